@@ -1,0 +1,11 @@
+/* Allocation that does not return NULL. Running out of memory aborts, and the crash handler
+ * then lets go of the target. */
+#pragma once
+
+#include "base/common.h"
+
+void *xzalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
+void *xcopy(const void *bytes, size_t size) __attribute__((returns_nonnull));
+char *xstring(const char *text) __attribute__((returns_nonnull));
+char *xformat(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));

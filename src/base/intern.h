@@ -1,0 +1,24 @@
+/* Numbers distinct byte strings 0, 1, 2... in the order in which they are first seen. All zeros
+ * is an empty table. */
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+
+struct interned {
+    void *bytes; /* a copy that never moves, aligned for any type and followed by a NUL */
+    size_t size;
+};
+
+struct intern {
+    VEC(struct interned) entries;
+    struct map by_hash;
+};
+
+/* The number of these bytes. They are new if that is the count of entries before the call. */
+size_t intern_add(struct intern *table, const void *bytes, size_t size);
+
+/* Looks up without adding. */
+bool intern_find(const struct intern *table, const void *bytes, size_t size, size_t *number);
+
+void intern_clear(struct intern *table);

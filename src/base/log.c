@@ -1,0 +1,81 @@
+#include "base/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PREFIX "cmemprof-attach: "
+
+/* Set once, before anything else runs. */
+static enum log_level shown = LOG_NORMAL;
+
+void log_set_level(enum log_level level)
+{
+    shown = level;
+}
+
+bool log_shows(enum log_level level)
+{
+    return level <= shown;
+}
+
+static void blank_controls(char *text)
+{
+    for (unsigned char *at = (unsigned char *)text; *at; at++) {
+        if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) /* a C1 control in UTF-8 */
+            at[0] = at[1] = '?';
+        else if (*at < ' ' || *at == 0x7f)
+            *at = '?';
+    }
+}
+
+/* One write and no stdio lock, so lines stay whole and a crash handler may log. */
+static void emit(enum log_level level, const char *prefix, const char *format, va_list args)
+{
+    if (!log_shows(level))
+        return;
+    char line[4096];
+    char *text = stpcpy(line, prefix);
+    vsnprintf(text, sizeof line - 1 - (size_t)(text - line), format, args);
+    blank_controls(text);
+    size_t length = strlen(line);
+    line[length++] = '\n';
+    if (write(STDERR_FILENO, line, length) < 0)
+        return; /* there is nowhere left to say so */
+}
+
+#define EMIT(level, prefix, format)                                                                \
+    do {                                                                                           \
+        va_list args;                                                                              \
+        va_start(args, format);                                                                    \
+        emit(level, prefix, format, args);                                                         \
+        va_end(args);                                                                              \
+    } while (0)
+
+void log_line(enum log_level level, const char *format, ...)
+{
+    EMIT(level, "", format);
+}
+
+void log_failure(const struct failure *why)
+{
+    log_line(LOG_QUIET, PREFIX "%s", why->cause);
+    if (why->remedy[0])
+        log_line(LOG_QUIET, "  %s", why->remedy);
+}
+
+void log_warning(const char *format, ...)
+{
+    EMIT(LOG_QUIET, PREFIX "warning: ", format);
+}
+
+void log_info(const char *format, ...)
+{
+    EMIT(LOG_NORMAL, PREFIX, format);
+}
+
+void log_debug(const char *format, ...)
+{
+    EMIT(LOG_VERBOSE, PREFIX, format);
+}

@@ -1,0 +1,87 @@
+#include "base/map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
+
+static size_t home_of(const struct map *map, uint64_t key)
+{
+    return hash_mix(key) & (map->capacity - 1);
+}
+
+/* The slot that holds the key, or the free one where it belongs. */
+static size_t slot_of(const struct map *map, uint64_t key)
+{
+    size_t slot = home_of(map, key);
+    while (map->keys[slot] && map->keys[slot] != key)
+        slot = (slot + 1) & (map->capacity - 1);
+    return slot;
+}
+
+static void grow(struct map *map)
+{
+    struct map old = *map, grown = *map;
+    grown.capacity = old.capacity ? old.capacity * 2 : 16;
+    grown.keys = xzalloc(grown.capacity, sizeof *grown.keys);
+    grown.values = xzalloc(grown.capacity, grown.value_size);
+    MAP_EACH (from, &old) {
+        size_t to = slot_of(&grown, old.keys[from]);
+        grown.keys[to] = old.keys[from];
+        memcpy(map_value_at(&grown, to), map_value_at(&old, from), old.value_size);
+    }
+    *map = grown;
+    map_clear(&old);
+}
+
+void *map_find(const struct map *map, uint64_t key)
+{
+    if (!map->count)
+        return NULL;
+    size_t slot = slot_of(map, key);
+    return map->keys[slot] ? map_value_at(map, slot) : NULL;
+}
+
+void *map_insert(struct map *map, uint64_t key)
+{
+    if (map->count >= map->capacity / 4 * 3)
+        grow(map);
+    size_t slot = slot_of(map, key);
+    if (!map->keys[slot]) {
+        map->keys[slot] = key;
+        map->count++;
+        memset(map_value_at(map, slot), 0, map->value_size);
+    }
+    return map_value_at(map, slot);
+}
+
+bool map_remove(struct map *map, uint64_t key, void *value)
+{
+    if (!map->count)
+        return false;
+    size_t hole = slot_of(map, key), mask = map->capacity - 1;
+    if (!map->keys[hole])
+        return false;
+    if (value)
+        memcpy(value, map_value_at(map, hole), map->value_size);
+
+    /* Later keys of the run move up, so that there are no tombstones to pile up. */
+    for (size_t next = (hole + 1) & mask; map->keys[next]; next = (next + 1) & mask) {
+        if (((next - home_of(map, map->keys[next])) & mask) < ((next - hole) & mask))
+            continue;
+        map->keys[hole] = map->keys[next];
+        memcpy(map_value_at(map, hole), map_value_at(map, next), map->value_size);
+        hole = next;
+    }
+    map->keys[hole] = 0;
+    map->count--;
+    return true;
+}
+
+void map_clear(struct map *map)
+{
+    free(map->keys);
+    free(map->values);
+    *map = (struct map){.value_size = map->value_size};
+}

@@ -1,0 +1,40 @@
+/* A growable array. All zeros is an empty one. Pushing may move the items. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
+static inline void *vec_make_room(void *items, size_t count, size_t *capacity, size_t item_size)
+{
+    if (items && count < *capacity)
+        return items;
+    *capacity = *capacity ? *capacity * 2 : 8;
+    return xreallocarray(items, *capacity, item_size);
+}
+
+/* Appends a value, and gives the address of the new item. */
+#define VEC_PUSH(vec, ...)                                                                         \
+    ({                                                                                             \
+        __auto_type vec_ = (vec);                                                                  \
+        typeof(*vec_->items) item_ = __VA_ARGS__;                                                  \
+        vec_->items =                                                                              \
+            vec_make_room(vec_->items, vec_->count, &vec_->capacity, sizeof(typeof(item_)));       \
+        vec_->items[vec_->count] = item_;                                                          \
+        &vec_->items[vec_->count++];                                                               \
+    })
+
+/* Removes an item by moving the last one into its place. */
+#define VEC_SWAP_OUT(vec, index) ((vec)->items[index] = (vec)->items[--(vec)->count])
+
+/* Runs with `item` pointing to each item in turn. */
+#define VEC_EACH(item, vec)                                                                        \
+    for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+
+#define VEC_FREE(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)

@@ -1,0 +1,22 @@
+/* The books of one process: what each stack allocated, and which sampled blocks are live.
+ * Memory grows with distinct stacks and live samples, never with the number of calls. */
+#pragma once
+
+#include "heap/event.h"
+#include "heap/snapshot.h"
+
+struct heap;
+
+struct heap *heap_create(void);
+void heap_destroy(struct heap *heap);
+
+void heap_allocate(struct heap *heap, const struct allocation *allocation);
+
+/* An id that is not live is ignored. */
+void heap_free(struct heap *heap, uint64_t id);
+
+/* The address space was replaced, by exec. */
+void heap_free_all(struct heap *heap);
+
+/* The heap must outlive the snapshot, which shares its stacks but nothing that changes. */
+struct snapshot *heap_snapshot(const struct heap *heap);

@@ -1,0 +1,34 @@
+/* A heap at one moment. It never changes, and has no names yet. */
+#pragma once
+
+#include "base/vec.h"
+#include "heap/event.h"
+
+/* An unbiased estimate, not yet rounded, and the estimate of its variance: 0 if it is exact. */
+struct estimate {
+    double value, variance;
+};
+
+enum measure {
+    ALLOC_OBJECTS,
+    ALLOC_SPACE,
+    INUSE_OBJECTS,
+    INUSE_SPACE,
+    MEASURE_COUNT,
+};
+
+/* The calls from one stack whose sizes round up to the same power of two. */
+struct snapshot_row {
+    const struct frame *frames;
+    size_t depth;
+    bool truncated;
+    uint64_t size_class;
+    struct estimate measures[MEASURE_COUNT];
+};
+
+struct snapshot {
+    VEC(struct snapshot_row) rows;
+    uint64_t samples, live_samples;
+};
+
+void snapshot_destroy(struct snapshot *snapshot);

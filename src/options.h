@@ -1,0 +1,36 @@
+/* The command line. */
+#pragma once
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "base/log.h"
+#include "base/vec.h"
+#include "output/destination.h"
+
+enum action {
+    ACTION_PROFILE,
+    ACTION_HELP,
+    ACTION_VERSION,
+};
+
+enum breakpoint_kind {
+    BREAKPOINTS_TRAP,
+};
+
+struct options {
+    enum action action;
+    pid_t pid;
+    uint64_t duration; /* nanoseconds, or NEVER */
+    uint64_t rate;
+    enum breakpoint_kind breakpoints;
+    enum log_level log_level;
+    VEC(struct destination *) outputs; /* at least one */
+    char **command;                    /* the words after "--", ending in NULL; or NULL */
+};
+
+/* A failure is wrong usage. Call options_release() either way. */
+MUST_CHECK int options_parse(int argc, char **argv, struct options *options, struct failure *why);
+void options_release(struct options *options);
+
+void options_print_help(FILE *stream);

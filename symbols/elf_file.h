@@ -1,0 +1,52 @@
+/* An ELF file, as the tracing loop needs it: segments, bytes, symbols and unwind tables.
+ *
+ * Addresses are the file's own virtual addresses, before the load bias. The file is untrusted:
+ * a damaged part reads as absent. Opening is cheap; tables are built on first use. */
+#pragma once
+
+#include "base/failure.h"
+
+struct elf_file;
+
+/* Takes over the descriptor, even on failure. */
+MUST_CHECK int elf_file_open(int fd, struct elf_file **file, struct failure *why);
+
+/* For an image that has no file, such as the vDSO. The bytes are copied. */
+MUST_CHECK int elf_file_from_memory(const void *bytes, size_t size, struct elf_file **file,
+                                    struct failure *why);
+
+void elf_file_destroy(struct elf_file *file);
+
+/* Lower-case hexadecimal, or "". */
+const char *elf_file_build_id(const struct elf_file *file);
+
+struct elf_segment {
+    uint64_t address, memory_size;
+    uint64_t offset, file_size;
+    bool executable, writable;
+};
+
+/* The PT_LOAD segments, in the file's order. */
+const struct elf_segment *elf_file_segments(const struct elf_file *file, size_t *count);
+
+/* The file's bytes at an address, and how many follow in one piece; or NULL. Quick. */
+const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *available);
+
+struct elf_symbol {
+    uint64_t address, size; /* the size may be 0 */
+    bool found;
+};
+
+/* Looks for defined functions (not IFUNCs) by name, in one pass over .dynsym and .symtab. A global
+ * or weak symbol wins over a local one, and the default version over others. */
+void elf_file_find_functions(struct elf_file *file, const char *const *names, size_t count,
+                             struct elf_symbol *symbols);
+
+/* The unwind information of one function: an FDE in the format of .eh_frame. */
+struct elf_fde {
+    struct range code;
+    uint64_t address; /* of the FDE itself; elf_file_bytes() reads it and its CIE */
+};
+
+/* Finds the FDE that covers an address, by .eh_frame_hdr or else by an index of .eh_frame. */
+bool elf_file_find_fde(struct elf_file *file, uint64_t address, struct elf_fde *fde);

@@ -1,0 +1,13 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# COMPONENT/test_NAME.c becomes the program test_COMPONENT_NAME, linked with that component.
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(source ${tests})
+  string(REGEX MATCH "^(.*)/test_(.*)\\.c$" matched ${source})
+  set(name test_${CMAKE_MATCH_1}_${CMAKE_MATCH_2})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${CMAKE_MATCH_1} PkgConfig::CMOCKA)
+  target_compile_definitions(${name} PRIVATE TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
