@@ -2,11 +2,30 @@
 #pragma once
 
 #include <elf.h>
+#include <stdint.h>
 #include <sys/user.h>
 
 #define CPU_ELF_MACHINE EM_X86_64
 #define CPU_PAGE_SIZE 4096
 
+/* The breakpoint instruction, and how far past its start the pc is when it has trapped. */
+#define CPU_TRAP "\xcc"
+#define CPU_TRAP_SIZE 1
+#define CPU_TRAP_PC_OFFSET 1
+
+/* How many addresses one thread can watch. */
+#define CPU_WATCHES 4
+
+/* Registers as DWARF and libunwind number them. */
+#define CPU_FRAME_REGISTERS 17
+#define CPU_FRAME_FP 6
+#define CPU_FRAME_SP 7
+#define CPU_FRAME_PC 16
+
 struct registers {
     struct user_regs_struct user;
+};
+
+struct frame_registers {
+    uint64_t value[CPU_FRAME_REGISTERS];
 };

@@ -33,6 +33,16 @@ static inline void *vec_make_room(void *items, size_t count, size_t *capacity, s
 /* Removes an item by moving the last one into its place. */
 #define VEC_SWAP_OUT(vec, index) ((vec)->items[index] = (vec)->items[--(vec)->count])
 
+/* The same for the last item that equals `value`, if there is one. */
+#define VEC_REMOVE(vec, value)                                                                     \
+    do {                                                                                           \
+        size_t after_ = (vec)->count;                                                              \
+        while (after_ > 0 && (vec)->items[after_ - 1] != (value))                                  \
+            after_--;                                                                              \
+        if (after_ > 0)                                                                            \
+            VEC_SWAP_OUT(vec, after_ - 1);                                                         \
+    } while (0)
+
 /* Runs with `item` pointing to each item in turn. */
 #define VEC_EACH(item, vec)                                                                        \
     for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)

@@ -1,0 +1,128 @@
+#include "arch/registers.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/ucontext.h>
+
+#define DEBUG_CONTROL 7
+
+int registers_read(pid_t tid, struct registers *registers)
+{
+    return ptrace(PTRACE_GETREGS, tid, 0, &registers->user) < 0 ? -errno : 0;
+}
+
+int registers_write(pid_t tid, const struct registers *registers)
+{
+    return ptrace(PTRACE_SETREGS, tid, 0, &registers->user) < 0 ? -errno : 0;
+}
+
+uint64_t registers_pc(const struct registers *registers)
+{
+    return registers->user.rip;
+}
+
+void registers_set_pc(struct registers *registers, uint64_t pc)
+{
+    registers->user.rip = pc;
+}
+
+uint64_t registers_sp(const struct registers *registers)
+{
+    return registers->user.rsp;
+}
+
+uint64_t registers_result(const struct registers *registers)
+{
+    return registers->user.rax;
+}
+
+void registers_set_result(struct registers *registers, uint64_t result)
+{
+    registers->user.rax = result;
+}
+
+uint64_t registers_argument(pid_t tid, const struct registers *registers, unsigned number)
+{
+    const struct user_regs_struct *r = &registers->user;
+    const uint64_t arguments[] = {r->rdi, r->rsi, r->rdx, r->rcx, r->r8, r->r9};
+    if (number <= COUNT_OF(arguments))
+        return arguments[number - 1];
+    return (uint64_t)ptrace(PTRACE_PEEKDATA, tid, r->rsp + 8 * (number - COUNT_OF(arguments)), 0);
+}
+
+int registers_return(pid_t tid, const struct registers *registers, uint64_t *pc, uint64_t *sp)
+{
+    errno = 0;
+    *pc = (uint64_t)ptrace(PTRACE_PEEKDATA, tid, registers->user.rsp, 0);
+    *sp = registers->user.rsp + 8;
+    return -errno;
+}
+
+long registers_syscall(const struct registers *registers)
+{
+    return (long)registers->user.orig_rax;
+}
+
+uint64_t registers_syscall_argument(const struct registers *registers, unsigned number)
+{
+    const struct user_regs_struct *r = &registers->user;
+    const uint64_t arguments[] = {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9};
+    return arguments[number - 1];
+}
+
+bool registers_entering_syscall(const struct registers *registers)
+{
+    return (long)registers->user.rax == -ENOSYS;
+}
+
+struct frame_registers registers_for_unwinding(const struct registers *registers)
+{
+    const struct user_regs_struct *r = &registers->user;
+    return (struct frame_registers){{r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
+                                     r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15,
+                                     r->rip}};
+}
+
+static int set_debug_register(pid_t tid, size_t number, uint64_t value)
+{
+    size_t offset = offsetof(struct user, u_debugreg) + number * sizeof value;
+    return ptrace(PTRACE_POKEUSER, tid, offset, value) < 0 ? -errno : 0;
+}
+
+int registers_watch(pid_t tid, uint64_t current[CPU_WATCHES], const uint64_t wanted[CPU_WATCHES])
+{
+    uint64_t enabled = 0, to_enable = 0;
+    for (size_t i = 0; i < CPU_WATCHES; i++) {
+        enabled |= (uint64_t)(current[i] != 0) << (2 * i);
+        to_enable |= (uint64_t)(wanted[i] != 0) << (2 * i);
+        int result =
+            wanted[i] && wanted[i] != current[i] ? set_debug_register(tid, i, wanted[i]) : 0;
+        if (result < 0)
+            return result;
+        current[i] = wanted[i];
+    }
+    return enabled == to_enable ? 0 : set_debug_register(tid, DEBUG_CONTROL, to_enable);
+}
+
+void registers_clear_watches(pid_t tid)
+{
+    set_debug_register(tid, DEBUG_CONTROL, 0);
+}
+
+bool signal_frame_at(const uint64_t *words, uint64_t address, struct signal_frame *frame)
+{
+    enum {
+        USER_CODE_SEGMENT = 0x33,
+        MOST_FLAGS = 7,
+        FARTHEST_FPU_STATE = 1024
+    };
+    const size_t saved = offsetof(ucontext_t, uc_mcontext.gregs) / sizeof *words;
+    uint64_t fpu_state = words[offsetof(ucontext_t, uc_mcontext.fpregs) / sizeof *words];
+
+    /* The kernel's ucontext: known flags, no link, and the FPU state aligned just above it. */
+    if ((uint16_t)words[saved + REG_CSGSFS] != USER_CODE_SEGMENT || words[0] > MOST_FLAGS ||
+        words[1] != 0 || fpu_state % 64 != 0 || fpu_state - address > FARTHEST_FPU_STATE)
+        return false;
+    *frame = (struct signal_frame){saved + REG_RIP, words[saved + REG_RIP], words[saved + REG_RSP]};
+    return true;
+}

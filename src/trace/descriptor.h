@@ -1,0 +1,7 @@
+/* Borrowing a traced process's open files. */
+#pragma once
+
+#include <sys/types.h>
+
+/* A descriptor of ours for the same file as the process's `fd`, or -errno. */
+int descriptor_copy(pid_t pid, pid_t tid, int fd);

@@ -1,0 +1,10 @@
+/* The places where the threads of a held tracee will go on: each thread's pc, and the pc in each
+ * signal frame on its stacks. */
+#pragma once
+
+#include "trace/tracer.h"
+
+/* Returns where to go on instead, or `pc` itself. */
+typedef uint64_t resume_point_visitor(void *context, uint64_t pc);
+
+void resume_points_visit(struct tracee *tracee, resume_point_visitor *visit, void *context);
