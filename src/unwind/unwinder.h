@@ -1,0 +1,28 @@
+/* From a thread's registers and stack to its frames. */
+#pragma once
+
+#include "cpu.h"
+#include "heap/event.h"
+#include "modules/loaded.h"
+
+struct stack {
+    struct frame frames[STACK_MAX_FRAMES];
+    uint64_t sp[STACK_MAX_FRAMES]; /* of each frame */
+    size_t depth;
+    size_t uninterrupted; /* how many frames come before the first that a signal interrupted */
+    bool truncated;
+    bool left_known_code; /* it ended at an address outside every module */
+};
+
+/* Maps a pc in code that we put into the process to the original code; or returns it as it is. */
+typedef uint64_t pc_translator(void *context, uint64_t pc);
+
+struct unwinder;
+
+struct unwinder *unwinder_create(const struct loaded *loaded, pc_translator *translate,
+                                 void *context);
+void unwinder_destroy(struct unwinder *unwinder);
+
+/* Unwinds a thread that does not run, from the registers with which a call returns. */
+void unwinder_walk(struct unwinder *unwinder, pid_t tid, const struct frame_registers *registers,
+                   struct stack *stack);
