@@ -3,18 +3,18 @@
 
 #include <sys/types.h>
 
-#include "base/vec.h"
+#include "base/notes.h"
 #include "symbols/module.h"
 
 struct run {
     pid_t pid;
-    const char *name;    /* the process's short name */
-    const char *command; /* its command line, joined by spaces */
+    char *name;                      /* the process's short name */
+    char *command;                   /* its command line, joined by spaces */
     const struct module *executable; /* or NULL */
     const char *breakpoints;         /* the kind */
     uint64_t rate;
     uint64_t started;   /* nanoseconds since the epoch */
     uint64_t duration;  /* nanoseconds */
     const char *ending; /* such as "the duration passed" or "the process exited with status 0" */
-    VEC(char *) notes;  /* one sentence for each thing that was lost or could not be seen */
+    struct notes notes;
 };

@@ -1,0 +1,36 @@
+/* Which functions of a process to hook. */
+#pragma once
+
+#include "arch/code.h"
+#include "modules/loaded.h"
+#include "probe/signatures.h"
+
+enum hook_state {
+    HOOK_WANTED,
+    HOOK_ARMED,
+    HOOK_SKIPPED, /* it forwards to another hook, or was refused */
+};
+
+struct hook {
+    const struct signature *signature;
+    const struct module *module;
+    struct range code; /* in the process */
+    enum hook_state state;
+    bool tail_calls;      /* it may jump on to a hooked entry, which must then get no draw */
+    size_t room;          /* how many bytes come before the first that it jumps to itself */
+    struct detour detour; /* once armed */
+};
+
+typedef VEC(struct hook) hook_list;
+
+/* Appends the module's functions, in the state HOOK_WANTED. */
+void hooks_find(const struct module *module, hook_list *hooks);
+
+/* Reads the code of a wanted hook, to learn how it relates to the others. */
+void hook_analyze(struct hook *hook, const hook_list *hooks, const struct loaded *loaded,
+                  pid_t tid);
+
+const struct hook *hooks_at(const hook_list *hooks, uint64_t entry);
+
+/* The file's bytes from an address in the process, at most `size` of them; maybe none. */
+struct code module_code(const struct module *module, uint64_t address, size_t size);

@@ -1,0 +1,53 @@
+#include "probe/slack.h"
+
+#include <errno.h>
+#include <string.h>
+
+static struct range free_slack(const struct module *module, const struct patch_log *log)
+{
+    size_t count = 0;
+    const struct elf_segment *segment = module->elf ? elf_file_segments(module->elf, &count) : NULL;
+    uint64_t used = module->code.start;
+    for (; count > 0; count--, segment++) {
+        if (segment->address + module->bias < module->code.end)
+            used = max_u64(used, segment->address + module->bias + segment->memory_size);
+    }
+    if (used == module->code.start || used >= module->code.end)
+        return (struct range){0};
+
+    struct range slack = {used, align_up(used, CPU_PAGE_SIZE)};
+    VEC_EACH (patch, &log->patches) {
+        if (range_has(slack, patch->address))
+            slack.start = patch->address + patch->size;
+    }
+    return slack;
+}
+
+/* The vDSO comes last: its section headers lie in its slack, and debuggers read them. */
+static int preference(const struct probe *probe, const struct module *module,
+                      const struct module *first)
+{
+    if (module == first)
+        return 0;
+    if (module->is_main || (probe->loader_base && module->bias == probe->loader_base))
+        return 1;
+    return strcmp(module->path, "[vdso]") == 0 ? 2 : -1;
+}
+
+int slack_offer(const struct probe *probe, const struct module *first,
+                int (*try)(void *context, struct range slack), void *context)
+{
+    int result = -ENOSPC;
+    for (int rank = 0; rank <= 2; rank++) {
+        VEC_EACH (module, &probe->loaded.modules) {
+            if (preference(probe, *module, first) != rank)
+                continue;
+            struct range slack = free_slack(*module, &probe->patches);
+            if (slack.start < slack.end)
+                result = try(context, slack);
+            if (result != -ENOSPC && result != -ERANGE)
+                return result;
+        }
+    }
+    return result;
+}

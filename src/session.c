@@ -1,0 +1,384 @@
+#include "session.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "crash.h"
+#include "trace/access.h"
+
+#define ATTACH_TIME (10 * SECOND)
+#define STOPS_BETWEEN_POLLS 64
+
+static bool is_leaving(const struct session *session)
+{
+    return session->ending[0] != '\0';
+}
+
+static void hold_to_leave(struct session *session)
+{
+    VEC_EACH (tracee, &session->tracer->tracees)
+        tracee_hold(*tracee);
+}
+
+static PRINTF_LIKE(2, 3) void leave(struct session *session, const char *format, ...)
+{
+    if (is_leaving(session))
+        return;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(session->ending, sizeof session->ending, format, args);
+    va_end(args);
+    session->run.duration = session->armed ? clock_now() - session->armed_at : 0;
+    session->deadline = clock_now() + ATTACH_TIME;
+    hold_to_leave(session);
+}
+
+static void give_up(struct session *session, int result, const struct failure *why)
+{
+    if (session->armed) {
+        notes_add(session->setup.notes, "%s", why->cause);
+    } else if (session->result == 0) {
+        session->result = result;
+        session->failure = *why;
+        failure_wrap(&session->failure, result, "cannot attach to %d (%s)", session->run.pid,
+                     session->run.name);
+    }
+    leave(session, "profiling could not go on");
+}
+
+static int no_allocator(struct failure *why)
+{
+    return remedy(why, fail(why, ENOENT, "no allocator found: none of its files defines malloc"),
+                  "A static program needs its symbol table: profile a build that is not stripped.");
+}
+
+static void start_profiling(struct session *session)
+{
+    const struct options *options = session->options;
+    session->armed = true;
+    session->armed_at = clock_now();
+    session->run.started = clock_read(CLOCK_REALTIME);
+    session->deadline = options->duration == NEVER ? NEVER : session->armed_at + options->duration;
+
+    log_info("trap breakpoints stop the target at every call, which is very slow; if this tool is "
+             "killed with SIGKILL, so is the target; and a thread that blocks SIGTRAP resets the "
+             "target's handler for it");
+    log_info("profiling %d (%s) %s%s", session->run.pid, session->run.name,
+             options->duration != NEVER ? "for "
+             : options->command         ? "until the command ends"
+                                        : "until Ctrl-C",
+             options->duration != NEVER ? units_duration(options->duration).text : "");
+
+    if (options->command) {
+        session->result = command_start(&session->command, options->command, &session->signals,
+                                        &session->descriptors, &session->failure);
+        if (session->result < 0)
+            leave(session, "the command could not start");
+    }
+}
+
+static void give_probe(struct tracee *tracee, struct probe *probe)
+{
+    probe->tracee = tracee;
+    tracee->owner = probe;
+}
+
+static void arm(struct session *session, struct probe *probe)
+{
+    struct failure why;
+    int result = probe_arm(probe, &why);
+    if (result < 0 && result != -ESRCH) {
+        give_up(session, result, &why);
+        return;
+    }
+    tracee_release(probe->tracee);
+    session->saw_allocator |= probe_has_allocator(probe);
+    VEC_EACH (module, &probe->loaded.modules) {
+        if ((*module)->is_main)
+            session->run.executable = *module;
+    }
+    if (result == 0 && !session->armed)
+        start_profiling(session);
+}
+
+static void on_held(struct session *session, struct tracee *tracee)
+{
+    struct probe *probe = tracee->owner;
+    if (probe && probe->heap && !is_leaving(session)) {
+        arm(session, probe);
+        return;
+    }
+    struct failure why;
+    if (probe && probe_disarm(probe, &why) < 0)
+        log_failure(&why);
+    tracee_detach(tracee);
+}
+
+static void on_signal(struct probe *probe, const struct stop *stop)
+{
+    int signal = stop->signal.si_signo;
+    if (signal == SIGTRAP && probe &&
+        probe->setup->kind->on_trap(probe, stop->thread, &stop->signal))
+        signal = 0;
+    thread_resume(stop->thread, signal);
+}
+
+/* The process has left this address space. Children that shared it are let go. */
+static void abandon(struct tracee *tracee)
+{
+    struct probe *probe = tracee->owner;
+    if (probe)
+        probe->heap = NULL;
+    tracee_hold(tracee);
+}
+
+static void on_exec(struct session *session, const struct stop *stop)
+{
+    if (stop->child->pid != session->run.pid || is_leaving(session))
+        return;
+    abandon(stop->tracee);
+    heap_free_all(session->heap);
+    give_probe(stop->child, probe_create(&session->setup, session->heap));
+    free(session->run.name);
+    free(session->run.command);
+    session->run.name = procfs_name(session->run.pid);
+    session->run.command = procfs_command(session->run.pid);
+    log_debug("the target now runs %s", session->run.command);
+}
+
+static void on_end(struct session *session, const struct stop *stop)
+{
+    if (stop->pid == session->command.pid) {
+        command_ended(&session->command, stop->status);
+        leave(session, "the command ended with status %d", session->command.status);
+    } else if (stop->pid == session->run.pid && WIFSIGNALED(stop->status)) {
+        const char *name = sigabbrev_np(WTERMSIG(stop->status));
+        session->target_killed = true;
+        leave(session, "the process was killed by signal %d (SIG%s)", WTERMSIG(stop->status),
+              name ? name : "RT");
+    } else if (stop->pid == session->run.pid) {
+        leave(session, "the process exited with status %d", WEXITSTATUS(stop->status));
+    }
+}
+
+static void dispatch(struct session *session, const struct stop *stop)
+{
+    struct probe *probe = stop->kind != STOP_ANSWERED && stop->tracee ? stop->tracee->owner : NULL;
+    switch (stop->kind) {
+    case STOP_ANSWERED:
+        break;
+    case STOP_SIGNAL:
+        on_signal(probe, stop);
+        break;
+    case STOP_THREAD_EXIT:
+        if (probe && probe->heap)
+            probe->setup->kind->on_thread_exit(probe, stop->thread);
+        thread_resume(stop->thread, 0);
+        break;
+    case STOP_FORK:
+        if (probe)
+            give_probe(stop->child, probe_fork(probe));
+        thread_resume(stop->thread, 0);
+        break;
+    case STOP_EXEC:
+        on_exec(session, stop);
+        break;
+    case STOP_HELD:
+        on_held(session, stop->tracee);
+        break;
+    case STOP_GONE:
+        tracee_destroy(stop->tracee);
+        if (!session->tracer->rescuing)
+            probe_destroy(probe);
+        break;
+    case STOP_END:
+        on_end(session, stop);
+        break;
+    }
+}
+
+static void on_own_signal(struct session *session, const struct signalfd_siginfo *signal)
+{
+    if (signal->ssi_signo == SIGCHLD)
+        return;
+    const char *name = sigabbrev_np((int)signal->ssi_signo);
+    leave(session, "the profiler got SIG%s", name ? name : "RT");
+    command_forward(&session->command, signal);
+}
+
+static void on_deadline(struct session *session)
+{
+    struct failure why;
+    if (is_leaving(session)) {
+        log_warning("a thread of the target does not stop; waiting for it, to restore its code");
+        session->deadline = NEVER;
+    } else if (session->armed) {
+        leave(session, "the duration passed");
+    } else {
+        give_up(session,
+                remedy(&why, fail(&why, ETIMEDOUT, "one of its threads does not stop"),
+                       "It may be frozen, or waiting for a disk. Try again when it runs."),
+                &why);
+        while (session->tracer->tracees.count) /* nothing was changed; our exit lets go */
+            dispatch(session,
+                     &(struct stop){STOP_GONE, .tracee = session->tracer->tracees.items[0]});
+    }
+}
+
+static void wait_for_input(struct session *session, bool block)
+{
+    uint64_t now = clock_now();
+    uint64_t until = block ? min_u64(session->deadline, tracer_deadline(session->tracer)) : now;
+    struct timespec timeout = clock_timespec(until > now ? until - now : 0);
+    struct pollfd inputs[] = {
+        {.fd = session->signals.fd, .events = POLLIN},
+        {.fd = is_leaving(session) ? -1 : STDERR_FILENO},
+    };
+    ppoll(inputs, COUNT_OF(inputs), until == NEVER ? NULL : &timeout, NULL);
+
+    struct signalfd_siginfo signal;
+    if (inputs[0].revents && signals_next(&session->signals, &signal))
+        on_own_signal(session, &signal);
+    if (inputs[1].revents)
+        leave(session, "stderr was closed");
+    if (clock_now() >= session->deadline)
+        on_deadline(session);
+}
+
+static void serve_until_gone(struct session *session)
+{
+    struct stop stop;
+    for (unsigned stops = 1; session->tracer->tracees.count; stops++) {
+        crash_if_asked();
+        bool stopped = tracer_next(session->tracer, &stop);
+        if (stopped)
+            dispatch(session, &stop);
+        if (!stopped || stops % STOPS_BETWEEN_POLLS == 0)
+            wait_for_input(session, !stopped);
+    }
+    /* The parent of a target that has died is not told until we have reaped it. */
+    while (tracer_next(session->tracer, &stop))
+        dispatch(session, &stop);
+}
+
+static void rescue(void *context)
+{
+    struct session *session = context;
+    strcpy(session->ending, "the profiler crashed");
+    session->deadline = NEVER;
+    VEC_EACH (tracee, &session->tracer->tracees)
+        abandon(*tracee);
+    tracer_rescue(session->tracer);
+    serve_until_gone(session);
+}
+
+/* Reads the target's files while it still runs. */
+static int survey(struct probe *probe, pid_t pid, struct failure *why)
+{
+    pid_list tids = {0};
+    struct maps maps = {0};
+    bool may_load_one = true;
+    if (procfs_threads(pid, &tids) == 0) {
+        for (size_t i = 0; i < tids.count && !maps.mappings.count; i++) {
+            /* In the midst of an exec there is no auxiliary vector yet. */
+            pid_t tid = tids.items[i];
+            may_load_one = !procfs_auxv(tid, AT_ENTRY) || procfs_auxv(tid, AT_BASE);
+            if (maps_read(tid, &maps) == 0)
+                probe_survey(probe, tid, &maps);
+        }
+    }
+    maps_release(&maps);
+    VEC_FREE(&tids);
+    return may_load_one || probe_has_allocator(probe) ? 0 : no_allocator(why);
+}
+
+static void attach(struct session *session)
+{
+    struct failure why;
+    struct tracee *tracee;
+    struct probe *probe = probe_create(&session->setup, session->heap);
+    int result = survey(probe, session->run.pid, &why);
+    if (result < 0) {
+        probe_destroy(probe);
+        give_up(session, result, &why);
+        return;
+    }
+    result = tracer_seize(session->tracer, session->run.pid, &tracee);
+    give_probe(tracee, probe);
+    session->deadline = clock_now() + ATTACH_TIME;
+    if (result < 0)
+        give_up(session, access_explain("/proc", session->run.pid, -result, &why), &why);
+    else
+        tracee_hold(tracee);
+}
+
+static int check_target_and_outputs(struct session *session)
+{
+    struct run *run = &session->run;
+    run->pid = session->options->pid;
+    int result = access_check("/proc", session->options->pid, &run->pid, &session->failure);
+    run->name = procfs_name(run->pid);
+    run->command = procfs_command(run->pid);
+    if (result == -ESRCH)
+        return failure_wrap(&session->failure, result, "cannot attach to %d", run->pid);
+    if (result < 0)
+        return failure_wrap(&session->failure, result, "cannot attach to %d (%s)", run->pid,
+                            run->name);
+    VEC_EACH (output, &session->options->outputs) {
+        result = destination_check(*output, run->pid, run->name, &session->failure);
+        if (result < 0)
+            return result;
+    }
+    return 0;
+}
+
+int session_run(struct session *session, const struct options *options)
+{
+    *session = (struct session){
+        .options = options,
+        .tracer = tracer_create(true),
+        .setup = {&PROBE_TRAP, options->rate, module_store_create(), &session->run.notes, 0},
+        .heap = heap_create(),
+        .run = {.breakpoints = PROBE_TRAP.name, .rate = options->rate, .ending = session->ending},
+    };
+    /* Each module keeps a descriptor. */
+    getrlimit(RLIMIT_NOFILE, &session->descriptors);
+    rlim_t most = session->descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+
+    int result = check_target_and_outputs(session);
+    if (result == 0)
+        result = signals_open(&session->signals, &session->failure);
+    if (result < 0)
+        return result;
+
+    crash_guard(rescue, session);
+    attach(session);
+    serve_until_gone(session);
+    crash_guard(NULL, NULL);
+    crash_if_asked();
+
+    if (session->result == 0 && !session->armed)
+        return fail(&session->failure, ESRCH, "cannot attach to %d (%s): %s first",
+                    session->run.pid, session->run.name, session->ending);
+    if (session->result == 0 && !session->saw_allocator)
+        notes_add(&session->run.notes, "no allocator was loaded while the process was profiled");
+    return session->result;
+}
+
+void session_release(struct session *session)
+{
+    tracer_destroy(session->tracer);
+    heap_destroy(session->heap);
+    module_store_destroy(session->setup.store);
+    notes_release(&session->run.notes);
+    free(session->run.name);
+    free(session->run.command);
+}
