@@ -1,0 +1,33 @@
+"""A process that a test starts, and that never outlives the test."""
+
+import contextlib
+import os
+import signal
+import subprocess
+
+from waiting import PATIENCE
+
+
+class Child:
+    """Leads a process group of its own, so that close() also ends what it has started."""
+
+    def __init__(self, command, **popen_options):
+        self.process = subprocess.Popen(
+            [str(word) for word in command], bufsize=0, process_group=0, **popen_options
+        )
+        self.pid = self.process.pid
+
+    def signal(self, number):
+        self.process.send_signal(number)
+
+    def wait(self, timeout=PATIENCE):
+        """The exit status, or minus the number of the fatal signal."""
+        return self.process.wait(timeout)
+
+    def close(self):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self.process.wait(PATIENCE)
+        for pipe in (self.process.stdin, self.process.stdout, self.process.stderr):
+            if pipe:
+                pipe.close()

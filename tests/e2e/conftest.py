@@ -1,0 +1,118 @@
+"""Fixtures of the end-to-end tests. CMEMPROF_ATTACH names the binary under test."""
+
+import contextlib
+import itertools
+
+import pytest
+
+from programs import Programs
+from target import Target
+from tracer import BINARY, Tracer
+
+BREAKPOINT_KINDS = ["trap"]
+
+
+def pytest_sessionstart():
+    if not BINARY.is_file():
+        raise pytest.UsageError(f"{BINARY} does not exist: build it, or set CMEMPROF_ATTACH")
+
+
+def fail_if_skipped(report):
+    """A skipped test would let a missing tool pass for a kept promise."""
+    if report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"tests may not be skipped: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    fail_if_skipped((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    fail_if_skipped((yield).get_result())
+
+
+@pytest.fixture(params=BREAKPOINT_KINDS)
+def breakpoints(request):
+    """A test that uses this, or `attach`, runs once for each kind of breakpoint."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """build(NAME, *flags) is the path of the compiled tests/targets/NAME.c."""
+    return Programs(tmp_path_factory.mktemp("targets")).build
+
+
+@pytest.fixture
+def cleanup():
+    """Closes in reverse order, so a tracer is gone before its target is reaped."""
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def spawn(cleanup, tmp_path):
+    """spawn(*command, **popen_options) starts any program as a Target."""
+
+    def spawn(*command, **popen_options):
+        target = Target(command, **({"cwd": tmp_path} | popen_options))
+        cleanup.callback(target.close)
+        return target
+
+    return spawn
+
+
+@pytest.fixture
+def start(build, spawn):
+    """start(NAME, *arguments, flags=()) runs tests/targets/NAME.c until it says "ready"."""
+
+    def start(name, *arguments, flags=(), **popen_options):
+        target = spawn(build(name, *flags), *arguments, **popen_options)
+        target.expect("ready")
+        return target
+
+    return start
+
+
+@pytest.fixture
+def tool(cleanup, tmp_path):
+    """tool(*arguments) starts a Tracer in tmp_path with exactly these arguments."""
+
+    def tool(*arguments, **options):
+        tracer = Tracer(arguments, **({"cwd": tmp_path} | options))
+        cleanup.callback(tracer.close)
+        return tracer
+
+    return tool
+
+
+@pytest.fixture
+def attach(tool, breakpoints, tmp_path):
+    """attach(target, *arguments, rate=1) is a Tracer that is armed and has an output file."""
+    outputs = (tmp_path / f"profile{number}.pb.gz" for number in itertools.count())
+
+    def attach(target, *arguments, rate=1, wait=True, **popen_options):
+        output = next(outputs)
+        common = ["-p", target.pid, "--breakpoints", breakpoints, "-r", rate, "-o", output]
+        tracer = tool(*common, *arguments, output=output, **popen_options)
+        if wait:
+            tracer.wait_until_armed()
+        return tracer
+
+    return attach
+
+
+@pytest.fixture
+def record(attach):
+    """record(target, rate=1) is the profile of one round of the target's work."""
+
+    def record(target, line="go", rate=1):
+        tracer = attach(target, rate=rate)
+        target.work(line)
+        return tracer.finish()
+
+    return record

@@ -1,0 +1,28 @@
+"""Compiles the C programs of tests/targets."""
+
+import os
+import subprocess
+from pathlib import Path
+
+SOURCES = Path(__file__).resolve().parents[1] / "targets"
+FLAGS = "-O2 -g -fomit-frame-pointer -fno-builtin -D_GNU_SOURCE -pthread -Wall -Wextra".split()
+
+
+class Programs:
+    """Builds each combination of source and flags once."""
+
+    def __init__(self, directory):
+        self._directory = directory
+        self._built = {}
+
+    def build(self, name, *flags):
+        """The path of NAME.c compiled with these extra flags. Its file name is NAME."""
+        key = (name, flags)
+        if key not in self._built:
+            program = self._directory / str(len(self._built)) / name
+            program.parent.mkdir(exist_ok=True)
+            compiler = os.environ.get("CC", "cc")
+            source = SOURCES / f"{name}.c"
+            subprocess.run([compiler, *FLAGS, source, "-o", program, *flags], check=True)
+            self._built[key] = program
+        return self._built[key]

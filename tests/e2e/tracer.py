@@ -1,0 +1,81 @@
+"""One run of cmemprof-attach."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pprof
+from child import Child
+from waiting import PATIENCE, LineReader
+
+DEFAULT_BINARY = Path(__file__).resolve().parents[2] / "build" / "cmemprof-attach"
+BINARY = Path(os.environ.get("CMEMPROF_ATTACH", DEFAULT_BINARY)).resolve()
+ARMED = "cmemprof-attach: profiling "
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
+
+
+class Tracer(Child):
+    """`output` is the file that profile() reads. The arguments must name it too."""
+
+    def __init__(self, arguments, output=None, **popen_options):
+        self.output = output
+        self._stdout = tempfile.TemporaryFile()
+        defaults = dict(stdin=subprocess.DEVNULL, stdout=self._stdout, stderr=subprocess.PIPE)
+        super().__init__([BINARY, *arguments], **(defaults | popen_options))
+        self._messages = LineReader(self.process.stderr)
+
+    @property
+    def status(self):
+        return self.process.returncode
+
+    @property
+    def stderr(self):
+        """The messages read so far: all of them after wait()."""
+        return self._messages.text
+
+    @property
+    def stdout(self):
+        """The bytes written to stdout."""
+        descriptor = self._stdout.fileno()
+        return os.pread(descriptor, os.fstat(descriptor).st_size, 0)
+
+    def wait_for_message(self, prefix):
+        while (line := self._messages.line()) is not None:
+            if line.startswith(prefix):
+                return line
+        raise AssertionError(f"status {self.wait()} before saying {prefix!r}:\n{self.stderr}")
+
+    def wait_until_armed(self):
+        self.wait_for_message(ARMED)
+
+    def close_stderr(self):
+        self.process.stderr.close()
+
+    def wait(self, timeout=PATIENCE):
+        if self.process.stderr:
+            self._messages.read_to_end(timeout)
+        status = super().wait(timeout)
+        assert not SANITIZER_REPORT.search(self.stderr), self.stderr
+        return status
+
+    def stop(self, number=signal.SIGINT):
+        """Ends the run with a signal, and returns the exit status."""
+        self.signal(number)
+        return self.wait()
+
+    def profile(self):
+        """Waits for the run to succeed, and reads what it wrote."""
+        assert self.wait() == 0, self.stderr
+        return pprof.read(self.output)
+
+    def finish(self):
+        """Ends the run as Ctrl-C does, and returns its profile."""
+        self.stop()
+        return self.profile()
+
+    def close(self):
+        super().close()
+        self._stdout.close()

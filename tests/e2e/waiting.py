@@ -1,0 +1,52 @@
+"""Waits that end in a failure, never in a hang."""
+
+import os
+import select
+import time
+
+PATIENCE = 60  # Seconds. Only a broken run waits this long.
+
+
+def wait_until(condition, what, timeout=PATIENCE):
+    """Polls state that no pipe announces, such as /proc. Returns the first true value."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting until {what}"
+        time.sleep(0.002)
+    return value
+
+
+class LineReader:
+    """The lines of a pipe. `text` holds all that has been read so far."""
+
+    def __init__(self, pipe):
+        self._pipe = pipe
+        self._data = bytearray()
+        self._consumed = 0
+
+    @property
+    def text(self):
+        return self._data.decode(errors="replace")
+
+    def line(self, timeout=PATIENCE):
+        """The next line without its newline, or None once the pipe has ended."""
+        deadline = time.monotonic() + timeout
+        while (end := self._data.find(b"\n", self._consumed)) < 0:
+            if not self._fill(deadline):
+                return None
+        start, self._consumed = self._consumed, end + 1
+        return self._data[start:end].decode(errors="replace")
+
+    def read_to_end(self, timeout=PATIENCE):
+        deadline = time.monotonic() + timeout
+        while self._fill(deadline):
+            pass
+
+    def _fill(self, deadline):
+        if self._pipe.closed:
+            return False
+        readable, _, _ = select.select([self._pipe], [], [], max(0, deadline - time.monotonic()))
+        assert readable, f"timed out reading a pipe; it has given:\n{self.text[-2000:]}"
+        chunk = os.read(self._pipe.fileno(), 65536)
+        self._data += chunk
+        return bool(chunk)

@@ -1,0 +1,84 @@
+/* Helpers for the programs that the end-to-end tests profile. None of them allocates.
+ *
+ * A target says "ready", then does a round of work and says "done" for each line on its stdin,
+ * and exits with status 0 when that ends. */
+#ifndef TESTS_TARGETS_TARGET_H
+#define TESTS_TARGETS_TARGET_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* A function that keeps its own frame and name: it is neither inlined, cloned nor merged. */
+#if __has_attribute(noipa)
+#define NOINLINE __attribute__((noipa))
+#else
+#define NOINLINE __attribute__((noinline))
+#endif
+
+#define STRINGIFY_TOKENS(tokens) #tokens
+#define STRINGIFY(macro) STRINGIFY_TOKENS(macro)
+
+/* Ends the target with status 1 unless the condition holds. */
+#define CHECK(condition) check(condition, __FILE__ ":" STRINGIFY(__LINE__) ": failed: " #condition)
+
+/* One system call, so that the lines of several threads do not mix. */
+static inline void write_line(int descriptor, const char *text)
+{
+    struct iovec parts[] = {{(void *)text, strlen(text)}, {"\n", 1}};
+
+    if (writev(descriptor, parts, 2) < 0)
+        _exit(1);
+}
+
+static inline void check(bool holds, const char *complaint)
+{
+    if (!holds) {
+        write_line(STDERR_FILENO, complaint);
+        _exit(1);
+    }
+}
+
+static inline void say(const char *line)
+{
+    write_line(STDOUT_FILENO, line);
+}
+
+/* Reads a line of stdin without its newline. Returns false at the end of the input. */
+static inline bool read_line(char *line, size_t capacity)
+{
+    size_t length = 0;
+
+    for (;;) {
+        char byte;
+        ssize_t count = read(STDIN_FILENO, &byte, 1);
+
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count <= 0 || byte == '\n') {
+            line[length] = '\0';
+            return count > 0;
+        }
+        if (length + 1 < capacity)
+            line[length++] = byte;
+    }
+}
+
+static inline bool wait_for_line(void)
+{
+    char ignored[1];
+
+    return read_line(ignored, sizeof ignored);
+}
+
+/* Uses a result, so that the call which gave it is neither dropped nor made a tail call. */
+static inline void *keep(void *pointer)
+{
+    __asm__ volatile("" : "+r"(pointer) : : "memory");
+    return pointer;
+}
+
+#endif
