@@ -1,0 +1,65 @@
+/* Looks for functions by name. The target may be waiting, and may have a million symbols. */
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/intern.h"
+#include "symbols/symbol_table.h"
+
+/* Enough to tell "_Znwm" from the mass of "_ZN..." and "_Z3...". */
+#define PREFIX_BYTES 3
+#define PREFIX_SLOTS 4096
+
+struct candidate {
+    struct elf_symbol symbol;
+    enum symbol_standing standing;
+};
+
+struct search {
+    bool prefixes[PREFIX_SLOTS]; /* turns most names away before they are read to their end */
+    struct intern names;
+    struct candidate *best; /* by the number of the name */
+};
+
+static size_t prefix_slot(const char *name)
+{
+    uint64_t prefix = 0;
+    for (size_t i = 0; i < PREFIX_BYTES && name[i] && name[i] != '@'; i++)
+        prefix = prefix << 8 | (uint8_t)name[i];
+    return hash_mix(prefix) % PREFIX_SLOTS;
+}
+
+static void search_table(struct search *search, const struct symbol_table *table)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        struct table_symbol symbol;
+        size_t number;
+        if (!symbol_table_read(table, i, &symbol) || symbol.type != STT_FUNC ||
+            !search->prefixes[prefix_slot(symbol.name)] ||
+            !intern_find(&search->names, symbol.name, symbol_name_length(symbol.name), &number))
+            continue;
+        struct candidate candidate = {{symbol.address, symbol.size, true},
+                                      symbol_standing(&symbol)};
+        if (candidate.standing > search->best[number].standing)
+            search->best[number] = candidate;
+    }
+}
+
+void elf_file_find_functions(struct elf_file *file, const char *const *names, size_t count,
+                             struct elf_symbol *symbols)
+{
+    struct search search = {.best = xzalloc(count, sizeof *search.best)};
+    for (size_t i = 0; i < count; i++) {
+        search.prefixes[prefix_slot(names[i])] = true;
+        intern_add(&search.names, names[i], strlen(names[i]));
+    }
+
+    struct symbol_table tables[TABLE_COUNT];
+    symbol_tables_find(&file->image, file->handle.elf, tables);
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        search_table(&search, &tables[i]);
+
+    for (size_t i = 0; i < count; i++)
+        symbols[i] = search.best[intern_add(&search.names, names[i], strlen(names[i]))].symbol;
+    intern_clear(&search.names);
+    free(search.best);
+}
