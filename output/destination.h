@@ -4,6 +4,8 @@
 #include <sys/types.h>
 
 #include "base/failure.h"
+#include "output/pattern.h"
+#include "output/profile.h"
 
 struct destination;
 
@@ -14,6 +16,12 @@ MUST_CHECK int destination_parse(const char *text, struct destination **destinat
 /* Checks that the profile of this process could be written, and leaves nothing behind. */
 MUST_CHECK int destination_check(struct destination *destination, pid_t pid, const char *name,
                                  struct failure *why);
+
+/* If the write fails, the profile is saved elsewhere and the failure says where. Either way `saved`
+ * is the regular file that now holds it, which the caller frees, or NULL. */
+MUST_CHECK int destination_write(const struct destination *destination,
+                                 const struct profile *profile, const struct pattern_values *values,
+                                 char **saved, struct failure *why);
 
 bool destination_is_stdout(const struct destination *destination);
 

@@ -27,8 +27,17 @@ struct snapshot_row {
 };
 
 struct snapshot {
-    VEC(struct snapshot_row) rows;
+    VEC(struct snapshot_row) rows; /* a row has the same index in every later snapshot */
     uint64_t samples, live_samples;
 };
 
 void snapshot_destroy(struct snapshot *snapshot);
+
+struct estimate snapshot_total(const struct snapshot *snapshot, enum measure measure);
+
+/* Draws are independent, so variances add. */
+static inline void estimate_add(struct estimate *sum, struct estimate part)
+{
+    sum->value += part.value;
+    sum->variance += part.variance;
+}

@@ -1,0 +1,128 @@
+#include "output/destination.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "output/file.h"
+#include "output/pprof.h"
+
+struct format {
+    const char *name, *extension;
+    /* NULL for a name that is only reserved, so that no such file holds pprof bytes. */
+    int (*encode)(const struct profile *profile, struct buffer *out, struct failure *why);
+    bool binary;
+};
+
+/* The first is the default. */
+static const struct format FORMATS[] = {
+    {"pprof", "pb.gz", pprof_encode, true},
+    {"folded", "folded", NULL, false},
+    {"svg", "svg", NULL, false},
+    {"html", "html", NULL, false},
+    {"txt", "txt", NULL, false},
+    {"json", "json", NULL, false},
+};
+
+struct destination {
+    const struct format *format;
+    char *pattern;
+};
+
+/* Moves `text` past the prefix, if there is one. */
+static const struct format *choose_format(const char **text)
+{
+    for (const struct format *format = FORMATS; format < FORMATS + COUNT_OF(FORMATS); format++) {
+        size_t length = strlen(format->name);
+        if (strncasecmp(*text, format->name, length) == 0 && (*text)[length] == ':') {
+            *text += length + 1;
+            return format;
+        }
+    }
+    const char *dot = strrchr(*text, '.');
+    for (size_t i = 0; dot && i < COUNT_OF(FORMATS); i++) {
+        if (strcasecmp(dot + 1, FORMATS[i].extension) == 0)
+            return &FORMATS[i];
+    }
+    return &FORMATS[0];
+}
+
+int destination_parse(const char *text, struct destination **destination, struct failure *why)
+{
+    const struct format *format = choose_format(&text);
+    if (!format->encode)
+        return remedy(why, fail(why, EINVAL, "the %s format is not supported", format->name),
+                      "Write a pprof file, such as heap.pb.gz, and convert it with go tool pprof.");
+    if (!*text)
+        return remedy(why, fail(why, EINVAL, "the file name is empty"),
+                      "Give one such as heap.pb.gz, or - for stdout.");
+    int result = pattern_check(text, why);
+    if (result < 0)
+        return result;
+
+    /* Opening /dev/stdout anew fails on a socket, and loses the position in a file. */
+    if (strcmp(text, "/dev/stdout") == 0)
+        text = FILE_STDOUT;
+    *destination = xcopy(&(struct destination){format, xstring(text)}, sizeof **destination);
+    return 0;
+}
+
+int destination_check(struct destination *destination, pid_t pid, const char *name,
+                      struct failure *why)
+{
+    struct pattern_values values = {pid, name, clock_read(CLOCK_REALTIME)};
+    char *path = pattern_expand(destination->pattern, &values);
+    int result = file_check(path, why);
+    if (result < 0) {
+        remedy(why, result, "Give -o a file in a directory that exists and that you can write to.");
+    } else if (destination->format->binary && file_is_terminal(path)) {
+        result = remedy(why, fail(why, EINVAL, "will not write a binary profile to a terminal"),
+                        "Redirect the output, or give -o a file name.");
+    }
+    free(path);
+    return result;
+}
+
+static char *rescue(const struct format *format, const struct pattern_values *values,
+                    const struct buffer *contents, struct failure *why)
+{
+    char *stem = pattern_expand("cmemprof.%n.%p", values);
+    char *path = file_rescue(stem, format->extension, contents);
+    free(stem);
+    if (path)
+        remedy(why, 0, "The profile was saved as %s instead.", path);
+    else
+        remedy(why, 0, "No temporary directory could take the profile either.");
+    return path;
+}
+
+int destination_write(const struct destination *destination, const struct profile *profile,
+                      const struct pattern_values *values, char **saved, struct failure *why)
+{
+    *saved = NULL;
+    struct buffer contents = {0};
+    int result = destination->format->encode(profile, &contents, why);
+    if (result == 0) {
+        char *path = pattern_expand(destination->pattern, values);
+        result = file_write(path, &contents, why);
+        if (result < 0)
+            *saved = rescue(destination->format, values, &contents, why);
+        else if (file_is_regular(path))
+            *saved = xstring(path);
+        free(path);
+    }
+    VEC_FREE(&contents);
+    return result;
+}
+
+bool destination_is_stdout(const struct destination *destination)
+{
+    return strcmp(destination->pattern, FILE_STDOUT) == 0;
+}
+
+void destination_destroy(struct destination *destination)
+{
+    if (!destination)
+        return;
+    free(destination->pattern);
+    free(destination);
+}

@@ -1,0 +1,17 @@
+#include "heap/snapshot.h"
+
+void snapshot_destroy(struct snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    VEC_FREE(&snapshot->rows);
+    free(snapshot);
+}
+
+struct estimate snapshot_total(const struct snapshot *snapshot, enum measure measure)
+{
+    struct estimate total = {0};
+    VEC_EACH (row, &snapshot->rows)
+        estimate_add(&total, row->measures[measure]);
+    return total;
+}

@@ -1,0 +1,106 @@
+#include "report/locations.h"
+
+/* Some readers know a frame only by its address, so a made-up one needs a fixed address of its
+ * own. No code lies in the first page. */
+#define TRUNCATED_ADDRESS 0x100
+
+static uint32_t mapping_of(struct locations *locations, const struct module *module)
+{
+    struct profile *profile = locations->profile;
+    uintptr_t key = (uintptr_t)module;
+    size_t index = intern_add(&locations->modules, &key, sizeof key);
+    if (index == profile->mappings.count) {
+        const char *build_id = module->elf ? elf_file_build_id(module->elf) : "";
+        struct profile_mapping mapping = {
+            .code = module->code,
+            .file_offset = module->file_offset,
+            .file = profile_add_string(profile, module->path),
+            .build_id = profile_add_string(profile, build_id),
+            .has_functions = true,
+            .has_lines = true,
+        };
+        VEC_PUSH(&profile->mappings, mapping);
+    }
+    return (uint32_t)index + 1;
+}
+
+struct locations locations_start(struct profile *profile, struct namer *namer,
+                                 const struct module *executable)
+{
+    struct locations locations = {.profile = profile, .namer = namer};
+    if (executable) /* pprof takes the first mapping for the program */
+        mapping_of(&locations, executable);
+    return locations;
+}
+
+void locations_release(struct locations *locations)
+{
+    intern_clear(&locations->frames);
+    intern_clear(&locations->modules);
+}
+
+static void set_lines(struct profile *profile, struct profile_location *location,
+                      const struct source_line *lines, size_t count)
+{
+    location->lines = xzalloc(count, sizeof *location->lines);
+    location->line_count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct profile_function function = {
+            .name = profile_add_string(profile, lines[i].function),
+            .system_name = profile_add_string(profile, lines[i].system_name),
+            .file = profile_add_string(profile, lines[i].file),
+            .start_line = lines[i].start_line,
+        };
+        location->lines[i] =
+            (struct profile_line){profile_add_function(profile, function), lines[i].line};
+    }
+}
+
+static void name_location(struct locations *locations, const struct module *module,
+                          struct profile_location *location)
+{
+    struct source_line lines[NAMER_MAX_LINES] = {0};
+    size_t count =
+        module->elf ? namer_describe(locations->namer, module, location->address, lines) : 0;
+    set_lines(locations->profile, location, lines, count);
+
+    /* Either flag would stop pprof from naming the rest of the mapping from a debug file. */
+    location->mapping = mapping_of(locations, module);
+    struct profile_mapping *mapping = &locations->profile->mappings.items[location->mapping - 1];
+    mapping->has_functions &= count > 0;
+    mapping->has_lines &= count > 0 && lines[0].file[0];
+}
+
+/* Gives the location if it is new, and else NULL. */
+static struct profile_location *add_location(struct locations *locations, const void *key,
+                                             size_t key_size, uint32_t *id)
+{
+    *id = (uint32_t)intern_add(&locations->frames, key, key_size) + 1;
+    if (*id <= locations->profile->locations.count)
+        return NULL;
+    return VEC_PUSH(&locations->profile->locations, (struct profile_location){0});
+}
+
+uint32_t locations_of_frame(struct locations *locations, struct frame frame)
+{
+    uint32_t id;
+    struct profile_location *added = add_location(locations, &frame, sizeof frame, &id);
+    if (added) {
+        added->address = frame.address;
+        if (frame.module)
+            name_location(locations, frame.module, added);
+    }
+    return id;
+}
+
+uint32_t locations_of_truncation(struct locations *locations)
+{
+    static const char name[] = "[truncated]";
+    uint32_t id;
+    struct profile_location *added = add_location(locations, name, sizeof name, &id);
+    if (added) {
+        added->address = TRUNCATED_ADDRESS;
+        set_lines(locations->profile, added, &(struct source_line){name, name, "", 0, 0}, 1);
+    }
+    return id;
+}
