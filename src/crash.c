@@ -22,7 +22,7 @@ static void unblock(int number)
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, number);
-    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
 static void die(int number)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "trace/memory.h"
+#include "unwind/masking.h"
 
 /* Exported, but in no installed header. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
@@ -223,7 +224,9 @@ void unwinder_walk(struct unwinder *unwinder, pid_t tid, const struct frame_regi
     stack->truncated = true;
     stack->left_known_code = false;
     unw_cursor_t cursor;
+    masking_suppress(true);
     if (unw_init_remote(&cursor, unwinder->space, unwinder) == 0)
         walk_frames(unwinder, &cursor, stack);
+    masking_suppress(false);
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
 }
