@@ -21,6 +21,9 @@ typedef VEC(pid_t) pid_list;
 /* Appends the ids of the process's threads. */
 MUST_CHECK int procfs_threads(pid_t pid, pid_list *tids);
 
+/* The same where procfs is mounted at `proc`. */
+MUST_CHECK int procfs_threads_at(const char *proc, pid_t pid, pid_list *tids);
+
 /* Appends the children of all its threads. */
 void procfs_children(pid_t pid, pid_list *children);
 
@@ -51,3 +54,6 @@ struct maps {
 MUST_CHECK int maps_read(pid_t tid, struct maps *maps);
 const struct mapping *maps_find(const struct maps *maps, uint64_t address);
 void maps_release(struct maps *maps);
+
+/* Replaces the list with the lines of a maps file, and takes `text` over. */
+void maps_parse(char *text, struct maps *maps);
