@@ -33,7 +33,8 @@ struct detour {
 
 /* Relocates whole instructions that cover at least `length` bytes of a function, to `address`.
  * `function` may run on past the function's end: after an instruction that never falls through,
- * alignment padding counts as room, and nothing else does.
+ * alignment padding counts as room, and nothing else does. A jump into the displaced bytes is
+ * refused if it lies within `function`; the caller must look for those further on.
  *
  * Fails with -ERANGE if an operand is out of reach from `address`, and with -ENOTSUP for what
  * cannot be moved, such as a call. The cause reads well after "cannot hook NAME: ". */

@@ -1,0 +1,40 @@
+/* Where a function's jumps and calls go. */
+#include "decoder.h"
+
+bool code_find_branches(struct code function, branch_list *branches)
+{
+    struct decoder decoder;
+    decoder_open(&decoder);
+    bool complete = true;
+    while (function.size > 0) {
+        struct instruction instruction;
+        if (!decoder_next(&decoder, &function, &instruction)) {
+            /* Decoding falls into step again within a few bytes, and a branch too many is safer
+             * than one too few. */
+            complete = false;
+            function = code_skip(function, 1);
+        } else if (instruction_branches(&instruction)) {
+            VEC_PUSH(branches, instruction.branch);
+        }
+    }
+    decoder_close(&decoder);
+    return complete;
+}
+
+bool code_only_jumps(struct code function, struct branch *jump)
+{
+    struct decoder decoder;
+    struct instruction instruction;
+    bool decoded;
+    decoder_open(&decoder);
+    do {
+        decoded = decoder_next(&decoder, &function, &instruction);
+    } while (decoded &&
+             (instruction.kind == INSTRUCTION_LANDING_PAD || instruction.kind == INSTRUCTION_NOP));
+    decoder_close(&decoder);
+
+    if (!decoded || instruction.kind != INSTRUCTION_JUMP)
+        return false;
+    *jump = instruction.branch;
+    return true;
+}
