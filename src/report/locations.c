@@ -1,8 +1,16 @@
 #include "report/locations.h"
 
 /* Some readers know a frame only by its address, so a made-up one needs a fixed address of its
- * own. No code lies in the first page. */
+ * own. No code lies this low: even in a file, the ELF headers are there. */
 #define TRUNCATED_ADDRESS 0x100
+
+/* Go 1.19's pprof does not relocate addresses for -disasm, so the executable is shown where it was
+ * linked. Libraries stay where they were loaded, or their addresses would collide. */
+static uint64_t shown_address(const struct locations *locations, const struct module *module,
+                              uint64_t address)
+{
+    return module == locations->executable ? address - module->bias : address;
+}
 
 static uint32_t mapping_of(struct locations *locations, const struct module *module)
 {
@@ -12,7 +20,8 @@ static uint32_t mapping_of(struct locations *locations, const struct module *mod
     if (index == profile->mappings.count) {
         const char *build_id = module->elf ? elf_file_build_id(module->elf) : "";
         struct profile_mapping mapping = {
-            .code = module->code,
+            .code = {shown_address(locations, module, module->code.start),
+                     shown_address(locations, module, module->code.end)},
             .file_offset = module->file_offset,
             .file = profile_add_string(profile, module->path),
             .build_id = profile_add_string(profile, build_id),
@@ -27,7 +36,7 @@ static uint32_t mapping_of(struct locations *locations, const struct module *mod
 struct locations locations_start(struct profile *profile, struct namer *namer,
                                  const struct module *executable)
 {
-    struct locations locations = {.profile = profile, .namer = namer};
+    struct locations locations = {.profile = profile, .namer = namer, .executable = executable};
     if (executable) /* pprof takes the first mapping for the program */
         mapping_of(&locations, executable);
     return locations;
@@ -64,8 +73,10 @@ static void name_location(struct locations *locations, const struct module *modu
         module->elf ? namer_describe(locations->namer, module, location->address, lines) : 0;
     set_lines(locations->profile, location, lines, count);
 
-    /* Either flag would stop pprof from naming the rest of the mapping from a debug file. */
+    location->address = shown_address(locations, module, location->address);
     location->mapping = mapping_of(locations, module);
+
+    /* Either flag would stop pprof from naming the rest of the mapping from a debug file. */
     struct profile_mapping *mapping = &locations->profile->mappings.items[location->mapping - 1];
     mapping->has_functions &= count > 0;
     mapping->has_lines &= count > 0 && lines[0].file[0];

@@ -8,6 +8,7 @@
 struct locations {
     struct profile *profile;
     struct namer *namer;
+    const struct module *executable;
     struct intern frames;  /* a frame's number is the index of its location */
     struct intern modules; /* a module's number is the index of its mapping */
 };
