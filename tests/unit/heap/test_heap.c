@@ -1,0 +1,187 @@
+#include <math.h>
+
+#include "base/hash.h"
+#include "heap/heap.h"
+#include "heap/sampling.h"
+
+#include "../unit.h"
+
+static int create_heap(void **state)
+{
+    *state = heap_create();
+    return 0;
+}
+
+static int destroy_heap(void **state)
+{
+    heap_destroy(*state);
+    return 0;
+}
+
+static void allocate(struct heap *heap, uint64_t id, uint64_t size, uint64_t rate, uint64_t site)
+{
+    struct frame frames[] = {{NULL, site}, {NULL, 0x1000}};
+    heap_allocate(heap, &(struct allocation){id, size, rate, frames, COUNT_OF(frames), false});
+}
+
+static struct estimate total(const struct heap *heap, enum measure measure)
+{
+    struct snapshot *snapshot = heap_snapshot(heap);
+    struct estimate sum = snapshot_total(snapshot, measure);
+    snapshot_destroy(snapshot);
+    return sum;
+}
+
+static void assert_total(const struct heap *heap, enum measure measure, double value,
+                         double variance)
+{
+    struct estimate found = total(heap, measure);
+    if (found.value != value || found.variance != variance)
+        fail_msg("%.17g with variance %.17g, not %.17g with %.17g", found.value, found.variance,
+                 value, variance);
+}
+
+static void test_rate_one_is_exact(void **state)
+{
+    allocate(*state, 1, 0, 1, 10);
+    allocate(*state, 2, 100, 1, 10);
+    allocate(*state, 3, 1000000000007, 1, 20);
+    heap_free(*state, 2);
+    assert_total(*state, ALLOC_OBJECTS, 3, 0);
+    assert_total(*state, ALLOC_SPACE, 1000000000107, 0);
+    assert_total(*state, INUSE_OBJECTS, 2, 0);
+    assert_total(*state, INUSE_SPACE, 1000000000007, 0);
+}
+
+static void test_each_sample_is_weighted_by_its_own_rate(void **state)
+{
+    allocate(*state, 1, 16, 64, 10);
+    allocate(*state, 2, 16, 32, 10);
+    allocate(*state, 3, 16, 16, 10);
+    heap_free(*state, 2);
+    assert_total(*state, ALLOC_OBJECTS, 4 + 2 + 1, 12 + 2);
+    assert_total(*state, ALLOC_SPACE, 64 + 32 + 16, (12 + 2) * 256);
+    assert_total(*state, INUSE_SPACE, 64 + 16, 12 * 256);
+}
+
+static void test_empty_request_counts_calls_but_no_bytes(void **state)
+{
+    allocate(*state, 1, 0, 8, 10);
+    assert_total(*state, ALLOC_OBJECTS, 8, 56);
+    assert_total(*state, ALLOC_SPACE, 0, 0);
+}
+
+static void test_nothing_is_in_use_once_all_is_freed(void **state)
+{
+    for (uint64_t id = 1; id <= 5000; id++)
+        allocate(*state, id, id, 524287, 10);
+    for (uint64_t id = 1; id <= 5000; id++)
+        heap_free(*state, id);
+    assert_total(*state, INUSE_OBJECTS, 0, 0);
+    assert_total(*state, INUSE_SPACE, 0, 0);
+}
+
+static void test_freeing_a_block_that_is_not_live_changes_nothing(void **state)
+{
+    allocate(*state, 1, 10, 1, 10);
+    allocate(*state, 2, 10, 1, 10);
+    heap_free(*state, 1);
+    heap_free(*state, 1);
+    heap_free(*state, 99);
+    heap_free(*state, 0);
+    assert_total(*state, INUSE_SPACE, 10, 0);
+}
+
+static void test_exec_frees_all_and_keeps_the_history(void **state)
+{
+    allocate(*state, 1, 10, 1, 10);
+    heap_free_all(*state);
+    allocate(*state, 2, 5, 1, 10);
+    assert_total(*state, INUSE_SPACE, 5, 0);
+    assert_total(*state, ALLOC_SPACE, 15, 0);
+}
+
+static void test_sizes_share_a_row_up_to_the_next_power_of_two(void **state)
+{
+    const uint64_t sizes[] = {0, 1, 2, 3, 4, 5, 8, 9, UINT64_MAX};
+    const uint64_t classes[] = {0, 1, 2, 4, 8, 16, UINT64_C(1) << 63};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        allocate(*state, i + 1, sizes[i], 1, 10);
+    struct snapshot *snapshot = heap_snapshot(*state);
+    assert_int_equal(snapshot->rows.count, COUNT_OF(classes));
+    for (size_t i = 0; i < COUNT_OF(classes); i++)
+        assert_int_equal(snapshot->rows.items[i].size_class, classes[i]);
+    snapshot_destroy(snapshot);
+}
+
+static void test_truncated_stack_is_kept_apart_from_the_whole_one(void **state)
+{
+    struct frame frame = {NULL, 10};
+    heap_allocate(*state, &(struct allocation){1, 8, 1, &frame, 1, false});
+    heap_allocate(*state, &(struct allocation){2, 8, 1, &frame, 1, true});
+    struct snapshot *snapshot = heap_snapshot(*state);
+    assert_int_equal(snapshot->rows.count, 2);
+    assert_true(snapshot->rows.items[1].truncated);
+    snapshot_destroy(snapshot);
+}
+
+static void test_snapshot_does_not_change_as_the_heap_grows(void **state)
+{
+    allocate(*state, 1, 8, 1, 1);
+    struct snapshot *before = heap_snapshot(*state);
+    heap_free(*state, 1);
+    for (uint64_t i = 0; i < 40000; i++)
+        allocate(*state, i + 2, 8, 1, 1 + i % 20000);
+    struct snapshot *after = heap_snapshot(*state);
+
+    assert_int_equal(before->rows.count, 1);
+    assert_int_equal(before->rows.items[0].frames[0].address, 1);
+    assert_true(before->rows.items[0].measures[INUSE_SPACE].value == 8);
+    assert_int_equal(after->rows.count, 20000);
+    assert_int_equal(after->samples, 40001);
+    assert_int_equal(after->live_samples, 40000);
+    snapshot_destroy(before);
+    snapshot_destroy(after);
+}
+
+static void test_estimates_lie_within_their_stated_error(void **state)
+{
+    const uint64_t sizes[] = {0, 24, 700, 5000}, rate = 4096, calls = 400000;
+    uint64_t random = 1, bytes = 0;
+    for (uint64_t id = 1; id <= calls; id++) {
+        uint64_t size = sizes[id % COUNT_OF(sizes)];
+        bytes += size;
+        if (sampling_chooses(size, rate, random_next(&random)))
+            allocate(*state, id, size, rate, 10);
+    }
+    struct estimate objects = total(*state, ALLOC_OBJECTS), space = total(*state, ALLOC_SPACE);
+    assert_true(fabs(objects.value - (double)calls) < 4 * sqrt(objects.variance));
+    assert_true(fabs(space.value - (double)bytes) < 4 * sqrt(space.variance));
+    assert_true(sqrt(space.variance) < 0.01 * (double)bytes);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(test_rate_one_is_exact, create_heap, destroy_heap),
+        cmocka_unit_test_setup_teardown(test_each_sample_is_weighted_by_its_own_rate, create_heap,
+                                        destroy_heap),
+        cmocka_unit_test_setup_teardown(test_empty_request_counts_calls_but_no_bytes, create_heap,
+                                        destroy_heap),
+        cmocka_unit_test_setup_teardown(test_nothing_is_in_use_once_all_is_freed, create_heap,
+                                        destroy_heap),
+        cmocka_unit_test_setup_teardown(test_freeing_a_block_that_is_not_live_changes_nothing,
+                                        create_heap, destroy_heap),
+        cmocka_unit_test_setup_teardown(test_exec_frees_all_and_keeps_the_history, create_heap,
+                                        destroy_heap),
+        cmocka_unit_test_setup_teardown(test_sizes_share_a_row_up_to_the_next_power_of_two,
+                                        create_heap, destroy_heap),
+        cmocka_unit_test_setup_teardown(test_truncated_stack_is_kept_apart_from_the_whole_one,
+                                        create_heap, destroy_heap),
+        cmocka_unit_test_setup_teardown(test_snapshot_does_not_change_as_the_heap_grows,
+                                        create_heap, destroy_heap),
+        cmocka_unit_test_setup_teardown(test_estimates_lie_within_their_stated_error, create_heap,
+                                        destroy_heap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

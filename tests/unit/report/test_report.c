@@ -1,0 +1,269 @@
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "heap/heap.h"
+#include "report/convert.h"
+#include "report/report.h"
+
+#include "../output/scratch.h"
+
+/* These stand in for symbols/, which is then not linked. Only even addresses have names. */
+static size_t lookups;
+
+struct namer *namer_create(void)
+{
+    return NULL;
+}
+
+void namer_destroy(struct namer *namer)
+{
+    (void)namer;
+}
+
+size_t namer_describe(struct namer *namer, const struct module *module, uint64_t address,
+                      struct source_line lines[NAMER_MAX_LINES])
+{
+    (void)namer, (void)module;
+    lookups++;
+    lines[0] = (struct source_line){"inner", "inner", "a.c", (uint32_t)(address & 0xff), 1};
+    lines[1] = (struct source_line){"outer", "outer", "a.c", 99, 90};
+    return address % 2 ? 0 : 2;
+}
+
+const char *elf_file_build_id(const struct elf_file *file)
+{
+    (void)file;
+    return "abcd";
+}
+
+#define SOME_FILE ((struct elf_file *)&lookups)
+static const struct module PROGRAM = {"/bin/program", SOME_FILE, .bias = 0x800,
+                                      .code = {0x1000, 0x2000}};
+static const struct module LIBRARY = {"/lib/library.so", SOME_FILE, .bias = 0x3000,
+                                      .code = {0x3000, 0x4000}};
+
+struct fixture {
+    void *directory;
+    struct heap *heap;
+    uint64_t last_id;
+    struct run run;
+    struct profile *profile;
+    struct failure why;
+    char said[4096];
+};
+
+static int set_up(void **state)
+{
+    struct fixture *fixture = *state = xzalloc(1, sizeof *fixture);
+    fixture->heap = heap_create();
+    fixture->run = (struct run){42,
+                                "program",
+                                "program --flag",
+                                &PROGRAM,
+                                "trap",
+                                .rate = 1,
+                                .ending = "the duration passed"};
+    lookups = 0;
+    log_set_level(LOG_NORMAL);
+    return scratch_enter(&fixture->directory);
+}
+
+static int tear_down(void **state)
+{
+    struct fixture *fixture = *state;
+    int result = scratch_leave(&fixture->directory);
+    profile_destroy(fixture->profile);
+    notes_release(&fixture->run.notes);
+    heap_destroy(fixture->heap);
+    free(fixture);
+    return result;
+}
+
+static void allocate(struct fixture *fixture, const struct module *module, uint64_t address,
+                     uint64_t size, bool truncated)
+{
+    heap_allocate(fixture->heap,
+                  &(struct allocation){++fixture->last_id, size, fixture->run.rate,
+                                       &(struct frame){module, address}, 1, truncated});
+}
+
+static const struct profile *convert(struct fixture *fixture)
+{
+    struct snapshot *snapshot = heap_snapshot(fixture->heap);
+    fixture->profile = convert_snapshot(snapshot, &fixture->run, NULL);
+    snapshot_destroy(snapshot);
+    return fixture->profile;
+}
+
+static int publish(struct fixture *fixture, const char *first, const char *second)
+{
+    struct destination *destinations[2];
+    assert_int_equal(destination_parse(first, &destinations[0], &fixture->why), 0);
+    assert_int_equal(destination_parse(second, &destinations[1], &fixture->why), 0);
+    struct snapshot *snapshot = heap_snapshot(fixture->heap);
+
+    int original = dup(STDERR_FILENO), capture = open("stderr", O_RDWR | O_CREAT, 0600);
+    dup2(capture, STDERR_FILENO);
+    int result = report_publish(snapshot, &fixture->run, destinations, 2, &fixture->why);
+    dup2(original, STDERR_FILENO);
+    assert_true(pread(capture, fixture->said, sizeof fixture->said - 1, 0) >= 0);
+
+    close(capture);
+    close(original);
+    snapshot_destroy(snapshot);
+    destination_destroy(destinations[0]);
+    destination_destroy(destinations[1]);
+    return result;
+}
+
+static const char *assert_said(const struct fixture *fixture, const char *text)
+{
+    const char *found = strstr(fixture->said, text);
+    if (!found)
+        fail_msg("'%s' is not in:\n%s", text, fixture->said);
+    return found;
+}
+
+static void test_executable_is_the_first_mapping_even_with_no_frame(void **state)
+{
+    allocate(*state, &LIBRARY, 0x3002, 8, false);
+    const struct profile *profile = convert(*state);
+    assert_string_equal(profile_string(profile, profile_mapping(profile, 1)->file), PROGRAM.path);
+    assert_string_equal(profile_string(profile, profile_mapping(profile, 1)->build_id), "abcd");
+    assert_int_equal(profile_location(profile, 1)->mapping, 2);
+}
+
+static void test_mapping_claims_names_only_if_every_location_has_one(void **state)
+{
+    allocate(*state, &PROGRAM, 0x1002, 8, false);
+    allocate(*state, &LIBRARY, 0x3003, 8, false);
+    allocate(*state, &LIBRARY, 0x3002, 8, false);
+    const struct profile *profile = convert(*state);
+    assert_true(profile_mapping(profile, 1)->has_functions &&
+                profile_mapping(profile, 1)->has_lines);
+    assert_false(profile_mapping(profile, 2)->has_functions ||
+                 profile_mapping(profile, 2)->has_lines);
+    assert_int_equal(profile_location(profile, 2)->address, 0x3003);
+    assert_int_equal(profile_location(profile, 2)->line_count, 0);
+}
+
+static void test_executable_is_shown_at_the_addresses_of_its_file(void **state)
+{
+    allocate(*state, &PROGRAM, 0x1002, 8, false);
+    const struct profile *profile = convert(*state);
+    assert_int_equal(profile_location(profile, 1)->address, 0x802);
+    assert_int_equal(profile_mapping(profile, 1)->code.start, 0x800);
+    assert_int_equal(profile_mapping(profile, 1)->code.end, 0x1800);
+}
+
+static void test_each_frame_is_named_once(void **state)
+{
+    allocate(*state, &PROGRAM, 0x1002, 8, false);
+    allocate(*state, &PROGRAM, 0x1002, 100, false);
+    const struct profile *profile = convert(*state);
+    assert_int_equal(lookups, 1);
+    assert_int_equal(profile->locations.count, 1);
+    assert_int_equal(profile->samples.items[1].block_size, 128);
+}
+
+static void test_cut_stacks_share_one_truncated_root(void **state)
+{
+    allocate(*state, &PROGRAM, 0x1002, 8, true);
+    allocate(*state, NULL, 0x9000, 8, true);
+    const struct profile *profile = convert(*state);
+    const struct profile_sample *samples = profile->samples.items;
+    assert_int_equal(samples[0].depth, 2);
+    assert_int_equal(samples[0].locations[1], samples[1].locations[1]);
+    const struct profile_location *root = profile_location(profile, samples[0].locations[1]);
+    const struct profile_function *function = profile_function(profile, root->lines[0].function);
+    assert_string_equal(profile_string(profile, function->name), "[truncated]");
+    assert_int_not_equal(root->address, 0);
+}
+
+static void test_rounding_many_small_rows_has_no_bias(void **state)
+{
+    struct fixture *fixture = *state;
+    fixture->run.rate = 140;
+    for (uint64_t i = 0; i < 10000; i++)
+        allocate(fixture, NULL, 0x9000 + i, 100, false);
+    const struct profile *profile = convert(fixture);
+    int64_t objects = 0;
+    VEC_EACH (sample, &profile->samples) {
+        assert_int_equal(sample->values[ALLOC_SPACE], 140);
+        assert_int_equal(sample->values[INUSE_OBJECTS], sample->values[ALLOC_OBJECTS]);
+        objects += sample->values[ALLOC_OBJECTS];
+    }
+    assert_in_range(objects, 13800, 14200);
+}
+
+static void test_summary_gives_totals_and_sites_by_bytes_in_use(void **state)
+{
+    struct fixture *fixture = *state;
+    allocate(fixture, &PROGRAM, 0x1002, 4096, false);
+    allocate(fixture, &LIBRARY, 0x3003, 100, true);
+    allocate(fixture, &PROGRAM, 0x1004, 24, false);
+    allocate(fixture, &PROGRAM, 0x1004, 900, false);
+    heap_free(fixture->heap, 1);
+    assert_int_equal(publish(fixture, "it's here", "pprof:-x"), 0);
+    assert_said(fixture, "the duration passed");
+    assert_said(fixture, "5 KiB in 4 blocks");
+    assert_said(fixture, "1 KiB in 3 blocks, allocated since the attach and still live");
+    assert_said(fixture, "4 taken, 3 live");
+    assert_said(fixture, "1 of 4 stacks");
+    assert_true(assert_said(fixture, "924 B  inner (a.c:4)") <
+                assert_said(fixture, "library.so+0x3"));
+    assert_true(assert_said(fixture, "library.so+0x3") < assert_said(fixture, "inner (a.c:2)"));
+    assert_said(fixture, "go tool pprof 'it'\\''s here'\n");
+    assert_said(fixture, "go tool pprof ./-x\n");
+}
+
+static void test_quiet_run_says_only_its_warnings(void **state)
+{
+    struct fixture *fixture = *state;
+    notes_add(&fixture->run.notes, "something was lost");
+    log_set_level(LOG_QUIET);
+    assert_int_equal(publish(fixture, "first", "second"), 0);
+    assert_string_equal(fixture->said, "cmemprof-attach: warning: something was lost\n");
+}
+
+static void test_failing_destination_does_not_stop_the_next(void **state)
+{
+    struct fixture *fixture = *state;
+    assert_true(publish(fixture, "missing/first", "second") < 0);
+    assert_non_null(strstr(fixture->why.cause, "missing/first"));
+    assert_int_equal(access("second", R_OK), 0);
+}
+
+static void test_every_failure_is_told_once(void **state)
+{
+    struct fixture *fixture = *state;
+    assert_true(publish(fixture, "missing/first", "missing/second") < 0);
+    assert_said(fixture, "cannot write missing/first");
+    assert_null(strstr(fixture->said, "missing/second"));
+    assert_non_null(strstr(fixture->why.cause, "missing/second"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(test_executable_is_the_first_mapping_even_with_no_frame,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(test_mapping_claims_names_only_if_every_location_has_one,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(test_executable_is_shown_at_the_addresses_of_its_file,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(test_each_frame_is_named_once, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(test_cut_stacks_share_one_truncated_root, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(test_rounding_many_small_rows_has_no_bias, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(test_summary_gives_totals_and_sites_by_bytes_in_use, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(test_quiet_run_says_only_its_warnings, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(test_failing_destination_does_not_stop_the_next, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(test_every_failure_is_told_once, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
