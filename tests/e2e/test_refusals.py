@@ -1,0 +1,153 @@
+"""A refusal names its cause and a remedy, and the target is not touched."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import pprof
+import procfs
+from target import LIBC
+from tracer import ARMED, BINARY
+from unharmed import assert_rounds, assert_says, assert_unharmed, untouched
+from waiting import PATIENCE, wait_until
+
+FAILED, USAGE = 1, 2
+NOBODY = 65534
+PR_CAPBSET_DROP, CAP_SYS_PTRACE = 24, 19
+KTHREADD = 2
+
+
+def assert_refusal(status, message, *words, expected_status=FAILED):
+    assert status == expected_status, message
+    assert re.fullmatch(r"cmemprof-attach: .+\n(  \S.*\n)+", message), "no cause, then remedy"
+    assert ARMED not in message
+    assert_says(message, *words)
+
+
+def assert_refused(tracer, *words, **expected):
+    assert_refusal(tracer.wait(), tracer.stderr, *words, **expected)
+    assert tracer.stdout == b""
+
+
+def drop_ptrace_capability():
+    LIBC.prctl(PR_CAPBSET_DROP, CAP_SYS_PTRACE, 0, 0, 0)
+
+
+def test_missing_process_is_refused_and_leaves_no_file(tool, tmp_path):
+    never_a_pid = int(Path("/proc/sys/kernel/pid_max").read_text())
+    assert_refused(tool("-p", never_a_pid), never_a_pid, "no such process")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_zombie_is_refused(start, tool):
+    target = start("rounds")
+    target.process.stdin.close()
+    wait_until(lambda: target.states() == {"Z"}, "the target is a zombie")
+    assert_refused(tool("-p", target.pid), target.pid, "zombie")
+    assert target.wait() == 0
+
+
+# A container shows no kernel threads. The unit tests have a fixture for one.
+if Path(f"/proc/{KTHREADD}").exists() and procfs.status(KTHREADD)["Name"] == "kthreadd":
+
+    def test_kernel_thread_is_refused(tool):
+        assert_refused(tool("-p", KTHREADD), "kthreadd", "kernel thread")
+
+
+def test_32_bit_process_is_refused(start, tool):
+    target = start("i386_echo", flags=("-m32", "-nostdlib", "-static", "-Wl,-e,serve"))
+    with untouched(target):
+        assert_refused(tool("-p", target.pid), "32-bit")
+
+
+def test_own_pid_is_refused(tmp_path):
+    command = ["sh", "-c", 'exec "$0" -p $$', BINARY]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
+    assert_refusal(result.returncode, result.stderr, "itself")
+
+
+def test_traced_process_is_refused_with_the_name_of_its_tracer(start, attach):
+    target = start("rounds")
+    first = attach(target)
+    name = procfs.status(first.pid)["Name"]
+    assert_refused(attach(target, wait=False), "already traced", f"{first.pid} ({name})")
+    target.work()
+    assert_rounds(first.finish(), 1)
+
+
+def test_process_of_another_user_is_refused(start, tool):
+    assert os.geteuid() == 0, "only root can start a process as another user"
+    target = start("rounds")
+    # The other user may have no right to the directories on the way to the binary.
+    with untouched(target), open(BINARY, "rb") as binary:
+        descriptor = binary.fileno()
+        as_nobody = dict(user=NOBODY, group=NOBODY, extra_groups=[], cwd="/")
+        program = dict(executable=f"/proc/self/fd/{descriptor}", pass_fds=[descriptor])
+        tracer = tool("-p", target.pid, "-o", "-", **as_nobody, **program)
+        assert_refused(tracer, "another user", "sudo")
+        assert "yama" not in tracer.stderr.lower()
+
+
+def test_missing_capability_is_named(start, tool):
+    assert os.geteuid() == 0, "only root has a capability to drop"
+    target = start("rounds")
+    with untouched(target):
+        tracer = tool("-p", target.pid, preexec_fn=drop_ptrace_capability)
+        assert_refused(tracer, "CAP_SYS_PTRACE")
+        assert not re.search("yama|another user", tracer.stderr.lower())
+
+
+def test_process_without_a_known_allocator_is_refused(start, attach):
+    target = start("rounds", flags=("-static", "-s"))
+    with untouched(target):
+        tracer = attach(target, wait=False)
+        assert_refused(tracer, "no allocator found", "stripped")
+    assert not tracer.output.exists()
+
+
+@pytest.mark.parametrize("output", ["missing/heap.pb.gz", "directory", "file/heap.pb.gz"])
+def test_output_that_cannot_be_written_is_refused(start, tool, tmp_path, output):
+    (tmp_path / "directory").mkdir()
+    (tmp_path / "file").touch()
+    target = start("rounds")
+    with untouched(target):
+        assert_refused(tool("-p", target.pid, "-o", output), "cannot write", output)
+
+
+@pytest.mark.parametrize(
+    "option, value",
+    [
+        *(("--rate", size) for size in ["0", "-1", "12Q", "K", "99999999999999999999"]),
+        *(("--duration", duration) for duration in ["-1s", "5x", "soon", "1s1"]),
+        ("--breakpoints", "gentle"),
+    ],
+)
+def test_malformed_value_is_wrong_usage(start, tool, option, value):
+    target = start("rounds")
+    with untouched(target):
+        assert_refused(tool("-p", target.pid, option, value), option, expected_status=USAGE)
+
+
+@pytest.mark.parametrize("form", ["-{pid}", "{pid}.5", "{wrapped}", "0", ""])
+def test_malformed_pid_is_wrong_usage(start, tool, form):
+    target = start("rounds")
+    value = form.format(pid=target.pid, wrapped=target.pid + 2**32)
+    with untouched(target):
+        assert_refused(tool("-p", value), value, expected_status=USAGE)
+
+
+def test_profile_is_saved_elsewhere_when_the_last_write_fails(start, tool, breakpoints, tmp_path):
+    target = start("rounds")
+    code = target.code()
+    arguments = ["-p", target.pid, "--breakpoints", breakpoints, "-r", 1, "-o", "/dev/full"]
+    tracer = tool(*arguments, env=os.environ | {"TMPDIR": str(tmp_path)})
+    tracer.wait_until_armed()
+    target.work()
+    assert tracer.stop() == FAILED, tracer.stderr
+    (saved,) = tmp_path.iterdir()
+    assert_says(tracer.stderr, "/dev/full", "no space", saved.name)
+    assert_rounds(pprof.read(saved), 1)
+    assert_unharmed(target, code)

@@ -1,0 +1,84 @@
+"""A tracer that crashes restores the target first, and then dies of its signal."""
+
+import itertools
+import os
+import signal
+
+import pytest
+
+from tracer import ARMED
+from unharmed import assert_unharmed, forbid_core_dumps
+
+CRASHING = "fault_shim: crashing"
+PTRACE_REQUESTS = {"CONT": 7, "DETACH": 17, "SEIZE": 0x4206, "INTERRUPT": 0x4207}
+
+each_moment = pytest.mark.parametrize("moment", ["before", "after"])
+
+
+@pytest.fixture
+def survives_crash(build, attach):
+    """Profiles one round under fault_shim.c. Returns False if the run ended before the crash."""
+    sanitizer_options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    preload = {
+        "LD_PRELOAD": str(build("fault_shim", "-shared", "-fPIC")),
+        "ASAN_OPTIONS": sanitizer_options,
+    }
+
+    def survives_crash(target, **fault):
+        print("fault:", fault)
+        code = target.code()
+        settings = {f"FAULT_{name.upper()}": str(value) for name, value in fault.items()}
+        environment = os.environ | preload | settings
+        tracer = attach(target, wait=False, env=environment, preexec_fn=forbid_core_dumps)
+        tracer.wait_for_message((ARMED, CRASHING))
+        target.work()
+        status = tracer.stop()
+        crashed = CRASHING in tracer.stderr
+        assert status == (-fault.get("signal", signal.SIGSEGV) if crashed else 0), tracer.stderr
+        assert_unharmed(target, code)
+        return crashed
+
+    return survives_crash
+
+
+@pytest.mark.parametrize("name", ["rounds", "commotion"])
+@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGABRT], ids=lambda each: each.name)
+def test_target_survives_a_fatal_signal_sent_to_the_tracer(start, attach, name, number):
+    target = start(name)
+    code = target.code()
+    tracer = attach(target, preexec_fn=forbid_core_dumps)
+    target.work()
+    assert tracer.stop(number) == -number, tracer.stderr
+    assert_unharmed(target, code)
+
+
+@each_moment
+def test_target_survives_a_fault_at_every_ptrace_call_of_a_run(start, survives_crash, moment):
+    target = start("rounds")
+    for call in itertools.count(1):
+        if not survives_crash(target, call=call, moment=moment):
+            break
+    assert call > 5, "the shim sees too few calls"
+
+
+@each_moment
+def test_busy_target_survives_a_fault_early_or_late(start, survives_crash, moment):
+    target = start("commotion")
+    calls = [round(1.5**power) for power in range(1, 18)]
+    assert sum(survives_crash(target, call=call, moment=moment) for call in calls) > 5
+
+
+@each_moment
+@pytest.mark.parametrize("step", PTRACE_REQUESTS)
+def test_busy_target_survives_a_fault_when_some_threads_are_done_and_others_not(
+    start, survives_crash, step, moment
+):
+    target = start("commotion")
+    fault = dict(request=PTRACE_REQUESTS[step], moment=moment)
+    assert sum(survives_crash(target, call=call, **fault) for call in (1, 2, 7, 14, 20)) > 0
+
+
+@pytest.mark.parametrize("name", ["SIGABRT", "SIGBUS", "SIGILL", "SIGFPE"])
+def test_target_survives_a_signal_that_the_tracer_raises(start, survives_crash, name):
+    fault = dict(request=PTRACE_REQUESTS["CONT"], call=5, moment="before")
+    assert survives_crash(start("commotion"), signal=int(getattr(signal, name)), **fault)

@@ -1,0 +1,71 @@
+"""Checks shared by the tests that a target comes to no harm."""
+
+import contextlib
+import resource
+
+import procfs
+from pprof import Values
+from waiting import wait_until
+
+ONE_ROUND = Values(alloc_objects=2, alloc_space=200, inuse_objects=1, inuse_space=100)
+
+
+def assert_rounds(profile, count):
+    """The profile holds exactly so many calls of allocate_round() in workers.h."""
+    assert profile.at("allocate_round") == Values(*(count * value for value in ONE_ROUND))
+
+
+def changed_code(before, after):
+    """Where two snapshots of code differ. Comparing them whole would print megabytes."""
+    assert before and before.keys() == after.keys()
+    return [
+        f"{path} at {start + offset:#x}"
+        for (path, start), old in before.items()
+        if old != after[path, start]
+        for offset, (was, now) in enumerate(zip(old, after[path, start]))
+        if was != now
+    ]
+
+
+def assert_let_go(target, code):
+    """Nobody traces the target, and its code is that of the snapshot."""
+    assert target.process.poll() is None, f"the target ended with {target.process.returncode}"
+    assert target.tracer_pids() == {0}
+    assert changed_code(code, target.code()) == []
+
+
+def assert_unharmed(target, code):
+    assert_let_go(target, code)
+    target.work()
+
+
+def wait_until_asleep(target):
+    wait_until(lambda: procfs.status(target.pid)["State"][0] == "S", "the main thread sleeps")
+
+
+@contextlib.contextmanager
+def untouched(target):
+    """A sleeping target that is so much as interrupted shows one more context switch."""
+
+    def switches():
+        return procfs.status(target.pid)["voluntary_ctxt_switches"]
+
+    def is_off_the_cpu():
+        with open(f"/proc/{target.pid}/syscall") as file:
+            return not file.read().startswith("running")
+
+    wait_until_asleep(target)
+    wait_until(is_off_the_cpu, "the target is switched out")
+    code, before = target.code(), switches()
+    yield
+    assert switches() == before
+    assert_unharmed(target, code)
+
+
+def assert_says(message, *words):
+    for word in words:
+        assert str(word).lower() in message.lower(), message
+
+
+def forbid_core_dumps(pid=0):
+    resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))

@@ -1,0 +1,56 @@
+/* unloads_allocator LIBRARY: "load" opens it and uses its malloc. "unload" closes it, and puts
+ * other code where that was. Every line then checks that this code is unchanged, and allocates. */
+#include <dlfcn.h>
+#include <stdint.h>
+#include <sys/mman.h>
+
+#include "workers.h"
+
+enum {
+    PAGE = 4096,
+    /* A profiler that only looks for its int3 would take these bytes for its own. */
+    FILLING = 0xcc,
+};
+
+static void *library;
+static void *(*library_malloc)(size_t);
+static unsigned char *successor;
+
+static void load(const char *path)
+{
+    library = dlopen(path, RTLD_NOW);
+    CHECK(library != NULL);
+    library_malloc = dlsym(library, "malloc");
+    CHECK(library_malloc && library_malloc != malloc && library_malloc(16));
+}
+
+static void unload(void)
+{
+    char *page = (char *)library_malloc - (uintptr_t)library_malloc % PAGE;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+
+    CHECK(library && dlclose(library) == 0);
+    successor = mmap(page, PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
+    CHECK(successor != MAP_FAILED);
+    memset(successor, FILLING, PAGE);
+    CHECK(mprotect(successor, PAGE, PROT_READ | PROT_EXEC) == 0);
+}
+
+int main(int argc, char **argv)
+{
+    char line[16];
+
+    CHECK(argc == 2);
+    say("ready");
+    while (read_line(line, sizeof line)) {
+        if (strcmp(line, "load") == 0)
+            load(argv[1]);
+        else if (strcmp(line, "unload") == 0)
+            unload();
+        for (int i = 0; successor && i < PAGE; i++)
+            CHECK(successor[i] == FILLING);
+        CHECK(allocate_round() != NULL);
+        say("done");
+    }
+    return 0;
+}
