@@ -1,0 +1,15 @@
+"""Facts that tests take from the source of their targets."""
+
+import re
+
+from programs import SOURCES
+
+SITES_OF_EVERY_CALL = re.findall(r'"(by_\w+)"', (SOURCES / "every_call.h").read_text())
+CALL_CHAIN = SOURCES / "call_chain.c"
+
+
+def marked_line(function):
+    """The number of the line at which this function of call_chain.c makes its call."""
+    before, marker, _ = CALL_CHAIN.read_text().partition(f"/* line of {function} */")
+    assert marker
+    return before.count("\n") + 1
