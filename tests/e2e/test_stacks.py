@@ -1,0 +1,86 @@
+"""Stacks are whole and right, in code that has no frame pointers."""
+
+import pytest
+
+MOST_FRAMES = 256
+
+
+def functions_up_to_main(sample):
+    """Also checks that the stack goes on from there to the program's entry."""
+    assert sample.functions[-1] == "_start"
+    return sample.functions[: sample.functions.index("main") + 1]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [(), ("-O0",), ("-no-pie",), ("-static",), ("-static-pie",), ("-Wl,--no-eh-frame-hdr",)],
+    ids=lambda flags: "".join(flags) or "default",
+)
+def test_stack_runs_from_the_allocators_caller_to_the_entry(start, record, flags):
+    [sample] = record(start("call_chain", flags=flags)).samples_at("leaf")
+    assert functions_up_to_main(sample) == ["leaf", "middle", "outer", "main"]
+
+
+def test_stack_of_a_later_thread_ends_in_the_c_library(start, record):
+    [sample] = record(start("late_threads")).samples_at("grandchild")
+    callers = sample.stack[1:]
+    assert callers
+    assert all(frame.mapping and "libc.so" in frame.mapping.file for frame in callers)
+
+
+@pytest.fixture(params=[(), ("alternate",)], ids=["same_stack", "alternate_stack"])
+def handler_target(request, start):
+    return start("handler_allocates", *request.param)
+
+
+def test_stack_passes_through_a_signal_frame(handler_target, record):
+    [sample] = record(handler_target, "own").samples
+    handler, _trampoline, *interrupted = functions_up_to_main(sample)
+    assert handler == "handler"
+    assert interrupted == ["fault_at_entry", "main"]
+
+
+def test_stack_passes_through_the_vdso(handler_target, record):
+    [sample] = record(handler_target, "vdso").samples
+    handler, _trampoline, interrupted, *_ = sample.stack
+    assert handler.function == "handler"
+    assert interrupted.mapping.file == "[vdso]"
+    assert functions_up_to_main(sample)[-2:] == ["fault_in_vdso", "main"]
+
+
+def test_stack_is_whole_up_to_256_frames_and_marked_as_truncated_beyond(start, record):
+    target = start("recursion")
+
+    def addresses_and_root(depth):
+        """Inlined frames share an address with their caller, and do not count."""
+        [sample] = record(target, depth).samples
+        return [frame.address for frame in sample.stack if not frame.inlined], sample.functions[-1]
+
+    shallow, _ = addresses_and_root(1)
+    deepest_whole = MOST_FRAMES - len(shallow) + 1
+
+    addresses, root = addresses_and_root(deepest_whole)
+    assert (len(addresses), root) == (MOST_FRAMES, "_start")
+    addresses, root = addresses_and_root(deepest_whole + 1)
+    assert (len(addresses), root) == (MOST_FRAMES + 1, "[truncated]")
+
+
+def test_truncated_stack_keeps_its_innermost_frames_and_its_bytes(start, record):
+    [sample] = record(start("recursion"), 10_000).samples
+    assert sample.functions == ["descend"] * MOST_FRAMES + ["[truncated]"]
+    assert sample.values["inuse_space"] == 100
+
+
+def test_libraries_loaded_and_unloaded_during_the_run_keep_their_own_frames(start, attach, build):
+    """The loader maps the second library where the first one was."""
+    sites = ["first_site", "site_of_the_second_plugin"]
+    plugins = {site: build("plugin", "-shared", "-fPIC", f"-DSITE={site}") for site in sites}
+    target = start("plugin_host")
+    tracer = attach(target)
+    for plugin in plugins.values():
+        target.work(plugin)
+    profile = tracer.finish()
+    for site, plugin in plugins.items():
+        [sample] = profile.samples_at(site)
+        assert functions_up_to_main(sample) == [site, "plugin_run", "main"]
+        assert sample.stack[0].mapping.file == str(plugin)
