@@ -1,10 +1,7 @@
 """What /proc says about a process."""
 
 import contextlib
-import struct
 from pathlib import Path
-
-AT_ENTRY = 9
 
 
 def status(tid):
@@ -33,8 +30,3 @@ def executable_bytes(pid):
                 memory.seek(start)
                 code[path[0], start] = memory.read(end - start)
     return code
-
-
-def entry_point(pid):
-    """The address of the program's first instruction."""
-    return dict(struct.iter_unpack("LL", Path(f"/proc/{pid}/auxv").read_bytes()))[AT_ENTRY]

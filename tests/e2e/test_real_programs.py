@@ -1,0 +1,106 @@
+"""Debian's own stripped, optimized programs work as ever, and their stacks are whole."""
+
+import os
+import re
+import subprocess
+
+from waiting import PATIENCE
+
+ENTRY_CODE_SIZE = 64
+LARGE = 3_000_000  # No other block of these programs is in this one's size class.
+
+PYTHON_SCRIPT = f"""
+import hashlib, json, sys
+kept = []
+print("ready", flush=True)
+for _ in sys.stdin:
+    records = [{{"id": number, "text": str(number) * 300}} for number in range(1000)]
+    text = json.dumps(json.loads(json.dumps(records)))
+    kept.append(bytearray({LARGE}))
+    print(hashlib.sha256(text.encode()).hexdigest(), flush=True)
+"""
+
+SQL = """
+CREATE TABLE words AS SELECT value AS id, printf('%x', value * 2654435761 % 1000003) AS word
+    FROM generate_series(1, 2000);
+CREATE INDEX by_word ON words (word);
+SELECT hex(sha3(group_concat(id || upper(word)))) FROM (SELECT * FROM words ORDER BY word);
+"""
+
+
+def entry_point(program):
+    """The entry has no name in a stripped program, so it is known by its linked address."""
+    header = subprocess.check_output(["readelf", "-h", program], env=os.environ | {"LC_ALL": "C"})
+    return int(re.search(rb"Entry point address: +(\w+)", header)[1], 16)
+
+
+def assert_stacks_reach_the_entry(profile, target):
+    entry = entry_point(f"/proc/{target.pid}/exe")
+    assert profile.total().alloc_objects > 1000
+    for sample in profile.samples:
+        assert 0 <= sample.stack[-1].address - entry < ENTRY_CODE_SIZE, sample.functions
+
+
+def large_live_blocks(profile):
+    return [sample for sample in profile.samples if sample.values["inuse_space"] >= LARGE]
+
+
+def answer(target, request):
+    target.send(request)
+    return target.read_line()
+
+
+def test_python_computes_the_same_and_its_stacks_reach_the_entry(spawn, attach):
+    target = spawn("/usr/bin/python3", "-c", PYTHON_SCRIPT)
+    target.expect("ready")
+    unprofiled = answer(target, "go")
+
+    tracer = attach(target)
+    assert answer(target, "go") == unprofiled
+    profile = tracer.finish()
+
+    assert_stacks_reach_the_entry(profile, target)
+    [kept] = large_live_blocks(profile)
+    assert {"PyByteArray_Resize", "Py_BytesMain"} <= set(kept.functions)
+    assert answer(target, "go") == unprofiled
+    assert target.finish() == 0
+
+
+def test_sqlite_computes_the_same_and_its_stacks_reach_the_entry(spawn, attach):
+    alone, target = (spawn("sqlite3", "-batch", "-bail", "-init", "/dev/null") for _ in range(2))
+    assert answer(target, "SELECT 'ready';") == "ready"
+
+    tracer = attach(target)
+    assert answer(target, SQL) == answer(alone, SQL)
+    profile = tracer.finish()
+
+    assert_stacks_reach_the_entry(profile, target)
+    assert any("sqlite3_step" in sample.functions for sample in profile.samples)
+    assert answer(target, "PRAGMA integrity_check;") == "ok"
+    assert target.finish() == 0
+
+
+def test_redis_on_jemalloc_serves_the_same_and_its_stacks_reach_the_entry(spawn, attach, tmp_path):
+    socket = "redis.sock"  # Relative, as a socket's path must be short.
+
+    def client(program, *arguments):
+        command = [program, "-s", socket, *map(str, arguments)]
+        return subprocess.check_output(command, cwd=tmp_path, text=True, timeout=PATIENCE).strip()
+
+    target = spawn("redis-server", "--port", 0, "--unixsocket", socket, "--save", "")
+    while "ready to accept connections" not in target.read_line().lower():
+        pass
+    assert "mem_allocator:jemalloc" in client("redis-cli", "info", "memory")
+
+    tracer = attach(target)
+    client("redis-benchmark", "-c", 4, "-n", 1000, "-q", "incr", "counter")
+    client("redis-cli", "setrange", "large", LARGE, "x")
+    profile = tracer.finish()
+
+    assert_stacks_reach_the_entry(profile, target)
+    [value] = large_live_blocks(profile)
+    assert {"setrangeCommand", "aeMain", "main"} <= set(value.functions)
+    assert client("redis-cli", "get", "counter") == "1000"
+    assert client("redis-cli", "strlen", "large") == str(LARGE + 1)
+    client("redis-cli", "shutdown", "nosave")
+    assert target.wait() == 0

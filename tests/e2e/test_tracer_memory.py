@@ -1,0 +1,38 @@
+"""The tracer's memory grows with distinct stacks and live samples only."""
+
+import os
+
+import procfs
+
+BITS = {"zero": "0", "one": "1"}
+# AddressSanitizer would otherwise hold on to freed blocks and to the frames of finished calls.
+REUSE_MEMORY = "quarantine_size_mb=0:thread_local_quarantine_size_kb=0"
+REUSE_FRAMES = "detect_stack_use_after_return=0"
+
+
+def spelled_number(sample):
+    return int("".join(BITS.get(function, "") for function in sample.functions), 2)
+
+
+def private_kib(pid):
+    return int(procfs.status(pid)["RssAnon"].removesuffix("kB"))
+
+
+def test_twenty_thousand_distinct_stacks_all_appear(start, record):
+    profile = record(start("many_stacks"), "20000 1")
+    assert sorted(map(spelled_number, profile.samples)) == list(range(20_000))
+    assert {sample.values["alloc_objects"] for sample in profile.samples} == {1}
+
+
+def test_ten_times_the_calls_take_no_more_memory(start, attach):
+    options = ":".join([os.environ.get("ASAN_OPTIONS", ""), REUSE_MEMORY, REUSE_FRAMES])
+    target = start("many_stacks")
+    tracer = attach(target, env=os.environ | {"ASAN_OPTIONS": options})
+
+    target.work("100 30")
+    before = private_kib(tracer.pid)
+    target.work("100 270")
+    growth = private_kib(tracer.pid) - before
+
+    assert tracer.finish().total().alloc_objects == 30_000
+    assert growth < 100  # Under four bytes for each further call.
