@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define OPERAND_SIZE_PREFIX 0x66
+#define EVEX_PREFIX 0x62
 #define TWO_BYTE_OPCODE 0x0f
 #define MODRM_BASE_MASK 0xc7
 #define MODRM_RIP_RELATIVE 0x05
@@ -72,6 +73,9 @@ static enum instruction_kind kind_of(const cs_insn *decoded)
     default:
         break;
     }
+    /* Capstone 4 gives some AVX-512 instructions a wrong length. */
+    if (decoded->bytes[0] == EVEX_PREFIX)
+        return INSTRUCTION_PINNED;
     if (in_group(decoded, CS_GRP_JUMP))
         return kind_of_jump(decoded);
     if (in_group(decoded, CS_GRP_INT) || in_group(decoded, CS_GRP_IRET) ||

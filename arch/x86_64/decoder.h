@@ -13,7 +13,7 @@ enum instruction_kind {
     INSTRUCTION_JUMP,
     INSTRUCTION_CONDITIONAL_JUMP,
     INSTRUCTION_ODD_BRANCH, /* loop, jrcxz, xbegin, far and 16-bit jumps: no rel32 twin */
-    INSTRUCTION_PINNED,     /* syscall, ud2 and others whose own address can be seen */
+    INSTRUCTION_PINNED,     /* shows its own address, as syscall does, or is not decoded surely */
 };
 
 struct instruction {
