@@ -109,7 +109,7 @@ static int refuse_zombie(const char *proc, pid_t pid, struct failure *why)
     if (parent < 0)
         return refuse_missing(why);
     char *text = describe(proc, parent);
-    int result = fail(why, ESRCH,
+    int result = fail(why, ENOTSUP,
                       "it is a zombie: it has exited, and its parent %s has not reaped it", text);
     free(text);
     return remedy(why, result, "Start the program again, and attach while it runs.");
