@@ -1,0 +1,85 @@
+#!/bin/bash
+# Installs what is missing, builds, lints and runs all tests, also under ASan and UBSan.
+#
+# usage: contrib/check.sh [STAGE...]     (default: build lint unit e2e)
+# Each stage installs and builds what it needs.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+builds=(build build-sanitize)
+jobs=$(nproc)
+
+configure() {
+    contrib/install-deps.sh build test
+    cmake -S . -B build --log-level=WARNING -DCMEMPROF_TESTS=ON -DCMEMPROF_SANITIZE=OFF
+    cmake -S . -B build-sanitize --log-level=WARNING -DCMEMPROF_TESTS=ON -DCMEMPROF_SANITIZE=ON
+}
+
+stage_build() {
+    [[ ! -v built ]] || return 0
+    configure
+    for build in "${builds[@]}"; do
+        cmake --build "$build" --parallel "$jobs" -- --quiet
+    done
+    built=yes
+}
+
+# The tracked and the new files that match, each followed by a NUL.
+files() {
+    git ls-files -z --cached --others --exclude-standard -- "$@" |
+        while IFS= read -r -d '' file; do
+            [[ ! -f $file ]] || printf '%s\0' "$file"
+        done
+}
+
+# Shows a file's findings in one piece, without the count of those in system headers.
+tidy() {
+    local findings
+    findings=$(clang-tidy --quiet "$@" 2>&1) || {
+        grep -v ' generated\.$' <<<"$findings"
+        return 1
+    }
+}
+export -f tidy
+
+stage_lint() {
+    contrib/install-deps.sh lint
+    [[ -v built ]] || configure
+    local failed=0 standalone=('contrib/*.c' 'tests/targets/*.c')
+    files '*.c' '*.h' | xargs -0r clang-format --dry-run --Werror || failed=1
+    files '*.py' | xargs -0r flake8 || failed=1
+    files '*.sh' .ci/run | xargs -0r shellcheck || failed=1
+    # CMake does not build the standalone programs, so it has no flags for them.
+    files '*.c' "${standalone[@]/#/:!}" |
+        xargs -0r -P "$jobs" -I{} bash -c 'tidy "$@"' - -p build {} || failed=1
+    files "${standalone[@]}" |
+        xargs -0r -P "$jobs" -I{} bash -c 'tidy "$@"' - {} -- -std=gnu11 -D_GNU_SOURCE || failed=1
+    return "$failed"
+}
+
+stage_unit() {
+    stage_build
+    for build in "${builds[@]}"; do
+        ctest --test-dir "$build" --parallel "$jobs" --output-on-failure --no-tests=error
+    done
+}
+
+stage_e2e() {
+    stage_build
+    for build in "${builds[@]}"; do
+        CMEMPROF_ATTACH=$PWD/$build/cmemprof-attach /usr/bin/python3 -m pytest tests/e2e
+    done
+}
+
+(($# > 0)) || set -- build lint unit e2e
+for stage; do
+    if ! declare -F "stage_$stage" >/dev/null; then
+        echo "$0: unknown stage '$stage': choose from build, lint, unit and e2e" >&2
+        exit 2
+    fi
+done
+for stage; do
+    echo "== $stage"
+    "stage_$stage"
+done
+echo "== passed: $*"

@@ -1,0 +1,64 @@
+#!/bin/bash
+# Installs the Debian packages that are missing.
+#
+# usage: contrib/install-deps.sh [GROUP...]     (default: build)
+#   build     to build cmemprof-attach
+#   profile   to read its profiles with `go tool pprof`
+#   lint      for the linters
+#   test      for the unit and end-to-end tests
+set -euo pipefail
+
+packages_of() {
+    case $1 in
+    build)
+        echo gcc libc6-dev make cmake pkgconf libcapstone-dev libdw-dev libelf-dev libunwind-dev \
+            liblzma-dev zlib1g-dev
+        ;;
+    profile) echo golang-go ;;
+    lint) echo git clang-format clang-tidy flake8 shellcheck ;;
+    test)
+        echo libcmocka-dev python3-pytest golang-go graphviz redis-server redis-tools sqlite3 \
+            gcc-multilib binutils libjemalloc2 libtcmalloc-minimal4 libgoogle-perftools4 \
+            libmimalloc2.0 clang lld
+        ;;
+    *)
+        echo "$0: unknown group '$1': choose from build, profile, lint and test" >&2
+        return 2
+        ;;
+    esac
+}
+
+is_installed() {
+    [[ $(dpkg-query --show --showformat='${db:Status-Status} ' "$1" 2>/dev/null) =~ (^| )installed ]]
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+wanted=()
+for group in "${@:-build}"; do
+    packages=$(packages_of "$group")
+    read -ra names <<<"$packages"
+    wanted+=("${names[@]}")
+done
+
+if ! command -v dpkg-query >/dev/null; then
+    echo "$0: this is not Debian; make sure that you have the likes of: ${wanted[*]}" >&2
+    exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+    is_installed "$package" || missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+
+if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    echo "$0: there is no sudo; as root, run: apt-get install ${missing[*]}" >&2
+    exit 1
+fi
+echo "Installing ${missing[*]}" >&2
+as_root apt-get update -qq
+as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends "${missing[@]}"
