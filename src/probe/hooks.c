@@ -39,7 +39,7 @@ void hooks_find(const struct module *module, hook_list *hooks)
 {
     if (!module->elf)
         return;
-    const char *names[MOST_SIGNATURES];
+    const char *names[MOST_SIGNATURES] = {0};
     struct elf_symbol symbols[MOST_SIGNATURES];
     for (size_t i = 0; i < SIGNATURE_COUNT; i++)
         names[i] = SIGNATURES[i].name;
