@@ -17,7 +17,7 @@ def assert_rounds(profile, count):
 
 def changed_code(before, after):
     """Where two snapshots of code differ. Comparing them whole would print megabytes."""
-    assert before and before.keys() == after.keys()
+    assert before and before.keys() == after.keys(), f"{[*before]} became {[*after]}"
     return [
         f"{path} at {start + offset:#x}"
         for (path, start), old in before.items()
@@ -30,8 +30,9 @@ def changed_code(before, after):
 def assert_let_go(target, code):
     """Nobody traces the target, and its code is that of the snapshot."""
     assert target.process.poll() is None, f"the target ended with {target.process.returncode}"
-    assert target.tracer_pids() == {0}
-    assert changed_code(code, target.code()) == []
+    assert target.tracer_pids() == {0}, "the target is still traced"
+    changes = changed_code(code, target.code())
+    assert not changes, f"the code differs in {changes[:20]}"
 
 
 def assert_unharmed(target, code):
@@ -58,7 +59,7 @@ def untouched(target):
     wait_until(is_off_the_cpu, "the target is switched out")
     code, before = target.code(), switches()
     yield
-    assert switches() == before
+    assert switches() == before, "the target was woken"
     assert_unharmed(target, code)
 
 

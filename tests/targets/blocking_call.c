@@ -68,9 +68,22 @@ static const char *outcome(const char *call, long milliseconds)
     return errno ? strerrorname_np(errno) : "returned for no reason";
 }
 
-int main(int argc, char **argv)
+/* Any thread may take a signal sent to the process, and this one must not take SIGUSR1. */
+static void start_deaf_worker(void)
 {
     static struct worker worker;
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
+    worker_start(&worker, churn);
+    CHECK(pthread_sigmask(SIG_UNBLOCK, &set, NULL) == 0);
+    workers_await_lap(&worker, 1);
+}
+
+int main(int argc, char **argv)
+{
     int sockets[2];
     char line[16];
 
@@ -80,8 +93,7 @@ int main(int argc, char **argv)
     empty_epoll = epoll_create1(0);
     CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL) == 0);
     CHECK(signal(SIGUSR2, SIG_IGN) != SIG_ERR);
-    worker_start(&worker, churn);
-    workers_await_lap(&worker, 1);
+    start_deaf_worker();
     say("ready");
     while (read_line(line, sizeof line)) {
         handled = 0;

@@ -1,7 +1,8 @@
 /* Preloaded into the tracer, makes it crash at one of its calls of ptrace():
  *
  *   FAULT_CALL     which call, counting from 1
- *   FAULT_REQUEST  if set, only calls with this request are counted
+ *   FAULT_REQUEST  if set, only calls with this request are counted; PTRACE_SYSCALL counts as
+ *                  PTRACE_CONT
  *   FAULT_MOMENT   "before" or "after" that call
  *   FAULT_SIGNAL   the signal to raise; if unset, a write through a null pointer
  */
@@ -46,8 +47,8 @@ long ptrace(enum __ptrace_request request, ...)
     void *data = va_arg(arguments, void *);
     va_end(arguments);
 
-    bool chosen =
-        setting("FAULT_REQUEST", request) == request && ++calls == setting("FAULT_CALL", 0);
+    long kind = request == PTRACE_SYSCALL ? PTRACE_CONT : request;
+    bool chosen = setting("FAULT_REQUEST", kind) == kind && ++calls == setting("FAULT_CALL", 0);
     if (chosen)
         crash_if_moment_is("before");
     long result = real_ptrace(request, pid, address, data);

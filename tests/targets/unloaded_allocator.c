@@ -1,5 +1,5 @@
 /* A library with an allocator of its own, for unloads_allocator.c. */
-#include <stdlib.h>
+#include <stddef.h>
 
 static _Alignas(16) char arena[4096];
 static volatile size_t used;
