@@ -1,7 +1,9 @@
 """One run of cmemprof-attach."""
 
+import contextlib
 import os
 import re
+import resource
 import signal
 import subprocess
 import tempfile
@@ -15,6 +17,16 @@ DEFAULT_BINARY = Path(__file__).resolve().parents[2] / "build" / "cmemprof-attac
 BINARY = Path(os.environ.get("CMEMPROF_ATTACH", DEFAULT_BINARY)).resolve()
 ARMED = "cmemprof-attach: profiling "
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
+MOST_MEBIBYTES = 2048
+SANITIZED = BINARY.is_file() and b"__asan_init" in BINARY.read_bytes()
+os.environ.setdefault("ASAN_OPTIONS", f"hard_rss_limit_mb={MOST_MEBIBYTES}")
+
+
+def cap_memory(pid):
+    """A runaway tracer must fail its test, not the machine. ASan has its own limit."""
+    if not SANITIZED:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            resource.prlimit(pid, resource.RLIMIT_DATA, (MOST_MEBIBYTES << 20,) * 2)
 
 
 class Tracer(Child):
@@ -25,6 +37,7 @@ class Tracer(Child):
         self._stdout = tempfile.TemporaryFile()
         defaults = dict(stdin=subprocess.DEVNULL, stdout=self._stdout, stderr=subprocess.PIPE)
         super().__init__([BINARY, *arguments], **(defaults | popen_options))
+        cap_memory(self.pid)
         self._messages = LineReader(self.process.stderr)
 
     @property
