@@ -28,13 +28,14 @@ static void unblock(int number)
 static void die(int number)
 {
     void (*rescue)(void *context) = guard.rescue;
+    void *context = guard.context;
     crash_guard(NULL, NULL);
     if (rescue) {
         /* A rescue that hangs would keep the target stopped. */
         signal(SIGALRM, SIG_DFL);
         unblock(SIGALRM);
         alarm(RESCUE_SECONDS);
-        rescue(guard.context);
+        rescue(context);
         log_line(LOG_QUIET, "cmemprof-attach: crashed with SIG%s; the target was restored first",
                  sigabbrev_np(number));
     }

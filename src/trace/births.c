@@ -80,9 +80,11 @@ bool birth_exec(struct tracer *tracer, pid_t pid, struct stop *stop)
 {
     /* Whichever thread called exec now has the process's id, and is its only one. If its id has
      * changed, the kernel refuses every request until the report is taken. */
-    thread_consume_report(pid);
     unsigned long former_tid = 0;
-    ptrace(PTRACE_GETEVENTMSG, pid, 0, &former_tid);
+    if (ptrace(PTRACE_GETEVENTMSG, pid, 0, &former_tid) < 0) {
+        thread_consume_report(pid);
+        ptrace(PTRACE_GETEVENTMSG, pid, 0, &former_tid);
+    }
     struct thread *thread = thread_find(tracer, pid);
     if (!thread)
         thread = thread_find(tracer, (pid_t)former_tid);

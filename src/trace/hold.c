@@ -170,12 +170,15 @@ void tracer_rescue(struct tracer *tracer)
         tracee_hold(tracee);
         for (size_t i = tracee->threads.count; i-- > 0;) {
             struct thread *thread = tracee->threads.items[i];
-            siginfo_t stop;
+            siginfo_t stop = {0};
+            ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &stop);
             if (!thread_is_ours(thread->tid)) {
                 thread_destroy(tracer, thread);
-            } else if (ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &stop) == 0 &&
-                       stop.si_code >> 8 == PTRACE_EVENT_STOP) {
+            } else if (stop.si_code >> 8 == PTRACE_EVENT_STOP) {
                 thread_paused(thread);
+            } else if (stop.si_signo && !thread_has_report(thread->tid)) {
+                thread_set_state(thread, THREAD_RUNNING); /* we took the report, and crashed */
+                thread_resume(thread, 0);
             } else if (thread->state != THREAD_EXITING) {
                 if (thread->state == THREAD_HELD)
                     thread_set_state(thread, THREAD_RUNNING);

@@ -121,6 +121,13 @@ bool thread_is_ours(pid_t tid)
     return waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
+bool thread_has_report(pid_t tid)
+{
+    siginfo_t info = {0};
+    waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL);
+    return info.si_pid != 0;
+}
+
 void thread_consume_report(pid_t tid)
 {
     /* Without WEXITED, so that a death since we looked is still reported. */
