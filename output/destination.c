@@ -1,6 +1,8 @@
 #include "output/destination.h"
 
 #include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "output/file.h"
@@ -116,7 +118,10 @@ int destination_write(const struct destination *destination, const struct profil
 
 bool destination_is_stdout(const struct destination *destination)
 {
-    return strcmp(destination->pattern, FILE_STDOUT) == 0;
+    struct stat named, out;
+    return strcmp(destination->pattern, FILE_STDOUT) == 0 ||
+           (stat(destination->pattern, &named) == 0 && fstat(STDOUT_FILENO, &out) == 0 &&
+            named.st_dev == out.st_dev && named.st_ino == out.st_ino && !S_ISCHR(out.st_mode));
 }
 
 void destination_destroy(struct destination *destination)

@@ -23,6 +23,7 @@ MUST_CHECK int destination_write(const struct destination *destination,
                                  const struct profile *profile, const struct pattern_values *values,
                                  char **saved, struct failure *why);
 
+/* Whether it is "-", or another name for the same file. */
 bool destination_is_stdout(const struct destination *destination);
 
 void destination_destroy(struct destination *destination);

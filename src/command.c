@@ -15,9 +15,11 @@ enum {
     KILLED = 128
 };
 
-int command_start(struct command *command, char **words, const struct signals *signals,
-                  const struct rlimit *descriptors, struct failure *why)
+int command_start(struct command *command, const struct options *options,
+                  const struct signals *signals, const struct rlimit *descriptors,
+                  struct failure *why)
 {
+    char **words = options->command;
     pid_t pid = fork();
     if (pid < 0)
         return fail_errno(why, "cannot start %s", words[0]);
@@ -28,6 +30,8 @@ int command_start(struct command *command, char **words, const struct signals *s
     crash_guard(NULL, NULL);
     signals_restore(signals);
     setrlimit(RLIMIT_NOFILE, descriptors);
+    if (options->profile_on_stdout)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
     execvp(words[0], words);
     int result = fail_errno(why, "cannot run %s", words[0]);
     log_failure(why);
@@ -51,6 +55,8 @@ void command_forward(const struct command *command, const struct signalfd_siginf
 
 void command_wait(struct command *command, const struct signals *signals)
 {
+    if (command->pid)
+        log_info("waiting for the command to end");
     while (command->pid) {
         int status = 0;
         struct signalfd_siginfo signal;

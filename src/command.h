@@ -3,6 +3,7 @@
 
 #include <sys/resource.h>
 
+#include "options.h"
 #include "signals.h"
 
 struct command {
@@ -10,9 +11,11 @@ struct command {
     int status; /* as a shell gives it */
 };
 
-/* It gets the signal state and the limit on descriptors that we were started with. */
-MUST_CHECK int command_start(struct command *command, char **words, const struct signals *signals,
-                             const struct rlimit *descriptors, struct failure *why);
+/* It gets the signal state and the limit on descriptors that we were started with. Its stdout
+ * goes to stderr if the profile goes to stdout. */
+MUST_CHECK int command_start(struct command *command, const struct options *options,
+                             const struct signals *signals, const struct rlimit *descriptors,
+                             struct failure *why);
 
 void command_ended(struct command *command, int wait_status);
 

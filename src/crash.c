@@ -53,7 +53,9 @@ static void on_crash(int number, siginfo_t *info, void *context)
     }
     guard.asked = number;
     kill(getpid(), SIGCHLD); /* wakes the tracing loop */
-    while (!sent)
+    if (sent)
+        return;
+    for (;;)
         pause();
 }
 

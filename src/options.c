@@ -42,10 +42,12 @@ static int add_output(struct options *options, const char *value, struct failure
     if (result < 0)
         return result;
     VEC_PUSH(&options->outputs, added);
-    size_t to_stdout = 0;
-    VEC_EACH (output, &options->outputs)
-        to_stdout += destination_is_stdout(*output);
-    return to_stdout > 1 ? fail(why, EINVAL, "only one profile can go to stdout") : 0;
+    if (!destination_is_stdout(added))
+        return 0;
+    if (options->profile_on_stdout)
+        return fail(why, EINVAL, "only one profile can go to stdout");
+    options->profile_on_stdout = true;
+    return 0;
 }
 
 static int set_rate(struct options *options, const char *value, struct failure *why)
@@ -252,6 +254,7 @@ void options_print_help(FILE *stream)
           "Attaches to a running process and writes a pprof profile of its heap. Stops\n"
           "after the duration, on Ctrl-C, or when the process or COMMAND ends. COMMAND (a\n"
           "load generator, a test) starts once all is ready, and is not itself profiled.\n"
+          "If profiling ends first, COMMAND runs on, and is waited for.\n"
           "\n"
           "Options:\n",
           stream);

@@ -26,7 +26,8 @@ struct options {
     enum breakpoint_kind breakpoints;
     enum log_level log_level;
     VEC(struct destination *) outputs; /* at least one */
-    char **command;                    /* the words after "--", ending in NULL; or NULL */
+    bool profile_on_stdout;
+    char **command; /* the words after "--", ending in NULL; or NULL */
 };
 
 /* A failure is wrong usage. Call options_release() either way. */

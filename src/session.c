@@ -67,9 +67,10 @@ static void start_profiling(struct session *session)
     session->run.started = clock_read(CLOCK_REALTIME);
     session->deadline = options->duration == NEVER ? NEVER : session->armed_at + options->duration;
 
-    log_info("trap breakpoints stop the target at every call, which is very slow; if this tool is "
-             "killed with SIGKILL, so is the target; and a thread that blocks SIGTRAP resets the "
-             "target's handler for it");
+    log_info(
+        "trap breakpoints stop the target at every call, which is very slow; if this tool is "
+        "killed with SIGKILL, so is the target; and a thread that blocks SIGTRAP has it unblocked, "
+        "and the target's handler for it reset");
     log_info("profiling %d (%s) %s%s", session->run.pid, session->run.name,
              options->duration != NEVER ? "for "
              : options->command         ? "until the command ends"
@@ -77,7 +78,7 @@ static void start_profiling(struct session *session)
              options->duration != NEVER ? units_duration(options->duration).text : "");
 
     if (options->command) {
-        session->result = command_start(&session->command, options->command, &session->signals,
+        session->result = command_start(&session->command, options, &session->signals,
                                         &session->descriptors, &session->failure);
         if (session->result < 0)
             leave(session, "the command could not start");
@@ -170,7 +171,8 @@ static void on_end(struct session *session, const struct stop *stop)
 
 static void dispatch(struct session *session, const struct stop *stop)
 {
-    struct probe *probe = stop->kind != STOP_ANSWERED && stop->tracee ? stop->tracee->owner : NULL;
+    bool has_tracee = stop->kind != STOP_ANSWERED && stop->kind != STOP_END;
+    struct probe *probe = has_tracee ? stop->tracee->owner : NULL;
     switch (stop->kind) {
     case STOP_ANSWERED:
         break;

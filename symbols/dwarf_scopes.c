@@ -66,6 +66,7 @@ static bool may_hold(int tag, int wanted_tag)
            (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the depth is bounded
 static void add_descendants(struct walk *walk, Dwarf_Die *parent, unsigned nesting)
 {
     Dwarf_Die die;

@@ -18,8 +18,8 @@ void tracer_destroy(struct tracer *tracer)
 {
     if (!tracer)
         return;
-    while (tracer->tracees.count)
-        tracee_destroy(tracer->tracees.items[0]);
+    for (size_t i = tracer->tracees.count; i-- > 0;)
+        tracee_destroy(tracer->tracees.items[i]);
     MAP_EACH (slot, &tracer->threads)
         free(*(struct thread **)map_value_at(&tracer->threads, slot));
     map_clear(&tracer->threads);
@@ -38,8 +38,8 @@ struct tracee *tracee_create(struct tracer *tracer, pid_t pid)
 void tracee_destroy(struct tracee *tracee)
 {
     struct tracer *tracer = tracee->tracer;
-    while (tracee->threads.count)
-        thread_destroy(tracer, tracee->threads.items[0]);
+    for (size_t i = tracee->threads.count; i-- > 0;)
+        thread_destroy(tracer, tracee->threads.items[i]);
     VEC_REMOVE(&tracer->tracees, tracee);
     VEC_FREE(&tracee->threads);
     maps_release(&tracee->maps);

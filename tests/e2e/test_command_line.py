@@ -59,6 +59,15 @@ def test_command_gets_its_arguments_and_has_stdout_to_itself(start, attach):
     assert tracer.stdout == b"[-p][two words][--]"
 
 
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_command_does_not_write_into_a_profile_on_stdout(start, tool, name, tmp_path):
+    tracer = tool("-p", start("rounds").pid, "-o", name, "--", "echo", "from the command")
+    assert tracer.wait() == 0
+    assert "from the command" in tracer.stderr
+    (tmp_path / "piped").write_bytes(tracer.stdout)
+    assert pprof.read(tmp_path / "piped").samples == []
+
+
 def test_command_inherits_nothing_of_the_profilers_own(start, attach):
     command = ["grep", "-E", "^(SigBlk|SigIgn|TracerPid|Max open)", "/proc/self/status"]
     for words in ([*command, "/proc/self/limits"], ["ls", "/proc/self/fd"]):
