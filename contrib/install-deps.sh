@@ -19,7 +19,7 @@ packages_of() {
     test)
         echo libcmocka-dev python3-pytest golang-go graphviz redis-server redis-tools sqlite3 \
             gcc-multilib binutils libjemalloc2 libtcmalloc-minimal4 libgoogle-perftools4 \
-            libmimalloc2.0 clang lld
+            libmimalloc2.0 g++ clang lld
         ;;
     *)
         echo "$0: unknown group '$1': choose from build, profile, lint and test" >&2
