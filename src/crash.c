@@ -14,7 +14,7 @@ static struct {
     void (*rescue)(void *context);
     void *context;
     atomic_int asked; /* the signal that crash_if_asked() will die of */
-    char stack[512 * 1024];
+    _Alignas(16) char stack[512 * 1024];
 } guard;
 
 static void unblock(int number)
