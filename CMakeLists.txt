@@ -50,8 +50,17 @@ component(report src/report heap symbols output)
 component(trace src/trace arch)
 component(modules src/modules trace symbols)
 component(unwind src/unwind modules PkgConfig::UNWIND)
-component(probe src/probe unwind heap)
+component(probe src/probe unwind heap Threads::Threads)
 component(command src probe report Threads::Threads)
+
+# The fast breakpoints carry the gate's file, and share its code for the table of blocks.
+add_subdirectory(src/gate)
+set(GATE_FILE ${PROJECT_BINARY_DIR}/src/gate/gate)
+file(GLOB fast CONFIGURE_DEPENDS src/probe/fast/*.[cS])
+target_sources(probe PRIVATE ${fast} src/gate/table.c)
+set_source_files_properties(src/probe/fast/embed.S PROPERTIES
+  COMPILE_DEFINITIONS GATE_FILE="${GATE_FILE}" OBJECT_DEPENDS ${GATE_FILE})
+add_dependencies(probe gate)
 
 add_executable(cmemprof-attach src/main.c)
 target_link_libraries(cmemprof-attach PRIVATE command)

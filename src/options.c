@@ -61,11 +61,17 @@ static int set_rate(struct options *options, const char *value, struct failure *
 
 static int set_breakpoints(struct options *options, const char *value, struct failure *why)
 {
-    if (strcmp(value, "trap") != 0)
+    bool trap = strcmp(value, "trap") == 0;
+    if (!trap && strcmp(value, "fast") != 0)
         return remedy(why, fail(why, EINVAL, "'%.200s' is not a kind of breakpoint", value),
-                      "The only kind is trap.");
-    options->breakpoints = BREAKPOINTS_TRAP;
+                      "The kinds are fast and trap.");
+    options->breakpoints = trap ? BREAKPOINTS_TRAP : BREAKPOINTS_FAST;
     return 0;
+}
+
+static void trust_seccomp(struct options *options)
+{
+    options->trust_seccomp = true;
 }
 
 static void be_quiet(struct options *options)
@@ -113,8 +119,11 @@ static const struct option_spec SPECS[] = {
      "mean bytes between samples: 4096, 64K, 1.5M...;\n"
      "1 records every call (default " TEXT_OF(DEFAULT_RATE_KIB) "K)",
      .value = "SIZE", .set = set_rate},
-    {0, "breakpoints", "trap: stop the calling thread at every call", .value = "KIND",
-     .set = set_breakpoints},
+    {0, "breakpoints",
+     "fast (default): decide inside the process;\n"
+     "trap: stop at every call, but map nothing",
+     .value = "KIND", .set = set_breakpoints},
+    {0, "trust-seccomp", "go on if its seccomp filter cannot be checked", .turn_on = trust_seccomp},
     {'q', "quiet", "print only errors and warnings", .turn_on = be_quiet},
     {'v', "verbose", "also print what is hooked, and other details", .turn_on = be_verbose},
     {'h', "help", "print this help", .turn_on = ask_for_help},

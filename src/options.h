@@ -15,6 +15,7 @@ enum action {
 };
 
 enum breakpoint_kind {
+    BREAKPOINTS_FAST,
     BREAKPOINTS_TRAP,
 };
 
@@ -24,6 +25,7 @@ struct options {
     uint64_t duration; /* nanoseconds, or NEVER */
     uint64_t rate;
     enum breakpoint_kind breakpoints;
+    bool trust_seccomp;
     enum log_level log_level;
     VEC(struct destination *) outputs; /* at least one */
     bool profile_on_stdout;

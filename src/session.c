@@ -67,10 +67,8 @@ static void start_profiling(struct session *session)
     session->run.started = clock_read(CLOCK_REALTIME);
     session->deadline = options->duration == NEVER ? NEVER : session->armed_at + options->duration;
 
-    log_info(
-        "trap breakpoints stop the target at every call, which is very slow; if this tool is "
-        "killed with SIGKILL, so is the target; and a thread that blocks SIGTRAP has it unblocked, "
-        "and the target's handler for it reset");
+    if (session->setup.kind->caveat)
+        log_info("%s", session->setup.kind->caveat);
     log_info("profiling %d (%s) %s%s", session->run.pid, session->run.name,
              options->duration != NEVER ? "for "
              : options->command         ? "until the command ends"
@@ -95,7 +93,7 @@ static void arm(struct session *session, struct probe *probe)
 {
     struct failure why;
     int result = probe_arm(probe, &why);
-    if (result < 0 && result != -ESRCH) {
+    if (result < 0 && result != -ESRCH && result != -EAGAIN) {
         give_up(session, result, &why);
         return;
     }
@@ -125,7 +123,7 @@ static void on_held(struct session *session, struct tracee *tracee)
 static void on_signal(struct probe *probe, const struct stop *stop)
 {
     int signal = stop->signal.si_signo;
-    if (signal == SIGTRAP && probe &&
+    if (signal == SIGTRAP && probe && probe->setup->kind->on_trap &&
         probe->setup->kind->on_trap(probe, stop->thread, &stop->signal))
         signal = 0;
     thread_resume(stop->thread, signal);
@@ -135,6 +133,8 @@ static void on_signal(struct probe *probe, const struct stop *stop)
 static void abandon(struct tracee *tracee)
 {
     struct probe *probe = tracee->owner;
+    if (probe && !tracee->tracer->rescuing)
+        probe_poll(probe);
     if (probe)
         probe->heap = NULL;
     tracee_hold(tracee);
@@ -196,6 +196,8 @@ static void dispatch(struct session *session, const struct stop *stop)
         on_held(session, stop->tracee);
         break;
     case STOP_GONE:
+        if (probe && probe->heap)
+            probe_poll(probe);
         tracee_destroy(stop->tracee);
         if (!session->tracer->rescuing)
             probe_destroy(probe);
@@ -234,10 +236,25 @@ static void on_deadline(struct session *session)
     }
 }
 
+/* Returns when they next need it. */
+static uint64_t poll_probes(const struct tracer *tracer)
+{
+    uint64_t deadline = NEVER;
+    VEC_EACH (tracee, &tracer->tracees) {
+        struct probe *probe = (*tracee)->owner;
+        if (probe && probe->heap) {
+            probe_poll(probe);
+            deadline = min_u64(deadline, probe->retry_at);
+        }
+    }
+    return deadline;
+}
+
 static void wait_for_input(struct session *session, bool block)
 {
+    uint64_t due = min_u64(session->deadline, poll_probes(session->tracer));
     uint64_t now = clock_now();
-    uint64_t until = block ? min_u64(session->deadline, tracer_deadline(session->tracer)) : now;
+    uint64_t until = block ? min_u64(due, tracer_deadline(session->tracer)) : now;
     struct timespec timeout = clock_timespec(until > now ? until - now : 0);
     struct pollfd inputs[] = {
         {.fd = session->signals.fd, .events = POLLIN},
@@ -275,9 +292,9 @@ static void rescue(void *context)
     struct session *session = context;
     strcpy(session->ending, "the profiler crashed");
     session->deadline = NEVER;
+    tracer_rescue(session->tracer);
     VEC_EACH (tracee, &session->tracer->tracees)
         abandon(*tracee);
-    tracer_rescue(session->tracer);
     serve_until_gone(session);
 }
 
@@ -343,12 +360,15 @@ static int check_target_and_outputs(struct session *session)
 
 int session_run(struct session *session, const struct options *options)
 {
+    const struct probe_kind *kind =
+        options->breakpoints == BREAKPOINTS_TRAP ? &PROBE_TRAP : &PROBE_FAST;
     *session = (struct session){
         .options = options,
-        .tracer = tracer_create(true),
-        .setup = {&PROBE_TRAP, options->rate, module_store_create(), &session->run.notes, 0},
+        .tracer = tracer_create(kind->every_syscall),
+        .setup = {kind, options->rate, options->trust_seccomp, module_store_create(),
+                  &session->run.notes, 0},
         .heap = heap_create(),
-        .run = {.breakpoints = PROBE_TRAP.name, .rate = options->rate, .ending = session->ending},
+        .run = {.breakpoints = kind->name, .rate = options->rate, .ending = session->ending},
     };
     /* Each module keeps a descriptor. */
     getrlimit(RLIMIT_NOFILE, &session->descriptors);

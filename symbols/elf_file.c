@@ -165,3 +165,10 @@ const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, siz
 {
     return elf_image_bytes(&file->image, address, available);
 }
+
+void elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, size_t size)
+{
+    memset(bytes, 0, size);
+    if (offset < file->image.size)
+        memcpy(bytes, file->image.bytes + offset, min_u64(size, file->image.size - offset));
+}

@@ -32,6 +32,9 @@ const struct elf_segment *elf_file_segments(const struct elf_file *file, size_t 
 /* The file's bytes at an address, and how many follow in one piece; or NULL. Quick. */
 const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *available);
 
+/* Copies bytes by their offset in the file, with zeros past its end, as a mapping shows them. */
+void elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, size_t size);
+
 struct elf_symbol {
     uint64_t address, size; /* the size may be 0 */
     bool found;

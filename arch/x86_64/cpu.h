@@ -13,6 +13,12 @@
 #define CPU_TRAP_SIZE 1
 #define CPU_TRAP_PC_OFFSET 1
 
+/* The jump that a fast breakpoint puts at an entry, and how far it reaches. */
+#define CPU_JUMP_SIZE 5
+#define CPU_JUMP_REACH (UINT64_C(1) << 31)
+
+#define CPU_REGISTER_ARGUMENTS 6
+
 /* How many addresses one thread can watch. */
 #define CPU_WATCHES 4
 

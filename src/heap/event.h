@@ -18,6 +18,7 @@ struct allocation {
     uint64_t size; /* as requested */
     uint64_t rate; /* of the draw that chose it */
     const struct frame *frames; /* the allocator's caller first */
-    size_t depth;
-    bool truncated; /* the stack did not reach the thread's entry */
+    size_t depth;               /* 0, without `truncated`, if the stack was lost */
+    bool truncated;             /* the stack did not reach the thread's entry */
+    bool untracked;             /* its free will not be seen */
 };

@@ -11,8 +11,8 @@ struct block {
     uint64_t size, rate;
 };
 
-/* The rows hold only what was allocated. What is in use is summed from the live blocks for each
- * snapshot, because adding and subtracting weights would leave a residue. */
+/* The rows hold what was allocated, and untracked blocks. What is in use is summed from the live
+ * blocks for each snapshot, because adding and subtracting weights would leave a residue. */
 struct heap {
     struct intern stacks;
     struct map row_by_key;
@@ -79,13 +79,32 @@ static void count_block(const struct block *block, struct estimate *objects, str
     estimate_add(space, (struct estimate){size / probability, variance * size * size});
 }
 
+static struct estimate *lost_measures(struct heap *heap)
+{
+    static const struct frame none;
+    size_t row = row_for(heap, &(struct allocation){.frames = &none});
+    return heap->rows.items[row].measures;
+}
+
 void heap_allocate(struct heap *heap, const struct allocation *allocation)
 {
     struct block block = {row_for(heap, allocation), allocation->size, allocation->rate};
     struct estimate *measures = heap->rows.items[block.row].measures;
     count_block(&block, &measures[ALLOC_OBJECTS], &measures[ALLOC_SPACE]);
-    *(struct block *)map_insert(&heap->live, allocation->id) = block;
     heap->samples++;
+    if (allocation->untracked) {
+        measures = lost_measures(heap);
+        count_block(&block, &measures[INUSE_OBJECTS], &measures[INUSE_SPACE]);
+    } else {
+        *(struct block *)map_insert(&heap->live, allocation->id) = block;
+    }
+}
+
+void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes)
+{
+    struct estimate *measures = lost_measures(heap);
+    measures[ALLOC_OBJECTS].value += (double)objects;
+    measures[ALLOC_SPACE].value += (double)bytes;
 }
 
 void heap_free(struct heap *heap, uint64_t id)
@@ -96,6 +115,8 @@ void heap_free(struct heap *heap, uint64_t id)
 void heap_free_all(struct heap *heap)
 {
     map_clear(&heap->live);
+    VEC_EACH (row, &heap->rows)
+        row->measures[INUSE_OBJECTS] = row->measures[INUSE_SPACE] = (struct estimate){0};
 }
 
 struct snapshot *heap_snapshot(const struct heap *heap)

@@ -12,6 +12,9 @@ void heap_destroy(struct heap *heap);
 
 void heap_allocate(struct heap *heap, const struct allocation *allocation);
 
+/* Counts calls of which only an estimate of the totals is known. */
+void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes);
+
 /* An id that is not live is ignored. */
 void heap_free(struct heap *heap, uint64_t id);
 

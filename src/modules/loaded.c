@@ -47,7 +47,7 @@ const struct module *loaded_find(const struct loaded *loaded, uint64_t address)
         else
             return module;
     }
-    return NULL;
+    return loaded->gate && range_has(loaded->gate->code, address) ? loaded->gate : NULL;
 }
 
 bool loaded_has(const struct loaded *loaded, const struct module *module)

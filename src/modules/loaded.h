@@ -6,6 +6,7 @@
 struct loaded {
     struct module_store *store;
     VEC(const struct module *) modules; /* in order of address */
+    const struct module *gate;          /* our own code in the process, or NULL */
     uint64_t generation;                /* counts the changes */
 };
 

@@ -50,7 +50,8 @@ void hooks_find(const struct module *module, hook_list *hooks)
         if (!symbols[i].found || !range_has(module->code, entry) || hooks_at(hooks, entry))
             continue;
         uint64_t end = symbols[i].size ? entry + symbols[i].size : function_at(module, entry).end;
-        VEC_PUSH(hooks, {&SIGNATURES[i], module, .code = {entry, end}, .room = SIZE_MAX});
+        VEC_PUSH(hooks, {&SIGNATURES[i], module, .code = {entry, end},
+                         .meaning = SIGNATURES[i].meaning, .room = SIZE_MAX});
     }
 }
 
@@ -113,7 +114,7 @@ static bool may_tail_call(struct analysis *analysis, const struct module *module
         uint64_t target = destination(analysis, branch);
         const struct hook *hook = hooks_at(analysis->hooks, target);
         if (hook)
-            found = signature_allocates(hook->signature);
+            found = meaning_allocates(&hook->meaning);
         else if (!target)
             found = depth == 0 || branch.kind != BRANCH_UNKNOWN;
         else if (range_has(module->code, target))
@@ -148,7 +149,6 @@ void hook_analyze(struct hook *hook, const hook_list *hooks, const struct loaded
         return;
     }
     hook->room = room_before_own_jumps(code);
-    hook->tail_calls =
-        signature_allocates(hook->signature) &&
-        (hook->signature->tail_calls || may_tail_call(&analysis, hook->module, hook->code, 0));
+    hook->meaning.tail_calls |=
+        meaning_allocates(&hook->meaning) && may_tail_call(&analysis, hook->module, hook->code, 0);
 }

@@ -7,6 +7,7 @@
 
 enum hook_state {
     HOOK_WANTED,
+    HOOK_PLACED, /* all is ready but the breakpoint */
     HOOK_ARMED,
     HOOK_SKIPPED, /* it forwards to another hook, or was refused */
 };
@@ -16,9 +17,14 @@ struct hook {
     const struct module *module;
     struct range code; /* in the process */
     enum hook_state state;
-    bool tail_calls;      /* it may jump on to a hooked entry, which must then get no draw */
-    size_t room;          /* how many bytes come before the first that it jumps to itself */
-    struct detour detour; /* once armed */
+    struct meaning meaning;
+    size_t room; /* how many bytes come before the first that it jumps to itself */
+
+    /* Once placed. */
+    struct detour detour;
+    struct range thunk; /* any code of ours that runs before the detour */
+    uint8_t breakpoint[8];
+    size_t breakpoint_size;
 };
 
 typedef VEC(struct hook) hook_list;

@@ -1,23 +1,16 @@
 #include "probe/probe.h"
 
 #include <elf.h>
-#include <errno.h>
-#include <inttypes.h>
-#include <string.h>
 
 #include "base/clock.h"
-#include "base/log.h"
-#include "trace/memory.h"
-#include "trace/resume_points.h"
 
-/* The most that a detour can stand for: a breakpoint, and an instruction that straddles its end. */
-#define ENTRY_BYTES 16
-
-static uint64_t to_original(void *context, uint64_t pc)
+uint64_t probe_original_pc(void *context, uint64_t pc)
 {
     const struct probe *probe = context;
     VEC_EACH (hook, &probe->hooks) {
         uint64_t original;
+        if (range_has(hook->thunk, pc))
+            return hook->code.start;
         if (hook->detour.size && detour_to_original(&hook->detour, pc, &original))
             return original;
     }
@@ -30,6 +23,7 @@ struct probe *probe_create(struct probe_setup *setup, struct heap *heap)
     probe->setup = setup;
     probe->heap = heap;
     probe->loaded.store = setup->store;
+    probe->retry_at = NEVER;
     probe->state = xzalloc(1, setup->kind->state_size);
     return probe;
 }
@@ -100,89 +94,61 @@ void probe_survey(struct probe *probe, pid_t tid, const struct maps *maps)
         hook_analyze(&probe->hooks.items[i], &probe->hooks, &probe->loaded, tid);
 }
 
-static void survey_again(struct probe *probe)
+void probe_survey_again(struct probe *probe)
 {
     probe_survey(probe, tracee_live_tid(probe->tracee), tracee_maps(probe->tracee));
+}
+
+bool probe_wants_hold(const struct probe *probe)
+{
+    VEC_EACH (hook, &probe->hooks) {
+        if (hook->state == HOOK_WANTED)
+            return true;
+    }
+    return false;
 }
 
 void probe_on_loader(struct probe *probe)
 {
     if (!probe->heap)
         return;
-    survey_again(probe);
-    VEC_EACH (hook, &probe->hooks) {
-        if (hook->state == HOOK_WANTED && probe->tracee->mode == TRACEE_RUNS)
-            tracee_hold(probe->tracee);
-    }
+    probe_survey_again(probe);
+    if (probe_wants_hold(probe) && probe->tracee->mode == TRACEE_RUNS)
+        tracee_hold(probe->tracee);
 }
 
 bool probe_has_allocator(const struct probe *probe)
 {
     VEC_EACH (hook, &probe->hooks) {
-        if (hook->state != HOOK_SKIPPED && signature_allocates(hook->signature))
+        if (hook->state != HOOK_SKIPPED && meaning_allocates(&hook->meaning))
             return true;
     }
     return false;
 }
 
-/* The code was analyzed in the file, which holds only if the process runs those bytes. */
-static int check_unchanged(const struct probe *probe, const struct hook *hook, struct failure *why)
+void probe_poll(struct probe *probe)
 {
-    struct code code = module_code(hook->module, hook->code.start,
-                                   min_u64(ENTRY_BYTES, hook->code.end - hook->code.start));
-    uint8_t running[ENTRY_BYTES];
-    int result = memory_read(tracee_live_tid(probe->tracee), code.address, running, code.size);
-    if (result == -ESRCH)
-        return fail(why, ESRCH, "it has ended");
-    if (result == 0 && code.bytes && memcmp(running, code.bytes, code.size) == 0)
-        return 0;
-    return remedy(why, fail(why, ENOTSUP, "its code in memory is not that of the file"),
-                  "Remove any uprobe or other patch on that function first.");
-}
-
-static int arm_hook(struct probe *probe, struct hook *hook, struct failure *why)
-{
-    const struct signature *signature = hook->signature;
-    int result = check_unchanged(probe, hook, why);
-    if (result == 0)
-        result = probe->setup->kind->arm(probe, hook, why);
-    if (result == 0) {
-        hook->state = HOOK_ARMED;
-        log_debug("hooked %s at %#" PRIx64 " in %s%s", signature->name, hook->code.start,
-                  hook->module->path, hook->tail_calls ? " (may tail-call)" : "");
-        return 0;
+    if (probe->heap && probe->setup->kind->poll)
+        probe->setup->kind->poll(probe, tracee_live_tid(probe->tracee));
+    if (probe->retry_at != NEVER && clock_now() >= probe->retry_at) {
+        probe->retry_at = NEVER;
+        tracee_hold(probe->tracee);
     }
-    failure_wrap(why, result, "cannot hook %s in %s", signature->name, hook->module->path);
-    if (result != -ENOTSUP || signature->essential)
-        return result;
-    hook->state = HOOK_SKIPPED;
-    notes_add(probe->setup->notes, "%s; its calls are not seen", why->cause);
-    return 0;
 }
 
-int probe_arm(struct probe *probe, struct failure *why)
+static bool is_ours(const struct probe *probe, struct frame frame)
 {
-    survey_again(probe);
-    VEC_EACH (hook, &probe->hooks) {
-        int result = hook->state == HOOK_WANTED ? arm_hook(probe, hook, why) : 0;
-        if (result < 0)
-            return result;
-    }
-    return 0;
-}
-
-int probe_disarm(struct probe *probe, struct failure *why)
-{
-    probe->setup->kind->disarm(probe);
-    if (probe->patches.patches.count)
-        resume_points_visit(probe->tracee, to_original, probe);
-    return patch_undo(&probe->patches, probe->tracee, 0, why);
+    return frame.module && frame.module == probe->loaded.gate;
 }
 
 static bool is_nested(const struct probe *probe, const struct stack *stack)
 {
+    for (size_t i = 0; i < stack->uninterrupted; i++) {
+        if (is_ours(probe, stack->frames[i]))
+            return true;
+    }
     VEC_EACH (hook, &probe->hooks) {
-        if (hook->state != HOOK_ARMED || !signature_allocates(hook->signature))
+        if (hook->state != HOOK_ARMED || !meaning_allocates(&hook->meaning))
             continue;
         for (size_t i = 0; i < stack->uninterrupted; i++) {
             if (range_has(hook->code, stack->frames[i].address))
@@ -192,12 +158,23 @@ static bool is_nested(const struct probe *probe, const struct stack *stack)
     return false;
 }
 
+/* A signal handler may have interrupted the gate. */
+static void drop_our_frames(const struct probe *probe, struct stack *stack)
+{
+    size_t kept = stack->uninterrupted;
+    for (size_t i = kept; i < stack->depth; i++) {
+        if (!is_ours(probe, stack->frames[i]))
+            stack->frames[kept++] = stack->frames[i];
+    }
+    stack->depth = kept;
+}
+
 const struct stack *probe_unwind(struct probe *probe, pid_t tid,
                                  const struct frame_registers *registers)
 {
     struct stack *stack = &probe->stack;
     if (!probe->unwinder)
-        probe->unwinder = unwinder_create(&probe->loaded, to_original, probe);
+        probe->unwinder = unwinder_create(&probe->loaded, probe_original_pc, probe);
     unwinder_walk(probe->unwinder, tid, registers, stack);
 
     /* Code can be mapped without the loader. */
@@ -206,5 +183,8 @@ const struct stack *probe_unwind(struct probe *probe, pid_t tid,
         probe->next_look = clock_now() + 250 * MILLISECOND;
         unwinder_walk(probe->unwinder, tid, registers, stack);
     }
-    return is_nested(probe, stack) ? NULL : stack;
+    if (is_nested(probe, stack))
+        return NULL;
+    drop_our_frames(probe, stack);
+    return stack;
 }

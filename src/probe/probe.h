@@ -7,34 +7,43 @@
 #include "trace/patch.h"
 #include "unwind/unwinder.h"
 
+#define PROBE_MOST_RETRIES 20
+
 struct probe;
 
-/* What one kind of breakpoint does. Everything but `on_trap` and `on_thread_exit` runs while the
- * tracee is held. */
+/* What one kind of breakpoint does. The tracee is held for the first three. */
 struct probe_kind {
     const char *name;
+    const char *caveat; /* for the user, or NULL */
+    bool every_syscall; /* see struct tracer */
     size_t state_size;
 
-    /* Puts a breakpoint on one function, and fills in its detour. -ENOTSUP refuses just that one.
-     */
-    int (*arm)(struct probe *probe, struct hook *hook, struct failure *why);
+    /* Comes once, before any hook is placed. -EAGAIN asks to be called in another hold. */
+    int (*prepare)(struct probe *probe, struct failure *why);
 
-    /* Undoes what is not code. */
+    /* Writes a hook's detour, and chooses its breakpoint. -ENOTSUP refuses just that one. */
+    int (*place)(struct probe *probe, struct hook *hook, struct failure *why);
+
+    /* Undoes everything but the patches. */
     void (*disarm)(struct probe *probe);
 
-    /* Returns whether the SIGTRAP is ours alone, and must not be passed on. */
+    /* Takes the events that are waiting. `tid` gives access to the memory, or is 0. May be NULL. */
+    void (*poll)(struct probe *probe, pid_t tid);
+
+    /* Returns whether the SIGTRAP is ours alone, and must not be passed on. May be NULL. */
     bool (*on_trap)(struct probe *probe, struct thread *thread, const siginfo_t *signal);
 
     void (*on_thread_exit)(struct probe *probe, struct thread *thread);
     void (*release)(struct probe *probe);
 };
 
-extern const struct probe_kind PROBE_TRAP;
+extern const struct probe_kind PROBE_FAST, PROBE_TRAP;
 
 /* What all probes of a run share. */
 struct probe_setup {
     const struct probe_kind *kind;
     uint64_t rate;
+    bool trust_seccomp;
     struct module_store *store;
     struct notes *notes;
     uint64_t last_id; /* of a block */
@@ -52,7 +61,10 @@ struct probe {
     struct unwinder *unwinder;
     struct stack stack;
     uint64_t next_look; /* for unknown code */
-    void *state;        /* the kind's own */
+    bool prepared;
+    unsigned retries;  /* of the preparation */
+    uint64_t retry_at; /* or NEVER */
+    void *state;       /* the kind's own */
 };
 
 struct probe *probe_create(struct probe_setup *setup, struct heap *heap);
@@ -64,17 +76,30 @@ struct probe *probe_fork(const struct probe *parent);
 /* Reads the modules, and finds what to hook. This is the slow part, and needs no stop. */
 void probe_survey(struct probe *probe, pid_t tid, const struct maps *maps);
 
+void probe_survey_again(struct probe *probe);
+
 /* The loader has changed the libraries. Starts a hold if there is more to hook. */
 void probe_on_loader(struct probe *probe);
 
 /* Whether an allocating function is hooked or about to be. */
 bool probe_has_allocator(const struct probe *probe);
 
-/* Hooks what is not hooked yet, in a held tracee. */
+/* Whether a hold is needed, to hook more. */
+bool probe_wants_hold(const struct probe *probe);
+
+/* Does what needs no stop: takes the events that are waiting. Call it before each wait, and wait no
+ * longer than `retry_at`. */
+void probe_poll(struct probe *probe);
+
+/* Hooks what is not hooked yet, in a held tracee. After -EAGAIN it starts another hold by itself.
+ */
 MUST_CHECK int probe_arm(struct probe *probe, struct failure *why);
 
 /* Restores the code of a held tracee. It may be repeated after a crash at any point. */
 MUST_CHECK int probe_disarm(struct probe *probe, struct failure *why);
+
+/* A pc_translator whose context is the probe. */
+uint64_t probe_original_pc(void *context, uint64_t pc);
 
 /* The stack of a sampled call that has returned; NULL if it was made by another hooked function,
  * whose own call stands for the request. */

@@ -7,6 +7,7 @@
 #include "heap/sampling.h"
 #include "probe/slack.h"
 #include "trace/memory.h"
+#include "trace/resume_points.h"
 
 /* One more than the breakpoint, so that only a hit leaves the pc just behind it. */
 #define DISPLACED (CPU_TRAP_PC_OFFSET + 1)
@@ -45,15 +46,17 @@ static int place_detour(void *context, struct range slack)
     return result == 0 && place->detour->size > slack.end - slack.start ? -ENOSPC : result;
 }
 
-static int trap_arm(struct probe *probe, struct hook *hook, struct failure *why)
+static int trap_prepare(struct probe *probe, struct failure *why)
 {
     struct trap *trap = probe->state;
-    if (!trap->ids.value_size) {
-        *trap = (struct trap){MAP_OF(struct watcher), MAP_OF(uint64_t), 0, 0};
-        if (getrandom(&trap->random, sizeof trap->random, 0) < 0)
-            return fail_errno(why, "no random numbers");
-    }
+    *trap = (struct trap){MAP_OF(struct watcher), MAP_OF(uint64_t), 0, 0};
+    if (getrandom(&trap->random, sizeof trap->random, 0) < 0)
+        return fail_errno(why, "no random numbers");
+    return 0;
+}
 
+static int trap_place(struct probe *probe, struct hook *hook, struct failure *why)
+{
     struct detour detour;
     struct placement place = {module_code(hook->module, hook->code.start, 64), &detour, why};
     int result = slack_offer(probe, hook->module, place_detour, &place);
@@ -63,17 +66,18 @@ static int trap_arm(struct probe *probe, struct hook *hook, struct failure *why)
         return result;
 
     hook->detour = detour;
-    result =
-        patch_apply(&probe->patches, probe->tracee, detour.address, detour.bytes, detour.size, why);
-    if (result < 0)
-        return result;
-    return patch_apply(&probe->patches, probe->tracee, detour.entry, CPU_TRAP, CPU_TRAP_SIZE, why);
+    hook->breakpoint_size = CPU_TRAP_SIZE;
+    memcpy(hook->breakpoint, CPU_TRAP, CPU_TRAP_SIZE);
+    return patch_apply(&probe->patches, probe->tracee, detour.address, detour.bytes, detour.size,
+                       why);
 }
 
 static void trap_disarm(struct probe *probe)
 {
     VEC_EACH (thread, &probe->tracee->threads)
         registers_clear_watches((*thread)->tid);
+    if (probe->patches.patches.count)
+        resume_points_visit(probe->tracee, probe_original_pc, probe);
 }
 
 /* Takes a block out of the table. Returns its id, or 0 if it was not sampled. */
@@ -135,12 +139,17 @@ static struct call *slot_for(struct probe *probe, struct watcher *watcher, const
     return oldest;
 }
 
+static uint64_t argument(pid_t tid, const struct registers *registers, unsigned number)
+{
+    return number ? registers_argument(tid, registers, number) : 0;
+}
+
 static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook *hook,
                                const struct registers *registers)
 {
     struct trap *trap = probe->state;
-    const struct signature *signature = hook->signature;
-    struct call call = {.signature = signature, .order = ++trap->calls};
+    const struct meaning *meaning = &hook->meaning;
+    struct call call = {.signature = hook->signature, .order = ++trap->calls};
     if (registers_return(tid, registers, &call.return_pc, &call.return_sp) < 0)
         return;
     struct watcher *watcher = map_insert(&trap->watchers, (uint64_t)tid);
@@ -148,18 +157,13 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
     if (!slot)
         return;
 
-    call.size = signature->size ? registers_argument(tid, registers, signature->size) : 0;
-    if (signature->count &&
-        __builtin_mul_overflow(call.size, registers_argument(tid, registers, signature->count),
-                               &call.size))
-        call.size = UINT64_MAX;
-    call.out = signature->out ? registers_argument(tid, registers, signature->out) : 0;
+    call.size = meaning_request(meaning, argument(tid, registers, meaning->size),
+                                argument(tid, registers, meaning->count));
+    call.out = argument(tid, registers, meaning->out);
     call.sampled = sampling_chooses(call.size, probe->setup->rate, random_next(&trap->random));
-    if (signature->block) {
-        call.old_address = registers_argument(tid, registers, signature->block);
-        call.old_id = take_block(trap, call.old_address);
-    }
-    if (call.sampled || call.old_id || hook->tail_calls) {
+    call.old_address = argument(tid, registers, meaning->block);
+    call.old_id = take_block(trap, call.old_address);
+    if (call.sampled || call.old_id || meaning->tail_calls) {
         abandon(probe, slot);
         *slot = call;
     }
@@ -169,11 +173,10 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
 static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
                      const struct registers *registers)
 {
-    if (hook->signature->role == ROLE_LOADER)
+    if (hook->meaning.role == ROLE_LOADER)
         probe_on_loader(probe);
-    else if (hook->signature->role == ROLE_FREE)
-        free_block(probe, take_block(probe->state,
-                                     registers_argument(tid, registers, hook->signature->block)));
+    else if (hook->meaning.role == ROLE_FREE)
+        free_block(probe, take_block(probe->state, argument(tid, registers, hook->meaning.block)));
     else
         on_allocator_entry(probe, tid, hook, registers);
 }
@@ -193,7 +196,7 @@ static bool is_within_call(const struct watcher *watcher, const struct stack *st
 static uint64_t new_block(pid_t tid, const struct call *call, const struct registers *registers)
 {
     uint64_t block = registers_result(registers);
-    if (call->signature->out &&
+    if (call->signature->meaning.out &&
         ((int)block != 0 || memory_read(tid, call->out, &block, sizeof block) < 0))
         return 0;
     return block;
@@ -219,8 +222,9 @@ static void on_return(struct probe *probe, pid_t tid, struct watcher *watcher, s
         return;
     uint64_t id = ++probe->setup->last_id;
     put_block(probe, block, id);
-    heap_allocate(probe->heap, &(struct allocation){id, call.size, probe->setup->rate,
-                                                    stack->frames, stack->depth, stack->truncated});
+    heap_allocate(probe->heap,
+                  &(struct allocation){id, call.size, probe->setup->rate, stack->frames,
+                                       stack->depth, .truncated = stack->truncated});
 }
 
 static void on_watch(struct probe *probe, pid_t tid, const struct registers *registers)
@@ -280,8 +284,13 @@ static void trap_release(struct probe *probe)
 
 const struct probe_kind PROBE_TRAP = {
     .name = "trap",
+    .caveat = "trap breakpoints stop the target at every call, which is very slow; if this tool is "
+              "killed with SIGKILL, so is the target; and a thread that blocks SIGTRAP has it "
+              "unblocked, and the target's handler for it reset",
+    .every_syscall = true,
     .state_size = sizeof(struct trap),
-    .arm = trap_arm,
+    .prepare = trap_prepare,
+    .place = trap_place,
     .disarm = trap_disarm,
     .on_trap = trap_on_trap,
     .on_thread_exit = trap_on_thread_exit,

@@ -59,8 +59,10 @@ static void add_sample(struct locations *locations, const struct snapshot_row *r
     };
     for (; sample.depth < row->depth; sample.depth++)
         sample.locations[sample.depth] = locations_of_frame(locations, row->frames[sample.depth]);
-    if (row->truncated || row->depth == 0)
+    if (row->truncated)
         sample.locations[sample.depth++] = locations_of_truncation(locations);
+    else if (row->depth == 0)
+        sample.locations[sample.depth++] = locations_of_loss(locations);
     for (size_t measure = 0; measure < MEASURE_COUNT; measure++)
         sample.values[measure] = round_fairly(row->measures[measure].value, random);
     VEC_PUSH(&locations->profile->samples, sample);

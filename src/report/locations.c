@@ -3,6 +3,7 @@
 /* Some readers know a frame only by its address, so a made-up one needs a fixed address of its
  * own. No code lies this low: even in a file, the ELF headers are there. */
 #define TRUNCATED_ADDRESS 0x100
+#define LOST_ADDRESS 0x110
 
 /* Go 1.19's pprof does not relocate addresses for -disasm, so the executable is shown where it was
  * linked. Libraries stay where they were loaded, or their addresses would collide. */
@@ -104,14 +105,23 @@ uint32_t locations_of_frame(struct locations *locations, struct frame frame)
     return id;
 }
 
-uint32_t locations_of_truncation(struct locations *locations)
+static uint32_t made_up(struct locations *locations, const char *name, uint64_t address)
 {
-    static const char name[] = "[truncated]";
     uint32_t id;
-    struct profile_location *added = add_location(locations, name, sizeof name, &id);
+    struct profile_location *added = add_location(locations, &address, sizeof address, &id);
     if (added) {
-        added->address = TRUNCATED_ADDRESS;
+        added->address = address;
         set_lines(locations->profile, added, &(struct source_line){name, name, "", 0, 0}, 1);
     }
     return id;
+}
+
+uint32_t locations_of_truncation(struct locations *locations)
+{
+    return made_up(locations, "[truncated]", TRUNCATED_ADDRESS);
+}
+
+uint32_t locations_of_loss(struct locations *locations)
+{
+    return made_up(locations, "[lost]", LOST_ADDRESS);
 }

@@ -22,3 +22,6 @@ uint32_t locations_of_frame(struct locations *locations, struct frame frame);
 
 /* The made-up root of every stack that was cut short. */
 uint32_t locations_of_truncation(struct locations *locations);
+
+/* The made-up frame for what has no stack. */
+uint32_t locations_of_loss(struct locations *locations);

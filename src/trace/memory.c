@@ -1,9 +1,12 @@
 #include "trace/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "cpu.h"
 
@@ -27,8 +30,23 @@ int memory_write(pid_t tid, uint64_t address, const void *bytes, size_t size)
     return process_vm_writev(tid, &local, 1, &remote, 1, 0) == (ssize_t)size ? 0 : -errno;
 }
 
+/* Quick, but some kernels refuse it for code. */
+static bool write_through_proc(pid_t tid, uint64_t address, const void *bytes, size_t size)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/mem", tid);
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool written = pwrite(fd, bytes, size, (off_t)address) == (ssize_t)size;
+    close(fd);
+    return written;
+}
+
 int memory_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
 {
+    if (size > 8 * sizeof(long) && write_through_proc(tid, address, bytes, size))
+        return 0;
     for (const char *next = bytes; size > 0;) {
         long word = 0;
         uint64_t page_end = align_down(address, CPU_PAGE_SIZE) + CPU_PAGE_SIZE;

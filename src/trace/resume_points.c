@@ -71,3 +71,17 @@ void resume_points_visit(struct tracee *tracee, resume_point_visitor *visit, voi
             visit_thread(&(struct search){(*thread)->tid, visit, context}, maps);
     }
 }
+
+static uint64_t empty_if_within(void *context, uint64_t pc)
+{
+    struct range *code = context;
+    if (range_has(*code, pc))
+        *code = (struct range){0};
+    return pc;
+}
+
+bool resume_points_within(struct tracee *tracee, struct range code)
+{
+    resume_points_visit(tracee, empty_if_within, &code);
+    return code.end == 0;
+}

@@ -8,3 +8,6 @@
 typedef uint64_t resume_point_visitor(void *context, uint64_t pc);
 
 void resume_points_visit(struct tracee *tracee, resume_point_visitor *visit, void *context);
+
+/* Whether any of them is in the range. */
+bool resume_points_within(struct tracee *tracee, struct range code);

@@ -7,9 +7,8 @@
 
 #include "base/clock.h"
 #include "trace/births.h"
+#include "trace/bystanders.h"
 #include "trace/threads.h"
-
-#define SYSCALL_STOP (SIGTRAP | 0x80)
 
 static bool look(idtype_t which, pid_t id, siginfo_t *report)
 {
@@ -100,6 +99,7 @@ static bool on_signal(struct thread *thread, struct stop *stop)
         return false;
     if (stop->signal.si_signo != SIGTRAP || stop->signal.si_code <= 0)
         restart_on_pause(&thread->restart, thread->pid, thread->tid);
+    bystanders_interrupt(thread, &stop->signal);
     return true;
 }
 

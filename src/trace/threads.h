@@ -3,6 +3,8 @@
 
 #include "trace/tracer.h"
 
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+
 struct tracee *tracee_create(struct tracer *tracer, pid_t pid);
 
 struct thread *thread_find(const struct tracer *tracer, pid_t tid);

@@ -1,0 +1,123 @@
+/* The ways from a thunk into the gate. Both preserve every register, since a compiler that can see
+ * the hooked function may rely on more than the ABI promises.
+ *
+ * A thunk has put the caller's rax, rcx and rdx in the three words below the stack pointer, which
+ * signal handlers leave alone. */
+#include "gate/offsets.h"
+
+#define REGISTERS (17 * 8)
+#define FRAME (REGISTERS + GATE_CALL_REST + 40) /* 8 modulo 16, so calls stay aligned */
+#define REGISTER(dwarf) (8 * dwarf)(%rsp)
+#define CALL(field) (REGISTERS + GATE_CALL_##field)(%rsp)
+
+.macro save_scratch
+    mov %rax, REGISTER(0)
+    mov %rdx, REGISTER(1)
+    mov %rcx, REGISTER(2)
+    mov %rsi, REGISTER(4)
+    mov %rdi, REGISTER(5)
+    mov %r8, REGISTER(8)
+    mov %r9, REGISTER(9)
+    mov %r10, REGISTER(10)
+    mov %r11, REGISTER(11)
+.endm
+
+/* Leaves the flags as they are. */
+.macro restore_scratch
+    mov REGISTER(0), %rax
+    mov REGISTER(1), %rdx
+    mov REGISTER(2), %rcx
+    mov REGISTER(4), %rsi
+    mov REGISTER(5), %rdi
+    mov REGISTER(8), %r8
+    mov REGISTER(9), %r9
+    mov REGISTER(10), %r10
+    mov REGISTER(11), %r11
+.endm
+
+.macro restore_from_thunk
+    mov -8(%rsp), %rax
+    mov -16(%rsp), %rcx
+    mov -24(%rsp), %rdx
+.endm
+
+    .text
+    .hidden gate_local
+
+/* rax is the struct gate_hook, rcx the rate and rdx the draw. */
+    .globl gate_enter
+    .type gate_enter, @function
+gate_enter:
+    .cfi_startproc
+    cmpl $0, gate_local(%rip)
+    je .Ldisarmed
+    sub $FRAME, %rsp
+    .cfi_def_cfa_offset FRAME + 8
+    mov %rax, CALL(HOOK)
+    mov %rcx, CALL(RATE)
+    mov %rdx, CALL(DRAW)
+    mov FRAME - 8(%rsp), %rax
+    mov FRAME - 16(%rsp), %rcx
+    mov FRAME - 24(%rsp), %rdx
+    save_scratch
+    mov %rbx, REGISTER(3)
+    mov %rbp, REGISTER(6)
+    mov %r12, REGISTER(12)
+    mov %r13, REGISTER(13)
+    mov %r14, REGISTER(14)
+    mov %r15, REGISTER(15)
+    lea FRAME + 8(%rsp), %rax
+    mov %rax, REGISTER(7)
+    mov FRAME(%rsp), %rax
+    mov %rax, REGISTER(16)
+
+    mov %rsp, %rdi
+    call gate_before
+    test %al, %al
+    mov CALL(TARGET), %rax
+    mov %rax, FRAME - 32(%rsp)
+    restore_scratch
+    jz .Lleave
+
+    call *CALL(TARGET)
+    save_scratch
+    mov %rsp, %rdi
+    call gate_after
+    restore_scratch
+    add $FRAME, %rsp
+    .cfi_def_cfa_offset 8
+    ret
+
+.Lleave:
+    .cfi_def_cfa_offset FRAME + 8
+    add $FRAME, %rsp
+    .cfi_def_cfa_offset 8
+    jmp *-32(%rsp)
+
+.Ldisarmed:
+    mov GATE_HOOK_DETOUR(%rax), %rax
+    mov %rax, -32(%rsp)
+    restore_from_thunk
+    jmp *-32(%rsp)
+    .cfi_endproc
+    .size gate_enter, . - gate_enter
+
+/* Only calls the detour, so that a hooked function that it jumps on to returns into the gate.
+ * rax is the struct gate_hook. */
+    .globl gate_frame
+    .type gate_frame, @function
+gate_frame:
+    .cfi_startproc
+    mov GATE_HOOK_DETOUR(%rax), %rax
+    mov %rax, -40(%rsp)
+    restore_from_thunk
+    sub $40, %rsp
+    .cfi_def_cfa_offset 48
+    call *(%rsp)
+    add $40, %rsp
+    .cfi_def_cfa_offset 8
+    ret
+    .cfi_endproc
+    .size gate_frame, . - gate_frame
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,31 @@
+/* x86-64: what the gate's C code needs of the CPU. */
+#pragma once
+
+#include <asm/unistd.h>
+
+#include "cpu.h"
+
+/* Arguments are counted from 1. */
+static inline uint64_t gate_argument(const struct frame_registers *registers, unsigned number)
+{
+    static const uint8_t dwarf_numbers[CPU_REGISTER_ARGUMENTS] = {5, 4, 1, 2, 8, 9};
+    return registers->value[dwarf_numbers[number - 1]];
+}
+
+static inline uint64_t gate_result(const struct frame_registers *registers)
+{
+    return registers->value[0];
+}
+
+/* The only system call that the gate makes. Returns -errno on failure. */
+static inline long gate_futex(const volatile void *word, int operation, uint32_t value,
+                              const void *timeout)
+{
+    long result = __NR_futex;
+    register const void *fourth __asm__("r10") = timeout;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(word), "S"((long)operation), "d"((uint64_t)value), "r"(fourth)
+                     : "rcx", "r11", "memory");
+    return result;
+}

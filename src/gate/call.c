@@ -1,0 +1,155 @@
+/* What the gate does around a call that its thunk could not wave through.
+ *
+ * This runs inside the target, on any thread and in any signal handler. It has no C library, takes
+ * no lock, and touches neither TLS nor errno. */
+#include "gate/ring.h"
+#include "gate/table.h"
+#include "gate_cpu.h"
+
+/* The linker script places these. Hidden, they are reached without a table of addresses. */
+#pragma GCC visibility push(hidden)
+extern const char gate_start[];
+extern struct gate_local gate_local;
+extern struct gate_shared gate_shared;
+#pragma GCC visibility pop
+
+/* On the thread's stack. The entry code fills in everything up to `target`. */
+struct gate_call {
+    struct frame_registers registers; /* the arguments, later the result; the caller's pc and sp */
+    const struct gate_hook *hook;
+    uint64_t rate, draw; /* the draw is uniform below the rate */
+    uint64_t target;     /* the code to run next */
+
+    uint64_t size, out;
+    uint64_t old_address, old_id; /* of the block that is being resized */
+    uint32_t epoch;
+    bool sampled;
+};
+
+#define AFTER_REGISTERS(field) (offsetof(struct gate_call, field) - sizeof(struct frame_registers))
+_Static_assert(AFTER_REGISTERS(hook) == GATE_CALL_HOOK && AFTER_REGISTERS(rate) == GATE_CALL_RATE &&
+                   AFTER_REGISTERS(draw) == GATE_CALL_DRAW &&
+                   AFTER_REGISTERS(target) == GATE_CALL_TARGET &&
+                   sizeof(struct gate_call) == sizeof(struct frame_registers) + GATE_CALL_REST,
+               "offsets.h is wrong");
+
+static uint64_t argument(const struct gate_call *call, unsigned number)
+{
+    return number ? gate_argument(&call->registers, number) : 0;
+}
+
+static struct gate_record *claim(const struct gate_call *call, enum record_kind kind)
+{
+    struct gate_record *record = ring_claim(&gate_shared);
+    if (record) {
+        record->epoch = call->epoch;
+        record->kind = kind;
+        record->freed = 0;
+    }
+    return record;
+}
+
+static void report_free(const struct gate_call *call, uint64_t id)
+{
+    if (!id)
+        return;
+    struct gate_record *record = claim(call, RECORD_FREE);
+    if (!record) {
+        table_leave_unreported(&gate_shared, id);
+        return;
+    }
+    record->freed = id;
+    ring_publish(&gate_shared, record, false);
+}
+
+static bool track(uint64_t address, uint64_t id)
+{
+    for (;;) {
+        uint32_t levels = gate_shared.levels;
+        if (table_insert(&gate_shared, address, id))
+            return true;
+        if (!ring_ask_for_level(&gate_shared, levels))
+            return false;
+    }
+}
+
+static void count_as_lost(const struct gate_call *call)
+{
+    uint64_t size = max_u64(call->size, 1);
+    gate_shared.lost_objects += size >= call->rate ? 1 : (call->rate + size / 2) / size;
+    gate_shared.lost_bytes += call->size ? max_u64(size, call->rate) : 0;
+}
+
+static void report_allocation(const struct gate_call *call, uint64_t block)
+{
+    struct gate_record *record = claim(call, RECORD_ALLOCATION);
+    if (!record) {
+        count_as_lost(call);
+        return;
+    }
+    record->freed = table_take(&gate_shared, block); /* by a function that is not hooked */
+    record->untracked = !track(block, record->serial);
+    record->size = call->size;
+    record->rate = call->rate;
+    for (size_t i = 0; i < CPU_FRAME_REGISTERS; i++)
+        record->registers.value[i] = call->registers.value[i];
+    ring_publish(&gate_shared, record, true);
+}
+
+static bool before_allocation(struct gate_call *call)
+{
+    const struct meaning *meaning = &call->hook->meaning;
+    call->size =
+        meaning_request(meaning, argument(call, meaning->size), argument(call, meaning->count));
+    call->out = argument(call, meaning->out);
+    call->old_address = argument(call, meaning->block);
+    call->old_id = table_take(&gate_shared, call->old_address);
+
+    /* A hooked function that we called has jumped here, and its draw stands for the request. */
+    bool nested = call->registers.value[CPU_FRAME_PC] - (uint64_t)gate_start < GATE_CODE_SIZE;
+    call->sampled = !nested && call->rate && call->draw < max_u64(call->size, 1);
+    return call->sampled || call->old_id || meaning->tail_calls;
+}
+
+/* Returns whether to call the target and then gate_after(), or else just to jump to it. */
+bool gate_before(struct gate_call *call);
+bool gate_before(struct gate_call *call)
+{
+    call->target = call->hook->detour;
+    call->epoch = gate_local.armed;
+    if (!call->epoch || !ring_has_reader(&gate_shared)) {
+        gate_local.armed = 0;
+        return false;
+    }
+    const struct meaning *meaning = &call->hook->meaning;
+    if (meaning_allocates(meaning))
+        return before_allocation(call);
+    if (meaning->role == ROLE_FREE) {
+        report_free(call, table_take(&gate_shared, argument(call, meaning->block)));
+        return false;
+    }
+    struct gate_record *record = claim(call, RECORD_LOADER);
+    if (record)
+        ring_publish(&gate_shared, record, true);
+    return false;
+}
+
+void gate_after(const struct gate_call *call);
+void gate_after(const struct gate_call *call)
+{
+    /* The call may have outlasted its tracer, or have been forked. */
+    if (gate_local.armed != call->epoch || !ring_has_reader(&gate_shared))
+        return;
+    uint64_t block = gate_result(&call->registers);
+    if (call->hook->meaning.out)
+        block = (int)block == 0 ? *(const uint64_t *)call->out : 0;
+
+    if (!block && call->size != 0) {
+        if (call->old_id)
+            track(call->old_address, call->old_id);
+        return;
+    }
+    report_free(call, call->old_id);
+    if (block && call->sampled)
+        report_allocation(call, block);
+}

@@ -1,0 +1,31 @@
+/* What a hooked function does, and what its arguments mean. */
+#pragma once
+
+#include "base/common.h"
+
+enum role {
+    ROLE_ALLOCATE,
+    ROLE_RESIZE,
+    ROLE_FREE,
+    ROLE_LOADER, /* the dynamic loader calls it before and after it changes the libraries */
+};
+
+/* Arguments are counted from 1; 0 is none. */
+struct meaning {
+    uint8_t role;
+    uint8_t size, count; /* the request is their product */
+    uint8_t block;       /* the block that is freed or resized */
+    uint8_t out;         /* where the new block is stored; the result is then an error number */
+    bool tail_calls;     /* it may jump on to a hooked entry, which must then get no draw */
+};
+
+static inline bool meaning_allocates(const struct meaning *meaning)
+{
+    return meaning->role == ROLE_ALLOCATE || meaning->role == ROLE_RESIZE;
+}
+
+/* The bytes that a call asks for, given those two arguments. */
+static inline uint64_t meaning_request(const struct meaning *meaning, uint64_t size, uint64_t count)
+{
+    return meaning->count && __builtin_mul_overflow(size, count, &size) ? UINT64_MAX : size;
+}

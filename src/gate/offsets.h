@@ -1,0 +1,23 @@
+/* The numbers that the assembler and the linker need too. */
+#pragma once
+
+#define GATE_IMAGE_AT 0x100
+#define GATE_SLOTS_AT 0x4000
+#define GATE_CODE_SIZE 0x1c000
+#define GATE_LOCAL_AT GATE_CODE_SIZE
+#define GATE_LOCAL_SIZE 0x11000
+#define GATE_SHARED_AT (GATE_LOCAL_AT + GATE_LOCAL_SIZE)
+
+#define GATE_RANDOM_SLOTS 1024
+#define GATE_FILTER_SIZE 0x100000
+#define GATE_FILTER_SHIFT 4
+
+/* In struct gate_hook. */
+#define GATE_HOOK_DETOUR 32
+
+/* In struct gate_call, after the registers. */
+#define GATE_CALL_HOOK 0
+#define GATE_CALL_RATE 8
+#define GATE_CALL_DRAW 16
+#define GATE_CALL_TARGET 24
+#define GATE_CALL_REST 72

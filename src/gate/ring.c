@@ -1,0 +1,87 @@
+#include "gate/ring.h"
+
+#include <linux/errno.h>
+#include <linux/futex.h>
+
+#include "gate_cpu.h"
+
+bool ring_has_reader(const struct gate_shared *shared)
+{
+    return (shared->owner & FUTEX_TID_MASK) != 0;
+}
+
+static void ring_bell(struct gate_shared *shared)
+{
+    shared->bell++;
+    gate_futex(&shared->bell, FUTEX_WAKE, 1, NULL);
+}
+
+/* Waits until the word is not `value`. False if the tracer is gone or does not answer. */
+static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, uint32_t value)
+{
+    const long slice[2] = {0, GATE_WAIT_SLICE_MS * 1000000L};
+    ring_bell(shared);
+    for (int slices = 0; *word == value;) {
+        if (slices == GATE_WAIT_SLICES)
+            shared->stalled = true;
+        if (shared->stalled || !ring_has_reader(shared))
+            return false;
+        /* A signal needs the tracer to pass it on, so it shows that the tracer is at work. */
+        long result = gate_futex(word, FUTEX_WAIT, value, slice);
+        slices += result < 0 && result != -EINTR && result != -EAGAIN && slices < GATE_WAIT_SLICES;
+    }
+    return true;
+}
+
+static struct gate_record *try_to_claim(struct gate_shared *shared)
+{
+    uint64_t serial = ++shared->serial;
+    if (serial % (GATE_RECORDS / 4) == 0)
+        ring_bell(shared);
+    for (size_t i = 0; i < GATE_RECORDS; i++) {
+        size_t index = (serial + i) % GATE_RECORDS;
+        uint32_t none = 0, writing = (uint32_t)(serial << RECORD_STATE_BITS) | RECORD_WRITING;
+        if (shared->states[index] == 0 &&
+            atomic_compare_exchange_strong(&shared->states[index], &none, writing)) {
+            shared->records[index].serial = serial;
+            return &shared->records[index];
+        }
+    }
+    return NULL;
+}
+
+struct gate_record *ring_claim(struct gate_shared *shared)
+{
+    /* The tracer may answer and yet have no room to give. */
+    enum {
+        MOST_ROUNDS = 10000
+    };
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        uint32_t rounds = shared->rounds;
+        struct gate_record *record = try_to_claim(shared);
+        if (record)
+            return record;
+        shared->wants_room = true;
+        if (!wait_for_change(shared, &shared->rounds, rounds))
+            break;
+    }
+    return NULL;
+}
+
+void ring_publish(struct gate_shared *shared, struct gate_record *record, bool park)
+{
+    _Atomic uint32_t *state = &shared->states[record - shared->records];
+    uint32_t serial = (uint32_t)(record->serial << RECORD_STATE_BITS);
+    uint32_t published = serial | (park ? RECORD_PARKED : RECORD_READY);
+    atomic_store_explicit(state, published, memory_order_release);
+    if (park && !wait_for_change(shared, state, published))
+        atomic_compare_exchange_strong(state, &published, serial | RECORD_ABANDONED);
+}
+
+bool ring_ask_for_level(struct gate_shared *shared, uint32_t levels)
+{
+    if (levels >= shared->most_levels)
+        return shared->levels > levels;
+    shared->wants_level = levels + 1;
+    return wait_for_change(shared, &shared->levels, levels);
+}

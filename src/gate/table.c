@@ -1,0 +1,85 @@
+#include "gate/table.h"
+
+/* Neighbouring blocks share cache lines of the filter. The thunks compute the same. */
+static _Atomic uint8_t *filter_count(struct gate_shared *shared, uint64_t address)
+{
+    return &shared->filter[(address >> GATE_FILTER_SHIFT) % GATE_FILTER_SIZE];
+}
+
+/* A count that has reached its limit stays there, which costs only time. */
+static void filter_add(struct gate_shared *shared, uint64_t address, int change)
+{
+    _Atomic uint8_t *count = filter_count(shared, address);
+    uint8_t old = *count;
+    while (old != UINT8_MAX && old + change >= 0 &&
+           !atomic_compare_exchange_weak(count, &old, (uint8_t)(old + change)))
+        continue;
+}
+
+static struct gate_bucket *bucket_of(struct gate_shared *shared, uint64_t key, uint32_t level)
+{
+    uint64_t hash = (key ^ (key >> 29) ^ level) * 0x9e3779b97f4a7c15;
+    hash = (hash ^ (hash >> 32)) * 0xbf58476d1ce4e5b9;
+    uint64_t buckets = (uint64_t)TABLE_FIRST_BUCKETS << (2 * level);
+    return &shared->buckets[table_buckets_before(level) + ((hash >> 32) & (buckets - 1))];
+}
+
+static bool put(struct gate_shared *shared, uint64_t key, uint64_t address, uint64_t id)
+{
+    for (uint32_t level = 0; level < shared->levels; level++) {
+        struct gate_bucket *bucket = bucket_of(shared, key, level);
+        for (size_t place = 0; place < BUCKET_BLOCKS; place++) {
+            uint64_t none = 0;
+            if (bucket->addresses[place] == 0 &&
+                atomic_compare_exchange_strong(&bucket->addresses[place], &none, address)) {
+                filter_add(shared, address, 1);
+                atomic_store_explicit(&bucket->ids[place], id, memory_order_release);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool table_insert(struct gate_shared *shared, uint64_t address, uint64_t id)
+{
+    return put(shared, address, address, id);
+}
+
+void table_leave_unreported(struct gate_shared *shared, uint64_t id)
+{
+    enum {
+        TRIES = 64
+    };
+    for (uint64_t try = 0; try < TRIES && !put(shared, id * TRIES + try, BLOCK_UNREPORTED, id);)
+        try++;
+    shared->unreported_frees++;
+}
+
+bool table_take_at(struct gate_shared *shared, struct gate_bucket *bucket, size_t place,
+                   uint64_t id)
+{
+    if (!id || !atomic_compare_exchange_strong(&bucket->ids[place], &id, 0))
+        return false;
+    filter_add(shared, bucket->addresses[place], -1);
+    atomic_store_explicit(&bucket->addresses[place], 0, memory_order_release);
+    return true;
+}
+
+uint64_t table_take(struct gate_shared *shared, uint64_t address)
+{
+    if (!address || !*filter_count(shared, address))
+        return 0;
+    for (uint32_t level = 0; level < shared->levels; level++) {
+        struct gate_bucket *bucket = bucket_of(shared, address, level);
+        for (size_t place = 0; place < BUCKET_BLOCKS; place++) {
+            if (bucket->addresses[place] != address)
+                continue;
+            /* The tracer may have taken the block, and another may have its place by now. */
+            uint64_t id = bucket->ids[place];
+            if (bucket->addresses[place] == address && table_take_at(shared, bucket, place, id))
+                return id;
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,132 @@
+#include "probe/fast/channel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void wake(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
+}
+
+/* The kernel finds the futex from a list on this thread's stack, out of the process's reach. */
+static void *listen_for_bell(void *context)
+{
+    struct channel *channel = context;
+    struct gate_shared *shared = channel->shared;
+    struct robust_list entry;
+    struct robust_list_head head = {
+        {&entry}, (long)((uintptr_t)&shared->owner - (uintptr_t)&entry), NULL};
+    entry.next = &head.list;
+    if (syscall(SYS_set_robust_list, &head, sizeof head) == 0)
+        shared->owner = (uint32_t)gettid();
+    uint32_t heard = shared->bell;
+    sem_post(&channel->listening);
+
+    while (!channel->closing) {
+        syscall(SYS_futex, &shared->bell, FUTEX_WAIT, heard, NULL);
+        heard = shared->bell;
+        kill(getpid(), SIGCHLD);
+    }
+    syscall(SYS_set_robust_list, NULL, sizeof head);
+    return NULL;
+}
+
+int channel_open(struct channel *channel, int fd, size_t size, struct failure *why)
+{
+    struct gate_shared *shared =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, GATE_SHARED_AT);
+    if (shared == MAP_FAILED) {
+        int result = fail_errno(why, "cannot map the gate's memory");
+        close(fd);
+        return result;
+    }
+    madvise(shared, size, MADV_DONTDUMP);
+    *channel = (struct channel){shared, size, fd, .levels = 1, .most_levels = TABLE_MOST_LEVELS};
+    while (gate_shared_size(channel->most_levels) > size && channel->most_levels > 1)
+        channel->most_levels--;
+    shared->levels = channel->levels;
+    shared->most_levels = channel->most_levels;
+
+    sem_init(&channel->listening, 0, 0);
+    errno = pthread_create(&channel->listener, NULL, listen_for_bell, channel);
+    if (errno)
+        return fail_errno(why, "cannot start a thread");
+    channel->has_listener = true;
+    while (sem_wait(&channel->listening) < 0)
+        continue;
+    return shared->owner ? 0 : fail(why, ENOSYS, "this kernel has no robust futexes");
+}
+
+void channel_grow(struct channel *channel)
+{
+    struct gate_shared *shared = channel->shared;
+    if (shared->wants_level <= channel->levels || channel->levels == channel->most_levels)
+        return;
+    if (ftruncate(channel->fd, (off_t)(GATE_SHARED_AT + gate_shared_size(channel->levels + 1))) ==
+        0)
+        shared->levels = ++channel->levels;
+    else
+        shared->most_levels = channel->most_levels = channel->levels;
+    wake(&shared->levels);
+}
+
+void channel_announce_room(struct channel *channel)
+{
+    struct gate_shared *shared = channel->shared;
+    if (shared->stalled)
+        shared->stalled = false;
+    if (shared->wants_room && atomic_exchange(&shared->wants_room, false)) {
+        shared->rounds++;
+        wake(&shared->rounds);
+    }
+}
+
+bool channel_free_record(struct channel *channel, size_t index, uint32_t state)
+{
+    _Atomic uint32_t *word = &channel->shared->states[index];
+    if (!atomic_compare_exchange_strong(word, &state, 0))
+        return false;
+    if ((state & RECORD_STATE_MASK) == RECORD_PARKED)
+        wake(word);
+    return true;
+}
+
+void channel_hang_up(struct channel *channel)
+{
+    struct gate_shared *shared = channel->shared;
+    if (!shared)
+        return;
+    shared->owner = 0;
+    for (size_t i = 0; i < GATE_RECORDS; i++) {
+        if ((shared->states[i] & RECORD_STATE_MASK) == RECORD_PARKED)
+            channel_free_record(channel, i, shared->states[i]);
+    }
+    shared->rounds++;
+    wake(&shared->rounds);
+    wake(&shared->levels);
+}
+
+void channel_close(struct channel *channel)
+{
+    if (!channel->shared)
+        return;
+    channel_hang_up(channel);
+    if (channel->has_listener) {
+        channel->closing = true;
+        channel->shared->bell++;
+        wake(&channel->shared->bell);
+        pthread_join(channel->listener, NULL);
+    }
+    fallocate(channel->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+              (off_t)(GATE_SHARED_AT + channel->size));
+    munmap(channel->shared, channel->size);
+    close(channel->fd);
+    channel->shared = NULL;
+}

@@ -1,0 +1,9 @@
+/* The gate's ELF file, as bytes of the tracer. */
+    .section .rodata
+    .globl GATE_ELF, GATE_ELF_END
+    .balign 16
+GATE_ELF:
+    .incbin GATE_FILE
+GATE_ELF_END:
+
+    .section .note.GNU-stack, "", %progbits

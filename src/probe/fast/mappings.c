@@ -1,0 +1,83 @@
+#include "probe/fast/mappings.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "gate/layout.h"
+
+#define CALL(caller, name, ...)                                                                    \
+    (*(caller)->doing = #name,                                                                     \
+     (caller)->call(caller, (struct stub_call){SYS_##name, .arguments = {__VA_ARGS__}}))
+
+#define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
+#define NO_FILE UINT64_MAX
+#define CODE (PROT_READ | PROT_EXEC) /* never writable, which sandboxes forbid */
+#define DATA (PROT_READ | PROT_WRITE)
+
+long mappings_open(struct caller *caller)
+{
+    *caller->doing = "memfd_create";
+    struct stub_call call = {
+        SYS_memfd_create, {caller->name, MFD_CLOEXEC | MFD_ALLOW_SEALING}, .opens = true};
+    return caller->call(caller, call);
+}
+
+static long keep_out_of_dumps(struct caller *caller, uint64_t start, uint64_t shared_size)
+{
+    long result = CALL(caller, madvise, start + GATE_SHARED_AT, shared_size, MADV_DONTDUMP);
+    return result < 0 ? result : (long)start;
+}
+
+/* The file first reserves the whole range, so an offset in it is an offset in the gate's memory. */
+long mappings_create(struct caller *caller, int fd, uint64_t shared_size)
+{
+    long result = CALL(caller, mmap, 0, GATE_SHARED_AT + shared_size, DATA, MAP_SHARED, fd, 0);
+    uint64_t start = (uint64_t)result, local = start + GATE_LOCAL_AT;
+    if (result >= 0)
+        result = CALL(caller, mmap, start, GATE_CODE_SIZE, CODE, ANONYMOUS | MAP_FIXED, NO_FILE, 0);
+    if (result >= 0)
+        result =
+            CALL(caller, mmap, local, GATE_LOCAL_SIZE, DATA, ANONYMOUS | MAP_FIXED, NO_FILE, 0);
+    if (result >= 0)
+        result = CALL(caller, madvise, local, GATE_LOCAL_SIZE, MADV_WIPEONFORK);
+    return result < 0 ? result : keep_out_of_dumps(caller, start, shared_size);
+}
+
+long mappings_renew(struct caller *caller, int fd, uint64_t start, uint64_t shared_size)
+{
+    long result = CALL(caller, mmap, start + GATE_SHARED_AT, shared_size, DATA,
+                       MAP_SHARED | MAP_FIXED, fd, GATE_SHARED_AT);
+    return result < 0 ? result : keep_out_of_dumps(caller, start, shared_size);
+}
+
+long mappings_add_island(struct caller *caller, uint64_t address)
+{
+    return CALL(caller, mmap, address, GATE_SLOTS_SIZE, CODE, ANONYMOUS | MAP_FIXED_NOREPLACE,
+                NO_FILE, 0);
+}
+
+static long call_here(struct caller *caller, struct stub_call call)
+{
+    (void)caller;
+    const uint64_t *a = call.arguments;
+    long result = syscall(call.number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    return result < 0 ? -errno : result;
+}
+
+bool mappings_trial(const char *volatile *doing)
+{
+    struct caller here = {call_here, .name = (uint64_t)GATE_NAME, .doing = doing};
+    uint64_t size = gate_shared_size(TABLE_MOST_LEVELS), word = 0, time[2] = {0, 1};
+    long fd = mappings_open(&here);
+    long start = fd < 0 ? fd : mappings_create(&here, (int)fd, size);
+    return start >= 0 && mappings_renew(&here, (int)fd, (uint64_t)start, size) >= 0 &&
+           mappings_add_island(&here, (uint64_t)start) == -EEXIST && CALL(&here, close, fd) == 0 &&
+           CALL(&here, futex, (uint64_t)&word, FUTEX_WAKE, 1) == 0 &&
+           CALL(&here, futex, (uint64_t)&word, FUTEX_WAIT, 1, (uint64_t)time) == -EAGAIN &&
+           CALL(&here, restart_syscall, 0) < 0 &&
+           CALL(&here, rt_sigprocmask, SIG_SETMASK, (uint64_t)&word, 0, sizeof word) == 0;
+}

@@ -1,0 +1,242 @@
+#include "probe/fast/region.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "probe/fast/mappings.h"
+#include "probe/slack.h"
+#include "trace/descriptor.h"
+#include "trace/memory.h"
+#include "trace/resume_points.h"
+
+#define USE_TRAP "--breakpoints trap makes no system call in it, but is very slow."
+
+/* A process whose address space is limited or locked gets a table of 1.3 MiB, not of 171 MiB. */
+#define THRIFTY_LEVELS 2
+
+/* Keeps clear of the addresses that the kernel may refuse to map. */
+#define LOWEST_ADDRESS 0x100000
+
+/* The kernel leaves at least twice this between the stack and the libraries. */
+#define STACK_ROOM (UINT64_C(64) << 20)
+
+bool region_find(pid_t tid, const struct mapping *mapping, struct region *region)
+{
+    if (mapping->offset != GATE_SHARED_AT || strcmp(mapping->path, "/memfd:" GATE_NAME) != 0)
+        return false;
+    region->start = mapping->range.start - mapping->offset;
+    region->shared_size = mapping->range.end - mapping->range.start;
+    return memory_read(tid, region->start, &region->directory, sizeof region->directory) == 0 &&
+           region->directory.magic == GATE_MAGIC;
+}
+
+uint64_t region_slots(const struct region *region, size_t area)
+{
+    return area == 0 ? region->start + GATE_SLOTS_AT : region->directory.islands[area - 1];
+}
+
+static int check_seccomp(const struct probe *probe, struct failure *why)
+{
+    int result = seccomp_check(probe->tracee, mappings_trial, why);
+    if (result == -EACCES && probe->setup->trust_seccomp)
+        return 0;
+    if (result == -EACCES)
+        return remedy(
+            why, result,
+            "Pass --trust-seccomp if the filter allows memfd_create, mmap, madvise, "
+            "close and futex, as Docker's and systemd's usual ones do. Or else " USE_TRAP);
+    return result < 0 ? remedy(why, result, USE_TRAP) : 0;
+}
+
+static int take_slack(void *context, struct range slack)
+{
+    *(uint64_t *)context = slack.start;
+    return slack.end - slack.start >= STUB_SIZE ? 0 : -ENOSPC;
+}
+
+static long call_in_target(struct caller *caller, struct stub_call call)
+{
+    return inject_call(caller->context, call);
+}
+
+struct loan {
+    struct caller caller;
+    const char *doing;
+};
+
+static int borrow_thread(struct loan *loan, struct probe *probe, struct injection *injection,
+                         struct failure *why)
+{
+    *loan = (struct loan){{call_in_target, injection, .doing = &loan->doing}, NULL};
+    int result = check_seccomp(probe, why);
+    if (result < 0)
+        return result;
+    if (slack_offer(probe, NULL, take_slack, &loan->caller.name) < 0)
+        return remedy(why, fail(why, ENOSPC, "its code has no unused bytes for our system calls"),
+                      USE_TRAP);
+    return inject_begin(injection, probe->tracee, &probe->patches, loan->caller.name, GATE_NAME,
+                        why);
+}
+
+/* `outcome` is that of the calls. */
+static int return_thread(struct loan *loan, long outcome, struct failure *why)
+{
+    int result = inject_end(loan->caller.context, why);
+    if (result < 0 || outcome >= 0)
+        return result;
+    /* mmap's EAGAIN, for locked memory, must not read as a wish to try again. */
+    result = fail(why, outcome == -EAGAIN ? ENOMEM : (int)-outcome, "%s failed in it: %s",
+                  loan->doing, strerror((int)-outcome));
+    return remedy(why, result,
+                  "It needs one free descriptor and 4 MiB of address space, which must be within "
+                  "its limit on locked memory if it uses mlockall. Or else " USE_TRAP);
+}
+
+static uint32_t affordable_levels(pid_t tid)
+{
+    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
+    prlimit(tid, RLIMIT_AS, NULL, &space);
+    char *status = procfs_read(NULL, "/proc/%d/status", tid);
+    bool locks = status && procfs_number(status, "VmLck", 0) > 0;
+    free(status);
+    return locks || space.rlim_cur != RLIM_INFINITY ? THRIFTY_LEVELS : TABLE_MOST_LEVELS;
+}
+
+static long map_new(struct region *region, struct caller *caller, int fd, uint32_t levels)
+{
+    long start = -ENOMEM;
+    for (; levels > 0 && (start == -ENOMEM || start == -EAGAIN); levels /= 2) {
+        region->shared_size = align_up(gate_shared_size(levels), CPU_PAGE_SIZE);
+        start = mappings_create(caller, fd, region->shared_size);
+    }
+    region->start = start < 0 ? 0 : (uint64_t)start;
+    return start;
+}
+
+/* Returns our copy of the descriptor. The seal keeps the process from ever getting SIGBUS. */
+static long open_data(struct loan *loan, struct injection *injection)
+{
+    long theirs = mappings_open(&loan->caller);
+    if (theirs < 0)
+        return theirs;
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%ld", injection->tid, theirs);
+    loan->doing = "opening its memfd";
+    int fd = descriptor_copy(injection->tracee->pid, injection->tid, (int)theirs);
+    if (fd < 0 && (fd = open(path, O_RDWR | O_CLOEXEC)) < 0)
+        return -errno;
+    if (ftruncate(fd, (off_t)(GATE_SHARED_AT + gate_shared_size(1))) == 0 &&
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0)
+        return fd;
+    int error = errno;
+    close(fd);
+    return -error;
+}
+
+static int write_code(struct region *region, pid_t tid, const struct image *image)
+{
+    struct gate_directory *directory = &region->directory;
+    *directory = (struct gate_directory){GATE_MAGIC, .image_hash = image->hash};
+    int result =
+        memory_poke(tid, region->start + image->code.address, image->code.bytes, image->code.size);
+    if (result == 0)
+        result = memory_poke(tid, region->start + offsetof(struct gate_directory, image_hash),
+                             &image->hash, sizeof image->hash);
+    return result < 0 ? result
+                      : memory_poke(tid, region->start, &directory->magic, sizeof directory->magic);
+}
+
+/* A thread in the gate's own code is in the midst of the old data. One in a slot is not. */
+static int find_reusable(struct region *region, struct probe *probe, const struct image *image,
+                         struct failure *why)
+{
+    int result = 0;
+    VEC_EACH (mapping, &tracee_maps(probe->tracee)->mappings) {
+        struct region old;
+        if (!region_find(tracee_live_tid(probe->tracee), mapping, &old) ||
+            old.directory.image_hash != image->hash)
+            continue;
+        if (!resume_points_within(probe->tracee,
+                                  (struct range){old.start, old.start + GATE_SLOTS_AT})) {
+            *region = old;
+            return 0;
+        }
+        if (probe->retries < PROBE_MOST_RETRIES)
+            result = fail(why, EAGAIN, "a thread is still in the gate of an earlier run");
+    }
+    return result;
+}
+
+int region_install(struct region *region, struct probe *probe, const struct image *image,
+                   struct injection *injection, struct failure *why)
+{
+    struct loan loan;
+    int result = find_reusable(region, probe, image, why);
+    if (result == 0)
+        result = borrow_thread(&loan, probe, injection, why);
+    if (result < 0)
+        return result;
+
+    bool is_new = !region->start;
+    long fd = open_data(&loan, injection), outcome = fd;
+    if (fd >= 0 && is_new)
+        outcome = map_new(region, &loan.caller, injection->fd, affordable_levels(injection->tid));
+    else if (fd >= 0)
+        outcome = mappings_renew(&loan.caller, injection->fd, region->start, region->shared_size);
+    result = return_thread(&loan, outcome, why);
+    if (result == 0 && is_new && (result = write_code(region, injection->tid, image)) < 0)
+        fail(why, -result, "cannot write the gate into it: %s", strerror(-result));
+    if (result < 0 && fd >= 0)
+        close((int)fd);
+    return result < 0 ? result : (int)fd;
+}
+
+/* The nearest free place in reach, below the code if possible; or 0. A gap is used from the top,
+ * since the heap may grow into it from below; the stack's own is used from the bottom. */
+static uint64_t free_address_near(const struct maps *maps, struct range code)
+{
+    uint64_t best = 0, gap_start = LOWEST_ADDRESS, reach = CPU_JUMP_REACH / 2;
+    VEC_EACH (mapping, &maps->mappings) {
+        bool is_stack = strcmp(mapping->path, "[stack]") == 0;
+        uint64_t gap_end =
+            min_u64(mapping->range.start - (is_stack ? STACK_ROOM : 0), code.start + reach);
+        uint64_t at = is_stack ? gap_start : gap_end - GATE_SLOTS_SIZE;
+        bool fits = gap_end >= gap_start + GATE_SLOTS_SIZE && at + reach > code.end;
+        if (fits && (at < code.start || !best))
+            best = at;
+        gap_start = max_u64(gap_start, mapping->range.end);
+    }
+    return best;
+}
+
+int region_add_island(struct region *region, struct probe *probe, struct range code,
+                      struct injection *injection, struct failure *why)
+{
+    uint64_t *islands = region->directory.islands;
+    int number = 0;
+    while (number < GATE_ISLANDS && islands[number])
+        number++;
+    probe->tracee->maps_current = false; /* we may have changed them */
+    uint64_t address = free_address_near(tracee_maps(probe->tracee), code);
+    if (number == GATE_ISLANDS || !address)
+        return fail(why, ENOTSUP, "there is no free memory within a jump of it");
+
+    struct loan loan;
+    int result = borrow_thread(&loan, probe, injection, why);
+    if (result < 0)
+        return result;
+    long mapped = mappings_add_island(&loan.caller, address);
+    result = return_thread(&loan, mapped, why);
+    if (result < 0)
+        return result;
+    islands[number] = (uint64_t)mapped;
+    uint64_t entry =
+        region->start + offsetof(struct gate_directory, islands) + number * sizeof *islands;
+    result = memory_poke(injection->tid, entry, &islands[number], sizeof *islands);
+    return result < 0 ? fail(why, -result, "cannot write to the gate: %s", strerror(-result))
+                      : number + 1;
+}

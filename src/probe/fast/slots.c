@@ -1,0 +1,131 @@
+#include "probe/fast/slots.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "arch/thunk.h"
+#include "trace/memory.h"
+
+#define THUNK_AT 64
+#define FUNCTION_BYTES 64
+
+_Static_assert(sizeof(struct gate_hook) <= THUNK_AT &&
+                   THUNK_AT + THUNK_MAX_BYTES + DETOUR_MAX_BYTES <= GATE_SLOT_SIZE,
+               "a slot is too small");
+
+struct contents {
+    union {
+        struct gate_hook head;
+        uint8_t bytes[GATE_SLOT_SIZE];
+    };
+    struct detour detour;
+};
+
+void slots_read(const struct region *region, pid_t tid, slot_list *slots)
+{
+    for (size_t area = 0; area < REGION_AREAS && region_slots(region, area); area++) {
+        for (size_t i = 0; i < GATE_SLOTS; i++) {
+            struct slot slot = {region_slots(region, area) + i * GATE_SLOT_SIZE, .area = area};
+            if (memory_read(tid, slot.address, &slot.head, sizeof slot.head) < 0 ||
+                slot.head.magic != GATE_MAGIC)
+                break;
+            VEC_PUSH(slots, slot);
+        }
+    }
+}
+
+static void build_thunk(uint64_t gate, const struct image *image, const struct meaning *meaning,
+                        uint64_t slot, struct thunk *thunk)
+{
+    struct thunk_plan plan = {
+        .draws = meaning_allocates(meaning),
+        .size = meaning->size,
+        .count = meaning->count,
+        .block = meaning->block,
+        .needs_frame = meaning->tail_calls,
+        .hook = slot,
+        .enter = gate + image->enter,
+        .frame = gate + image->frame,
+        .random = gate + GATE_LOCAL_AT + offsetof(struct gate_local, random),
+        .random_slots = GATE_RANDOM_SLOTS,
+        .rate = gate + GATE_SHARED_AT + offsetof(struct gate_shared, rate),
+        .filter = gate + GATE_SHARED_AT + offsetof(struct gate_shared, filter),
+        .filter_size = GATE_FILTER_SIZE,
+        .filter_shift = GATE_FILTER_SHIFT,
+    };
+    thunk_build(&plan, thunk);
+}
+
+static int build(uint64_t gate, const struct image *image, const struct hook *hook, uint64_t slot,
+                 struct contents *contents, struct failure *why)
+{
+    struct thunk thunk;
+    struct gate_hook *head = memset(contents, 0, sizeof *contents);
+    struct code function = module_code(hook->module, hook->code.start, FUNCTION_BYTES);
+    build_thunk(gate, image, &hook->meaning, slot, &thunk);
+    head->detour = slot + THUNK_AT + thunk.size;
+    if (!thunk_jump(function.address, slot + THUNK_AT + thunk.entry, head->jump))
+        return -ERANGE;
+    int result = detour_build(function, CPU_JUMP_SIZE, head->detour, &contents->detour, why);
+    if (result < 0)
+        return result;
+    if (hook->room < contents->detour.displaced)
+        return fail(why, ENOTSUP, "it jumps into its own first bytes");
+
+    head->magic = GATE_MAGIC;
+    head->entry = function.address;
+    head->meaning = hook->meaning;
+    memcpy(head->original, function.bytes, CPU_JUMP_SIZE);
+    memcpy(contents->bytes + THUNK_AT, thunk.bytes, thunk.size);
+    memcpy(contents->bytes + THUNK_AT + thunk.size, contents->detour.bytes, contents->detour.size);
+    return 0;
+}
+
+static void adopt(struct hook *hook, uint64_t slot, const struct contents *contents)
+{
+    hook->detour = contents->detour;
+    hook->thunk = (struct range){slot + THUNK_AT, contents->detour.address};
+    hook->breakpoint_size = CPU_JUMP_SIZE;
+    memcpy(hook->breakpoint, contents->head.jump, CPU_JUMP_SIZE);
+}
+
+/* The magic number comes last, and makes it a finished slot. */
+static int write_slot(pid_t tid, uint64_t slot, const struct contents *contents,
+                      struct failure *why)
+{
+    const size_t magic = sizeof contents->head.magic;
+    int result = memory_poke(tid, slot + magic, contents->bytes + magic, GATE_SLOT_SIZE - magic);
+    if (result == 0)
+        result = memory_poke(tid, slot, contents->bytes, magic);
+    return result < 0 ? fail(why, -result, "cannot write to the gate: %s", strerror(-result)) : 0;
+}
+
+int slots_place(slot_list *slots, const struct region *region, size_t area,
+                const struct image *image, pid_t tid, struct hook *hook, struct failure *why)
+{
+    if (hook->code.start % CPU_PAGE_SIZE > CPU_PAGE_SIZE - CPU_JUMP_SIZE)
+        return fail(why, ENOTSUP, "a jump at its entry would cross a page, and could be torn");
+    struct contents contents;
+    size_t used = 0;
+    VEC_EACH (old, slots) {
+        uint8_t bytes[GATE_SLOT_SIZE];
+        used += old->area == area;
+        if (old->area == area && old->head.entry == hook->code.start &&
+            build(region->start, image, hook, old->address, &contents, why) == 0 &&
+            memory_read(tid, old->address, bytes, sizeof bytes) == 0 &&
+            memcmp(bytes, contents.bytes, sizeof bytes) == 0) {
+            adopt(hook, old->address, &contents);
+            return 0;
+        }
+    }
+    uint64_t slot = region_slots(region, area) + used * GATE_SLOT_SIZE;
+    int result =
+        used < GATE_SLOTS ? build(region->start, image, hook, slot, &contents, why) : -ERANGE;
+    if (result == 0)
+        result = write_slot(tid, slot, &contents, why);
+    if (result == 0) {
+        VEC_PUSH(slots, {slot, area, contents.head});
+        adopt(hook, slot, &contents);
+    }
+    return result;
+}
