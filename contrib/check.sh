@@ -46,7 +46,7 @@ stage_lint() {
     contrib/install-deps.sh lint
     [[ -v built ]] || configure
     local failed=0 standalone=('contrib/*.c' 'tests/targets/*.c')
-    files '*.c' '*.h' | xargs -0r clang-format --dry-run --Werror || failed=1
+    files '*.c' '*.cc' '*.h' | xargs -0r clang-format --dry-run --Werror || failed=1
     files '*.py' | xargs -0r flake8 || failed=1
     files '*.sh' .ci/run | xargs -0r shellcheck || failed=1
     # CMake does not build the standalone programs, so it has no flags for them.
@@ -54,6 +54,7 @@ stage_lint() {
         xargs -0r -P "$jobs" -I{} bash -c 'tidy "$@"' - -p build {} || failed=1
     files "${standalone[@]}" |
         xargs -0r -P "$jobs" -I{} bash -c 'tidy "$@"' - {} -- -std=gnu11 -D_GNU_SOURCE || failed=1
+    files '*.cc' | xargs -0r -P "$jobs" -I{} bash -c 'tidy "$@"' - {} -- -std=gnu++17 || failed=1
     return "$failed"
 }
 

@@ -9,7 +9,7 @@ from programs import Programs
 from target import Target
 from tracer import BINARY, Tracer
 
-BREAKPOINT_KINDS = ["trap"]
+BREAKPOINT_KINDS = ["fast", "trap"]
 
 
 def pytest_sessionstart():
@@ -35,10 +35,15 @@ def pytest_make_collect_report():
     fail_if_skipped((yield).get_result())
 
 
-@pytest.fixture(params=BREAKPOINT_KINDS)
-def breakpoints(request):
-    """A test that uses this, or `attach`, runs once for each kind of breakpoint."""
-    return request.param
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only_fast: run with fast breakpoints alone")
+
+
+def pytest_generate_tests(metafunc):
+    """A test that uses `breakpoints`, or `attach`, runs once for each kind of breakpoint."""
+    if "breakpoints" in metafunc.fixturenames:
+        only_fast = metafunc.definition.get_closest_marker("only_fast")
+        metafunc.parametrize("breakpoints", ["fast"] if only_fast else BREAKPOINT_KINDS)
 
 
 @pytest.fixture(scope="session")

@@ -30,3 +30,15 @@ def executable_bytes(pid):
                 memory.seek(start)
                 code[path[0], start] = memory.read(end - start)
     return code
+
+
+def kibibytes(pid, field):
+    return int(status(pid)[field].removesuffix("kB"))
+
+
+def mappings(pid):
+    return Path(f"/proc/{pid}/maps").read_text().splitlines()
+
+
+def descriptors(pid):
+    return sorted(entry.name for entry in Path(f"/proc/{pid}/fd").iterdir())

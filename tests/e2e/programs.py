@@ -1,4 +1,4 @@
-"""Compiles the C programs of tests/targets."""
+"""Compiles the C and C++ programs of tests/targets."""
 
 import os
 import subprocess
@@ -21,8 +21,8 @@ class Programs:
         if key not in self._built:
             program = self._directory / str(len(self._built)) / name
             program.parent.mkdir(exist_ok=True)
-            compiler = os.environ.get("CC", "cc")
-            source = SOURCES / f"{name}.c"
+            [source] = SOURCES.glob(f"{name}.c*")
+            compiler = os.environ.get("CC", "cc") if source.suffix == ".c" else "c++"
             subprocess.run([compiler, *FLAGS, source, "-o", program, *flags], check=True)
             self._built[key] = program
         return self._built[key]

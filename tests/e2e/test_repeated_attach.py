@@ -1,5 +1,6 @@
 """Stress: many attaches to one process that never keeps still."""
 
+import procfs
 from unharmed import assert_let_go, assert_unharmed
 
 
@@ -16,3 +17,16 @@ def test_200_attaches_leave_a_busy_target_correct_untraced_and_unchanged(start, 
         assert_let_go(target, code)
     assert_unharmed(target, code)
     assert target.finish() == 0
+
+
+def test_200_attaches_leave_no_more_mappings_or_descriptors_than_one(start, attach):
+    target = start("witness", "asleep")
+    target.work()
+    code, descriptors = target.code(), procfs.descriptors(target.pid)
+    attach(target).finish()
+    mappings = len(procfs.mappings(target.pid))
+    for _ in range(199):
+        assert attach(target).stop() == 0
+    assert len(procfs.mappings(target.pid)) == mappings
+    assert procfs.descriptors(target.pid) == descriptors
+    assert_unharmed(target, code)

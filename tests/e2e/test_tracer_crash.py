@@ -1,15 +1,14 @@
 """A tracer that crashes restores the target first, and then dies of its signal."""
 
 import itertools
-import os
 import signal
 
 import pytest
 
+from faults import STRIKING, with_fault
 from tracer import ARMED
 from unharmed import assert_unharmed, forbid_core_dumps
 
-CRASHING = "fault_shim: crashing"
 PTRACE_REQUESTS = {"CONT": 7, "DETACH": 17, "SEIZE": 0x4206, "INTERRUPT": 0x4207}
 
 each_moment = pytest.mark.parametrize("moment", ["before", "after"])
@@ -18,22 +17,15 @@ each_moment = pytest.mark.parametrize("moment", ["before", "after"])
 @pytest.fixture
 def survives_crash(build, attach):
     """Profiles one round under fault_shim.c. Returns False if the run ended before the crash."""
-    sanitizer_options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-    preload = {
-        "LD_PRELOAD": str(build("fault_shim", "-shared", "-fPIC")),
-        "ASAN_OPTIONS": sanitizer_options,
-    }
 
     def survives_crash(target, **fault):
         print("fault:", fault)
         code = target.code()
-        settings = {f"FAULT_{name.upper()}": str(value) for name, value in fault.items()}
-        environment = os.environ | preload | settings
-        tracer = attach(target, wait=False, env=environment, preexec_fn=forbid_core_dumps)
-        tracer.wait_for_message((ARMED, CRASHING))
+        tracer = attach(target, **with_fault(build, **fault))
+        tracer.wait_for_message((ARMED, STRIKING))
         target.work()
         status = tracer.stop()
-        crashed = CRASHING in tracer.stderr
+        crashed = STRIKING in tracer.stderr
         assert status == (-fault.get("signal", signal.SIGSEGV) if crashed else 0), tracer.stderr
         assert_unharmed(target, code)
         return crashed

@@ -14,10 +14,6 @@ def spelled_number(sample):
     return int("".join(BITS.get(function, "") for function in sample.functions), 2)
 
 
-def private_kib(pid):
-    return int(procfs.status(pid)["RssAnon"].removesuffix("kB"))
-
-
 def test_twenty_thousand_distinct_stacks_all_appear(start, record):
     profile = record(start("many_stacks"), "20000 1")
     assert sorted(map(spelled_number, profile.samples)) == list(range(20_000))
@@ -30,9 +26,9 @@ def test_ten_times_the_calls_take_no_more_memory(start, attach):
     tracer = attach(target, env=os.environ | {"ASAN_OPTIONS": options})
 
     target.work("100 30")
-    before = private_kib(tracer.pid)
+    before = procfs.kibibytes(tracer.pid, "RssAnon")
     target.work("100 270")
-    growth = private_kib(tracer.pid) - before
+    growth = procfs.kibibytes(tracer.pid, "RssAnon") - before
 
     assert tracer.finish().total().alloc_objects == 30_000
     assert growth < 100  # Under four bytes for each further call.

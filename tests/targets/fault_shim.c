@@ -1,10 +1,12 @@
-/* Preloaded into the tracer, makes it crash at one of its calls of ptrace():
+/* Preloaded into the tracer, makes a fault at one of its steps. A step is a call of ptrace(), or a
+ * write to the target's memory.
  *
- *   FAULT_CALL     which call, counting from 1
- *   FAULT_REQUEST  if set, only calls with this request are counted; PTRACE_SYSCALL counts as
- *                  PTRACE_CONT
- *   FAULT_MOMENT   "before" or "after" that call
+ *   FAULT_CALL     which step, counting from 1
+ *   FAULT_REQUEST  if set, only ptrace() calls with this request are counted; PTRACE_SYSCALL counts
+ *                  as PTRACE_CONT
+ *   FAULT_MOMENT   "before" or "after" that step
  *   FAULT_SIGNAL   the signal to raise; if unset, a write through a null pointer
+ *   FAULT_VICTIM   if set, the process that gets the signal instead
  */
 #include <dlfcn.h>
 #include <signal.h>
@@ -14,6 +16,9 @@
 
 #include "target.h"
 
+#define WRITE (-1)
+#define REAL(function) ((typeof(function) *)dlsym(RTLD_NEXT, #function))
+
 static long setting(const char *name, long otherwise)
 {
     const char *text = getenv(name);
@@ -21,24 +26,41 @@ static long setting(const char *name, long otherwise)
     return text ? strtol(text, NULL, 10) : otherwise;
 }
 
-static void crash_if_moment_is(const char *now)
+static void strike_if_moment_is(const char *now)
 {
     const char *moment = getenv("FAULT_MOMENT");
     int number = (int)setting("FAULT_SIGNAL", 0);
+    pid_t victim = (pid_t)setting("FAULT_VICTIM", 0);
 
     if (!moment || strcmp(moment, now) != 0)
         return;
-    write_line(STDERR_FILENO, "fault_shim: crashing");
+    write_line(STDERR_FILENO, "fault_shim: striking");
     if (number)
-        CHECK(raise(number) == 0);
+        CHECK((victim ? kill(victim, number) : raise(number)) == 0);
     else
         *(volatile char *)keep(NULL) = 0;
 }
 
+/* Returns whether it is the chosen one. */
+static bool begin_step(long kind)
+{
+    static long steps;
+    bool chosen = setting("FAULT_REQUEST", kind) == kind && ++steps == setting("FAULT_CALL", 0);
+
+    if (chosen)
+        strike_if_moment_is("before");
+    return chosen;
+}
+
+static long end_step(bool chosen, long result)
+{
+    if (chosen)
+        strike_if_moment_is("after");
+    return result;
+}
+
 long ptrace(enum __ptrace_request request, ...)
 {
-    static long calls;
-    long (*real_ptrace)(enum __ptrace_request, ...) = dlsym(RTLD_NEXT, "ptrace");
     va_list arguments;
 
     va_start(arguments, request);
@@ -47,12 +69,25 @@ long ptrace(enum __ptrace_request request, ...)
     void *data = va_arg(arguments, void *);
     va_end(arguments);
 
-    long kind = request == PTRACE_SYSCALL ? PTRACE_CONT : request;
-    bool chosen = setting("FAULT_REQUEST", kind) == kind && ++calls == setting("FAULT_CALL", 0);
-    if (chosen)
-        crash_if_moment_is("before");
-    long result = real_ptrace(request, pid, address, data);
-    if (chosen)
-        crash_if_moment_is("after");
-    return result;
+    bool chosen = begin_step(request == PTRACE_SYSCALL ? PTRACE_CONT : request);
+    return end_step(chosen, REAL(ptrace)(request, pid, address, data));
 }
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names
+ssize_t pwrite(int descriptor, const void *bytes, size_t size, off_t offset)
+{
+    bool chosen = begin_step(WRITE);
+
+    return end_step(chosen, REAL(pwrite)(descriptor, bytes, size, offset));
+}
+
+ssize_t process_vm_writev(pid_t pid, const struct iovec *local, unsigned long local_count,
+                          const struct iovec *remote, unsigned long remote_count,
+                          unsigned long flags)
+{
+    bool chosen = begin_step(WRITE);
+
+    return end_step(chosen,
+                    REAL(process_vm_writev)(pid, local, local_count, remote, remote_count, flags));
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -28,7 +28,7 @@
 /* One system call, so that the lines of several threads do not mix. */
 static inline void write_line(int descriptor, const char *text)
 {
-    struct iovec parts[] = {{(void *)text, strlen(text)}, {"\n", 1}};
+    struct iovec parts[] = {{(void *)text, strlen(text)}, {(void *)"\n", 1}};
 
     if (writev(descriptor, parts, 2) < 0)
         _exit(1);

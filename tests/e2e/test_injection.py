@@ -1,0 +1,76 @@
+"""The thread that makes our system calls goes on as if it had not."""
+
+import itertools
+import resource
+import signal
+
+import pytest
+
+from faults import STRIKING, with_fault
+from unharmed import assert_let_go, assert_says, assert_unharmed, wait_until_asleep
+from waiting import wait_until
+
+pytestmark = pytest.mark.only_fast
+
+AN_HOUR = 3_600_000
+
+
+def signalled_runs(build, attach, target, number):
+    """Yields after each of a series of runs, in which the target gets the signal one step later."""
+    for step in itertools.count(1):
+        fault = with_fault(build, call=step, moment="after", signal=int(number), victim=target.pid)
+        tracer = attach(target, rate="1G", **fault)
+        tracer.wait_until_armed()
+        assert tracer.stop() == 0, tracer.stderr
+        if STRIKING not in tracer.stderr:
+            assert step > 50, "the shim sees too few steps"
+            return
+        yield
+
+
+@pytest.mark.parametrize("call", ["epoll_pwait", "nanosleep", "read"])
+def test_handled_signal_at_any_step_interrupts_a_sleeping_call(build, start, attach, call):
+    target = start("blocking_call", call)
+
+    def block():
+        target.send(AN_HOUR)
+        target.expect("calling")
+        wait_until_asleep(target)
+
+    block()
+    for _ in signalled_runs(build, attach, target, signal.SIGUSR1):
+        target.expect("interrupted by a handler")
+        block()
+
+
+def test_stop_signal_at_any_step_leaves_the_target_stopped(build, start, attach):
+    target = start("rounds")
+    code = target.code()
+    for _ in signalled_runs(build, attach, target, signal.SIGSTOP):
+        wait_until(lambda: target.states() == {"T"}, "the target is stopped")
+        target.signal(signal.SIGCONT)
+        assert_unharmed(target, code)
+
+
+def test_target_that_is_killed_at_any_step_ends_the_run(build, start, attach):
+    for step in itertools.count(1):
+        target = start("rounds")
+        kill = dict(call=step, moment="after", signal=int(signal.SIGKILL), victim=target.pid)
+        tracer = attach(target, "--", "true", **with_fault(build, **kill))
+        status = tracer.wait()
+        if STRIKING not in tracer.stderr:
+            break
+        assert status in (0, 4, 125), tracer.stderr
+        assert target.wait() == -signal.SIGKILL
+    assert step > 50, "the shim sees too few steps"
+
+
+def test_target_with_no_free_descriptor_is_refused_with_the_remedy(start, attach):
+    target = start("rounds")
+    code = target.code()
+    resource.prlimit(target.pid, resource.RLIMIT_NOFILE, (3, 3))
+    tracer = attach(target, wait=False)
+    assert tracer.wait() == 1
+    assert_says(tracer.stderr, "memfd_create", "one free descriptor", "--breakpoints trap")
+    assert_let_go(target, code)
+    target.work()

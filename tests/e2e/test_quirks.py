@@ -1,0 +1,45 @@
+"""Targets with unusual habits work under fast breakpoints as they do alone."""
+
+import pytest
+
+import procfs
+from unharmed import assert_rounds, assert_unharmed
+
+pytestmark = pytest.mark.only_fast
+
+QUIRKS = [
+    "blocked_signals", "trap_handler", "small_stack", "coroutine", "cancellation", "errno",
+    "locked_memory", "far_mappings",
+]
+
+
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_target_works_and_is_counted_exactly(start, attach, quirk):
+    target = start("quirks", quirk)
+    target.work()
+    code = target.code()
+    tracer = attach(target)
+    for _ in range(5):
+        target.work()
+    assert_rounds(tracer.finish(), 5)
+    assert_unharmed(target, code)
+
+
+def test_a_thousand_threads_are_counted_exactly(start, record):
+    profile = record(start("quirks", "many_threads"))
+    assert profile.at("churn").alloc_objects == 3 * 1000
+    assert profile.at("churn").inuse_objects == 0
+
+
+def test_locked_memory_does_not_fill_the_gates_sparse_table(start, attach):
+    target = start("quirks", "locked_memory")
+    attach(target)
+    target.work()
+    assert procfs.kibibytes(target.pid, "RssShmem") < 16 * 1024
+
+
+def test_bad_alloc_is_thrown_and_caught(start, record):
+    target = start("throws")
+    code = target.code()
+    assert record(target).total().inuse_space == 100
+    assert_unharmed(target, code)

@@ -1,0 +1,112 @@
+/* witness asleep|busy: eight threads allocate and check their results, while a child process sends
+ * numbered real-time signals. A round is done when each has arrived once, and every thread has made
+ * headway. Between rounds the main thread sleeps in read(), or computes. */
+#include <poll.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/mman.h>
+
+#include "workers.h"
+
+enum {
+    THREADS = 8,
+    MOST_IN_FLIGHT = 16,
+};
+
+static struct post {
+    atomic_ulong sent, received, sum;
+    atomic_bool paused, idle;
+} * post;
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)context;
+    post->sum += (unsigned long)info->si_value.sival_int;
+    post->received++;
+}
+
+static void send_signals(pid_t parent)
+{
+    for (; getppid() == parent; rest()) {
+        post->idle = false;
+        if (post->paused)
+            post->idle = true;
+        else if (post->sent - post->received < MOST_IN_FLIGHT)
+            CHECK(sigqueue(parent, SIGRTMIN, (union sigval){.sival_int = (int)++post->sent}) == 0);
+    }
+    _exit(0);
+}
+
+static void count_signals(void)
+{
+    post->paused = true;
+    while (!post->idle || post->received < post->sent)
+        rest();
+    CHECK(post->received == post->sent && post->sum == post->sent * (post->sent + 1) / 2);
+    post->idle = false;
+    post->paused = false;
+}
+
+/* Keeps many registers live across the allocator's calls. */
+static NOINLINE uint64_t compute(void)
+{
+    uint64_t a = 1, b = 2, c = 3, d = 4, e = 5, f = 6;
+    double mean = 0;
+
+    for (int i = 0; i < 20; i++) {
+        uint64_t *block = malloc(8 + (size_t)i * 40);
+
+        CHECK(block);
+        *block = a ^ f;
+        a = a * 31 + b, b = b * 37 + c, c = c * 41 + d, d = d * 43 + e, e = e * 47 + f;
+        f += *(uint64_t *)keep(block);
+        mean = mean / 2 + (double)(f & 0xff);
+        free(block);
+    }
+    return a ^ b ^ c ^ d ^ e ^ f ^ (uint64_t)mean;
+}
+
+static uint64_t expected;
+
+static void work(void)
+{
+    CHECK(compute() == expected);
+    churn();
+}
+
+static void check_own_mask(void)
+{
+    sigset_t mask;
+
+    CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0);
+    CHECK(sigismember(&mask, SIGUSR2) && !sigismember(&mask, SIGUSR1));
+}
+
+int main(int argc, char **argv)
+{
+    static struct worker workers[THREADS];
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    pid_t parent = getpid();
+
+    CHECK(argc == 2);
+    post = mmap(NULL, sizeof *post, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    CHECK(post != MAP_FAILED && sigaction(SIGRTMIN, &action, NULL) == 0);
+    sigaddset(&action.sa_mask, SIGUSR2);
+    CHECK(sigprocmask(SIG_SETMASK, &action.sa_mask, NULL) == 0);
+    if (fork() == 0)
+        send_signals(parent);
+    expected = compute();
+    for (int i = 0; i < THREADS; i++)
+        worker_start(&workers[i], work);
+
+    for (say("ready");; say("done")) {
+        while (strcmp(argv[1], "busy") == 0 && poll(&(struct pollfd){0, POLLIN, 0}, 1, 0) <= 0)
+            work();
+        if (!wait_for_line())
+            _exit(0);
+        CHECK(allocate_round());
+        workers_await_lap(workers, THREADS);
+        count_signals();
+        check_own_mask();
+    }
+}
