@@ -48,7 +48,8 @@ stage_lint() {
     local failed=0 standalone=('contrib/*.c' 'tests/targets/*.c')
     files '*.c' '*.cc' '*.h' | xargs -0r clang-format --dry-run --Werror || failed=1
     files '*.py' | xargs -0r flake8 || failed=1
-    files '*.sh' .ci/run | xargs -0r shellcheck || failed=1
+    files 'contrib/*.py' | xargs -0r mypy --strict --cache-dir=/dev/null --no-error-summary || failed=1
+    files '*.sh' contrib/bench .ci/run | xargs -0r shellcheck || failed=1
     # CMake does not build the standalone programs, so it has no flags for them.
     files '*.c' "${standalone[@]/#/:!}" |
         xargs -0r -P "$jobs" -I{} bash -c 'tidy "$@"' - -p build {} || failed=1

@@ -6,6 +6,8 @@
 #   profile   to read its profiles with `go tool pprof`
 #   lint      for the linters
 #   test      for the unit and end-to-end tests
+#   bench     for the benchmark
+#   bpftrace  for its row of uprobes
 set -euo pipefail
 
 packages_of() {
@@ -15,14 +17,16 @@ packages_of() {
             liblzma-dev zlib1g-dev
         ;;
     profile) echo golang-go ;;
-    lint) echo git clang-format clang-tidy flake8 shellcheck ;;
+    lint) echo git clang-format clang-tidy flake8 mypy shellcheck ;;
     test)
         echo libcmocka-dev python3-pytest golang-go graphviz redis-server redis-tools sqlite3 \
             gcc-multilib binutils libjemalloc2 libtcmalloc-minimal4 libgoogle-perftools4 \
             libmimalloc2.0 g++ clang lld
         ;;
+    bench) echo python3 heaptrack gdb zstd libjemalloc2 redis-server redis-tools ;;
+    bpftrace) echo bpftrace ;;
     *)
-        echo "$0: unknown group '$1': choose from build, profile, lint and test" >&2
+        echo "$0: unknown group '$1': choose from build, profile, lint, test, bench and bpftrace" >&2
         return 2
         ;;
     esac

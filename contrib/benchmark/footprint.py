@@ -1,0 +1,50 @@
+"""What a run with default options costs besides throughput."""
+
+import statistics
+import time
+from collections.abc import Iterator
+
+from methods import profiling
+from processes import cpu_seconds, mebibytes
+from workloads import BUSY_STEPS, ask, pairs_process
+
+Figure = tuple[str, str]
+
+
+def pauses(repeats: int) -> Iterator[Figure]:
+    gaps: dict[str, list[float]] = {"with no profiler": [], "at attach": [], "at detach": []}
+    with pairs_process(8, 0) as target:
+        for _ in range(repeats):
+            ask(target, "gap 0")
+            time.sleep(0.03)
+            gaps["with no profiler"].append(ask(target, "gap 0"))
+            with profiling(target.pid):
+                time.sleep(0.01)
+                gaps["at attach"].append(ask(target, "gap 0"))
+            gaps["at detach"].append(ask(target, "gap 0"))
+    for when, times in gaps.items():
+        median, longest = statistics.median(times) / 1e6, max(times) / 1e6
+        yield f"pause of 8 threads {when}", f"{median:.2f} ms, at most {longest:.2f} ms"
+
+
+def resources(seconds: int) -> Iterator[Figure]:
+    for name, steps in (("idle", 0), ("busy", BUSY_STEPS), ("tight", 0)):
+        with pairs_process(1, steps) as target:
+            ask(target, "run 100")
+            before = mebibytes(target.pid, "RssAnon", "RssShmem")
+            with profiling(target.pid) as tracer:
+                start = cpu_seconds(tracer.pid)
+                if name == "idle":
+                    time.sleep(seconds)
+                else:
+                    ask(target, f"run {1000 * seconds}")
+                share = (cpu_seconds(tracer.pid) - start) / seconds
+                own = mebibytes(tracer.pid, "VmHWM")
+                added = mebibytes(target.pid, "RssAnon", "RssShmem") - before
+        yield f"tracer's CPU and memory, {name} target", f"{share:.2%} of a core, {own:.1f} MiB"
+        yield f"memory added to the {name} target", f"{added:.1f} MiB"
+
+
+def measure(repeats: int) -> Iterator[Figure]:
+    yield from pauses(3 * repeats)
+    yield from resources(seconds=3)

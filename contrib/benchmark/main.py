@@ -1,0 +1,88 @@
+"""Prints what profiling costs, as Markdown. contrib/bench builds what this needs."""
+
+import argparse
+import contextlib
+import statistics
+import tempfile
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import footprint
+import methods
+from workloads import WORKLOADS
+
+
+class Row(NamedTuple):
+    name: str
+    method: methods.Method
+    slow: bool = False  # It gets few repeats.
+
+
+ROWS = [
+    Row("fast, never sampling", methods.ours("-r", "1000000G")),
+    Row("fast, `-r 512K`", methods.ours("-r", "512K")),
+    Row("jemalloc's sampler, 512 KiB", methods.jemalloc),
+    Row("`heaptrack -p`", methods.heaptrack, slow=True),
+    Row("trap, `-r 512K`", methods.ours("-r", "512K", "--breakpoints", "trap"), slow=True),
+]
+FEW_REPEATS = 3
+
+
+def summarize(ratios: list[float]) -> str:
+    low, median, high = statistics.quantiles(ratios, n=4, method="inclusive")
+    decimals = 2 if median < 10 else 0
+    return f"×{median:,.{decimals}f} ±{(high - low) / 2:,.{decimals}f}"
+
+
+def print_row(cells: Iterable[str]) -> None:
+    print("|", end="", flush=True)
+    for cell in cells:
+        print(f" {cell} |", end="", flush=True)
+    print()
+
+
+def print_head(*titles: str) -> None:
+    print_row(titles)
+    print("|---" * len(titles) + "|")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="contrib/bench", description="Measures what profiling costs.")
+    parser.add_argument("--repeats", type=int, default=11, help="for each cell (default 11)")
+    parser.add_argument("--row", default="", help="only rows with this text; or 'footprint'")
+    parser.add_argument("--workload", action="append", choices=[each.name for each in WORKLOADS])
+    parser.add_argument("--bpftrace", action="store_true", help="add a row for uprobes")
+    arguments = parser.parse_args()
+    if arguments.repeats < 2:
+        parser.error("a spread needs at least 2 repeats")
+    return arguments
+
+
+def print_ratios(rows: list[Row], wanted: list[str] | None, repeats: int) -> None:
+    workloads = [each for each in WORKLOADS if not wanted or each.name in wanted]
+    print_head("median ratio, half its interquartile range", *(each.name for each in workloads))
+    plain = []
+    for workload in workloads:
+        with workload.start({}) as target:
+            plain.append(f"{min(target.cost(methods.ROUND_MS) for _ in range(2)):,.0f} ns")
+    print_row(["one unit, unprofiled", *plain])
+    for row in rows:
+        count = min(repeats, FEW_REPEATS) if row.slow else repeats
+        print_row([row.name, *(summarize(row.method(each, count)) for each in workloads)])
+    print()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    uprobes = [Row("bpftrace uprobes, counting", methods.bpftrace, slow=True)]
+    rows = [row for row in ROWS + uprobes * arguments.bpftrace if arguments.row in row.name]
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        if rows:
+            print_ratios(rows, arguments.workload, arguments.repeats)
+        if arguments.row in ("", "footprint"):
+            print_head("with default options", "measured")
+            for figure in footprint.measure(arguments.repeats):
+                print_row(figure)
+
+
+main()

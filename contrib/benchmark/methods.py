@@ -1,0 +1,90 @@
+"""The ways to profile. Each gives the ratios of profiled to unprofiled cost, one for each repeat."""
+
+import contextlib
+import functools
+import signal
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import ContextManager
+
+from processes import BUILD, PATIENCE, Process, running, wait_for_line, wait_until
+from workloads import Workload
+
+ROUND_MS = 200
+WARM_UP_MS = 50
+JEMALLOC = {"LD_PRELOAD": "libjemalloc.so.2"}
+
+Method = Callable[[Workload, int], list[float]]
+
+
+@contextlib.contextmanager
+def profiling(pid: int, *options: str) -> Iterator[Process]:
+    command = [BUILD / "cmemprof-attach", "-p", pid, "-o", "/dev/null", *options]
+    with running(*command, stderr=subprocess.PIPE) as tracer:
+        wait_for_line(tracer.stderr, ": profiling ")
+        yield tracer
+        tracer.send_signal(signal.SIGINT)
+        messages = tracer.communicate(timeout=PATIENCE)[1]
+        if tracer.returncode or "[lost]" in messages:
+            raise RuntimeError(f"cmemprof-attach failed, or lost samples:\n{messages}")
+
+
+def on_and_off(
+    attach: Callable[[int], ContextManager[object]], workload: Workload, repeats: int
+) -> list[float]:
+    """One process. Each profiled round is set against the plain rounds before and after it."""
+    with workload.start({}) as target:
+        target.cost(ROUND_MS)
+        plain, ratios = target.cost(ROUND_MS), []
+        for _ in range(repeats):
+            with attach(target.pid):
+                target.cost(WARM_UP_MS)
+                profiled = target.cost(ROUND_MS)
+            before, plain = plain, target.cost(ROUND_MS)
+            ratios.append(2 * profiled / (before + plain))
+        return ratios
+
+
+def ours(*options: str) -> Method:
+    return functools.partial(on_and_off, lambda pid: profiling(pid, *options))
+
+
+def heaptrack(workload: Workload, repeats: int) -> list[float]:
+    """It cannot be detached safely, so a twin process gives the plain rounds."""
+    with workload.start({}) as plain, workload.start({}) as target:
+        plain.cost(WARM_UP_MS)
+        target.cost(WARM_UP_MS)
+        quiet = dict(stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        with running("heaptrack", "-p", target.pid, **quiet) as tool:
+            wait_for_line(tool.stdout, "injection finished")
+            maps = Path(f"/proc/{target.pid}/maps")
+            wait_until(lambda: "heaptrack_inject" in maps.read_text(), "heaptrack is injected")
+            target.cost(WARM_UP_MS)
+            return [target.cost(ROUND_MS) / plain.cost(ROUND_MS) for _ in range(repeats)]
+
+
+def jemalloc(workload: Workload, repeats: int) -> list[float]:
+    """Its sampler is chosen at the start, so the twin runs on plain jemalloc."""
+    sampling = JEMALLOC | {"MALLOC_CONF": "prof:true,lg_prof_sample:19,abort_conf:true"}
+    with workload.start(JEMALLOC) as plain, workload.start(sampling) as target:
+        plain.cost(ROUND_MS)
+        target.cost(ROUND_MS)
+        return [target.cost(ROUND_MS) / plain.cost(ROUND_MS) for _ in range(repeats)]
+
+
+def bpftrace(workload: Workload, repeats: int) -> list[float]:
+    """It only counts the calls."""
+
+    @contextlib.contextmanager
+    def counting(pid: int) -> Iterator[None]:
+        maps = Path(f"/proc/{pid}/maps").read_text().split()
+        library = next(word for word in maps if workload.allocator in word)
+        probes = f"uprobe:{library}:malloc, uprobe:{library}:free"
+        program = f'{probes} {{ @calls = count(); }} interval:ms:100 {{ print("armed"); }}'
+        output = dict(stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        with running("bpftrace", "-B", "line", "-p", pid, "-e", program, **output) as tool:
+            wait_for_line(tool.stdout, "armed")
+            yield
+
+    return on_and_off(counting, workload, repeats)

@@ -1,0 +1,81 @@
+"""The programs that are profiled."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import ContextManager, NamedTuple
+
+from processes import BUILD, PATIENCE, Process, running, wait_for_line
+
+BUSY_STEPS = 350
+Environment = dict[str, str]
+
+
+class Target(NamedTuple):
+    pid: int
+    cost: Callable[[int], float]  # Runs for about so many milliseconds; nanoseconds for one unit.
+
+
+class Workload(NamedTuple):
+    name: str
+    start: Callable[[Environment], ContextManager[Target]]
+    allocator: str = "libc.so"
+
+
+def ask(process: Process, line: str) -> float:
+    assert process.stdin and process.stdout
+    print(line, file=process.stdin)
+    return float(process.stdout.readline())
+
+
+def answering(*command: object, environment: Environment) -> ContextManager[Process]:
+    pipe = subprocess.PIPE
+    return running(*command, stdin=pipe, stdout=pipe, env=os.environ | environment)
+
+
+def pairs_process(threads: int, steps: int) -> ContextManager[Process]:
+    return answering(BUILD / "pairs", threads, steps, environment={})
+
+
+def timed_by_itself(name: str, *command: object) -> Workload:
+    @contextlib.contextmanager
+    def start(environment: Environment) -> Iterator[Target]:
+        with answering(*command, environment=environment) as process:
+            yield Target(process.pid, lambda milliseconds: ask(process, f"run {milliseconds}"))
+
+    return Workload(name, start)
+
+
+@contextlib.contextmanager
+def start_redis(environment: Environment) -> Iterator[Target]:
+    """It listens on a Unix socket in the working directory, and on no port."""
+    socket = f"redis{time.monotonic_ns()}.sock"
+
+    def request(count: int) -> float:
+        load = f"redis-benchmark -s {socket} -q -c 8 -P 16 -r 10000 -d 100 -t set,lpush,lpop -n"
+        start = time.perf_counter_ns()
+        subprocess.run([*load.split(), str(count)], check=True, capture_output=True, timeout=PATIENCE)
+        return (time.perf_counter_ns() - start) / (3 * count)
+
+    def cost(milliseconds: int) -> float:
+        batches = milliseconds * 1e6 / (3 * 128 * request(1280))
+        return request(128 * max(1, min(int(batches) * 4, 3 * milliseconds)))
+
+    server = ["redis-server", "--port", 0, "--unixsocket", socket, "--save", ""]
+    with answering(*server, environment=environment) as process:
+        wait_for_line(process.stdout, "eady to accept connections")
+        yield Target(process.pid, cost)
+
+
+WORKLOADS = [
+    timed_by_itself("tight", BUILD / "pairs", 1, 0),
+    timed_by_itself("tight-4", BUILD / "pairs", 4, 0),
+    timed_by_itself("busy", BUILD / "pairs", 1, BUSY_STEPS),
+    timed_by_itself("busy-4", BUILD / "pairs", 4, BUSY_STEPS),
+    Workload("redis", start_redis, "libjemalloc.so"),
+    timed_by_itself("python", sys.executable, Path(__file__).with_name("script.py")),
+]
