@@ -46,5 +46,5 @@ def resources(seconds: int) -> Iterator[Figure]:
 
 
 def measure(repeats: int) -> Iterator[Figure]:
-    yield from pauses(3 * repeats)
+    yield from pauses(repeats)
     yield from resources(seconds=3)

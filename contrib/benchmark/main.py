@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import footprint
 import methods
-from workloads import WORKLOADS
+from workloads import WORKLOADS, TargetDied, Workload
 
 
 class Row(NamedTuple):
@@ -28,7 +28,11 @@ ROWS = [
 FEW_REPEATS = 3
 
 
-def summarize(ratios: list[float]) -> str:
+def measure(method: methods.Method, workload: Workload, repeats: int) -> str:
+    try:
+        ratios = method(workload, repeats)
+    except TargetDied:
+        return "the target died"
     low, median, high = statistics.quantiles(ratios, n=4, method="inclusive")
     decimals = 2 if median < 10 else 0
     return f"×{median:,.{decimals}f} ±{(high - low) / 2:,.{decimals}f}"
@@ -48,7 +52,7 @@ def print_head(*titles: str) -> None:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="contrib/bench", description="Measures what profiling costs.")
-    parser.add_argument("--repeats", type=int, default=11, help="for each cell (default 11)")
+    parser.add_argument("--repeats", type=int, default=21, help="for each cell (default 21)")
     parser.add_argument("--row", default="", help="only rows with this text; or 'footprint'")
     parser.add_argument("--workload", action="append", choices=[each.name for each in WORKLOADS])
     parser.add_argument("--bpftrace", action="store_true", help="add a row for uprobes")
@@ -68,7 +72,7 @@ def print_ratios(rows: list[Row], wanted: list[str] | None, repeats: int) -> Non
     print_row(["one unit, unprofiled", *plain])
     for row in rows:
         count = min(repeats, FEW_REPEATS) if row.slow else repeats
-        print_row([row.name, *(summarize(row.method(each, count)) for each in workloads)])
+        print_row([row.name, *(measure(row.method, each, count) for each in workloads)])
     print()
 
 

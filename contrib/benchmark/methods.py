@@ -2,16 +2,17 @@
 
 import contextlib
 import functools
+import os
 import signal
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import ContextManager
 
-from processes import BUILD, PATIENCE, Process, running, wait_for_line, wait_until
+from processes import BUILD, PATIENCE, Process, running, wait_for_line
 from workloads import Workload
 
-ROUND_MS = 200
+ROUND_MS = 100
 WARM_UP_MS = 50
 JEMALLOC = {"LD_PRELOAD": "libjemalloc.so.2"}
 
@@ -52,16 +53,20 @@ def ours(*options: str) -> Method:
 
 def heaptrack(workload: Workload, repeats: int) -> list[float]:
     """It cannot be detached safely, so a twin process gives the plain rounds."""
+    output = dict(stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     with workload.start({}) as plain, workload.start({}) as target:
         plain.cost(WARM_UP_MS)
         target.cost(WARM_UP_MS)
-        quiet = dict(stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        with running("heaptrack", "-p", target.pid, **quiet) as tool:
-            wait_for_line(tool.stdout, "injection finished")
-            maps = Path(f"/proc/{target.pid}/maps")
-            wait_until(lambda: "heaptrack_inject" in maps.read_text(), "heaptrack is injected")
-            target.cost(WARM_UP_MS)
-            return [target.cost(ROUND_MS) / plain.cost(ROUND_MS) for _ in range(repeats)]
+        with running("heaptrack", "-p", target.pid, **output) as tool:
+            try:
+                wait_for_line(tool.stdout, "injection finished")
+                target.cost(WARM_UP_MS)
+                if "heaptrack_inject" not in Path(f"/proc/{target.pid}/maps").read_text():
+                    raise RuntimeError("heaptrack did not inject its library")
+                return [target.cost(ROUND_MS) / plain.cost(ROUND_MS) for _ in range(repeats)]
+            finally:
+                os.kill(target.pid, signal.SIGKILL)
+                Path(f"/tmp/heaptrack_fifo{tool.pid}").unlink(missing_ok=True)
 
 
 def jemalloc(workload: Workload, repeats: int) -> list[float]:

@@ -26,10 +26,17 @@ class Workload(NamedTuple):
     allocator: str = "libc.so"
 
 
+class TargetDied(Exception):
+    pass
+
+
 def ask(process: Process, line: str) -> float:
     assert process.stdin and process.stdout
-    print(line, file=process.stdin)
-    return float(process.stdout.readline())
+    with contextlib.suppress(BrokenPipeError):
+        os.write(process.stdin.fileno(), f"{line}\n".encode())
+    if not (answer := process.stdout.readline()):
+        raise TargetDied()
+    return float(answer)
 
 
 def answering(*command: object, environment: Environment) -> ContextManager[Process]:
@@ -63,7 +70,7 @@ def start_redis(environment: Environment) -> Iterator[Target]:
 
     def cost(milliseconds: int) -> float:
         batches = milliseconds * 1e6 / (3 * 128 * request(1280))
-        return request(128 * max(1, min(int(batches) * 4, 3 * milliseconds)))
+        return request(128 * max(1, min(int(batches) * 4, 4 * milliseconds)))
 
     server = ["redis-server", "--port", 0, "--unixsocket", socket, "--save", ""]
     with answering(*server, environment=environment) as process:
