@@ -51,7 +51,7 @@ def print_head(*titles: str) -> None:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="contrib/bench", description="Measures what profiling costs.")
+    parser = argparse.ArgumentParser("contrib/bench", description="Measures what profiling costs.")
     parser.add_argument("--repeats", type=int, default=21, help="for each cell (default 21)")
     parser.add_argument("--row", default="", help="only rows with this text; or 'footprint'")
     parser.add_argument("--workload", action="append", choices=[each.name for each in WORKLOADS])

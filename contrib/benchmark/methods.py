@@ -1,4 +1,4 @@
-"""The ways to profile. Each gives the ratios of profiled to unprofiled cost, one for each repeat."""
+"""The ways to profile. Each gives a ratio of profiled to unprofiled cost for each repeat."""
 
 import contextlib
 import functools

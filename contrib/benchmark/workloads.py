@@ -65,7 +65,7 @@ def start_redis(environment: Environment) -> Iterator[Target]:
     def request(count: int) -> float:
         load = f"redis-benchmark -s {socket} -q -c 8 -P 16 -r 10000 -d 100 -t set,lpush,lpop -n"
         start = time.perf_counter_ns()
-        subprocess.run([*load.split(), str(count)], check=True, capture_output=True, timeout=PATIENCE)
+        subprocess.check_output([*load.split(), str(count)], timeout=PATIENCE)
         return (time.perf_counter_ns() - start) / (3 * count)
 
     def cost(milliseconds: int) -> float:

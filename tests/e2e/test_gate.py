@@ -17,8 +17,8 @@ pytestmark = pytest.mark.only_fast
 def contents(profile):
     """Without addresses, which differ between processes."""
     return sorted(
-        (repr([frame[2:] for frame in sample.stack]), *sample.labels.items(), *sample.values.items())
-        for sample in profile.samples
+        (repr([frame[2:] for frame in each.stack]), *each.labels.items(), *each.values.items())
+        for each in profile.samples
     )
 
 

@@ -54,7 +54,7 @@ def test_target_that_may_not_make_writable_code_needs_no_flag(sandbox, start_in,
 
 @pytest.mark.parametrize("action", ["kill", "errno"])
 @pytest.mark.parametrize("call", OUR_CALLS)
-def test_filter_that_punishes_a_call_is_refused_by_its_name(sandbox, start_in, attach, call, action):
+def test_filter_that_punishes_a_call_is_refused_by_name(sandbox, start_in, attach, call, action):
     target = start_in(sandbox(f"{action}:{OUR_CALLS[call]}"))
     assert_says(refusal(target, attach, "--trust-seccomp"), f"forbids {call}", "--breakpoints trap")
     assert_profiles(target, attach, "--breakpoints", "trap")

@@ -21,7 +21,7 @@ static int destroy_heap(void **state)
 static void allocate(struct heap *heap, uint64_t id, uint64_t size, uint64_t rate, uint64_t site)
 {
     struct frame frames[] = {{NULL, site}, {NULL, 0x1000}};
-    heap_allocate(heap, &(struct allocation){id, size, rate, frames, COUNT_OF(frames), false});
+    heap_allocate(heap, &(struct allocation){id, size, rate, frames, .depth = COUNT_OF(frames)});
 }
 
 static struct estimate total(const struct heap *heap, enum measure measure)
@@ -117,8 +117,8 @@ static void test_sizes_share_a_row_up_to_the_next_power_of_two(void **state)
 static void test_truncated_stack_is_kept_apart_from_the_whole_one(void **state)
 {
     struct frame frame = {NULL, 10};
-    heap_allocate(*state, &(struct allocation){1, 8, 1, &frame, 1, false});
-    heap_allocate(*state, &(struct allocation){2, 8, 1, &frame, 1, true});
+    heap_allocate(*state, &(struct allocation){1, 8, 1, &frame, 1, .truncated = false});
+    heap_allocate(*state, &(struct allocation){2, 8, 1, &frame, 1, .truncated = true});
     struct snapshot *snapshot = heap_snapshot(*state);
     assert_int_equal(snapshot->rows.count, 2);
     assert_true(snapshot->rows.items[1].truncated);

@@ -83,9 +83,9 @@ static int tear_down(void **state)
 static void allocate(struct fixture *fixture, const struct module *module, uint64_t address,
                      uint64_t size, bool truncated)
 {
-    heap_allocate(fixture->heap,
-                  &(struct allocation){++fixture->last_id, size, fixture->run.rate,
-                                       &(struct frame){module, address}, 1, truncated});
+    heap_allocate(fixture->heap, &(struct allocation){++fixture->last_id, size, fixture->run.rate,
+                                                      &(struct frame){module, address}, 1,
+                                                      .truncated = truncated});
 }
 
 static const struct profile *convert(struct fixture *fixture)
