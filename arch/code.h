@@ -66,3 +66,8 @@ bool code_find_branches(struct code function, branch_list *branches);
 
 /* Whether the code does nothing but jump, as a PLT entry or a bare forwarder does. */
 bool code_only_jumps(struct code function, struct branch *jump);
+
+/* Whether these bytes, which end at a return address, are where a new thread comes out of the clone
+ * system call and calls its first function. */
+#define THREAD_START_BYTES 32
+bool code_starts_thread(struct code before_return);

@@ -25,7 +25,7 @@ static void fill_standard_descriptors(void)
 static int publish(struct session *session)
 {
     const struct options *options = session->options;
-    struct snapshot *snapshot = heap_snapshot(session->heap);
+    struct snapshot *snapshot = session_snapshot(session);
     signals_allow_quitting(!session->command.pid);
     int result = report_publish(snapshot, &session->run, options->outputs.items,
                                 options->outputs.count, &session->failure);

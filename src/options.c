@@ -9,9 +9,6 @@
 #include "base/units.h"
 
 #define DEFAULT_OUTPUT "cmemprof.%n.%p.pb.gz"
-#define DEFAULT_RATE_KIB 512
-#define QUOTE(text) #text
-#define TEXT_OF(macro) QUOTE(macro)
 #define SEE_HELP "See cmemprof-attach --help."
 
 static int set_pid(struct options *options, const char *value, struct failure *why)
@@ -52,11 +49,20 @@ static int add_output(struct options *options, const char *value, struct failure
 
 static int set_rate(struct options *options, const char *value, struct failure *why)
 {
+    options->rate = RATE_AUTO;
+    if (strcasecmp(value, "auto") == 0)
+        return 0;
     int result = units_parse_size(value, &options->rate, why);
     if (result == 0 && options->rate == 0)
-        return remedy(why, fail(why, EINVAL, "the rate must be at least one byte"),
-                      "Give a size such as 512K, or 1 to record every call.");
-    return result;
+        result = fail(why, EINVAL, "the rate must be at least one byte");
+    return result < 0
+               ? remedy(why, result, "Give auto, a size such as 512K, or 1 to record every call.")
+               : 0;
+}
+
+static int set_older_than(struct options *options, const char *value, struct failure *why)
+{
+    return units_parse_duration(value, &options->older_than, why);
 }
 
 static int set_breakpoints(struct options *options, const char *value, struct failure *why)
@@ -117,8 +123,13 @@ static const struct option_spec SPECS[] = {
      .value = "[FORMAT:]FILE", .set = add_output},
     {'r', "rate",
      "mean bytes between samples: 4096, 64K, 1.5M...;\n"
-     "1 records every call (default " TEXT_OF(DEFAULT_RATE_KIB) "K)",
-     .value = "SIZE", .set = set_rate},
+     "1 records every call; auto (the default) takes\n"
+     "about 1,000 samples a second",
+     .value = "SIZE|auto", .set = set_rate},
+    {0, "older-than",
+     "count as in use only blocks at least this old,\n"
+     "to tell a leak from work in flight",
+     .value = "TIME", .set = set_older_than},
     {0, "breakpoints",
      "fast (default): decide inside the process;\n"
      "trap: stop at every call, but map nothing",
@@ -215,7 +226,7 @@ int options_parse(int argc, char **argv, struct options *options, struct failure
 {
     *options = (struct options){
         .duration = NEVER,
-        .rate = UINT64_C(1024) * DEFAULT_RATE_KIB,
+        .rate = RATE_AUTO,
         .log_level = LOG_NORMAL,
     };
     int result = read_words(argc, argv, options, why);
@@ -230,6 +241,12 @@ int options_parse(int argc, char **argv, struct options *options, struct failure
     if (!options->pid)
         return remedy(why, fail(why, EINVAL, "no process was named"),
                       "Try cmemprof-attach -p PID -d 30s. " SEE_HELP);
+    if (options->older_than >= options->duration)
+        return remedy(
+            why,
+            fail(why, EINVAL, "no block can be older than %s in a run of %s",
+                 units_duration(options->older_than).text, units_duration(options->duration).text),
+            "Blocks from before the attach are unknown. Make --duration a few times --older-than.");
     return options->outputs.count ? 0 : add_output(options, DEFAULT_OUTPUT, why);
 }
 

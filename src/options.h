@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/vec.h"
+#include "heap/sampling.h"
 #include "output/destination.h"
 
 enum action {
@@ -23,7 +24,8 @@ struct options {
     enum action action;
     pid_t pid;
     uint64_t duration; /* nanoseconds, or NEVER */
-    uint64_t rate;
+    uint64_t rate;     /* or RATE_AUTO */
+    uint64_t older_than;
     enum breakpoint_kind breakpoints;
     bool trust_seccomp;
     enum log_level log_level;

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,10 +22,23 @@ static bool is_leaving(const struct session *session)
     return session->ending[0] != '\0';
 }
 
+static void measure_growth(struct session *session, const struct probe *probe, pid_t tid)
+{
+    if (!probe || !probe->heap)
+        return;
+    struct footprint now = footprint_read(tid, probe->own_memory);
+    if (!session->first_footprint.known)
+        session->first_footprint = now;
+    if (now.known)
+        session->run.growth = footprint_change(session->first_footprint, now);
+}
+
 static void hold_to_leave(struct session *session)
 {
-    VEC_EACH (tracee, &session->tracer->tracees)
+    VEC_EACH (tracee, &session->tracer->tracees) {
+        measure_growth(session, (*tracee)->owner, tracee_live_tid(*tracee));
         tracee_hold(*tracee);
+    }
 }
 
 static PRINTF_LIKE(2, 3) void leave(struct session *session, const char *format, ...)
@@ -35,7 +49,8 @@ static PRINTF_LIKE(2, 3) void leave(struct session *session, const char *format,
     va_start(args, format);
     vsnprintf(session->ending, sizeof session->ending, format, args);
     va_end(args);
-    session->run.duration = session->armed ? clock_now() - session->armed_at : 0;
+    session->ended_at = clock_now();
+    session->run.duration = session->armed ? session->ended_at - session->armed_at : 0;
     session->deadline = clock_now() + ATTACH_TIME;
     hold_to_leave(session);
 }
@@ -98,6 +113,8 @@ static void arm(struct session *session, struct probe *probe)
         return;
     }
     tracee_release(probe->tracee);
+    if (!session->first_footprint.known)
+        measure_growth(session, probe, tracee_live_tid(probe->tracee));
     session->saw_allocator |= probe_has_allocator(probe);
     VEC_EACH (module, &probe->loaded.modules) {
         if ((*module)->is_main)
@@ -123,8 +140,7 @@ static void on_held(struct session *session, struct tracee *tracee)
 static void on_signal(struct probe *probe, const struct stop *stop)
 {
     int signal = stop->signal.si_signo;
-    if (signal == SIGTRAP && probe && probe->setup->kind->on_trap &&
-        probe->setup->kind->on_trap(probe, stop->thread, &stop->signal))
+    if (probe && probe->setup->kind->on_signal(probe, stop->thread, &stop->signal))
         signal = 0;
     thread_resume(stop->thread, signal);
 }
@@ -140,12 +156,22 @@ static void abandon(struct tracee *tracee)
     tracee_hold(tracee);
 }
 
+static void on_thread_exit(struct session *session, struct probe *probe, struct thread *thread)
+{
+    if (probe)
+        probe->setup->kind->on_thread_exit(probe, thread);
+    if (!tracee_live_tid(thread->tracee)) /* the last chance to see its memory */
+        measure_growth(session, probe, thread->tid);
+    thread_resume(thread, 0);
+}
+
 static void on_exec(struct session *session, const struct stop *stop)
 {
     if (stop->child->pid != session->run.pid || is_leaving(session))
         return;
     abandon(stop->tracee);
     heap_free_all(session->heap);
+    session->first_footprint.known = false;
     give_probe(stop->child, probe_create(&session->setup, session->heap));
     free(session->run.name);
     free(session->run.command);
@@ -180,9 +206,7 @@ static void dispatch(struct session *session, const struct stop *stop)
         on_signal(probe, stop);
         break;
     case STOP_THREAD_EXIT:
-        if (probe && probe->heap)
-            probe->setup->kind->on_thread_exit(probe, stop->thread);
-        thread_resume(stop->thread, 0);
+        on_thread_exit(session, probe, stop->thread);
         break;
     case STOP_FORK:
         if (probe)
@@ -196,7 +220,7 @@ static void dispatch(struct session *session, const struct stop *stop)
         on_held(session, stop->tracee);
         break;
     case STOP_GONE:
-        if (probe && probe->heap)
+        if (probe)
             probe_poll(probe);
         tracee_destroy(stop->tracee);
         if (!session->tracer->rescuing)
@@ -241,11 +265,8 @@ static uint64_t poll_probes(const struct tracer *tracer)
 {
     uint64_t deadline = NEVER;
     VEC_EACH (tracee, &tracer->tracees) {
-        struct probe *probe = (*tracee)->owner;
-        if (probe && probe->heap) {
-            probe_poll(probe);
-            deadline = min_u64(deadline, probe->retry_at);
-        }
+        if ((*tracee)->owner)
+            deadline = min_u64(deadline, probe_poll((*tracee)->owner));
     }
     return deadline;
 }
@@ -366,9 +387,12 @@ int session_run(struct session *session, const struct options *options)
         .options = options,
         .tracer = tracer_create(kind->every_syscall),
         .setup = {kind, options->rate, options->trust_seccomp, module_store_create(),
-                  &session->run.notes, 0},
+                  &session->run.notes, .rates = &session->run.rates},
         .heap = heap_create(),
-        .run = {.breakpoints = kind->name, .rate = options->rate, .ending = session->ending},
+        .run = {.breakpoints = kind->name,
+                .rate = options->rate,
+                .older_than = options->older_than,
+                .ending = session->ending},
     };
     /* Each module keeps a descriptor. */
     getrlimit(RLIMIT_NOFILE, &session->descriptors);
@@ -376,6 +400,8 @@ int session_run(struct session *session, const struct options *options)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
 
     int result = check_target_and_outputs(session);
+    if (result == 0 && getrandom(&session->setup.random, sizeof session->setup.random, 0) < 0)
+        result = fail_errno(&session->failure, "no random numbers");
     if (result == 0)
         result = signals_open(&session->signals, &session->failure);
     if (result < 0)
@@ -392,7 +418,17 @@ int session_run(struct session *session, const struct options *options)
                     session->run.pid, session->run.name, session->ending);
     if (session->result == 0 && !session->saw_allocator)
         notes_add(&session->run.notes, "no allocator was loaded while the process was profiled");
+    if (session->result == 0 && options->older_than > session->run.duration)
+        notes_add(&session->run.notes,
+                  "the run was shorter than --older-than, so nothing counts as in use");
     return session->result;
+}
+
+struct snapshot *session_snapshot(const struct session *session)
+{
+    uint64_t age = session->options->older_than;
+    return heap_snapshot(session->heap,
+                         age ? session->ended_at - min_u64(age, session->ended_at) : NEVER);
 }
 
 void session_release(struct session *session)

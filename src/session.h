@@ -18,7 +18,9 @@ struct session {
 
     bool armed, saw_allocator, target_killed;
     uint64_t armed_at, deadline;
-    char ending[128]; /* empty until we start to leave */
+    uint64_t ended_at;
+    struct footprint first_footprint; /* of the process's present image */
+    char ending[128];                 /* empty until we start to leave */
 
     int result; /* of the first failure */
     struct failure failure;
@@ -27,4 +29,8 @@ struct session {
 /* Returns 0 if there is a profile to write. The target is as it was either way. Call
  * session_release() in any case. */
 MUST_CHECK int session_run(struct session *session, const struct options *options);
+
+/* The heap as the run left it. */
+struct snapshot *session_snapshot(const struct session *session);
+
 void session_release(struct session *session);

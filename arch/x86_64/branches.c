@@ -38,3 +38,14 @@ bool code_only_jumps(struct code function, struct branch *jump)
     *jump = instruction.branch;
     return true;
 }
+
+/* Every C library clears the frame pointer there, as the ABI asks. */
+bool code_starts_thread(struct code before_return)
+{
+    static const uint8_t SYSCALL[] = {0x0f, 0x05}, CLEAR_EBP[] = {0x31, 0xed};
+    if (before_return.size < THREAD_START_BYTES)
+        return false;
+    const uint8_t *end = before_return.bytes + before_return.size;
+    const uint8_t *call = memmem(before_return.bytes, before_return.size, SYSCALL, sizeof SYSCALL);
+    return call && memmem(call, (size_t)(end - call), CLEAR_EBP, sizeof CLEAR_EBP);
+}

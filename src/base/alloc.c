@@ -21,6 +21,11 @@ void *xzalloc(size_t count, size_t size)
     return checked(calloc(count ? count : 1, size ? size : 1));
 }
 
+void *xzalloc_aligned(size_t alignment, size_t size)
+{
+    return memset(checked(aligned_alloc(alignment, align_up(size, alignment))), 0, size);
+}
+
 void *xreallocarray(void *old, size_t count, size_t size)
 {
     return checked(reallocarray(old, count ? count : 1, size ? size : 1));

@@ -5,6 +5,7 @@
 #include "base/common.h"
 
 void *xzalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xzalloc_aligned(size_t alignment, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 void *xcopy(const void *bytes, size_t size) __attribute__((returns_nonnull));
 char *xstring(const char *text) __attribute__((returns_nonnull));

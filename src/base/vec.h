@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 
@@ -33,7 +34,15 @@ static inline void *vec_make_room(void *items, size_t count, size_t *capacity, s
 /* Removes an item by moving the last one into its place. */
 #define VEC_SWAP_OUT(vec, index) ((vec)->items[index] = (vec)->items[--(vec)->count])
 
-/* The same for the last item that equals `value`, if there is one. */
+/* Makes room for an item at `index`, or removes the one there, keeping the order. */
+#define VEC_OPEN_GAP(vec, index)                                                                   \
+    (VEC_PUSH(vec, {0}), memmove((vec)->items + (index) + 1, (vec)->items + (index),               \
+                                 ((vec)->count - 1 - (index)) * sizeof *(vec)->items))
+#define VEC_CLOSE_GAP(vec, index)                                                                  \
+    memmove((vec)->items + (index), (vec)->items + (index) + 1,                                    \
+            (--(vec)->count - (index)) * sizeof *(vec)->items)
+
+/* Swaps out the last item that equals `value`, if there is one. */
 #define VEC_REMOVE(vec, value)                                                                     \
     do {                                                                                           \
         size_t after_ = (vec)->count;                                                              \

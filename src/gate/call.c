@@ -2,6 +2,7 @@
  *
  * This runs inside the target, on any thread and in any signal handler. It has no C library, takes
  * no lock, and touches neither TLS nor errno. */
+#include "gate/copy.h"
 #include "gate/ring.h"
 #include "gate/table.h"
 #include "gate_cpu.h"
@@ -45,6 +46,7 @@ static struct gate_record *claim(const struct gate_call *call, enum record_kind 
         record->epoch = call->epoch;
         record->kind = kind;
         record->freed = 0;
+        record->copy_size = 0;
     }
     return record;
 }
@@ -82,6 +84,8 @@ static void count_as_lost(const struct gate_call *call)
 
 static void report_allocation(const struct gate_call *call, uint64_t block)
 {
+    if (throttle_take(&gate_shared.throttle))
+        ring_bell(&gate_shared);
     struct gate_record *record = claim(call, RECORD_ALLOCATION);
     if (!record) {
         count_as_lost(call);
@@ -93,7 +97,8 @@ static void report_allocation(const struct gate_call *call, uint64_t block)
     record->rate = call->rate;
     for (size_t i = 0; i < CPU_FRAME_REGISTERS; i++)
         record->registers.value[i] = call->registers.value[i];
-    ring_publish(&gate_shared, record, true);
+    bool copied = copy_stack(&gate_shared, record, call->registers.value[CPU_FRAME_SP]);
+    ring_publish(&gate_shared, record, !copied);
 }
 
 static bool before_allocation(struct gate_call *call)

@@ -2,7 +2,8 @@
  *
  *   code     anonymous, read and execute: the directory, the gate's image, a slot for each hook
  *   local    anonymous, wiped in a forked child: the armed word and the random state
- *   shared   a memfd that the tracer maps too: the ring and the table of sampled blocks
+ *   shared   a memfd that the tracer maps too: the ring, copies of stacks, and the table of sampled
+ * blocks
  *
  * All zeros, in `local` or in `shared`, means disarmed. */
 #pragma once
@@ -13,6 +14,7 @@
 #include "cpu.h"
 #include "gate/meaning.h"
 #include "gate/offsets.h"
+#include "gate/throttle.h"
 
 /* The memfd's name, by which a later tracer finds the gate. */
 #define GATE_NAME "cmemprof-attach"
@@ -83,7 +85,33 @@ struct gate_record {
     bool untracked; /* the block did not fit in the table, so its free will not be seen */
     uint64_t freed; /* the id of a block that this call ended, or 0 */
     uint64_t size, rate;
+    uint32_t copy_size;               /* of the stack from its pointer on, or 0 */
+    uint16_t copy;                    /* the buffer that holds it */
     struct frame_registers registers; /* as the call returns */
+};
+
+/* Buffers for copies of stacks: the small ones, then the large. Each number is a multiple of 64. */
+#define COPY_SMALL_BUFFERS 512
+#define COPY_LARGE_BUFFERS 64
+#define COPY_BUFFERS (COPY_SMALL_BUFFERS + COPY_LARGE_BUFFERS)
+#define COPY_SMALL_SIZE (UINT64_C(12) << 10)
+#define COPY_LARGE_SIZE (UINT64_C(64) << 10)
+
+static inline uint64_t copy_offset(unsigned buffer)
+{
+    uint64_t small = min_u64(buffer, COPY_SMALL_BUFFERS);
+    return small * COPY_SMALL_SIZE + (buffer - small) * COPY_LARGE_SIZE;
+}
+
+#define GATE_STACKS 4096
+
+/* The parts of threads' stacks that the tracer knows to be mapped, each up to its top. */
+struct gate_stacks {
+    _Atomic uint32_t version; /* odd during a change */
+    _Atomic uint32_t count;
+    struct {
+        _Atomic uint64_t start, end;
+    } ranges[GATE_STACKS]; /* in order of address */
 };
 
 #define BUCKET_BLOCKS 8
@@ -111,7 +139,8 @@ struct gate_shared {
     _Atomic uint32_t levels;
     _Atomic uint32_t most_levels;
     _Atomic uint32_t stalled; /* a thread gave up waiting, so the others need not try */
-    _Atomic uint64_t rate;
+
+    struct throttle throttle;
 
     _Alignas(128) _Atomic uint64_t serial;
     _Atomic uint32_t bell;   /* the tracer waits for this to change */
@@ -119,9 +148,15 @@ struct gate_shared {
     _Atomic uint32_t wants_room, wants_level;
     _Atomic uint64_t lost_objects, lost_bytes; /* estimates, for samples that got no record */
     _Atomic uint64_t unreported_frees;
+    _Atomic uint64_t copies_used[COPY_BUFFERS / 64]; /* a bit for each buffer */
+
+    _Alignas(128) struct gate_stacks stacks;
 
     _Alignas(CPU_PAGE_SIZE) _Atomic uint32_t states[GATE_RECORDS];
     struct gate_record records[GATE_RECORDS];
+
+    _Alignas(CPU_PAGE_SIZE)
+        uint8_t copies[COPY_SMALL_BUFFERS * COPY_SMALL_SIZE + COPY_LARGE_BUFFERS * COPY_LARGE_SIZE];
 
     /* How many sampled blocks there are for each value of filter_index(). */
     _Atomic uint8_t filter[GATE_FILTER_SIZE];

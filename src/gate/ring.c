@@ -10,7 +10,7 @@ bool ring_has_reader(const struct gate_shared *shared)
     return (shared->owner & FUTEX_TID_MASK) != 0;
 }
 
-static void ring_bell(struct gate_shared *shared)
+void ring_bell(struct gate_shared *shared)
 {
     shared->bell++;
     gate_futex(&shared->bell, FUTEX_WAKE, 1, NULL);

@@ -21,4 +21,5 @@ struct allocation {
     size_t depth;               /* 0, without `truncated`, if the stack was lost */
     bool truncated;             /* the stack did not reach the thread's entry */
     bool untracked;             /* its free will not be seen */
+    uint64_t time;              /* when we learnt of it */
 };

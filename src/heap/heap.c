@@ -1,5 +1,6 @@
 #include "heap/heap.h"
 
+#include "base/hash.h"
 #include "base/intern.h"
 #include "heap/sampling.h"
 
@@ -8,7 +9,7 @@ _Static_assert(sizeof(struct frame) == sizeof(void *) + sizeof(uint64_t),
 
 struct block {
     size_t row;
-    uint64_t size, rate;
+    uint64_t size, rate, time;
 };
 
 /* The rows hold what was allocated, and untracked blocks. What is in use is summed from the live
@@ -18,7 +19,7 @@ struct heap {
     struct map row_by_key;
     VEC(struct snapshot_row) rows;
     struct map live; /* struct block, by id */
-    uint64_t samples;
+    uint64_t samples, thinned_to;
 };
 
 struct heap *heap_create(void)
@@ -88,7 +89,8 @@ static struct estimate *lost_measures(struct heap *heap)
 
 void heap_allocate(struct heap *heap, const struct allocation *allocation)
 {
-    struct block block = {row_for(heap, allocation), allocation->size, allocation->rate};
+    struct block block = {row_for(heap, allocation), allocation->size, allocation->rate,
+                          allocation->time};
     struct estimate *measures = heap->rows.items[block.row].measures;
     count_block(&block, &measures[ALLOC_OBJECTS], &measures[ALLOC_SPACE]);
     heap->samples++;
@@ -119,17 +121,65 @@ void heap_free_all(struct heap *heap)
         row->measures[INUSE_OBJECTS] = row->measures[INUSE_SPACE] = (struct estimate){0};
 }
 
-struct snapshot *heap_snapshot(const struct heap *heap)
+/* The bytes that a sample stands for, were it not empty. */
+static uint64_t weight_of(const struct block *block)
+{
+    return max_u64(block->size, block->rate);
+}
+
+/* The lowest power of two that, as a rate, is expected to leave at most so many live samples. */
+static uint64_t rate_that_leaves(const struct heap *heap, double samples)
+{
+    double counts[64] = {0}, weights[64] = {0}, heavier = (double)heap->live.count, lighter = 0;
+    MAP_EACH (slot, &heap->live) {
+        uint64_t weight = weight_of(map_value_at(&heap->live, slot));
+        int power = 63 - __builtin_clzll(weight);
+        counts[power]++;
+        weights[power] += (double)weight;
+    }
+    int power = 0;
+    for (; power < 63 && heavier + lighter / (double)(UINT64_C(1) << power) > samples; power++) {
+        heavier -= counts[power];
+        lighter += weights[power];
+    }
+    return UINT64_C(1) << power;
+}
+
+/* A second draw makes each light sample one of the coarser rate. Old and new samples so end with
+ * equal weights, where halving them all would wear the old ones away. */
+void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dropped)
+{
+    if (heap->live.count <= most)
+        return;
+    uint64_t rate = rate_that_leaves(heap, 0.75 * (double)most);
+    heap->thinned_to = max_u64(heap->thinned_to, rate);
+    MAP_EACH (slot, &heap->live) {
+        struct block *block = map_value_at(&heap->live, slot);
+        if (!sampling_chooses(weight_of(block), rate, random_next(random)))
+            map_insert(dropped, heap->live.keys[slot]);
+        block->rate = max_u64(block->rate, rate);
+    }
+    MAP_EACH (slot, dropped)
+        heap_free(heap, dropped->keys[slot]);
+}
+
+struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest)
 {
     struct snapshot *snapshot = xzalloc(1, sizeof *snapshot);
     snapshot->samples = heap->samples;
     snapshot->live_samples = heap->live.count;
+    snapshot->thinned_to = heap->thinned_to;
     snapshot->rows.items = xcopy(heap->rows.items, heap->rows.count * sizeof *heap->rows.items);
     snapshot->rows.count = snapshot->rows.capacity = heap->rows.count;
+    struct estimate young_objects = {0};
     MAP_EACH (slot, &heap->live) {
         const struct block *block = map_value_at(&heap->live, slot);
         struct estimate *measures = snapshot->rows.items[block->row].measures;
-        count_block(block, &measures[INUSE_OBJECTS], &measures[INUSE_SPACE]);
+        if (block->time <= latest)
+            count_block(block, &measures[INUSE_OBJECTS], &measures[INUSE_SPACE]);
+        else
+            count_block(block, &young_objects, &snapshot->live_space);
     }
+    estimate_add(&snapshot->live_space, snapshot_total(snapshot, INUSE_SPACE));
     return snapshot;
 }

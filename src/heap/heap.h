@@ -2,6 +2,7 @@
  * Memory grows with distinct stacks and live samples, never with the number of calls. */
 #pragma once
 
+#include "base/map.h"
 #include "heap/event.h"
 #include "heap/snapshot.h"
 
@@ -21,5 +22,10 @@ void heap_free(struct heap *heap, uint64_t id);
 /* The address space was replaced, by exec. */
 void heap_free_all(struct heap *heap);
 
-/* The heap must outlive the snapshot, which shares its stacks but nothing that changes. */
-struct snapshot *heap_snapshot(const struct heap *heap);
+/* If there are more live samples than `most`, drops at least a quarter of them at random and
+ * reweights the rest. Their ids become keys of `dropped`. */
+void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dropped);
+
+/* Only blocks from no later than `latest` count as in use.
+ * The heap must outlive the snapshot, which shares its stacks but nothing that changes. */
+struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest);

@@ -3,6 +3,20 @@
 
 #include "base/common.h"
 
+/* In place of a rate: it follows the load. */
+#define RATE_AUTO 0
+
+/* The rates that were in force at some time. All zeros is none. */
+struct rates {
+    uint64_t lowest, highest;
+};
+
+static inline void rates_widen(struct rates *rates, uint64_t rate)
+{
+    rates->lowest = rates->lowest ? min_u64(rates->lowest, rate) : rate;
+    rates->highest = max_u64(rates->highest, rate);
+}
+
 static inline double sampling_probability(uint64_t size, uint64_t rate)
 {
     size = max_u64(size, 1);

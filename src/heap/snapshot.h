@@ -1,6 +1,8 @@
 /* A heap at one moment. It never changes, and has no names yet. */
 #pragma once
 
+#include <math.h>
+
 #include "base/vec.h"
 #include "heap/event.h"
 
@@ -29,6 +31,8 @@ struct snapshot_row {
 struct snapshot {
     VEC(struct snapshot_row) rows; /* a row has the same index in every later snapshot */
     uint64_t samples, live_samples;
+    uint64_t thinned_to;        /* the highest rate to which live samples were thinned, or 0 */
+    struct estimate live_space; /* of every age */
 };
 
 void snapshot_destroy(struct snapshot *snapshot);
@@ -40,4 +44,10 @@ static inline void estimate_add(struct estimate *sum, struct estimate part)
 {
     sum->value += part.value;
     sum->variance += part.variance;
+}
+
+/* Two standard errors: the truth is this near in about 95% of runs. */
+static inline double estimate_margin(struct estimate estimate)
+{
+    return 2 * sqrt(estimate.variance);
 }

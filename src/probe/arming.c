@@ -101,6 +101,9 @@ int probe_arm(struct probe *probe, struct failure *why)
 
 int probe_disarm(struct probe *probe, struct failure *why)
 {
+    if (probe->prepared)
+        probe_poll(probe);
+    probe->heap = NULL;
     probe->setup->kind->disarm(probe);
     return patch_undo(&probe->patches, probe->tracee, 0, why);
 }

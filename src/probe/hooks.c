@@ -26,8 +26,7 @@ const struct hook *hooks_at(const hook_list *hooks, uint64_t entry)
     return NULL;
 }
 
-/* The function that holds an address, by its unwind information; or an empty range. */
-static struct range function_at(const struct module *module, uint64_t address)
+struct range module_function_at(const struct module *module, uint64_t address)
 {
     struct elf_fde fde;
     if (!module || !module->elf || !elf_file_find_fde(module->elf, address - module->bias, &fde))
@@ -49,7 +48,8 @@ void hooks_find(const struct module *module, hook_list *hooks)
         uint64_t entry = symbols[i].address + module->bias;
         if (!symbols[i].found || !range_has(module->code, entry) || hooks_at(hooks, entry))
             continue;
-        uint64_t end = symbols[i].size ? entry + symbols[i].size : function_at(module, entry).end;
+        uint64_t end =
+            symbols[i].size ? entry + symbols[i].size : module_function_at(module, entry).end;
         VEC_PUSH(hooks, {&SIGNATURES[i], module, .code = {entry, end},
                          .meaning = SIGNATURES[i].meaning, .room = SIZE_MAX});
     }
@@ -74,7 +74,7 @@ static uint64_t destination(const struct analysis *analysis, struct branch branc
         if (hooks_at(analysis->hooks, target))
             return target;
         const struct module *module = loaded_find(analysis->loaded, target);
-        if (by_pointer && (!module || function_at(module, target).start != target))
+        if (by_pointer && (!module || module_function_at(module, target).start != target))
             return 0; /* not bound yet */
         if (!code_only_jumps(module_code(module, target, STUB_BYTES), &branch))
             return target;
@@ -118,7 +118,7 @@ static bool may_tail_call(struct analysis *analysis, const struct module *module
         else if (!target)
             found = depth == 0 || branch.kind != BRANCH_UNKNOWN;
         else if (range_has(module->code, target))
-            found = may_tail_call(analysis, module, function_at(module, target), depth + 1);
+            found = may_tail_call(analysis, module, module_function_at(module, target), depth + 1);
     }
     VEC_FREE(&branches);
     return found;

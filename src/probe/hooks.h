@@ -40,3 +40,6 @@ const struct hook *hooks_at(const hook_list *hooks, uint64_t entry);
 
 /* The file's bytes from an address in the process, at most `size` of them; maybe none. */
 struct code module_code(const struct module *module, uint64_t address, size_t size);
+
+/* The function that holds an address, by its unwind information; or an empty range. */
+struct range module_function_at(const struct module *module, uint64_t address);

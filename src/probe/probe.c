@@ -24,7 +24,7 @@ struct probe *probe_create(struct probe_setup *setup, struct heap *heap)
     probe->heap = heap;
     probe->loaded.store = setup->store;
     probe->retry_at = NEVER;
-    probe->state = xzalloc(1, setup->kind->state_size);
+    probe->state = xzalloc_aligned(_Alignof(struct throttle), setup->kind->state_size);
     return probe;
 }
 
@@ -83,6 +83,7 @@ void probe_survey(struct probe *probe, pid_t tid, const struct maps *maps)
     if (generation == probe->loaded.generation)
         return;
     probe->loader_base = procfs_auxv(tid, AT_BASE);
+    probe->entry = procfs_auxv(tid, AT_ENTRY);
     forget_unloaded(probe, maps);
 
     size_t known = probe->hooks.count;
@@ -126,14 +127,31 @@ bool probe_has_allocator(const struct probe *probe)
     return false;
 }
 
-void probe_poll(struct probe *probe)
+static void thin(struct probe *probe)
 {
-    if (probe->heap && probe->setup->kind->poll)
-        probe->setup->kind->poll(probe, tracee_live_tid(probe->tracee));
-    if (probe->retry_at != NEVER && clock_now() >= probe->retry_at) {
-        probe->retry_at = NEVER;
-        tracee_hold(probe->tracee);
+    struct map dropped = MAP_OF(bool);
+    heap_thin(probe->heap, PROBE_MOST_LIVE, &probe->setup->random, &dropped);
+    if (dropped.count)
+        probe->setup->kind->forget(probe, &dropped);
+    map_clear(&dropped);
+}
+
+uint64_t probe_poll(struct probe *probe)
+{
+    if (!probe->heap)
+        return NEVER;
+    if (!probe->prepared) {
+        if (clock_now() >= probe->retry_at) {
+            probe->retry_at = NEVER;
+            tracee_hold(probe->tracee);
+        }
+        return probe->retry_at;
     }
+    bool busy = probe->setup->kind->poll(probe, tracee_live_tid(probe->tracee));
+    if (probe->setup->rate == RATE_AUTO)
+        thin(probe);
+    uint64_t due = pace_tick(&probe->pace, clock_now(), probe->setup->rates);
+    return busy ? 0 : due;
 }
 
 static bool is_ours(const struct probe *probe, struct frame frame)
@@ -169,19 +187,18 @@ static void drop_our_frames(const struct probe *probe, struct stack *stack)
     stack->depth = kept;
 }
 
-const struct stack *probe_unwind(struct probe *probe, pid_t tid,
-                                 const struct frame_registers *registers)
+const struct stack *probe_unwind(struct probe *probe, const struct capture *capture)
 {
     struct stack *stack = &probe->stack;
     if (!probe->unwinder)
         probe->unwinder = unwinder_create(&probe->loaded, probe_original_pc, probe);
-    unwinder_walk(probe->unwinder, tid, registers, stack);
+    unwinder_walk(probe->unwinder, capture, stack);
 
     /* Code can be mapped without the loader. */
     if (stack->left_known_code && clock_now() >= probe->next_look) {
         probe_on_loader(probe);
         probe->next_look = clock_now() + 250 * MILLISECOND;
-        unwinder_walk(probe->unwinder, tid, registers, stack);
+        unwinder_walk(probe->unwinder, capture, stack);
     }
     if (is_nested(probe, stack))
         return NULL;

@@ -4,10 +4,15 @@
 #include "base/notes.h"
 #include "heap/heap.h"
 #include "probe/hooks.h"
+#include "probe/pace.h"
+#include "trace/footprint.h"
 #include "trace/patch.h"
 #include "unwind/unwinder.h"
 
 #define PROBE_MOST_RETRIES 20
+
+/* With an automatic rate, more live samples than this are thinned. */
+#define PROBE_MOST_LIVE 32768
 
 struct probe;
 
@@ -18,7 +23,8 @@ struct probe_kind {
     bool every_syscall; /* see struct tracer */
     size_t state_size;
 
-    /* Comes once, before any hook is placed. -EAGAIN asks to be called in another hold. */
+    /* Comes once, before any hook is placed, and starts the pace. -EAGAIN asks to be called in
+     * another hold. */
     int (*prepare)(struct probe *probe, struct failure *why);
 
     /* Writes a hook's detour, and chooses its breakpoint. -ENOTSUP refuses just that one. */
@@ -27,11 +33,15 @@ struct probe_kind {
     /* Undoes everything but the patches. */
     void (*disarm)(struct probe *probe);
 
-    /* Takes the events that are waiting. `tid` gives access to the memory, or is 0. May be NULL. */
-    void (*poll)(struct probe *probe, pid_t tid);
+    /* Takes the events that are waiting. `tid` gives access to the memory, or is 0. Returns whether
+     * more are likely at once. */
+    bool (*poll)(struct probe *probe, pid_t tid);
 
-    /* Returns whether the SIGTRAP is ours alone, and must not be passed on. May be NULL. */
-    bool (*on_trap)(struct probe *probe, struct thread *thread, const siginfo_t *signal);
+    /* Stops tracking the blocks whose ids are the keys. */
+    void (*forget)(struct probe *probe, const struct map *ids);
+
+    /* Returns whether the signal is ours alone, and must not be passed on. */
+    bool (*on_signal)(struct probe *probe, struct thread *thread, const siginfo_t *signal);
 
     void (*on_thread_exit)(struct probe *probe, struct thread *thread);
     void (*release)(struct probe *probe);
@@ -42,10 +52,12 @@ extern const struct probe_kind PROBE_FAST, PROBE_TRAP;
 /* What all probes of a run share. */
 struct probe_setup {
     const struct probe_kind *kind;
-    uint64_t rate;
+    uint64_t rate; /* or RATE_AUTO */
     bool trust_seccomp;
     struct module_store *store;
     struct notes *notes;
+    struct rates *rates;
+    uint64_t random;
     uint64_t last_id; /* of a block */
 };
 
@@ -54,7 +66,9 @@ struct probe {
     struct tracee *tracee;
     struct heap *heap; /* NULL when no events are wanted */
     struct loaded loaded;
-    uint64_t loader_base;
+    uint64_t loader_base, entry;
+    struct pace pace;
+    struct range own_memory; /* that we share with the process */
     VEC(const struct module *) searched;
     hook_list hooks;
     struct patch_log patches;
@@ -87,9 +101,9 @@ bool probe_has_allocator(const struct probe *probe);
 /* Whether a hold is needed, to hook more. */
 bool probe_wants_hold(const struct probe *probe);
 
-/* Does what needs no stop: takes the events that are waiting. Call it before each wait, and wait no
- * longer than `retry_at`. */
-void probe_poll(struct probe *probe);
+/* Does what needs no stop: takes the events that are waiting, and steers the rate. Call it before
+ * each wait. Returns when it is next due. */
+uint64_t probe_poll(struct probe *probe);
 
 /* Hooks what is not hooked yet, in a held tracee. After -EAGAIN it starts another hold by itself.
  */
@@ -103,5 +117,4 @@ uint64_t probe_original_pc(void *context, uint64_t pc);
 
 /* The stack of a sampled call that has returned; NULL if it was made by another hooked function,
  * whose own call stands for the request. */
-const struct stack *probe_unwind(struct probe *probe, pid_t tid,
-                                 const struct frame_registers *registers);
+const struct stack *probe_unwind(struct probe *probe, const struct capture *capture);

@@ -1,8 +1,8 @@
 /* The trap kind of breakpoint: every call stops, and the tracer decides. */
 #include <errno.h>
-#include <sys/random.h>
 
 #include "arch/registers.h"
+#include "base/clock.h"
 #include "base/hash.h"
 #include "heap/sampling.h"
 #include "probe/slack.h"
@@ -16,7 +16,7 @@
 struct call {
     const struct signature *signature; /* NULL in a free slot */
     uint64_t return_pc, return_sp;
-    uint64_t size, out;
+    uint64_t size, rate, out;
     uint64_t old_address, old_id; /* of the block that is being resized */
     uint64_t order;
     bool sampled;
@@ -30,7 +30,8 @@ struct watcher {
 struct trap {
     struct map watchers; /* by tid */
     struct map ids;      /* of the sampled blocks, by address */
-    uint64_t random, calls;
+    uint64_t calls;
+    struct throttle throttle;
 };
 
 struct placement {
@@ -49,9 +50,10 @@ static int place_detour(void *context, struct range slack)
 static int trap_prepare(struct probe *probe, struct failure *why)
 {
     struct trap *trap = probe->state;
-    *trap = (struct trap){MAP_OF(struct watcher), MAP_OF(uint64_t), 0, 0};
-    if (getrandom(&trap->random, sizeof trap->random, 0) < 0)
-        return fail_errno(why, "no random numbers");
+    (void)why;
+    trap->watchers = MAP_OF(struct watcher);
+    trap->ids = MAP_OF(uint64_t);
+    pace_start(&probe->pace, &trap->throttle, probe->setup->rate, clock_now());
     return 0;
 }
 
@@ -160,7 +162,8 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
     call.size = meaning_request(meaning, argument(tid, registers, meaning->size),
                                 argument(tid, registers, meaning->count));
     call.out = argument(tid, registers, meaning->out);
-    call.sampled = sampling_chooses(call.size, probe->setup->rate, random_next(&trap->random));
+    call.rate = trap->throttle.rate;
+    call.sampled = sampling_chooses(call.size, call.rate, random_next(&probe->setup->random));
     call.old_address = argument(tid, registers, meaning->block);
     call.old_id = take_block(trap, call.old_address);
     if (call.sampled || call.old_id || meaning->tail_calls) {
@@ -217,14 +220,15 @@ static void on_return(struct probe *probe, pid_t tid, struct watcher *watcher, s
         return;
 
     struct frame_registers caller = registers_for_unwinding(registers);
-    const struct stack *stack = probe_unwind(probe, tid, &caller);
+    const struct stack *stack = probe_unwind(probe, &(struct capture){&caller, .tid = tid});
     if (!stack || is_within_call(watcher, stack))
         return;
+    throttle_take(&((struct trap *)probe->state)->throttle);
     uint64_t id = ++probe->setup->last_id;
     put_block(probe, block, id);
     heap_allocate(probe->heap,
-                  &(struct allocation){id, call.size, probe->setup->rate, stack->frames,
-                                       stack->depth, .truncated = stack->truncated});
+                  &(struct allocation){id, call.size, call.rate, stack->frames, stack->depth,
+                                       stack->truncated, .time = clock_now()});
 }
 
 static void on_watch(struct probe *probe, pid_t tid, const struct registers *registers)
@@ -240,10 +244,10 @@ static void on_watch(struct probe *probe, pid_t tid, const struct registers *reg
     update_watches(probe, tid, watcher);
 }
 
-static bool trap_on_trap(struct probe *probe, struct thread *thread, const siginfo_t *signal)
+static bool trap_on_signal(struct probe *probe, struct thread *thread, const siginfo_t *signal)
 {
     struct registers registers;
-    if (registers_read(thread->tid, &registers) < 0)
+    if (signal->si_signo != SIGTRAP || registers_read(thread->tid, &registers) < 0)
         return false;
     if (signal->si_code == TRAP_HWBKPT) {
         if (probe->heap)
@@ -270,9 +274,30 @@ static bool trap_on_trap(struct probe *probe, struct thread *thread, const sigin
     return false;
 }
 
+/* Every event has come with a stop. */
+static bool trap_poll(struct probe *probe, pid_t tid)
+{
+    (void)probe, (void)tid;
+    return false;
+}
+
+static void trap_forget(struct probe *probe, const struct map *ids)
+{
+    struct trap *trap = probe->state;
+    struct map kept = MAP_OF(uint64_t);
+    MAP_EACH (slot, &trap->ids) {
+        uint64_t id = *(uint64_t *)map_value_at(&trap->ids, slot);
+        if (!map_find(ids, id))
+            *(uint64_t *)map_insert(&kept, trap->ids.keys[slot]) = id;
+    }
+    map_clear(&trap->ids);
+    trap->ids = kept;
+}
+
 static void trap_on_thread_exit(struct probe *probe, struct thread *thread)
 {
-    map_remove(&((struct trap *)probe->state)->watchers, (uint64_t)thread->tid, NULL);
+    if (probe->heap)
+        map_remove(&((struct trap *)probe->state)->watchers, (uint64_t)thread->tid, NULL);
 }
 
 static void trap_release(struct probe *probe)
@@ -292,7 +317,9 @@ const struct probe_kind PROBE_TRAP = {
     .prepare = trap_prepare,
     .place = trap_place,
     .disarm = trap_disarm,
-    .on_trap = trap_on_trap,
+    .poll = trap_poll,
+    .forget = trap_forget,
+    .on_signal = trap_on_signal,
     .on_thread_exit = trap_on_thread_exit,
     .release = trap_release,
 };

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "report/findings.h"
 #include "report/locations.h"
 
 static struct profile_type make_type(struct profile *profile, const char *name, const char *unit)
@@ -25,6 +26,13 @@ static void add_types(struct profile *profile)
     profile->period_type = make_type(profile, "space", "bytes");
 }
 
+static void add_finding(struct profile *profile, const char *title, char *finding)
+{
+    if (finding)
+        profile_add_comment(profile, "%s: %s", title, finding);
+    free(finding);
+}
+
 static void add_comments(struct profile *profile, const struct snapshot *snapshot,
                          const struct run *run)
 {
@@ -32,11 +40,22 @@ static void add_comments(struct profile *profile, const struct snapshot *snapsho
                         run->breakpoints);
     profile_add_comment(profile, "process: %d (%s)", run->pid, run->name);
     profile_add_comment(profile, "command: %s", run->command);
-    profile_add_comment(profile, "rate: %" PRIu64, run->rate);
+    if (run->rate == RATE_AUTO)
+        profile_add_comment(profile, "rate: auto, %" PRIu64 " to %" PRIu64, run->rates.lowest,
+                            run->rates.highest);
+    else
+        profile_add_comment(profile, "rate: %" PRIu64, run->rate);
+    if (snapshot->thinned_to)
+        profile_add_comment(profile, "thinned to: %" PRIu64, snapshot->thinned_to);
+    if (run->older_than)
+        profile_add_comment(profile, "older than: %s", units_duration(run->older_than).text);
     profile_add_comment(profile, "samples: %" PRIu64 " taken, %" PRIu64 " live", snapshot->samples,
                         snapshot->live_samples);
     profile_add_comment(profile, "duration: %s", units_duration(run->duration).text);
     profile_add_comment(profile, "ending: %s", run->ending);
+    add_finding(profile, "memory", findings_memory(snapshot, run));
+    add_finding(profile, "growth", findings_other_growth(snapshot, run));
+    add_finding(profile, "blind spot", findings_blind_spot(snapshot, run));
     VEC_EACH (note, &run->notes)
         profile_add_comment(profile, "warning: %s", *note);
 }
@@ -72,7 +91,7 @@ struct profile *convert_snapshot(const struct snapshot *snapshot, const struct r
                                  struct namer *namer)
 {
     struct profile *profile = profile_create();
-    profile->period = run->rate;
+    profile->period = max_u64(run->rates.highest, 1);
     profile->time = run->started;
     add_types(profile);
     add_comments(profile, snapshot, run);

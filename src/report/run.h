@@ -4,7 +4,9 @@
 #include <sys/types.h>
 
 #include "base/notes.h"
+#include "heap/sampling.h"
 #include "symbols/module.h"
+#include "trace/footprint.h"
 
 struct run {
     pid_t pid;
@@ -12,7 +14,10 @@ struct run {
     char *command;                   /* its command line, joined by spaces */
     const struct module *executable; /* or NULL */
     const char *breakpoints;         /* the kind */
-    uint64_t rate;
+    uint64_t rate;                   /* as asked for */
+    struct rates rates;
+    uint64_t older_than; /* nanoseconds */
+    struct footprint growth;
     uint64_t started;   /* nanoseconds since the epoch */
     uint64_t duration;  /* nanoseconds */
     const char *ending; /* such as "the duration passed" or "the process exited with status 0" */

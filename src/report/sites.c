@@ -28,13 +28,14 @@ static int compare_sites(const void *left, const void *right)
     static const enum measure order[] = {INUSE_SPACE, ALLOC_SPACE};
     const struct site *a = left, *b = right;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
-        if (a->values[order[i]] != b->values[order[i]])
-            return a->values[order[i]] > b->values[order[i]] ? -1 : 1;
+        double more = a->measures[order[i]].value - b->measures[order[i]].value;
+        if (more != 0)
+            return more > 0 ? -1 : 1;
     }
     return strcmp(a->text, b->text);
 }
 
-struct sites sites_collect(const struct profile *profile)
+struct sites sites_collect(const struct profile *profile, const struct snapshot *snapshot)
 {
     struct sites sites = {0};
     struct intern texts = {0};
@@ -44,8 +45,11 @@ struct sites sites_collect(const struct profile *profile)
         struct site *site = index < sites.count
                                 ? &sites.items[index]
                                 : VEC_PUSH(&sites, (struct site){.text = xstring(text)});
+        const struct snapshot_row *row = &snapshot->rows.items[sample - profile->samples.items];
         for (size_t measure = 0; measure < MEASURE_COUNT; measure++)
-            site->values[measure] += (double)sample->values[measure];
+            estimate_add(&site->measures[measure],
+                         (struct estimate){(double)sample->values[measure],
+                                           row->measures[measure].variance});
         free(text);
     }
     intern_clear(&texts);

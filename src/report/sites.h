@@ -6,7 +6,8 @@
 
 struct site {
     char *text; /* "function (file:line)", or as much of it as is known */
-    double values[MEASURE_COUNT];
+    struct estimate
+        measures[MEASURE_COUNT]; /* of the rounded values, so as to agree with the file */
 };
 
 struct sites {
@@ -14,6 +15,7 @@ struct sites {
     size_t count, capacity;
 };
 
-/* The most bytes in use first, then the most bytes allocated. */
-struct sites sites_collect(const struct profile *profile);
+/* The most bytes in use first, then the most bytes allocated. `profile` was made from `snapshot`.
+ */
+struct sites sites_collect(const struct profile *profile, const struct snapshot *snapshot);
 void sites_release(struct sites *sites);

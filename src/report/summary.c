@@ -1,13 +1,13 @@
 #include "report/summary.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/log.h"
 #include "base/units.h"
 #include "output/buffer.h"
+#include "report/findings.h"
 #include "report/sites.h"
 
 #define SITES_SHOWN 10
@@ -27,29 +27,44 @@ static double total_of(const struct profile *profile, enum measure measure)
     return total;
 }
 
-/* Two standard errors, or nothing for an exact figure. */
-static struct units_text margin_of(const struct snapshot *snapshot, enum measure measure)
+static bool is_exact(const struct snapshot *snapshot, const struct run *run, enum measure measure)
 {
-    struct units_text margin = {""};
-    double variance = snapshot_total(snapshot, measure).variance;
-    if (variance > 0)
-        snprintf(margin.text, sizeof margin.text, " (+/- %.20s)",
-                 units_size(2 * sqrt(variance)).text);
+    return findings_saw_every_call(run) && (measure == ALLOC_SPACE || !snapshot->thinned_to);
+}
+
+static struct units_text margin_of(struct estimate estimate, bool exact)
+{
+    struct units_text margin = {"exact"};
+    if (!exact)
+        snprintf(margin.text, sizeof margin.text, "+/- %.20s",
+                 units_size(estimate_margin(estimate)).text);
     return margin;
+}
+
+static void print_finding(const char *prefix, char *finding)
+{
+    if (finding)
+        say("%s%s", prefix, finding);
+    free(finding);
 }
 
 static void print_totals(const struct profile *profile, const struct snapshot *snapshot,
                          const struct run *run)
 {
     double allocated = total_of(profile, ALLOC_OBJECTS), live = total_of(profile, INUSE_OBJECTS);
-    say("  allocated  %s%s in %.0f block%s", units_size(total_of(profile, ALLOC_SPACE)).text,
-        margin_of(snapshot, ALLOC_SPACE).text, allocated, plural(allocated));
-    say("  in use     %s%s in %.0f block%s, allocated since the attach and still live",
-        units_size(total_of(profile, INUSE_SPACE)).text, margin_of(snapshot, INUSE_SPACE).text,
-        live, plural(live));
-    say("  samples    %" PRIu64 " taken, %" PRIu64 " live; %s%s", snapshot->samples,
-        snapshot->live_samples, run->rate == 1 ? "every call was recorded" : "about one for each ",
-        run->rate == 1 ? "" : units_size((double)run->rate).text);
+    say("  allocated  %s (%s) in %.0f block%s", units_size(total_of(profile, ALLOC_SPACE)).text,
+        margin_of(snapshot_total(snapshot, ALLOC_SPACE), is_exact(snapshot, run, ALLOC_SPACE)).text,
+        allocated, plural(allocated));
+    say("  in use     %s (%s) in %.0f block%s, allocated since the attach and still live%s%s",
+        units_size(total_of(profile, INUSE_SPACE)).text,
+        margin_of(snapshot_total(snapshot, INUSE_SPACE), is_exact(snapshot, run, INUSE_SPACE)).text,
+        live, plural(live), run->older_than ? " after " : "",
+        run->older_than ? units_duration(run->older_than).text : "");
+    char *rates = findings_rates(snapshot, run);
+    say("  samples    %" PRIu64 " taken, %" PRIu64 " live; %s", snapshot->samples,
+        snapshot->live_samples, rates);
+    free(rates);
+    print_finding("  memory     ", findings_memory(snapshot, run));
 }
 
 static void print_truncation(const struct snapshot *snapshot)
@@ -62,17 +77,23 @@ static void print_truncation(const struct snapshot *snapshot)
             snapshot->rows.count);
 }
 
-static void print_sites(const struct profile *profile)
+static void print_sites(const struct profile *profile, const struct snapshot *snapshot,
+                        const struct run *run)
 {
-    struct sites sites = sites_collect(profile);
-    say("%12s %11s  %s", "in use", "allocated", "call site");
+    struct sites sites = sites_collect(profile, snapshot);
+    bool exact_live = is_exact(snapshot, run, INUSE_SPACE),
+         exact_all = is_exact(snapshot, run, ALLOC_SPACE);
+    int width = exact_live ? 5 : 14;
+    say("%12s %-*s %11s %-*s  %s", "in use", width, "", "allocated", width, "", "call site");
     for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++) {
         const struct site *site = &sites.items[i];
-        say("%12s %11s  %s", units_size(site->values[INUSE_SPACE]).text,
-            units_size(site->values[ALLOC_SPACE]).text, site->text);
+        struct estimate live = site->measures[INUSE_SPACE], all = site->measures[ALLOC_SPACE];
+        say("%12s %-*s %11s %-*s  %s", units_size(live.value).text, width,
+            margin_of(live, exact_live).text, units_size(all.value).text, width,
+            margin_of(all, exact_all).text, site->text);
     }
     if (sites.count > SITES_SHOWN)
-        say("%24s  and %zu more", "", sites.count - SITES_SHOWN);
+        say("%*s  and %zu more", 26 + 2 * width, "", sites.count - SITES_SHOWN);
     sites_release(&sites);
 }
 
@@ -85,12 +106,14 @@ void summary_print(const struct profile *profile, const struct snapshot *snapsho
     print_truncation(snapshot);
     say("%s", "");
     if (profile->samples.count)
-        print_sites(profile);
-    else if (run->rate == 1)
+        print_sites(profile, snapshot, run);
+    else if (findings_saw_every_call(run))
         say("No allocation was seen.");
     else
         say("No call was sampled. Profile for longer, or lower the rate: -r 1 records every call.");
     say("%s", "");
+    print_finding("", findings_other_growth(snapshot, run));
+    print_finding("", findings_blind_spot(snapshot, run));
     VEC_EACH (note, &run->notes)
         log_warning("%s", *note);
 }

@@ -51,6 +51,7 @@ struct tracee *birth_adopt(struct thread *parent, pid_t tid)
     if (!child)
         child = thread_create(tracee->tracer, tid);
     thread_join(child, tracee, flags & CLONE_THREAD ? parent->pid : tid);
+    child->newborn = true;
     if (child->state == THREAD_HELD)
         thread_paused(child); /* it reported before its parent did */
     return tracee == parent->tracee ? NULL : tracee;

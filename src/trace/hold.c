@@ -1,6 +1,7 @@
 /* Resuming one thread; stopping, releasing and detaching all of them. */
 #include <sys/ptrace.h>
 
+#include "arch/registers.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "trace/threads.h"
@@ -91,6 +92,10 @@ static void interrupt_all(struct tracee *tracee)
 void thread_paused(struct thread *thread)
 {
     struct tracee *tracee = thread->tracee;
+    struct registers registers;
+    if (thread->newborn && registers_read(thread->tid, &registers) == 0)
+        thread->first_sp = registers_sp(&registers);
+    thread->newborn = false;
     restart_on_pause(&thread->restart, thread->pid, thread->tid);
     if (tracee->mode == TRACEE_RUNS) {
         unpause(thread);

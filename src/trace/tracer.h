@@ -24,7 +24,9 @@ struct thread {
     struct tracee *tracee; /* NULL until its parent reports its birth */
     enum thread_state state;
     bool group_stopped;
-    bool slow; /* a hold is waiting for it */
+    bool slow;         /* a hold is waiting for it */
+    bool newborn;      /* it was born to a traced thread, and has not run yet */
+    uint64_t first_sp; /* of such a thread; else 0 */
     struct restart restart;
 };
 

@@ -32,12 +32,14 @@ struct unwinder {
     void *context;
 
     /* The walk in progress. */
-    pid_t tid;
+    const struct capture *capture;
+    bool left_copy;
     struct frame_registers registers;
     const struct module *module; /* of the frame that is being left */
     unsigned reads;
     struct range window; /* the part of the process that `window_bytes` holds */
-    uint8_t window_bytes[WINDOW_BYTES];
+    const uint8_t *window_bytes;
+    uint8_t buffer[WINDOW_BYTES];
 };
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
@@ -98,9 +100,12 @@ static bool read_module(const struct module *module, uint64_t address, unw_word_
 
 static bool read_process(struct unwinder *unwinder, uint64_t address, unw_word_t *value)
 {
+    unwinder->left_copy = unwinder->capture->copy;
+    if (unwinder->left_copy)
+        return false;
     /* A frame's saved registers lie just below its return address, which is read first. */
     uint64_t start = max_u64(address - 128, align_down(address, CPU_PAGE_SIZE));
-    size_t size = memory_read_some(unwinder->tid, start, unwinder->window_bytes, WINDOW_BYTES);
+    size_t size = memory_read_some(unwinder->capture->tid, start, unwinder->buffer, WINDOW_BYTES);
     unwinder->window = (struct range){start, start + size};
     return read_window(unwinder, address, value);
 }
@@ -177,6 +182,7 @@ static uint64_t frame_address(struct unwinder *unwinder, unw_cursor_t *cursor, s
     if (unw_is_signal_frame(cursor) <= 0)
         return pc - 1;
 
+    stack->interrupted = true;
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
     uint64_t original = unwinder->translate(unwinder->context, pc);
     if (original != pc)
@@ -205,22 +211,25 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
     }
 }
 
-void unwinder_walk(struct unwinder *unwinder, pid_t tid, const struct frame_registers *registers,
-                   struct stack *stack)
+void unwinder_walk(struct unwinder *unwinder, const struct capture *capture, struct stack *stack)
 {
     if (unwinder->generation != unwinder->loaded->generation) {
         unwinder->generation = unwinder->loaded->generation;
         unw_flush_cache(unwinder->space, 0, 0);
     }
-    unwinder->tid = tid;
-    unwinder->registers = *registers;
+    unwinder->capture = capture;
+    unwinder->left_copy = false;
+    unwinder->registers = *capture->registers;
     unwinder->registers.value[CPU_FRAME_PC]--; /* libunwind takes the first pc as it is */
     unwinder->module = NULL;
     unwinder->reads = 0;
-    unwinder->window = (struct range){0};
+    uint64_t sp = unwinder->registers.value[CPU_FRAME_SP];
+    unwinder->window = (struct range){sp, sp + capture->copy_size};
+    unwinder->window_bytes = capture->copy ? capture->copy : unwinder->buffer;
 
     stack->depth = 0;
     stack->uninterrupted = STACK_MAX_FRAMES;
+    stack->interrupted = false;
     stack->truncated = true;
     stack->left_known_code = false;
     unw_cursor_t cursor;
@@ -228,5 +237,6 @@ void unwinder_walk(struct unwinder *unwinder, pid_t tid, const struct frame_regi
     if (unw_init_remote(&cursor, unwinder->space, unwinder) == 0)
         walk_frames(unwinder, &cursor, stack);
     masking_suppress(false);
+    stack->left_copy = unwinder->left_copy && stack->truncated;
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
 }

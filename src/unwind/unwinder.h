@@ -10,8 +10,18 @@ struct stack {
     uint64_t sp[STACK_MAX_FRAMES]; /* of each frame */
     size_t depth;
     size_t uninterrupted; /* how many frames come before the first that a signal interrupted */
+    bool interrupted;     /* it has a signal frame */
     bool truncated;
+    bool left_copy;       /* it needed memory that was not copied */
     bool left_known_code; /* it ended at an address outside every module */
+};
+
+/* A thread at the return from a call. */
+struct capture {
+    const struct frame_registers *registers;
+    pid_t tid; /* through which to read its stack, if that was not copied; it must not run */
+    const uint8_t *copy; /* from the stack pointer on, or NULL */
+    size_t copy_size;
 };
 
 /* Maps a pc in code that we put into the process to the original code; or returns it as it is. */
@@ -23,6 +33,4 @@ struct unwinder *unwinder_create(const struct loaded *loaded, pc_translator *tra
                                  void *context);
 void unwinder_destroy(struct unwinder *unwinder);
 
-/* Unwinds a thread that does not run, from the registers with which a call returns. */
-void unwinder_walk(struct unwinder *unwinder, pid_t tid, const struct frame_registers *registers,
-                   struct stack *stack);
+void unwinder_walk(struct unwinder *unwinder, const struct capture *capture, struct stack *stack);

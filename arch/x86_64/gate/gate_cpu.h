@@ -17,6 +17,11 @@ static inline uint64_t gate_result(const struct frame_registers *registers)
     return registers->value[0];
 }
 
+static inline void gate_copy(void *to, const void *from, uint64_t size)
+{
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
 /* The only system call that the gate makes. Returns -errno on failure. */
 static inline long gate_futex(const volatile void *word, int operation, uint32_t value,
                               const void *timeout)

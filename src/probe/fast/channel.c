@@ -98,6 +98,19 @@ bool channel_free_record(struct channel *channel, size_t index, uint32_t state)
     return true;
 }
 
+const uint8_t *channel_copy(const struct channel *channel, const struct gate_record *record)
+{
+    bool valid = record->copy_size && record->copy < COPY_BUFFERS &&
+                 record->copy_size <= copy_offset(record->copy + 1) - copy_offset(record->copy);
+    return valid ? channel->shared->copies + copy_offset(record->copy) : NULL;
+}
+
+void channel_free_copy(struct channel *channel, const struct gate_record *record)
+{
+    if (channel_copy(channel, record))
+        channel->shared->copies_used[record->copy / 64] &= ~(UINT64_C(1) << record->copy % 64);
+}
+
 void channel_hang_up(struct channel *channel)
 {
     struct gate_shared *shared = channel->shared;

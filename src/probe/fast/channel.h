@@ -33,6 +33,10 @@ void channel_announce_room(struct channel *channel);
 /* Frees a record and wakes its thread. False if its state is no longer `state`. */
 bool channel_free_record(struct channel *channel, size_t index, uint32_t state);
 
+/* The copy of a record's stack, or NULL; and giving its buffer back. */
+const uint8_t *channel_copy(const struct channel *channel, const struct gate_record *record);
+void channel_free_copy(struct channel *channel, const struct gate_record *record);
+
 /* Makes the gate disarm itself, and wakes every thread that waits for us. Allocates nothing. */
 void channel_hang_up(struct channel *channel);
 

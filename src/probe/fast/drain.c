@@ -1,5 +1,6 @@
 #include "probe/fast/drain.h"
 
+#include "base/clock.h"
 #include "gate/table.h"
 
 struct pending {
@@ -44,18 +45,49 @@ static void free_record(struct channel *channel, struct pending pending)
                             (pending.state & ~RECORD_STATE_MASK) | RECORD_ABANDONED);
 }
 
-static void on_allocation(const struct drain *drain, struct channel *channel, struct probe *probe,
-                          pid_t tid, const struct gate_record *record, struct pending pending)
+static const struct stack LOST_STACK;
+
+/* These free the record. They return what probe_unwind() does, or the empty stack. */
+static const struct stack *unwind_copy(struct drain *drain, const struct gate_record *record,
+                                       struct pending pending)
 {
-    static const struct stack none;
-    bool parked = tid && (pending.state & RECORD_STATE_MASK) == RECORD_PARKED;
-    const struct stack *stack = parked ? probe_unwind(probe, tid, &record->registers) : &none;
-    /* If the thread has run on, what was read of its stack may be wrong. */
-    if (!parked || !channel_free_record(channel, pending.index, pending.state)) {
-        free_record(channel, pending);
-        note_stall(probe);
-        stack = &none;
+    struct capture capture = {&record->registers, 0, channel_copy(drain->channel, record),
+                              record->copy_size};
+    free_record(drain->channel, pending);
+    const struct stack *stack = probe_unwind(drain->probe, &capture);
+    if (stack && stack->left_copy)
+        stacks_ban(&drain->stacks, record->registers.value[CPU_FRAME_SP] + record->copy_size);
+    drain->copied++;
+    return stack;
+}
+
+static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
+                                         const struct gate_record *record, struct pending pending)
+{
+    if (tid && (pending.state & RECORD_STATE_MASK) == RECORD_PARKED) {
+        const struct stack *stack =
+            probe_unwind(drain->probe, &(struct capture){&record->registers, .tid = tid});
+        /* If the thread has run on, what was read of its stack may be wrong. */
+        if (drain->channel->shared->states[pending.index] == pending.state) {
+            if (stack)
+                stacks_learn(&drain->stacks, drain->probe, tid, stack);
+            free_record(drain->channel, pending);
+            drain->parked++;
+            return stack;
+        }
     }
+    free_record(drain->channel, pending);
+    note_stall(drain->probe);
+    return &LOST_STACK;
+}
+
+static void on_allocation(struct drain *drain, pid_t tid, const struct gate_record *record,
+                          struct pending pending)
+{
+    struct probe *probe = drain->probe;
+    const struct stack *stack = channel_copy(drain->channel, record)
+                                    ? unwind_copy(drain, record, pending)
+                                    : unwind_parked(drain, tid, record, pending);
     if (!stack)
         return;
     if (record->untracked)
@@ -65,64 +97,69 @@ static void on_allocation(const struct drain *drain, struct channel *channel, st
     heap_allocate(probe->heap,
                   &(struct allocation){drain->id_base + record->serial, record->size,
                                        max_u64(record->rate, 1), stack->frames, stack->depth,
-                                       stack->truncated, record->untracked});
+                                       stack->truncated, record->untracked, drain->now});
 }
 
-static void on_record(const struct drain *drain, struct channel *channel, struct probe *probe,
-                      pid_t tid, struct pending pending)
+/* Whether the loader must wait, until a new library is hooked. */
+static bool on_loader(struct probe *probe)
 {
-    struct gate_record record = channel->shared->records[pending.index];
+    probe_on_loader(probe);
+    return probe_wants_hold(probe);
+}
+
+static void on_record(struct drain *drain, pid_t tid, struct pending pending)
+{
+    struct gate_record record = drain->channel->shared->records[pending.index];
     bool current = record.epoch == drain->epoch;
     if (current && record.freed)
-        heap_free(probe->heap, drain->id_base + record.freed);
-    if (current && record.kind == RECORD_ALLOCATION) {
-        on_allocation(drain, channel, probe, tid, &record, pending);
-        return;
-    }
-    if (current && record.kind == RECORD_LOADER && tid) {
-        probe_on_loader(probe);
-        if (probe_wants_hold(probe))
-            return; /* the loader waits until the new library is hooked */
-    }
-    free_record(channel, pending);
+        heap_free(drain->probe->heap, drain->id_base + record.freed);
+    if (current && record.kind == RECORD_ALLOCATION)
+        on_allocation(drain, tid, &record, pending);
+    else if (!(current && record.kind == RECORD_LOADER && tid && on_loader(drain->probe)))
+        free_record(drain->channel, pending);
+    channel_free_copy(drain->channel, &record);
 }
 
-static void collect_unreported_frees(const struct drain *drain, struct channel *channel,
-                                     struct probe *probe)
+/* Takes out of the table, and out of the heap, the blocks with these ids; or else those whose free
+ * got no record. */
+static void sweep_table(struct drain *drain, const struct map *ids)
 {
-    struct gate_shared *shared = channel->shared;
-    for (size_t i = 0; i < table_buckets_before(channel->levels); i++) {
+    struct gate_shared *shared = drain->channel->shared;
+    for (size_t i = 0; i < table_buckets_before(drain->channel->levels); i++) {
         struct gate_bucket *bucket = &shared->buckets[i];
         for (size_t place = 0; place < BUCKET_BLOCKS; place++) {
             uint64_t id = bucket->ids[place];
-            if (bucket->addresses[place] == BLOCK_UNREPORTED &&
-                table_take_at(shared, bucket, place, id))
-                heap_free(probe->heap, drain->id_base + id);
+            bool wanted = id && (ids ? map_find(ids, drain->id_base + id) != NULL
+                                     : bucket->addresses[place] == BLOCK_UNREPORTED);
+            if (wanted && table_take_at(shared, bucket, place, id))
+                heap_free(drain->probe->heap, drain->id_base + id);
         }
     }
 }
 
-static void take_pending(struct drain *drain, struct channel *channel, struct probe *probe,
-                         pid_t tid)
+void drain_forget(struct drain *drain, const struct map *ids)
 {
-    struct pending list[GATE_RECORDS];
-    size_t count = list_pending(channel->shared, list);
-    for (size_t i = 0; i < count; i++)
-        on_record(drain, channel, probe, tid, list[i]);
+    sweep_table(drain, ids);
 }
 
-void drain_records(struct drain *drain, struct channel *channel, struct probe *probe, pid_t tid)
+size_t drain_records(struct drain *drain, pid_t tid)
 {
-    struct gate_shared *shared = channel->shared;
+    struct gate_shared *shared = drain->channel->shared;
     bool unreported = shared->unreported_frees && atomic_exchange(&shared->unreported_frees, 0);
-    take_pending(drain, channel, probe, tid);
+    struct pending list[GATE_RECORDS];
+    size_t count = list_pending(shared, list);
+    drain->now = clock_now();
+    for (size_t i = 0; i < count; i++)
+        on_record(drain, tid, list[i]);
+
     if (unreported)
-        collect_unreported_frees(drain, channel, probe);
+        sweep_table(drain, NULL);
     if (shared->lost_objects || shared->lost_bytes) {
-        heap_lose(probe->heap, atomic_exchange(&shared->lost_objects, 0),
+        heap_lose(drain->probe->heap, atomic_exchange(&shared->lost_objects, 0),
                   atomic_exchange(&shared->lost_bytes, 0));
-        note_stall(probe);
+        note_stall(drain->probe);
     }
-    channel_grow(channel);
-    channel_announce_room(channel);
+    channel_grow(drain->channel);
+    channel_announce_room(drain->channel);
+    return count;
 }

@@ -1,7 +1,8 @@
 /* The fast kind of breakpoint: a jump to the gate, which decides inside the process. */
 #include <errno.h>
-#include <sys/random.h>
+#include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "probe/fast/drain.h"
@@ -10,6 +11,9 @@
 
 /* Each gate numbers its blocks from 1, and gets a range of ids this large. */
 #define IDS_OF_A_GATE (UINT64_C(1) << 44)
+
+/* More than an automatic rate gives between two looks. */
+#define MANY_RECORDS 256
 
 struct fast {
     struct image image;
@@ -21,14 +25,11 @@ struct fast {
     struct drain drain;
 };
 
-static int arm_gate(struct fast *fast, pid_t tid, struct failure *why)
+static int arm_gate(struct fast *fast, pid_t tid, uint64_t *random, struct failure *why)
 {
-    uint64_t seed;
-    if (getrandom(&seed, sizeof seed, 0) < 0)
-        return fail_errno(why, "no random numbers");
-    struct gate_local local = {.armed = fast->drain.epoch = (uint32_t)random_next(&seed) | 1};
+    struct gate_local local = {.armed = fast->drain.epoch = (uint32_t)random_next(random) | 1};
     for (size_t i = 0; i < GATE_RANDOM_SLOTS; i++)
-        local.random[i].state = random_next(&seed) | 1;
+        local.random[i].state = random_next(random) | 1;
     int result = memory_write(tid, fast->region.start + GATE_LOCAL_AT, &local, sizeof local);
     return result < 0 ? fail(why, -result, "cannot arm the gate: %s", strerror(-result)) : 0;
 }
@@ -52,8 +53,13 @@ static int fast_prepare(struct probe *probe, struct failure *why)
     slots_read(&fast->region, tid, &fast->slots);
     fast->drain.id_base = probe->setup->last_id;
     probe->setup->last_id += IDS_OF_A_GATE;
-    fast->channel.shared->rate = probe->setup->rate;
-    return arm_gate(fast, tid, why);
+    fast->drain.channel = &fast->channel;
+    fast->drain.probe = probe;
+    fast->drain.stacks.published = &fast->channel.shared->stacks;
+    probe->own_memory.start = start + GATE_SHARED_AT;
+    probe->own_memory.end = probe->own_memory.start + fast->region.shared_size;
+    pace_start(&probe->pace, &fast->channel.shared->throttle, probe->setup->rate, clock_now());
+    return arm_gate(fast, tid, &probe->setup->random, why);
 }
 
 static int fast_place(struct probe *probe, struct hook *hook, struct failure *why)
@@ -76,11 +82,23 @@ static int fast_place(struct probe *probe, struct hook *hook, struct failure *wh
                              : result;
 }
 
-static void fast_poll(struct probe *probe, pid_t tid)
+static bool fast_poll(struct probe *probe, pid_t tid)
 {
     struct fast *fast = probe->state;
-    if (fast->channel.shared)
-        drain_records(&fast->drain, &fast->channel, probe, tid);
+    return drain_records(&fast->drain, tid) >= MANY_RECORDS;
+}
+
+static void fast_forget(struct probe *probe, const struct map *ids)
+{
+    drain_forget(&((struct fast *)probe->state)->drain, ids);
+}
+
+static bool fast_on_signal(struct probe *probe, struct thread *thread, const siginfo_t *signal)
+{
+    (void)signal;
+    if (probe->heap)
+        stacks_on_signal(&((struct fast *)probe->state)->drain.stacks, thread);
+    return false;
 }
 
 /* Threads in the gate or in a slot are left there: that memory stays for good. */
@@ -90,22 +108,30 @@ static void fast_disarm(struct probe *probe)
     struct failure why;
     if (fast->injection.tracee && inject_end(&fast->injection, &why) < 0)
         log_failure(&why);
-    if (probe->heap)
-        fast_poll(probe, tracee_live_tid(probe->tracee));
-    probe->heap = NULL;
     channel_hang_up(&fast->channel);
 }
 
 static void fast_on_thread_exit(struct probe *probe, struct thread *thread)
 {
-    fast_poll(probe, thread->tid);
+    struct fast *fast = probe->state;
+    if (!probe->heap) {
+        channel_hang_up(&fast->channel); /* nobody withdraws stacks any more */
+    } else if (probe->prepared) {
+        drain_records(&fast->drain, thread->tid);
+        stacks_on_exit(&fast->drain.stacks, thread);
+    }
 }
 
 static void fast_release(struct probe *probe)
 {
     struct fast *fast = probe->state;
+    if (probe->prepared)
+        log_debug("%" PRIu64 " samples came with a copy of their stack, and %" PRIu64
+                  " waited to be unwound",
+                  fast->drain.copied, fast->drain.parked);
     channel_close(&fast->channel);
     VEC_FREE(&fast->slots);
+    VEC_FREE(&fast->drain.stacks.known);
     image_close(&fast->image);
 }
 
@@ -116,6 +142,8 @@ const struct probe_kind PROBE_FAST = {
     .place = fast_place,
     .disarm = fast_disarm,
     .poll = fast_poll,
+    .forget = fast_forget,
+    .on_signal = fast_on_signal,
     .on_thread_exit = fast_on_thread_exit,
     .release = fast_release,
 };

@@ -15,7 +15,7 @@
 
 #define USE_TRAP "--breakpoints trap makes no system call in it, but is very slow."
 
-/* A process whose address space is limited or locked gets a table of 1.3 MiB, not of 171 MiB. */
+/* A process whose address space is limited or locked gets a table of 640 KiB, not of 171 MiB. */
 #define THRIFTY_LEVELS 2
 
 /* Keeps clear of the addresses that the kernel may refuse to map. */
@@ -92,7 +92,7 @@ static int return_thread(struct loan *loan, long outcome, struct failure *why)
     result = fail(why, outcome == -EAGAIN ? ENOMEM : (int)-outcome, "%s failed in it: %s",
                   loan->doing, strerror((int)-outcome));
     return remedy(why, result,
-                  "It needs one free descriptor and 4 MiB of address space, which must be within "
+                  "It needs one free descriptor and 12 MiB of address space, which must be within "
                   "its limit on locked memory if it uses mlockall. Or else " USE_TRAP);
 }
 

@@ -48,7 +48,7 @@ static void build_thunk(uint64_t gate, const struct image *image, const struct m
         .frame = gate + image->frame,
         .random = gate + GATE_LOCAL_AT + offsetof(struct gate_local, random),
         .random_slots = GATE_RANDOM_SLOTS,
-        .rate = gate + GATE_SHARED_AT + offsetof(struct gate_shared, rate),
+        .rate = gate + GATE_SHARED_AT + offsetof(struct gate_shared, throttle.rate),
         .filter = gate + GATE_SHARED_AT + offsetof(struct gate_shared, filter),
         .filter_size = GATE_FILTER_SIZE,
         .filter_shift = GATE_FILTER_SHIFT,

@@ -47,7 +47,7 @@ static void test_only_the_pid_is_needed(void **state)
     assert_int_equal(options->action, ACTION_PROFILE);
     assert_int_equal(options->pid, 42);
     assert_int_equal(options->duration, NEVER);
-    assert_int_equal(options->rate, 512 << 10);
+    assert_int_equal(options->rate, RATE_AUTO);
     assert_int_equal(options->log_level, LOG_NORMAL);
     assert_int_equal(options->outputs.count, 1);
     assert_null(options->command);

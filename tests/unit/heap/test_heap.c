@@ -26,7 +26,7 @@ static void allocate(struct heap *heap, uint64_t id, uint64_t size, uint64_t rat
 
 static struct estimate total(const struct heap *heap, enum measure measure)
 {
-    struct snapshot *snapshot = heap_snapshot(heap);
+    struct snapshot *snapshot = heap_snapshot(heap, UINT64_MAX);
     struct estimate sum = snapshot_total(snapshot, measure);
     snapshot_destroy(snapshot);
     return sum;
@@ -107,7 +107,7 @@ static void test_sizes_share_a_row_up_to_the_next_power_of_two(void **state)
     const uint64_t classes[] = {0, 1, 2, 4, 8, 16, UINT64_C(1) << 63};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         allocate(*state, i + 1, sizes[i], 1, 10);
-    struct snapshot *snapshot = heap_snapshot(*state);
+    struct snapshot *snapshot = heap_snapshot(*state, UINT64_MAX);
     assert_int_equal(snapshot->rows.count, COUNT_OF(classes));
     for (size_t i = 0; i < COUNT_OF(classes); i++)
         assert_int_equal(snapshot->rows.items[i].size_class, classes[i]);
@@ -119,7 +119,7 @@ static void test_truncated_stack_is_kept_apart_from_the_whole_one(void **state)
     struct frame frame = {NULL, 10};
     heap_allocate(*state, &(struct allocation){1, 8, 1, &frame, 1, .truncated = false});
     heap_allocate(*state, &(struct allocation){2, 8, 1, &frame, 1, .truncated = true});
-    struct snapshot *snapshot = heap_snapshot(*state);
+    struct snapshot *snapshot = heap_snapshot(*state, UINT64_MAX);
     assert_int_equal(snapshot->rows.count, 2);
     assert_true(snapshot->rows.items[1].truncated);
     snapshot_destroy(snapshot);
@@ -128,11 +128,11 @@ static void test_truncated_stack_is_kept_apart_from_the_whole_one(void **state)
 static void test_snapshot_does_not_change_as_the_heap_grows(void **state)
 {
     allocate(*state, 1, 8, 1, 1);
-    struct snapshot *before = heap_snapshot(*state);
+    struct snapshot *before = heap_snapshot(*state, UINT64_MAX);
     heap_free(*state, 1);
     for (uint64_t i = 0; i < 40000; i++)
         allocate(*state, i + 2, 8, 1, 1 + i % 20000);
-    struct snapshot *after = heap_snapshot(*state);
+    struct snapshot *after = heap_snapshot(*state, UINT64_MAX);
 
     assert_int_equal(before->rows.count, 1);
     assert_int_equal(before->rows.items[0].frames[0].address, 1);

@@ -90,7 +90,7 @@ static void allocate(struct fixture *fixture, const struct module *module, uint6
 
 static const struct profile *convert(struct fixture *fixture)
 {
-    struct snapshot *snapshot = heap_snapshot(fixture->heap);
+    struct snapshot *snapshot = heap_snapshot(fixture->heap, UINT64_MAX);
     fixture->profile = convert_snapshot(snapshot, &fixture->run, NULL);
     snapshot_destroy(snapshot);
     return fixture->profile;
@@ -101,7 +101,7 @@ static int publish(struct fixture *fixture, const char *first, const char *secon
     struct destination *destinations[2];
     assert_int_equal(destination_parse(first, &destinations[0], &fixture->why), 0);
     assert_int_equal(destination_parse(second, &destinations[1], &fixture->why), 0);
-    struct snapshot *snapshot = heap_snapshot(fixture->heap);
+    struct snapshot *snapshot = heap_snapshot(fixture->heap, UINT64_MAX);
 
     int original = dup(STDERR_FILENO), capture = open("stderr", O_RDWR | O_CREAT, 0600);
     dup2(capture, STDERR_FILENO);

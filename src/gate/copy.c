@@ -1,0 +1,53 @@
+#include "gate/copy.h"
+
+#include "gate/ring.h"
+#include "gate_cpu.h"
+
+/* The top of the published stack that holds `sp`, or 0. */
+static uint64_t top_of_stack(const struct gate_stacks *stacks, uint64_t sp)
+{
+    uint32_t version = stacks->version;
+    size_t low = 0, high = min_u64(stacks->count, GATE_STACKS);
+    uint64_t top = 0;
+    while (low < high && !top) {
+        size_t middle = (low + high) / 2;
+        uint64_t start = stacks->ranges[middle].start, end = stacks->ranges[middle].end;
+        if (sp >= end)
+            low = middle + 1;
+        else if (sp < start)
+            high = middle;
+        else
+            top = end;
+    }
+    return version % 2 == 0 && version == stacks->version ? top : 0;
+}
+
+/* Takes the lowest free buffer from `first` on, so that few are ever touched. */
+static int take_buffer(struct gate_shared *shared, unsigned first)
+{
+    for (unsigned word = first / 64; word < COPY_BUFFERS / 64; word++) {
+        for (uint64_t used = shared->copies_used[word]; ~used;) {
+            int bit = __builtin_ctzll(~used);
+            if (atomic_compare_exchange_weak(&shared->copies_used[word], &used,
+                                             used | UINT64_C(1) << bit))
+                return (int)word * 64 + bit;
+        }
+    }
+    return -1;
+}
+
+bool copy_stack(struct gate_shared *shared, struct gate_record *record, uint64_t sp)
+{
+    uint64_t top = top_of_stack(&shared->stacks, sp), size = top - sp;
+    if (!top || size > COPY_LARGE_SIZE)
+        return false;
+    int buffer = take_buffer(shared, size > COPY_SMALL_SIZE ? COPY_SMALL_BUFFERS : 0);
+    if (buffer < 0)
+        return false;
+    if (buffer == COPY_SMALL_BUFFERS / 2 || buffer == COPY_SMALL_BUFFERS + COPY_LARGE_BUFFERS / 2)
+        ring_bell(shared);
+    gate_copy(shared->copies + copy_offset((unsigned)buffer), (const void *)sp, size);
+    record->copy = (uint16_t)buffer;
+    record->copy_size = (uint32_t)size;
+    return true;
+}

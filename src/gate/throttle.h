@@ -1,0 +1,36 @@
+/* The sampling rate, and the token bucket by which an automatic one rises. The tracer refills the
+ * bucket and lowers the rate: see probe/pace.h. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/common.h"
+
+#define THROTTLE_TOKENS 512
+#define THROTTLE_FREE_TOKENS 256
+#define THROTTLE_TOKENS_PER_DOUBLING 8
+#define THROTTLE_MOST_RATE (UINT64_C(1) << 40)
+
+struct throttle {
+    _Alignas(128) _Atomic uint64_t rate; /* every call reads it, so it has a cache line to itself */
+    _Atomic bool automatic;
+    _Alignas(128) _Atomic int32_t tokens; /* may be owed: no sample is dropped */
+    _Atomic int32_t mark;                 /* the rate doubles when the tokens fall to this */
+};
+
+/* Pays for one sample. Returns whether that has ended a time of recording every call. */
+static inline bool throttle_take(struct throttle *throttle)
+{
+    if (!throttle->automatic)
+        return false;
+    int32_t mark = throttle->mark;
+    if (--throttle->tokens > mark ||
+        !atomic_compare_exchange_strong(&throttle->mark, &mark,
+                                        mark - THROTTLE_TOKENS_PER_DOUBLING))
+        return false;
+    uint64_t rate = throttle->rate;
+    while (rate < THROTTLE_MOST_RATE &&
+           !atomic_compare_exchange_weak(&throttle->rate, &rate, 2 * rate))
+        continue;
+    return rate == 1;
+}
