@@ -54,7 +54,8 @@ stage_lint() {
     files '*.c' "${standalone[@]/#/:!}" |
         xargs -0r -P "$jobs" -I{} bash -c 'tidy "$@"' - -p build {} || failed=1
     files "${standalone[@]}" |
-        xargs -0r -P "$jobs" -I{} bash -c 'tidy "$@"' - {} -- -std=gnu11 -D_GNU_SOURCE || failed=1
+        xargs -0r -P "$jobs" -I{} bash -c 'tidy "$@"' - {} -- -std=gnu11 -D_GNU_SOURCE \
+            -Isrc -I"arch/$(uname -m)" || failed=1
     files '*.cc' | xargs -0r -P "$jobs" -I{} bash -c 'tidy "$@"' - {} -- -std=gnu++17 || failed=1
     return "$failed"
 }

@@ -15,3 +15,12 @@ struct estimate snapshot_total(const struct snapshot *snapshot, enum measure mea
         estimate_add(&total, row->measures[measure]);
     return total;
 }
+
+bool snapshot_has_losses(const struct snapshot *snapshot)
+{
+    VEC_EACH (row, &snapshot->rows) {
+        if (row->depth == 0 && !row->truncated)
+            return true;
+    }
+    return false;
+}

@@ -37,6 +37,9 @@ struct snapshot {
 
 void snapshot_destroy(struct snapshot *snapshot);
 
+/* Whether some of it is under [lost]. */
+bool snapshot_has_losses(const struct snapshot *snapshot);
+
 struct estimate snapshot_total(const struct snapshot *snapshot, enum measure measure);
 
 /* Draws are independent, so variances add. */

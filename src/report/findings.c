@@ -22,11 +22,12 @@ char *findings_rates(const struct snapshot *snapshot, const struct run *run)
 {
     struct units_text lowest = units_size((double)run->rates.lowest),
                       highest = units_size((double)run->rates.highest);
-    char *drawn = findings_saw_every_call(run) ? xstring("every call was recorded")
-                  : run->rates.lowest == run->rates.highest
-                      ? xformat("about one for each %s", highest.text)
-                      : xformat("about one for each %s at first, and for each %s at the coarsest",
-                                lowest.text, highest.text);
+    char *drawn =
+        findings_saw_every_call(run)
+            ? xstring(snapshot_has_losses(snapshot) ? "some were lost" : "every call was recorded")
+        : run->rates.lowest == run->rates.highest
+            ? xformat("about one for each %s", highest.text)
+            : xformat("the rate followed the load, between %s and %s", lowest.text, highest.text);
     if (!snapshot->thinned_to)
         return drawn;
     char *thinned = xformat("%s; live ones were thinned to one for each %s", drawn,

@@ -27,17 +27,20 @@ static double total_of(const struct profile *profile, enum measure measure)
     return total;
 }
 
-static bool is_exact(const struct snapshot *snapshot, const struct run *run, enum measure measure)
+/* What stands in place of a margin for a figure without sampling error; else NULL. */
+static const char *certainty(const struct snapshot *snapshot, const struct run *run,
+                             enum measure measure)
 {
-    return findings_saw_every_call(run) && (measure == ALLOC_SPACE || !snapshot->thinned_to);
+    if (!findings_saw_every_call(run) || (measure == INUSE_SPACE && snapshot->thinned_to))
+        return NULL;
+    return snapshot_has_losses(snapshot) ? "lossy" : "exact";
 }
 
-static struct units_text margin_of(struct estimate estimate, bool exact)
+static struct units_text margin_of(struct estimate estimate, const char *certain)
 {
-    struct units_text margin = {"exact"};
-    if (!exact)
-        snprintf(margin.text, sizeof margin.text, "+/- %.20s",
-                 units_size(estimate_margin(estimate)).text);
+    struct units_text margin;
+    snprintf(margin.text, sizeof margin.text, "%s%.20s", certain ? "" : "+/- ",
+             certain ? certain : units_size(estimate_margin(estimate)).text);
     return margin;
 }
 
@@ -53,11 +56,13 @@ static void print_totals(const struct profile *profile, const struct snapshot *s
 {
     double allocated = total_of(profile, ALLOC_OBJECTS), live = total_of(profile, INUSE_OBJECTS);
     say("  allocated  %s (%s) in %.0f block%s", units_size(total_of(profile, ALLOC_SPACE)).text,
-        margin_of(snapshot_total(snapshot, ALLOC_SPACE), is_exact(snapshot, run, ALLOC_SPACE)).text,
+        margin_of(snapshot_total(snapshot, ALLOC_SPACE), certainty(snapshot, run, ALLOC_SPACE))
+            .text,
         allocated, plural(allocated));
     say("  in use     %s (%s) in %.0f block%s, allocated since the attach and still live%s%s",
         units_size(total_of(profile, INUSE_SPACE)).text,
-        margin_of(snapshot_total(snapshot, INUSE_SPACE), is_exact(snapshot, run, INUSE_SPACE)).text,
+        margin_of(snapshot_total(snapshot, INUSE_SPACE), certainty(snapshot, run, INUSE_SPACE))
+            .text,
         live, plural(live), run->older_than ? " after " : "",
         run->older_than ? units_duration(run->older_than).text : "");
     char *rates = findings_rates(snapshot, run);
@@ -81,8 +86,8 @@ static void print_sites(const struct profile *profile, const struct snapshot *sn
                         const struct run *run)
 {
     struct sites sites = sites_collect(profile, snapshot);
-    bool exact_live = is_exact(snapshot, run, INUSE_SPACE),
-         exact_all = is_exact(snapshot, run, ALLOC_SPACE);
+    const char *exact_live = certainty(snapshot, run, INUSE_SPACE),
+               *exact_all = certainty(snapshot, run, ALLOC_SPACE);
     int width = exact_live ? 5 : 14;
     say("%12s %-*s %11s %-*s  %s", "in use", width, "", "allocated", width, "", "call site");
     for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++) {

@@ -64,20 +64,41 @@ static bool shares_namespace(pid_t tid, const char *kind)
     return stat(ours, &a) == 0 && stat(theirs, &b) == 0 && a.st_ino == b.st_ino;
 }
 
-/* Two services of one host have the same namespaces, but neither their filters nor their cgroups.
- */
-static bool shares_our_filters(pid_t tid, long filters)
+/* The oldest ancestor with just so many filters, which the process has inherited from it. 0 if that
+ * came from outside the pid namespace, as a container's processes do; -1 if it is unknown. */
+static long origin_of_filters(long pid, long filters)
 {
-    char *status = procfs_read(NULL, "/proc/self/status");
+    enum {
+        MOST_ANCESTORS = 1000
+    };
+    long origin = -1;
+    for (int i = 0; i < MOST_ANCESTORS && pid > 0; i++) {
+        char *status = procfs_read(NULL, "/proc/%ld/status", pid);
+        bool same = status && procfs_number(status, "Seccomp_filters", 0) == filters;
+        origin = same ? procfs_number(status, "Tgid", -1) : origin;
+        pid = same ? procfs_number(status, "PPid", -1) : -1;
+        free(status);
+    }
+    return pid == 0 ? 0 : origin;
+}
+
+/* A container's runtime gives the same filter to each process that it starts there. */
+static bool is_in_our_container(pid_t tid)
+{
     char *ours = procfs_read(NULL, "/proc/self/cgroup");
     char *theirs = procfs_read(NULL, "/proc/%d/cgroup", tid);
-    bool same = status && filters > 0 && procfs_number(status, "Seccomp_filters", 0) == filters &&
-                (!ours || (theirs && strcmp(ours, theirs) == 0)) && shares_namespace(tid, "mnt") &&
+    bool same = (!ours || (theirs && strcmp(ours, theirs) == 0)) && shares_namespace(tid, "mnt") &&
                 shares_namespace(tid, "pid");
-    free(status);
     free(ours);
     free(theirs);
     return same;
+}
+
+static bool shares_our_filters(pid_t tid, long filters)
+{
+    long origin = origin_of_filters(getpid(), filters);
+    return filters > 0 && origin >= 0 && origin == origin_of_filters(tid, filters) &&
+           (origin > 0 || is_in_our_container(tid));
 }
 
 /* Adds the thread's filters to the set. The strictest decides, so each can be tried alone. */

@@ -42,3 +42,7 @@ def mappings(pid):
 
 def descriptors(pid):
     return sorted(entry.name for entry in Path(f"/proc/{pid}/fd").iterdir())
+
+
+def children(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]

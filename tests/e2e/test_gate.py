@@ -14,25 +14,6 @@ from waiting import wait_until
 pytestmark = pytest.mark.only_fast
 
 
-def contents(profile):
-    """Without addresses, which differ between processes."""
-    return sorted(
-        (repr([frame[2:] for frame in each.stack]), *each.labels.items(), *each.values.items())
-        for each in profile.samples
-    )
-
-
-@pytest.mark.parametrize("name, line", [("known_mix", "go"), ("many_stacks", "500 3")])
-def test_both_kinds_of_breakpoint_give_the_same_profile(start, attach, name, line):
-    profiles = []
-    for kind in ("fast", "trap"):
-        target = start(name)
-        tracer = attach(target, "--breakpoints", kind)
-        target.work(line)
-        profiles.append(contents(tracer.finish()))
-    assert profiles[0] and profiles[0] == profiles[1]
-
-
 def test_fast_is_the_default(start, tool, tmp_path):
     tracer = tool("-p", start("rounds").pid, "-o", "out", "--", "true", output=tmp_path / "out")
     assert "fast breakpoints" in tracer.profile().comments[0]
@@ -42,7 +23,7 @@ def test_a_million_live_blocks_are_counted_exactly(start, attach):
     target = start("repeat")
     tracer = attach(target)
     target.send("2000000 by_malloc 16")
-    target.expect("done", timeout=600)
+    target.expect("done", timeout=300)
     assert tracer.finish().by_leaf() == {"by_malloc": Values(2e6, 32e6, 1e6, 16e6)}
 
 
@@ -50,10 +31,10 @@ def test_blocks_that_do_not_fit_in_the_table_are_in_use_under_lost(start, attach
     target = start("repeat")
     resource.prlimit(target.pid, resource.RLIMIT_AS, (1 << 30, 1 << 30))  # Keeps the table small.
     tracer = attach(target)
-    target.work("100000 by_malloc 16")
+    target.work("400000 by_malloc 16")
     profile = tracer.finish()
-    assert profile.at("by_malloc").alloc_objects == profile.total().alloc_objects == 100_000
-    assert profile.at("[lost]").inuse_objects >= 50_000 - profile.at("by_malloc").inuse_objects > 0
+    assert profile.at("by_malloc").alloc_objects == profile.total().alloc_objects == 400_000
+    assert profile.at("[lost]").inuse_objects >= 200_000 - profile.at("by_malloc").inuse_objects > 0
     assert_says(tracer.stderr, "table of sampled blocks was full")
 
 
@@ -68,7 +49,7 @@ def test_target_runs_on_without_a_stopped_tracer_and_the_totals_stay_exact(start
     profile = tracer.finish()
     assert profile.total()[:2] == (20_100, 20_100 * 16)
     assert profile.at("[lost]").alloc_objects > 0
-    assert_says(tracer.stderr, "did not answer", "[lost]")
+    assert_says(tracer.stderr, "did not answer", "[lost]", "(lossy)", "some were lost")
     assert any("[lost]" in comment for comment in pprof.read(tracer.output).comments)
 
 

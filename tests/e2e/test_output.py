@@ -119,8 +119,8 @@ def test_fifo_is_written_in_place(run, spawn, tmp_path):
 
 def test_summary_gives_totals_and_the_top_call_sites_in_order(run):
     summary = run().stderr
-    assert re.search(r"allocated +12\.6 KiB in 12 blocks", summary)
-    assert re.search(r"in use +6\.\d+ KiB in 6 blocks.* since the attach", summary)
+    assert re.search(r"allocated +12\.6 KiB \(exact\) in 12 blocks", summary)
+    assert re.search(r"in use +6\.\d+ KiB \(exact\) in 6 blocks.* since the attach", summary)
     assert re.search(r"samples +12 taken", summary)
     assert re.findall(r"by_\w+", summary) == ["by_calloc", "by_malloc"]
 

@@ -1,11 +1,16 @@
 """Fast breakpoints under seccomp: a filter leads to a profile or a refusal, never to a death."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from unharmed import assert_rounds, assert_says, assert_unharmed
+import procfs
+from tracer import BINARY
+from unharmed import assert_rounds, assert_says, assert_unharmed, changed_code
 
 pytestmark = pytest.mark.only_fast
 
+PID_1 = SimpleNamespace(pid=1)
 OUR_CALLS = {"memfd_create": 319, "madvise": 28, "futex": 202, "rt_sigprocmask": 14}
 # Some of what Docker refuses: mount, unshare, setns, kcmp, bpf and pidfd_getfd.
 LIKE_DOCKER = ["only_ptrace", *(f"errno:{number}" for number in (165, 272, 308, 312, 321, 438))]
@@ -43,9 +48,39 @@ def refusal(target, attach, *arguments, **options):
     return tracer.stderr
 
 
-def test_container_with_only_cap_sys_ptrace_needs_no_flag(sandbox, start_in, attach):
-    container = sandbox(*LIKE_DOCKER)
-    assert_profiles(start_in(container), attach, wrapper=container)
+@pytest.fixture
+def container(sandbox, start_in, attach):
+    """container(*rules) starts a target as pid 1 of a container, as `docker run` does. It gives
+    a function that profiles one round from inside, as `docker exec` would."""
+
+    def container(*rules, own_rules=()):
+        inner = sandbox(*own_rules) if own_rules else []
+        target = start_in(["unshare", "-pf", "--mount-proc", *sandbox(*rules), *inner])
+        [pid] = procfs.children(target.pid)
+
+        def profile(*arguments):
+            code = procfs.executable_bytes(pid)
+            enter = ["nsenter", "-t", pid, "-pm", *sandbox(*rules)]
+            pipes = dict(stdin=target.process.stdout, stdout=target.process.stdin)
+            command = ["--", "sh", "-c", "echo go; read done"]
+            tracer = attach(PID_1, *arguments, *command, wrapper=enter, wait=False, **pipes)
+            tracer.wait()
+            assert not changed_code(code, procfs.executable_bytes(pid))
+            target.work()
+            return tracer
+
+        return profile
+
+    return container
+
+
+def test_container_with_only_cap_sys_ptrace_needs_no_flag(container):
+    assert_rounds(container(*LIKE_DOCKER)().profile(), 1)
+
+
+def test_filter_inherited_from_one_shell_needs_no_flag(sandbox, build, spawn):
+    script = '"$1" </dev/zero >/dev/null & "$2" -p $! -o /dev/null -- true; echo $?'
+    spawn(*sandbox(*LIKE_DOCKER), "sh", "-c", script, "-", build("rounds"), BINARY).expect("0")
 
 
 def test_target_that_may_not_make_writable_code_needs_no_flag(sandbox, start_in, attach):
@@ -60,14 +95,18 @@ def test_filter_that_punishes_a_call_is_refused_by_name(sandbox, start_in, attac
     assert_profiles(target, attach, "--breakpoints", "trap")
 
 
-def test_shared_filter_that_punishes_a_call_is_refused(sandbox, start_in, attach):
-    container = sandbox(*LIKE_DOCKER, f"kill:{OUR_CALLS['memfd_create']}")
-    assert "forbids memfd_create" in refusal(start_in(container), attach, wrapper=container)
+def test_shared_filter_that_punishes_a_call_is_refused(container):
+    tracer = container(*LIKE_DOCKER, f"kill:{OUR_CALLS['memfd_create']}")()
+    assert tracer.status == 125 and "forbids memfd_create" in tracer.stderr
 
 
-def test_filter_that_cannot_be_checked_needs_trust(sandbox, start_in, attach):
-    container = sandbox(*LIKE_DOCKER)
-    target = start_in([*container, *sandbox("no_writable_code")])
-    message = refusal(target, attach, wrapper=container)
+def test_filter_that_cannot_be_checked_needs_trust(container):
+    profile = container(*LIKE_DOCKER, own_rules=["no_writable_code"])
+    message = profile().stderr
     assert message.index("--trust-seccomp") < message.index("--breakpoints trap")
-    assert_profiles(target, attach, "--trust-seccomp", wrapper=container)
+    assert_rounds(profile("--trust-seccomp").profile(), 1)
+
+
+def test_unrelated_filter_of_the_tracer_does_not_pass_for_the_targets(sandbox, start_in, attach):
+    target = start_in(sandbox(f"kill:{OUR_CALLS['memfd_create']}"))
+    assert "--trust-seccomp" in refusal(target, attach, wrapper=sandbox(*LIKE_DOCKER))

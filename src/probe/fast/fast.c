@@ -71,6 +71,8 @@ static int fast_place(struct probe *probe, struct hook *hook, struct failure *wh
     for (size_t area = 0; result == -ERANGE && area < REGION_AREAS && region_slots(region, area);
          area++)
         result = slots_place(&fast->slots, region, area, &fast->image, tid, hook, why);
+    if (result == -ENOTSUP)
+        return remedy(why, result, "--breakpoints trap needs less room there, but is very slow.");
     if (result != -ERANGE)
         return result;
 

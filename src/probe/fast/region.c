@@ -15,8 +15,8 @@
 
 #define USE_TRAP "--breakpoints trap makes no system call in it, but is very slow."
 
-/* A process whose address space is limited or locked gets a table of 640 KiB, not of 171 MiB. */
-#define THRIFTY_LEVELS 2
+/* Enough for the live samples of an automatic rate: a table of 2.6 MiB, not of 171 MiB. */
+#define THRIFTY_LEVELS 3
 
 /* Keeps clear of the addresses that the kernel may refuse to map. */
 #define LOWEST_ADDRESS 0x100000
@@ -96,8 +96,12 @@ static int return_thread(struct loan *loan, long outcome, struct failure *why)
                   "its limit on locked memory if it uses mlockall. Or else " USE_TRAP);
 }
 
-static uint32_t affordable_levels(pid_t tid)
+/* What we map counts against the process's limits for good. */
+static uint32_t wanted_levels(const struct probe *probe)
 {
+    if (probe->setup->rate == RATE_AUTO)
+        return THRIFTY_LEVELS;
+    pid_t tid = tracee_live_tid(probe->tracee);
     struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
     prlimit(tid, RLIMIT_AS, NULL, &space);
     char *status = procfs_read(NULL, "/proc/%d/status", tid);
@@ -152,13 +156,13 @@ static int write_code(struct region *region, pid_t tid, const struct image *imag
 
 /* A thread in the gate's own code is in the midst of the old data. One in a slot is not. */
 static int find_reusable(struct region *region, struct probe *probe, const struct image *image,
-                         struct failure *why)
+                         uint32_t levels, struct failure *why)
 {
     int result = 0;
     VEC_EACH (mapping, &tracee_maps(probe->tracee)->mappings) {
         struct region old;
         if (!region_find(tracee_live_tid(probe->tracee), mapping, &old) ||
-            old.directory.image_hash != image->hash)
+            old.directory.image_hash != image->hash || old.shared_size < gate_shared_size(levels))
             continue;
         if (!resume_points_within(probe->tracee,
                                   (struct range){old.start, old.start + GATE_SLOTS_AT})) {
@@ -175,7 +179,8 @@ int region_install(struct region *region, struct probe *probe, const struct imag
                    struct injection *injection, struct failure *why)
 {
     struct loan loan;
-    int result = find_reusable(region, probe, image, why);
+    uint32_t levels = wanted_levels(probe);
+    int result = find_reusable(region, probe, image, levels, why);
     if (result == 0)
         result = borrow_thread(&loan, probe, injection, why);
     if (result < 0)
@@ -184,7 +189,7 @@ int region_install(struct region *region, struct probe *probe, const struct imag
     bool is_new = !region->start;
     long fd = open_data(&loan, injection), outcome = fd;
     if (fd >= 0 && is_new)
-        outcome = map_new(region, &loan.caller, injection->fd, affordable_levels(injection->tid));
+        outcome = map_new(region, &loan.caller, injection->fd, levels);
     else if (fd >= 0)
         outcome = mappings_renew(&loan.caller, injection->fd, region->start, region->shared_size);
     result = return_thread(&loan, outcome, why);

@@ -57,13 +57,9 @@ static int set_up(void **state)
 {
     struct fixture *fixture = *state = xzalloc(1, sizeof *fixture);
     fixture->heap = heap_create();
-    fixture->run = (struct run){42,
-                                "program",
-                                "program --flag",
-                                &PROGRAM,
-                                "trap",
-                                .rate = 1,
-                                .ending = "the duration passed"};
+    fixture->run =
+        (struct run){42,     "program", "program --flag", &PROGRAM,
+                     "trap", .rate = 1, .rates = {1, 1},  .ending = "the duration passed"};
     lookups = 0;
     log_set_level(LOG_NORMAL);
     return scratch_enter(&fixture->directory);
@@ -207,11 +203,11 @@ static void test_summary_gives_totals_and_sites_by_bytes_in_use(void **state)
     heap_free(fixture->heap, 1);
     assert_int_equal(publish(fixture, "it's here", "pprof:-x"), 0);
     assert_said(fixture, "the duration passed");
-    assert_said(fixture, "5 KiB in 4 blocks");
-    assert_said(fixture, "1 KiB in 3 blocks, allocated since the attach and still live");
+    assert_said(fixture, "5 KiB (exact) in 4 blocks");
+    assert_said(fixture, "1 KiB (exact) in 3 blocks, allocated since the attach and still live");
     assert_said(fixture, "4 taken, 3 live");
     assert_said(fixture, "1 of 4 stacks");
-    assert_true(assert_said(fixture, "924 B  inner (a.c:4)") <
+    assert_true(assert_said(fixture, "924 B exact  inner (a.c:4)") <
                 assert_said(fixture, "library.so+0x3"));
     assert_true(assert_said(fixture, "library.so+0x3") < assert_said(fixture, "inner (a.c:2)"));
     assert_said(fixture, "go tool pprof 'it'\\''s here'\n");
