@@ -8,6 +8,8 @@ from methods import profiling
 from processes import cpu_seconds, mebibytes
 from workloads import BUSY_STEPS, ask, pairs_process
 
+BURST_PAIRS = 10_000
+
 Figure = tuple[str, str]
 
 
@@ -25,6 +27,30 @@ def pauses(repeats: int) -> Iterator[Figure]:
     for when, times in gaps.items():
         median, longest = statistics.median(times) / 1e6, max(times) / 1e6
         yield f"pause of 8 threads {when}", f"{median:.2f} ms, at most {longest:.2f} ms"
+
+
+def burst(repeats: int) -> Iterator[Figure]:
+    """Twin processes, one of them profiled, take turns. An idle second lets the rate fall to 1."""
+    times: tuple[list[float], list[float]] = ([], [])
+    with pairs_process(1, 0) as plain, pairs_process(1, 0) as target, profiling(target.pid):
+        for _ in range(repeats):
+            for process, taken in zip((plain, target), times):
+                time.sleep(0.5)
+                taken.append(ask(process, f"burst {BURST_PAIRS}") / 1e6)
+    alone, profiled = (statistics.quantiles(each, n=100, method="inclusive") for each in times)
+    for name, at in (("median", 49), ("99th percentile", 98)):
+        longer = f"{alone[at]:.2f} ms, {profiled[at] - alone[at]:+.2f} ms"
+        yield f"{BURST_PAIRS:,} pairs after an idle second, {name}", longer
+
+
+def worst_memory() -> Iterator[Figure]:
+    """Deep stacks and a leak, for long enough that the live samples are thinned."""
+    with pairs_process(1, 0) as target:
+        before = mebibytes(target.pid, "RssShmem")
+        with profiling(target.pid):
+            ask(target, "leak 60000")
+            added = mebibytes(target.pid, "RssShmem") - before
+    yield "shared memory added to a target that leaks from deep stacks", f"{added:.1f} MiB"
 
 
 def resources(seconds: int) -> Iterator[Figure]:
@@ -47,4 +73,6 @@ def resources(seconds: int) -> Iterator[Figure]:
 
 def measure(repeats: int) -> Iterator[Figure]:
     yield from pauses(repeats)
+    yield from burst(5 * repeats)
     yield from resources(seconds=3)
+    yield from worst_memory()

@@ -19,8 +19,10 @@ class Row(NamedTuple):
 
 
 ROWS = [
-    Row("fast, never sampling", methods.ours("-r", "1000000G")),
-    Row("fast, `-r 512K`", methods.ours("-r", "512K")),
+    Row("default options", methods.ours()),
+    Row("never sampling", methods.ours("-r", "1000000G")),
+    Row("`-r 512K`", methods.ours("-r", "512K")),
+    Row("`-r 1`", methods.ours("-r", "1"), slow=True),
     Row("jemalloc's sampler, 512 KiB", methods.jemalloc),
     Row("`heaptrack -p`", methods.heaptrack, slow=True),
     Row("trap, `-r 512K`", methods.ours("-r", "512K", "--breakpoints", "trap"), slow=True),

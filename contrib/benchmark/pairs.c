@@ -3,6 +3,7 @@
  *
  *   run MS      what a pair takes, when every thread makes them for MS milliseconds
  *   burst N     what N pairs take in one thread
+ *   leak MS     nothing; it leaks from stacks of up to 60 KiB for MS milliseconds, in bursts
  *   gap 0       the longest that the process stood still since the last such line; from the first
  *               one on, one thread watches the clock and the others allocate now and then
  */
@@ -96,6 +97,22 @@ static double time_burst(unsigned long pairs)
     return (double)(now() - start);
 }
 
+static __attribute__((noinline)) void leak_below(size_t depth)
+{
+    char frame[depth + 1];
+    void *block = first(16);
+    __asm__ volatile("" : : "r"(frame), "r"(block) : "memory");
+}
+
+static double leak(unsigned long milliseconds)
+{
+    for (uint64_t end = now() + milliseconds * 1000000; now() < end; usleep(200000)) {
+        for (size_t i = 0; i < 2000; i++)
+            leak_below(i % 8 ? 11000 : 60000);
+    }
+    return 0;
+}
+
 static void *watch_clock(void *unused)
 {
     for (uint64_t last = now(), next;; last = next) {
@@ -133,6 +150,8 @@ int main(int argc, char **argv)
         unsigned long number = strtoul(line + strcspn(line, " "), NULL, 10);
         if (line[0] == 'r')
             printf("%f\n", time_run(threads, number));
+        else if (line[0] == 'l')
+            printf("%f\n", leak(number));
         else
             printf("%f\n", line[0] == 'b' ? time_burst(number) : take_gap(threads));
     }

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 
 uint64_t probe_original_pc(void *context, uint64_t pc)
 {
@@ -131,8 +132,10 @@ static void thin(struct probe *probe)
 {
     struct map dropped = MAP_OF(bool);
     heap_thin(probe->heap, PROBE_MOST_LIVE, &probe->setup->random, &dropped);
-    if (dropped.count)
+    if (dropped.count) {
         probe->setup->kind->forget(probe, &dropped);
+        log_debug("thinned the live samples by %zu", dropped.count);
+    }
     map_clear(&dropped);
 }
 

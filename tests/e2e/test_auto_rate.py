@@ -3,7 +3,6 @@
 import math
 import re
 import statistics
-import time
 
 import pytest
 
@@ -64,10 +63,10 @@ def test_rate_falls_back_to_every_call_after_a_burst(start, attach):
 
 def test_live_samples_are_thinned_without_bias(start, attach):
     target = start("loads")
-    tracer = attach(target, rate="auto")
+    tracer = attach(target, "-v", rate="auto")
     blocks = 0
-    began = time.monotonic()
-    while time.monotonic() - began < 45:  # The limit is 32,768, at a thousand a second.
+    while "thinned the live samples" not in tracer.messages_so_far():  # After some 35 s.
+        assert blocks < 10_000_000
         target.work("hoard 4000")
         blocks += 4000
     profile = tracer.finish()

@@ -83,8 +83,8 @@ def test_samples_from_a_library_that_is_unloaded_at_once_keep_its_names(build, s
     target = start("exchange")
     tracer = attach(target, "-v")
     for name in ("first", "second"):
-        library = build("brief_plugin", "-shared", "-fPIC", f"-DNAME={name}")
+        library = build("plugin", "-shared", "-fPIC", f"-DSITE={name}")
         target.work(f"plugin 100 {library}")
     profile = tracer.finish()
-    assert profile.at("first") == profile.at("second") == Values(100, 800, 100, 800)
+    assert profile.at("first") == profile.at("second") == Values(100, 10_000, 100, 10_000)
     assert copied_and_parked(tracer)[0] > 190

@@ -14,6 +14,7 @@ WAYS_TO_END = {
     "SIGINT": lambda tracer: tracer.signal(signal.SIGINT),
     "SIGTERM": lambda tracer: tracer.signal(signal.SIGTERM),
     "SIGHUP": lambda tracer: tracer.signal(signal.SIGHUP),
+    "Ctrl-Z": lambda tracer: tracer.signal(signal.SIGTSTP),
     "closed stderr": lambda tracer: tracer.close_stderr(),
 }
 

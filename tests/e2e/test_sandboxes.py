@@ -60,7 +60,7 @@ def container(sandbox, start_in, attach):
 
         def profile(*arguments):
             code = procfs.executable_bytes(pid)
-            enter = ["nsenter", "-t", pid, "-pm", *sandbox(*rules)]
+            enter = ["nsenter", "-t", pid, "-p", "-m", *sandbox(*rules)]
             pipes = dict(stdin=target.process.stdout, stdout=target.process.stdin)
             command = ["--", "sh", "-c", "echo go; read done"]
             tracer = attach(PID_1, *arguments, *command, wrapper=enter, wait=False, **pipes)

@@ -55,6 +55,10 @@ class Tracer(Child):
         descriptor = self._stdout.fileno()
         return os.pread(descriptor, os.fstat(descriptor).st_size, 0)
 
+    def messages_so_far(self):
+        self._messages.read_waiting()
+        return self.stderr
+
     def wait_for_message(self, prefix):
         while (line := self._messages.line()) is not None:
             if line.startswith(prefix):

@@ -42,6 +42,10 @@ class LineReader:
         while self._fill(deadline):
             pass
 
+    def read_waiting(self):
+        while select.select([self._pipe], [], [], 0)[0] and self._fill(0):
+            pass
+
     def _fill(self, deadline):
         if self._pipe.closed:
             return False

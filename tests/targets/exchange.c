@@ -153,7 +153,7 @@ static void leak_and_exec(void)
 static void leak_in_plugin(void)
 {
     void *library = dlopen(last_word + 1, RTLD_NOW);
-    void (*leak)(void) = library ? dlsym(library, "plugin_leak") : NULL;
+    void (*leak)(void) = library ? dlsym(library, "plugin_run") : NULL;
 
     CHECK(leak);
     for (unsigned long i = 0; i < steps; i++)

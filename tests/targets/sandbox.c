@@ -69,5 +69,5 @@ int main(int argc, char **argv)
     add((struct sock_filter)BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW));
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){length, program}) == 0);
-    return execv(argv[at + 1], argv + at + 1);
+    return execvp(argv[at + 1], argv + at + 1);
 }

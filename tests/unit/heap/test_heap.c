@@ -160,9 +160,39 @@ static void test_estimates_lie_within_their_stated_error(void **state)
     assert_true(sqrt(space.variance) < 0.01 * (double)bytes);
 }
 
+static void test_thinning_bounds_the_live_samples_and_keeps_old_and_new_unbiased(void **state)
+{
+    enum {
+        MOST = 4000,
+        EACH = 200000,
+        SIZE = 100
+    };
+    uint64_t random = 1, id = 0;
+    for (uint64_t site = 1; site <= 2; site++) {
+        for (int i = 0; i < EACH; i++) {
+            struct map dropped = MAP_OF(bool);
+            allocate(*state, ++id, SIZE, 1, site);
+            heap_thin(*state, MOST, &random, &dropped);
+            map_clear(&dropped);
+        }
+    }
+    struct snapshot *snapshot = heap_snapshot(*state, UINT64_MAX);
+    assert_in_range(snapshot->live_samples, MOST / 4, MOST);
+    VEC_EACH (row, &snapshot->rows) {
+        struct estimate live = row->measures[INUSE_SPACE];
+        assert_true(row->measures[ALLOC_SPACE].value == EACH * SIZE);
+        assert_true(fabs(live.value - EACH * SIZE) < 2 * estimate_margin(live));
+        assert_true(estimate_margin(live) < 0.1 * EACH * SIZE);
+    }
+    snapshot_destroy(snapshot);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(
+            test_thinning_bounds_the_live_samples_and_keeps_old_and_new_unbiased, create_heap,
+            destroy_heap),
         cmocka_unit_test_setup_teardown(test_rate_one_is_exact, create_heap, destroy_heap),
         cmocka_unit_test_setup_teardown(test_each_sample_is_weighted_by_its_own_rate, create_heap,
                                         destroy_heap),
