@@ -4,13 +4,12 @@ import json
 import sys
 import time
 
-RECORDS = [{"id": number, "text": "word " * (100 + 20 * number)} for number in range(40)]
+DOCUMENT = json.dumps([{"id": number, "text": "word " * (110 + number)} for number in range(40)])
 
 
 def step() -> int:
-    """Its strings and lists are too large for Python's own pools, so they come from malloc."""
-    records = json.loads(json.dumps(RECORDS))
-    return sum(len(record["text"].upper().encode().split(b"D W", 8)) for record in records)
+    """Its strings are too large for Python's own pools, so they come from malloc."""
+    return sum(len(f"<p>{each['text'].strip()}</p>".encode()) for each in json.loads(DOCUMENT))
 
 
 for line in sys.stdin:

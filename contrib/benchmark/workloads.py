@@ -57,6 +57,10 @@ def timed_by_itself(name: str, *command: object) -> Workload:
     return Workload(name, start)
 
 
+def on_core(index: int) -> list[str]:
+    return ["taskset", "-c", str(sorted(os.sched_getaffinity(0))[index])]
+
+
 @contextlib.contextmanager
 def start_redis(environment: Environment) -> Iterator[Target]:
     """It listens on a Unix socket in the working directory, and on no port."""
@@ -65,7 +69,7 @@ def start_redis(environment: Environment) -> Iterator[Target]:
     def request(count: int) -> float:
         load = f"redis-benchmark -s {socket} -q -c 8 -P 16 -r 10000 -d 100 -t set,lpush,lpop -n"
         start = time.perf_counter_ns()
-        subprocess.check_output([*load.split(), str(count)], timeout=PATIENCE)
+        subprocess.check_output([*on_core(-1), *load.split(), str(count)], timeout=PATIENCE)
         return (time.perf_counter_ns() - start) / (3 * count)
 
     def cost(milliseconds: int) -> float:
@@ -73,7 +77,7 @@ def start_redis(environment: Environment) -> Iterator[Target]:
         return request(128 * max(1, min(int(batches) * 4, 4 * milliseconds)))
 
     server = ["redis-server", "--port", 0, "--unixsocket", socket, "--save", ""]
-    with answering(*server, environment=environment) as process:
+    with answering(*on_core(0), *server, environment=environment) as process:
         wait_for_line(process.stdout, "eady to accept connections")
         yield Target(process.pid, cost)
 

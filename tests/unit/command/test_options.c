@@ -127,7 +127,7 @@ static void test_help_lists_the_options_within_80_columns(void **state)
     FILE *stream = fmemopen(text, sizeof text, "w");
     options_print_help(stream);
     fclose(stream);
-    assert_non_null(strstr(text, "  -r, --rate SIZE  "));
+    assert_non_null(strstr(text, "  -r, --rate SIZE|auto  "));
     assert_non_null(strstr(text, "      --version  "));
     for (const char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
         assert_in_range(strlen(line), 1, 80);
