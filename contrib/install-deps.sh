@@ -14,14 +14,15 @@ packages_of() {
     case $1 in
     build)
         echo gcc libc6-dev make cmake pkgconf libcapstone-dev libdw-dev libelf-dev libunwind-dev \
-            liblzma-dev zlib1g-dev
+            liblzma-dev zlib1g-dev libiberty-dev
         ;;
     profile) echo golang-go ;;
     lint) echo git clang-format clang-tidy flake8 mypy shellcheck ;;
     test)
         echo libcmocka-dev python3-pytest golang-go graphviz redis-server redis-tools sqlite3 \
             gcc-multilib binutils libjemalloc2 libtcmalloc-minimal4 libgoogle-perftools4 \
-            libmimalloc2.0 g++ clang lld
+            libmimalloc2.0 g++ clang lld clang-format rustc nodejs musl-tools dwz debuginfod xz-utils \
+            libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev
         ;;
     bench) echo python3 heaptrack gdb zstd libjemalloc2 redis-server redis-tools ;;
     bpftrace) echo bpftrace ;;

@@ -14,6 +14,7 @@ enum {
     PROFILE_LOCATION = 4,
     PROFILE_FUNCTION = 5,
     PROFILE_STRING_TABLE = 6,
+    PROFILE_DROP_FRAMES = 7,
     PROFILE_TIME_NANOS = 9,
     PROFILE_PERIOD_TYPE = 11,
     PROFILE_PERIOD = 12,
@@ -152,6 +153,7 @@ static void put_profile(struct buffer *out, const struct profile *profile)
     for (uint32_t id = 1; id <= profile->functions.entries.count; id++)
         put_function(out, id, profile_function(profile, id));
     put_strings(out, profile);
+    protobuf_integer(out, PROFILE_DROP_FRAMES, profile->drop_frames);
     protobuf_integer(out, PROFILE_TIME_NANOS, profile->time);
     put_type(out, PROFILE_PERIOD_TYPE, profile->period_type);
     protobuf_integer(out, PROFILE_PERIOD, profile->period);

@@ -18,6 +18,7 @@ struct profile_mapping {
     uint64_t file_offset;
     string_id file, build_id;
     bool has_functions, has_lines; /* true of every location in it */
+    bool has_debug_info;
 };
 
 struct profile_function {
@@ -34,11 +35,18 @@ struct profile_location {
     uint32_t mapping;
     struct profile_line *lines; /* inlined callees first */
     size_t line_count;          /* 0 if the address has no name */
+    bool is_made_up;            /* it stands for no code */
+};
+
+/* One function of a stack: an index of its locations, and one of that location's lines. */
+struct profile_place {
+    uint32_t frame, line;
 };
 
 struct profile_sample {
     uint32_t *locations; /* the leaf first */
     size_t depth;
+    struct profile_place site; /* the first that is not an allocator's wrapper */
     int64_t values[PROFILE_MAX_TYPES];
     int64_t block_size; /* the "bytes" label, or 0 for none */
 };
@@ -55,6 +63,7 @@ struct profile {
     VEC(struct profile_location) locations;
     VEC(struct profile_sample) samples;
     VEC(string_id) comments;
+    string_id drop_frames;
 };
 
 struct profile *profile_create(void);

@@ -37,7 +37,9 @@ static int profile(const struct options *options)
 {
     struct session session;
     int result = session_run(&session, options);
-    if (result == 0)
+    if (result == 0 && options->dry_run)
+        log_print("Nothing stands in the way of an attach.");
+    else if (result == 0)
         result = publish(&session);
     if (result < 0)
         log_failure(&session.failure);

@@ -4,21 +4,27 @@
 #include <getopt.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "symbols/debuginfod.h"
 
 #define DEFAULT_OUTPUT "cmemprof.%n.%p.pb.gz"
 #define SEE_HELP "See cmemprof-attach --help."
 
 static int set_pid(struct options *options, const char *value, struct failure *why)
 {
-    if (options->pid)
+    if (options->pid || options->process_name)
         return fail(why, EINVAL, "only one process can be profiled at a time");
+    if (!strchr("0123456789+- ", value[0])) {
+        options->process_name = value;
+        return 0;
+    }
     long long pid = value[strspn(value, "0123456789")] ? 0 : strtoll(value, NULL, 10);
     if (pid <= 0 || pid > INT_MAX)
         return remedy(why, fail(why, EINVAL, "'%.200s' is not a process id", value),
-                      "Give a positive number, such as 4312; pidof NAME finds it.");
+                      "Give a positive number, such as 4312, or the name of the process.");
     options->pid = (pid_t)pid;
     return 0;
 }
@@ -75,6 +81,43 @@ static int set_breakpoints(struct options *options, const char *value, struct fa
     return 0;
 }
 
+static int add_alloc(struct options *options, const char *value, struct failure *why)
+{
+    return custom_add(&options->custom, ROLE_ALLOCATE, value, why);
+}
+
+static int add_free(struct options *options, const char *value, struct failure *why)
+{
+    return custom_add(&options->custom, ROLE_FREE, value, why);
+}
+
+static int add_wrapper(struct options *options, const char *value, struct failure *why)
+{
+    return wrappers_add(&options->wrappers, value, why);
+}
+
+static int add_debug_dir(struct options *options, const char *value, struct failure *why)
+{
+    struct stat status;
+    if (stat(value, &status) < 0)
+        return fail_errno(why, "cannot read %.200s", value);
+    if (!S_ISDIR(status.st_mode))
+        return remedy(why, fail(why, ENOTDIR, "%.200s is not a directory", value),
+                      "Give the directory that holds the debug file.");
+    VEC_PUSH(&options->debug_search.directories, value);
+    return 0;
+}
+
+static void use_debuginfod(struct options *options)
+{
+    options->debug_search.debuginfod = true;
+}
+
+static void only_rehearse(struct options *options)
+{
+    options->dry_run = true;
+}
+
 static void trust_seccomp(struct options *options)
 {
     options->trust_seccomp = true;
@@ -111,7 +154,10 @@ struct option_spec {
 };
 
 static const struct option_spec SPECS[] = {
-    {'p', "pid", "the process; a thread's id means its process", .value = "PID", .set = set_pid},
+    {'p', "pid",
+     "the process; a thread's id means its process; a\n"
+     "name works if just one process has it",
+     .value = "PID", .set = set_pid},
     {'d', "duration",
      "stop after 30s, 1m30s, 500ms, 1.5h...; a bare\n"
      "number is seconds",
@@ -130,6 +176,23 @@ static const struct option_spec SPECS[] = {
      "count as in use only blocks at least this old,\n"
      "to tell a leak from work in flight",
      .value = "TIME", .set = set_older_than},
+    {0, "skip", "more allocator wrappers to look through", .value = "REGEX", .set = add_wrapper},
+    {0, "alloc",
+     "profile this function in place of malloc's family;\n"
+     "argument N (default 1) is the size, or 0 to count\n"
+     "calls; repeatable",
+     .value = "NAME[:size=N]", .set = add_alloc},
+    {0, "free",
+     "the function that releases what --alloc gave, in\n"
+     "argument N (default 1); repeatable",
+     .value = "NAME[:ptr=N]", .set = add_free},
+    {0, "debug-dir", "where else to find debug files; repeatable", .value = "DIR",
+     .set = add_debug_dir},
+    {0, "debuginfod", "also fetch debug files from $DEBUGINFOD_URLS", .turn_on = use_debuginfod},
+    {0, "dry-run",
+     "say what would be hooked and how well it would\n"
+     "unwind; change nothing",
+     .turn_on = only_rehearse},
     {0, "breakpoints",
      "fast (default): decide inside the process;\n"
      "trap: stop at every call, but map nothing",
@@ -235,10 +298,11 @@ int options_parse(int argc, char **argv, struct options *options, struct failure
 
     if (options->command && !options->command[0])
         return remedy(why, fail(why, EINVAL, "there is no command after --"), SEE_HELP);
-    if (options->command && !options->pid)
+    bool has_process = options->pid || options->process_name;
+    if (options->command && !has_process)
         return remedy(why, fail(why, EINVAL, "a command needs -p: it is not itself profiled"),
                       "Start the program first, then attach to it with -p PID.");
-    if (!options->pid)
+    if (!has_process)
         return remedy(why, fail(why, EINVAL, "no process was named"),
                       "Try cmemprof-attach -p PID -d 30s. " SEE_HELP);
     if (options->older_than >= options->duration)
@@ -247,6 +311,10 @@ int options_parse(int argc, char **argv, struct options *options, struct failure
             fail(why, EINVAL, "no block can be older than %s in a run of %s",
                  units_duration(options->older_than).text, units_duration(options->duration).text),
             "Blocks from before the attach are unknown. Make --duration a few times --older-than.");
+    if (options->debug_search.debuginfod && debuginfod_check(why) < 0)
+        return failure_wrap(why, -EINVAL, "--debuginfod");
+    if (custom_finish(&options->custom, why) < 0)
+        return -EINVAL;
     return options->outputs.count ? 0 : add_output(options, DEFAULT_OUTPUT, why);
 }
 
@@ -255,6 +323,9 @@ void options_release(struct options *options)
     VEC_EACH (output, &options->outputs)
         destination_destroy(*output);
     VEC_FREE(&options->outputs);
+    VEC_FREE(&options->debug_search.directories);
+    custom_release(&options->custom);
+    wrappers_release(&options->wrappers);
 }
 
 static void print_option(FILE *stream, const struct option_spec *spec)

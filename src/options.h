@@ -8,6 +8,9 @@
 #include "base/vec.h"
 #include "heap/sampling.h"
 #include "output/destination.h"
+#include "probe/custom.h"
+#include "report/wrappers.h"
+#include "symbols/module.h"
 
 enum action {
     ACTION_PROFILE,
@@ -23,11 +26,15 @@ enum breakpoint_kind {
 struct options {
     enum action action;
     pid_t pid;
-    uint64_t duration; /* nanoseconds, or NEVER */
-    uint64_t rate;     /* or RATE_AUTO */
+    const char *process_name; /* in place of the pid */
+    uint64_t duration;        /* nanoseconds, or NEVER */
+    uint64_t rate;            /* or RATE_AUTO */
     uint64_t older_than;
     enum breakpoint_kind breakpoints;
-    bool trust_seccomp;
+    bool trust_seccomp, dry_run;
+    struct custom custom;
+    struct wrappers wrappers;
+    struct debug_search debug_search;
     enum log_level log_level;
     VEC(struct destination *) outputs; /* at least one */
     bool profile_on_stdout;

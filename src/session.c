@@ -1,6 +1,5 @@
 #include "session.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdarg.h>
@@ -12,7 +11,10 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "crash.h"
+#include "dry_run.h"
+#include "probe/expectations.h"
 #include "trace/access.h"
+#include "trace/lookup.h"
 
 #define ATTACH_TIME (10 * SECOND)
 #define STOPS_BETWEEN_POLLS 64
@@ -68,10 +70,15 @@ static void give_up(struct session *session, int result, const struct failure *w
     leave(session, "profiling could not go on");
 }
 
-static int no_allocator(struct failure *why)
+static void point_out_children(pid_t pid)
 {
-    return remedy(why, fail(why, ENOENT, "no allocator found: none of its files defines malloc"),
-                  "A static program needs its symbol table: profile a build that is not stripped.");
+    pid_list children = {0};
+    procfs_children(pid, &children);
+    char *list = lookup_describe(&children);
+    if (children.count)
+        log_info("its children are not profiled: %s", list);
+    free(list);
+    VEC_FREE(&children);
 }
 
 static void start_profiling(struct session *session)
@@ -84,6 +91,10 @@ static void start_profiling(struct session *session)
 
     if (session->setup.kind->caveat)
         log_info("%s", session->setup.kind->caveat);
+    else if (options->custom.allocates)
+        log_info("functions that throw, longjmp or take over %d arguments need --breakpoints trap",
+                 CPU_REGISTER_ARGUMENTS);
+    point_out_children(session->run.pid);
     log_info("profiling %d (%s) %s%s", session->run.pid, session->run.name,
              options->duration != NEVER ? "for "
              : options->command         ? "until the command ends"
@@ -127,11 +138,18 @@ static void arm(struct session *session, struct probe *probe)
 static void on_held(struct session *session, struct tracee *tracee)
 {
     struct probe *probe = tracee->owner;
+    struct failure why;
+    if (session->options->dry_run && probe && probe->heap && !is_leaving(session)) {
+        int result = probe->setup->kind->check_process(probe, &why);
+        if (result < 0)
+            give_up(session, result, &why);
+        leave(session, "it was a dry run");
+        return;
+    }
     if (probe && probe->heap && !is_leaving(session)) {
         arm(session, probe);
         return;
     }
-    struct failure why;
     if (probe && probe_disarm(probe, &why) < 0)
         log_failure(&why);
     tracee_detach(tracee);
@@ -319,24 +337,31 @@ static void rescue(void *context)
     serve_until_gone(session);
 }
 
-/* Reads the target's files while it still runs. */
-static int survey(struct probe *probe, pid_t pid, struct failure *why)
+/* Reads the target's files while it still runs. Returns a live thread. */
+static pid_t survey(struct probe *probe, pid_t pid)
 {
     pid_list tids = {0};
     struct maps maps = {0};
-    bool may_load_one = true;
+    pid_t tid = pid;
     if (procfs_threads(pid, &tids) == 0) {
         for (size_t i = 0; i < tids.count && !maps.mappings.count; i++) {
-            /* In the midst of an exec there is no auxiliary vector yet. */
-            pid_t tid = tids.items[i];
-            may_load_one = !procfs_auxv(tid, AT_ENTRY) || procfs_auxv(tid, AT_BASE);
+            tid = tids.items[i];
             if (maps_read(tid, &maps) == 0)
                 probe_survey(probe, tid, &maps);
         }
     }
     maps_release(&maps);
     VEC_FREE(&tids);
-    return may_load_one || probe_has_allocator(probe) ? 0 : no_allocator(why);
+    return tid;
+}
+
+/* A filter can be read only from a thread that is stopped. */
+static bool must_stop_to_check(const struct probe *probe, pid_t tid)
+{
+    char *status = procfs_read(NULL, "/proc/%d/status", tid);
+    bool filtered = procfs_number(status, "Seccomp", 0) != 0;
+    free(status);
+    return filtered && probe->setup->kind->check_process;
 }
 
 static void attach(struct session *session)
@@ -344,10 +369,15 @@ static void attach(struct session *session)
     struct failure why;
     struct tracee *tracee;
     struct probe *probe = probe_create(&session->setup, session->heap);
-    int result = survey(probe, session->run.pid, &why);
-    if (result < 0) {
-        probe_destroy(probe);
+    pid_t tid = survey(probe, session->run.pid);
+    bool dry_run = session->options->dry_run;
+    int result = dry_run ? dry_run_print(probe, tid, &why) : 0;
+    if (result == 0)
+        result = expectations_check(probe, true, &why);
+    if (result < 0)
         give_up(session, result, &why);
+    if (result < 0 || (dry_run && !must_stop_to_check(probe, tid))) {
+        probe_destroy(probe);
         return;
     }
     result = tracer_seize(session->tracer, session->run.pid, &tracee);
@@ -363,7 +393,11 @@ static int check_target_and_outputs(struct session *session)
 {
     struct run *run = &session->run;
     run->pid = session->options->pid;
-    int result = access_check("/proc", session->options->pid, &run->pid, &session->failure);
+    const char *name = session->options->process_name;
+    int result = name ? lookup_process(name, &run->pid, &session->failure) : 0;
+    if (result < 0)
+        return result;
+    result = access_check("/proc", run->pid, &run->pid, &session->failure);
     run->name = procfs_name(run->pid);
     run->command = procfs_command(run->pid);
     if (result == -ESRCH)
@@ -386,12 +420,16 @@ int session_run(struct session *session, const struct options *options)
     *session = (struct session){
         .options = options,
         .tracer = tracer_create(kind->every_syscall),
-        .setup = {kind, options->rate, options->trust_seccomp, module_store_create(),
-                  &session->run.notes, .rates = &session->run.rates},
+        .setup = {kind, options->rate, options->trust_seccomp,
+                  module_store_create(&options->debug_search), &session->run.notes,
+                  custom_signatures(&options->custom), .rates = &session->run.rates},
         .heap = heap_create(),
         .run = {.breakpoints = kind->name,
                 .rate = options->rate,
                 .older_than = options->older_than,
+                .without_frees = options->custom.allocates && !options->custom.frees,
+                .without_sizes = options->custom.allocates && !options->custom.has_sizes,
+                .wrappers = &options->wrappers,
                 .ending = session->ending},
     };
     /* Each module keeps a descriptor. */
@@ -413,6 +451,8 @@ int session_run(struct session *session, const struct options *options)
     crash_guard(NULL, NULL);
     crash_if_asked();
 
+    if (options->dry_run)
+        return session->result;
     if (session->result == 0 && !session->armed)
         return fail(&session->failure, ESRCH, "cannot attach to %d (%s): %s first",
                     session->run.pid, session->run.name, session->ending);

@@ -3,7 +3,6 @@
 #include "symbols/dwarf_scopes.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 #include <gelf.h>
 
 #include "symbols/range_index.h"
@@ -128,24 +127,11 @@ size_t dwarf_scopes_find(struct dwarf_scopes *scopes, uint64_t address,
     return depth;
 }
 
-/* After dwz, names are in a second file, which libdw would open by whatever path this one gives. */
-static bool needs_another_file(Dwarf *dwarf)
+struct dwarf_scopes *dwarf_scopes_create(Dwarf *dwarf)
 {
-    const char *path;
-    const void *build_id;
-    return dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &build_id) != 0;
-}
-
-struct dwarf_scopes *dwarf_scopes_create(Elf *elf)
-{
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    if (!dwarf || needs_another_file(dwarf)) {
-        dwarf_end(dwarf);
-        return NULL;
-    }
     struct dwarf_scopes *scopes = xzalloc(1, sizeof *scopes);
     scopes->dwarf = dwarf;
-    scopes->code_start = find_code_start(elf);
+    scopes->code_start = find_code_start(dwarf_getelf(dwarf));
     VEC_PUSH(&scopes->all, (struct scope){0}); /* ROOT */
     return scopes;
 }
@@ -157,6 +143,5 @@ void dwarf_scopes_destroy(struct dwarf_scopes *scopes)
     VEC_EACH (scope, &scopes->all)
         range_index_release(&scope->inner);
     VEC_FREE(&scopes->all);
-    dwarf_end(scopes->dwarf);
     free(scopes);
 }

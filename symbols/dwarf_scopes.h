@@ -10,8 +10,8 @@
 
 struct dwarf_scopes;
 
-/* NULL if the file has no DWARF that we can use. The handle must outlive the result. */
-struct dwarf_scopes *dwarf_scopes_create(Elf *elf);
+/* The DWARF must outlive the result. */
+struct dwarf_scopes *dwarf_scopes_create(Dwarf *dwarf);
 void dwarf_scopes_destroy(struct dwarf_scopes *scopes);
 
 #define SCOPE_MAX_DEPTH 256

@@ -2,6 +2,7 @@
 #include <dwarf.h>
 
 #include "symbols/cursor.h"
+#include "symbols/sections.h"
 
 #define FORMAT_BITS 0x0f
 #define BASE_BITS 0x70
@@ -154,21 +155,6 @@ static uint64_t read_hdr(const struct elf_image *image, struct unwind_tables *ta
     return eh_frame;
 }
 
-/* By name, since its type differs between linkers. */
-static bool find_eh_frame_section(Elf *elf, GElf_Shdr *header)
-{
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name =
-            gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
-        if (name && strcmp(name, ".eh_frame") == 0 && header->sh_size > 0)
-            return true;
-    }
-    return false;
-}
-
 /* An empty record ends the table only if its size is unknown: linkers leave some in the middle. */
 static void index_records(struct elf_file *file, struct range table, bool size_is_known)
 {
@@ -190,10 +176,9 @@ static void prepare_tables(struct elf_file *file)
     uint64_t eh_frame = read_hdr(&file->image, &file->unwind);
     if (file->unwind.sorted)
         return;
-    GElf_Shdr section;
-    if (find_eh_frame_section(file->handle.elf, &section))
-        index_records(file, (struct range){section.sh_addr, section.sh_addr + section.sh_size},
-                      true);
+    struct section section = section_read(file->handle.elf, ".eh_frame");
+    if (section.size)
+        index_records(file, (struct range){section.address, section.address + section.size}, true);
     else if (eh_frame)
         index_records(file, (struct range){eh_frame, UINT64_MAX}, false);
 }

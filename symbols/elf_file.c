@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "symbols/elf_image.h"
+#include "symbols/sections.h"
 
 #define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB)
 
@@ -42,6 +43,14 @@ static void add_segment(struct elf_image *image, const GElf_Phdr *header)
     VEC_PUSH(&image->segments, segment);
 }
 
+struct build_id build_id_of(const void *bytes, size_t size)
+{
+    struct build_id id = {""};
+    for (size_t i = 0; i < size && size <= BUILD_ID_MAX_BYTES; i++)
+        snprintf(id.text + 2 * i, sizeof "ff", "%02x", ((const uint8_t *)bytes)[i]);
+    return id;
+}
+
 static void read_build_id(struct elf_image *image, Elf *elf, const GElf_Phdr *header)
 {
     Elf_Data *notes = elf_getdata_rawchunk(elf, (int64_t)header->p_offset, header->p_filesz,
@@ -50,12 +59,10 @@ static void read_build_id(struct elf_image *image, Elf *elf, const GElf_Phdr *he
     size_t next = 0, name_at, id_at;
     while (notes && (next = gelf_getnote(notes, next, &note, &name_at, &id_at)) > 0) {
         const uint8_t *bytes = notes->d_buf;
-        if (note.n_type != NT_GNU_BUILD_ID || note.n_descsz > BUILD_ID_MAX_BYTES ||
-            note.n_namesz != sizeof ELF_NOTE_GNU ||
+        if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof ELF_NOTE_GNU ||
             memcmp(bytes + name_at, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) != 0)
             continue;
-        for (size_t i = 0; i < note.n_descsz; i++)
-            snprintf(image->build_id + 2 * i, sizeof "ff", "%02x", bytes[id_at + i]);
+        image->build_id = build_id_of(bytes + id_at, note.n_descsz);
         return;
     }
 }
@@ -71,7 +78,7 @@ static void read_program_headers(struct elf_image *image, Elf *elf)
             image->dynamic = range;
         else if (header.p_type == PT_GNU_EH_FRAME)
             image->eh_frame_hdr = range;
-        else if (header.p_type == PT_NOTE && !image->build_id[0])
+        else if (header.p_type == PT_NOTE && !image->build_id.text[0])
             read_build_id(image, elf, &header);
     }
 }
@@ -96,6 +103,7 @@ static int read_headers(struct elf_file *file, struct failure *why)
         return fail(why, EIO, "it cannot be mapped: %s", elf_errmsg(-1));
 
     read_program_headers(image, elf);
+    image->is_go = section_exists(elf, ".go.buildinfo") || section_exists(elf, ".note.go.buildid");
     return image->segments.count > 0 ? 0 : fail(why, ENOEXEC, "it has no loadable segment");
 }
 
@@ -128,6 +136,8 @@ void elf_file_destroy(struct elf_file *file)
     if (!file)
         return;
     range_index_release(&file->unwind.index);
+    range_index_release(&file->rewritten.index);
+    VEC_FREE(&file->rewritten.bytes);
     elf_handle_close(&file->handle);
     VEC_FREE(&file->image.segments);
     if (file->image.fd >= 0)
@@ -139,7 +149,12 @@ void elf_file_destroy(struct elf_file *file)
 
 const char *elf_file_build_id(const struct elf_file *file)
 {
-    return file->image.build_id;
+    return file->image.build_id.text;
+}
+
+bool elf_file_is_go(const struct elf_file *file)
+{
+    return file->image.is_go;
 }
 
 const struct elf_segment *elf_file_segments(const struct elf_file *file, size_t *count)
@@ -163,7 +178,11 @@ const uint8_t *elf_image_bytes(const struct elf_image *image, uint64_t address, 
 
 const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *available)
 {
-    return elf_image_bytes(&file->image, address, available);
+    uint64_t within = address - REWRITTEN_FRAMES_AT;
+    if (within >= file->rewritten.bytes.count)
+        return elf_image_bytes(&file->image, address, available);
+    *available = file->rewritten.bytes.count - within;
+    return file->rewritten.bytes.items + within;
 }
 
 void elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, size_t size)
@@ -171,4 +190,10 @@ void elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, si
     memset(bytes, 0, size);
     if (offset < file->image.size)
         memcpy(bytes, file->image.bytes + offset, min_u64(size, file->image.size - offset));
+}
+
+struct range elf_file_text(const struct elf_file *file)
+{
+    struct section text = section_read(file->handle.elf, ".text");
+    return (struct range){text.address, text.address + text.size};
 }

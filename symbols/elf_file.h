@@ -20,6 +20,11 @@ void elf_file_destroy(struct elf_file *file);
 /* Lower-case hexadecimal, or "". */
 const char *elf_file_build_id(const struct elf_file *file);
 
+bool elf_file_is_go(const struct elf_file *file);
+
+/* The section .text, or an empty range. */
+struct range elf_file_text(const struct elf_file *file);
+
 struct elf_segment {
     uint64_t address, memory_size;
     uint64_t offset, file_size;

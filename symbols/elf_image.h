@@ -9,6 +9,13 @@
 
 #define BUILD_ID_MAX_BYTES 64
 
+/* In lower-case hexadecimal, or "". */
+struct build_id {
+    char text[2 * BUILD_ID_MAX_BYTES + 1];
+};
+
+struct build_id build_id_of(const void *bytes, size_t size);
+
 /* The part that is fixed once the file is open, which any thread may read. Only 64-bit files in
  * our own byte order get this far, so their tables need no conversion. */
 struct elf_image {
@@ -18,7 +25,8 @@ struct elf_image {
     VEC(struct elf_segment) segments; /* cut to the bytes that the file has */
     struct range dynamic;             /* PT_DYNAMIC, or empty */
     struct range eh_frame_hdr;        /* PT_GNU_EH_FRAME, or empty */
-    char build_id[2 * BUILD_ID_MAX_BYTES + 1];
+    struct build_id build_id;
+    bool is_go;
 };
 
 struct unwind_tables {
@@ -26,6 +34,14 @@ struct unwind_tables {
     const uint8_t *sorted; /* the search table in .eh_frame_hdr, or NULL */
     size_t sorted_count;
     struct range_index index; /* in its place: from code to the address of an FDE */
+};
+
+/* See debug_frame.c. */
+#define REWRITTEN_FRAMES_AT (UINT64_C(1) << 60)
+struct rewritten_frames {
+    bool ready;
+    VEC(uint8_t) bytes;
+    struct range_index index; /* from code to the address of an FDE */
 };
 
 /* libelf writes to a handle even when it is only asked to read, so each thread needs its own. */
@@ -40,6 +56,7 @@ struct elf_file {
     /* For the tracing thread alone. */
     struct elf_handle handle;
     struct unwind_tables unwind;
+    struct rewritten_frames rewritten;
 };
 
 /* A new handle on the same bytes. Its `elf` is NULL on failure, which libelf takes as an empty

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/intern.h"
+#include "symbols/debug_file.h"
 #include "symbols/symbol_table.h"
 
 /* Enough to tell "_Znwm" from the mass of "_ZN..." and "_Z3...". */
@@ -44,9 +45,23 @@ static void search_table(struct search *search, const struct symbol_table *table
     }
 }
 
+static void search_file(struct search *search, struct debug_file file)
+{
+    struct symbol_table table = symbol_table_of(file.elf);
+    search_table(search, &table);
+    debug_file_close(&file);
+}
+
 void elf_file_find_functions(struct elf_file *file, const char *const *names, size_t count,
                              struct elf_symbol *symbols)
 {
+    module_find_functions(&(struct module){.elf = file}, false, names, count, symbols);
+}
+
+void module_find_functions(const struct module *module, bool look_further, const char *const *names,
+                           size_t count, struct elf_symbol *symbols)
+{
+    struct elf_file *file = module->elf;
     struct search search = {.best = xzalloc(count, sizeof *search.best)};
     for (size_t i = 0; i < count; i++) {
         search.prefixes[prefix_slot(names[i])] = true;
@@ -57,6 +72,10 @@ void elf_file_find_functions(struct elf_file *file, const char *const *names, si
     symbol_tables_find(&file->image, file->handle.elf, tables);
     for (size_t i = 0; i < TABLE_COUNT; i++)
         search_table(&search, &tables[i]);
+    if (look_further && tables[TABLE_FULL].count == 0) {
+        search_file(&search, debug_file_unpack(file->handle.elf));
+        search_file(&search, debug_file_find(module, file->handle.elf, module->is_main));
+    }
 
     for (size_t i = 0; i < count; i++)
         symbols[i] = search.best[intern_add(&search.names, names[i], strlen(names[i]))].symbol;

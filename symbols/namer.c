@@ -4,34 +4,30 @@
 #include <string.h>
 
 #include "base/intern.h"
-#include "symbols/dwarf_scopes.h"
+#include "symbols/demangle.h"
 #include "symbols/dwarf_source.h"
-#include "symbols/symbol_index.h"
+#include "symbols/names.h"
+#include "symbols/perf_map.h"
 
 #define NAMELESS "[unknown]"
 
-/* What has been parsed of one file. */
-struct names {
-    struct elf_handle handle;
-    struct dwarf_scopes *scopes; /* NULL without DWARF */
-    struct symbol_index symbols;
+struct jit_names {
+    struct perf_map map;
+    bool current;
 };
 
 struct namer {
     struct map files;      /* from an elf_file to its names */
+    struct map jits;       /* from a module to its jit_names */
+    struct map demangled;  /* from the address of a mangled name to the name for people, or NULL */
     struct intern strings; /* those that are in no file as they stand */
 };
 
-/* The one place that chooses which files speak for a module. */
-static struct names *names_of(struct namer *namer, const struct elf_file *file)
+static struct names *names_of(struct namer *namer, const struct module *module)
 {
-    struct names *names = map_find(&namer->files, (uintptr_t)file);
-    if (!names) {
-        names = map_insert(&namer->files, (uintptr_t)file);
-        names->handle = elf_handle_open(&file->image);
-        names->scopes = dwarf_scopes_create(names->handle.elf);
-        symbol_index_build(&names->symbols, &file->image, names->handle.elf);
-    }
+    struct names *names = map_find(&namer->files, (uintptr_t)module->elf);
+    if (!names)
+        names_open(names = map_insert(&namer->files, (uintptr_t)module->elf), module);
     return names;
 }
 
@@ -39,6 +35,8 @@ struct namer *namer_create(void)
 {
     struct namer *namer = xzalloc(1, sizeof *namer);
     namer->files = MAP_OF(struct names);
+    namer->jits = MAP_OF(struct jit_names);
+    namer->demangled = MAP_OF(const char *);
     return namer;
 }
 
@@ -46,15 +44,26 @@ void namer_destroy(struct namer *namer)
 {
     if (!namer)
         return;
-    MAP_EACH (slot, &namer->files) {
-        struct names *names = map_value_at(&namer->files, slot);
-        symbol_index_release(&names->symbols);
-        dwarf_scopes_destroy(names->scopes);
-        elf_handle_close(&names->handle);
-    }
+    MAP_EACH (slot, &namer->files)
+        names_close(map_value_at(&namer->files, slot));
+    MAP_EACH (slot, &namer->jits)
+        perf_map_release(&((struct jit_names *)map_value_at(&namer->jits, slot))->map);
     map_clear(&namer->files);
+    map_clear(&namer->jits);
+    map_clear(&namer->demangled);
     intern_clear(&namer->strings);
     free(namer);
+}
+
+void namer_refresh(struct namer *namer)
+{
+    MAP_EACH (slot, &namer->jits)
+        ((struct jit_names *)map_value_at(&namer->jits, slot))->current = false;
+}
+
+struct name_quality namer_quality(struct namer *namer, const struct module *module)
+{
+    return module->elf ? names_of(namer, module)->quality : (struct name_quality){NAMES_NONE, NULL};
 }
 
 static const char *keep(struct namer *namer, const char *text, size_t length)
@@ -74,17 +83,21 @@ static const char *full_path(struct namer *namer, struct source_place place)
     return kept;
 }
 
-/* By the C++ ABI, or by Rust's own scheme. */
-static bool is_mangled(const char *name)
+/* A mangled name beats the bare one: it has the namespace and the class. */
+static const char *name_for_people(struct namer *namer, const char *system_name,
+                                   const char *bare_name)
 {
-    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
-}
-
-/* A mangled name beats the bare one: it has the namespace and the class, and pprof demangles a
- * function whose two names are equal. */
-static const char *name_for_people(const char *system_name, const char *bare_name)
-{
-    return bare_name && !is_mangled(system_name) ? bare_name : system_name;
+    const char *fallback = bare_name ? bare_name : system_name;
+    if (!is_mangled(system_name))
+        return fallback;
+    const char **known = map_find(&namer->demangled, (uintptr_t)system_name);
+    if (!known) {
+        char *text = demangle(system_name);
+        known = map_insert(&namer->demangled, (uintptr_t)system_name);
+        *known = text ? keep(namer, text, strlen(text)) : NULL;
+        free(text);
+    }
+    return *known ? *known : fallback;
 }
 
 static struct source_line make_line(struct namer *namer, struct source_function function,
@@ -94,7 +107,7 @@ static struct source_line make_line(struct namer *namer, struct source_function 
     if (!system_name)
         system_name = NAMELESS;
     return (struct source_line){
-        .function = name_for_people(system_name, function.name),
+        .function = name_for_people(namer, system_name, function.name),
         .system_name = system_name,
         .file = full_path(namer, place),
         .line = place.line,
@@ -115,12 +128,37 @@ static void complete_from_symbol(struct namer *namer, const char *symbol,
         function->linkage_name = keep(namer, symbol, strcspn(symbol, ".@"));
 }
 
+static size_t describe_jit(struct namer *namer, const struct module *module, uint64_t address,
+                           struct source_line *line)
+{
+    struct jit_names *names = map_insert(&namer->jits, (uintptr_t)module);
+    if (!names->current)
+        perf_map_update(&names->map, module);
+    names->current = true;
+    const char *name = perf_map_find(&names->map, address);
+    if (!name)
+        return 0;
+    name = keep(namer, name, strlen(name));
+    *line = (struct source_line){name, name, "", 0, 0};
+    return 1;
+}
+
+static size_t describe_go(const struct names *names, uint64_t address, struct source_line *line)
+{
+    struct go_place place = go_table_describe(&names->go, address);
+    *line = (struct source_line){place.function, place.function, place.file ? place.file : "",
+                                 place.line, 0};
+    return place.function != NULL;
+}
+
 size_t namer_describe(struct namer *namer, const struct module *module, uint64_t address,
                       struct source_line lines[NAMER_MAX_LINES])
 {
+    if (module && module->is_jit)
+        return describe_jit(namer, module, address, lines);
     if (!module || !module->elf)
         return 0;
-    struct names *names = names_of(namer, module->elf);
+    struct names *names = names_of(namer, module);
     address -= module->bias;
 
     Dwarf_Die chain[SCOPE_MAX_DEPTH];
@@ -128,6 +166,8 @@ size_t namer_describe(struct namer *namer, const struct module *module, uint64_t
     struct source_function function = {0};
     if (depth > SCOPE_FUNCTION)
         function = dwarf_source_of_function(&chain[SCOPE_FUNCTION]);
+    else if (describe_go(names, address, lines))
+        return 1;
     complete_from_symbol(namer, symbol_index_find(&names->symbols, address), &function);
     if (!function.name && !function.linkage_name)
         return 0;

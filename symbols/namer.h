@@ -26,3 +26,19 @@ void namer_destroy(struct namer *namer);
  * The strings last as long as the namer. */
 size_t namer_describe(struct namer *namer, const struct module *module, uint64_t address,
                       struct source_line lines[NAMER_MAX_LINES]);
+
+/* Makes it look again at files that grow: the perf maps. */
+void namer_refresh(struct namer *namer);
+
+struct name_quality {
+    enum {
+        NAMES_NONE,
+        NAMES_OF_EXPORTS,
+        NAMES_OF_FUNCTIONS,
+        NAMES_OF_GO, /* with lines, but only for the Go code */
+        NAMES_WITH_LINES,
+    } level;
+    const char *source; /* the debug file, or NULL */
+};
+
+struct name_quality namer_quality(struct namer *namer, const struct module *module);

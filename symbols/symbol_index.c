@@ -34,11 +34,9 @@ static void add_table(struct symbol_index *index, const struct symbol_table *tab
     }
 }
 
-void symbol_index_build(struct symbol_index *index, const struct elf_image *image, Elf *elf)
+void symbol_index_build(struct symbol_index *index, const struct symbol_table *tables, size_t count)
 {
-    struct symbol_table tables[TABLE_COUNT];
-    symbol_tables_find(image, elf, tables);
-    for (size_t i = 0; i < TABLE_COUNT; i++)
+    for (size_t i = 0; i < count; i++)
         add_table(index, &tables[i]);
     range_index_seal(&index->by_address);
 }

@@ -8,8 +8,9 @@ struct symbol_index {
     VEC(const char *) names;
 };
 
-/* The image and the handle must outlive the index. */
-void symbol_index_build(struct symbol_index *index, const struct elf_image *image, Elf *elf);
+/* What the tables lie in must outlive the index. */
+void symbol_index_build(struct symbol_index *index, const struct symbol_table *tables,
+                        size_t count);
 void symbol_index_release(struct symbol_index *index);
 
 /* The best known name of the function, perhaps with its version; or NULL. An address beyond a

@@ -107,10 +107,15 @@ static struct symbol_table table_from_dynamic_segment(const struct elf_image *im
     return table;
 }
 
+struct symbol_table symbol_table_of(Elf *elf)
+{
+    return table_from_section(elf, SHT_SYMTAB);
+}
+
 void symbol_tables_find(const struct elf_image *image, Elf *elf,
                         struct symbol_table tables[TABLE_COUNT])
 {
-    tables[TABLE_FULL] = table_from_section(elf, SHT_SYMTAB);
+    tables[TABLE_FULL] = symbol_table_of(elf);
     tables[TABLE_DYNAMIC] = table_from_section(elf, SHT_DYNSYM);
     if (tables[TABLE_DYNAMIC].count == 0 || tables[TABLE_DYNAMIC].strings_size == 0)
         tables[TABLE_DYNAMIC] = table_from_dynamic_segment(image);

@@ -22,6 +22,9 @@ enum {
 void symbol_tables_find(const struct elf_image *image, Elf *elf,
                         struct symbol_table tables[TABLE_COUNT]);
 
+/* The .symtab of any file. */
+struct symbol_table symbol_table_of(Elf *elf);
+
 struct table_symbol {
     const char *name; /* in .symtab, perhaps followed by @VERSION or @@VERSION */
     uint64_t address, size;

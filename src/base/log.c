@@ -31,7 +31,7 @@ static void blank_controls(char *text)
 }
 
 /* One write and no stdio lock, so lines stay whole and a crash handler may log. */
-static void emit(enum log_level level, const char *prefix, const char *format, va_list args)
+static void emit(int fd, enum log_level level, const char *prefix, const char *format, va_list args)
 {
     if (!log_shows(level))
         return;
@@ -41,21 +41,27 @@ static void emit(enum log_level level, const char *prefix, const char *format, v
     blank_controls(text);
     size_t length = strlen(line);
     line[length++] = '\n';
-    if (write(STDERR_FILENO, line, length) < 0)
+    if (write(fd, line, length) < 0)
         return; /* there is nowhere left to say so */
 }
 
-#define EMIT(level, prefix, format)                                                                \
+#define EMIT(level, prefix, format) EMIT_TO(STDERR_FILENO, level, prefix, format)
+#define EMIT_TO(fd, level, prefix, format)                                                         \
     do {                                                                                           \
         va_list args;                                                                              \
         va_start(args, format);                                                                    \
-        emit(level, prefix, format, args);                                                         \
+        emit(fd, level, prefix, format, args);                                                     \
         va_end(args);                                                                              \
     } while (0)
 
 void log_line(enum log_level level, const char *format, ...)
 {
     EMIT(level, "", format);
+}
+
+void log_print(const char *format, ...)
+{
+    EMIT_TO(STDOUT_FILENO, LOG_QUIET, "", format);
 }
 
 void log_failure(const struct failure *why)

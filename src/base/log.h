@@ -19,3 +19,6 @@ void log_debug(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* One line of a longer report, without the program's name in front. */
 void log_line(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The same on stdout, at any level. */
+void log_print(const char *format, ...) PRINTF_LIKE(1, 2);

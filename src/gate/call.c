@@ -92,13 +92,34 @@ static void report_allocation(const struct gate_call *call, uint64_t block)
         return;
     }
     record->freed = table_take(&gate_shared, block); /* by a function that is not hooked */
-    record->untracked = !track(block, record->serial);
+    record->untracked = call->hook->meaning.never_freed || !track(block, record->serial);
     record->size = call->size;
     record->rate = call->rate;
     for (size_t i = 0; i < CPU_FRAME_REGISTERS; i++)
         record->registers.value[i] = call->registers.value[i];
     bool copied = copy_stack(&gate_shared, record, call->registers.value[CPU_FRAME_SP]);
     ring_publish(&gate_shared, record, !copied);
+}
+
+void gate_after(const struct gate_call *call);
+
+static void just_return(void)
+{
+}
+
+/* If that fails, the function itself runs with no frame of ours, and may throw. */
+static void call_stand_in(struct gate_call *call)
+{
+    const struct gate_hook *hook = call->hook;
+    uint64_t block = hook->meaning.alignment
+                         ? ((uint64_t(*)(uint64_t, uint64_t))hook->stand_in)(
+                               argument(call, hook->meaning.alignment), call->size)
+                         : ((uint64_t(*)(uint64_t))hook->stand_in)(call->size);
+    if (!block)
+        return;
+    gate_set_result(&call->registers, block);
+    gate_after(call);
+    call->target = (uint64_t)just_return;
 }
 
 static bool before_allocation(struct gate_call *call)
@@ -113,7 +134,9 @@ static bool before_allocation(struct gate_call *call)
     /* A hooked function that we called has jumped here, and its draw stands for the request. */
     bool nested = call->registers.value[CPU_FRAME_PC] - (uint64_t)gate_start < GATE_CODE_SIZE;
     call->sampled = !nested && call->rate && call->draw < max_u64(call->size, 1);
-    return call->sampled || call->old_id || meaning->tail_calls;
+    if (meaning->throws && call->sampled)
+        call_stand_in(call);
+    return !meaning->throws && (call->sampled || call->old_id || meaning->tail_calls);
 }
 
 /* Returns whether to call the target and then gate_after(), or else just to jump to it. */
@@ -139,7 +162,6 @@ bool gate_before(struct gate_call *call)
     return false;
 }
 
-void gate_after(const struct gate_call *call);
 void gate_after(const struct gate_call *call)
 {
     /* The call may have outlasted its tracer, or have been forked. */

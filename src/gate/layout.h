@@ -43,6 +43,7 @@ struct gate_hook {
     uint8_t original[8], jump[8];
     uint64_t detour;
     struct meaning meaning;
+    uint64_t stand_in;
 };
 
 /* ---- local */

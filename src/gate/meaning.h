@@ -17,6 +17,9 @@ struct meaning {
     uint8_t block;       /* the block that is freed or resized */
     uint8_t out;         /* where the new block is stored; the result is then an error number */
     bool tail_calls;     /* it may jump on to a hooked entry, which must then get no draw */
+    bool throws;         /* an exception must not meet a frame of the gate, so it has a stand-in */
+    uint8_t alignment;   /* for the stand-in, which is then a memalign */
+    bool never_freed;    /* no hook would see the end of its blocks */
 };
 
 static inline bool meaning_allocates(const struct meaning *meaning)

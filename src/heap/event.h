@@ -8,15 +8,15 @@ struct module;
 #define STACK_MAX_FRAMES 256
 
 struct frame {
-    const struct module *module; /* NULL for code outside any ELF file */
+    const struct module *module; /* the process's JIT module for code outside any file */
     uint64_t address; /* in the process: a return address minus one, or an interrupted pc */
 };
 
 /* A sampled call that allocated a block. */
 struct allocation {
-    uint64_t id;   /* names the block until it is freed; never 0, never used again in one heap */
-    uint64_t size; /* as requested */
-    uint64_t rate; /* of the draw that chose it */
+    uint64_t id;                /* names the block until it is freed; 0 if frees are not profiled */
+    uint64_t size;              /* as requested */
+    uint64_t rate;              /* of the draw that chose it */
     const struct frame *frames; /* the allocator's caller first */
     size_t depth;               /* 0, without `truncated`, if the stack was lost */
     bool truncated;             /* the stack did not reach the thread's entry */

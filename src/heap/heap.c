@@ -94,6 +94,9 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
     struct estimate *measures = heap->rows.items[block.row].measures;
     count_block(&block, &measures[ALLOC_OBJECTS], &measures[ALLOC_SPACE]);
     heap->samples++;
+    heap->rows.items[block.row].samples++;
+    if (!allocation->id)
+        return;
     if (allocation->untracked) {
         measures = lost_measures(heap);
         count_block(&block, &measures[INUSE_OBJECTS], &measures[INUSE_SPACE]);

@@ -25,6 +25,7 @@ struct snapshot_row {
     size_t depth;
     bool truncated;
     uint64_t size_class;
+    uint64_t samples;
     struct estimate measures[MEASURE_COUNT];
 };
 

@@ -23,7 +23,10 @@ void loaded_update(struct loaded *loaded, pid_t tid, const struct maps *maps)
             changed = true;
         }
         VEC_PUSH(&now, module);
+        loaded->has_go |= module->elf && elf_file_is_go(module->elf);
     }
+    if (!loaded->jit)
+        loaded->jit = module_store_jit(loaded->store, tid);
     loaded->generation += changed || now.count != loaded->modules.count;
     VEC_FREE(&loaded->modules);
     loaded->modules = now;

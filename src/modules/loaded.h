@@ -7,7 +7,9 @@ struct loaded {
     struct module_store *store;
     VEC(const struct module *) modules; /* in order of address */
     const struct module *gate;          /* our own code in the process, or NULL */
-    uint64_t generation;                /* counts the changes */
+    const struct module *jit;           /* stands for all other code */
+    bool has_go;
+    uint64_t generation; /* counts the changes */
 };
 
 /* Brings the list up to date. Empty maps, those of a dying process, change nothing. */

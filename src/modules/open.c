@@ -1,32 +1,17 @@
 #include "modules/open.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "trace/memory.h"
 
 /* Holds the program headers and, by convention, the build id. */
 #define HEAD_BYTES 1024
-
-/* The process chooses what its paths lead to. Opening a FIFO or a device could block or act. */
-static int open_regular(const char *path)
-{
-    int handle = open(path, O_PATH | O_CLOEXEC), fd = -1;
-    struct stat status;
-    if (handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode)) {
-        char again[32];
-        snprintf(again, sizeof again, "/proc/self/fd/%d", handle);
-        fd = open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    }
-    if (handle >= 0)
-        close(handle);
-    return fd;
-}
 
 static bool is_mapped_file(int fd, pid_t tid, const struct maps *maps,
                            const struct mapping *mapping)
@@ -37,9 +22,7 @@ static bool is_mapped_file(int fd, pid_t tid, const struct maps *maps,
         return true;
 
     /* On overlayfs and btrfs the numbers differ for the same file. */
-    const struct mapping *head = mapping;
-    while (head > maps->mappings.items && (head->offset != 0 || head->inode != mapping->inode))
-        head--;
+    const struct mapping *head = maps_head_of(maps, mapping);
     char in_file[HEAD_BYTES], in_memory[HEAD_BYTES];
     return pread(fd, in_file, HEAD_BYTES, 0) == HEAD_BYTES &&
            memory_read(tid, head->range.start, in_memory, HEAD_BYTES) == 0 &&
@@ -57,7 +40,7 @@ int module_open_file(pid_t tid, const struct maps *maps, const struct mapping *m
     };
     int fd = -1;
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        if (fd < 0 && (fd = open_regular(paths[i])) >= 0 &&
+        if (fd < 0 && (fd = files_open_regular(OUR_ROOT, paths[i])) >= 0 &&
             !is_mapped_file(fd, tid, maps, mapping)) {
             close(fd);
             fd = -1;

@@ -2,13 +2,17 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "cpu.h"
 #include "modules/open.h"
+#include "modules/recover.h"
 #include "trace/memory.h"
 
 struct stored_file {
@@ -21,14 +25,39 @@ struct stored_module {
     ino_t inode;
 };
 
-struct module_store {
-    VEC(struct stored_file) files;
-    VEC(struct stored_module *) modules;
+struct stored_origin {
+    struct origin origin;
+    struct statx identity;
 };
 
-struct module_store *module_store_create(void)
+struct module_store {
+    const struct debug_search *search;
+    VEC(struct stored_file) files;
+    VEC(struct stored_module *) modules;
+    VEC(struct stored_origin *) origins;
+};
+
+struct module_store *module_store_create(const struct debug_search *search)
 {
-    return xzalloc(1, sizeof(struct module_store));
+    struct module_store *store = xzalloc(1, sizeof *store);
+    store->search = search;
+    return store;
+}
+
+/* The descriptor keeps a container's files within reach after its end. */
+static const struct origin *origin_of(struct module_store *store, pid_t tid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/root", tid);
+    struct stored_origin new = {.origin.search = store->search};
+    statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, &new.identity);
+    VEC_EACH (known, &store->origins) {
+        if ((*known)->identity.stx_ino == new.identity.stx_ino &&
+            (*known)->identity.stx_mnt_id == new.identity.stx_mnt_id)
+            return &(*known)->origin;
+    }
+    new.origin.root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC); /* or else OUR_ROOT */
+    return &(*VEC_PUSH(&store->origins, xcopy(&new, sizeof new)))->origin;
 }
 
 void module_store_destroy(struct module_store *store)
@@ -41,6 +70,12 @@ void module_store_destroy(struct module_store *store)
     }
     VEC_EACH (file, &store->files)
         elf_file_destroy(file->elf);
+    VEC_EACH (stored, &store->origins) {
+        if ((*stored)->origin.root != OUR_ROOT)
+            close((*stored)->origin.root);
+        free(*stored);
+    }
+    VEC_FREE(&store->origins);
     VEC_FREE(&store->modules);
     VEC_FREE(&store->files);
     free(store);
@@ -69,17 +104,27 @@ static int load_file(struct module_store *store, int fd, struct elf_file **elf, 
     return result;
 }
 
-static int load_vdso(struct module_store *store, pid_t tid, struct range range,
-                     struct elf_file **elf, struct failure *why)
+static int load_vdso(pid_t tid, struct range range, struct elf_file **elf, struct failure *why)
 {
-    struct stored_file file = {0};
     void *image = xzalloc(1, range.end - range.start);
     size_t size = memory_read_some(tid, range.start, image, range.end - range.start);
-    int result = elf_file_from_memory(image, size, &file.elf, why);
+    int result = elf_file_from_memory(image, size, elf, why);
     free(image);
-    if (result == 0)
-        *elf = VEC_PUSH(&store->files, file)->elf;
     return result;
+}
+
+/* Every process has the same vDSO. */
+static struct elf_file *keep_image(struct module_store *store, struct elf_file *elf)
+{
+    const char *id = elf_file_build_id(elf);
+    VEC_EACH (known, &store->files) {
+        if (id[0] && known->identity.st_ino == 0 &&
+            strcmp(elf_file_build_id(known->elf), id) == 0) {
+            elf_file_destroy(elf);
+            return known->elf;
+        }
+    }
+    return VEC_PUSH(&store->files, {.elf = elf})->elf;
 }
 
 static int find_bias(struct module *module, struct failure *why)
@@ -101,13 +146,15 @@ static int find_bias(struct module *module, struct failure *why)
 static int load(struct module_store *store, pid_t tid, const struct maps *maps,
                 const struct mapping *mapping, struct module *module, struct failure *why)
 {
-    int result;
-    if (mapping->inode == 0) {
-        result = load_vdso(store, tid, mapping->range, &module->elf, why);
-    } else {
-        int fd = module_open_file(tid, maps, mapping, why);
-        result = fd < 0 ? fd : load_file(store, fd, &module->elf, why);
-    }
+    int fd = mapping->inode ? module_open_file(tid, maps, mapping, why) : -1, result;
+    if (fd >= 0)
+        result = load_file(store, fd, &module->elf, why);
+    else if (mapping->inode)
+        result = module_recover(tid, maps, mapping, &module->elf, why);
+    else
+        result = load_vdso(tid, mapping->range, &module->elf, why);
+    if (fd < 0 && result == 0)
+        module->elf = keep_image(store, module->elf);
     return result < 0 ? result : find_bias(module, why);
 }
 
@@ -118,6 +165,11 @@ bool module_is_mapping(const struct module *module, const struct mapping *mappin
            module->file_offset == mapping->offset;
 }
 
+static const struct module *keep_module(struct module_store *store, struct stored_module stored)
+{
+    return &(*VEC_PUSH(&store->modules, xcopy(&stored, sizeof stored)))->module;
+}
+
 const struct module *module_store_get(struct module_store *store, pid_t tid,
                                       const struct maps *maps, const struct mapping *mapping)
 {
@@ -125,6 +177,7 @@ const struct module *module_store_get(struct module_store *store, pid_t tid,
         .code = mapping->range,
         .file_offset = mapping->offset,
         .is_main = range_has(mapping->range, procfs_auxv(tid, AT_ENTRY)),
+        .origin = origin_of(store, tid),
     };
     struct failure why;
     if (load(store, tid, maps, mapping, &module, &why) < 0) {
@@ -138,6 +191,19 @@ const struct module *module_store_get(struct module_store *store, pid_t tid,
             return &(*known)->module;
     }
     module.path = xstring(mapping->path);
-    struct stored_module stored = {module, mapping->inode};
-    return &(*VEC_PUSH(&store->modules, xcopy(&stored, sizeof stored)))->module;
+    return keep_module(store, (struct stored_module){module, mapping->inode});
+}
+
+const struct module *module_store_jit(struct module_store *store, pid_t tid)
+{
+    /* The process names the file by its pid in its own namespace, which is listed last. */
+    char *status = procfs_read(NULL, "/proc/%d/status", tid);
+    const char *pids = procfs_field(status, "NStgid");
+    long pid = tid;
+    for (char *end; pids && *pids != '\n' && *pids; pids = end > pids ? end : NULL)
+        pid = strtol(pids, &end, 10);
+    free(status);
+    struct module jit = {xformat("/tmp/perf-%ld.map", pid), .is_jit = true,
+                         .origin = origin_of(store, tid)};
+    return keep_module(store, (struct stored_module){jit, 0});
 }

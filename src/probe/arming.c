@@ -15,12 +15,12 @@
 #define RETRY_PAUSE (10 * MILLISECOND)
 
 /* The code was analyzed in the file, which holds only if the process runs those bytes. */
-static int check_unchanged(const struct probe *probe, const struct hook *hook, struct failure *why)
+static int check_unchanged(pid_t tid, const struct hook *hook, struct failure *why)
 {
     struct code code = module_code(hook->module, hook->code.start,
                                    min_u64(ENTRY_BYTES, hook->code.end - hook->code.start));
     uint8_t running[ENTRY_BYTES];
-    int result = memory_read(tracee_live_tid(probe->tracee), code.address, running, code.size);
+    int result = memory_read(tid, code.address, running, code.size);
     if (result == -ESRCH)
         return fail(why, ESRCH, "it has ended");
     if (result == 0 && code.bytes && memcmp(running, code.bytes, code.size) == 0)
@@ -29,9 +29,16 @@ static int check_unchanged(const struct probe *probe, const struct hook *hook, s
                   "Remove any uprobe or other patch on that function first.");
 }
 
+int probe_rehearse(const struct probe *probe, const struct hook *hook, pid_t tid,
+                   struct failure *why)
+{
+    int result = probe->has_old_gate && !probe->prepared ? 0 : check_unchanged(tid, hook, why);
+    return result < 0 ? result : probe->setup->kind->check_hook(hook, why);
+}
+
 static int place(struct probe *probe, struct hook *hook, struct failure *why)
 {
-    int result = check_unchanged(probe, hook, why);
+    int result = probe_rehearse(probe, hook, tracee_live_tid(probe->tracee), why);
     if (result == 0)
         result = probe->setup->kind->place(probe, hook, why);
     if (result == 0) {
@@ -39,10 +46,14 @@ static int place(struct probe *probe, struct hook *hook, struct failure *why)
         return 0;
     }
     failure_wrap(why, result, "cannot hook %s in %s", hook->signature->name, hook->module->path);
-    if (result != -ENOTSUP || hook->signature->essential)
+    if (result != -ENOTSUP || (hook->signature->essential && !hook->leads_to_hook))
         return result;
     hook->state = HOOK_SKIPPED;
-    notes_add(probe->setup->notes, "%s; its calls are not seen", why->cause);
+    /* Without the loader's hook, as under musl, a new library is noticed when a stack has it. */
+    if (hook->leads_to_hook || hook->meaning.role == ROLE_LOADER)
+        log_debug("%s", why->cause);
+    else
+        notes_add(probe->setup->notes, "%s; its calls are not seen", why->cause);
     return 0;
 }
 

@@ -17,6 +17,11 @@ struct code module_code(const struct module *module, uint64_t address, size_t si
     return code;
 }
 
+struct code hook_entry_code(const struct hook *hook)
+{
+    return module_code(hook->module, hook->code.start, 64);
+}
+
 const struct hook *hooks_at(const hook_list *hooks, uint64_t entry)
 {
     VEC_EACH (hook, hooks) {
@@ -32,27 +37,6 @@ struct range module_function_at(const struct module *module, uint64_t address)
     if (!module || !module->elf || !elf_file_find_fde(module->elf, address - module->bias, &fde))
         return (struct range){address, address};
     return (struct range){fde.code.start + module->bias, fde.code.end + module->bias};
-}
-
-void hooks_find(const struct module *module, hook_list *hooks)
-{
-    if (!module->elf)
-        return;
-    const char *names[MOST_SIGNATURES] = {0};
-    struct elf_symbol symbols[MOST_SIGNATURES];
-    for (size_t i = 0; i < SIGNATURE_COUNT; i++)
-        names[i] = SIGNATURES[i].name;
-    elf_file_find_functions(module->elf, names, SIGNATURE_COUNT, symbols);
-
-    for (size_t i = 0; i < SIGNATURE_COUNT; i++) {
-        uint64_t entry = symbols[i].address + module->bias;
-        if (!symbols[i].found || !range_has(module->code, entry) || hooks_at(hooks, entry))
-            continue;
-        uint64_t end =
-            symbols[i].size ? entry + symbols[i].size : module_function_at(module, entry).end;
-        VEC_PUSH(hooks, {&SIGNATURES[i], module, .code = {entry, end},
-                         .meaning = SIGNATURES[i].meaning, .room = SIZE_MAX});
-    }
 }
 
 struct analysis {
@@ -124,6 +108,22 @@ static bool may_tail_call(struct analysis *analysis, const struct module *module
     return found;
 }
 
+static bool leads_to_hook(const struct analysis *analysis, const struct hook *hook,
+                          struct code code)
+{
+    branch_list branches = {0};
+    code_find_branches(code, &branches);
+    bool found = false;
+    VEC_EACH (branch, &branches) {
+        if (branch->kind == BRANCH_DIRECT && range_has(hook->code, branch->target))
+            continue;
+        const struct hook *other = hooks_at(analysis->hooks, destination(analysis, *branch));
+        found |= other && meaning_allocates(&other->meaning) == meaning_allocates(&hook->meaning);
+    }
+    VEC_FREE(&branches);
+    return found;
+}
+
 static size_t room_before_own_jumps(struct code code)
 {
     size_t room = SIZE_MAX;
@@ -149,6 +149,7 @@ void hook_analyze(struct hook *hook, const hook_list *hooks, const struct loaded
         return;
     }
     hook->room = room_before_own_jumps(code);
-    hook->meaning.tail_calls |=
-        meaning_allocates(&hook->meaning) && may_tail_call(&analysis, hook->module, hook->code, 0);
+    hook->leads_to_hook = leads_to_hook(&analysis, hook, code);
+    hook->meaning.tail_calls |= meaning_allocates(&hook->meaning) && !hook->meaning.throws &&
+                                may_tail_call(&analysis, hook->module, hook->code, 0);
 }

@@ -1,4 +1,4 @@
-/* Which functions of a process to hook. */
+/* Which functions of a process to hook, and how they relate. */
 #pragma once
 
 #include "arch/code.h"
@@ -15,10 +15,13 @@ enum hook_state {
 struct hook {
     const struct signature *signature;
     const struct module *module;
-    struct range code; /* in the process */
+    const char *allocator; /* that the module is known to hold, or NULL */
+    struct range code;     /* in the process */
     enum hook_state state;
     struct meaning meaning;
-    size_t room; /* how many bytes come before the first that it jumps to itself */
+    uint64_t stand_in;  /* for one that throws; or 0 */
+    bool leads_to_hook; /* it calls or jumps to another, which sees its calls if it is left out */
+    size_t room;        /* how many bytes come before the first that it jumps to itself */
 
     /* Once placed. */
     struct detour detour;
@@ -30,11 +33,14 @@ struct hook {
 typedef VEC(struct hook) hook_list;
 
 /* Appends the module's functions, in the state HOOK_WANTED. */
-void hooks_find(const struct module *module, hook_list *hooks);
+void hooks_find(const struct module *module, struct signatures signatures, hook_list *hooks);
 
 /* Reads the code of a wanted hook, to learn how it relates to the others. */
 void hook_analyze(struct hook *hook, const hook_list *hooks, const struct loaded *loaded,
                   pid_t tid);
+
+/* Enough of the file from its entry on to build a detour. */
+struct code hook_entry_code(const struct hook *hook);
 
 const struct hook *hooks_at(const hook_list *hooks, uint64_t entry);
 

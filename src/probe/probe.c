@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "probe/fast/remnants.h"
 
 uint64_t probe_original_pc(void *context, uint64_t pc)
 {
@@ -85,12 +86,14 @@ void probe_survey(struct probe *probe, pid_t tid, const struct maps *maps)
         return;
     probe->loader_base = procfs_auxv(tid, AT_BASE);
     probe->entry = procfs_auxv(tid, AT_ENTRY);
+    probe->has_old_gate = remnants_may_exist(maps);
     forget_unloaded(probe, maps);
 
     size_t known = probe->hooks.count;
     VEC_EACH (module, &probe->loaded.modules) {
         if (!was_searched(probe, *module))
-            hooks_find(*VEC_PUSH(&probe->searched, *module), &probe->hooks);
+            hooks_find(*VEC_PUSH(&probe->searched, *module), probe->setup->signatures,
+                       &probe->hooks);
     }
     for (size_t i = known; i < probe->hooks.count; i++)
         hook_analyze(&probe->hooks.items[i], &probe->hooks, &probe->loaded, tid);

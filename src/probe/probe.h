@@ -16,12 +16,17 @@
 
 struct probe;
 
-/* What one kind of breakpoint does. The tracee is held for the first three. */
+/* What one kind of breakpoint does. The tracee is held to prepare, place and disarm. */
 struct probe_kind {
     const char *name;
     const char *caveat; /* for the user, or NULL */
     bool every_syscall; /* see struct tracer */
     size_t state_size;
+
+    /* Change nothing. They say whether a held tracee allows this kind, and whether a hook's code
+     * does. The first may be NULL. */
+    int (*check_process)(const struct probe *probe, struct failure *why);
+    int (*check_hook)(const struct hook *hook, struct failure *why);
 
     /* Comes once, before any hook is placed, and starts the pace. -EAGAIN asks to be called in
      * another hold. */
@@ -56,6 +61,7 @@ struct probe_setup {
     bool trust_seccomp;
     struct module_store *store;
     struct notes *notes;
+    struct signatures signatures;
     struct rates *rates;
     uint64_t random;
     uint64_t last_id; /* of a block */
@@ -75,6 +81,7 @@ struct probe {
     struct unwinder *unwinder;
     struct stack stack;
     uint64_t next_look; /* for unknown code */
+    bool has_old_gate;  /* whose jumps may still be in the code */
     bool prepared;
     unsigned retries;  /* of the preparation */
     uint64_t retry_at; /* or NEVER */
@@ -104,6 +111,10 @@ bool probe_wants_hold(const struct probe *probe);
 /* Does what needs no stop: takes the events that are waiting, and steers the rate. Call it before
  * each wait. Returns when it is next due. */
 uint64_t probe_poll(struct probe *probe);
+
+/* Whether a hook could be placed, as far as can be told without a stop. */
+MUST_CHECK int probe_rehearse(const struct probe *probe, const struct hook *hook, pid_t tid,
+                              struct failure *why);
 
 /* Hooks what is not hooked yet, in a held tracee. After -EAGAIN it starts another hold by itself.
  */

@@ -7,9 +7,26 @@ struct signature {
     const char *name;
     struct meaning meaning; /* with `tail_calls` if that is so in some allocator */
     bool essential;         /* no true profile can be made without it */
+    bool is_operator;       /* a new or delete, which is hooked only if it is an allocator's own */
+    bool is_custom;         /* the user named it */
 };
 
-#define MOST_SIGNATURES 256
+struct signatures {
+    const struct signature *items;
+    size_t count;
+};
 
-extern const struct signature SIGNATURES[];
-extern const size_t SIGNATURE_COUNT;
+/* Those of every allocator that we know, and the loader's. */
+extern const struct signatures KNOWN_SIGNATURES;
+extern const struct signature LOADER_SIGNATURE;
+
+/* How to tell an allocator. Its `new` is its own if the file has that name, or that function. */
+struct allocator {
+    const char *name;
+    const char *marks[3]; /* functions that only it has */
+    const char *library, *new_helper;
+    const char *prefix; /* of its own names for malloc and memalign */
+};
+
+extern const struct allocator ALLOCATORS[];
+extern const size_t ALLOCATOR_COUNT;

@@ -47,6 +47,12 @@ static int place_detour(void *context, struct range slack)
     return result == 0 && place->detour->size > slack.end - slack.start ? -ENOSPC : result;
 }
 
+static int trap_check_hook(const struct hook *hook, struct failure *why)
+{
+    struct detour detour;
+    return detour_build(hook_entry_code(hook), DISPLACED, hook->code.start, &detour, why);
+}
+
 static int trap_prepare(struct probe *probe, struct failure *why)
 {
     struct trap *trap = probe->state;
@@ -60,7 +66,7 @@ static int trap_prepare(struct probe *probe, struct failure *why)
 static int trap_place(struct probe *probe, struct hook *hook, struct failure *why)
 {
     struct detour detour;
-    struct placement place = {module_code(hook->module, hook->code.start, 64), &detour, why};
+    struct placement place = {hook_entry_code(hook), &detour, why};
     int result = slack_offer(probe, hook->module, place_detour, &place);
     if (result == -ENOSPC || result == -ERANGE)
         return fail(why, ENOTSUP, "there are no unused bytes near it for its first instruction");
@@ -224,8 +230,9 @@ static void on_return(struct probe *probe, pid_t tid, struct watcher *watcher, s
     if (!stack || is_within_call(watcher, stack))
         return;
     throttle_take(&((struct trap *)probe->state)->throttle);
-    uint64_t id = ++probe->setup->last_id;
-    put_block(probe, block, id);
+    uint64_t id = call.signature->meaning.never_freed ? 0 : ++probe->setup->last_id;
+    if (id)
+        put_block(probe, block, id);
     heap_allocate(probe->heap,
                   &(struct allocation){id, call.size, call.rate, stack->frames, stack->depth,
                                        stack->truncated, .time = clock_now()});
@@ -314,6 +321,7 @@ const struct probe_kind PROBE_TRAP = {
               "unblocked, and the target's handler for it reset",
     .every_syscall = true,
     .state_size = sizeof(struct trap),
+    .check_hook = trap_check_hook,
     .prepare = trap_prepare,
     .place = trap_place,
     .disarm = trap_disarm,

@@ -15,14 +15,14 @@ static struct profile_type make_type(struct profile *profile, const char *name, 
 }
 
 /* Go's types in Go's order, so that the files merge and diff with its own. */
-static void add_types(struct profile *profile)
+static void add_types(struct profile *profile, const struct run *run)
 {
     profile->types[ALLOC_OBJECTS] = make_type(profile, "alloc_objects", "count");
     profile->types[ALLOC_SPACE] = make_type(profile, "alloc_space", "bytes");
     profile->types[INUSE_OBJECTS] = make_type(profile, "inuse_objects", "count");
     profile->types[INUSE_SPACE] = make_type(profile, "inuse_space", "bytes");
-    profile->type_count = MEASURE_COUNT;
-    profile->default_type = INUSE_SPACE;
+    profile->type_count = run->without_frees ? INUSE_OBJECTS : MEASURE_COUNT;
+    profile->default_type = profile->type_count - (run->without_sizes ? 2 : 1);
     profile->period_type = make_type(profile, "space", "bytes");
 }
 
@@ -93,7 +93,7 @@ struct profile *convert_snapshot(const struct snapshot *snapshot, const struct r
     struct profile *profile = profile_create();
     profile->period = max_u64(run->rates.highest, 1);
     profile->time = run->started;
-    add_types(profile);
+    add_types(profile, run);
     add_comments(profile, snapshot, run);
 
     /* A row gets the same random number in every profile of a run, so its allocated figures never
@@ -103,5 +103,6 @@ struct profile *convert_snapshot(const struct snapshot *snapshot, const struct r
     VEC_EACH (row, &snapshot->rows)
         add_sample(&locations, row, random_next(&state));
     locations_release(&locations);
+    wrappers_apply(run->wrappers, profile);
     return profile;
 }

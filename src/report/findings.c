@@ -39,7 +39,7 @@ char *findings_rates(const struct snapshot *snapshot, const struct run *run)
 char *findings_blind_spot(const struct snapshot *snapshot, const struct run *run)
 {
     uint64_t rate = max_u64(run->rates.highest, snapshot->thinned_to);
-    if (rate <= 1)
+    if (rate <= 1 || run->without_frees || run->without_sizes)
         return NULL;
     double bytes = SURE_SAMPLES * (double)rate, seconds = ceil(bytes / SLOW_LEAK);
     double speed = bytes * SECOND / (double)max_u64(run->duration, MILLISECOND);
@@ -54,7 +54,7 @@ char *findings_blind_spot(const struct snapshot *snapshot, const struct run *run
 char *findings_memory(const struct snapshot *snapshot, const struct run *run)
 {
     const struct footprint *growth = &run->growth;
-    if (!growth->known)
+    if (!growth->known || run->without_frees || run->without_sizes)
         return NULL;
     return xformat("live blocks %s%s; RSS: anonymous %s%s, file %s%s, shared %s%s; swap %s%s; "
                    "threads %+" PRId64,
@@ -91,7 +91,8 @@ char *findings_other_growth(const struct snapshot *snapshot, const struct run *r
 {
     const struct footprint *growth = &run->growth;
     double total = (double)(growth->anonymous + growth->file + growth->shared + growth->swap);
-    if (!growth->known || total < NOTABLE_GROWTH || at_most(snapshot->live_space) >= total / 2)
+    if (!growth->known || run->without_frees || run->without_sizes || total < NOTABLE_GROWTH ||
+        at_most(snapshot->live_space) >= total / 2)
         return NULL;
     return xformat(
         "The process grew by %s, and most of that is not live allocations. It is likely %s.",

@@ -1,5 +1,7 @@
 #include "report/locations.h"
 
+#include <string.h>
+
 /* Some readers know a frame only by its address, so a made-up one needs a fixed address of its
  * own. No code lies this low: even in a file, the ELF headers are there. */
 #define TRUNCATED_ADDRESS 0x100
@@ -28,6 +30,8 @@ static uint32_t mapping_of(struct locations *locations, const struct module *mod
             .build_id = profile_add_string(profile, build_id),
             .has_functions = true,
             .has_lines = true,
+            .has_debug_info = strcmp(module->path, "[vdso]") == 0 ||
+                              namer_quality(locations->namer, module).level >= NAMES_OF_GO,
         };
         VEC_PUSH(&profile->mappings, mapping);
     }
@@ -70,9 +74,10 @@ static void name_location(struct locations *locations, const struct module *modu
                           struct profile_location *location)
 {
     struct source_line lines[NAMER_MAX_LINES] = {0};
-    size_t count =
-        module->elf ? namer_describe(locations->namer, module, location->address, lines) : 0;
+    size_t count = namer_describe(locations->namer, module, location->address, lines);
     set_lines(locations->profile, location, lines, count);
+    if (module->is_jit)
+        return;
 
     location->address = shown_address(locations, module, location->address);
     location->mapping = mapping_of(locations, module);
@@ -111,6 +116,7 @@ static uint32_t made_up(struct locations *locations, const char *name, uint64_t 
     struct profile_location *added = add_location(locations, &address, sizeof address, &id);
     if (added) {
         added->address = address;
+        added->is_made_up = true;
         set_lines(locations->profile, added, &(struct source_line){name, name, "", 0, 0}, 1);
     }
     return id;

@@ -5,6 +5,7 @@
 
 #include "base/notes.h"
 #include "heap/sampling.h"
+#include "report/wrappers.h"
 #include "symbols/module.h"
 #include "trace/footprint.h"
 
@@ -18,8 +19,10 @@ struct run {
     struct rates rates;
     uint64_t older_than; /* nanoseconds */
     struct footprint growth;
-    uint64_t started;   /* nanoseconds since the epoch */
-    uint64_t duration;  /* nanoseconds */
+    bool without_frees, without_sizes; /* as --alloc can be */
+    const struct wrappers *wrappers;   /* or NULL */
+    uint64_t started;                  /* nanoseconds since the epoch */
+    uint64_t duration;                 /* nanoseconds */
     const char *ending; /* such as "the duration passed" or "the process exited with status 0" */
     struct notes notes;
 };

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-static char *describe(const struct profile *profile, const struct profile_location *location)
+static char *describe(const struct profile *profile, const struct profile_sample *sample)
 {
+    const struct profile_location *location =
+        profile_location(profile, sample->locations[sample->site.frame]);
     const struct profile_mapping *mapping =
         location->mapping ? profile_mapping(profile, location->mapping) : NULL;
     const char *module = mapping ? basename(profile_string(profile, mapping->file)) : NULL;
@@ -14,7 +16,7 @@ static char *describe(const struct profile *profile, const struct profile_locati
         return xformat("%s+0x%" PRIx64, module,
                        location->address - mapping->code.start + mapping->file_offset);
 
-    struct profile_line line = location->lines[0];
+    struct profile_line line = location->lines[sample->site.line];
     const struct profile_function *function = profile_function(profile, line.function);
     const char *name = profile_string(profile, function->name);
     if (function->file && line.line)
@@ -25,7 +27,7 @@ static char *describe(const struct profile *profile, const struct profile_locati
 
 static int compare_sites(const void *left, const void *right)
 {
-    static const enum measure order[] = {INUSE_SPACE, ALLOC_SPACE};
+    static const enum measure order[] = {INUSE_SPACE, ALLOC_SPACE, INUSE_OBJECTS, ALLOC_OBJECTS};
     const struct site *a = left, *b = right;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         double more = a->measures[order[i]].value - b->measures[order[i]].value;
@@ -40,7 +42,7 @@ struct sites sites_collect(const struct profile *profile, const struct snapshot 
     struct sites sites = {0};
     struct intern texts = {0};
     VEC_EACH (sample, &profile->samples) {
-        char *text = describe(profile, profile_location(profile, sample->locations[0]));
+        char *text = describe(profile, sample);
         size_t index = intern_add(&texts, text, strlen(text));
         struct site *site = index < sites.count
                                 ? &sites.items[index]

@@ -1,4 +1,4 @@
-/* A profile's samples, summed by the source line that called the allocator. */
+/* A profile's samples, summed by their call sites. */
 #pragma once
 
 #include "heap/snapshot.h"

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "output/buffer.h"
 #include "report/findings.h"
+#include "report/quality.h"
 #include "report/sites.h"
 
 #define SITES_SHOWN 10
@@ -27,20 +28,31 @@ static double total_of(const struct profile *profile, enum measure measure)
     return total;
 }
 
-/* What stands in place of a margin for a figure without sampling error; else NULL. */
-static const char *certainty(const struct snapshot *snapshot, const struct run *run,
-                             enum measure measure)
+struct summary {
+    const struct profile *profile;
+    const struct snapshot *snapshot;
+    const struct run *run;
+    enum measure live, all; /* bytes, unless there are no sizes */
+};
+
+static struct units_text amount(enum measure measure, double value)
 {
-    if (!findings_saw_every_call(run) || (measure == INUSE_SPACE && snapshot->thinned_to))
-        return NULL;
-    return snapshot_has_losses(snapshot) ? "lossy" : "exact";
+    struct units_text text;
+    snprintf(text.text, sizeof text.text, "%.0f", value);
+    return measure == ALLOC_OBJECTS || measure == INUSE_OBJECTS ? text : units_size(value);
 }
 
-static struct units_text margin_of(struct estimate estimate, const char *certain)
+static struct units_text margin_of(const struct summary *summary, enum measure measure,
+                                   struct estimate estimate)
 {
     struct units_text margin;
-    snprintf(margin.text, sizeof margin.text, "%s%.20s", certain ? "" : "+/- ",
-             certain ? certain : units_size(estimate_margin(estimate)).text);
+    if (findings_saw_every_call(summary->run) &&
+        (measure == summary->all || !summary->snapshot->thinned_to))
+        snprintf(margin.text, sizeof margin.text,
+                 snapshot_has_losses(summary->snapshot) ? "lossy" : "exact");
+    else
+        snprintf(margin.text, sizeof margin.text, "+/- %.20s",
+                 amount(measure, estimate_margin(estimate)).text);
     return margin;
 }
 
@@ -51,72 +63,101 @@ static void print_finding(const char *prefix, char *finding)
     free(finding);
 }
 
-static void print_totals(const struct profile *profile, const struct snapshot *snapshot,
-                         const struct run *run)
+static void print_total(const struct summary *summary, const char *title, enum measure measure,
+                        enum measure objects, const char *remark)
 {
-    double allocated = total_of(profile, ALLOC_OBJECTS), live = total_of(profile, INUSE_OBJECTS);
-    say("  allocated  %s (%s) in %.0f block%s", units_size(total_of(profile, ALLOC_SPACE)).text,
-        margin_of(snapshot_total(snapshot, ALLOC_SPACE), certainty(snapshot, run, ALLOC_SPACE))
-            .text,
-        allocated, plural(allocated));
-    say("  in use     %s (%s) in %.0f block%s, allocated since the attach and still live%s%s",
-        units_size(total_of(profile, INUSE_SPACE)).text,
-        margin_of(snapshot_total(snapshot, INUSE_SPACE), certainty(snapshot, run, INUSE_SPACE))
-            .text,
-        live, plural(live), run->older_than ? " after " : "",
-        run->older_than ? units_duration(run->older_than).text : "");
+    double blocks = total_of(summary->profile, objects);
+    char in_blocks[48] = "";
+    if (measure != objects)
+        snprintf(in_blocks, sizeof in_blocks, " in %.0f block%s", blocks, plural(blocks));
+    say("  %-10s %s (%s)%s%s", title, amount(measure, total_of(summary->profile, measure)).text,
+        margin_of(summary, measure, snapshot_total(summary->snapshot, measure)).text, in_blocks,
+        remark);
+}
+
+static void print_totals(const struct summary *summary)
+{
+    const struct snapshot *snapshot = summary->snapshot;
+    const struct run *run = summary->run;
+    char *remark =
+        xformat(", allocated since the attach and still live%s%s", run->older_than ? " after " : "",
+                run->older_than ? units_duration(run->older_than).text : "");
+    print_total(summary, "allocated", summary->all, ALLOC_OBJECTS, "");
+    if (!run->without_frees)
+        print_total(summary, "in use", summary->live, INUSE_OBJECTS, remark);
     char *rates = findings_rates(snapshot, run);
     say("  samples    %" PRIu64 " taken, %" PRIu64 " live; %s", snapshot->samples,
         snapshot->live_samples, rates);
-    free(rates);
     print_finding("  memory     ", findings_memory(snapshot, run));
+    free(rates);
+    free(remark);
 }
 
-static void print_truncation(const struct snapshot *snapshot)
+static void print_site(const struct summary *summary, const struct site *site)
 {
-    size_t truncated = 0;
-    VEC_EACH (row, &snapshot->rows)
-        truncated += row->truncated;
-    if (truncated)
-        say("  truncated  %zu of %zu stacks were cut short, and end in [truncated]", truncated,
-            snapshot->rows.count);
-}
-
-static void print_sites(const struct profile *profile, const struct snapshot *snapshot,
-                        const struct run *run)
-{
-    struct sites sites = sites_collect(profile, snapshot);
-    const char *exact_live = certainty(snapshot, run, INUSE_SPACE),
-               *exact_all = certainty(snapshot, run, ALLOC_SPACE);
-    int width = exact_live ? 5 : 14;
-    say("%12s %-*s %11s %-*s  %s", "in use", width, "", "allocated", width, "", "call site");
-    for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++) {
-        const struct site *site = &sites.items[i];
-        struct estimate live = site->measures[INUSE_SPACE], all = site->measures[ALLOC_SPACE];
-        say("%12s %-*s %11s %-*s  %s", units_size(live.value).text, width,
-            margin_of(live, exact_live).text, units_size(all.value).text, width,
-            margin_of(all, exact_all).text, site->text);
+    enum measure measures[] = {summary->live, summary->all};
+    const char *titles[] = {"in use", "allocated"};
+    char cells[COUNT_OF(measures)][96] = {""};
+    int width = findings_saw_every_call(summary->run) && !summary->snapshot->thinned_to ? 5 : 14;
+    for (size_t i = summary->run->without_frees; i < COUNT_OF(measures); i++) {
+        struct estimate estimate = site ? site->measures[measures[i]] : (struct estimate){0};
+        snprintf(cells[i], sizeof cells[i], "%12s %-*s",
+                 site ? amount(measures[i], estimate.value).text : titles[i], width,
+                 site ? margin_of(summary, measures[i], estimate).text : "");
     }
+    say("%s%s  %s", cells[0], cells[1], site ? site->text : "call site");
+}
+
+static void print_sites(const struct summary *summary)
+{
+    struct sites sites = sites_collect(summary->profile, summary->snapshot);
+    print_site(summary, NULL);
+    for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++)
+        print_site(summary, &sites.items[i]);
     if (sites.count > SITES_SHOWN)
-        say("%*s  and %zu more", 26 + 2 * width, "", sites.count - SITES_SHOWN);
+        say("    and %zu more", sites.count - SITES_SHOWN);
     sites_release(&sites);
+}
+
+/* Rounded down, so that 100% means all. */
+static double percent(double share)
+{
+    return floor(1000 * share) / 10;
+}
+
+static void print_samples(const struct summary *summary)
+{
+    struct quality quality = quality_measure(summary->profile, summary->snapshot);
+    say("  stacks     %g%% are complete, and %g%% of frames have names",
+        percent(quality.complete_stacks), percent(quality.named_frames));
+    say("%s", "");
+    print_sites(summary);
+    say("%s", "");
+    if (quality.cut_in)
+        say("Stacks end in [truncated] where unwind information is missing: in %s.",
+            quality.cut_in);
+    if (quality.without_debug_info)
+        say("No debug information for %s. For more names and lines, install their debug packages, "
+            "or pass --debug-dir or --debuginfod.",
+            quality.without_debug_info);
+    quality_release(&quality);
 }
 
 void summary_print(const struct profile *profile, const struct snapshot *snapshot,
                    const struct run *run)
 {
+    struct summary summary = {profile, snapshot, run,
+                              run->without_sizes ? INUSE_OBJECTS : INUSE_SPACE,
+                              run->without_sizes ? ALLOC_OBJECTS : ALLOC_SPACE};
     say("Profiled %d (%s) for %s: %s.", run->pid, run->name, units_duration(run->duration).text,
         run->ending);
-    print_totals(profile, snapshot, run);
-    print_truncation(snapshot);
-    say("%s", "");
+    print_totals(&summary);
     if (profile->samples.count)
-        print_sites(profile, snapshot, run);
+        print_samples(&summary);
     else if (findings_saw_every_call(run))
         say("No allocation was seen.");
     else
         say("No call was sampled. Profile for longer, or lower the rate: -r 1 records every call.");
-    say("%s", "");
     print_finding("", findings_other_growth(snapshot, run));
     print_finding("", findings_blind_spot(snapshot, run));
     VEC_EACH (note, &run->notes)

@@ -128,3 +128,11 @@ void maps_release(struct maps *maps)
     free(maps->text);
     maps->text = NULL;
 }
+
+const struct mapping *maps_head_of(const struct maps *maps, const struct mapping *mapping)
+{
+    const struct mapping *head = mapping;
+    while (head > maps->mappings.items && (head->offset != 0 || head->inode != mapping->inode))
+        head--;
+    return head;
+}

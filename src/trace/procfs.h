@@ -53,6 +53,10 @@ struct maps {
 /* Replaces the list. Give a live thread: a main thread that has exited has no mappings. */
 MUST_CHECK int maps_read(pid_t tid, struct maps *maps);
 const struct mapping *maps_find(const struct maps *maps, uint64_t address);
+
+/* The nearest mapping at or before this one that holds the start of the same file. */
+const struct mapping *maps_head_of(const struct maps *maps, const struct mapping *mapping);
+
 void maps_release(struct maps *maps);
 
 /* Replaces the list with the lines of a maps file, and takes `text` over. */

@@ -5,6 +5,7 @@
 #include <libunwind.h>
 #include <string.h>
 
+#include "symbols/debug_frame.h"
 #include "trace/memory.h"
 #include "unwind/masking.h"
 
@@ -24,6 +25,8 @@ int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc
 /* Bounds the work that a damaged table can cause. */
 #define MOST_READS_PER_FRAME 200000
 
+#define LARGEST_GUESSED_FRAME (1 << 20)
+
 struct unwinder {
     unw_addr_space_t space;
     const struct loaded *loaded;
@@ -36,6 +39,7 @@ struct unwinder {
     bool left_copy;
     struct frame_registers registers;
     const struct module *module; /* of the frame that is being left */
+    bool has_no_rules;           /* that frame */
     unsigned reads;
     struct range window; /* the part of the process that `window_bytes` holds */
     const uint8_t *window_bytes;
@@ -45,11 +49,14 @@ struct unwinder {
 static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
                           int need_unwind_info, void *argument)
 {
-    const struct module *module = ((struct unwinder *)argument)->module;
+    struct unwinder *unwinder = argument;
+    const struct module *module = unwinder->module;
     struct elf_fde fde;
-    /* Not UNW_ENOINFO, which would make libunwind guess. */
-    if (!elf_file_find_fde(module->elf, pc - module->bias, &fde))
-        return -UNW_EINVAL;
+    unwinder->has_no_rules =
+        !elf_file_find_fde(module->elf, pc - module->bias, &fde) &&
+        (elf_file_is_go(module->elf) || !debug_frame_find_fde(module, pc - module->bias, &fde));
+    if (unwinder->has_no_rules)
+        return -UNW_EINVAL; /* not UNW_ENOINFO, which would make libunwind guess */
     unw_dyn_info_t table = {
         .start_ip = fde.code.start + module->bias,
         .end_ip = fde.code.end + module->bias,
@@ -173,11 +180,12 @@ void unwinder_destroy(struct unwinder *unwinder)
 }
 
 /* The address that stands for the cursor's frame: within the call, or the interrupted pc. */
-static uint64_t frame_address(struct unwinder *unwinder, unw_cursor_t *cursor, struct stack *stack)
+static uint64_t frame_address(struct unwinder *unwinder, unw_cursor_t *cursor, bool fresh,
+                              struct stack *stack)
 {
     unw_word_t pc = 0;
     unw_get_reg(cursor, UNW_REG_IP, &pc);
-    if (stack->depth == 0)
+    if (fresh)
         return pc;
     if (unw_is_signal_frame(cursor) <= 0)
         return pc - 1;
@@ -190,25 +198,70 @@ static uint64_t frame_address(struct unwinder *unwinder, unw_cursor_t *cursor, s
     return original;
 }
 
+/* libunwind takes a cursor's first pc as it is, so it gets one within the call. */
+static bool start_at_return(struct unwinder *unwinder, unw_cursor_t *cursor)
+{
+    unwinder->registers.value[CPU_FRAME_PC]--;
+    return unw_init_remote(cursor, unwinder->space, unwinder) == 0;
+}
+
+enum step {
+    STEP_FAILED,
+    STEP_AT_END,
+    STEP_BY_RULES,
+    STEP_BY_POINTER,
+};
+
+/* A frame pointer leads to the caller's, which the return address follows. Go always has them, and
+ * goes from a thread's stack to a goroutine's. Elsewhere it is a guess. */
+static enum step follow_frame_pointer(struct unwinder *unwinder, unw_cursor_t *cursor, uint64_t sp,
+                                      bool is_go)
+{
+    unw_word_t fp, *next = unwinder->registers.value;
+    if (unw_get_reg(cursor, CPU_FRAME_FP, &fp) < 0)
+        return STEP_FAILED;
+    if (is_go && fp == 0)
+        return STEP_AT_END;
+    uint64_t end =
+        unwinder->capture->copy ? unwinder->window.end - sizeof fp : sp + LARGEST_GUESSED_FRAME;
+    if (fp % sizeof fp || (!is_go && !range_has((struct range){sp, end}, fp)) ||
+        access_mem(NULL, fp, &next[CPU_FRAME_FP], false, unwinder) < 0 ||
+        access_mem(NULL, fp + sizeof fp, &next[CPU_FRAME_PC], false, unwinder) < 0 ||
+        !next[CPU_FRAME_PC])
+        return STEP_FAILED;
+    next[CPU_FRAME_SP] = fp + 2 * sizeof fp;
+    return start_at_return(unwinder, cursor) ? STEP_BY_POINTER : STEP_FAILED;
+}
+
+/* Frames that follow a guess are kept only if they lead to the thread's entry, or fill the stack.
+ */
 static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct stack *stack)
 {
-    while (stack->depth < STACK_MAX_FRAMES) {
-        uint64_t address = frame_address(unwinder, cursor, stack);
+    size_t certain = STACK_MAX_FRAMES;
+    enum step step = STEP_BY_POINTER;
+    while (step >= STEP_BY_RULES && stack->depth < STACK_MAX_FRAMES) {
+        uint64_t address = frame_address(unwinder, cursor, step == STEP_BY_POINTER, stack);
         const struct module *module = loaded_find(unwinder->loaded, address);
-        unw_get_reg(cursor, UNW_REG_SP, &stack->sp[stack->depth]);
-        stack->frames[stack->depth++] = (struct frame){module, address};
-        stack->left_known_code = !module;
-        if (!module || !module->elf)
-            return;
+        uint64_t *sp = &stack->sp[stack->depth];
+        unw_get_reg(cursor, UNW_REG_SP, sp);
+        stack->frames[stack->depth++] =
+            (struct frame){module ? module : unwinder->loaded->jit, address};
+        stack->left_known_code |= !module;
 
-        unwinder->module = module;
+        unwinder->module = module && module->elf ? module : NULL;
+        unwinder->has_no_rules = !unwinder->module;
         unwinder->reads = 0;
-        int more = unw_step(cursor);
-        if (more <= 0) {
-            stack->truncated = more < 0;
-            return;
+        int more = unwinder->module ? unw_step(cursor) : -1;
+        step = more > 0 ? STEP_BY_RULES : more == 0 ? STEP_AT_END : STEP_FAILED;
+        if (step == STEP_FAILED && unwinder->has_no_rules) {
+            bool is_go = unwinder->module && elf_file_is_go(module->elf);
+            certain = is_go ? certain : min_u64(certain, stack->depth);
+            step = follow_frame_pointer(unwinder, cursor, *sp, is_go);
         }
     }
+    stack->truncated = step != STEP_AT_END;
+    if (step == STEP_FAILED)
+        stack->depth = min_u64(stack->depth, certain);
 }
 
 void unwinder_walk(struct unwinder *unwinder, const struct capture *capture, struct stack *stack)
@@ -220,7 +273,6 @@ void unwinder_walk(struct unwinder *unwinder, const struct capture *capture, str
     unwinder->capture = capture;
     unwinder->left_copy = false;
     unwinder->registers = *capture->registers;
-    unwinder->registers.value[CPU_FRAME_PC]--; /* libunwind takes the first pc as it is */
     unwinder->module = NULL;
     unwinder->reads = 0;
     uint64_t sp = unwinder->registers.value[CPU_FRAME_SP];
@@ -234,7 +286,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct capture *capture, str
     stack->left_known_code = false;
     unw_cursor_t cursor;
     masking_suppress(true);
-    if (unw_init_remote(&cursor, unwinder->space, unwinder) == 0)
+    if (start_at_return(unwinder, &cursor))
         walk_frames(unwinder, &cursor, stack);
     masking_suppress(false);
     stack->left_copy = unwinder->left_copy && stack->truncated;

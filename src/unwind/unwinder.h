@@ -13,7 +13,7 @@ struct stack {
     bool interrupted;     /* it has a signal frame */
     bool truncated;
     bool left_copy;       /* it needed memory that was not copied */
-    bool left_known_code; /* it ended at an address outside every module */
+    bool left_known_code; /* it has an address outside every module */
 };
 
 /* A thread at the return from a call. */

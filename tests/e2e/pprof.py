@@ -81,6 +81,10 @@ class Profile:
     def at(self, leaf):
         return totals(self.samples_at(leaf))
 
+    def through(self, function):
+        """The samples that have this function on their stack."""
+        return [sample for sample in self.samples if function in sample.functions]
+
     def by_leaf(self):
         return {leaf: self.at(leaf) for leaf in {each.stack[0].function for each in self.samples}}
 

@@ -6,10 +6,9 @@ import statistics
 
 import pytest
 
+from estimates import SIGMAS
 from pprof import Values
 from unharmed import assert_says
-
-SIGMAS = 5.5
 
 
 def highest_rate(profile):

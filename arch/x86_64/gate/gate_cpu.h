@@ -17,6 +17,11 @@ static inline uint64_t gate_result(const struct frame_registers *registers)
     return registers->value[0];
 }
 
+static inline void gate_set_result(struct frame_registers *registers, uint64_t result)
+{
+    registers->value[0] = result;
+}
+
 static inline void gate_copy(void *to, const void *from, uint64_t size)
 {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");

@@ -90,14 +90,15 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
                                     : unwind_parked(drain, tid, record, pending);
     if (!stack)
         return;
-    if (record->untracked)
+    bool has_frees = !probe->setup->signatures.items[0].meaning.never_freed;
+    if (record->untracked && has_frees)
         notes_add(probe->setup->notes,
                   "the table of sampled blocks was full; what did not fit is in "
                   "use under [lost], freed or not: use a higher rate");
-    heap_allocate(probe->heap,
-                  &(struct allocation){drain->id_base + record->serial, record->size,
-                                       max_u64(record->rate, 1), stack->frames, stack->depth,
-                                       stack->truncated, record->untracked, drain->now});
+    heap_allocate(probe->heap, &(struct allocation){has_frees ? drain->id_base + record->serial : 0,
+                                                    record->size, max_u64(record->rate, 1),
+                                                    stack->frames, stack->depth, stack->truncated,
+                                                    record->untracked, drain->now});
 }
 
 /* Whether the loader must wait, until a new library is hooked. */

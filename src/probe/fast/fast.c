@@ -62,6 +62,27 @@ static int fast_prepare(struct probe *probe, struct failure *why)
     return arm_gate(fast, tid, &probe->setup->random, why);
 }
 
+static int check_hook(const struct hook *hook, struct failure *why)
+{
+    struct detour detour;
+    if (max_u64(hook->meaning.size, hook->meaning.block) > CPU_REGISTER_ARGUMENTS)
+        return fail(why, ENOTSUP, "that argument is passed on the stack");
+    if (hook->meaning.throws && !hook->stand_in)
+        return fail(why, ENOTSUP, "it may throw, and no malloc can stand in for it");
+    if (hook->code.start % CPU_PAGE_SIZE > CPU_PAGE_SIZE - CPU_JUMP_SIZE)
+        return fail(why, ENOTSUP, "a jump at its entry would cross a page, and could be torn");
+    int result = detour_build(hook_entry_code(hook), CPU_JUMP_SIZE, hook->code.start, &detour, why);
+    if (result == 0 && hook->room < detour.displaced)
+        return fail(why, ENOTSUP, "it jumps into its own first bytes");
+    return result;
+}
+
+static int fast_check_hook(const struct hook *hook, struct failure *why)
+{
+    int result = check_hook(hook, why);
+    return result < 0 ? remedy(why, result, "Try --breakpoints trap, which is very slow.") : 0;
+}
+
 static int fast_place(struct probe *probe, struct hook *hook, struct failure *why)
 {
     struct fast *fast = probe->state;
@@ -71,8 +92,6 @@ static int fast_place(struct probe *probe, struct hook *hook, struct failure *wh
     for (size_t area = 0; result == -ERANGE && area < REGION_AREAS && region_slots(region, area);
          area++)
         result = slots_place(&fast->slots, region, area, &fast->image, tid, hook, why);
-    if (result == -ENOTSUP)
-        return remedy(why, result, "--breakpoints trap needs less room there, but is very slow.");
     if (result != -ERANGE)
         return result;
 
@@ -140,6 +159,8 @@ static void fast_release(struct probe *probe)
 const struct probe_kind PROBE_FAST = {
     .name = "fast",
     .state_size = sizeof(struct fast),
+    .check_process = region_check_seccomp,
+    .check_hook = fast_check_hook,
     .prepare = fast_prepare,
     .place = fast_place,
     .disarm = fast_disarm,

@@ -26,7 +26,7 @@
 
 bool region_find(pid_t tid, const struct mapping *mapping, struct region *region)
 {
-    if (mapping->offset != GATE_SHARED_AT || strcmp(mapping->path, "/memfd:" GATE_NAME) != 0)
+    if (mapping->offset != GATE_SHARED_AT || strcmp(mapping->path, REGION_PATH) != 0)
         return false;
     region->start = mapping->range.start - mapping->offset;
     region->shared_size = mapping->range.end - mapping->range.start;
@@ -39,7 +39,7 @@ uint64_t region_slots(const struct region *region, size_t area)
     return area == 0 ? region->start + GATE_SLOTS_AT : region->directory.islands[area - 1];
 }
 
-static int check_seccomp(const struct probe *probe, struct failure *why)
+int region_check_seccomp(const struct probe *probe, struct failure *why)
 {
     int result = seccomp_check(probe->tracee, mappings_trial, why);
     if (result == -EACCES && probe->setup->trust_seccomp)
@@ -72,7 +72,7 @@ static int borrow_thread(struct loan *loan, struct probe *probe, struct injectio
                          struct failure *why)
 {
     *loan = (struct loan){{call_in_target, injection, .doing = &loan->doing}, NULL};
-    int result = check_seccomp(probe, why);
+    int result = region_check_seccomp(probe, why);
     if (result < 0)
         return result;
     if (slack_offer(probe, NULL, take_slack, &loan->caller.name) < 0)

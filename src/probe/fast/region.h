@@ -6,6 +6,8 @@
 #include "probe/probe.h"
 #include "trace/inject.h"
 
+#define REGION_PATH "/memfd:" GATE_NAME
+
 /* All zeros is none. */
 struct region {
     uint64_t start;
@@ -15,6 +17,8 @@ struct region {
 
 /* Whether this mapping is the shared part of a finished gate. */
 bool region_find(pid_t tid, const struct mapping *mapping, struct region *region);
+
+MUST_CHECK int region_check_seccomp(const struct probe *probe, struct failure *why);
 
 /* Gives a held tracee a gate with new, zeroed data, reusing an old one if no thread is in that.
  * Returns our descriptor for the data, or -errno. */

@@ -50,6 +50,15 @@ static int remove_stub(void *context, struct range slack)
     return -ENOSPC;
 }
 
+bool remnants_may_exist(const struct maps *maps)
+{
+    VEC_EACH (mapping, &maps->mappings) {
+        if (strcmp(mapping->path, REGION_PATH) == 0)
+            return true;
+    }
+    return false;
+}
+
 int remnants_remove(struct probe *probe, struct failure *why)
 {
     pid_t tid = tracee_live_tid(probe->tracee);

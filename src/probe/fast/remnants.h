@@ -3,5 +3,7 @@
 
 #include "probe/probe.h"
 
+bool remnants_may_exist(const struct maps *maps);
+
 /* Restores that code in a held tracee. -EAGAIN if a thread is still on its way through the stub. */
 MUST_CHECK int remnants_remove(struct probe *probe, struct failure *why);

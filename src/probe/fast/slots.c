@@ -7,7 +7,6 @@
 #include "trace/memory.h"
 
 #define THUNK_AT 64
-#define FUNCTION_BYTES 64
 
 _Static_assert(sizeof(struct gate_hook) <= THUNK_AT &&
                    THUNK_AT + THUNK_MAX_BYTES + DETOUR_MAX_BYTES <= GATE_SLOT_SIZE,
@@ -61,7 +60,7 @@ static int build(uint64_t gate, const struct image *image, const struct hook *ho
 {
     struct thunk thunk;
     struct gate_hook *head = memset(contents, 0, sizeof *contents);
-    struct code function = module_code(hook->module, hook->code.start, FUNCTION_BYTES);
+    struct code function = hook_entry_code(hook);
     build_thunk(gate, image, &hook->meaning, slot, &thunk);
     head->detour = slot + THUNK_AT + thunk.size;
     if (!thunk_jump(function.address, slot + THUNK_AT + thunk.entry, head->jump))
@@ -69,12 +68,11 @@ static int build(uint64_t gate, const struct image *image, const struct hook *ho
     int result = detour_build(function, CPU_JUMP_SIZE, head->detour, &contents->detour, why);
     if (result < 0)
         return result;
-    if (hook->room < contents->detour.displaced)
-        return fail(why, ENOTSUP, "it jumps into its own first bytes");
 
     head->magic = GATE_MAGIC;
     head->entry = function.address;
     head->meaning = hook->meaning;
+    head->stand_in = hook->stand_in;
     memcpy(head->original, function.bytes, CPU_JUMP_SIZE);
     memcpy(contents->bytes + THUNK_AT, thunk.bytes, thunk.size);
     memcpy(contents->bytes + THUNK_AT + thunk.size, contents->detour.bytes, contents->detour.size);
@@ -103,8 +101,6 @@ static int write_slot(pid_t tid, uint64_t slot, const struct contents *contents,
 int slots_place(slot_list *slots, const struct region *region, size_t area,
                 const struct image *image, pid_t tid, struct hook *hook, struct failure *why)
 {
-    if (hook->code.start % CPU_PAGE_SIZE > CPU_PAGE_SIZE - CPU_JUMP_SIZE)
-        return fail(why, ENOTSUP, "a jump at its entry would cross a page, and could be torn");
     struct contents contents;
     size_t used = 0;
     VEC_EACH (old, slots) {

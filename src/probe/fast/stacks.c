@@ -62,7 +62,8 @@ static bool is_one_piece(pid_t tid, const struct stack *stack, struct range rang
 void stacks_learn(struct stacks *stacks, const struct probe *probe, pid_t tid,
                   const struct stack *stack)
 {
-    if (stack->truncated || stack->interrupted || stack->depth < 2 ||
+    /* The callers of a cgo call are on a goroutine's stack, which no copy would hold. */
+    if (probe->loaded.has_go || stack->truncated || stack->interrupted || stack->depth < 2 ||
         stack->sp[stack->depth - 1] - stack->sp[0] > COPY_LARGE_SIZE)
         return;
     struct range range = {align_down(stack->sp[0], CPU_PAGE_SIZE), stack->sp[stack->depth - 1]};

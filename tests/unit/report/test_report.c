@@ -31,6 +31,12 @@ size_t namer_describe(struct namer *namer, const struct module *module, uint64_t
     return address % 2 ? 0 : 2;
 }
 
+struct name_quality namer_quality(struct namer *namer, const struct module *module)
+{
+    (void)namer;
+    return (struct name_quality){module->is_main ? NAMES_WITH_LINES : NAMES_OF_EXPORTS, NULL};
+}
+
 const char *elf_file_build_id(const struct elf_file *file)
 {
     (void)file;
@@ -39,7 +45,7 @@ const char *elf_file_build_id(const struct elf_file *file)
 
 #define SOME_FILE ((struct elf_file *)&lookups)
 static const struct module PROGRAM = {"/bin/program", SOME_FILE, .bias = 0x800,
-                                      .code = {0x1000, 0x2000}};
+                                      .code = {0x1000, 0x2000}, .is_main = true};
 static const struct module LIBRARY = {"/lib/library.so", SOME_FILE, .bias = 0x3000,
                                       .code = {0x3000, 0x4000}};
 
@@ -206,7 +212,9 @@ static void test_summary_gives_totals_and_sites_by_bytes_in_use(void **state)
     assert_said(fixture, "5 KiB (exact) in 4 blocks");
     assert_said(fixture, "1 KiB (exact) in 3 blocks, allocated since the attach and still live");
     assert_said(fixture, "4 taken, 3 live");
-    assert_said(fixture, "1 of 4 stacks");
+    assert_said(fixture, "75% are complete, and 75% of frames have names");
+    assert_said(fixture, "unwind information is missing: in library.so.");
+    assert_said(fixture, "No debug information for library.so.");
     assert_true(assert_said(fixture, "924 B exact  inner (a.c:4)") <
                 assert_said(fixture, "library.so+0x3"));
     assert_true(assert_said(fixture, "library.so+0x3") < assert_said(fixture, "inner (a.c:2)"));

@@ -1,0 +1,44 @@
+#include "probe/expectations.h"
+
+#include <errno.h>
+
+static bool was_found(const struct probe *probe, const struct signature *signature)
+{
+    VEC_EACH (hook, &probe->hooks) {
+        if (hook->signature == signature)
+            return true;
+    }
+    return false;
+}
+
+static int check_custom(const struct probe *probe, struct failure *why)
+{
+    struct signatures signatures = probe->setup->signatures;
+    for (const struct signature *each = signatures.items;
+         each < signatures.items + signatures.count; each++) {
+        if (each->is_custom && !was_found(probe, each))
+            return remedy(
+                why,
+                fail(why, ENOENT, "none of its files defines a function %s of its own", each->name),
+                "Check the name with nm; C++ and Rust need the mangled one. An inlined function "
+                "cannot be hooked, and a stripped one needs --debug-dir.");
+    }
+    return 0;
+}
+
+int expectations_check(const struct probe *probe, bool may_load_more, struct failure *why)
+{
+    if (probe->setup->signatures.items[0].is_custom)
+        return check_custom(probe, why);
+    /* In the midst of an exec there is no auxiliary vector yet. */
+    if (probe_has_allocator(probe) || (may_load_more && (!probe->entry || probe->loader_base)))
+        return 0;
+    if (probe->loaded.has_go)
+        return remedy(why, fail(why, ENOENT, "it is a Go program with no C allocator"),
+                      "Go has a heap profile of its own: import net/http/pprof, and fetch "
+                      "/debug/pprof/heap.");
+    return remedy(why, fail(why, ENOENT, "no allocator found: none of its files defines malloc"),
+                  "A static program that is stripped needs its symbol table: give the directory of "
+                  "its debug file, or of a copy that is not stripped, with --debug-dir. For "
+                  "another allocator use --alloc.");
+}

@@ -1,0 +1,64 @@
+#include "report/quality.h"
+
+#include <string.h>
+
+#define FILES_SHOWN 5
+
+static const char *file_of(const struct profile *profile, uint32_t mapping)
+{
+    return mapping ? basename(profile_string(profile, profile_mapping(profile, mapping)->file))
+                   : "generated code";
+}
+
+/* `counts` is by the id of the mapping, and is used up. */
+static char *list_files(const struct profile *profile, double *counts)
+{
+    char *list = NULL;
+    for (size_t shown = 0; shown <= FILES_SHOWN; shown++) {
+        uint32_t most = 0;
+        for (uint32_t id = 1; id <= profile->mappings.count; id++)
+            most = counts[id] > counts[most] ? id : most;
+        if (counts[most] == 0)
+            break;
+        const char *file = file_of(profile, most);
+        for (uint32_t id = 0; id <= profile->mappings.count; id++)
+            counts[id] = strcmp(file_of(profile, id), file) == 0 ? 0 : counts[id];
+        char *longer = xformat("%s%s%s", list ? list : "", list ? ", " : "",
+                               shown < FILES_SHOWN ? file : "and more");
+        free(list);
+        list = longer;
+    }
+    free(counts);
+    return list;
+}
+
+struct quality quality_measure(const struct profile *profile, const struct snapshot *snapshot)
+{
+    double *cuts = xzalloc(profile->mappings.count + 1, sizeof *cuts);
+    double *bare = xzalloc(profile->mappings.count + 1, sizeof *bare);
+    double stacks = 0, complete = 0, frames = 0, named = 0;
+    VEC_EACH (row, &snapshot->rows) {
+        const struct profile_sample *sample = &profile->samples.items[row - snapshot->rows.items];
+        double weight = (double)row->samples;
+        stacks += weight;
+        complete += row->depth && !row->truncated ? weight : 0;
+        for (size_t i = 0; i < row->depth; i++) {
+            const struct profile_location *location =
+                profile_location(profile, sample->locations[i]);
+            frames += weight;
+            named += location->line_count ? weight : 0;
+            if (location->mapping && !profile_mapping(profile, location->mapping)->has_debug_info)
+                bare[location->mapping] += weight;
+            if (row->truncated && i + 1 == row->depth && row->depth < STACK_MAX_FRAMES)
+                cuts[location->mapping] += weight;
+        }
+    }
+    return (struct quality){stacks > 0 ? complete / stacks : 1, frames > 0 ? named / frames : 1,
+                            list_files(profile, cuts), list_files(profile, bare)};
+}
+
+void quality_release(struct quality *quality)
+{
+    free(quality->cut_in);
+    free(quality->without_debug_info);
+}

@@ -1,0 +1,197 @@
+#include "report/wrappers.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "output/buffer.h"
+
+static const char *const WRAPPERS[] = {
+    /* allocators, and C's usual helpers */
+    "(__libc_|__wrap_|__GI_|_)*(malloc|calloc|realloc|reallocarray|(posix_)?memalign|aligned_alloc|"
+    "p?valloc)",
+    "(je|_rjem|tc|mi)_.*",
+    "(__GI_)?_*(strn?dup|wcsdup)",
+    "(ruby_)?x(malloc|calloc|realloc|zalloc|strn?dup|memdup)2?",
+    "z(try)?(malloc|calloc|realloc|strdup)(_usable|_usable_internal)?",
+    "g_(try_)?(malloc0?|realloc|strn?dup|memdup2?|slice_alloc0?)(_n)?",
+    "CRYPTO_(malloc|zalloc|realloc|strn?dup|memdup)",
+    "_?Py(Mem|Object)_(Raw)?(Malloc|Calloc|Realloc)",
+    "sqlite3_?(Mem|Db)?([Mm]alloc|[Rr]ealloc)(64|Zero|Raw|RawNN)?",
+    "ngx_(alloc|calloc|memalign)",
+    /* C++, and Rust's std */
+    "operator new(\\[])?",
+    "(std|__gnu_cxx)::.*",
+    /* Rust */
+    "(__rustc(\\[[0-9a-f]+])?::)?__(rust|rdl|rg)_(alloc|realloc|alloc_zeroed)",
+    "<*(alloc|core|std|hashbrown|(tikv_)?jemallocator|mimalloc)::.*",
+    "<.* as (alloc::|core::alloc::).*",
+    /* cgo */
+    "_cgo_[0-9a-f]+_C2?func_.*",
+    ".*\\._(C2?func_.*|cgo_cmalloc)",
+    "runtime\\.(asm)?cgocall(\\.abi0)?",
+};
+
+/* Inlined library code often has only a bare name. */
+static const char *const WRAPPER_DIRECTORIES[] = {"/include/c++/", "/library/alloc/src/",
+                                                  "/library/core/src/"};
+
+int wrappers_add(struct wrappers *wrappers, const char *pattern, struct failure *why)
+{
+    regex_t *compiled = xzalloc(1, sizeof *compiled);
+    int error = regcomp(compiled, pattern, REG_EXTENDED);
+    if (error == 0) {
+        VEC_PUSH(&wrappers->patterns, compiled);
+        return 0;
+    }
+    char text[128];
+    regerror(error, compiled, text, sizeof text);
+    free(compiled);
+    return remedy(why, fail(why, EINVAL, "'%.200s' is not a regular expression: %s", pattern, text),
+                  "Give one that matches whole function names, such as 'pool_alloc|my_.*dup'.");
+}
+
+void wrappers_release(struct wrappers *wrappers)
+{
+    VEC_EACH (pattern, &wrappers->patterns) {
+        regfree(*pattern);
+        free(*pattern);
+    }
+    VEC_FREE(&wrappers->patterns);
+}
+
+/* POSIX takes the longest match at the leftmost place. */
+static bool matches(const struct wrappers *wrappers, const char *name)
+{
+    for (size_t i = 0; wrappers && i < wrappers->patterns.count; i++) {
+        regmatch_t match;
+        if (regexec(wrappers->patterns.items[i], name, 1, &match, 0) == 0 && match.rm_so == 0 &&
+            !name[match.rm_eo])
+            return true;
+    }
+    return false;
+}
+
+/* By the id of the function. */
+static bool *mark_wrappers(const struct wrappers *own, const struct profile *profile)
+{
+    struct wrappers built_in = {0};
+    struct failure why;
+    for (size_t i = 0; i < COUNT_OF(WRAPPERS); i++) {
+        char *anchored = xformat("^(%s)$", WRAPPERS[i]);
+        if (wrappers_add(&built_in, anchored, &why) < 0)
+            abort();
+        free(anchored);
+    }
+    bool *marks = xzalloc(profile->functions.entries.count + 1, sizeof *marks);
+    for (uint32_t id = 1; id <= profile->functions.entries.count; id++) {
+        const struct profile_function *function = profile_function(profile, id);
+        const char *name = profile_string(profile, function->name);
+        for (size_t i = 0; i < COUNT_OF(WRAPPER_DIRECTORIES); i++)
+            marks[id] |=
+                strstr(profile_string(profile, function->file), WRAPPER_DIRECTORIES[i]) != NULL;
+        marks[id] = marks[id] || matches(&built_in, name) || matches(own, name);
+    }
+    wrappers_release(&built_in);
+    return marks;
+}
+
+/* If it is wrappers all the way, that is the leaf. */
+static struct profile_place find_site(const struct profile *profile,
+                                      const struct profile_sample *sample, const bool *is_wrapper)
+{
+    for (size_t frame = 0; frame < sample->depth; frame++) {
+        const struct profile_location *location =
+            profile_location(profile, sample->locations[frame]);
+        size_t line = 0;
+        while (line < location->line_count && is_wrapper[location->lines[line].function])
+            line++;
+        if (location->is_made_up && frame > 0)
+            break;
+        if (line < location->line_count || line == 0)
+            return (struct profile_place){(uint32_t)frame, (uint32_t)line};
+    }
+    return (struct profile_place){0};
+}
+
+enum {
+    BELOW_A_SITE = 1,
+    AT_OR_ABOVE_A_SITE = 2,
+};
+
+static void note_uses(const struct profile *profile, const struct profile_sample *sample,
+                      uint8_t *uses)
+{
+    for (size_t frame = 0; frame < sample->depth; frame++) {
+        const struct profile_location *location =
+            profile_location(profile, sample->locations[frame]);
+        for (size_t line = 0; line < location->line_count; line++) {
+            bool below = frame < sample->site.frame ||
+                         (frame == sample->site.frame && line < sample->site.line);
+            uses[location->lines[line].function] |= below ? BELOW_A_SITE : AT_OR_ABOVE_A_SITE;
+        }
+    }
+}
+
+/* pprof matches a name up to its parameters. */
+static size_t matched_length(const char *name)
+{
+    static const char *const NO_PARAMETERS[] = {"(anonymous namespace)", "operator()"};
+    const char *at = name;
+    while (*at) {
+        size_t skip = *at != '(';
+        for (size_t i = 0; i < COUNT_OF(NO_PARAMETERS); i++)
+            skip = strncmp(at, NO_PARAMETERS[i], strlen(NO_PARAMETERS[i])) == 0
+                       ? strlen(NO_PARAMETERS[i])
+                       : skip;
+        if (!skip)
+            break;
+        at += skip;
+    }
+    return (size_t)(at - name);
+}
+
+static void append_escaped(struct buffer *pattern, const char *name)
+{
+    if (pattern->count)
+        buffer_append(pattern, "|", 1);
+    for (; *name; name++) {
+        if (strchr("\\.+*?()|[]{}^$", *name))
+            buffer_append(pattern, "\\", 1);
+        buffer_append(pattern, name, 1);
+    }
+}
+
+/* pprof drops everything below the outermost frame that matches. A pattern such as std::.* would so
+ * hide all that a std::thread runs. It gets a list of the functions that only ever wrap. */
+static void set_drop_frames(struct profile *profile, const uint8_t *uses)
+{
+    struct intern names = {0};
+    uint8_t *by_name = xzalloc(profile->functions.entries.count, 1);
+    for (uint32_t id = 1; id <= profile->functions.entries.count; id++) {
+        const char *name = profile_string(profile, profile_function(profile, id)->name);
+        by_name[intern_add(&names, name, matched_length(name))] |= uses[id];
+    }
+    struct buffer pattern = {0};
+    for (size_t i = 0; i < names.entries.count; i++) {
+        if (by_name[i] == BELOW_A_SITE && names.entries.items[i].size)
+            append_escaped(&pattern, names.entries.items[i].bytes);
+    }
+    buffer_append(&pattern, "", 1);
+    profile->drop_frames = profile_add_string(profile, (const char *)pattern.items);
+    VEC_FREE(&pattern);
+    free(by_name);
+    intern_clear(&names);
+}
+
+void wrappers_apply(const struct wrappers *own, struct profile *profile)
+{
+    bool *is_wrapper = mark_wrappers(own, profile);
+    uint8_t *uses = xzalloc(profile->functions.entries.count + 1, 1);
+    VEC_EACH (sample, &profile->samples) {
+        sample->site = find_site(profile, sample, is_wrapper);
+        note_uses(profile, sample, uses);
+    }
+    set_drop_frames(profile, uses);
+    free(uses);
+    free(is_wrapper);
+}

@@ -1,0 +1,19 @@
+/* Allocators' wrappers: the functions that reports look through, to the code that called them. */
+#pragma once
+
+#include <regex.h>
+
+#include "base/failure.h"
+#include "output/profile.h"
+
+/* The user's own, beside the built-in ones. All zeros is none. */
+struct wrappers {
+    VEC(regex_t *) patterns;
+};
+
+/* An extended regular expression for whole function names. */
+MUST_CHECK int wrappers_add(struct wrappers *wrappers, const char *pattern, struct failure *why);
+void wrappers_release(struct wrappers *wrappers);
+
+/* Sets each sample's call site, and the profile's drop_frames to agree. `own` may be NULL. */
+void wrappers_apply(const struct wrappers *own, struct profile *profile);

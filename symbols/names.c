@@ -1,0 +1,72 @@
+#include "symbols/names.h"
+
+#include <elfutils/libdwelf.h>
+
+#include "symbols/sections.h"
+
+static bool has_dwarf(Elf *elf)
+{
+    return section_exists(elf, ".debug_info") || section_exists(elf, ".zdebug_info");
+}
+
+/* After dwz, some entries are in a second file. Unless given that, libdw would open whatever path
+ * the first one names. */
+static bool add_shared_dwarf(struct names *names, const struct module *module)
+{
+    const char *path;
+    const void *id;
+    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(names->dwarf, &path, &id);
+    if (id_size <= 0)
+        return id_size == 0;
+    const char *owner = names->debug.elf ? names->debug.path : module->path;
+    names->shared = debug_file_find_shared(module, owner, path, id, (size_t)id_size);
+    if (names->shared.elf)
+        names->shared_dwarf = dwarf_begin_elf(names->shared.elf, DWARF_C_READ, NULL);
+    if (!names->shared_dwarf || dwelf_dwarf_gnu_debugaltlink(names->shared_dwarf, &path, &id) != 0)
+        return false;
+    dwarf_setalt(names->dwarf, names->shared_dwarf);
+    return true;
+}
+
+void names_open(struct names *names, const struct module *module)
+{
+    const struct elf_image *image = &module->elf->image;
+    *names = (struct names){.handle = elf_handle_open(image)};
+    Elf *own = names->handle.elf;
+    if (!has_dwarf(own))
+        names->debug = debug_file_find(module, own, true);
+    Elf *best = names->debug.elf ? names->debug.elf : own;
+    names->dwarf = has_dwarf(best) ? dwarf_begin_elf(best, DWARF_C_READ, NULL) : NULL;
+    if (names->dwarf && add_shared_dwarf(names, module))
+        names->scopes = dwarf_scopes_create(names->dwarf);
+
+    struct symbol_table tables[TABLE_COUNT];
+    symbol_tables_find(image, own, tables);
+    if (tables[TABLE_FULL].count == 0)
+        tables[TABLE_FULL] = symbol_table_of(best);
+    if (tables[TABLE_FULL].count == 0) {
+        names->mini = debug_file_unpack(own);
+        tables[TABLE_FULL] = symbol_table_of(names->mini.elf);
+    }
+    symbol_index_build(&names->symbols, tables, TABLE_COUNT);
+    names->go = go_table_find(image, own);
+
+    names->quality.source = names->mini.elf ? names->mini.path : names->debug.path;
+    names->quality.level = names->scopes                ? NAMES_WITH_LINES
+                           : names->go.function_count   ? NAMES_OF_GO
+                           : tables[TABLE_FULL].count   ? NAMES_OF_FUNCTIONS
+                           : names->symbols.names.count ? NAMES_OF_EXPORTS
+                                                        : NAMES_NONE;
+}
+
+void names_close(struct names *names)
+{
+    symbol_index_release(&names->symbols);
+    dwarf_scopes_destroy(names->scopes);
+    dwarf_end(names->dwarf);
+    dwarf_end(names->shared_dwarf);
+    debug_file_close(&names->mini);
+    debug_file_close(&names->shared);
+    debug_file_close(&names->debug);
+    elf_handle_close(&names->handle);
+}

@@ -1,0 +1,56 @@
+"""However a program was built, it gets true counts and its whole stack with no further set-up."""
+
+import os
+
+import pytest
+
+from estimates import predicted
+from pprof import Values, totals
+from unharmed import assert_let_go
+from ways import WAYS
+
+
+@pytest.fixture(scope="module", params=WAYS)
+def built(request, tmp_path_factory):
+    way = WAYS[request.param]
+    return way, way.build(tmp_path_factory.mktemp("way"))
+
+
+def assert_known_stack(sample, site, way):
+    frames = sample.stack[sample.functions.index(site):]
+    known = [site, "inlined", "outer", "main"] if way.lines else [site, "outer", "main"]
+    assert [frame.function for frame in frames[: len(known)]] == known
+    assert frames[-1].function == ("_start" if way.reaches_entry else "[truncated]")
+    if way.lines:
+        assert all(frame.file.endswith("ways.c") and frame.line for frame in frames[: len(known)])
+
+
+def test_counts_are_exact_or_unbiased_and_stacks_are_whole(built, spawn, attach):
+    way, program = built
+    target = spawn(program, env=os.environ | {"LD_PRELOAD": way.preload})
+    sites = target.read_line().split()
+    code = target.code()
+
+    def profile(rounds, rate):
+        tracer = attach(target, *way.options.split(), rate=rate, cwd=program.parent)
+        target.work(rounds)
+        found = tracer.finish()
+        assert "warning" not in tracer.stderr
+        assert_let_go(target, code)
+        samples = {site: found.through(site) for site in sites}
+        return {site: [each for each in samples[site] if "seed" not in each.functions]
+                for site in sites if samples[site]}
+
+    exact = profile(20, rate=1)
+    expected = [way.only] if way.only else sites
+    assert {site: totals(exact[site]) for site in exact} == {
+        site: Values(20, 20 * 256, 10, 10 * 256) for site in expected
+    }
+    for site, [sample] in exact.items():
+        assert_known_stack(sample, site, way)
+
+    coarse = profile(1000, rate=1024)  # The bound is 30%; a second draw would add 75%.
+    assert {site: totals(coarse[site]) for site in coarse} == {
+        site: predicted(1000, [256], 1024) for site in expected
+    }
+    assert target.finish() == 0
