@@ -22,7 +22,7 @@ packages_of() {
         echo libcmocka-dev python3-pytest golang-go graphviz redis-server redis-tools sqlite3 \
             gcc-multilib binutils libjemalloc2 libtcmalloc-minimal4 libgoogle-perftools4 \
             libmimalloc2.0 g++ clang lld clang-format rustc nodejs musl-tools dwz debuginfod xz-utils \
-            libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev
+            libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev libc6-dbg
         ;;
     bench) echo python3 heaptrack gdb zstd libjemalloc2 redis-server redis-tools ;;
     bpftrace) echo bpftrace ;;

@@ -174,15 +174,15 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest)
     snapshot->thinned_to = heap->thinned_to;
     snapshot->rows.items = xcopy(heap->rows.items, heap->rows.count * sizeof *heap->rows.items);
     snapshot->rows.count = snapshot->rows.capacity = heap->rows.count;
-    struct estimate young_objects = {0};
     MAP_EACH (slot, &heap->live) {
         const struct block *block = map_value_at(&heap->live, slot);
         struct estimate *measures = snapshot->rows.items[block->row].measures;
         if (block->time <= latest)
             count_block(block, &measures[INUSE_OBJECTS], &measures[INUSE_SPACE]);
         else
-            count_block(block, &young_objects, &snapshot->live_space);
+            count_block(block, &snapshot->live_objects, &snapshot->live_space);
     }
+    estimate_add(&snapshot->live_objects, snapshot_total(snapshot, INUSE_OBJECTS));
     estimate_add(&snapshot->live_space, snapshot_total(snapshot, INUSE_SPACE));
     return snapshot;
 }

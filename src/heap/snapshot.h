@@ -32,8 +32,8 @@ struct snapshot_row {
 struct snapshot {
     VEC(struct snapshot_row) rows; /* a row has the same index in every later snapshot */
     uint64_t samples, live_samples;
-    uint64_t thinned_to;        /* the highest rate to which live samples were thinned, or 0 */
-    struct estimate live_space; /* of every age */
+    uint64_t thinned_to; /* the highest rate to which live samples were thinned, or 0 */
+    struct estimate live_objects, live_space; /* of every age */
 };
 
 void snapshot_destroy(struct snapshot *snapshot);

@@ -12,7 +12,7 @@
 
 void pace_start(struct pace *pace, struct throttle *throttle, uint64_t rate, uint64_t now)
 {
-    *pace = (struct pace){throttle, now};
+    *pace = (struct pace){throttle, now, now};
     throttle->tokens = THROTTLE_TOKENS;
     throttle->mark = FIRST_MARK;
     throttle->automatic = rate == RATE_AUTO;
@@ -36,7 +36,8 @@ static void refill(struct throttle *throttle, uint64_t earned)
 uint64_t pace_tick(struct pace *pace, uint64_t now, struct rates *used)
 {
     struct throttle *throttle = pace->throttle;
-    rates_widen(used, throttle->rate);
+    rates_add(used, throttle->rate, now - pace->ticked);
+    pace->ticked = now;
     if (!throttle->automatic)
         return now + IDLE_TICK;
     if (now - pace->refilled >= TICK) {

@@ -13,9 +13,26 @@
 /* Less growth than this is the noise of any process. */
 #define NOTABLE_GROWTH (2 << 20)
 
+#define BLOCK_OVERHEAD 32
+
 bool findings_saw_every_call(const struct run *run)
 {
     return run->rates.highest <= 1;
+}
+
+uint64_t findings_coarsest(const struct snapshot *snapshot, const struct run *run,
+                           enum measure measure)
+{
+    bool allocated = measure == ALLOC_OBJECTS || measure == ALLOC_SPACE;
+    return max_u64(max_u64(run->rates.highest, 1), allocated ? 0 : snapshot->thinned_to);
+}
+
+double findings_margin(const struct snapshot *snapshot, const struct run *run, enum measure measure,
+                       struct estimate estimate)
+{
+    double rate = (double)findings_coarsest(snapshot, run, measure);
+    estimate.variance += rate * (rate - 1);
+    return estimate_margin(estimate);
 }
 
 char *findings_rates(const struct snapshot *snapshot, const struct run *run)
@@ -38,15 +55,23 @@ char *findings_rates(const struct snapshot *snapshot, const struct run *run)
 
 char *findings_blind_spot(const struct snapshot *snapshot, const struct run *run)
 {
-    uint64_t rate = max_u64(run->rates.highest, snapshot->thinned_to);
-    if (rate <= 1 || run->without_frees || run->without_sizes)
+    uint64_t coarsest = findings_coarsest(snapshot, run, INUSE_SPACE);
+    if (coarsest == 1 || run->without_frees || run->without_sizes)
         return NULL;
-    double bytes = SURE_SAMPLES * (double)rate, seconds = ceil(bytes / SLOW_LEAK);
-    double speed = bytes * SECOND / (double)max_u64(run->duration, MILLISECOND);
-    return xformat("This run could have missed a leak of under %s, which is %s/s. To see one of "
-                   "%s/s, run for %s, or give a lower --rate.",
-                   units_size(bytes).text, units_size(speed).text, units_size(SLOW_LEAK).text,
-                   units_duration((uint64_t)fmin(seconds, UINT32_MAX) * SECOND).text);
+    struct units_text any = units_size(SURE_SAMPLES * (double)coarsest);
+    /* Half of a steady leak meets no more than the median rate. */
+    uint64_t median = max_u64(rates_median(&run->rates), snapshot->thinned_to);
+    if (median == 1)
+        return xformat("In a burst of calls, this run could have missed a leak of under %s. A "
+                       "steady one would have shown.",
+                       any.text);
+    double steady = SURE_SAMPLES * (double)min_u64(2 * median, coarsest);
+    return xformat(
+        "This run could have missed a leak of under %s, or a steady one of under %s/s. To see one "
+        "of %s/s, run for %s, or give a lower --rate.",
+        any.text, units_size(steady * SECOND / (double)max_u64(run->duration, MILLISECOND)).text,
+        units_size(SLOW_LEAK).text,
+        units_duration((uint64_t)fmin(ceil(steady / SLOW_LEAK), UINT32_MAX) * SECOND).text);
 }
 
 #define SIGNED(bytes) (bytes) < 0 ? "" : "+", units_size((double)(bytes)).text
@@ -63,9 +88,10 @@ char *findings_memory(const struct snapshot *snapshot, const struct run *run)
                    growth->threads);
 }
 
-static double at_most(struct estimate estimate)
+/* What the blocks can take with the allocator's headers and rounding. */
+static double with_overhead(struct estimate space, struct estimate objects)
 {
-    return estimate.value + estimate_margin(estimate);
+    return space.value + BLOCK_OVERHEAD * objects.value;
 }
 
 static const char *likely_causes(const struct snapshot *snapshot, const struct footprint *growth)
@@ -76,7 +102,9 @@ static const char *likely_causes(const struct snapshot *snapshot, const struct f
     if (growth->shared > own)
         return "shared memory: direct mmap, System V segments or tmpfs files";
     bool mapped_more = growth->mapped >= own / 2;
-    bool allocated_enough = at_most(snapshot_total(snapshot, ALLOC_SPACE)) >= (double)own / 2;
+    bool allocated_enough =
+        with_overhead(snapshot_total(snapshot, ALLOC_SPACE),
+                      snapshot_total(snapshot, ALLOC_OBJECTS)) >= (double)own / 2;
     if (mapped_more && growth->threads > 0)
         return "the stacks and arenas of new threads, or direct mmap";
     if (mapped_more)
@@ -91,9 +119,14 @@ char *findings_other_growth(const struct snapshot *snapshot, const struct run *r
 {
     const struct footprint *growth = &run->growth;
     double total = (double)(growth->anonymous + growth->file + growth->shared + growth->swap);
+    double live = with_overhead(snapshot->live_space, snapshot->live_objects);
     if (!growth->known || run->without_frees || run->without_sizes || total < NOTABLE_GROWTH ||
-        at_most(snapshot->live_space) >= total / 2)
+        live >= total / 2)
         return NULL;
+    if (live + findings_margin(snapshot, run, INUSE_SPACE, snapshot->live_space) >= total / 2)
+        return xformat("The process grew by %s. The samples are too coarse to tell whether that is "
+                       "live allocations: give a --rate such as %s.",
+                       units_size(total).text, total < (100 << 20) ? "64K" : "1M");
     return xformat(
         "The process grew by %s, and most of that is not live allocations. It is likely %s.",
         units_size(total).text, likely_causes(snapshot, growth));

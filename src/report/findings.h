@@ -8,6 +8,14 @@
 /* Whether every call was recorded, so that the allocated figures have no sampling error. */
 bool findings_saw_every_call(const struct run *run);
 
+/* The coarsest rate that a measure was sampled at: 1 if it has no sampling error. */
+uint64_t findings_coarsest(const struct snapshot *snapshot, const struct run *run,
+                           enum measure measure);
+
+/* Two standard errors. The samples cannot show what got none, so one more is allowed for. */
+double findings_margin(const struct snapshot *snapshot, const struct run *run, enum measure measure,
+                       struct estimate estimate);
+
 char *findings_rates(const struct snapshot *snapshot, const struct run *run);
 
 /* How small a leak could have been missed, and how long a run would see one. */

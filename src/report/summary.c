@@ -46,13 +46,14 @@ static struct units_text margin_of(const struct summary *summary, enum measure m
                                    struct estimate estimate)
 {
     struct units_text margin;
-    if (findings_saw_every_call(summary->run) &&
-        (measure == summary->all || !summary->snapshot->thinned_to))
+    if (findings_coarsest(summary->snapshot, summary->run, measure) == 1)
         snprintf(margin.text, sizeof margin.text,
                  snapshot_has_losses(summary->snapshot) ? "lossy" : "exact");
     else
-        snprintf(margin.text, sizeof margin.text, "+/- %.20s",
-                 amount(measure, estimate_margin(estimate)).text);
+        snprintf(
+            margin.text, sizeof margin.text, "+/- %.20s",
+            amount(measure, findings_margin(summary->snapshot, summary->run, measure, estimate))
+                .text);
     return margin;
 }
 
@@ -69,7 +70,9 @@ static void print_total(const struct summary *summary, const char *title, enum m
     double blocks = total_of(summary->profile, objects);
     char in_blocks[48] = "";
     if (measure != objects)
-        snprintf(in_blocks, sizeof in_blocks, " in %.0f block%s", blocks, plural(blocks));
+        snprintf(in_blocks, sizeof in_blocks, " in %s%.0f block%s",
+                 findings_coarsest(summary->snapshot, summary->run, measure) > 1 ? "about " : "",
+                 blocks, plural(blocks));
     say("  %-10s %s (%s)%s%s", title, amount(measure, total_of(summary->profile, measure)).text,
         margin_of(summary, measure, snapshot_total(summary->snapshot, measure)).text, in_blocks,
         remark);
@@ -85,6 +88,11 @@ static void print_totals(const struct summary *summary)
     print_total(summary, "allocated", summary->all, ALLOC_OBJECTS, "");
     if (!run->without_frees)
         print_total(summary, "in use", summary->live, INUSE_OBJECTS, remark);
+    if (run->older_than && !run->without_frees && !run->without_sizes)
+        say("  younger    %s more is live; realloc makes a block young again",
+            units_size(
+                fmax(snapshot->live_space.value - snapshot_total(snapshot, INUSE_SPACE).value, 0))
+                .text);
     char *rates = findings_rates(snapshot, run);
     say("  samples    %" PRIu64 " taken, %" PRIu64 " live; %s", snapshot->samples,
         snapshot->live_samples, rates);
@@ -98,7 +106,7 @@ static void print_site(const struct summary *summary, const struct site *site)
     enum measure measures[] = {summary->live, summary->all};
     const char *titles[] = {"in use", "allocated"};
     char cells[COUNT_OF(measures)][96] = {""};
-    int width = findings_saw_every_call(summary->run) && !summary->snapshot->thinned_to ? 5 : 14;
+    int width = findings_coarsest(summary->snapshot, summary->run, INUSE_SPACE) == 1 ? 5 : 14;
     for (size_t i = summary->run->without_frees; i < COUNT_OF(measures); i++) {
         struct estimate estimate = site ? site->measures[measures[i]] : (struct estimate){0};
         snprintf(cells[i], sizeof cells[i], "%12s %-*s",

@@ -98,10 +98,10 @@ def tool(cleanup, tmp_path):
 @pytest.fixture
 def attach(tool, breakpoints, tmp_path):
     """attach(target, *arguments, rate=1) is a Tracer that is armed and has an output file."""
-    outputs = (tmp_path / f"profile{number}.pb.gz" for number in itertools.count())
+    names = (f"profile{number}.pb.gz" for number in itertools.count())
 
-    def attach(target, *arguments, rate=1, wait=True, **popen_options):
-        output = next(outputs)
+    def attach(target, *arguments, rate=1, wait=True, directory=tmp_path, **popen_options):
+        output = directory / next(names)
         common = ["-p", target.pid, "--breakpoints", breakpoints, "-r", rate, "-o", output]
         tracer = tool(*common, *arguments, output=output, **popen_options)
         if wait:

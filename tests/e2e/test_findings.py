@@ -20,6 +20,7 @@ def test_older_than_puts_the_leak_above_larger_buffers(start, attach, options, t
     target.send("serve 800")
     profile = tracer.profile()
     assert top_site(profile) == top
+    assert bool(re.search(r"younger +[\d.]+ MiB more is live", tracer.stderr)) == bool(options)
     assert profile.at("short_lived").alloc_space > 10 * profile.at("leak").alloc_space
 
 
@@ -64,6 +65,31 @@ def test_growth_by_allocation_is_not_blamed_on_anything_else(start, attach):
     tracer.finish()
     assert_says(tracer.stderr, "live blocks +32 MiB", "threads +0")
     assert "not live allocations" not in tracer.stderr
+
+
+def test_overhead_of_tiny_blocks_is_not_blamed_on_anything_else(start, attach):
+    target = start("loads")
+    tracer = attach(target, rate=512)
+    target.work("crumbs 500000")
+    tracer.finish()
+    assert re.search(r"anonymous \+1\d", tracer.stderr) and "grew by" not in tracer.stderr
+
+
+def test_growth_within_the_blind_spot_is_not_called_something_else(start, attach):
+    target = start("loads")
+    tracer = attach(target, rate="1000G")
+    target.work("crumbs 500000")
+    tracer.finish()
+    assert_says(tracer.stderr, "too coarse to tell", "0 B (+/- 2 TiB)")
+
+
+def test_one_burst_does_not_spoil_the_advice_on_steady_leaks(start, attach):
+    target = start("loads")
+    tracer = attach(target, rate="auto")
+    target.work("tight 1000")
+    target.work("drip 150")
+    tracer.finish()
+    assert_says(tracer.stderr, "in a burst of calls", "a steady one would have shown")
 
 
 def test_our_own_memory_does_not_count_as_the_targets(start, attach):

@@ -36,10 +36,3 @@ def test_locked_memory_does_not_fill_the_gates_sparse_table(start, attach):
     attach(target)
     target.work()
     assert procfs.kibibytes(target.pid, "RssShmem") < 16 * 1024
-
-
-def test_bad_alloc_is_thrown_and_caught(start, record):
-    target = start("throws")
-    code = target.code()
-    assert record(target).total().inuse_space == 100
-    assert_unharmed(target, code)

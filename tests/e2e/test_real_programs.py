@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 
+from programs import SOURCES
+from unharmed import complete_share, wait_until_asleep
 from waiting import PATIENCE
 
 ENTRY_CODE_SIZE = 64
@@ -104,3 +106,15 @@ def test_redis_on_jemalloc_serves_the_same_and_its_stacks_reach_the_entry(spawn,
     assert client("redis-cli", "strlen", "large") == str(LARGE + 1)
     client("redis-cli", "shutdown", "nosave")
     assert target.wait() == 0
+
+
+def test_cpp_program_gives_the_same_output_and_its_stacks_are_complete(spawn, attach):
+    source = (SOURCES / "containers.cc").read_bytes() * 5
+    alone = subprocess.check_output(["clang-format", "--style=GNU"], input=source)
+    target = spawn("clang-format", "--style=GNU")
+    wait_until_asleep(target)
+    tracer = attach(target)
+    assert target.process.communicate(source, timeout=PATIENCE)[0] == alone
+    profile = tracer.profile()
+    assert profile.through("clang::format::reformat")
+    assert complete_share(tracer) >= 99

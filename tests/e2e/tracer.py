@@ -32,11 +32,11 @@ def cap_memory(pid):
 class Tracer(Child):
     """`output` is the file that profile() reads. The arguments must name it too."""
 
-    def __init__(self, arguments, output=None, wrapper=(), **popen_options):
+    def __init__(self, arguments, output=None, wrapper=(), binary=BINARY, **popen_options):
         self.output = output
         self._stdout = tempfile.TemporaryFile()
         defaults = dict(stdin=subprocess.DEVNULL, stdout=self._stdout, stderr=subprocess.PIPE)
-        super().__init__([*wrapper, BINARY, *arguments], **(defaults | popen_options))
+        super().__init__([*wrapper, binary, *arguments], **(defaults | popen_options))
         cap_memory(self.pid)
         self._messages = LineReader(self.process.stderr)
 

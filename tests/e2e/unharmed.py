@@ -1,6 +1,7 @@
 """Checks shared by the tests that a target comes to no harm."""
 
 import contextlib
+import re
 import resource
 
 import procfs
@@ -61,6 +62,11 @@ def untouched(target):
     yield
     assert switches() == before, "the target was woken"
     assert_unharmed(target, code)
+
+
+def complete_share(tracer):
+    """The percentage of complete stacks, from the summary."""
+    return float(re.search(r"([\d.]+)% are complete", tracer.stderr)[1])
 
 
 def assert_says(message, *words):

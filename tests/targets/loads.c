@@ -112,6 +112,9 @@ int main(void)
             release(count);
         else if (strcmp(name, "serve") == 0)
             serve(count);
+        else if (strcmp(name, "crumbs") == 0)
+            while (count--)
+                leak(8);
         else if (strcmp(name, "malloc") == 0)
             touch(leak(count << 20), count);
         else if (strcmp(name, "touch") == 0)

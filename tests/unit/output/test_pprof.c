@@ -47,10 +47,12 @@ static void test_profile_is_gzipped_profile_proto(void **state)
     profile->time = 9;
     struct profile_line line = {
         profile_add_function(profile, (struct profile_function){a, a, b, 3}), 4};
-    VEC_PUSH(&profile->mappings, (struct profile_mapping){{16, 32}, 8, a, b, true, .has_lines = false});
-    VEC_PUSH(&profile->locations, (struct profile_location){17, 1, xcopy(&line, sizeof line), .line_count = 1});
-    VEC_PUSH(&profile->samples,
-             (struct profile_sample){xcopy(&(uint32_t){1}, sizeof(uint32_t)), 1, {5}, 64});
+    VEC_PUSH(&profile->mappings,
+             (struct profile_mapping){{16, 32}, 8, a, b, true, .has_lines = false});
+    VEC_PUSH(&profile->locations,
+             (struct profile_location){17, 1, xcopy(&line, sizeof line), .line_count = 1});
+    VEC_PUSH(&profile->samples, (struct profile_sample){xcopy(&(uint32_t){1}, sizeof(uint32_t)), 1,
+                                                        .values = {5}, 64});
     profile_add_comment(profile, "b");
     static const char expected[] =
         "\x0a\x04\x08\x01\x10\x02"                                         /* sample type */

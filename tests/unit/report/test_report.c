@@ -63,9 +63,9 @@ static int set_up(void **state)
 {
     struct fixture *fixture = *state = xzalloc(1, sizeof *fixture);
     fixture->heap = heap_create();
-    fixture->run =
-        (struct run){42,     "program", "program --flag", &PROGRAM,
-                     "trap", .rate = 1, .rates = {1, 1},  .ending = "the duration passed"};
+    fixture->run = (struct run){
+        42,     "program", "program --flag",           &PROGRAM,
+        "trap", .rate = 1, .rates = {1, .highest = 1}, .ending = "the duration passed"};
     lookups = 0;
     log_set_level(LOG_NORMAL);
     return scratch_enter(&fixture->directory);

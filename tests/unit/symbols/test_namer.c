@@ -1,5 +1,6 @@
 #include "base/hash.h"
 #include "fixture.h"
+#include "symbols/debug_frame.h"
 #include "symbols/namer.h"
 
 #define BIAS UINT64_C(0x7f0000000000)
@@ -185,10 +186,9 @@ static void test_unreadable_module_has_no_names(void **state)
     naming_end(&naming);
 }
 
-static void test_damaged_file_costs_only_names(void **state)
+static void assert_damage_costs_only_names(const char *build)
 {
-    (void)state;
-    fixture_build("gcc -O2 -g -rdynamic program.c -Wl,-z,noseparate-code,-z,norelro");
+    fixture_build(build);
     uint64_t call = fixture_call_address(), seed = 1;
     size_t size, named = 0, rounds = 3000;
     uint8_t *intact = fixture_read("built", &size);
@@ -209,6 +209,8 @@ static void test_damaged_file_costs_only_names(void **state)
         if (elf_file_find_fde(file, call, &fde))
             assert_true(range_has(fde.code, call));
         struct naming naming = naming_start(file);
+        if (debug_frame_find_fde(&naming.module, call, &fde))
+            assert_true(range_has(fde.code, call));
         describe(&naming, fixture_function(file, "main").address);
         size_t count = describe(&naming, call);
         for (size_t i = 0; i < count; i++)
@@ -218,6 +220,15 @@ static void test_damaged_file_costs_only_names(void **state)
     }
     assert_in_range(named, rounds / 2, rounds - 1);
     free(intact);
+}
+
+static void test_damaged_file_costs_only_names(void **state)
+{
+    (void)state;
+    assert_damage_costs_only_names(
+        "gcc -O2 -g -rdynamic program.c -Wl,-z,noseparate-code,-z,norelro");
+    assert_damage_costs_only_names("clang -O2 -g -gz -fno-asynchronous-unwind-tables -x c++ "
+                                   "-fno-exceptions program.c -Wl,-z,noseparate-code,-z,norelro");
 }
 
 int main(void)

@@ -1,0 +1,78 @@
+"""--alloc, --free and --skip; and an allocator's own `new` when it fails."""
+
+import os
+import re
+
+import pytest
+
+from go_tool import go_pprof
+from pprof import Values
+from unharmed import assert_says, assert_unharmed, untouched
+
+
+def run(start, attach, *options):
+    target = start("resources")
+    tracer = attach(target, *options)
+    for _ in range(5):
+        target.work()
+    return tracer, tracer.finish()
+
+
+def test_any_pair_of_functions_is_counted_and_null_is_failure(start, attach):
+    tracer, profile = run(start, attach, "--alloc", "acquire:size=0", "--free", "release")
+    assert profile.by_leaf() == {"acquire_or_die": Values(15, 0, 5, 0)}
+    assert profile.default_sample_type == "inuse_objects"
+    assert re.search(r"5 exact +15 exact +acquire_or_die", tracer.stderr)
+
+
+def test_without_free_only_the_allocated_figures_are_reported(start, attach):
+    tracer, profile = run(start, attach, "--alloc", "acquire:size=0")
+    assert profile.sample_types == [("alloc_objects", "count"), ("alloc_space", "bytes")]
+    assert profile.total().alloc_objects == 15
+    assert "in use" not in tracer.stderr and "lost" not in tracer.stderr
+
+
+def test_skip_looks_through_a_wrapper_and_leaves_the_stack_whole(start, attach):
+    tracer, profile = run(start, attach, "--alloc", "acquire:size=0", "--skip", "use.|.*_or_die")
+    assert re.search(r"call site\n.* use \(", tracer.stderr)
+    assert re.search(r"cum%\n +15 .* use\n", go_pprof("-top", tracer.output))
+    assert profile.by_leaf().keys() == {"acquire_or_die"}
+
+
+def test_size_on_the_stack_needs_traps(start, attach, breakpoints):
+    if breakpoints == "trap":
+        assert run(start, attach, "--alloc", "wide:size=7")[1].total().alloc_space == 5 * 77
+    else:
+        tracer = attach(start("resources"), "--alloc", "wide:size=7", wait=False)
+        assert tracer.wait() == 1
+        assert_says(tracer.stderr, "cannot hook wide", "on the stack", "--breakpoints trap")
+
+
+@pytest.mark.parametrize(
+    "options, status, words",
+    [
+        ("--alloc aquire", 1, ["aquire", "nm"]),
+        ("--alloc acquire --free relase", 1, ["relase"]),
+        ("--free release", 2, ["needs --alloc"]),
+        ("--alloc acquire:ptr=1", 2, ["NAME:size=N"]),
+        ("--alloc acquire --free release:ptr=0", 2, ["NAME:ptr=N"]),
+        ("--alloc Pool::take", 2, ["mangled"]),
+        ("--alloc acquire --free acquire", 2, ["twice"]),
+        ("--skip (", 2, ["regular expression"]),
+    ],
+)
+def test_mistake_is_named_before_the_target_is_touched(start, tool, options, status, words):
+    target = start("resources")
+    with untouched(target):
+        tracer = tool("-p", target.pid, *options.split())
+        assert tracer.wait() == status
+    assert_says(tracer.stderr, *words)
+
+
+@pytest.mark.parametrize("library", ["", "libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+def test_new_that_fails_calls_its_handler_once_and_throws(start, record, library):
+    target = start("new_fails", env=os.environ | {"LD_PRELOAD": library})
+    target.work()
+    code = target.code()
+    assert record(target).total().inuse_space == 100
+    assert_unharmed(target, code)

@@ -1,0 +1,100 @@
+"""Targets in containers, chroots and odd places get the same stacks and names."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import procfs
+from pprof import Values, totals
+from tracer import BINARY
+from unharmed import assert_says
+from ways import Way, by_build_id, shell
+
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
+DEPLOYS = {
+    "in place": "true",
+    "deleted": "rm ways libc.so.6",
+    "replaced": "rm ways libc.so.6; cp /bin/ls ways; cp /bin/ls libc.so.6",
+}
+
+
+def assert_profiled(target, attach, pid=None, entry="_start", **options):
+    tracer = attach(SimpleNamespace(pid=pid or target.pid), **options)
+    target.work(2)
+    [sample] = tracer.finish().through("site_malloc")
+    assert totals([sample]) == Values(2, 512, 1, 256)
+    assert sample.functions[:4] == ["site_malloc", "inlined", "outer", "main"]
+    assert sample.functions[-1] == entry
+
+
+def started(target):
+    target.read_line()
+    return target
+
+
+def test_container_with_its_own_mounts_pids_and_users(spawn, attach, tmp_path):
+    """Its program and its debug file are at paths that hold nothing for us."""
+    Way(after=by_build_id).build(tmp_path)
+    script = """mount -t tmpfs none /usr/lib/debug; cp -r debug/.build-id /usr/lib/debug
+                mount -t tmpfs none /mnt; cp ways /mnt; exec /mnt/ways"""
+    target = started(spawn("unshare", "-rmpf", "--mount-proc", "sh", "-ec", script))
+    assert_profiled(target, attach, pid=procfs.children(target.pid)[0])
+
+
+def test_chroot_with_another_libc_at_the_same_path(spawn, attach, tmp_path):
+    Way("musl-gcc", f"-Wl,--dynamic-linker={LIBC}").build(tmp_path)
+    shell(f"install -D /lib/ld-musl-x86_64.so.1 .{LIBC}", tmp_path)
+    target = started(spawn("chroot", tmp_path, "/ways"))
+    assert_profiled(target, attach, entry="[truncated]")
+
+
+def test_path_with_spaces(spawn, attach, tmp_path):
+    assert_profiled(started(spawn(Way().build(tmp_path, "my (deleted) program"))), attach)
+
+
+@pytest.fixture
+def shared_directory():
+    """One that any user can reach, with a copy of the profiler."""
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, 0o777)
+        shutil.copy(BINARY, name)
+        yield Path(name)
+
+
+@pytest.mark.parametrize("user", [[], AS_NOBODY], ids=["root", "nobody"])
+@pytest.mark.parametrize("change", DEPLOYS)
+def test_files_as_the_last_deploy_left_them(spawn, attach, shared_directory, user, change):
+    here = shared_directory
+    shutil.copy(LIBC, here)
+    target = started(spawn(*user, Way(flags=f"-Wl,-rpath,{here}").build(here), cwd=here))
+    shell(DEPLOYS[change], here)
+    assert_profiled(target, attach, wrapper=user, binary=here / BINARY.name, directory=here)
+
+
+def test_process_is_found_by_a_name_that_only_it_has(build, spawn, tool, tmp_path):
+    name = f"longer-than-the-kernel-keeps-{os.getpid()}"
+    program = shutil.copy(build("rounds"), tmp_path / name)
+    arguments = ["-p", name, "-o", "/dev/null", "--", "true"]
+    tracer = tool(*arguments[:4])
+    assert tracer.wait() == 1
+    assert_says(tracer.stderr, f"no process is named '{name}'")
+
+    first = started(spawn(program))
+    tracer = tool(*arguments)
+    assert tracer.wait() == 0 and f"profiling {first.pid} " in tracer.stderr
+
+    second = started(spawn(program))
+    tracer = tool(*arguments[:4])
+    assert tracer.wait() == 1
+    assert_says(tracer.stderr, "2 processes", first.pid, second.pid)
+
+
+def test_children_that_are_not_profiled_are_pointed_out(build, spawn, attach):
+    init = started(spawn("sh", "-c", f"{build('rounds')}; exit"))
+    [child] = procfs.children(init.pid)
+    assert f"its children are not profiled: {child} (rounds)" in attach(init).stderr
