@@ -3,6 +3,7 @@
 #pragma once
 
 #include "symbols/elf_image.h"
+#include "symbols/namer.h"
 
 /* All zeros is none. */
 struct go_table {
@@ -10,15 +11,13 @@ struct go_table {
     uint64_t text; /* what the functions' offsets count from */
     uint64_t function_count;
     uint64_t names, units, files, values, functions; /* addresses of its parts */
-    uint8_t quantum;                                 /* the unit of steps in code */
+    uint64_t function_data; /* what offsets of inline trees count from; 0 if unknown */
+    bool is_1_20;           /* or later */
+    uint8_t quantum;        /* the unit of steps in code */
 };
 
 struct go_table go_table_find(const struct elf_image *image, Elf *elf);
 
-struct go_place {
-    const char *function; /* NULL if the address is in none */
-    const char *file;
-    uint32_t line; /* of inlined code, its own; the function is the one around it */
-};
-
-struct go_place go_table_describe(const struct go_table *table, uint64_t address);
+/* As namer_describe(), for an address in the file. */
+size_t go_table_describe(const struct go_table *table, uint64_t address,
+                         struct source_line lines[NAMER_MAX_LINES]);

@@ -143,14 +143,6 @@ static size_t describe_jit(struct namer *namer, const struct module *module, uin
     return 1;
 }
 
-static size_t describe_go(const struct names *names, uint64_t address, struct source_line *line)
-{
-    struct go_place place = go_table_describe(&names->go, address);
-    *line = (struct source_line){place.function, place.function, place.file ? place.file : "",
-                                 place.line, 0};
-    return place.function != NULL;
-}
-
 size_t namer_describe(struct namer *namer, const struct module *module, uint64_t address,
                       struct source_line lines[NAMER_MAX_LINES])
 {
@@ -160,14 +152,16 @@ size_t namer_describe(struct namer *namer, const struct module *module, uint64_t
         return 0;
     struct names *names = names_of(namer, module);
     address -= module->bias;
+    /* Go's DWARF has the lines of inlined calls in cgo's generated files, not in the user's. */
+    size_t count = go_table_describe(&names->go, address, lines);
+    if (count)
+        return count;
 
     Dwarf_Die chain[SCOPE_MAX_DEPTH];
     size_t depth = names->scopes ? dwarf_scopes_find(names->scopes, address, chain) : 0;
     struct source_function function = {0};
     if (depth > SCOPE_FUNCTION)
         function = dwarf_source_of_function(&chain[SCOPE_FUNCTION]);
-    else if (describe_go(names, address, lines))
-        return 1;
     complete_from_symbol(namer, symbol_index_find(&names->symbols, address), &function);
     if (!function.name && !function.linkage_name)
         return 0;
@@ -175,7 +169,6 @@ size_t namer_describe(struct namer *namer, const struct module *module, uint64_t
     struct source_place place = {0};
     if (depth > SCOPE_UNIT)
         place = dwarf_source_of_address(&chain[SCOPE_UNIT], address);
-    size_t count = 0;
     for (; depth > SCOPE_FUNCTION + 1; depth--) {
         Dwarf_Die *inlined = &chain[depth - 1];
         if (count < NAMER_MAX_LINES - 1) /* the last is for the real function */

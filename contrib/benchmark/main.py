@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import footprint
 import methods
+import naming
 from workloads import WORKLOADS, TargetDied, Workload
 
 
@@ -27,6 +28,10 @@ ROWS = [
     Row("`heaptrack -p`", methods.heaptrack, slow=True),
     Row("trap, `-r 512K`", methods.ours("-r", "512K", "--breakpoints", "trap"), slow=True),
 ]
+TABLES = {
+    "footprint": ("with default options", footprint.measure),
+    "naming": ("writing a large profile", naming.measure),
+}
 FEW_REPEATS = 3
 
 
@@ -55,7 +60,7 @@ def print_head(*titles: str) -> None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("contrib/bench", description="Measures what profiling costs.")
     parser.add_argument("--repeats", type=int, default=21, help="for each cell (default 21)")
-    parser.add_argument("--row", default="", help="only rows with this text; or 'footprint'")
+    parser.add_argument("--row", default="", help=f"only rows with this text; or one of {[*TABLES]}")
     parser.add_argument("--workload", action="append", choices=[each.name for each in WORKLOADS])
     parser.add_argument("--bpftrace", action="store_true", help="add a row for uprobes")
     arguments = parser.parse_args()
@@ -85,10 +90,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         if rows:
             print_ratios(rows, arguments.workload, arguments.repeats)
-        if arguments.row in ("", "footprint"):
-            print_head("with default options", "measured")
-            for figure in footprint.measure(arguments.repeats):
-                print_row(figure)
+        for name, (title, figures) in TABLES.items():
+            if arguments.row in ("", name):
+                print_head(title, "measured")
+                for figure in figures(arguments.repeats):
+                    print_row(figure)
+                print()
 
 
 main()

@@ -60,7 +60,8 @@ def heaptrack(workload: Workload, repeats: int) -> list[float]:
         with running("heaptrack", "-p", target.pid, **output) as tool:
             try:
                 wait_for_line(tool.stdout, "injection finished")
-                target.cost(WARM_UP_MS)
+                for _ in range(10):  # It stalls while it first reads the target's symbols.
+                    target.cost(ROUND_MS)
                 if "heaptrack_inject" not in Path(f"/proc/{target.pid}/maps").read_text():
                     raise RuntimeError("heaptrack did not inject its library")
                 return [target.cost(ROUND_MS) / plain.cost(ROUND_MS) for _ in range(repeats)]

@@ -95,6 +95,19 @@ static bool *mark_wrappers(const struct wrappers *own, const struct profile *pro
     return marks;
 }
 
+/* In a stripped program cgo's stub has no name, and is known by its caller. */
+static bool is_nameless_stub(const struct profile *profile, const struct profile_sample *sample,
+                             size_t frame)
+{
+    static const char CALLER[] = "runtime.asmcgocall";
+    const struct profile_location *caller =
+        frame + 1 < sample->depth ? profile_location(profile, sample->locations[frame + 1]) : NULL;
+    return caller && caller->line_count &&
+           strncmp(
+               profile_string(profile, profile_function(profile, caller->lines[0].function)->name),
+               CALLER, strlen(CALLER)) == 0;
+}
+
 /* If it is wrappers all the way, that is the leaf. */
 static struct profile_place find_site(const struct profile *profile,
                                       const struct profile_sample *sample, const bool *is_wrapper)
@@ -107,7 +120,7 @@ static struct profile_place find_site(const struct profile *profile,
             line++;
         if (location->is_made_up && frame > 0)
             break;
-        if (line < location->line_count || line == 0)
+        if (line < location->line_count || (line == 0 && !is_nameless_stub(profile, sample, frame)))
             return (struct profile_place){(uint32_t)frame, (uint32_t)line};
     }
     return (struct profile_place){0};

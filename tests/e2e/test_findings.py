@@ -67,6 +67,7 @@ def test_growth_by_allocation_is_not_blamed_on_anything_else(start, attach):
     assert "not live allocations" not in tracer.stderr
 
 
+@pytest.mark.only_fast
 def test_overhead_of_tiny_blocks_is_not_blamed_on_anything_else(start, attach):
     target = start("loads")
     tracer = attach(target, rate=512)
@@ -75,6 +76,7 @@ def test_overhead_of_tiny_blocks_is_not_blamed_on_anything_else(start, attach):
     assert re.search(r"anonymous \+1\d", tracer.stderr) and "grew by" not in tracer.stderr
 
 
+@pytest.mark.only_fast
 def test_growth_within_the_blind_spot_is_not_called_something_else(start, attach):
     target = start("loads")
     tracer = attach(target, rate="1000G")

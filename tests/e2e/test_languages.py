@@ -14,6 +14,7 @@ CGO = SOURCES / "cgo_cache.go"
 CGO_FLAGS = {
     "plain": [],
     "stripped": ["-ldflags=-s -w"],
+    "no dynamic symbols": ["-ldflags=-s -w -extldflags=-Wl,--no-export-dynamic"],
     "pie, stripped": ["-buildmode=pie", "-ldflags=-s -w"],
 }
 

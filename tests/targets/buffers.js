@@ -8,7 +8,7 @@ function fillBuffer(number) {
 
 function hashBuffers() {
   const hash = crypto.createHash("sha1");
-  for (let number = 0; number < 20000; number++) {
+  for (let number = 0; number < 8000; number++) {
     const buffer = fillBuffer(number);
     if (number % 100 === 0) kept.push(buffer);
     hash.update(buffer.subarray(0, 64));

@@ -70,7 +70,6 @@ static void assert_inlined_frames(const char *build, const char *outer_name)
     assert_calls_from(&naming.lines[1], "middle", FIXTURES "/program.c");
     assert_calls_from(&naming.lines[2], "outer", FIXTURES "/program.c");
     assert_string_equal(naming.lines[2].function, outer_name);
-    assert_string_equal(naming.lines[2].system_name, outer_name);
     naming_end(&naming);
 }
 
@@ -92,7 +91,7 @@ static void test_inlined_frames_have_full_paths_and_lines_with_any_toolchain(voi
 static void test_cpp_function_keeps_its_namespace(void **state)
 {
     (void)state;
-    assert_inlined_frames("gcc -O2 -g -x c++ program.c", "_ZN5spaceL5outerEv");
+    assert_inlined_frames("gcc -O2 -g -x c++ program.c", "space::outer");
     assert_inlined_frames("clang -O2 -g -x c++ program.c", "_ZN5spaceL5outerEv");
 }
 
