@@ -1,7 +1,5 @@
 #include "dry_run.h"
 
-#include <stdio.h>
-
 #include "base/log.h"
 #include "symbols/debug_frame.h"
 #include "symbols/namer.h"
@@ -11,16 +9,16 @@
 static int print_hooks(struct probe *probe, pid_t tid, struct failure *why)
 {
     int outcome = 0;
-    const struct module *module = NULL;
+    const char *last_path = "";
     VEC_EACH (hook, &probe->hooks) {
         if (!meaning_allocates(&hook->meaning) && hook->meaning.role != ROLE_FREE)
             continue;
-        if (hook->module != module)
+        if (hook->module->path != last_path)
             log_print("%s in %s:",
                       hook->allocator && !hook->signature->is_custom ? hook->allocator
                                                                      : "an allocator",
                       hook->module->path);
-        module = hook->module;
+        last_path = hook->module->path;
         struct failure refusal;
         int result = hook->state == HOOK_WANTED ? probe_rehearse(probe, hook, tid, &refusal) : 0;
         if (hook->state == HOOK_SKIPPED || (result < 0 && hook->leads_to_hook))
@@ -38,7 +36,7 @@ static int print_hooks(struct probe *probe, pid_t tid, struct failure *why)
     return outcome;
 }
 
-/* The share of its code that has unwind rules. Padding has none, so 90% is as good as all. */
+/* The share of its code that has unwind rules. */
 static double unwind_coverage(const struct module *module)
 {
     size_t count, tried = 0, covered = 0;
@@ -56,6 +54,17 @@ static double unwind_coverage(const struct module *module)
     return (double)covered / (double)tried;
 }
 
+/* Padding and start-up code have no rules, and are much of a small file. */
+static const char *describe_unwinding(const struct module *module)
+{
+    if (!module->elf)
+        return "unreadable";
+    if (elf_file_is_go(module->elf))
+        return "frame pointers";
+    double coverage = unwind_coverage(module);
+    return coverage > 0.4 ? "good" : coverage > 0.01 ? "partial" : "none";
+}
+
 static void print_modules(const struct probe *probe)
 {
     static const char *const LEVELS[] = {
@@ -69,14 +78,9 @@ static void print_modules(const struct probe *probe)
     log_print("%-16s %-20s %s", "unwinding", "names", "file");
     VEC_EACH (each, &probe->loaded.modules) {
         const struct module *module = *each;
-        char unwinding[32] = "unreadable";
-        if (module->elf && elf_file_is_go(module->elf))
-            snprintf(unwinding, sizeof unwinding, "frame pointers");
-        else if (module->elf)
-            snprintf(unwinding, sizeof unwinding, "%.0f%% of code", 100 * unwind_coverage(module));
         struct name_quality names = namer_quality(namer, module);
-        log_print("%-16s %-20s %s%s%s", unwinding, LEVELS[names.level], module->path,
-                  names.source ? ", with " : "", names.source ? names.source : "");
+        log_print("%-16s %-20s %s%s%s", describe_unwinding(module), LEVELS[names.level],
+                  module->path, names.source ? ", with " : "", names.source ? names.source : "");
     }
     namer_destroy(namer);
 }

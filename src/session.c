@@ -92,8 +92,9 @@ static void start_profiling(struct session *session)
     if (session->setup.kind->caveat)
         log_info("%s", session->setup.kind->caveat);
     else if (options->custom.allocates)
-        log_info("functions that throw, longjmp or take over %d arguments need --breakpoints trap",
-                 CPU_REGISTER_ARGUMENTS);
+        log_warning(
+            "functions that throw, longjmp or take over %d arguments need --breakpoints trap",
+            CPU_REGISTER_ARGUMENTS);
     point_out_children(session->run.pid);
     log_info("profiling %d (%s) %s%s", session->run.pid, session->run.name,
              options->duration != NEVER ? "for "

@@ -23,6 +23,7 @@ struct hunt {
     struct build_id id;
     GElf_Word checksum; /* used if there is no id */
     struct debug_file found;
+    char *stale; /* the path of a debug file of another build */
 };
 
 static bool is_wanted(const struct hunt *hunt, Elf *elf)
@@ -57,7 +58,8 @@ static void try_path(struct hunt *hunt, int root, const char *path)
         hunt->found = file;
         return;
     }
-    log_debug("%s is not the debug file of %s", path, hunt->module->path);
+    if (file.elf && has_more(file.elf) && !hunt->stale)
+        hunt->stale = xstring(path);
     debug_file_close(&file);
 }
 
@@ -118,6 +120,10 @@ struct debug_file debug_file_find(const struct module *module, Elf *elf, bool ma
         try(&hunt, false, "%.*s/.debug/%s", directory_length(module->path), module->path, link);
     }
     try_directories(&hunt, link ? link : basename(module->path), may_fetch);
+    if (hunt.stale && !hunt.found.elf)
+        log_warning("%s is not used, because it is of another build of %s", hunt.stale,
+                    module->path);
+    free(hunt.stale);
     return hunt.found;
 }
 
@@ -134,6 +140,7 @@ struct debug_file debug_file_find_shared(const struct module *module, const char
     /* A debug package that was unpacked somewhere else. */
     bool in_system = strncmp(path, SYSTEM_DIRECTORY "/", sizeof SYSTEM_DIRECTORY) == 0;
     try_directories(&hunt, in_system ? path + sizeof SYSTEM_DIRECTORY : basename(path), true);
+    free(hunt.stale);
     return hunt.found;
 }
 

@@ -18,8 +18,11 @@ struct rewriter {
 
 static void put(struct rewritten_frames *frames, const void *bytes, size_t size)
 {
+    size_t start = frames->bytes.count;
     for (size_t i = 0; i < size; i++)
-        VEC_PUSH(&frames->bytes, ((const uint8_t *)bytes)[i]);
+        VEC_PUSH(&frames->bytes, 0);
+    if (size)
+        memcpy(frames->bytes.items + start, bytes, size);
 }
 
 #define PUT(frames, type, ...) put(frames, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}))

@@ -60,7 +60,7 @@ def print_head(*titles: str) -> None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("contrib/bench", description="Measures what profiling costs.")
     parser.add_argument("--repeats", type=int, default=21, help="for each cell (default 21)")
-    parser.add_argument("--row", default="", help=f"only rows with this text; or one of {[*TABLES]}")
+    parser.add_argument("--row", default="", help=f"only rows with this text, or {[*TABLES]}")
     parser.add_argument("--workload", action="append", choices=[each.name for each in WORKLOADS])
     parser.add_argument("--bpftrace", action="store_true", help="add a row for uprobes")
     arguments = parser.parse_args()

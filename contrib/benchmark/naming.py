@@ -73,7 +73,7 @@ def write_once(program: Path) -> tuple[float, float, float]:
 def measure(repeats: int) -> Iterator[Figure]:
     program = build()
     runs = [write_once(program) for _ in range(min(repeats, 5))]
-    released, written, memory = map(statistics.median, zip(*runs))
+    released, written, memory = (float(statistics.median(each)) for each in zip(*runs))
     yield "stacks, and DWARF", f"{UNITS * SITES:,}, {dwarf_bytes(program) / 1e6:.0f} MB"
     yield "from Ctrl-C until the target is let go", f"{1000 * released:.0f} ms"
     yield "from Ctrl-C until the profile is written", f"{written:.2f} s"

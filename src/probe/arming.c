@@ -53,7 +53,7 @@ static int place(struct probe *probe, struct hook *hook, struct failure *why)
     if (hook->leads_to_hook || hook->meaning.role == ROLE_LOADER)
         log_debug("%s", why->cause);
     else
-        notes_add(probe->setup->notes, "%s; its calls are not seen", why->cause);
+        notes_add(probe->setup->notes, "%s; its calls may not be seen", why->cause);
     return 0;
 }
 

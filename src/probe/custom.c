@@ -36,6 +36,7 @@ int custom_add(struct custom *custom, enum role role, const char *text, struct f
     if (length == 0)
         return fail(why, EINVAL, "the function's name is missing");
     signature.name = xformat("%.*s", length, text);
+    signature.meaning.throws = strncmp(text, "_Zn", 3) == 0 && !strstr(signature.name, "nothrow");
     VEC_EACH (other, &custom->signatures) {
         if (strcmp(other->name, signature.name) == 0)
             result = fail(why, EINVAL, "%.200s is named twice", other->name);

@@ -83,19 +83,21 @@ void hooks_find(const struct module *module, struct signatures signatures, hook_
         return;
     struct lookup lookup = look_up(module, signatures);
     const struct allocator *allocator = allocator_of(&lookup);
+    /* It has private copies of libc's functions, which the user cannot mean. */
+    bool is_glibc_loader = strncmp(basename(module->path), "ld-linux", strlen("ld-linux")) == 0;
     bool operators = has_own_operators(&lookup, allocator);
     for (size_t i = 0; i < signatures.count; i++) {
         const struct signature *signature = &signatures.items[i];
         struct elf_symbol symbol = lookup.symbols[i];
         uint64_t entry = symbol.address + module->bias;
         if (!symbol.found || !range_has(module->code, entry) || hooks_at(hooks, entry) ||
-            (signature->is_operator && !operators))
+            (signature->is_operator && !operators) || (signature->is_custom && is_glibc_loader))
             continue;
         VEC_PUSH(hooks, {signature, module, .allocator = allocator ? allocator->name : NULL,
                          .code = {entry, symbol.size ? entry + symbol.size
                                                      : module_function_at(module, entry).end},
                          .meaning = signature->meaning,
-                         .stand_in = signature->meaning.throws
+                         .stand_in = signature->meaning.throws && !signature->is_custom
                                          ? stand_in_for(&lookup, allocator, &signature->meaning)
                                          : 0,
                          .room = SIZE_MAX});

@@ -20,7 +20,8 @@ static int check_custom(const struct probe *probe, struct failure *why)
             return remedy(
                 why,
                 fail(why, ENOENT, "none of its files defines a function %s of its own", each->name),
-                "Check the name with nm; C++ and Rust need the mangled one. An inlined function "
+                "Check the name with nm; C++ and Rust need the mangled one. An inlined function or "
+                "an IFUNC "
                 "cannot be hooked, and a stripped one needs --debug-dir.");
     }
     return 0;

@@ -77,6 +77,7 @@ static const struct signature TABLE[] = {
     RESIZE("mi_heap_realloc", .block = 2, .size = 3),
     ALLOCATE("mi_new", .size = 1, .throws = true),
     ALLOCATE("mi_new_aligned", .size = 1, .throws = true, .alignment = 2),
+    ALLOCATE("mi_new_n", .count = 1, .size = 2, .throws = true),
     ALLOCATE("mi_new_nothrow", .size = 1),
     ALLOCATE("mi_new_aligned_nothrow", .size = 1),
     FREE("mi_free_size"), FREE("mi_free_aligned"), FREE("mi_free_size_aligned"),

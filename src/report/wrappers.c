@@ -7,19 +7,20 @@
 
 static const char *const WRAPPERS[] = {
     /* allocators, and C's usual helpers */
-    "(__libc_|__wrap_|__GI_|_)*(malloc|calloc|realloc|reallocarray|(posix_)?memalign|aligned_alloc|"
-    "p?valloc)",
-    "(je|_rjem|tc|mi)_.*",
+    "(__libc_|__wrap_|__GI_|_)*(malloc|calloc|realloc|reallocarray)",
+    "(__libc_|__wrap_|__GI_|_)*((posix_)?memalign|aligned_alloc|p?valloc)",
+    "(je|_rjem|tc|mi|mi_heap)_(p?v|m|c|z|re|r|aligned_)alloc.*",
+    "(__GI_)?_*(v?asprintf(_internal|_chk)?|realpath(_stk)?|fopen(64|_internal)?)",
     "(__GI_)?_*(strn?dup|wcsdup)",
     "(ruby_)?x(malloc|calloc|realloc|zalloc|strn?dup|memdup)2?",
-    "z(try)?(malloc|calloc|realloc|strdup)(_usable|_usable_internal)?",
+    "z(try)?(malloc|calloc|realloc|strdup)(_num|_usable|_usable_internal)?",
     "g_(try_)?(malloc0?|realloc|strn?dup|memdup2?|slice_alloc0?)(_n)?",
     "CRYPTO_(malloc|zalloc|realloc|strn?dup|memdup)",
     "_?Py(Mem|Object)_(Raw)?(Malloc|Calloc|Realloc)",
     "sqlite3_?(Mem|Db)?([Mm]alloc|[Rr]ealloc)(64|Zero|Raw|RawNN)?",
     "ngx_(alloc|calloc|memalign)",
     /* C++, and Rust's std */
-    "operator new(\\[])?",
+    "(.*::)?operator new(\\[])?",
     "(std|__gnu_cxx)::.*",
     /* Rust */
     "(__rustc(\\[[0-9a-f]+])?::)?__(rust|rdl|rg)_(alloc|realloc|alloc_zeroed)",
@@ -110,7 +111,8 @@ static bool is_nameless_stub(const struct profile *profile, const struct profile
 
 /* If it is wrappers all the way, that is the leaf. */
 static struct profile_place find_site(const struct profile *profile,
-                                      const struct profile_sample *sample, const bool *is_wrapper)
+                                      const struct profile_sample *sample, const bool *is_wrapper,
+                                      const struct wrappers *own)
 {
     for (size_t frame = 0; frame < sample->depth; frame++) {
         const struct profile_location *location =
@@ -118,6 +120,10 @@ static struct profile_place find_site(const struct profile *profile,
         size_t line = 0;
         while (line < location->line_count && is_wrapper[location->lines[line].function])
             line++;
+        if (!location->line_count && location->mapping &&
+            matches(own, basename(profile_string(
+                             profile, profile_mapping(profile, location->mapping)->file))))
+            continue;
         if (location->is_made_up && frame > 0)
             break;
         if (line < location->line_count || (line == 0 && !is_nameless_stub(profile, sample, frame)))
@@ -201,7 +207,7 @@ void wrappers_apply(const struct wrappers *own, struct profile *profile)
     bool *is_wrapper = mark_wrappers(own, profile);
     uint8_t *uses = xzalloc(profile->functions.entries.count + 1, 1);
     VEC_EACH (sample, &profile->samples) {
-        sample->site = find_site(profile, sample, is_wrapper);
+        sample->site = find_site(profile, sample, is_wrapper, own);
         note_uses(profile, sample, uses);
     }
     set_drop_frames(profile, uses);

@@ -37,7 +37,7 @@ def test_debug_file_of_another_build_is_not_used(spawn, attach, tmp_path, flags)
     Way(flags=f"{flags} -O1", after=by_link(".")).build(tmp_path)
     tracer, profile = profile_of(program, spawn, attach)
     assert profile.samples and not profile.through("site_malloc")
-    assert_says(tracer.stderr, "No debug information for wanted", "--debug-dir")
+    assert_says(tracer.stderr, "of another build", "No debug information for wanted", "--debug-dir")
     assert "100% of frames" not in tracer.stderr
 
 

@@ -15,15 +15,15 @@ def test_it_lists_allocators_hooks_and_the_quality_of_each_file(start, attach, t
     report = tracer.stdout.decode()
     assert re.search(r"^jemalloc in .*libjemalloc.so.2:\n +malloc +would be hooked", report, re.M)
     assert re.search(r"^glibc in .*libc.so.6:", report, re.M)
-    assert re.search(r"^\d\d+% of code +functions, lines +/.*/rounds$", report, re.M)
-    assert re.search(r"^\d\d+% of code +.*libjemalloc", report, re.M)
+    assert re.search(r"^good +functions, lines +/.*/rounds$", report, re.M)
+    assert re.search(r"^good +.*libjemalloc", report, re.M)
     assert list(tmp_path.iterdir()) == []
 
 
 def test_it_fails_as_the_attach_would(start, attach):
     tracer = attach(start("rounds", flags=("-static", "-s")), "--dry-run", wait=False)
     assert tracer.wait() == 1
-    assert re.search(rb"% of code +none +/.*/rounds", tracer.stdout)
+    assert re.search(rb"good +none +/.*/rounds", tracer.stdout)
     assert_says(tracer.stderr, "no allocator", "--debug-dir")
 
 

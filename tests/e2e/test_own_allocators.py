@@ -53,6 +53,7 @@ def test_size_on_the_stack_needs_traps(start, attach, breakpoints):
     [
         ("--alloc aquire", 1, ["aquire", "nm"]),
         ("--alloc acquire --free relase", 1, ["relase"]),
+        ("--alloc strlen:size=0", 1, ["strlen", "IFUNC"]),
         ("--free release", 2, ["needs --alloc"]),
         ("--alloc acquire:ptr=1", 2, ["NAME:size=N"]),
         ("--alloc acquire --free release:ptr=0", 2, ["NAME:ptr=N"]),
@@ -76,3 +77,20 @@ def test_new_that_fails_calls_its_handler_once_and_throws(start, record, library
     code = target.code()
     assert record(target).total().inuse_space == 100
     assert_unharmed(target, code)
+
+
+@pytest.mark.only_fast
+def test_new_that_throws_cannot_be_named_with_fast_breakpoints(start, attach):
+    target = start("new_fails")
+    tracer = attach(target, "--alloc", "_Znwm", wait=False)
+    assert tracer.wait() == 1
+    assert_says(tracer.stderr, "may throw", "--breakpoints trap")
+    target.work()
+
+
+def test_skip_takes_the_name_of_a_file_for_its_nameless_frames(start, attach):
+    target = start("rounds", flags=("-s",))
+    tracer = attach(target, "--skip", "rounds")
+    target.work()
+    tracer.finish()
+    assert re.search(r"call site\n.* __libc_start", tracer.stderr)

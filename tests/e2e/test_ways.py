@@ -35,7 +35,7 @@ def test_counts_are_exact_or_unbiased_and_stacks_are_whole(built, spawn, attach)
         tracer = attach(target, *way.options.split(), rate=rate, cwd=program.parent)
         target.work(rounds)
         found = tracer.finish()
-        assert "warning" not in tracer.stderr
+        assert "warning" not in tracer.stderr or way.only
         assert_let_go(target, code)
         samples = {site: found.through(site) for site in sites}
         return {site: [each for each in samples[site] if "seed" not in each.functions]

@@ -108,7 +108,7 @@ WAYS = {
     "debug link with no build id": Way(flags="-Wl,--build-id=none", after=by_link(".debug")),
     "debug link under a directory": Way(after=by_link("debug"), options=DEBUG_DIR),
     "debug frame in a debug file": Way(flags=NO_EH_FRAME, after=by_link(".")),
-    "static with an unstripped copy": Way(flags="-static", after=unstripped_copy, options=DEBUG_DIR),
+    "static, with a whole copy": Way(flags="-static", after=unstripped_copy, options=DEBUG_DIR),
     "mini debug info": Way(after=mini_debug_info, lines=False),
     "static with mini debug info": Way(flags="-static", after=mini_debug_info, lines=False),
     "dwz": Way(after=shared_by_dwz),

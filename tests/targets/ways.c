@@ -1,9 +1,9 @@
 /* The one program that test_ways.py builds in many ways, as C or as C++. It first says the names of
- * its call sites. For a line "ROUNDS", each site asks for 256 bytes so many times, and the blocks of
- * every second round are released.
+ * its call sites. For a line "ROUNDS", each site asks for 256 bytes so many times, and the blocks
+ * of every second round are released.
  *
- * PREFIX goes before malloc's name and its kin's. WITH_JEMALLOC, WITH_MIMALLOC and WITH_POOL add the
- * sites that need those. */
+ * PREFIX goes before malloc's name and its kin's. WITH_JEMALLOC, WITH_MIMALLOC and WITH_POOL add
+ * the sites that need those. */
 #include <stdlib.h>
 
 #include "target.h"
@@ -68,6 +68,7 @@ static NOINLINE void *seed(void) { return keep(OWN(mallocx)(8, 0)); }
     SITE(mallocn, mi_mallocn(2, SIZE / 2), mi_free(block)) \
     SITE(aligned, mi_malloc_aligned(SIZE, 128), mi_free_aligned(block, 128)) \
     SITE(recalloc, mi_recalloc(NULL, 2, SIZE / 2), mi_free(block)) \
+    SITE(new_n, mi_new_n(2, SIZE / 2), mi_free(block)) \
     SITE(valloc, mi_valloc(SIZE), mi_cfree(block)) \
     SITE(heap, mi_heap_calloc(mi_heap_get_default(), 2, SIZE / 2), mi_free(block))
 #elif defined WITH_POOL
@@ -102,10 +103,7 @@ NOINLINE void pool_give(char **top, void *block) { CHECK((char *)block < *top); 
 
 SITES(DEFINE)
 
-static inline __attribute__((always_inline)) void inlined(bool brief)
-{
-    SITES(CALL)
-}
+static inline __attribute__((always_inline)) void inlined(bool brief){SITES(CALL)}
 
 NOINLINE void outer(unsigned long rounds)
 {

@@ -68,12 +68,14 @@ void stacks_learn(struct stacks *stacks, const struct probe *probe, pid_t tid,
         return;
     struct range range = {align_down(stack->sp[0], CPU_PAGE_SIZE), stack->sp[stack->depth - 1]};
     size_t index = find(stacks, range.end), count = stacks->known.count;
-    const struct known_stack *next = index < count ? &stacks->known.items[index] : NULL;
+    const struct known_stack *next =
+        stacks->known.items && index < count ? &stacks->known.items[index] : NULL;
     bool is_known = next && next->range.end == range.end;
     if (is_known ? next->banned || next->range.start <= range.start
                  : count == GATE_STACKS || (next && next->range.start < range.end))
         return;
-    if ((index > 0 && stacks->known.items[index - 1].range.end > range.start) ||
+    if ((stacks->known.items && index > 0 &&
+         stacks->known.items[index - 1].range.end > range.start) ||
         !starts_a_thread(probe, stack->frames[stack->depth - 1]) || has_guests(probe->tracee) ||
         !is_one_piece(tid, stack, range))
         return;
