@@ -49,7 +49,7 @@ stage_lint() {
     files '*.c' '*.cc' '*.h' | xargs -0r clang-format --dry-run --Werror || failed=1
     files '*.py' | xargs -0r flake8 || failed=1
     files 'contrib/*.py' | xargs -0r mypy --strict --cache-dir=/dev/null --no-error-summary || failed=1
-    files '*.sh' contrib/bench .ci/run | xargs -0r shellcheck || failed=1
+    files '*.sh' '*.bash' contrib/bench .ci/run | xargs -0r shellcheck || failed=1
     # CMake does not build the standalone programs, so it has no flags for them.
     files '*.c' "${standalone[@]/#/:!}" |
         xargs -0r -P "$jobs" -I{} bash -c 'tidy "$@"' - -p build {} || failed=1
@@ -70,7 +70,8 @@ stage_unit() {
 stage_e2e() {
     stage_build
     for build in "${builds[@]}"; do
-        CMEMPROF_ATTACH=$PWD/$build/cmemprof-attach /usr/bin/python3 -m pytest tests/e2e
+        CMEMPROF_ATTACH=$PWD/$build/cmemprof-attach /usr/bin/python3 -m pytest -q \
+            --numprocesses="$((jobs < 4 ? jobs : 4))" tests/e2e
     done
 }
 

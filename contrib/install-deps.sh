@@ -14,7 +14,7 @@ packages_of() {
     case $1 in
     build)
         echo gcc libc6-dev make cmake pkgconf libcapstone-dev libdw-dev libelf-dev libunwind-dev \
-            liblzma-dev zlib1g-dev libiberty-dev
+            liblzma-dev zlib1g-dev libiberty-dev libjansson-dev libbz2-dev
         ;;
     profile) echo golang-go ;;
     lint) echo git clang-format clang-tidy flake8 mypy shellcheck ;;
@@ -22,7 +22,9 @@ packages_of() {
         echo libcmocka-dev python3-pytest golang-go graphviz redis-server redis-tools sqlite3 \
             gcc-multilib binutils libjemalloc2 libtcmalloc-minimal4 libgoogle-perftools4 \
             libmimalloc2.0 g++ clang lld clang-format rustc nodejs musl-tools dwz debuginfod xz-utils \
-            libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev libc6-dbg
+            libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev libc6-dbg \
+            python3-pytest-xdist chromium chromium-driver python3-selenium valgrind \
+            dpkg-dev file man-db git
         ;;
     bench) echo python3 heaptrack gdb zstd libjemalloc2 redis-server redis-tools ;;
     bpftrace) echo bpftrace ;;

@@ -21,3 +21,5 @@ static inline void buffer_append(struct buffer *buffer, const void *bytes, size_
     memcpy(buffer->items + buffer->count, bytes, size);
     buffer->count += size;
 }
+
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -6,23 +6,19 @@
 
 #include "base/clock.h"
 #include "output/file.h"
-#include "output/pprof.h"
+#include "output/formats.h"
 
 struct format {
     const char *name, *extension;
-    /* NULL for a name that is only reserved, so that no such file holds pprof bytes. */
-    int (*encode)(const struct profile *profile, struct buffer *out, struct failure *why);
+    encoder *encode;
     bool binary;
 };
 
 /* The first is the default. */
 static const struct format FORMATS[] = {
-    {"pprof", "pb.gz", pprof_encode, true},
-    {"folded", "folded", NULL, false},
-    {"svg", "svg", NULL, false},
-    {"html", "html", NULL, false},
-    {"txt", "txt", NULL, false},
-    {"json", "json", NULL, false},
+    {"pprof", "pb.gz", pprof_encode, true}, {"folded", "folded", folded_encode, false},
+    {"svg", "svg", svg_encode, false},      {"html", "html", html_encode, false},
+    {"txt", "txt", text_encode, false},     {"json", "json", json_encode, false},
 };
 
 struct destination {
@@ -51,9 +47,6 @@ static const struct format *choose_format(const char **text)
 int destination_parse(const char *text, struct destination **destination, struct failure *why)
 {
     const struct format *format = choose_format(&text);
-    if (!format->encode)
-        return remedy(why, fail(why, EINVAL, "the %s format is not supported", format->name),
-                      "Write a pprof file, such as heap.pb.gz, and convert it with go tool pprof.");
     if (!*text)
         return remedy(why, fail(why, EINVAL, "the file name is empty"),
                       "Give one such as heap.pb.gz, or - for stdout.");
@@ -71,7 +64,7 @@ int destination_parse(const char *text, struct destination **destination, struct
 int destination_check(struct destination *destination, pid_t pid, const char *name,
                       struct failure *why)
 {
-    struct pattern_values values = {pid, name, clock_read(CLOCK_REALTIME)};
+    struct pattern_values values = {pid, name, .time = clock_read(CLOCK_REALTIME)};
     char *path = pattern_expand(destination->pattern, &values);
     int result = file_check(path, why);
     if (result < 0) {
@@ -98,22 +91,34 @@ static char *rescue(const struct format *format, const struct pattern_values *va
 }
 
 int destination_write(const struct destination *destination, const struct profile *profile,
-                      const struct pattern_values *values, char **saved, struct failure *why)
+                      const struct pattern_values *values, bool is_last, char **saved,
+                      struct failure *why)
 {
     *saved = NULL;
+    char *path = pattern_expand(destination->pattern, values);
     struct buffer contents = {0};
-    int result = destination->format->encode(profile, &contents, why);
-    if (result == 0) {
-        char *path = pattern_expand(destination->pattern, values);
+    bool wanted = is_last || file_is_replaceable(path);
+    int result = wanted ? destination->format->encode(profile, &contents, why) : 0;
+    if (wanted && result == 0) {
         result = file_write(path, &contents, why);
-        if (result < 0)
+        if (result < 0 && is_last)
             *saved = rescue(destination->format, values, &contents, why);
-        else if (file_is_regular(path))
+        else if (result == 0 && file_is_regular(path))
             *saved = xstring(path);
-        free(path);
     }
+    free(path);
     VEC_FREE(&contents);
     return result;
+}
+
+bool destination_is_pprof(const struct destination *destination)
+{
+    return destination->format == &FORMATS[0];
+}
+
+bool destination_is_stream(const struct destination *destination)
+{
+    return !file_is_replaceable(destination->pattern);
 }
 
 bool destination_is_stdout(const struct destination *destination)

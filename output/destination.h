@@ -17,11 +17,17 @@ MUST_CHECK int destination_parse(const char *text, struct destination **destinat
 MUST_CHECK int destination_check(struct destination *destination, pid_t pid, const char *name,
                                  struct failure *why);
 
-/* If the write fails, the profile is saved elsewhere and the failure says where. Either way `saved`
- * is the regular file that now holds it, which the caller frees, or NULL. */
+/* Only the last profile of a run goes to a pipe or a device. If that one cannot be written, it is
+ * saved elsewhere and the failure says where. Either way `saved` is the regular file that now holds
+ * it, which the caller frees, or NULL. */
 MUST_CHECK int destination_write(const struct destination *destination,
                                  const struct profile *profile, const struct pattern_values *values,
-                                 char **saved, struct failure *why);
+                                 bool is_last, char **saved, struct failure *why);
+
+bool destination_is_pprof(const struct destination *destination);
+
+/* Whether it is a pipe or a device. */
+bool destination_is_stream(const struct destination *destination);
 
 /* Whether it is "-", or another name for the same file. */
 bool destination_is_stdout(const struct destination *destination);

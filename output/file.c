@@ -143,6 +143,12 @@ bool file_is_terminal(const char *path)
     return terminal;
 }
 
+bool file_is_replaceable(const char *path)
+{
+    struct stat status;
+    return !is_stdout(path) && (stat(path, &status) < 0 || S_ISREG(status.st_mode));
+}
+
 bool file_is_regular(const char *path)
 {
     struct place place;

@@ -12,6 +12,9 @@ MUST_CHECK int file_check(const char *path, struct failure *why);
 
 bool file_is_terminal(const char *path);
 
+/* False for stdout, a pipe or a device, to which a second write would add. */
+bool file_is_replaceable(const char *path);
+
 /* True if what was written there can be read back by the same path. */
 bool file_is_regular(const char *path);
 

@@ -36,7 +36,9 @@ static void append_value(struct buffer *path, char letter, const struct pattern_
         append_name(path, values->name);
         return;
     }
-    if (letter == 'p')
+    if (letter == 'p' && values->pid_use > 1)
+        snprintf(text, sizeof text, "%d-%u", values->pid, values->pid_use);
+    else if (letter == 'p')
         snprintf(text, sizeof text, "%d", values->pid);
     if (letter == 't') {
         struct tm utc;
@@ -46,15 +48,31 @@ static void append_value(struct buffer *path, char letter, const struct pattern_
     buffer_append(path, text, strlen(text));
 }
 
+/* Where the pid must be added, or NULL. */
+static const char *place_for_pid(const char *pattern)
+{
+    for (const char *at = strchr(pattern, '%'); at; at = strchr(at + 2, '%')) {
+        if (at[1] == 'p')
+            return NULL;
+    }
+    const char *name = basename(pattern);
+    return strchrnul(name + (name[0] == '.'), '.');
+}
+
 char *pattern_expand(const char *pattern, const struct pattern_values *values)
 {
     struct buffer path = {0};
-    for (const char *at = pattern; *at; at++) {
+    const char *pid_at = values->pid_use ? place_for_pid(pattern) : NULL;
+    for (const char *at = pattern;; at++) {
+        if (at == pid_at) {
+            buffer_append(&path, ".", 1);
+            append_value(&path, 'p', values);
+        }
         if (*at == '%')
             append_value(&path, *++at, values);
         else
             buffer_append(&path, at, 1);
+        if (!*at)
+            return (char *)path.items;
     }
-    buffer_append(&path, "", 1);
-    return (char *)path.items;
 }

@@ -1,4 +1,4 @@
-#include "output/pprof.h"
+#include "output/formats.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -29,6 +29,7 @@ enum {
     SAMPLE_LABEL = 3,
 
     LABEL_KEY = 1,
+    LABEL_STR = 2,
     LABEL_NUM = 3,
 
     MAPPING_ID = 1,
@@ -65,12 +66,30 @@ static void put_type(struct buffer *out, unsigned field, struct profile_type typ
     protobuf_end(out, start);
 }
 
-/* The key of the size label follows the profile's own strings. */
+/* The keys of labels follow the profile's own strings. */
+enum {
+    KEY_BYTES,
+    KEY_PID,
+    KEY_PROCESS,
+};
+
 static void put_strings(struct buffer *out, const struct profile *profile)
 {
+    static const char *const KEYS[] = {"bytes", "pid", "process"};
     VEC_EACH (string, &profile->strings.entries)
         protobuf_bytes(out, PROFILE_STRING_TABLE, string->bytes, string->size);
-    protobuf_bytes(out, PROFILE_STRING_TABLE, "bytes", strlen("bytes"));
+    for (size_t i = 0; i < (profile->facts.processes.count > 1 ? COUNT_OF(KEYS) : 1); i++)
+        protobuf_bytes(out, PROFILE_STRING_TABLE, KEYS[i], strlen(KEYS[i]));
+}
+
+/* A number has no unit, as Go writes it, or else the two would not merge. */
+static void put_label(struct buffer *out, const struct profile *profile, unsigned key,
+                      unsigned field, uint64_t value)
+{
+    size_t label = protobuf_begin(out, SAMPLE_LABEL);
+    protobuf_integer(out, LABEL_KEY, profile->strings.entries.count + key);
+    protobuf_integer(out, field, value);
+    protobuf_end(out, label);
 }
 
 static void put_sample(struct buffer *out, const struct profile *profile,
@@ -83,16 +102,16 @@ static void put_sample(struct buffer *out, const struct profile *profile,
     protobuf_end(out, list);
 
     list = protobuf_begin(out, SAMPLE_VALUE);
-    for (size_t i = 0; i < profile->type_count; i++)
+    for (size_t i = 0; i < profile->pprof_type_count; i++)
         protobuf_varint(out, (uint64_t)sample->values[i]);
     protobuf_end(out, list);
 
-    if (sample->block_size) {
-        /* With no unit, as Go writes it, or else the two would not merge. */
-        size_t label = protobuf_begin(out, SAMPLE_LABEL);
-        protobuf_integer(out, LABEL_KEY, profile->strings.entries.count);
-        protobuf_integer(out, LABEL_NUM, (uint64_t)sample->block_size);
-        protobuf_end(out, label);
+    if (sample->block_size)
+        put_label(out, profile, KEY_BYTES, LABEL_NUM, (uint64_t)sample->block_size);
+    if (profile->facts.processes.count > 1) {
+        const struct profile_process *process = &profile->facts.processes.items[sample->process];
+        put_label(out, profile, KEY_PID, LABEL_NUM, (uint64_t)process->pid);
+        put_label(out, profile, KEY_PROCESS, LABEL_STR, process->name);
     }
     protobuf_end(out, start);
 }
@@ -142,7 +161,7 @@ static void put_function(struct buffer *out, uint32_t id, const struct profile_f
 /* There is no duration_nanos: Parca takes a profile that has one for a difference. */
 static void put_profile(struct buffer *out, const struct profile *profile)
 {
-    for (size_t i = 0; i < profile->type_count; i++)
+    for (size_t i = 0; i < profile->pprof_type_count; i++)
         put_type(out, PROFILE_SAMPLE_TYPE, profile->types[i]);
     VEC_EACH (sample, &profile->samples)
         put_sample(out, profile, sample);

@@ -19,6 +19,12 @@ void profile_destroy(struct profile *profile)
         free(location->lines);
     VEC_EACH (sample, &profile->samples)
         free(sample->locations);
+    VEC_EACH (process, &profile->facts.processes)
+        free(process->crash_stack.locations);
+    VEC_FREE(&profile->facts.processes);
+    VEC_FREE(&profile->facts.verdicts);
+    VEC_FREE(&profile->facts.timeline);
+    VEC_FREE(&profile->facts.warnings);
     intern_clear(&profile->strings);
     intern_clear(&profile->functions);
     VEC_FREE(&profile->mappings);

@@ -2,12 +2,10 @@
  * profile.proto: an id is an index plus one, and 0 is none. */
 #pragma once
 
+#include <string.h>
+
 #include "base/intern.h"
-
-#define PROFILE_MAX_TYPES 8
-
-/* An index into the profile's strings. 0 is "". */
-typedef uint32_t string_id;
+#include "output/facts.h"
 
 struct profile_type {
     string_id name, unit;
@@ -38,24 +36,12 @@ struct profile_location {
     bool is_made_up;            /* it stands for no code */
 };
 
-/* One function of a stack: an index of its locations, and one of that location's lines. */
-struct profile_place {
-    uint32_t frame, line;
-};
-
-struct profile_sample {
-    uint32_t *locations; /* the leaf first */
-    size_t depth;
-    struct profile_place site; /* the first that is not an allocator's wrapper */
-    int64_t values[PROFILE_MAX_TYPES];
-    int64_t block_size; /* the "bytes" label, or 0 for none */
-};
-
 /* It owns the arrays of its locations and samples. */
 struct profile {
     struct intern strings, functions;
     struct profile_type types[PROFILE_MAX_TYPES];
     size_t type_count, default_type;
+    size_t pprof_type_count; /* how many of them go into a pprof file */
     struct profile_type period_type;
     uint64_t period;
     uint64_t time;                        /* nanoseconds since the epoch */
@@ -64,6 +50,7 @@ struct profile {
     VEC(struct profile_sample) samples;
     VEC(string_id) comments;
     string_id drop_frames;
+    struct profile_facts facts;
 };
 
 struct profile *profile_create(void);
@@ -98,4 +85,15 @@ static inline const struct profile_mapping *profile_mapping(const struct profile
                                                             uint32_t id)
 {
     return &profile->mappings.items[id - 1];
+}
+
+static inline bool profile_is_in_bytes(const struct profile *profile, size_t type)
+{
+    return strcmp(profile_string(profile, profile->types[type].unit), "bytes") == 0;
+}
+
+/* A size that is no size, such as a pointer, can make values this large. */
+static inline int64_t profile_sum(int64_t a, int64_t b)
+{
+    return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a;
 }

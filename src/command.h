@@ -9,18 +9,25 @@
 struct command {
     pid_t pid;  /* 0 unless it is running */
     int status; /* as a shell gives it */
+    int starter, witness;
+    bool was_suspended; /* by the terminal, along with us */
 };
 
-/* It gets the signal state and the limit on descriptors that we were started with. Its stdout
- * goes to stderr if the profile goes to stdout. */
-MUST_CHECK int command_start(struct command *command, const struct options *options,
-                             const struct signals *signals, const struct rlimit *descriptors,
-                             struct failure *why);
+/* Makes its process, which waits for command_proceed(). It gets the signal state and the limit on
+ * descriptors that we were started with. Its stdout goes to stderr if the profile goes to stdout.
+ */
+MUST_CHECK int command_fork(struct command *command, const struct options *options,
+                            const struct signals *signals, const struct rlimit *descriptors,
+                            struct failure *why);
+
+/* Lets it run the command, or else end. */
+void command_proceed(struct command *command, bool run);
 
 void command_ended(struct command *command, int wait_status);
 
-/* Passes on a signal of ours, unless the terminal has sent it to the command too. */
-void command_forward(const struct command *command, const struct signalfd_siginfo *signal);
+/* For a signal of ours. If it is one that asks a program to end, sees to it that the command gets
+ * it just once, and returns true. */
+bool command_on_signal(struct command *command, const struct signalfd_siginfo *signal);
 
 /* Waits for its end, passing signals on. */
 void command_wait(struct command *command, const struct signals *signals);

@@ -1,8 +1,9 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "report/report.h"
-#include "session.h"
+#include "session/session.h"
 
 enum {
     EXIT_PROFILED = 0,
@@ -22,32 +23,50 @@ static void fill_standard_descriptors(void)
         close(fd);
 }
 
-static int publish(struct session *session)
+/* Returns how many figures are over their budgets, or -errno. */
+static int publish(struct session *session, struct reporter *reporter)
 {
-    const struct options *options = session->options;
-    struct snapshot *snapshot = session_snapshot(session);
-    signals_allow_quitting(!session->command.pid);
-    int result = report_publish(snapshot, &session->run, options->outputs.items,
-                                options->outputs.count, &session->failure);
-    snapshot_destroy(snapshot);
+    struct run *run = session_capture(session);
+    struct failure *why = &session->failure;
+    int result = report_publish(reporter, run, OCCASION_END, why);
+    if (result >= 0 && session->options->budgets.all.count && !run_has_profiled(run))
+        result = remedy(
+            why, fail(why, ENODATA, "nothing was profiled, so the budgets cannot be checked"),
+            "The warnings above say why.");
+    run_destroy(run);
     return result;
+}
+
+static int status_of(const struct session *session, int result)
+{
+    if (result < 0)
+        return session->options->command ? EXIT_FAILED_WITH_COMMAND : EXIT_FAILED;
+    if (session->target_killed)
+        return EXIT_TARGET_KILLED;
+    if (session->command.status)
+        return session->command.status;
+    return result > 0 ? session->options->error_status : EXIT_PROFILED;
 }
 
 static int profile(const struct options *options)
 {
+    struct reporter *reporter =
+        reporter_create(options->outputs.items, options->outputs.count, options->per_process);
+    struct writer *writer = writer_create(reporter);
     struct session session;
-    int result = session_run(&session, options);
+    int result = session_run(&session, options, writer);
+    signals_allow_quitting(!session.command.pid);
+    writer_destroy(writer);
     if (result == 0 && options->dry_run)
         log_print("Nothing stands in the way of an attach.");
-    else if (result == 0)
-        result = publish(&session);
+    else if (result == 0 && session.armed) /* or else the command could not run */
+        result = publish(&session, reporter);
     if (result < 0)
         log_failure(&session.failure);
     command_wait(&session.command, &session.signals);
 
-    int status = session.target_killed ? EXIT_TARGET_KILLED : session.command.status;
-    if (result < 0)
-        status = options->command ? EXIT_FAILED_WITH_COMMAND : EXIT_FAILED;
+    int status = status_of(&session, result);
+    reporter_destroy(reporter);
     session_release(&session);
     return status;
 }

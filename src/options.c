@@ -11,6 +11,7 @@
 #include "symbols/debuginfod.h"
 
 #define DEFAULT_OUTPUT "cmemprof.%n.%p.pb.gz"
+#define DEFAULT_ERROR_STATUS 3
 #define SEE_HELP "See cmemprof-attach --help."
 
 static int set_pid(struct options *options, const char *value, struct failure *why)
@@ -108,6 +109,63 @@ static int add_debug_dir(struct options *options, const char *value, struct fail
     return 0;
 }
 
+static int set_type(struct options *options, const char *value, struct failure *why)
+{
+    return measure_parse(value, &options->type, why);
+}
+
+static int add_budget(struct options *options, const char *value, struct failure *why)
+{
+    return budgets_add(&options->budgets, value, why);
+}
+
+static int set_error_status(struct options *options, const char *value, struct failure *why)
+{
+    long status = value[0] && !value[strspn(value, "0123456789")] ? strtol(value, NULL, 10) : -1;
+    if (status < 0 || status > UCHAR_MAX)
+        return remedy(why, fail(why, EINVAL, "'%.200s' is not an exit status", value),
+                      "Give a number from 0 to 255.");
+    options->error_status = (int)status;
+    return 0;
+}
+
+static int set_dump_above(struct options *options, const char *value, struct failure *why)
+{
+    struct threshold *threshold = &options->dump_above;
+    char *end;
+    double number = strtod(value, &end);
+    *threshold = (struct threshold){0};
+    if (end[strspn(end, " ")] == '%' && !end[strspn(end, " ") + 1])
+        threshold->percent = number > 0 && number <= 100 ? number : 0;
+    else if (units_parse_size(value, &threshold->bytes, why) < 0)
+        threshold->bytes = 0;
+    if (threshold->bytes || threshold->percent > 0)
+        return 0;
+    return remedy(why, fail(why, EINVAL, "'%.200s' is neither a size nor a percentage", value),
+                  "Write it like 2G for the RSS, or 80%% of the cgroup's limit.");
+}
+
+static void add_peak(struct options *options)
+{
+    options->with_peak = true;
+}
+
+static void follow_forks(struct options *options)
+{
+    options->follows_forks = options->follow_was_given = true;
+}
+
+static void follow_no_forks(struct options *options)
+{
+    options->follows_forks = false;
+    options->follow_was_given = true;
+}
+
+static void write_per_process(struct options *options)
+{
+    options->per_process = true;
+}
+
 static void use_debuginfod(struct options *options)
 {
     options->debug_search.debuginfod = true;
@@ -163,8 +221,10 @@ static const struct option_spec SPECS[] = {
      "number is seconds",
      .value = "TIME", .set = set_duration},
     {'o', "output",
-     "where the gzipped pprof profile goes; repeatable;\n"
-     "- is stdout; %p pid, %n name, %t UTC time\n"
+     "where the profile goes; repeatable; - is stdout;\n"
+     "%p pid, %n name, %t UTC time; FORMAT or the\n"
+     "extension is txt, json, html, svg or folded, and\n"
+     "anything else is pprof\n"
      "(default " DEFAULT_OUTPUT ")",
      .value = "[FORMAT:]FILE", .set = add_output},
     {'r', "rate",
@@ -176,6 +236,28 @@ static const struct option_spec SPECS[] = {
      "count as in use only blocks at least this old,\n"
      "to tell a leak from work in flight",
      .value = "TIME", .set = set_older_than},
+    {0, "type",
+     "what reports show first: inuse_space (default),\n"
+     "inuse_objects, alloc_space, alloc_objects or\n"
+     "peak_space",
+     .value = "TYPE", .set = set_type},
+    {0, "peak", "add peak_space to pprof files", .turn_on = add_peak},
+    {0, "follow-forks",
+     "profile child processes too; the default for a\n"
+     "launch",
+     .turn_on = follow_forks},
+    {0, "no-follow-forks", "do not", .turn_on = follow_no_forks},
+    {0, "per-process", "write one file for each process", .turn_on = write_per_process},
+    {0, "fail-above",
+     "a budget, such as inuse_space=10M or\n"
+     "peak_space=1G; repeatable",
+     .value = "TYPE=VALUE", .set = add_budget},
+    {0, "error-exitcode", "the status for an exceeded budget, in place of 3", .value = "N",
+     .set = set_error_status},
+    {0, "dump-above",
+     "write the outputs when the RSS passes SIZE, or\n"
+     "the cgroup PERCENT of its limit (default 90%)",
+     .value = "SIZE|N%", .set = set_dump_above},
     {0, "skip", "more allocator wrappers to look through", .value = "REGEX", .set = add_wrapper},
     {0, "alloc",
      "profile this function in place of malloc's family;\n"
@@ -285,37 +367,82 @@ static int read_words(int argc, char **argv, struct options *options, struct fai
     return 0;
 }
 
+static int check_target(struct options *options, struct failure *why)
+{
+    bool has_process = options->pid || options->process_name;
+    if (options->command && !options->command[0])
+        return remedy(why, fail(why, EINVAL, "there is no command after --"), SEE_HELP);
+    if (!has_process && !options->command)
+        return remedy(
+            why, fail(why, EINVAL, "no process was named"),
+            "Try cmemprof-attach -p PID -d 30s, or cmemprof-attach -- COMMAND. " SEE_HELP);
+    if (!has_process && options->dry_run)
+        return remedy(why, fail(why, EINVAL, "--dry-run starts no command"),
+                      "Start the program first, and name it with -p.");
+    options->launches = !has_process;
+    options->follows_forks = options->follow_was_given ? options->follows_forks : options->launches;
+    return 0;
+}
+
+static int check_measure(const struct options *options, enum measure measure, struct failure *why)
+{
+    if (measure_needs_frees(measure) && options->custom.allocates && !options->custom.frees)
+        return remedy(why,
+                      fail(why, EINVAL, "%s is not known without --free", MEASURE_NAMES[measure]),
+                      "Name the function that releases what --alloc gives.");
+    return 0;
+}
+
+static int check_measures(struct options *options, struct failure *why)
+{
+    const struct custom *custom = &options->custom;
+    bool frees = !custom->allocates || custom->frees,
+         sizes = !custom->allocates || custom->has_sizes;
+    if (options->type == MEASURE_COUNT)
+        options->type =
+            frees ? (sizes ? INUSE_SPACE : INUSE_OBJECTS) : (sizes ? ALLOC_SPACE : ALLOC_OBJECTS);
+    options->with_peak |= options->type == PEAK_SPACE;
+    int result = check_measure(options, options->with_peak ? PEAK_SPACE : options->type, why);
+    VEC_EACH (budget, &options->budgets.all)
+        result = result < 0 ? result : check_measure(options, budget->measure, why);
+    if (result == 0 && options->older_than >= options->duration)
+        return remedy(
+            why,
+            fail(why, EINVAL, "no block can be older than %s in a run of %s",
+                 units_duration(options->older_than).text, units_duration(options->duration).text),
+            "Blocks from before the attach are unknown. Make --duration a few times --older-than.");
+    return result;
+}
+
+static int check_outputs(struct options *options, struct failure *why)
+{
+    VEC_EACH (output, &options->outputs) {
+        if (options->per_process && destination_is_stream(*output))
+            return remedy(
+                why, fail(why, EINVAL, "--per-process cannot write to stdout, a pipe or a device"),
+                "Give a file name, such as heap.%%n.%%p.pb.gz.");
+    }
+    return options->outputs.count ? 0 : add_output(options, DEFAULT_OUTPUT, why);
+}
+
 int options_parse(int argc, char **argv, struct options *options, struct failure *why)
 {
     *options = (struct options){
         .duration = NEVER,
         .rate = RATE_AUTO,
         .log_level = LOG_NORMAL,
+        .type = MEASURE_COUNT,
+        .error_status = DEFAULT_ERROR_STATUS,
     };
     int result = read_words(argc, argv, options, why);
     if (result < 0 || options->action != ACTION_PROFILE)
         return result;
-
-    if (options->command && !options->command[0])
-        return remedy(why, fail(why, EINVAL, "there is no command after --"), SEE_HELP);
-    bool has_process = options->pid || options->process_name;
-    if (options->command && !has_process)
-        return remedy(why, fail(why, EINVAL, "a command needs -p: it is not itself profiled"),
-                      "Start the program first, then attach to it with -p PID.");
-    if (!has_process)
-        return remedy(why, fail(why, EINVAL, "no process was named"),
-                      "Try cmemprof-attach -p PID -d 30s. " SEE_HELP);
-    if (options->older_than >= options->duration)
-        return remedy(
-            why,
-            fail(why, EINVAL, "no block can be older than %s in a run of %s",
-                 units_duration(options->older_than).text, units_duration(options->duration).text),
-            "Blocks from before the attach are unknown. Make --duration a few times --older-than.");
+    if (check_target(options, why) < 0 || custom_finish(&options->custom, why) < 0 ||
+        check_measures(options, why) < 0 || check_outputs(options, why) < 0)
+        return -EINVAL;
     if (options->debug_search.debuginfod && debuginfod_check(why) < 0)
         return failure_wrap(why, -EINVAL, "--debuginfod");
-    if (custom_finish(&options->custom, why) < 0)
-        return -EINVAL;
-    return options->outputs.count ? 0 : add_output(options, DEFAULT_OUTPUT, why);
+    return 0;
 }
 
 void options_release(struct options *options)
@@ -324,6 +451,7 @@ void options_release(struct options *options)
         destination_destroy(*output);
     VEC_FREE(&options->outputs);
     VEC_FREE(&options->debug_search.directories);
+    VEC_FREE(&options->budgets.all);
     custom_release(&options->custom);
     wrappers_release(&options->wrappers);
 }
@@ -347,11 +475,13 @@ void options_print_help(FILE *stream)
 {
     fputs("Usage: cmemprof-attach -p PID [OPTION]...\n"
           "       cmemprof-attach -p PID [OPTION]... -- COMMAND [ARGUMENT]...\n"
+          "       cmemprof-attach [OPTION]... -- COMMAND [ARGUMENT]...\n"
           "\n"
-          "Attaches to a running process and writes a pprof profile of its heap. Stops\n"
-          "after the duration, on Ctrl-C, or when the process or COMMAND ends. COMMAND (a\n"
-          "load generator, a test) starts once all is ready, and is not itself profiled.\n"
-          "If profiling ends first, COMMAND runs on, and is waited for.\n"
+          "Writes a heap profile of a running process. Stops after the duration, on\n"
+          "Ctrl-C, or when the process or COMMAND ends. With -p, COMMAND (a load generator,\n"
+          "a test) starts once all is ready, and is not itself profiled. Without -p,\n"
+          "COMMAND and its children are profiled from their first allocation. If profiling\n"
+          "ends first, COMMAND runs on, and is waited for.\n"
           "\n"
           "Options:\n",
           stream);
@@ -361,8 +491,9 @@ void options_print_help(FILE *stream)
           "Exit status, the first that applies:\n"
           "  2  wrong usage\n"
           "  1  profiling failed (125 with a COMMAND)\n"
-          "  4  the process was killed by a signal; the profile was written\n"
+          "  4  the process of -p was killed by a signal; the profile was written\n"
           "  N  COMMAND failed with status N\n"
+          "  3  a budget was exceeded\n"
           "  0  a profile was written\n"
           "\n"
           "Example:\n"

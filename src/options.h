@@ -9,6 +9,7 @@
 #include "heap/sampling.h"
 #include "output/destination.h"
 #include "probe/custom.h"
+#include "report/budgets.h"
 #include "report/wrappers.h"
 #include "symbols/module.h"
 
@@ -21,6 +22,12 @@ enum action {
 enum breakpoint_kind {
     BREAKPOINTS_FAST,
     BREAKPOINTS_TRAP,
+};
+
+/* At most one is not 0. */
+struct threshold {
+    uint64_t bytes;
+    double percent;
 };
 
 struct options {
@@ -37,7 +44,14 @@ struct options {
     struct debug_search debug_search;
     enum log_level log_level;
     VEC(struct destination *) outputs; /* at least one */
-    bool profile_on_stdout;
+    bool profile_on_stdout, per_process;
+    bool launches; /* the command is what is profiled */
+    bool follows_forks, follow_was_given;
+    enum measure type; /* MEASURE_COUNT until it is chosen */
+    bool with_peak;
+    struct budgets budgets;
+    int error_status;
+    struct threshold dump_above;
     char **command; /* the words after "--", ending in NULL; or NULL */
 };
 

@@ -1,6 +1,8 @@
 #include "base/log.h"
 
+#include <poll.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,6 +11,10 @@
 
 /* Set once, before anything else runs. */
 static enum log_level shown = LOG_NORMAL;
+
+#define ERASE_LINE "\r\033[K"
+
+static atomic_bool progress_is_shown;
 
 void log_set_level(enum log_level level)
 {
@@ -36,7 +42,8 @@ static void emit(int fd, enum log_level level, const char *prefix, const char *f
     if (!log_shows(level))
         return;
     char line[4096];
-    char *text = stpcpy(line, prefix);
+    char *text =
+        stpcpy(stpcpy(line, atomic_exchange(&progress_is_shown, false) ? ERASE_LINE : ""), prefix);
     vsnprintf(text, sizeof line - 1 - (size_t)(text - line), format, args);
     blank_controls(text);
     size_t length = strlen(line);
@@ -62,6 +69,21 @@ void log_line(enum log_level level, const char *format, ...)
 void log_print(const char *format, ...)
 {
     EMIT_TO(STDOUT_FILENO, LOG_QUIET, "", format);
+}
+
+void log_progress(const char *format, ...)
+{
+    /* A terminal that is stopped, or that has us in the background, must not hold us up. */
+    if (!log_shows(LOG_NORMAL) || tcgetpgrp(STDERR_FILENO) != getpgrp() ||
+        poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) != 1)
+        return;
+    char line[80] = ERASE_LINE;
+    va_list args;
+    va_start(args, format);
+    int length =
+        vsnprintf(line + strlen(ERASE_LINE), sizeof line - strlen(ERASE_LINE), format, args);
+    va_end(args);
+    progress_is_shown = write(STDERR_FILENO, line, strlen(line)) > 0 && length > 0;
 }
 
 void log_failure(const struct failure *why)

@@ -22,3 +22,6 @@ void log_line(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The same on stdout, at any level. */
 void log_print(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Rewrites the last line of a terminal. The next message erases it. */
+void log_progress(const char *format, ...) PRINTF_LIKE(1, 2);

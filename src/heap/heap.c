@@ -12,22 +12,64 @@ struct block {
     uint64_t size, rate, time;
 };
 
+/* A row's live bytes. A new peak only counts `peaks` up: a row that has not changed since then is
+ * still as it was at the peak, and saves that before its next change. */
+struct level {
+    struct estimate now, at_peak;
+    uint64_t peak; /* that `at_peak` belongs to */
+};
+
 /* The rows hold what was allocated, and untracked blocks. What is in use is summed from the live
- * blocks for each snapshot, because adding and subtracting weights would leave a residue. */
+ * blocks for each snapshot, because it depends on their ages, and fractions of objects would leave
+ * a residue. */
 struct heap {
     struct intern stacks;
     struct map row_by_key;
     VEC(struct snapshot_row) rows;
-    struct map live; /* struct block, by id */
-    uint64_t samples, thinned_to;
+    VEC(struct level) levels; /* by row */
+    struct map live;          /* struct block, by id */
+    struct gauge own, *tree;
+    uint64_t peaks, thinned_to;
 };
 
-struct heap *heap_create(void)
+struct heap *heap_create(struct gauge *tree)
 {
     struct heap *heap = xzalloc(1, sizeof *heap);
     heap->row_by_key = MAP_OF(size_t);
     heap->live = MAP_OF(struct block);
+    heap->tree = tree;
     return heap;
+}
+
+static struct estimate negated(struct estimate estimate)
+{
+    return (struct estimate){-estimate.value, -estimate.variance};
+}
+
+void heap_leave_tree(struct heap *heap)
+{
+    if (heap->tree)
+        estimate_add(&heap->tree->now, negated(heap->own.now));
+    heap->tree = NULL;
+}
+
+static void change_level(struct heap *heap, size_t row, struct estimate change)
+{
+    struct level *level = &heap->levels.items[row];
+    if (level->peak != heap->peaks)
+        *level = (struct level){level->now, level->now, heap->peaks};
+    estimate_add(&level->now, change);
+    estimate_add(&heap->own.now, change);
+    if (heap->tree)
+        estimate_add(&heap->tree->now, change);
+}
+
+static bool reaches_peak(struct gauge *gauge)
+{
+    bool higher = gauge->now.value > gauge->peak.value;
+    if (higher)
+        gauge->peak = gauge->now;
+    return higher;
 }
 
 void heap_destroy(struct heap *heap)
@@ -37,6 +79,7 @@ void heap_destroy(struct heap *heap)
     intern_clear(&heap->stacks);
     map_clear(&heap->row_by_key);
     VEC_FREE(&heap->rows);
+    VEC_FREE(&heap->levels);
     map_clear(&heap->live);
     free(heap);
 }
@@ -61,6 +104,7 @@ static size_t row_for(struct heap *heap, const struct allocation *allocation)
         return *known;
     size_t row = heap->rows.count;
     *(size_t *)map_insert(&heap->row_by_key, key) = row;
+    VEC_PUSH(&heap->levels, {.peak = heap->peaks});
     VEC_PUSH(&heap->rows, (struct snapshot_row){
                               .frames = heap->stacks.entries.items[stack].bytes,
                               .depth = allocation->depth,
@@ -70,64 +114,81 @@ static size_t row_for(struct heap *heap, const struct allocation *allocation)
     return row;
 }
 
-/* The Horvitz-Thompson estimate of what one sample stands for, and of its variance. */
+/* The bytes that a sample stands for, were it not empty. */
+static uint64_t weight_of(const struct block *block)
+{
+    return max_u64(block->size, block->rate);
+}
+
+/* These are the Horvitz-Thompson estimates of what one sample stands for, and of their variances.
+ * The bytes are a whole number, so they can be added and taken away again exactly. */
+static struct estimate space_of(const struct block *block)
+{
+    double bytes = block->size ? (double)weight_of(block) : 0;
+    return (struct estimate){bytes, bytes * (bytes - (double)block->size)};
+}
+
 static void count_block(const struct block *block, struct estimate *objects, struct estimate *space)
 {
     double probability = sampling_probability(block->size, block->rate);
-    double variance = (1 - probability) / (probability * probability);
-    double size = (double)block->size;
-    estimate_add(objects, (struct estimate){1 / probability, variance});
-    estimate_add(space, (struct estimate){size / probability, variance * size * size});
+    estimate_add(objects, (struct estimate){1 / probability,
+                                            (1 - probability) / (probability * probability)});
+    estimate_add(space, space_of(block));
 }
 
-static struct estimate *lost_measures(struct heap *heap)
+static size_t lost_row(struct heap *heap)
 {
     static const struct frame none;
-    size_t row = row_for(heap, &(struct allocation){.frames = &none});
-    return heap->rows.items[row].measures;
+    return row_for(heap, &(struct allocation){.frames = &none});
 }
 
 void heap_allocate(struct heap *heap, const struct allocation *allocation)
 {
     struct block block = {row_for(heap, allocation), allocation->size, allocation->rate,
                           allocation->time};
-    struct estimate *measures = heap->rows.items[block.row].measures;
-    count_block(&block, &measures[ALLOC_OBJECTS], &measures[ALLOC_SPACE]);
-    heap->samples++;
-    heap->rows.items[block.row].samples++;
+    struct snapshot_row *row = &heap->rows.items[block.row];
+    count_block(&block, &row->measures[ALLOC_OBJECTS], &row->measures[ALLOC_SPACE]);
+    row->samples++;
+    heap->own.samples++;
+    if (heap->tree)
+        heap->tree->samples++;
     if (!allocation->id)
         return;
     if (allocation->untracked) {
-        measures = lost_measures(heap);
-        count_block(&block, &measures[INUSE_OBJECTS], &measures[INUSE_SPACE]);
+        block.row = lost_row(heap);
+        row = &heap->rows.items[block.row];
+        count_block(&block, &row->measures[INUSE_OBJECTS], &row->measures[INUSE_SPACE]);
     } else {
         *(struct block *)map_insert(&heap->live, allocation->id) = block;
     }
+    change_level(heap, block.row, space_of(&block));
+    heap->peaks += reaches_peak(&heap->own);
+    if (heap->tree)
+        reaches_peak(heap->tree);
 }
 
 void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes)
 {
-    struct estimate *measures = lost_measures(heap);
-    measures[ALLOC_OBJECTS].value += (double)objects;
-    measures[ALLOC_SPACE].value += (double)bytes;
+    size_t row = lost_row(heap);
+    heap->rows.items[row].measures[ALLOC_OBJECTS].value += (double)objects;
+    heap->rows.items[row].measures[ALLOC_SPACE].value += (double)bytes;
 }
 
 void heap_free(struct heap *heap, uint64_t id)
 {
-    map_remove(&heap->live, id, NULL);
+    struct block block;
+    if (map_remove(&heap->live, id, &block))
+        change_level(heap, block.row, negated(space_of(&block)));
 }
 
 void heap_free_all(struct heap *heap)
 {
     map_clear(&heap->live);
-    VEC_EACH (row, &heap->rows)
-        row->measures[INUSE_OBJECTS] = row->measures[INUSE_SPACE] = (struct estimate){0};
-}
-
-/* The bytes that a sample stands for, were it not empty. */
-static uint64_t weight_of(const struct block *block)
-{
-    return max_u64(block->size, block->rate);
+    for (size_t row = 0; row < heap->rows.count; row++) {
+        struct estimate *measures = heap->rows.items[row].measures;
+        measures[INUSE_OBJECTS] = measures[INUSE_SPACE] = (struct estimate){0};
+        change_level(heap, row, negated(heap->levels.items[row].now));
+    }
 }
 
 /* The lowest power of two that, as a rate, is expected to leave at most so many live samples. */
@@ -160,7 +221,9 @@ void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dro
         struct block *block = map_value_at(&heap->live, slot);
         if (!sampling_chooses(weight_of(block), rate, random_next(random)))
             map_insert(dropped, heap->live.keys[slot]);
+        change_level(heap, block->row, negated(space_of(block)));
         block->rate = max_u64(block->rate, rate);
+        change_level(heap, block->row, space_of(block));
     }
     MAP_EACH (slot, dropped)
         heap_free(heap, dropped->keys[slot]);
@@ -169,11 +232,16 @@ void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dro
 struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest)
 {
     struct snapshot *snapshot = xzalloc(1, sizeof *snapshot);
-    snapshot->samples = heap->samples;
+    snapshot->samples = heap->own.samples;
     snapshot->live_samples = heap->live.count;
     snapshot->thinned_to = heap->thinned_to;
     snapshot->rows.items = xcopy(heap->rows.items, heap->rows.count * sizeof *heap->rows.items);
     snapshot->rows.count = snapshot->rows.capacity = heap->rows.count;
+    for (size_t row = 0; row < heap->rows.count; row++) {
+        const struct level *level = &heap->levels.items[row];
+        snapshot->rows.items[row].measures[PEAK_SPACE] =
+            level->peak == heap->peaks ? level->at_peak : level->now;
+    }
     MAP_EACH (slot, &heap->live) {
         const struct block *block = map_value_at(&heap->live, slot);
         struct estimate *measures = snapshot->rows.items[block->row].measures;

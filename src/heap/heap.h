@@ -8,7 +8,16 @@
 
 struct heap;
 
-struct heap *heap_create(void);
+/* Live bytes, and their high-water mark. All zeros is a new one. */
+struct gauge {
+    struct estimate now, peak;
+    uint64_t samples;
+};
+
+/* It counts towards `tree`, unless that is NULL, until heap_leave_tree(). */
+struct heap *heap_create(struct gauge *tree);
+void heap_leave_tree(struct heap *heap);
+
 void heap_destroy(struct heap *heap);
 
 void heap_allocate(struct heap *heap, const struct allocation *allocation);

@@ -20,6 +20,16 @@ static inline void rates_add(struct rates *rates, uint64_t rate, uint64_t time)
     rates->time_at[63 - __builtin_clzll(rate)] += time;
 }
 
+static inline void rates_merge(struct rates *all, const struct rates *one)
+{
+    if (!one->highest)
+        return;
+    rates_add(all, one->lowest, 0);
+    rates_add(all, one->highest, 0);
+    for (size_t power = 0; power < COUNT_OF(all->time_at); power++)
+        all->time_at[power] += one->time_at[power];
+}
+
 /* The rate was no higher than this for half of the time. */
 static inline uint64_t rates_median(const struct rates *rates)
 {

@@ -24,3 +24,17 @@ bool snapshot_has_losses(const struct snapshot *snapshot)
     }
     return false;
 }
+
+void snapshot_append(struct snapshot *all, const struct snapshot *one, uint32_t process)
+{
+    VEC_EACH (row, &one->rows) {
+        struct snapshot_row *copy = VEC_PUSH(&all->rows, *row);
+        copy->process = process;
+        copy->number = (uint32_t)(row - one->rows.items);
+    }
+    all->samples += one->samples;
+    all->live_samples += one->live_samples;
+    all->thinned_to = max_u64(all->thinned_to, one->thinned_to);
+    estimate_add(&all->live_objects, one->live_objects);
+    estimate_add(&all->live_space, one->live_space);
+}

@@ -5,18 +5,11 @@
 
 #include "base/vec.h"
 #include "heap/event.h"
+#include "heap/measure.h"
 
 /* An unbiased estimate, not yet rounded, and the estimate of its variance: 0 if it is exact. */
 struct estimate {
     double value, variance;
-};
-
-enum measure {
-    ALLOC_OBJECTS,
-    ALLOC_SPACE,
-    INUSE_OBJECTS,
-    INUSE_SPACE,
-    MEASURE_COUNT,
 };
 
 /* The calls from one stack whose sizes round up to the same power of two. */
@@ -26,6 +19,7 @@ struct snapshot_row {
     bool truncated;
     uint64_t size_class;
     uint64_t samples;
+    uint32_t process, number; /* set by snapshot_append(): whose it is, and its index there */
     struct estimate measures[MEASURE_COUNT];
 };
 
@@ -37,6 +31,9 @@ struct snapshot {
 };
 
 void snapshot_destroy(struct snapshot *snapshot);
+
+/* Adds the snapshot of one process to that of several. */
+void snapshot_append(struct snapshot *all, const struct snapshot *one, uint32_t process);
 
 /* Whether some of it is under [lost]. */
 bool snapshot_has_losses(const struct snapshot *snapshot);
@@ -53,5 +50,5 @@ static inline void estimate_add(struct estimate *sum, struct estimate part)
 /* Two standard errors: the truth is this near in about 95% of runs. */
 static inline double estimate_margin(struct estimate estimate)
 {
-    return 2 * sqrt(estimate.variance);
+    return 2 * sqrt(fmax(estimate.variance, 0));
 }

@@ -57,3 +57,12 @@ bool loaded_has(const struct loaded *loaded, const struct module *module)
 {
     return loaded_find(loaded, module->code.start) == module;
 }
+
+const struct module *loaded_main(const struct loaded *loaded)
+{
+    VEC_EACH (module, &loaded->modules) {
+        if ((*module)->is_main)
+            return *module;
+    }
+    return NULL;
+}

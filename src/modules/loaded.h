@@ -19,4 +19,7 @@ void loaded_release(struct loaded *loaded);
 /* The module whose code holds the address, or NULL. */
 const struct module *loaded_find(const struct loaded *loaded, uint64_t address);
 
+/* The executable, or NULL. */
+const struct module *loaded_main(const struct loaded *loaded);
+
 bool loaded_has(const struct loaded *loaded, const struct module *module);

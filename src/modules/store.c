@@ -15,6 +15,9 @@
 #include "modules/recover.h"
 #include "trace/memory.h"
 
+/* A build starts many thousands of processes, each with modules at new addresses. */
+#define MODULES_RECALLED 1024
+
 struct stored_file {
     struct elf_file *elf;
     struct stat identity;
@@ -186,9 +189,11 @@ const struct module *module_store_get(struct module_store *store, pid_t tid,
     }
 
     /* A library that is loaded again and again takes no more memory. */
-    VEC_EACH (known, &store->modules) {
-        if (module_is_mapping(&(*known)->module, mapping) && (*known)->module.elf == module.elf)
-            return &(*known)->module;
+    for (size_t i = store->modules.count - min_u64(store->modules.count, MODULES_RECALLED);
+         i < store->modules.count; i++) {
+        const struct module *known = &store->modules.items[i]->module;
+        if (module_is_mapping(known, mapping) && known->elf == module.elf)
+            return known;
     }
     module.path = xstring(mapping->path);
     return keep_module(store, (struct stored_module){module, mapping->inode});

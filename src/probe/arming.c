@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "probe/expectations.h"
 #include "probe/fast/remnants.h"
 #include "trace/memory.h"
 #include "trace/resume_points.h"
@@ -94,9 +95,10 @@ static int prepare(struct probe *probe, struct failure *why)
 int probe_arm(struct probe *probe, struct failure *why)
 {
     probe_survey_again(probe);
-    if (!probe_wants_hold(probe))
-        return 0;
-    int result = probe->prepared ? 0 : prepare(probe, why);
+    int result = expectations_check_traceable(probe, why);
+    if (result < 0 || !probe_wants_hold(probe))
+        return result;
+    result = probe->prepared ? 0 : prepare(probe, why);
     VEC_EACH (hook, &probe->hooks) {
         if (result == 0 && hook->state == HOOK_WANTED)
             result = place(probe, hook, why);

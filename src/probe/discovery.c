@@ -3,6 +3,9 @@
 
 #include "probe/hooks.h"
 
+static const char *const SANITIZER_MARKS[] = {"__asan_init", "__lsan_init", "__tsan_init",
+                                              "__msan_init"};
+
 /* The answers for the signatures' names, and then for those that tell the allocators. */
 struct lookup {
     const struct module *module;
@@ -25,6 +28,8 @@ static struct lookup look_up(const struct module *module, struct signatures sign
         if (allocator->new_helper)
             VEC_PUSH(&lookup.names, allocator->new_helper);
     }
+    for (size_t i = 0; i < COUNT_OF(SANITIZER_MARKS); i++)
+        VEC_PUSH(&lookup.names, SANITIZER_MARKS[i]);
     lookup.symbols = xzalloc(lookup.names.count, sizeof *lookup.symbols);
     module_find_functions(module, look_further, lookup.names.items, lookup.names.count,
                           lookup.symbols);
@@ -77,10 +82,10 @@ static uint64_t stand_in_for(const struct lookup *lookup, const struct allocator
     return prefixed ? prefixed : address_of(lookup, "", name);
 }
 
-void hooks_find(const struct module *module, struct signatures signatures, hook_list *hooks)
+bool hooks_find(const struct module *module, struct signatures signatures, hook_list *hooks)
 {
     if (!module->elf)
-        return;
+        return true;
     struct lookup lookup = look_up(module, signatures);
     const struct allocator *allocator = allocator_of(&lookup);
     /* It has private copies of libc's functions, which the user cannot mean. */
@@ -102,6 +107,10 @@ void hooks_find(const struct module *module, struct signatures signatures, hook_
                                          : 0,
                          .room = SIZE_MAX});
     }
+    bool plain = true;
+    for (size_t i = 0; i < COUNT_OF(SANITIZER_MARKS); i++)
+        plain &= !address_of(&lookup, "", SANITIZER_MARKS[i]);
     VEC_FREE(&lookup.names);
     free(lookup.symbols);
+    return plain;
 }

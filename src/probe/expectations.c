@@ -27,8 +27,32 @@ static int check_custom(const struct probe *probe, struct failure *why)
     return 0;
 }
 
+static bool has_readable_module(const struct probe *probe)
+{
+    VEC_EACH (module, &probe->loaded.modules) {
+        if ((*module)->elf)
+            return true;
+    }
+    return false;
+}
+
+int expectations_check_traceable(const struct probe *probe, struct failure *why)
+{
+    if (probe->is_sanitized)
+        return remedy(why,
+                      fail(why, ENOTSUP,
+                           "it is built with a sanitizer, whose leak check fails under a tracer"),
+                      "Profile a build without one.");
+    if (probe->loaded.modules.count && !has_readable_module(probe))
+        return fail(why, ENOTSUP, "none of its files can be read as 64-bit ELF");
+    return 0;
+}
+
 int expectations_check(const struct probe *probe, bool may_load_more, struct failure *why)
 {
+    int result = expectations_check_traceable(probe, why);
+    if (result < 0)
+        return result;
     if (probe->setup->signatures.items[0].is_custom)
         return check_custom(probe, why);
     /* In the midst of an exec there is no auxiliary vector yet. */

@@ -32,8 +32,9 @@ struct hook {
 
 typedef VEC(struct hook) hook_list;
 
-/* Appends the module's functions, in the state HOOK_WANTED. */
-void hooks_find(const struct module *module, struct signatures signatures, hook_list *hooks);
+/* Appends the module's functions, in the state HOOK_WANTED. False if it is a sanitizer's runtime.
+ */
+bool hooks_find(const struct module *module, struct signatures signatures, hook_list *hooks);
 
 /* Reads the code of a wanted hook, to learn how it relates to the others. */
 void hook_analyze(struct hook *hook, const hook_list *hooks, const struct loaded *loaded,

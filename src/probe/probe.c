@@ -49,8 +49,27 @@ struct probe *probe_fork(const struct probe *parent)
     struct probe *probe = probe_create(parent->setup, NULL);
     VEC_EACH (hook, &parent->hooks)
         VEC_PUSH(&probe->hooks, *hook);
+    VEC_EACH (module, &parent->loaded.modules)
+        VEC_PUSH(&probe->loaded.modules, *module);
+    VEC_EACH (module, &parent->searched)
+        VEC_PUSH(&probe->searched, *module);
+    probe->loaded.has_go = parent->loaded.has_go;
+    probe->loader_base = parent->loader_base;
+    probe->entry = parent->entry;
     probe->patches = patch_copy_log(&parent->patches);
+    probe->is_inherited = true;
     return probe;
+}
+
+void probe_adopt(struct probe *probe, struct heap *heap)
+{
+    probe->heap = heap;
+    probe->is_inherited = false;
+    VEC_EACH (hook, &probe->hooks) {
+        hook->state = hook->state == HOOK_SKIPPED ? HOOK_SKIPPED : HOOK_WANTED;
+        hook->detour.size = 0;
+        hook->thunk = (struct range){0};
+    }
 }
 
 static void forget_unloaded(struct probe *probe, const struct maps *maps)
@@ -92,8 +111,8 @@ void probe_survey(struct probe *probe, pid_t tid, const struct maps *maps)
     size_t known = probe->hooks.count;
     VEC_EACH (module, &probe->loaded.modules) {
         if (!was_searched(probe, *module))
-            hooks_find(*VEC_PUSH(&probe->searched, *module), probe->setup->signatures,
-                       &probe->hooks);
+            probe->is_sanitized |= !hooks_find(*VEC_PUSH(&probe->searched, *module),
+                                               probe->setup->signatures, &probe->hooks);
     }
     for (size_t i = known; i < probe->hooks.count; i++)
         hook_analyze(&probe->hooks.items[i], &probe->hooks, &probe->loaded, tid);
@@ -106,6 +125,8 @@ void probe_survey_again(struct probe *probe)
 
 bool probe_wants_hold(const struct probe *probe)
 {
+    if (probe->is_sanitized)
+        return true;
     VEC_EACH (hook, &probe->hooks) {
         if (hook->state == HOOK_WANTED)
             return true;
@@ -156,58 +177,6 @@ uint64_t probe_poll(struct probe *probe)
     bool busy = probe->setup->kind->poll(probe, tracee_live_tid(probe->tracee));
     if (probe->setup->rate == RATE_AUTO)
         thin(probe);
-    uint64_t due = pace_tick(&probe->pace, clock_now(), probe->setup->rates);
+    uint64_t due = pace_tick(&probe->pace, clock_now(), probe->rates);
     return busy ? 0 : due;
-}
-
-static bool is_ours(const struct probe *probe, struct frame frame)
-{
-    return frame.module && frame.module == probe->loaded.gate;
-}
-
-static bool is_nested(const struct probe *probe, const struct stack *stack)
-{
-    for (size_t i = 0; i < stack->uninterrupted; i++) {
-        if (is_ours(probe, stack->frames[i]))
-            return true;
-    }
-    VEC_EACH (hook, &probe->hooks) {
-        if (hook->state != HOOK_ARMED || !meaning_allocates(&hook->meaning))
-            continue;
-        for (size_t i = 0; i < stack->uninterrupted; i++) {
-            if (range_has(hook->code, stack->frames[i].address))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* A signal handler may have interrupted the gate. */
-static void drop_our_frames(const struct probe *probe, struct stack *stack)
-{
-    size_t kept = stack->uninterrupted;
-    for (size_t i = kept; i < stack->depth; i++) {
-        if (!is_ours(probe, stack->frames[i]))
-            stack->frames[kept++] = stack->frames[i];
-    }
-    stack->depth = kept;
-}
-
-const struct stack *probe_unwind(struct probe *probe, const struct capture *capture)
-{
-    struct stack *stack = &probe->stack;
-    if (!probe->unwinder)
-        probe->unwinder = unwinder_create(&probe->loaded, probe_original_pc, probe);
-    unwinder_walk(probe->unwinder, capture, stack);
-
-    /* Code can be mapped without the loader. */
-    if (stack->left_known_code && clock_now() >= probe->next_look) {
-        probe_on_loader(probe);
-        probe->next_look = clock_now() + 250 * MILLISECOND;
-        unwinder_walk(probe->unwinder, capture, stack);
-    }
-    if (is_nested(probe, stack))
-        return NULL;
-    drop_our_frames(probe, stack);
-    return stack;
 }

@@ -62,7 +62,6 @@ struct probe_setup {
     struct module_store *store;
     struct notes *notes;
     struct signatures signatures;
-    struct rates *rates;
     uint64_t random;
     uint64_t last_id; /* of a block */
 };
@@ -70,7 +69,11 @@ struct probe_setup {
 struct probe {
     struct probe_setup *setup;
     struct tracee *tracee;
-    struct heap *heap; /* NULL when no events are wanted */
+    struct heap *heap;   /* NULL when no events are wanted */
+    struct rates *rates; /* that it has used */
+    void *client;        /* the caller's own */
+    bool is_inherited;   /* from the parent, by fork */
+    bool is_sanitized;
     struct loaded loaded;
     uint64_t loader_base, entry;
     struct pace pace;
@@ -93,6 +96,9 @@ void probe_destroy(struct probe *probe);
 
 /* The probe of a forked child, which inherited the breakpoints. It reports no events. */
 struct probe *probe_fork(const struct probe *parent);
+
+/* Makes such a probe, once it is disarmed, ready to be armed for the child itself. */
+void probe_adopt(struct probe *probe, struct heap *heap);
 
 /* Reads the modules, and finds what to hook. This is the slow part, and needs no stop. */
 void probe_survey(struct probe *probe, pid_t tid, const struct maps *maps);
@@ -129,3 +135,6 @@ uint64_t probe_original_pc(void *context, uint64_t pc);
 /* The stack of a sampled call that has returned; NULL if it was made by another hooked function,
  * whose own call stands for the request. */
 const struct stack *probe_unwind(struct probe *probe, const struct capture *capture);
+
+/* The stack of a thread that is in a stop. */
+const struct stack *probe_unwind_stopped(struct probe *probe, pid_t tid);

@@ -20,23 +20,24 @@ bool findings_saw_every_call(const struct run *run)
     return run->rates.highest <= 1;
 }
 
-uint64_t findings_coarsest(const struct snapshot *snapshot, const struct run *run,
-                           enum measure measure)
+static uint64_t coarsest_rate(const struct rates *rates, const struct snapshot *snapshot,
+                              enum measure measure)
 {
-    bool allocated = measure == ALLOC_OBJECTS || measure == ALLOC_SPACE;
-    return max_u64(max_u64(run->rates.highest, 1), allocated ? 0 : snapshot->thinned_to);
+    return max_u64(max_u64(rates->highest, 1),
+                   measure_needs_frees(measure) ? snapshot->thinned_to : 0);
 }
 
-double findings_margin(const struct snapshot *snapshot, const struct run *run, enum measure measure,
-                       struct estimate estimate)
+double findings_margin(const struct rates *rates, const struct snapshot *snapshot,
+                       enum measure measure, struct estimate estimate)
 {
-    double rate = (double)findings_coarsest(snapshot, run, measure);
+    double rate = (double)coarsest_rate(rates, snapshot, measure);
     estimate.variance += rate * (rate - 1);
-    return estimate_margin(estimate);
+    return rate > 1 ? estimate_margin(estimate) : 0;
 }
 
-char *findings_rates(const struct snapshot *snapshot, const struct run *run)
+char *findings_rates(const struct run *run)
 {
+    const struct snapshot *snapshot = run->snapshot;
     struct units_text lowest = units_size((double)run->rates.lowest),
                       highest = units_size((double)run->rates.highest);
     char *drawn =
@@ -53,10 +54,11 @@ char *findings_rates(const struct snapshot *snapshot, const struct run *run)
     return thinned;
 }
 
-char *findings_blind_spot(const struct snapshot *snapshot, const struct run *run)
+char *findings_blind_spot(const struct run *run)
 {
-    uint64_t coarsest = findings_coarsest(snapshot, run, INUSE_SPACE);
-    if (coarsest == 1 || run->without_frees || run->without_sizes)
+    const struct snapshot *snapshot = run->snapshot;
+    uint64_t coarsest = coarsest_rate(&run->rates, snapshot, INUSE_SPACE);
+    if (coarsest == 1 || run->settings.without_frees || run->settings.without_sizes)
         return NULL;
     struct units_text any = units_size(SURE_SAMPLES * (double)coarsest);
     /* Half of a steady leak meets no more than the median rate. */
@@ -76,10 +78,11 @@ char *findings_blind_spot(const struct snapshot *snapshot, const struct run *run
 
 #define SIGNED(bytes) (bytes) < 0 ? "" : "+", units_size((double)(bytes)).text
 
-char *findings_memory(const struct snapshot *snapshot, const struct run *run)
+char *findings_memory(const struct run *run)
 {
+    const struct snapshot *snapshot = run->snapshot;
     const struct footprint *growth = &run->growth;
-    if (!growth->known || run->without_frees || run->without_sizes)
+    if (!growth->known || run->settings.without_frees || run->settings.without_sizes)
         return NULL;
     return xformat("live blocks %s%s; RSS: anonymous %s%s, file %s%s, shared %s%s; swap %s%s; "
                    "threads %+" PRId64,
@@ -115,19 +118,22 @@ static const char *likely_causes(const struct snapshot *snapshot, const struct f
                             : "first touches of older blocks, or deeper stacks";
 }
 
-char *findings_other_growth(const struct snapshot *snapshot, const struct run *run)
+char *findings_other_growth(const struct run *run)
 {
-    const struct footprint *growth = &run->growth;
-    double total = (double)(growth->anonymous + growth->file + growth->shared + growth->swap);
+    const struct snapshot *snapshot = run->snapshot;
+    struct footprint counted = run->growth;
+    counted.file = run->settings.launched ? 0 : counted.file; /* every start loads some code */
+    double total = (double)(counted.anonymous + counted.file + counted.shared + counted.swap);
     double live = with_overhead(snapshot->live_space, snapshot->live_objects);
-    if (!growth->known || run->without_frees || run->without_sizes || total < NOTABLE_GROWTH ||
-        live >= total / 2)
+    if (!counted.known || run->settings.without_frees || run->settings.without_sizes ||
+        total < NOTABLE_GROWTH || live >= total / 2)
         return NULL;
-    if (live + findings_margin(snapshot, run, INUSE_SPACE, snapshot->live_space) >= total / 2)
+    if (live + findings_margin(&run->rates, snapshot, INUSE_SPACE, snapshot->live_space) >=
+        total / 2)
         return xformat("The process grew by %s. The samples are too coarse to tell whether that is "
                        "live allocations: give a --rate such as %s.",
                        units_size(total).text, total < (100 << 20) ? "64K" : "1M");
     return xformat(
         "The process grew by %s, and most of that is not live allocations. It is likely %s.",
-        units_size(total).text, likely_causes(snapshot, growth));
+        units_size(total).text, likely_causes(snapshot, &counted));
 }

@@ -84,7 +84,9 @@ static void name_location(struct locations *locations, const struct module *modu
 
     /* Either flag would stop pprof from naming the rest of the mapping from a debug file. */
     struct profile_mapping *mapping = &locations->profile->mappings.items[location->mapping - 1];
-    mapping->has_functions &= count > 0;
+    /* From a stripped cgo program, pprof would replace our names with wrong ones. */
+    mapping->has_functions &=
+        count > 0 || namer_quality(locations->namer, module).level == NAMES_OF_GO;
     mapping->has_lines &= count > 0 && lines[0].file[0];
 }
 
@@ -98,7 +100,7 @@ static struct profile_location *add_location(struct locations *locations, const 
     return VEC_PUSH(&locations->profile->locations, (struct profile_location){0});
 }
 
-uint32_t locations_of_frame(struct locations *locations, struct frame frame)
+static uint32_t locations_of_frame(struct locations *locations, struct frame frame)
 {
     uint32_t id;
     struct profile_location *added = add_location(locations, &frame, sizeof frame, &id);
@@ -122,12 +124,15 @@ static uint32_t made_up(struct locations *locations, const char *name, uint64_t 
     return id;
 }
 
-uint32_t locations_of_truncation(struct locations *locations)
+struct profile_sample locations_of_stack(struct locations *locations, const struct frame *frames,
+                                         size_t depth, bool truncated)
 {
-    return made_up(locations, "[truncated]", TRUNCATED_ADDRESS);
-}
-
-uint32_t locations_of_loss(struct locations *locations)
-{
-    return made_up(locations, "[lost]", LOST_ADDRESS);
+    struct profile_sample sample = {.locations = xzalloc(depth + 1, sizeof *sample.locations)};
+    for (; sample.depth < depth; sample.depth++)
+        sample.locations[sample.depth] = locations_of_frame(locations, frames[sample.depth]);
+    if (truncated)
+        sample.locations[sample.depth++] = made_up(locations, "[truncated]", TRUNCATED_ADDRESS);
+    else if (depth == 0)
+        sample.locations[sample.depth++] = made_up(locations, "[lost]", LOST_ADDRESS);
+    return sample;
 }

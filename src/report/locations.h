@@ -18,10 +18,7 @@ struct locations locations_start(struct profile *profile, struct namer *namer,
                                  const struct module *executable);
 void locations_release(struct locations *locations);
 
-uint32_t locations_of_frame(struct locations *locations, struct frame frame);
-
-/* The made-up root of every stack that was cut short. */
-uint32_t locations_of_truncation(struct locations *locations);
-
-/* The made-up frame for what has no stack. */
-uint32_t locations_of_loss(struct locations *locations);
+/* A sample with this stack and no values. One that was cut short ends in [truncated], and an empty
+ * one is [lost]. */
+struct profile_sample locations_of_stack(struct locations *locations, const struct frame *frames,
+                                         size_t depth, bool truncated);

@@ -1,12 +1,26 @@
-/* From a snapshot to files and the summary. */
+/* From a run to files and the summary. */
 #pragma once
 
-#include "heap/snapshot.h"
 #include "output/destination.h"
 #include "report/run.h"
 
-/* Names the snapshot, writes it to every destination and prints the summary. A profile that cannot
- * be written is saved elsewhere if possible; that is still a failure, which says where. */
-MUST_CHECK int report_publish(const struct snapshot *snapshot, const struct run *run,
-                              struct destination *const *destinations, size_t count,
-                              struct failure *why);
+enum occasion {
+    OCCASION_ALARM, /* memory is running out */
+    OCCASION_END,
+    OCCASION_COUNT,
+};
+
+/* It keeps what it has read of the modules, which must outlive it. Any thread may use it. */
+struct reporter;
+
+struct reporter *reporter_create(struct destination *const *destinations, size_t count,
+                                 bool per_process);
+void reporter_destroy(struct reporter *reporter);
+
+/* Names the run, writes it to the destinations and says what the occasion calls for. Before the
+ * end, only files that can be replaced are written. At the end, a profile that cannot be written is
+ * saved elsewhere if possible; that is still a failure, which says where.
+ *
+ * Returns how many figures are over their budgets, or -errno. */
+MUST_CHECK int report_publish(struct reporter *reporter, const struct run *run,
+                              enum occasion occasion, struct failure *why);

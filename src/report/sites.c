@@ -1,33 +1,12 @@
 #include "report/sites.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-static char *describe(const struct profile *profile, const struct profile_sample *sample)
-{
-    const struct profile_location *location =
-        profile_location(profile, sample->locations[sample->site.frame]);
-    const struct profile_mapping *mapping =
-        location->mapping ? profile_mapping(profile, location->mapping) : NULL;
-    const char *module = mapping ? basename(profile_string(profile, mapping->file)) : NULL;
-    if (!location->line_count && !mapping)
-        return xformat("0x%" PRIx64, location->address);
-    if (!location->line_count)
-        return xformat("%s+0x%" PRIx64, module,
-                       location->address - mapping->code.start + mapping->file_offset);
+#include "output/wording.h"
 
-    struct profile_line line = location->lines[sample->site.line];
-    const struct profile_function *function = profile_function(profile, line.function);
-    const char *name = profile_string(profile, function->name);
-    if (function->file && line.line)
-        return xformat("%s (%s:%" PRIu32 ")", name, profile_string(profile, function->file),
-                       line.line);
-    return mapping ? xformat("%s (%s)", name, module) : xstring(name);
-}
-
-static int compare_sites(const void *left, const void *right)
+static int compare_sites(const void *left, const void *right, void *first)
 {
-    static const enum measure order[] = {INUSE_SPACE, ALLOC_SPACE, INUSE_OBJECTS, ALLOC_OBJECTS};
+    const enum measure order[] = {*(enum measure *)first, INUSE_SPACE, ALLOC_SPACE, ALLOC_OBJECTS};
     const struct site *a = left, *b = right;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         double more = a->measures[order[i]].value - b->measures[order[i]].value;
@@ -37,12 +16,15 @@ static int compare_sites(const void *left, const void *right)
     return strcmp(a->text, b->text);
 }
 
-struct sites sites_collect(const struct profile *profile, const struct snapshot *snapshot)
+struct sites sites_collect(const struct profile *profile, const struct snapshot *snapshot,
+                           enum measure first, int process)
 {
     struct sites sites = {0};
     struct intern texts = {0};
     VEC_EACH (sample, &profile->samples) {
-        char *text = describe(profile, sample);
+        if (process >= 0 && sample->process != (uint32_t)process)
+            continue;
+        char *text = wording_place(profile, sample, sample->site);
         size_t index = intern_add(&texts, text, strlen(text));
         struct site *site = index < sites.count
                                 ? &sites.items[index]
@@ -56,7 +38,7 @@ struct sites sites_collect(const struct profile *profile, const struct snapshot 
     }
     intern_clear(&texts);
     if (sites.count)
-        qsort(sites.items, sites.count, sizeof *sites.items, compare_sites);
+        qsort_r(sites.items, sites.count, sizeof *sites.items, compare_sites, &first);
     return sites;
 }
 

@@ -15,7 +15,8 @@ struct sites {
     size_t count, capacity;
 };
 
-/* The most bytes in use first, then the most bytes allocated. `profile` was made from `snapshot`.
- */
-struct sites sites_collect(const struct profile *profile, const struct snapshot *snapshot);
+/* The highest in the measure `first` come first. `profile` was made from `snapshot`. `process` is
+ * an index, or -1 for all. */
+struct sites sites_collect(const struct profile *profile, const struct snapshot *snapshot,
+                           enum measure first, int process);
 void sites_release(struct sites *sites);

@@ -5,57 +5,14 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/units.h"
 #include "output/buffer.h"
+#include "output/wording.h"
 #include "report/findings.h"
 #include "report/quality.h"
 #include "report/sites.h"
 
 #define SITES_SHOWN 10
 #define say(...) log_line(LOG_NORMAL, __VA_ARGS__)
-
-static const char *plural(double count)
-{
-    return count == 1 ? "" : "s";
-}
-
-/* Of the rounded values, so that it agrees with the file. */
-static double total_of(const struct profile *profile, enum measure measure)
-{
-    double total = 0;
-    VEC_EACH (sample, &profile->samples)
-        total += (double)sample->values[measure];
-    return total;
-}
-
-struct summary {
-    const struct profile *profile;
-    const struct snapshot *snapshot;
-    const struct run *run;
-    enum measure live, all; /* bytes, unless there are no sizes */
-};
-
-static struct units_text amount(enum measure measure, double value)
-{
-    struct units_text text;
-    snprintf(text.text, sizeof text.text, "%.0f", value);
-    return measure == ALLOC_OBJECTS || measure == INUSE_OBJECTS ? text : units_size(value);
-}
-
-static struct units_text margin_of(const struct summary *summary, enum measure measure,
-                                   struct estimate estimate)
-{
-    struct units_text margin;
-    if (findings_coarsest(summary->snapshot, summary->run, measure) == 1)
-        snprintf(margin.text, sizeof margin.text,
-                 snapshot_has_losses(summary->snapshot) ? "lossy" : "exact");
-    else
-        snprintf(
-            margin.text, sizeof margin.text, "+/- %.20s",
-            amount(measure, findings_margin(summary->snapshot, summary->run, measure, estimate))
-                .text);
-    return margin;
-}
 
 static void print_finding(const char *prefix, char *finding)
 {
@@ -64,64 +21,84 @@ static void print_finding(const char *prefix, char *finding)
     free(finding);
 }
 
-static void print_total(const struct summary *summary, const char *title, enum measure measure,
+/* With `measure` the same as `objects`, only blocks are counted. */
+static void print_total(const struct profile *profile, const char *title, enum measure measure,
                         enum measure objects, const char *remark)
 {
-    double blocks = total_of(summary->profile, objects);
+    struct profile_amount total = profile->facts.totals[measure];
+    double blocks = profile->facts.totals[objects].value;
     char in_blocks[48] = "";
     if (measure != objects)
         snprintf(in_blocks, sizeof in_blocks, " in %s%.0f block%s",
-                 findings_coarsest(summary->snapshot, summary->run, measure) > 1 ? "about " : "",
-                 blocks, plural(blocks));
-    say("  %-10s %s (%s)%s%s", title, amount(measure, total_of(summary->profile, measure)).text,
-        margin_of(summary, measure, snapshot_total(summary->snapshot, measure)).text, in_blocks,
-        remark);
+                 total.margin > 0 ? "about " : "", blocks, blocks == 1 ? "" : "s");
+    say("  %-10s %s (%s)%s%s", title, wording_value(profile, measure, total.value).text,
+        wording_margin(profile, measure, total.margin).text, in_blocks, remark);
 }
 
-static void print_totals(const struct summary *summary)
+static void print_live(const struct profile *profile, const struct run *run)
 {
-    const struct snapshot *snapshot = summary->snapshot;
-    const struct run *run = summary->run;
-    char *remark =
-        xformat(", allocated since the attach and still live%s%s", run->older_than ? " after " : "",
-                run->older_than ? units_duration(run->older_than).text : "");
-    print_total(summary, "allocated", summary->all, ALLOC_OBJECTS, "");
-    if (!run->without_frees)
-        print_total(summary, "in use", summary->live, INUSE_OBJECTS, remark);
-    if (run->older_than && !run->without_frees && !run->without_sizes)
-        say("  younger    %s more is live; realloc makes a block young again",
-            units_size(
-                fmax(snapshot->live_space.value - snapshot_total(snapshot, INUSE_SPACE).value, 0))
-                .text);
-    char *rates = findings_rates(snapshot, run);
-    say("  samples    %" PRIu64 " taken, %" PRIu64 " live; %s", snapshot->samples,
-        snapshot->live_samples, rates);
-    print_finding("  memory     ", findings_memory(snapshot, run));
-    free(rates);
+    const struct run_settings *settings = &run->settings;
+    char *remark = xformat("%s%s%s",
+                           run->processes.count > 1 ? ", summed over the processes, each at its end"
+                           : settings->launched     ? ", still live"
+                                                    : ", allocated since the attach and still live",
+                           settings->older_than ? " after " : "",
+                           settings->older_than ? units_duration(settings->older_than).text : "");
+    print_total(profile, "in use", settings->without_sizes ? INUSE_OBJECTS : INUSE_SPACE,
+                INUSE_OBJECTS, remark);
     free(remark);
+    if (settings->without_sizes)
+        return;
+    if (settings->older_than)
+        say("  younger    %s more is live; realloc makes a block young again",
+            units_size(fmax(run->snapshot->live_space.value -
+                                snapshot_total(run->snapshot, INUSE_SPACE).value,
+                            0))
+                .text);
+    struct profile_amount peak = profile->facts.peak;
+    say("  peak       %s (%s)%s", units_size(peak.value).text,
+        wording_margin(profile, PEAK_SPACE, peak.margin).text,
+        run->processes.count > 1 ? " in all processes together" : "");
 }
 
-static void print_site(const struct summary *summary, const struct site *site)
+static void print_totals(const struct profile *profile, const struct run *run)
 {
-    enum measure measures[] = {summary->live, summary->all};
-    const char *titles[] = {"in use", "allocated"};
+    print_total(profile, "allocated", run->settings.without_sizes ? ALLOC_OBJECTS : ALLOC_SPACE,
+                ALLOC_OBJECTS, "");
+    if (!run->settings.without_frees)
+        print_live(profile, run);
+    char *rates = findings_rates(run);
+    say("  samples    %" PRIu64 " taken, %" PRIu64 " live; %s", run->snapshot->samples,
+        run->snapshot->live_samples, rates);
+    print_finding("  memory     ", findings_memory(run));
+    free(rates);
+}
+
+/* The chosen measure, and what was allocated. Without a site, their titles. */
+static void print_site(const struct profile *profile, const struct run *run,
+                       const struct site *site)
+{
+    enum measure first = run->settings.type,
+                 measures[] = {first, measure_is_count(first) ? ALLOC_OBJECTS : ALLOC_SPACE};
+    const char *titles[] = {first == PEAK_SPACE ? "at the peak" : "in use", "allocated"};
     char cells[COUNT_OF(measures)][96] = {""};
-    int width = findings_coarsest(summary->snapshot, summary->run, INUSE_SPACE) == 1 ? 5 : 14;
-    for (size_t i = summary->run->without_frees; i < COUNT_OF(measures); i++) {
+    int width = profile->facts.totals[first].margin > 0 ? 14 : 5;
+    for (size_t i = !measure_needs_frees(first); i < COUNT_OF(measures); i++) {
         struct estimate estimate = site ? site->measures[measures[i]] : (struct estimate){0};
+        double margin = findings_margin(&run->rates, run->snapshot, measures[i], estimate);
         snprintf(cells[i], sizeof cells[i], "%12s %-*s",
-                 site ? amount(measures[i], estimate.value).text : titles[i], width,
-                 site ? margin_of(summary, measures[i], estimate).text : "");
+                 site ? wording_value(profile, measures[i], estimate.value).text : titles[i], width,
+                 site ? wording_margin(profile, measures[i], margin).text : "");
     }
     say("%s%s  %s", cells[0], cells[1], site ? site->text : "call site");
 }
 
-static void print_sites(const struct summary *summary)
+static void print_sites(const struct profile *profile, const struct run *run)
 {
-    struct sites sites = sites_collect(summary->profile, summary->snapshot);
-    print_site(summary, NULL);
+    struct sites sites = sites_collect(profile, run->snapshot, run->settings.type, -1);
+    print_site(profile, run, NULL);
     for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++)
-        print_site(summary, &sites.items[i]);
+        print_site(profile, run, &sites.items[i]);
     if (sites.count > SITES_SHOWN)
         say("    and %zu more", sites.count - SITES_SHOWN);
     sites_release(&sites);
@@ -133,13 +110,13 @@ static double percent(double share)
     return floor(1000 * share) / 10;
 }
 
-static void print_samples(const struct summary *summary)
+static void print_samples(const struct profile *profile, const struct run *run)
 {
-    struct quality quality = quality_measure(summary->profile, summary->snapshot);
+    struct quality quality = quality_measure(profile, run->snapshot);
     say("  stacks     %g%% are complete, and %g%% of frames have names",
         percent(quality.complete_stacks), percent(quality.named_frames));
     say("%s", "");
-    print_sites(summary);
+    print_sites(profile, run);
     say("%s", "");
     if (quality.cut_in)
         say("Stacks end in [truncated] where unwind information is missing: in %s.",
@@ -151,23 +128,23 @@ static void print_samples(const struct summary *summary)
     quality_release(&quality);
 }
 
-void summary_print(const struct profile *profile, const struct snapshot *snapshot,
-                   const struct run *run)
+void summary_print(const struct profile *profile, const struct run *run)
 {
-    struct summary summary = {profile, snapshot, run,
-                              run->without_sizes ? INUSE_OBJECTS : INUSE_SPACE,
-                              run->without_sizes ? ALLOC_OBJECTS : ALLOC_SPACE};
-    say("Profiled %d (%s) for %s: %s.", run->pid, run->name, units_duration(run->duration).text,
-        run->ending);
-    print_totals(&summary);
+    const struct process_record *target = &run->processes.items[0];
+    char others[48] = "";
+    if (run->processes.count > 1)
+        snprintf(others, sizeof others, " and %zu more", run->processes.count - 1);
+    say("Profiled %d (%s)%s for %s: %s.", target->pid, target->name, others,
+        units_duration(run->duration).text, run->ending);
+    print_totals(profile, run);
     if (profile->samples.count)
-        print_samples(&summary);
+        print_samples(profile, run);
     else if (findings_saw_every_call(run))
         say("No allocation was seen.");
     else
         say("No call was sampled. Profile for longer, or lower the rate: -r 1 records every call.");
-    print_finding("", findings_other_growth(snapshot, run));
-    print_finding("", findings_blind_spot(snapshot, run));
+    print_finding("", findings_other_growth(run));
+    print_finding("", findings_blind_spot(run));
     VEC_EACH (note, &run->notes)
         log_warning("%s", *note);
 }
@@ -190,8 +167,12 @@ static char *shell_quote(const char *word)
     return (char *)quoted.items;
 }
 
-void summary_print_file(const char *path)
+void summary_print_file(const char *path, bool with_command)
 {
+    if (!with_command) {
+        say("Wrote %s.", path);
+        return;
+    }
     /* pprof would take these for an option, or for a server's address. */
     bool ambiguous = path[0] == '-' || path[strcspn(path, ":/")] == ':';
     char *argument = xformat("%s%s", ambiguous ? "./" : "", path);

@@ -42,7 +42,7 @@ struct tracee *birth_adopt(struct thread *parent, pid_t tid)
         return child->tracee == tracee || child->tracee->owner ? NULL : child->tracee;
 
     uint64_t flags;
-    if (!clone_flags(parent->tid, &flags) || !thread_is_ours(tid))
+    if (!clone_flags(parent->tid, &flags) || !tracer_has(tid))
         return NULL;
     if (!(flags & CLONE_VM)) {
         tracee = tracee_create(tracee->tracer, tid);
@@ -68,7 +68,7 @@ struct tracee *birth_adopt_unreported(struct thread *parent)
     procfs_children(parent->pid, &children);
     VEC_EACH (pid, &children) {
         const struct thread *known = thread_find(parent->tracee->tracer, *pid);
-        if ((!known || !known->tracee) && thread_is_ours(*pid)) {
+        if ((!known || !known->tracee) && tracer_has(*pid)) {
             adopted = birth_adopt(parent, *pid);
             break;
         }

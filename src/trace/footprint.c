@@ -66,3 +66,14 @@ struct footprint footprint_change(struct footprint before, struct footprint afte
         .threads = after.threads - before.threads,
     };
 }
+
+struct resident footprint_resident(pid_t tid)
+{
+    char *text = procfs_read(NULL, "/proc/%d/statm", tid), *rest = text;
+    uint64_t pages[3] = {0}; /* mapped, resident, and of those not anonymous */
+    for (size_t i = 0; text && i < COUNT_OF(pages); i++)
+        pages[i] = strtoull(rest, &rest, 10);
+    free(text);
+    return (struct resident){pages[1] * CPU_PAGE_SIZE,
+                             (pages[1] - min_u64(pages[2], pages[1])) * CPU_PAGE_SIZE};
+}

@@ -18,3 +18,10 @@ struct footprint {
 struct footprint footprint_read(pid_t tid, struct range ours);
 
 struct footprint footprint_change(struct footprint before, struct footprint after);
+
+/* In bytes. Quicker to read than a footprint. */
+struct resident {
+    uint64_t all, anonymous;
+};
+
+struct resident footprint_resident(pid_t tid);

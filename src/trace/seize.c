@@ -30,7 +30,7 @@ static int seize_thread(struct tracee *tracee, pid_t pid, pid_t tid)
         return 1;
 
     int error = errno;
-    if (error == EPERM && !has_ended(tid) && thread_is_ours(tid))
+    if (error == EPERM && !has_ended(tid) && tracer_has(tid))
         return 1; /* born to a thread that we had already seized */
     thread_destroy(tracee->tracer, thread);
     return error == ESRCH || has_ended(tid) ? 0 : -error;

@@ -85,11 +85,26 @@ static bool on_birth(struct thread *thread, int event, struct stop *stop)
 
 static bool on_exit_stop(struct thread *thread, struct stop *stop)
 {
+    unsigned long status = 0;
+    ptrace(PTRACE_GETEVENTMSG, thread->tid, 0, &status);
+    stop->status = (int)status;
     thread->restart = (struct restart){0};
     thread_set_state(thread, THREAD_EXITING);
     stop->child = birth_adopt_unreported(thread);
     stop->kind = stop->child ? STOP_FORK : STOP_THREAD_EXIT;
     return true;
+}
+
+static void remember_signal(struct thread *thread, const siginfo_t *signal)
+{
+    int number = thread->last_signal = signal->si_signo;
+    thread->last_was_fault =
+        signal->si_code > 0 && signal->si_code != SI_KERNEL &&
+        (number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE);
+    if (thread->last_was_fault) {
+        thread->last_fault = number;
+        thread->fault_address = (uint64_t)signal->si_addr;
+    }
 }
 
 static bool on_signal(struct thread *thread, struct stop *stop)
@@ -99,6 +114,7 @@ static bool on_signal(struct thread *thread, struct stop *stop)
         return false;
     if (stop->signal.si_signo != SIGTRAP || stop->signal.si_code <= 0)
         restart_on_pause(&thread->restart, thread->pid, thread->tid);
+    remember_signal(thread, &stop->signal);
     bystanders_interrupt(thread, &stop->signal);
     return true;
 }

@@ -13,9 +13,6 @@ void thread_join(struct thread *thread, struct tracee *tracee, pid_t pid);
 void thread_destroy(struct tracer *tracer, struct thread *thread);
 void thread_set_state(struct thread *thread, enum thread_state state);
 
-/* Whether the kernel would report this thread's stops to us. */
-bool thread_is_ours(pid_t tid);
-
 bool thread_has_report(pid_t tid);
 
 /* Takes the report of a stop, which was so far only looked at. */

@@ -24,9 +24,12 @@ struct thread {
     struct tracee *tracee; /* NULL until its parent reports its birth */
     enum thread_state state;
     bool group_stopped;
-    bool slow;         /* a hold is waiting for it */
-    bool newborn;      /* it was born to a traced thread, and has not run yet */
-    uint64_t first_sp; /* of such a thread; else 0 */
+    bool slow;                   /* a hold is waiting for it */
+    bool newborn;                /* it was born to a traced thread, and has not run yet */
+    uint64_t first_sp;           /* of such a thread; else 0 */
+    int last_signal, last_fault; /* that it got, and that it caused at `fault_address` */
+    bool last_was_fault;
+    uint64_t fault_address;
     struct restart restart;
 };
 
@@ -64,7 +67,8 @@ struct tracer {
 enum stop_kind {
     STOP_ANSWERED,    /* it needed no decision */
     STOP_SIGNAL,      /* `thread` is about to get `signal`; resume it */
-    STOP_THREAD_EXIT, /* `thread` is about to end, and its memory is still there; resume it */
+    STOP_THREAD_EXIT, /* `thread` is about to end with `status`, and its memory is there; resume it
+                       */
     STOP_FORK,        /* `thread` made `child`, which is being held; resume it */
     STOP_EXEC,        /* a process left `tracee` for `child`, which is being held */
     STOP_HELD,        /* no thread of `tracee` runs; release or detach it */
@@ -87,6 +91,9 @@ void tracer_destroy(struct tracer *tracer);
 /* Traces every thread of a process, and stops none. Returns 0 or the -errno of PTRACE_SEIZE, after
  * which any tracee that it made must still be held and detached. */
 MUST_CHECK int tracer_seize(struct tracer *tracer, pid_t pid, struct tracee **tracee);
+
+/* Whether we trace that thread, though it may not have reported yet. */
+bool tracer_has(pid_t tid);
 
 /* Does not block. When it returns false, wait for SIGCHLD or for tracer_deadline(). */
 bool tracer_next(struct tracer *tracer, struct stop *stop);

@@ -273,6 +273,9 @@ void unwinder_walk(struct unwinder *unwinder, const struct capture *capture, str
     unwinder->capture = capture;
     unwinder->left_copy = false;
     unwinder->registers = *capture->registers;
+    if (capture->at_instruction)
+        unwinder->registers.value[CPU_FRAME_PC] =
+            unwinder->translate(unwinder->context, capture->registers->value[CPU_FRAME_PC]) + 1;
     unwinder->module = NULL;
     unwinder->reads = 0;
     uint64_t sp = unwinder->registers.value[CPU_FRAME_SP];

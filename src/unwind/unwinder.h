@@ -22,6 +22,7 @@ struct capture {
     pid_t tid; /* through which to read its stack, if that was not copied; it must not run */
     const uint8_t *copy; /* from the stack pointer on, or NULL */
     size_t copy_size;
+    bool at_instruction; /* the thread was stopped at its pc instead */
 };
 
 /* Maps a pc in code that we put into the process to the original code; or returns it as it is. */

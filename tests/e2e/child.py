@@ -24,9 +24,14 @@ class Child:
         """The exit status, or minus the number of the fatal signal."""
         return self.process.wait(timeout)
 
+    def kill_group(self):
+        # Once it has been reaped, a process with its pid is somebody else's.
+        if self.process.returncode is None or not os.path.exists(f"/proc/{self.pid}"):
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
+
     def close(self):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.pid, signal.SIGKILL)
+        self.kill_group()
         self.process.wait(PATIENCE)
         for pipe in (self.process.stdin, self.process.stdout, self.process.stderr):
             if pipe:

@@ -5,6 +5,7 @@ import itertools
 
 import pytest
 
+from launched import Launch
 from programs import Programs
 from target import Target
 from tracer import BINARY, Tracer
@@ -121,3 +122,16 @@ def record(attach):
         return tracer.finish()
 
     return record
+
+
+@pytest.fixture
+def launch(cleanup, breakpoints, tmp_path):
+    """launch(*command, options=()) is a Launch at rate 1, unless the options give another."""
+
+    def launch(*command, options=(), **popen_options):
+        options = ["--breakpoints", breakpoints, "-r", 1, *options]
+        tracer = Launch(options, command, tmp_path, **popen_options)
+        cleanup.callback(tracer.close)
+        return tracer
+
+    return launch

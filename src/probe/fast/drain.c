@@ -52,7 +52,7 @@ static const struct stack *unwind_copy(struct drain *drain, const struct gate_re
                                        struct pending pending)
 {
     struct capture capture = {&record->registers, 0, channel_copy(drain->channel, record),
-                              record->copy_size};
+                              .copy_size = record->copy_size};
     free_record(drain->channel, pending);
     const struct stack *stack = probe_unwind(drain->probe, &capture);
     if (stack && stack->left_copy)

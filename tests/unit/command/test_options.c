@@ -89,7 +89,7 @@ static void test_wrong_usage_is_refused_with_its_cause(void **state)
 {
     static const char *const cases[][2] = {
         {"", "no process"},
-        {"-- true", "needs -p"},
+        {"--dry-run -- true", "starts no command"},
         {"-p 42 --", "no command"},
         {"-p 42 true", "unexpected argument 'true'"},
         {"-p", "--pid needs a value"},
@@ -108,7 +108,6 @@ static void test_wrong_usage_is_refused_with_its_cause(void **state)
         {"-p 42 -r 0", "at least one byte"},
         {"-p 42 -r 1X", "--rate: '1X' is not a size"},
         {"-p 42 --breakpoints other", "not a kind"},
-        {"-p 42 -o a.svg", "svg format"},
         {"-p 42 -o - -o pprof:-", "only one profile"},
     };
     struct parsed *parsed = *state;

@@ -8,7 +8,7 @@
 
 static int create_heap(void **state)
 {
-    *state = heap_create();
+    *state = heap_create(NULL);
     return 0;
 }
 
@@ -160,6 +160,24 @@ static void test_estimates_lie_within_their_stated_error(void **state)
     assert_true(sqrt(space.variance) < 0.01 * (double)bytes);
 }
 
+static void test_peak_keeps_what_each_stack_had_at_the_high_water_mark(void **state)
+{
+    allocate(*state, 1, 100, 1, 10);
+    allocate(*state, 2, 200, 1, 20);
+    heap_free(*state, 1);
+    allocate(*state, 3, 400, 1, 30); /* the peak */
+    heap_free(*state, 2);
+    heap_free(*state, 3);
+    allocate(*state, 4, 100, 1, 10);
+    allocate(*state, 5, 500, 1, 40); /* only as high */
+    const double expected[] = {0, 200, 400, 0};
+    struct snapshot *snapshot = heap_snapshot(*state, UINT64_MAX);
+    assert_int_equal(snapshot->rows.count, COUNT_OF(expected));
+    for (size_t row = 0; row < COUNT_OF(expected); row++)
+        assert_true(snapshot->rows.items[row].measures[PEAK_SPACE].value == expected[row]);
+    snapshot_destroy(snapshot);
+}
+
 static void test_thinning_bounds_the_live_samples_and_keeps_old_and_new_unbiased(void **state)
 {
     enum {
@@ -190,6 +208,8 @@ static void test_thinning_bounds_the_live_samples_and_keeps_old_and_new_unbiased
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(test_peak_keeps_what_each_stack_had_at_the_high_water_mark,
+                                        create_heap, destroy_heap),
         cmocka_unit_test_setup_teardown(
             test_thinning_bounds_the_live_samples_and_keeps_old_and_new_unbiased, create_heap,
             destroy_heap),

@@ -20,8 +20,8 @@ static int write_to(const char *text, const char *name, char **saved, struct fai
     struct destination *destination;
     assert_int_equal(destination_parse(text, &destination, why), 0);
     struct profile *profile = profile_create();
-    struct pattern_values values = {42, name, 86461 * SECOND};
-    int result = destination_write(destination, profile, &values, saved, why);
+    struct pattern_values values = {42, name, .time = 86461 * SECOND};
+    int result = destination_write(destination, profile, &values, true, saved, why);
     profile_destroy(profile);
     destination_destroy(destination);
     return result;
@@ -59,15 +59,17 @@ static void test_prefix_wins_over_the_extension(void **state)
     assert_saved_as("12:30", "name", "12:30");
 }
 
-static void test_other_formats_are_refused_rather_than_filled_with_pprof(void **state)
+static void test_prefix_or_extension_picks_another_format(void **state)
 {
     (void)state;
     const char *texts[] = {"a.folded", "a.SVG", "a.html",     "a.txt",
                            "a.json",   "txt:-", "svg:a.pb.gz"};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct failure why;
-        assert_int_equal(parse(texts[i], &why), -EINVAL);
-        assert_non_null(strstr(why.cause, "format is not supported"));
+        struct destination *destination;
+        assert_int_equal(destination_parse(texts[i], &destination, &why), 0);
+        assert_false(destination_is_pprof(destination));
+        destination_destroy(destination);
     }
 }
 
@@ -119,9 +121,8 @@ int main(void)
                                         scratch_enter, scratch_leave),
         cmocka_unit_test_setup_teardown(test_prefix_wins_over_the_extension, scratch_enter,
                                         scratch_leave),
-        cmocka_unit_test_setup_teardown(
-            test_other_formats_are_refused_rather_than_filled_with_pprof, scratch_enter,
-            scratch_leave),
+        cmocka_unit_test_setup_teardown(test_prefix_or_extension_picks_another_format,
+                                        scratch_enter, scratch_leave),
         cmocka_unit_test_setup_teardown(test_malformed_name_is_refused, scratch_enter,
                                         scratch_leave),
         cmocka_unit_test_setup_teardown(test_binary_profile_never_goes_to_a_terminal, scratch_enter,

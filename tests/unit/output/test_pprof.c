@@ -1,6 +1,6 @@
 #include <zlib.h>
 
-#include "output/pprof.h"
+#include "output/formats.h"
 #include "output/protobuf.h"
 
 #include "../unit.h"
@@ -43,6 +43,7 @@ static void test_profile_is_gzipped_profile_proto(void **state)
     struct profile *profile = profile_create();
     string_id a = profile_add_string(profile, "a"), b = profile_add_string(profile, "b");
     profile->types[profile->type_count++] = profile->period_type = (struct profile_type){a, b};
+    profile->pprof_type_count = 1;
     profile->period = 7;
     profile->time = 9;
     struct profile_line line = {
@@ -52,7 +53,7 @@ static void test_profile_is_gzipped_profile_proto(void **state)
     VEC_PUSH(&profile->locations,
              (struct profile_location){17, 1, xcopy(&line, sizeof line), .line_count = 1});
     VEC_PUSH(&profile->samples, (struct profile_sample){xcopy(&(uint32_t){1}, sizeof(uint32_t)), 1,
-                                                        .values = {5}, 64});
+                                                        .values = {5}, .block_size = 64});
     profile_add_comment(profile, "b");
     static const char expected[] =
         "\x0a\x04\x08\x01\x10\x02"                                         /* sample type */

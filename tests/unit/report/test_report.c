@@ -21,6 +21,11 @@ void namer_destroy(struct namer *namer)
     (void)namer;
 }
 
+void namer_refresh(struct namer *namer)
+{
+    (void)namer;
+}
+
 size_t namer_describe(struct namer *namer, const struct module *module, uint64_t address,
                       struct source_line lines[NAMER_MAX_LINES])
 {
@@ -62,10 +67,9 @@ struct fixture {
 static int set_up(void **state)
 {
     struct fixture *fixture = *state = xzalloc(1, sizeof *fixture);
-    fixture->heap = heap_create();
-    fixture->run = (struct run){
-        42,     "program", "program --flag",           &PROGRAM,
-        "trap", .rate = 1, .rates = {1, .highest = 1}, .ending = "the duration passed"};
+    fixture->heap = heap_create(NULL);
+    fixture->run = (struct run){.settings = {"trap", .rate = 1, .type = INUSE_SPACE},
+                                .ending = "the duration passed"};
     lookups = 0;
     log_set_level(LOG_NORMAL);
     return scratch_enter(&fixture->directory);
@@ -85,16 +89,28 @@ static int tear_down(void **state)
 static void allocate(struct fixture *fixture, const struct module *module, uint64_t address,
                      uint64_t size, bool truncated)
 {
-    heap_allocate(fixture->heap, &(struct allocation){++fixture->last_id, size, fixture->run.rate,
-                                                      &(struct frame){module, address}, 1,
-                                                      .truncated = truncated});
+    heap_allocate(fixture->heap, &(struct allocation){
+                                     ++fixture->last_id, size, fixture->run.settings.rate,
+                                     &(struct frame){module, address}, 1, .truncated = truncated});
+}
+
+static struct run *capture(struct fixture *fixture)
+{
+    struct run *run = xcopy(&fixture->run, sizeof *run);
+    fixture->run.notes = (struct notes){0};
+    struct process_record *process =
+        VEC_PUSH(&run->processes, {42, xstring("program"), xstring("program --flag"), &PROGRAM,
+                                   .snapshot = heap_snapshot(fixture->heap, UINT64_MAX)});
+    rates_add(&process->rates, run->settings.rate, 1);
+    run_combine(run);
+    return run;
 }
 
 static const struct profile *convert(struct fixture *fixture)
 {
-    struct snapshot *snapshot = heap_snapshot(fixture->heap, UINT64_MAX);
-    fixture->profile = convert_snapshot(snapshot, &fixture->run, NULL);
-    snapshot_destroy(snapshot);
+    struct run *run = capture(fixture);
+    fixture->profile = convert_run(run, NULL);
+    run_destroy(run);
     return fixture->profile;
 }
 
@@ -103,17 +119,19 @@ static int publish(struct fixture *fixture, const char *first, const char *secon
     struct destination *destinations[2];
     assert_int_equal(destination_parse(first, &destinations[0], &fixture->why), 0);
     assert_int_equal(destination_parse(second, &destinations[1], &fixture->why), 0);
-    struct snapshot *snapshot = heap_snapshot(fixture->heap, UINT64_MAX);
+    struct run *run = capture(fixture);
+    struct reporter *reporter = reporter_create(destinations, 2, false);
 
-    int original = dup(STDERR_FILENO), capture = open("stderr", O_RDWR | O_CREAT, 0600);
-    dup2(capture, STDERR_FILENO);
-    int result = report_publish(snapshot, &fixture->run, destinations, 2, &fixture->why);
+    int original = dup(STDERR_FILENO), copy = open("stderr", O_RDWR | O_CREAT, 0600);
+    dup2(copy, STDERR_FILENO);
+    int result = report_publish(reporter, run, OCCASION_END, &fixture->why);
     dup2(original, STDERR_FILENO);
-    assert_true(pread(capture, fixture->said, sizeof fixture->said - 1, 0) >= 0);
+    assert_true(pread(copy, fixture->said, sizeof fixture->said - 1, 0) >= 0);
 
-    close(capture);
+    close(copy);
     close(original);
-    snapshot_destroy(snapshot);
+    reporter_destroy(reporter);
+    run_destroy(run);
     destination_destroy(destinations[0]);
     destination_destroy(destinations[1]);
     return result;
@@ -186,7 +204,7 @@ static void test_cut_stacks_share_one_truncated_root(void **state)
 static void test_rounding_many_small_rows_has_no_bias(void **state)
 {
     struct fixture *fixture = *state;
-    fixture->run.rate = 140;
+    fixture->run.settings.rate = 140;
     for (uint64_t i = 0; i < 10000; i++)
         allocate(fixture, NULL, 0x9000 + i, 100, false);
     const struct profile *profile = convert(fixture);

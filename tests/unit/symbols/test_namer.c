@@ -92,7 +92,7 @@ static void test_cpp_function_keeps_its_namespace(void **state)
 {
     (void)state;
     assert_inlined_frames("gcc -O2 -g -x c++ program.c", "space::outer");
-    assert_inlined_frames("clang -O2 -g -x c++ program.c", "_ZN5spaceL5outerEv");
+    assert_inlined_frames("clang -O2 -g -x c++ program.c", "space::outer");
 }
 
 static void test_split_dwarf_gives_the_symbol_and_the_line(void **state)

@@ -1,4 +1,4 @@
-#include "dry_run.h"
+#include "session/dry_run.h"
 
 #include "base/log.h"
 #include "symbols/debug_frame.h"

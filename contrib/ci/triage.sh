@@ -1,0 +1,27 @@
+#!/bin/bash
+# Runs a test command under the profiler, keeps the reports, and ends the log with a verdict.
+#
+# usage: triage.sh COMMAND...
+#   ARTIFACTS     where the reports go (default: heap-reports)
+#   LEAK_BUDGET   what one process may still hold at its end (default: 10M)
+#   PEAK_BUDGET   what all may hold at one time (default: 1G)
+#
+# The status is the command's own, or else 3 for an exceeded budget.
+set -uo pipefail
+
+artifacts=${ARTIFACTS:-heap-reports}
+mkdir -p "$artifacts" || exit
+rm -f "$artifacts/heap.txt"
+
+# A fixed rate gives the same error in every run: a few percent of these budgets.
+cmemprof-attach --rate 4K --peak \
+    --fail-above "inuse_space=${LEAK_BUDGET:-10M}" --fail-above "peak_space=${PEAK_BUDGET:-1G}" \
+    -o "$artifacts/heap.html" -o "$artifacts/heap.json" -o "$artifacts/heap.txt" \
+    -o "$artifacts/heap.pb.gz" -- "$@"
+status=$?
+
+if ((status != 0)) && [[ -f $artifacts/heap.txt ]]; then
+    echo "== Verdict (status $status); open $artifacts/heap.html"
+    sed -n -e '/^budget exceeded/p' -e '/was killed by.*was in:$/{N;p}' "$artifacts/heap.txt"
+fi
+exit "$status"

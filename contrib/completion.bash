@@ -1,0 +1,30 @@
+# Bash completion for cmemprof-attach. The options come from its --help.
+
+_cmemprof_attach() {
+    local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} at choices
+    local types="inuse_space inuse_objects alloc_space alloc_objects peak_space"
+    for ((at = 1; at < COMP_CWORD; at++)); do
+        [[ ${COMP_WORDS[at]} == -- ]] || continue
+        if declare -F _command_offset >/dev/null; then
+            _command_offset $((at + 1))
+        elif ((at + 1 == COMP_CWORD)); then
+            mapfile -t COMPREPLY < <(compgen -c -- "$word")
+        fi
+        return
+    done
+    case $option in
+    -p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
+    -r | --rate) choices="auto 1 4K 64K 512K" ;;
+    --type) choices=$types ;;
+    --fail-above)
+        choices="${types// /= }="
+        compopt -o nospace 2>/dev/null
+        ;;
+    --breakpoints) choices="fast trap" ;;
+    -o | --output | --debug-dir) return ;;
+    *) choices=$("$1" --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.*') ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+}
+
+complete -o default -F _cmemprof_attach cmemprof-attach

@@ -1,0 +1,36 @@
+"""Memory cgroups of the tests' own, in whichever version has the controller."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from waiting import wait_until
+
+V1, V2 = Path("/sys/fs/cgroup/memory"), Path("/sys/fs/cgroup")
+
+
+def removed(directory):
+    with contextlib.suppress(OSError):
+        directory.rmdir()
+    return not directory.exists()
+
+
+@contextlib.contextmanager
+def limited(mebibytes):
+    """Gives the words that run a command in a new cgroup with that limit, and no swap."""
+    directory = (V1 if V1.is_dir() else V2) / f"cmemprof-test-{os.getpid()}"
+    settings = {
+        "memory.limit_in_bytes": mebibytes << 20,
+        "memory.swappiness": 0,
+        "memory.max": mebibytes << 20,
+        "memory.swap.max": 0,
+    }
+    directory.mkdir()
+    try:
+        known = {name: value for name, value in settings.items() if (directory / name).exists()}
+        assert known, "the memory controller is not enabled"
+        for name, value in known.items():
+            (directory / name).write_text(str(value))
+        yield ["sh", "-c", f'echo $$ > {directory}/cgroup.procs && exec "$@"', "-"]
+    finally:
+        wait_until(lambda: removed(directory), "the cgroup is empty")

@@ -1,0 +1,95 @@
+"""The peak, and --fail-above."""
+
+import re
+
+import pytest
+
+from go_tool import go_pprof
+from unharmed import assert_says
+
+MIB = 1 << 20
+EXCEEDED = 3
+
+
+def test_peak_that_was_freed_is_exact(build, launch):
+    tracer = launch(build("doomed"), "spike", options=["--peak"])
+    peaks = {}
+    for sample in tracer.profile().samples:
+        peaks[sample.functions[0]] = peaks.get(sample.functions[0], 0) + sample.values["peak_space"]
+    assert peaks == {"construct": 7, "leak": MIB, "spike": 3 * MIB}
+    assert tracer.report()["totals"]["peak_space"] == {"value": 4 * MIB + 7, "error": 0}
+    assert re.search(r"cum%\n.* spike", go_pprof("-top", "-sample_index=peak_space", tracer.output))
+
+
+def test_pprof_files_have_the_peak_only_on_request(build, launch):
+    assert len(launch(build("doomed"), "spike").profile().sample_types) == 4
+
+
+@pytest.mark.parametrize(
+    "budget, status, words",
+    [
+        (f"inuse_space={MIB + 7}", 0, ["Budget kept"]),
+        (f"inuse_space={MIB + 6}", EXCEEDED, ["Budget exceeded", "1 B over", "1 MiB  leak ("]),
+        ("peak_space=3M", EXCEEDED, ["peak_space of", "1 MiB over the budget of 3 MiB", "spike ("]),
+        ("alloc_objects=18", EXCEEDED, ["is 19 (exact), 1 over", "16  leak ("]),
+    ],
+)
+def test_budget_names_the_excess_and_the_call_sites(build, launch, budget, status, words):
+    tracer = launch(build("doomed"), "spike", options=["--fail-above", budget])
+    assert tracer.wait() == status
+    assert_says(tracer.stderr, *words)
+    assert [each["exceeded"] for each in tracer.report()["budgets"]] == [status != 0]
+
+
+@pytest.mark.parametrize("ending, status", [("return", 42), ("_exit", 7)])
+def test_own_status_for_a_budget_yields_to_the_commands(build, launch, ending, status):
+    options = ["-q", "--fail-above", "inuse_space=1K", "--error-exitcode", 42]
+    tracer = launch(build("doomed"), ending, options=options)
+    assert tracer.wait() == status and "Budget exceeded" in tracer.stderr
+
+
+def test_sampled_figure_fails_only_beyond_its_error(build, launch):
+    """Blocks as large as the rate are all seen, so the figure itself does not vary."""
+    for budget, status in (("1000K", 0), ("800K", EXCEEDED)):
+        options = ["-r", "64K", "--fail-above", f"inuse_space={budget}"]
+        tracer = launch(build("doomed"), "return", options=options)
+        assert tracer.wait() == status
+        assert ("within the error" in tracer.stderr) == (status == 0)
+
+
+def test_each_process_has_its_budget_and_the_peak_is_of_all_too(build, launch):
+    loads = build("loads")
+    script = f"(echo malloc 3; read over <fifo) | {loads} | (read a; read b; {build('doomed')} return; echo >fifo)"
+    budgets = ["--fail-above", "inuse_space=67600K", "--fail-above", "peak_space=67.5M"]
+    tracer = launch("sh", "-c", f"mkfifo fifo; {script}", options=budgets)
+    assert tracer.wait() == EXCEEDED
+    report = tracer.report()
+    names = {each["pid"]: each["name"] for each in report["processes"]} | {None: "all"}
+    verdicts = [(each["type"], names[each["pid"]], each["exceeded"]) for each in report["budgets"]]
+    assert verdicts == [("inuse_space", "loads", True), ("peak_space", "all", True)]
+
+
+def test_budget_applies_to_an_attached_process(start, attach):
+    target = start("rounds")
+    tracer = attach(target, "--fail-above", "inuse_objects=0")
+    target.work()
+    assert tracer.stop() == EXCEEDED
+
+
+@pytest.mark.parametrize(
+    "options, word",
+    [
+        ("--fail-above 10M", "TYPE=VALUE"),
+        ("--fail-above leaks=10M", "inuse_space"),
+        ("--fail-above inuse_space=lots", "not a size"),
+        ("--error-exitcode 256", "255"),
+        ("--type bytes", "peak_space"),
+        ("--dump-above 120%", "80%"),
+        ("--per-process -o -", "file name"),
+        ("--alloc acquire --fail-above inuse_space=1", "--free"),
+    ],
+)
+def test_malformed_option_is_wrong_usage_and_nothing_runs(tool, tmp_path, options, word):
+    tracer = tool(*options.split(), "--", "touch", "ran")
+    assert tracer.wait() == 2 and word in tracer.stderr
+    assert list(tmp_path.iterdir()) == []

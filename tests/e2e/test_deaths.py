@@ -1,0 +1,142 @@
+"""However a process ends, the report says how, and which code held the memory."""
+
+import json
+import re
+import resource
+import signal
+from pathlib import Path
+
+import pytest
+
+import cgroups
+import pprof
+import procfs
+from unharmed import assert_says, forbid_core_dumps
+from waiting import wait_until
+
+TARGET_KILLED = 4
+MIB = 1 << 20
+# The signal, the first of the program's own functions on the stack, and the fault's address.
+CRASHES = {
+    "segv": (signal.SIGSEGV, "fault", "0x18"),
+    "thread": (signal.SIGSEGV, "fault", "0x18"),
+    "handled": (signal.SIGSEGV, "report_and_die", "0x18"),
+    "null": (signal.SIGSEGV, "call_null", "0x0"),
+    "overflow": (signal.SIGSEGV, "overflow", "0x7"),
+    "abort": (signal.SIGABRT, "end", None),
+}
+
+
+@pytest.fixture(params=["launch", "attach"])
+def mode(request):
+    return request.param
+
+
+@pytest.fixture
+def die(mode, build, spawn, attach, launch, tmp_path):
+    """die(ending) profiles doomed.c. Gives the tracer, and the program's entry in the report."""
+
+    def die(ending, *options, wrapper=()):
+        command = [*wrapper, build("doomed"), ending]
+        if mode == "launch":
+            tracer = launch(*command, options=options, preexec_fn=forbid_core_dumps)
+        else:
+            target = spawn(*command, "wait", preexec_fn=forbid_core_dumps)
+            target.expect("ready")
+            tracer = attach(target, "-o", "heap.json", *options)
+            target.send()
+        tracer.wait()
+        by_leaf = pprof.read(tracer.output).by_leaf()
+        assert max(by_leaf, key=lambda leaf: by_leaf[leaf].inuse_space) == "leak"
+        assert by_leaf["leak"].inuse_space >= MIB
+        assert re.search(r"call site\n.* leak \(", tracer.stderr)
+        return tracer, json.loads((tmp_path / "heap.json").read_text())["processes"][0]
+
+    return die
+
+
+def status_for(number, mode):
+    return 128 + number if mode == "launch" else TARGET_KILLED
+
+
+@pytest.mark.parametrize("ending", CRASHES)
+def test_fatal_signal_gives_the_stack_and_the_fault_address(die, mode, ending):
+    number, function, address = CRASHES[ending]
+    tracer, process = die(ending)
+    assert (tracer.status, process["ending"]["signal"]) == (status_for(number, mode), number)
+    crash = process["crash"]
+    own = [each["function"] for each in crash["stack"] if (each["file"] or "").endswith("doomed.c")]
+    assert own[0] == function
+    assert ending != "handled" or own[1] == "fault"
+    assert (crash["thread"] != process["pid"]) == (ending == "thread")
+    assert crash["fault_address"].startswith(address) if address else not crash["fault_address"]
+    assert re.search(rf"{number.name}\b.* was in:\n(    .*\n)*    {function} \(", tracer.stderr)
+
+
+def test_exit_without_clean_up_keeps_the_status(die, mode):
+    tracer, process = die("_exit")
+    assert tracer.status == (7 if mode == "launch" else 0)
+    assert (process["ending"]["exit_status"], process["crash"]) == (7, None)
+
+
+def test_sigkill_is_not_blamed_on_the_oom_killer(die, mode):
+    with cgroups.limited(200) as wrapper:
+        tracer, process = die("kill", wrapper=wrapper)
+    assert tracer.status == status_for(signal.SIGKILL, mode)
+    assert (process["ending"]["oom_kill"], process["crash"]) == (False, None)
+
+
+def test_oom_kill_is_confirmed_and_announced_beforehand(die, mode):
+    with cgroups.limited(100) as wrapper:
+        tracer, process = die("oom", wrapper=wrapper)
+    assert tracer.status == status_for(signal.SIGKILL, mode)
+    assert process["ending"]["oom_kill"]
+    assert 85 * MIB < process["totals"]["inuse_space"]["value"] < 100 * MIB
+    assert_says(tracer.stderr, "from the OOM killer", "of 100 MiB; the largest stacks so far")
+
+
+def test_log_names_the_leak_before_the_tracer_is_killed_with_its_target(build, launch):
+    """The kernel kills only the largest process, so the test ends the rest as a container would."""
+    with cgroups.limited(600) as wrapper:
+        tracer = launch(build("doomed"), "oom", wrapper=wrapper)
+        pid = tracer.command_pid()
+        wait_until(lambda: procfs.kibibytes(pid, "RssAnon") > 400 * 1024, "it has grown")
+        tracer.wait_for_message("    leak (")
+        tracer.kill_group()
+        assert tracer.wait() == -signal.SIGKILL
+    assert "Profiled" not in tracer.stderr and "OOM" not in tracer.stderr
+
+
+def test_rss_threshold_writes_the_outputs_while_the_target_runs(start, attach, tmp_path):
+    target = start("loads")
+    tracer = attach(target, "--dump-above", "20M", "-o", "-")
+    target.work("malloc 30")
+    tracer.wait_for_message("Wrote")
+    assert pprof.read(tracer.output).at("leak").inuse_space == 30 * MIB
+    assert_says(tracer.stderr, "its RSS has reached", "30 MiB in")
+    assert tracer.stdout == b""
+    target.work("malloc 1")
+    assert tracer.finish().at("leak").inuse_space == 31 * MIB
+
+
+def test_core_dump_and_own_crash_handler_work_as_before(build, launch, spawn, tmp_path):
+    def allow_core_dumps():
+        _, most = resource.getrlimit(resource.RLIMIT_CORE)
+        resource.setrlimit(resource.RLIMIT_CORE, (most, most))
+
+    def take_cores():
+        cores = list(tmp_path.glob("core*"))
+        sizes = [core.stat().st_size for core in cores]
+        for core in cores:
+            core.unlink()
+        return sizes
+
+    command = [build("doomed"), "handled"]
+    assert spawn(*command, preexec_fn=allow_core_dumps).wait() == -signal.SIGSEGV
+    alone = take_cores()
+    tracer = launch(*command, preexec_fn=allow_core_dumps)
+    assert tracer.lines.line() == "own handler"
+    assert tracer.wait() == 128 + signal.SIGSEGV
+    assert take_cores() == pytest.approx(alone, abs=4 * MIB)  # Patched code is dumped too.
+    if Path("/proc/sys/kernel/core_pattern").read_text().strip() == "core":
+        assert alone and "dumped core" in tracer.stderr

@@ -1,0 +1,101 @@
+/* doomed ENDING [wait]: leaks a MiB and then ends in that way. With "wait" it says "ready" and
+ * reads a line first. */
+#include <signal.h>
+
+#include "workers.h"
+
+enum {
+    BLOCK = 64 * 1024
+};
+
+static void *early;
+
+static __attribute__((constructor)) void construct(void)
+{
+    early = keep(malloc(7));
+}
+
+static NOINLINE void leak(void)
+{
+    memset(keep(malloc(BLOCK)), 1, BLOCK);
+}
+
+static NOINLINE void fault(void)
+{
+    *(volatile char *)keep((void *)0x18) = 0;
+}
+
+static void *fault_in_thread(void *unused)
+{
+    fault();
+    return keep(unused);
+}
+
+static NOINLINE void overflow(long depth)
+{
+    char frame[200];
+
+    if (depth >= 0)
+        overflow(depth + (keep(frame) != NULL));
+    keep(frame);
+}
+
+static NOINLINE void call_null(void)
+{
+    ((void (*)(void))keep(NULL))();
+    keep(NULL);
+}
+
+static void report_and_die(int number)
+{
+    say("own handler");
+    CHECK(signal(number, SIG_DFL) != SIG_ERR && raise(number) == 0);
+}
+
+/* 3 MiB more, for a moment. */
+static NOINLINE void spike(void)
+{
+    void *blocks[] = {keep(malloc(1 << 20)), keep(malloc(2 << 20))};
+
+    free(blocks[0]);
+    free(blocks[1]);
+}
+
+static NOINLINE void end(const char *how)
+{
+    if (strcmp(how, "handled") == 0)
+        CHECK(sigaction(SIGSEGV,
+                        &(struct sigaction){.sa_handler = report_and_die, .sa_flags = SA_NODEFER},
+                        NULL) == 0);
+    if (strcmp(how, "segv") == 0 || strcmp(how, "handled") == 0)
+        fault();
+    else if (strcmp(how, "thread") == 0)
+        pthread_join(start_thread(fault_in_thread, NULL), NULL);
+    else if (strcmp(how, "overflow") == 0)
+        overflow(0);
+    else if (strcmp(how, "null") == 0)
+        call_null();
+    else if (strcmp(how, "abort") == 0)
+        abort();
+    else if (strcmp(how, "_exit") == 0)
+        _exit(7);
+    else if (strcmp(how, "kill") == 0)
+        CHECK(raise(SIGKILL) == 0);
+    else if (strcmp(how, "spike") == 0)
+        spike();
+    for (int blocks = 0; strcmp(how, "oom") == 0 && blocks < 16384; blocks++, usleep(500))
+        leak();
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc > 1);
+    if (argc > 2) {
+        say("ready");
+        wait_for_line();
+    }
+    for (int i = 0; i < 16; i++)
+        leak();
+    end(argv[1]);
+    return 0;
+}
