@@ -34,6 +34,7 @@ endfunction()
 
 dependency(CAPSTONE capstone)
 dependency(DW libdw libelf)
+dependency(EVENT libevent_extra libevent_core)
 dependency(JANSSON jansson)
 dependency(LZMA liblzma)
 dependency(UNWIND libunwind-generic liblzma)
@@ -70,7 +71,9 @@ component(trace src/trace arch)
 component(modules src/modules trace symbols)
 component(unwind src/unwind modules UNWIND)
 component(probe src/probe unwind heap Threads::Threads)
-component(command src probe report)
+component(serve src/serve report trace EVENT)
+component(options src/options probe serve)
+component(command src options)
 component(session src/session command)
 
 # The fast breakpoints carry the gate's file, and share its code for the table of blocks.

@@ -14,7 +14,7 @@ packages_of() {
     case $1 in
     build)
         echo gcc libc6-dev make cmake pkgconf libcapstone-dev libdw-dev libelf-dev libunwind-dev \
-            liblzma-dev zlib1g-dev libiberty-dev libjansson-dev libbz2-dev
+            liblzma-dev zlib1g-dev libiberty-dev libjansson-dev libbz2-dev libevent-dev
         ;;
     profile) echo golang-go ;;
     lint) echo git clang-format clang-tidy flake8 mypy shellcheck ;;

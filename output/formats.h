@@ -13,3 +13,4 @@ encoder text_encode;
 encoder json_encode;
 encoder svg_encode;
 encoder html_encode;
+encoder legacy_encode; /* served, and never written to a file */

@@ -16,6 +16,7 @@ enum {
     PROFILE_STRING_TABLE = 6,
     PROFILE_DROP_FRAMES = 7,
     PROFILE_TIME_NANOS = 9,
+    PROFILE_DURATION_NANOS = 10,
     PROFILE_PERIOD_TYPE = 11,
     PROFILE_PERIOD = 12,
     PROFILE_COMMENT = 13,
@@ -158,7 +159,7 @@ static void put_function(struct buffer *out, uint32_t id, const struct profile_f
     protobuf_end(out, start);
 }
 
-/* There is no duration_nanos: Parca takes a profile that has one for a difference. */
+/* Parca takes any profile that has a duration for a difference. */
 static void put_profile(struct buffer *out, const struct profile *profile)
 {
     for (size_t i = 0; i < profile->pprof_type_count; i++)
@@ -174,6 +175,7 @@ static void put_profile(struct buffer *out, const struct profile *profile)
     put_strings(out, profile);
     protobuf_integer(out, PROFILE_DROP_FRAMES, profile->drop_frames);
     protobuf_integer(out, PROFILE_TIME_NANOS, profile->time);
+    protobuf_integer(out, PROFILE_DURATION_NANOS, profile->difference_over);
     put_type(out, PROFILE_PERIOD_TYPE, profile->period_type);
     protobuf_integer(out, PROFILE_PERIOD, profile->period);
     VEC_EACH (comment, &profile->comments)

@@ -45,6 +45,7 @@ struct profile {
     struct profile_type period_type;
     uint64_t period;
     uint64_t time;                        /* nanoseconds since the epoch */
+    uint64_t difference_over;             /* nanoseconds; 0 unless the values are changes */
     VEC(struct profile_mapping) mappings; /* the executable first */
     VEC(struct profile_location) locations;
     VEC(struct profile_sample) samples;

@@ -3,7 +3,7 @@
 
 #include <sys/resource.h>
 
-#include "options.h"
+#include "options/options.h"
 #include "signals.h"
 
 struct command {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/wake.h"
 
 #define RESCUE_SECONDS 20
 
@@ -52,7 +53,7 @@ static void on_crash(int number, siginfo_t *info, void *context)
         return;
     }
     guard.asked = number;
-    kill(getpid(), SIGCHLD); /* wakes the tracing loop */
+    wake_main_loop();
     if (sent)
         return;
     for (;;)

@@ -52,11 +52,10 @@ static int profile(const struct options *options)
 {
     struct reporter *reporter =
         reporter_create(options->outputs.items, options->outputs.count, options->per_process);
-    struct writer *writer = writer_create(reporter);
     struct session session;
-    int result = session_run(&session, options, writer);
+    int result = session_run(&session, options, reporter);
     signals_allow_quitting(!session.command.pid);
-    writer_destroy(writer);
+    session_settle(&session);
     if (result == 0 && options->dry_run)
         log_print("Nothing stands in the way of an attach.");
     else if (result == 0 && session.armed) /* or else the command could not run */

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import statistics
 import tempfile
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import footprint
 import methods
 import naming
+import serving
 from workloads import WORKLOADS, TargetDied, Workload
 
 
@@ -31,6 +31,8 @@ ROWS = [
 TABLES = {
     "footprint": ("with default options", footprint.measure),
     "naming": ("writing a large profile", naming.measure),
+    "serving": ("with `--listen`", serving.measure),
+    "soak": ("the tracer of a busy `redis`, scraped every second", serving.soak),
 }
 FEW_REPEATS = 3
 
@@ -40,9 +42,7 @@ def measure(method: methods.Method, workload: Workload, repeats: int) -> str:
         ratios = method(workload, repeats)
     except TargetDied:
         return "the target died"
-    low, median, high = statistics.quantiles(ratios, n=4, method="inclusive")
-    decimals = 2 if median < 10 else 0
-    return f"×{median:,.{decimals}f} ±{(high - low) / 2:,.{decimals}f}"
+    return methods.summarize(ratios)
 
 
 def print_row(cells: Iterable[str]) -> None:
@@ -91,7 +91,7 @@ def main() -> None:
         if rows:
             print_ratios(rows, arguments.workload, arguments.repeats)
         for name, (title, figures) in TABLES.items():
-            if arguments.row in ("", name):
+            if arguments.row == name or (not arguments.row and name != "soak"):
                 print_head(title, "measured")
                 for figure in figures(arguments.repeats):
                     print_row(figure)

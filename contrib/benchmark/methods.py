@@ -4,12 +4,13 @@ import contextlib
 import functools
 import os
 import signal
+import statistics
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import ContextManager
+from typing import ContextManager, NamedTuple
 
-from processes import BUILD, PATIENCE, Process, running, wait_for_line
+from processes import BUILD, PATIENCE, running, wait_for_line
 from workloads import Workload
 
 ROUND_MS = 100
@@ -19,16 +20,26 @@ JEMALLOC = {"LD_PRELOAD": "libjemalloc.so.2"}
 Method = Callable[[Workload, int], list[float]]
 
 
+class Tracer(NamedTuple):
+    pid: int
+    said: str  # Up to the start of profiling.
+
+
 @contextlib.contextmanager
-def profiling(pid: int, *options: str) -> Iterator[Process]:
+def profiling(pid: int, *options: str) -> Iterator[Tracer]:
     command = [BUILD / "cmemprof-attach", "-p", pid, "-o", "/dev/null", *options]
     with running(*command, stderr=subprocess.PIPE) as tracer:
-        wait_for_line(tracer.stderr, ": profiling ")
-        yield tracer
+        yield Tracer(tracer.pid, wait_for_line(tracer.stderr, ": profiling "))
         tracer.send_signal(signal.SIGINT)
         messages = tracer.communicate(timeout=PATIENCE)[1]
         if tracer.returncode or "[lost]" in messages:
             raise RuntimeError(f"cmemprof-attach failed, or lost samples:\n{messages}")
+
+
+def summarize(ratios: list[float]) -> str:
+    low, median, high = statistics.quantiles(ratios, n=4, method="inclusive")
+    decimals = 2 if median < 10 else 0
+    return f"×{median:,.{decimals}f} ±{(high - low) / 2:,.{decimals}f}"
 
 
 def on_and_off(

@@ -61,7 +61,7 @@ def write_once(program: Path) -> tuple[float, float, float]:
         with profiling(target.pid, "-r", "1") as tracer:
             ask(target, "go")
             start, released, most = time.monotonic(), 0.0, 0.0
-            tracer.send_signal(signal.SIGINT)
+            os.kill(tracer.pid, signal.SIGINT)
             while not os.waitid(os.P_PID, tracer.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
                 most = max(most, mebibytes(tracer.pid, "RssAnon"))
                 if not released and not mebibytes(target.pid, "TracerPid"):

@@ -29,11 +29,12 @@ def running(*command: object, **options: Any) -> Iterator[Process]:
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def wait_for_line(lines: Any, text: str) -> None:
+def wait_for_line(lines: Any, text: str) -> str:
+    """Returns the lines before it."""
     seen = []
     for line in lines:
         if text in line:
-            return
+            return "".join(seen)
         seen.append(line)
     raise RuntimeError(f"a program ended without saying {text!r}:\n{''.join(seen)}")
 

@@ -12,6 +12,15 @@ struct frame {
     uint64_t address; /* in the process: a return address minus one, or an interrupted pc */
 };
 
+/* The addresses of made-up frames, which have no module. Some readers know a frame only by its
+ * address, so each has a fixed one. No code lies this low: even in a file, the ELF headers are
+ * there. */
+enum {
+    FRAME_TRUNCATED = 0x100,
+    FRAME_LOST = 0x110,
+    FRAME_TOO_MANY = 0x120,
+};
+
 /* A sampled call that allocated a block. */
 struct allocation {
     uint64_t id;                /* names the block until it is freed; 0 if frees are not profiled */

@@ -30,6 +30,7 @@ struct heap {
     struct map live;          /* struct block, by id */
     struct gauge own, *tree;
     uint64_t peaks, thinned_to;
+    bool has_too_many; /* stacks */
 };
 
 struct heap *heap_create(struct gauge *tree)
@@ -91,10 +92,17 @@ static uint64_t size_class_of(uint64_t size)
     return UINT64_C(1) << min_u64(64 - (uint64_t)__builtin_clzll(size - 1), 63);
 }
 
-static size_t row_for(struct heap *heap, const struct allocation *allocation)
+static size_t row_for(struct heap *heap, const struct allocation *given)
 {
-    size_t stack =
-        intern_add(&heap->stacks, allocation->frames, allocation->depth * sizeof(struct frame));
+    static const struct frame TOO_MANY = {NULL, FRAME_TOO_MANY};
+    struct allocation other = {.size = given->size, .frames = &TOO_MANY, .depth = 1};
+    size_t stack;
+    bool fits =
+        heap->stacks.entries.count < HEAP_MOST_STACKS || given->depth == 0 ||
+        intern_find(&heap->stacks, given->frames, given->depth * sizeof(struct frame), &stack);
+    const struct allocation *allocation = fits ? given : &other;
+    heap->has_too_many |= !fits;
+    stack = intern_add(&heap->stacks, allocation->frames, allocation->depth * sizeof(struct frame));
     uint64_t size_class = size_class_of(allocation->size);
     uint64_t class_number = (uint64_t)__builtin_ffsll((long long)size_class); /* 0 to 64 */
     uint64_t key = (stack + 1) << 8 | class_number << 1 | allocation->truncated;
@@ -235,6 +243,7 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest)
     snapshot->samples = heap->own.samples;
     snapshot->live_samples = heap->live.count;
     snapshot->thinned_to = heap->thinned_to;
+    snapshot->has_too_many = heap->has_too_many;
     snapshot->rows.items = xcopy(heap->rows.items, heap->rows.count * sizeof *heap->rows.items);
     snapshot->rows.count = snapshot->rows.capacity = heap->rows.count;
     for (size_t row = 0; row < heap->rows.count; row++) {

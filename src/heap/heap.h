@@ -6,6 +6,9 @@
 #include "heap/event.h"
 #include "heap/snapshot.h"
 
+/* Further stacks are all counted under FRAME_TOO_MANY. */
+#define HEAP_MOST_STACKS 100000
+
 struct heap;
 
 /* Live bytes, and their high-water mark. All zeros is a new one. */

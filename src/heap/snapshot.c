@@ -32,6 +32,7 @@ void snapshot_append(struct snapshot *all, const struct snapshot *one, uint32_t 
         copy->process = process;
         copy->number = (uint32_t)(row - one->rows.items);
     }
+    all->has_too_many |= one->has_too_many;
     all->samples += one->samples;
     all->live_samples += one->live_samples;
     all->thinned_to = max_u64(all->thinned_to, one->thinned_to);

@@ -26,6 +26,7 @@ struct snapshot_row {
 struct snapshot {
     VEC(struct snapshot_row) rows; /* a row has the same index in every later snapshot */
     uint64_t samples, live_samples;
+    bool has_too_many;   /* stacks */
     uint64_t thinned_to; /* the highest rate to which live samples were thinned, or 0 */
     struct estimate live_objects, live_space; /* of every age */
 };

@@ -2,17 +2,35 @@
 
 #include <string.h>
 
-/* Some readers know a frame only by its address, so a made-up one needs a fixed address of its
- * own. No code lies this low: even in a file, the ELF headers are there. */
-#define TRUNCATED_ADDRESS 0x100
-#define LOST_ADDRESS 0x110
+static const struct {
+    uint64_t address;
+    const char *name;
+} MADE_UP[] = {
+    {FRAME_TRUNCATED, "[truncated]"},
+    {FRAME_LOST, "[lost]"},
+    {FRAME_TOO_MANY, "[too many stacks]"},
+};
+
+static const char *made_up_name(uint64_t address)
+{
+    for (size_t i = 0; i < COUNT_OF(MADE_UP); i++) {
+        if (MADE_UP[i].address == address)
+            return MADE_UP[i].name;
+    }
+    return NULL;
+}
+
+bool locations_is_made_up(uint64_t address)
+{
+    return made_up_name(address) != NULL;
+}
 
 /* Go 1.19's pprof does not relocate addresses for -disasm, so the executable is shown where it was
  * linked. Libraries stay where they were loaded, or their addresses would collide. */
-static uint64_t shown_address(const struct locations *locations, const struct module *module,
-                              uint64_t address)
+uint64_t locations_shown(const struct locations *locations, const struct module *module,
+                         uint64_t address)
 {
-    return module == locations->executable ? address - module->bias : address;
+    return module && module == locations->executable ? address - module->bias : address;
 }
 
 static uint32_t mapping_of(struct locations *locations, const struct module *module)
@@ -23,8 +41,8 @@ static uint32_t mapping_of(struct locations *locations, const struct module *mod
     if (index == profile->mappings.count) {
         const char *build_id = module->elf ? elf_file_build_id(module->elf) : "";
         struct profile_mapping mapping = {
-            .code = {shown_address(locations, module, module->code.start),
-                     shown_address(locations, module, module->code.end)},
+            .code = {locations_shown(locations, module, module->code.start),
+                     locations_shown(locations, module, module->code.end)},
             .file_offset = module->file_offset,
             .file = profile_add_string(profile, module->path),
             .build_id = profile_add_string(profile, build_id),
@@ -79,7 +97,7 @@ static void name_location(struct locations *locations, const struct module *modu
     if (module->is_jit)
         return;
 
-    location->address = shown_address(locations, module, location->address);
+    location->address = locations_shown(locations, module, location->address);
     location->mapping = mapping_of(locations, module);
 
     /* Either flag would stop pprof from naming the rest of the mapping from a debug file. */
@@ -90,37 +108,18 @@ static void name_location(struct locations *locations, const struct module *modu
     mapping->has_lines &= count > 0 && lines[0].file[0];
 }
 
-/* Gives the location if it is new, and else NULL. */
-static struct profile_location *add_location(struct locations *locations, const void *key,
-                                             size_t key_size, uint32_t *id)
+static uint32_t location_of(struct locations *locations, struct frame frame)
 {
-    *id = (uint32_t)intern_add(&locations->frames, key, key_size) + 1;
-    if (*id <= locations->profile->locations.count)
-        return NULL;
-    return VEC_PUSH(&locations->profile->locations, (struct profile_location){0});
-}
-
-static uint32_t locations_of_frame(struct locations *locations, struct frame frame)
-{
-    uint32_t id;
-    struct profile_location *added = add_location(locations, &frame, sizeof frame, &id);
-    if (added) {
-        added->address = frame.address;
-        if (frame.module)
-            name_location(locations, frame.module, added);
-    }
-    return id;
-}
-
-static uint32_t made_up(struct locations *locations, const char *name, uint64_t address)
-{
-    uint32_t id;
-    struct profile_location *added = add_location(locations, &address, sizeof address, &id);
-    if (added) {
-        added->address = address;
-        added->is_made_up = true;
+    uint32_t id = (uint32_t)intern_add(&locations->frames, &frame, sizeof frame) + 1;
+    if (id <= locations->profile->locations.count)
+        return id;
+    const char *name = frame.module ? NULL : made_up_name(frame.address);
+    struct profile_location *added = VEC_PUSH(
+        &locations->profile->locations, {.address = frame.address, .is_made_up = name != NULL});
+    if (frame.module)
+        name_location(locations, frame.module, added);
+    else if (name)
         set_lines(locations->profile, added, &(struct source_line){name, name, "", 0, 0}, 1);
-    }
     return id;
 }
 
@@ -129,10 +128,9 @@ struct profile_sample locations_of_stack(struct locations *locations, const stru
 {
     struct profile_sample sample = {.locations = xzalloc(depth + 1, sizeof *sample.locations)};
     for (; sample.depth < depth; sample.depth++)
-        sample.locations[sample.depth] = locations_of_frame(locations, frames[sample.depth]);
-    if (truncated)
-        sample.locations[sample.depth++] = made_up(locations, "[truncated]", TRUNCATED_ADDRESS);
-    else if (depth == 0)
-        sample.locations[sample.depth++] = made_up(locations, "[lost]", LOST_ADDRESS);
+        sample.locations[sample.depth] = location_of(locations, frames[sample.depth]);
+    if (truncated || depth == 0)
+        sample.locations[sample.depth++] =
+            location_of(locations, (struct frame){NULL, truncated ? FRAME_TRUNCATED : FRAME_LOST});
     return sample;
 }

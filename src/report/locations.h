@@ -22,3 +22,9 @@ void locations_release(struct locations *locations);
  * one is [lost]. */
 struct profile_sample locations_of_stack(struct locations *locations, const struct frame *frames,
                                          size_t depth, bool truncated);
+
+/* An address of the process as the profile shows it. */
+uint64_t locations_shown(const struct locations *locations, const struct module *module,
+                         uint64_t address);
+
+bool locations_is_made_up(uint64_t address);

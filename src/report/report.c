@@ -42,11 +42,20 @@ void reporter_destroy(struct reporter *reporter)
     free(reporter);
 }
 
-static struct profile *name_run(struct reporter *reporter, const struct run *run)
+struct profile *report_profile(struct reporter *reporter, const struct run *run)
 {
     pthread_mutex_lock(&reporter->lock);
     namer_refresh(reporter->namer);
     struct profile *profile = convert_run(run, reporter->namer);
+    pthread_mutex_unlock(&reporter->lock);
+    return profile;
+}
+
+struct profile *report_addresses(struct reporter *reporter, const struct run *run,
+                                 const uint64_t *addresses, size_t count)
+{
+    pthread_mutex_lock(&reporter->lock);
+    struct profile *profile = convert_addresses(run, reporter->namer, addresses, count);
     pthread_mutex_unlock(&reporter->lock);
     return profile;
 }
@@ -74,7 +83,7 @@ static void write_each_process(struct reporter *reporter, const struct run *run,
         if (i > 0 && !process->snapshot->samples && !process->crash.thread)
             continue;
         struct run part = run_of_process(run, i);
-        struct profile *profile = name_run(reporter, &part);
+        struct profile *profile = report_profile(reporter, &part);
         write_all(reporter, profile, values, occasion, outcomes);
         profile_destroy(profile);
         snapshot_destroy(part.snapshot);
@@ -82,8 +91,7 @@ static void write_each_process(struct reporter *reporter, const struct run *run,
     map_clear(&uses);
 }
 
-/* The caller shows the last failure, so any before it are shown here. */
-static int tell_outcomes(const outcome_list *outcomes, struct failure *why)
+static void tell_files(const outcome_list *outcomes)
 {
     size_t saved = 0;
     VEC_EACH (outcome, outcomes) {
@@ -93,6 +101,11 @@ static int tell_outcomes(const outcome_list *outcomes, struct failure *why)
     }
     if (saved > FILES_SHOWN)
         log_line(LOG_NORMAL, "Wrote %zu more files.", saved - FILES_SHOWN);
+}
+
+/* The caller shows the last failure, so any before it are shown here. */
+static int tell_failures(const outcome_list *outcomes, struct failure *why)
+{
     int result = 0;
     VEC_EACH (outcome, outcomes) {
         if (outcome->result == 0)
@@ -114,7 +127,7 @@ int report_publish(struct reporter *reporter, const struct run *run, enum occasi
         pthread_mutex_unlock(&reporter->lock);
     }
     /* The files come before the summary, since a stderr that nobody reads could block for ever. */
-    struct profile *profile = name_run(reporter, run);
+    struct profile *profile = report_profile(reporter, run);
     const struct process_record *target = &run->processes.items[0];
     struct pattern_values values = {target->pid, target->name, .time = clock_read(CLOCK_REALTIME)};
     outcome_list outcomes = {0};
@@ -128,7 +141,9 @@ int report_publish(struct reporter *reporter, const struct run *run, enum occasi
         summary_print(profile, run);
         exceeded = triage_print(profile, run);
     }
-    int result = tell_outcomes(&outcomes, why);
+    if (occasion != OCCASION_INTERVAL)
+        tell_files(&outcomes);
+    int result = tell_failures(&outcomes, why);
     VEC_EACH (outcome, &outcomes)
         free(outcome->saved);
     VEC_FREE(&outcomes);

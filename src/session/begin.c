@@ -198,6 +198,8 @@ void session_announce(struct session *session)
         log_warning(
             "functions that throw, longjmp or take over %d arguments need --breakpoints trap",
             CPU_REGISTER_ARGUMENTS);
+    if (session->server)
+        server_start(session->server);
     if (!options->follows_forks)
         point_out_children(target->pid);
     log_info("profiling %d (%s) %s%s", target->pid, target->name,

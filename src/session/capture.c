@@ -41,6 +41,11 @@ struct run *session_capture(const struct session *session)
     VEC_EACH (process, &session->processes)
         VEC_PUSH(&run->processes, process_capture(*process, now, options->older_than));
     run_combine(run);
+    if (run->snapshot->has_too_many)
+        notes_add(
+            &run->notes,
+            "a process had over %d distinct stacks; the later ones are under [too many stacks]",
+            HEAP_MOST_STACKS);
     if (over)
         add_closing_notes(session, run);
     return run;

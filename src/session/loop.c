@@ -11,15 +11,6 @@
 
 #define STOPS_BETWEEN_POLLS 64
 
-static void measure_all(const struct session *session)
-{
-    VEC_EACH (tracee, &session->tracer->tracees) {
-        struct probe *probe = (*tracee)->owner;
-        if (probe && probe->heap)
-            process_measure(probe->client, probe, tracee_live_tid(*tracee));
-    }
-}
-
 void session_leave(struct session *session, const char *format, ...)
 {
     if (session_is_leaving(session))
@@ -30,7 +21,7 @@ void session_leave(struct session *session, const char *format, ...)
     va_end(args);
     session->ended_at = clock_now();
     session->deadline = session->ended_at + ATTACH_TIME;
-    measure_all(session);
+    session_measure(session);
     if (session->armed)
         monitor_finish(&session->monitor, session->tracer, session->ended_at - session->armed_at);
     VEC_EACH (tracee, &session->tracer->tracees)
@@ -55,7 +46,9 @@ void session_fail(struct session *session, int result, const struct failure *why
 /* A launched command decides for itself whether such a signal is its end. */
 static void on_own_signal(struct session *session, const struct signalfd_siginfo *signal)
 {
-    if (signal->ssi_signo == SIGCHLD)
+    if (signal->ssi_signo == SIGUSR1)
+        session_write_now(session, OCCASION_REQUEST, NULL);
+    if (signal->ssi_signo == SIGCHLD || signal->ssi_signo == SIGUSR1)
         return;
     const char *name = sigabbrev_np((int)signal->ssi_signo);
     if (!command_on_signal(&session->command, signal) || !session->options->launches)
@@ -83,42 +76,10 @@ static void on_deadline(struct session *session)
     }
 }
 
-/* Returns when they next need it. */
-static uint64_t poll_probes(const struct tracer *tracer)
-{
-    uint64_t deadline = NEVER;
-    VEC_EACH (tracee, &tracer->tracees) {
-        if ((*tracee)->owner)
-            deadline = min_u64(deadline, probe_poll((*tracee)->owner));
-    }
-    return deadline;
-}
-
-static struct run *capture_now(const struct session *session)
-{
-    measure_all(session);
-    return session_capture(session);
-}
-
-static uint64_t watch(struct session *session)
-{
-    if (!session->armed || session_is_leaving(session))
-        return NEVER;
-    uint64_t now = clock_now();
-    char *alarm = monitor_tick(&session->monitor, session->tracer, now - session->armed_at);
-    if (alarm) {
-        struct run *run = capture_now(session);
-        snprintf(run->ending, sizeof run->ending, "%s", alarm);
-        writer_submit(session->writer, run, OCCASION_ALARM);
-    }
-    free(alarm);
-    return session->armed_at + session->monitor.due;
-}
-
 static void wait_for_input(struct session *session, bool block)
 {
-    uint64_t due = poll_probes(session->tracer);
-    due = min_u64(due, min_u64(session->deadline, watch(session)));
+    uint64_t due = session_do_chores(session);
+    due = min_u64(due, session->deadline);
     uint64_t now = clock_now();
     uint64_t until = block ? min_u64(due, tracer_deadline(session->tracer)) : now;
     struct timespec timeout = clock_timespec(until > now ? until - now : 0);
@@ -172,7 +133,7 @@ static void rescue(void *context)
     serve_until_gone(session);
 }
 
-static int set_up(struct session *session, const struct options *options, struct writer *writer)
+static int set_up(struct session *session, const struct options *options, struct reporter *reporter)
 {
     const struct probe_kind *kind =
         options->breakpoints == BREAKPOINTS_TRAP ? &PROBE_TRAP : &PROBE_FAST;
@@ -184,7 +145,7 @@ static int set_up(struct session *session, const struct options *options, struct
                   .signatures = custom_signatures(&options->custom)},
         .running = MAP_OF(struct process *),
         .monitor = monitor_create(options, &session->live),
-        .writer = writer,
+        .writer = writer_create(reporter),
     };
     /* Each module keeps a descriptor. */
     getrlimit(RLIMIT_NOFILE, &session->descriptors);
@@ -195,12 +156,14 @@ static int set_up(struct session *session, const struct options *options, struct
     return 0;
 }
 
-int session_run(struct session *session, const struct options *options, struct writer *writer)
+int session_run(struct session *session, const struct options *options, struct reporter *reporter)
 {
     pid_t pid;
-    int result = set_up(session, options, writer);
+    int result = set_up(session, options, reporter);
     if (result == 0)
         result = session_check(session, &pid);
+    if (result == 0 && options->endpoint.any.sa_family)
+        result = server_create(options->endpoint, reporter, &session->server, &session->failure);
     if (result == 0)
         result = signals_open(&session->signals, &session->failure);
     if (result < 0)
@@ -217,6 +180,12 @@ int session_run(struct session *session, const struct options *options, struct w
         session_fail(session, fail(&why, ESRCH, "%s first", session->ending), &why);
     }
     return session->result;
+}
+
+void session_settle(struct session *session)
+{
+    server_destroy(session->server);
+    writer_destroy(session->writer);
 }
 
 void session_release(struct session *session)

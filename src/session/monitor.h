@@ -2,7 +2,7 @@
 #pragma once
 
 #include "heap/heap.h"
-#include "options.h"
+#include "options/options.h"
 #include "output/profile.h"
 #include "trace/cgroup.h"
 #include "trace/tracer.h"

@@ -29,6 +29,15 @@ void session_begin(struct session *session, pid_t pid);
 /* begin.c: every process that was there at the start is armed. */
 void session_announce(struct session *session);
 
+/* chores.c: returns when it is next due. */
+uint64_t session_do_chores(struct session *session);
+
+/* chores.c: has the outputs written in the background. `reason` may be NULL. */
+void session_write_now(struct session *session, enum occasion occasion, const char *reason);
+
+/* chores.c: notes how much each process has grown. */
+void session_measure(const struct session *session);
+
 /* answer.c */
 struct process *session_add_process(struct session *session, pid_t pid);
 struct probe *session_add_probe(struct session *session, struct process *process);

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "command.h"
-#include "options.h"
+#include "options/options.h"
+#include "serve/server.h"
 #include "session/monitor.h"
 #include "session/process.h"
 #include "session/writer.h"
@@ -23,6 +24,8 @@ struct session {
     size_t unarmed;                  /* of those that were there at the start */
     struct monitor monitor;
     struct writer *writer;
+    struct server *server; /* or NULL */
+    uint64_t next_interval;
 
     bool armed, target_killed;
     uint64_t started; /* nanoseconds since the epoch */
@@ -36,7 +39,10 @@ struct session {
 /* Returns 0 unless profiling failed. The processes are as they were either way. Call
  * session_release() in any case. */
 MUST_CHECK int session_run(struct session *session, const struct options *options,
-                           struct writer *writer);
+                           struct reporter *reporter);
+
+/* Stops the server, and finishes what was being written. */
+void session_settle(struct session *session);
 
 /* All that has been seen so far, for the caller to destroy. */
 struct run *session_capture(const struct session *session);

@@ -6,19 +6,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from go_tool import go, go_pprof
+from go_tool import go, go_pprof, pprof_top
 from programs import SOURCES
 from sources import marked_line
 
-TOP_ROW = re.compile(r"^ *(-?\d+)B? +\S+% +\S+% +(-?\d+)B? +\S+% +(\S+)", re.MULTILINE)
 IN_BYTES = "-unit=B"
-
-
-def top(*arguments, column="flat"):
-    """The rows of `pprof -top` that are not zero in this column, in order."""
-    rows = TOP_ROW.findall(go_pprof("-top", "-nodefraction=0", *arguments))
-    values = {name: int(flat if column == "flat" else cum) for flat, cum, name in rows}
-    return {name: value for name, value in values.items() if value}
 
 
 @pytest.fixture
@@ -51,11 +43,11 @@ def with_binary(start, attach):
 
 def test_top_shows_the_bytes_in_use_of_each_call_site(without_binary):
     profile = without_binary("repeat", "4 by_malloc 100 by_calloc 300")
-    assert list(top(IN_BYTES, profile).items()) == [("by_calloc", 600), ("by_malloc", 200)]
+    assert list(pprof_top(IN_BYTES, profile).items()) == [("by_calloc", 600), ("by_malloc", 200)]
 
 
 def test_top_cum_charges_callers_with_their_callees(without_binary):
-    cumulative = top("-cum", IN_BYTES, without_binary("call_chain"), column="cum")
+    cumulative = pprof_top("-cum", IN_BYTES, without_binary("call_chain"), column="cum")
     expected = {"_start": 4000, "main": 4000, "host": 3000, "outer_inlined": 3000, "outer": 1000}
     assert {name: cumulative[name] for name in expected} == expected
 
@@ -66,7 +58,7 @@ def test_top_cum_charges_callers_with_their_callees(without_binary):
 )
 def test_sample_index_selects_each_type(without_binary, sample_type, value):
     profile = without_binary("repeat", "6 by_malloc 100")
-    assert top(f"-sample_index={sample_type}", profile) == {"by_malloc": value}
+    assert pprof_top(f"-sample_index={sample_type}", profile) == {"by_malloc": value}
 
 
 def test_traces_show_whole_stacks_with_their_size_label(without_binary):
@@ -84,7 +76,7 @@ def test_svg_draws_the_call_graph(without_binary):
 def test_diff_base_shows_what_changed_between_two_runs(without_binary):
     base = without_binary("repeat", "1 by_malloc 100 by_calloc 400 by_valloc 200")
     later = without_binary("repeat", "1 by_malloc 600 by_calloc 100 by_valloc 200")
-    assert top(IN_BYTES, "-diff_base", base, later) == {"by_malloc": 500, "by_calloc": -300}
+    assert pprof_top(IN_BYTES, "-diff_base", base, later) == {"by_malloc": 500, "by_calloc": -300}
 
 
 def test_profile_merges_with_a_heap_profile_of_go(without_binary, tmp_path):
@@ -92,7 +84,7 @@ def test_profile_merges_with_a_heap_profile_of_go(without_binary, tmp_path):
     go("run", SOURCES / "go_heap.go", theirs)
     ours = without_binary("call_chain")
     for files in ([ours, theirs], [theirs, ours]):
-        merged = top("-sample_index=inuse_space", IN_BYTES, *files)
+        merged = pprof_top("-sample_index=inuse_space", IN_BYTES, *files)
         assert (merged["leaf"], merged["main.allocateInGo"]) == (1000, 1 << 20)
 
 

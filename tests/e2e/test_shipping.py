@@ -52,7 +52,7 @@ def test_installed_files_and_the_package_work_without_the_source(build, tmp_path
     run("cmake", "--install", built, "--prefix", tmp_path / "installed")
     run("cpack", cwd=built)
     [package] = built.glob("*.deb")
-    assert {"libdw1", "libunwind8"} <= set(run("dpkg-deb", "-f", package, "Depends").split())
+    assert re.search("libdw1.*libunwind8", run("dpkg-deb", "-f", package, "Depends"))
     run("dpkg", "--dry-run", "--install", package)
     run("dpkg-deb", "--extract", package, tmp_path / "unpacked")
     shutil.rmtree(built)

@@ -95,7 +95,7 @@ static void map(size_t mebibytes, int sharing)
 
 int main(void)
 {
-    char line[64], *older = malloc(64 << 20);
+    char line[64], *held = NULL, *older = malloc(64 << 20);
 
     for (say("ready"); read_line(line, sizeof line); say("done")) {
         char *rest = line;
@@ -117,6 +117,8 @@ int main(void)
                 leak(8);
         else if (strcmp(name, "malloc") == 0)
             touch(leak(count << 20), count);
+        else if (strcmp(name, "hold") == 0)
+            held = realloc(held, count << 20);
         else if (strcmp(name, "touch") == 0)
             touch(older, count);
         else

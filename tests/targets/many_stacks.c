@@ -5,7 +5,7 @@
 #include "target.h"
 
 enum {
-    BITS = 15
+    BITS = 17
 };
 
 typedef void *digit(unsigned long number, int bits_left);

@@ -4,11 +4,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/wake.h"
 
 static void wake(_Atomic uint32_t *word)
 {
@@ -32,7 +33,7 @@ static void *listen_for_bell(void *context)
     while (!channel->closing) {
         syscall(SYS_futex, &shared->bell, FUTEX_WAIT, heard, NULL);
         heard = shared->bell;
-        kill(getpid(), SIGCHLD);
+        wake_main_loop();
     }
     syscall(SYS_set_robust_list, NULL, sizeof head);
     return NULL;

@@ -11,6 +11,7 @@
 #include "probe/custom.h"
 #include "report/budgets.h"
 #include "report/wrappers.h"
+#include "serve/endpoint.h"
 #include "symbols/module.h"
 
 enum action {
@@ -51,6 +52,8 @@ struct options {
     bool with_peak;
     struct budgets budgets;
     int error_status;
+    union endpoint endpoint;
+    uint64_t interval; /* or 0 */
     struct threshold dump_above;
     char **command; /* the words after "--", ending in NULL; or NULL */
 };

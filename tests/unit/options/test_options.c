@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "options.h"
+#include "options/options.h"
 
 #include "../unit.h"
 

@@ -1,18 +1,14 @@
-#include "options.h"
+#include "options/specs.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "symbols/debuginfod.h"
 
-#define DEFAULT_OUTPUT "cmemprof.%n.%p.pb.gz"
-#define DEFAULT_ERROR_STATUS 3
-#define SEE_HELP "See cmemprof-attach --help."
+#define SHORTEST_INTERVAL (100 * MILLISECOND)
 
 static int set_pid(struct options *options, const char *value, struct failure *why)
 {
@@ -39,7 +35,7 @@ static int set_duration(struct options *options, const char *value, struct failu
     return result;
 }
 
-static int add_output(struct options *options, const char *value, struct failure *why)
+int specs_add_output(struct options *options, const char *value, struct failure *why)
 {
     struct destination *added;
     int result = destination_parse(value, &added, why);
@@ -145,6 +141,22 @@ static int set_dump_above(struct options *options, const char *value, struct fai
                   "Write it like 2G for the RSS, or 80%% of the cgroup's limit.");
 }
 
+static int set_endpoint(struct options *options, const char *value, struct failure *why)
+{
+    return endpoint_parse(value, &options->endpoint, why);
+}
+
+static int set_interval(struct options *options, const char *value, struct failure *why)
+{
+    int result = units_parse_duration(value, &options->interval, why);
+    if (result == 0 && options->interval < SHORTEST_INTERVAL)
+        return remedy(why,
+                      fail(why, EINVAL, "the interval must be at least %s",
+                           units_duration(SHORTEST_INTERVAL).text),
+                      "Give one such as 30s.");
+    return result;
+}
+
 static void add_peak(struct options *options)
 {
     options->with_peak = true;
@@ -201,17 +213,7 @@ static void ask_for_version(struct options *options)
     options->action = ACTION_VERSION;
 }
 
-/* An option has either `value` and `set`, or `turn_on`. */
-struct option_spec {
-    char letter; /* or 0 */
-    const char *name;
-    const char *help; /* lines of at most 50 columns */
-    const char *value;
-    int (*set)(struct options *options, const char *value, struct failure *why);
-    void (*turn_on)(struct options *options);
-};
-
-static const struct option_spec SPECS[] = {
+const struct option_spec SPECS[] = {
     {'p', "pid",
      "the process; a thread's id means its process; a\n"
      "name works if just one process has it",
@@ -226,7 +228,7 @@ static const struct option_spec SPECS[] = {
      "extension is txt, json, html, svg or folded, and\n"
      "anything else is pprof\n"
      "(default " DEFAULT_OUTPUT ")",
-     .value = "[FORMAT:]FILE", .set = add_output},
+     .value = "[FORMAT:]FILE", .set = specs_add_output},
     {'r', "rate",
      "mean bytes between samples: 4096, 64K, 1.5M...;\n"
      "1 records every call; auto (the default) takes\n"
@@ -258,6 +260,14 @@ static const struct option_spec SPECS[] = {
      "write the outputs when the RSS passes SIZE, or\n"
      "the cgroup PERCENT of its limit (default 90%)",
      .value = "SIZE|N%", .set = set_dump_above},
+    {0, "listen",
+     "serve /debug/pprof/ over HTTP; the host defaults\n"
+     "to loopback, and port 0 picks a free one",
+     .value = "[HOST:]PORT", .set = set_endpoint},
+    {0, "interval",
+     "also write the outputs this often; SIGUSR1 writes\n"
+     "them at once",
+     .value = "TIME", .set = set_interval},
     {0, "skip", "more allocator wrappers to look through", .value = "REGEX", .set = add_wrapper},
     {0, "alloc",
      "profile this function in place of malloc's family;\n"
@@ -286,218 +296,6 @@ static const struct option_spec SPECS[] = {
     {0, "version", "print the version", .turn_on = ask_for_version},
 };
 
-/* What getopt_long() returns for the option. */
-static int code_of(size_t index)
-{
-    return SPECS[index].letter ? SPECS[index].letter : UCHAR_MAX + 1 + (int)index;
-}
+const size_t SPEC_COUNT = COUNT_OF(SPECS);
 
-static const struct option_spec *spec_of(int code)
-{
-    for (size_t i = 0; i < COUNT_OF(SPECS); i++) {
-        if (code_of(i) == code)
-            return &SPECS[i];
-    }
-    return NULL;
-}
-
-struct getopt_tables {
-    char letters[2 * COUNT_OF(SPECS) + 3];
-    struct option names[COUNT_OF(SPECS) + 1];
-};
-
-enum {
-    GETOPT_STRAY_WORD = 1,
-    GETOPT_MISSING_VALUE = ':',
-};
-
-static struct getopt_tables make_getopt_tables(void)
-{
-    struct getopt_tables tables = {.letters = "-:"}; /* asks for the two codes above */
-    char *end = strchr(tables.letters, '\0');
-    for (size_t i = 0; i < COUNT_OF(SPECS); i++) {
-        const struct option_spec *spec = &SPECS[i];
-        tables.names[i] = (struct option){spec->name, spec->value ? required_argument : no_argument,
-                                          NULL, code_of(i)};
-        if (spec->letter)
-            *end++ = spec->letter;
-        if (spec->letter && spec->value)
-            *end++ = ':';
-    }
-    return tables;
-}
-
-static int refuse(int code, const char *word, struct failure *why)
-{
-    if (code == GETOPT_STRAY_WORD)
-        return remedy(why, fail(why, EINVAL, "unexpected argument '%.200s'", word),
-                      "Name the process with -p PID, and put a command after --.");
-    const struct option_spec *spec = spec_of(optopt);
-    if (spec && code == GETOPT_MISSING_VALUE)
-        fail(why, EINVAL, "--%s needs a value: %s", spec->name, spec->value);
-    else if (spec)
-        fail(why, EINVAL, "--%s takes no value", spec->name);
-    else if (optopt)
-        fail(why, EINVAL, "unknown option '-%c'", optopt);
-    else
-        fail(why, EINVAL, "unknown option '%.200s'", word);
-    return remedy(why, -EINVAL, SEE_HELP);
-}
-
-static int read_words(int argc, char **argv, struct options *options, struct failure *why)
-{
-    struct getopt_tables tables = make_getopt_tables();
-    optind = 0; /* makes getopt_long() start afresh */
-    while (options->action == ACTION_PROFILE) {
-        int at = optind ? optind : 1;
-        int code = getopt_long(argc, argv, tables.letters, tables.names, NULL);
-        if (code == -1) {
-            if (at < argc) /* it stopped at "--" */
-                options->command = argv + optind;
-            break;
-        }
-        const struct option_spec *spec = spec_of(code);
-        if (!spec)
-            return refuse(code, argv[at], why);
-        if (spec->turn_on)
-            spec->turn_on(options);
-        else if (spec->set(options, optarg, why) < 0)
-            return failure_wrap(why, -EINVAL, "--%s", spec->name);
-    }
-    return 0;
-}
-
-static int check_target(struct options *options, struct failure *why)
-{
-    bool has_process = options->pid || options->process_name;
-    if (options->command && !options->command[0])
-        return remedy(why, fail(why, EINVAL, "there is no command after --"), SEE_HELP);
-    if (!has_process && !options->command)
-        return remedy(
-            why, fail(why, EINVAL, "no process was named"),
-            "Try cmemprof-attach -p PID -d 30s, or cmemprof-attach -- COMMAND. " SEE_HELP);
-    if (!has_process && options->dry_run)
-        return remedy(why, fail(why, EINVAL, "--dry-run starts no command"),
-                      "Start the program first, and name it with -p.");
-    options->launches = !has_process;
-    options->follows_forks = options->follow_was_given ? options->follows_forks : options->launches;
-    return 0;
-}
-
-static int check_measure(const struct options *options, enum measure measure, struct failure *why)
-{
-    if (measure_needs_frees(measure) && options->custom.allocates && !options->custom.frees)
-        return remedy(why,
-                      fail(why, EINVAL, "%s is not known without --free", MEASURE_NAMES[measure]),
-                      "Name the function that releases what --alloc gives.");
-    return 0;
-}
-
-static int check_measures(struct options *options, struct failure *why)
-{
-    const struct custom *custom = &options->custom;
-    bool frees = !custom->allocates || custom->frees,
-         sizes = !custom->allocates || custom->has_sizes;
-    if (options->type == MEASURE_COUNT)
-        options->type =
-            frees ? (sizes ? INUSE_SPACE : INUSE_OBJECTS) : (sizes ? ALLOC_SPACE : ALLOC_OBJECTS);
-    options->with_peak |= options->type == PEAK_SPACE;
-    int result = check_measure(options, options->with_peak ? PEAK_SPACE : options->type, why);
-    VEC_EACH (budget, &options->budgets.all)
-        result = result < 0 ? result : check_measure(options, budget->measure, why);
-    if (result == 0 && options->older_than >= options->duration)
-        return remedy(
-            why,
-            fail(why, EINVAL, "no block can be older than %s in a run of %s",
-                 units_duration(options->older_than).text, units_duration(options->duration).text),
-            "Blocks from before the attach are unknown. Make --duration a few times --older-than.");
-    return result;
-}
-
-static int check_outputs(struct options *options, struct failure *why)
-{
-    VEC_EACH (output, &options->outputs) {
-        if (options->per_process && destination_is_stream(*output))
-            return remedy(
-                why, fail(why, EINVAL, "--per-process cannot write to stdout, a pipe or a device"),
-                "Give a file name, such as heap.%%n.%%p.pb.gz.");
-    }
-    return options->outputs.count ? 0 : add_output(options, DEFAULT_OUTPUT, why);
-}
-
-int options_parse(int argc, char **argv, struct options *options, struct failure *why)
-{
-    *options = (struct options){
-        .duration = NEVER,
-        .rate = RATE_AUTO,
-        .log_level = LOG_NORMAL,
-        .type = MEASURE_COUNT,
-        .error_status = DEFAULT_ERROR_STATUS,
-    };
-    int result = read_words(argc, argv, options, why);
-    if (result < 0 || options->action != ACTION_PROFILE)
-        return result;
-    if (check_target(options, why) < 0 || custom_finish(&options->custom, why) < 0 ||
-        check_measures(options, why) < 0 || check_outputs(options, why) < 0)
-        return -EINVAL;
-    if (options->debug_search.debuginfod && debuginfod_check(why) < 0)
-        return failure_wrap(why, -EINVAL, "--debuginfod");
-    return 0;
-}
-
-void options_release(struct options *options)
-{
-    VEC_EACH (output, &options->outputs)
-        destination_destroy(*output);
-    VEC_FREE(&options->outputs);
-    VEC_FREE(&options->debug_search.directories);
-    VEC_FREE(&options->budgets.all);
-    custom_release(&options->custom);
-    wrappers_release(&options->wrappers);
-}
-
-static void print_option(FILE *stream, const struct option_spec *spec)
-{
-    enum {
-        HELP_COLUMN = 30
-    };
-    int column =
-        spec->letter ? fprintf(stream, "  -%c, ", spec->letter) : fprintf(stream, "      ");
-    column += fprintf(stream, "--%s %s", spec->name, spec->value ? spec->value : "");
-    for (const char *line = spec->help; *line; column = 0) {
-        int length = (int)strcspn(line, "\n");
-        fprintf(stream, "%*s%.*s\n", HELP_COLUMN - column, "", length, line);
-        line += length + (line[length] == '\n');
-    }
-}
-
-void options_print_help(FILE *stream)
-{
-    fputs("Usage: cmemprof-attach -p PID [OPTION]...\n"
-          "       cmemprof-attach -p PID [OPTION]... -- COMMAND [ARGUMENT]...\n"
-          "       cmemprof-attach [OPTION]... -- COMMAND [ARGUMENT]...\n"
-          "\n"
-          "Writes a heap profile of a running process. Stops after the duration, on\n"
-          "Ctrl-C, or when the process or COMMAND ends. With -p, COMMAND (a load generator,\n"
-          "a test) starts once all is ready, and is not itself profiled. Without -p,\n"
-          "COMMAND and its children are profiled from their first allocation. If profiling\n"
-          "ends first, COMMAND runs on, and is waited for.\n"
-          "\n"
-          "Options:\n",
-          stream);
-    for (size_t i = 0; i < COUNT_OF(SPECS); i++)
-        print_option(stream, &SPECS[i]);
-    fputs("\n"
-          "Exit status, the first that applies:\n"
-          "  2  wrong usage\n"
-          "  1  profiling failed (125 with a COMMAND)\n"
-          "  4  the process of -p was killed by a signal; the profile was written\n"
-          "  N  COMMAND failed with status N\n"
-          "  3  a budget was exceeded\n"
-          "  0  a profile was written\n"
-          "\n"
-          "Example:\n"
-          "  cmemprof-attach -p 4312 -d 30s -o heap.pb.gz\n"
-          "  go tool pprof -top heap.pb.gz\n",
-          stream);
-}
+_Static_assert(COUNT_OF(SPECS) <= MOST_SPECS, "raise MOST_SPECS");

@@ -1,0 +1,75 @@
+"""What --listen costs the target, and whether the tracer stays the same size."""
+
+import contextlib
+import os
+import re
+import threading
+import time
+import urllib.request
+from collections.abc import Iterator
+
+from footprint import Figure
+from methods import ROUND_MS, profiling, summarize
+from processes import PATIENCE, mebibytes
+from workloads import BUSY_STEPS, ask, pairs_process, start_redis
+
+CLIENTS = 50
+SOAK_MINUTES = 10
+
+
+@contextlib.contextmanager
+def scraping(said: str, clients: int, pause: float) -> Iterator[list[int]]:
+    """Gives the sizes of the answers so far."""
+    [address] = re.findall(r"serving (\S+)", said)
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    enough, sizes = threading.Event(), []
+
+    def scrape() -> None:
+        while not enough.wait(pause):
+            with opener.open(f"{address}heap", timeout=PATIENCE) as answer:
+                sizes.append(len(answer.read()))
+
+    threads = [threading.Thread(target=scrape) for _ in range(clients)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield sizes
+    finally:
+        enough.set()
+        for thread in threads:
+            thread.join()
+
+
+def measure(repeats: int) -> Iterator[Figure]:
+    """The target has one core, and the tracer and its clients another."""
+    cores = sorted(os.sched_getaffinity(0))
+    scraped, again, answers = [], [], 0
+    with pairs_process(1, BUSY_STEPS) as target, contextlib.ExitStack() as stack:
+        os.sched_setaffinity(target.pid, cores[:1])
+        os.sched_setaffinity(0, cores[-1:])
+        stack.callback(os.sched_setaffinity, 0, cores)
+        said = stack.enter_context(profiling(target.pid, "--listen", "0")).said
+        for _ in range(repeats):
+            before = ask(target, f"run {3 * ROUND_MS}")
+            with scraping(said, CLIENTS, 0) as sizes:
+                during = ask(target, f"run {3 * ROUND_MS}")
+            after = ask(target, f"run {3 * ROUND_MS}")
+            scraped.append(2 * during / (before + after))
+            again.append(after / before)
+            answers += len(sizes)
+    yield f"`busy` under {CLIENTS} clients that never pause, against none", summarize(scraped)
+    yield "`busy` with no client, against itself", summarize(again)
+    yield "scrapes that were answered meanwhile", f"{answers:,}"
+
+
+def soak(_repeats: int) -> Iterator[Figure]:
+    with start_redis({}) as target, profiling(target.pid, "--listen", "0") as tracer:
+        with scraping(tracer.said, 1, 1) as sizes:
+            start = time.monotonic()
+            for minute in range(1, SOAK_MINUTES + 1):
+                while time.monotonic() < start + 60 * minute:
+                    target.cost(ROUND_MS)
+                memory = mebibytes(tracer.pid, "RssAnon", "RssShmem")
+                descriptors = len(os.listdir(f"/proc/{tracer.pid}/fd"))
+                figures = f"{memory:.1f} MiB, {descriptors} descriptors, {len(sizes)} scrapes"
+                yield f"after {minute} min", figures

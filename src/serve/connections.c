@@ -1,0 +1,76 @@
+#include "serve/connections.h"
+
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <sys/socket.h>
+
+#define MOST_CONNECTIONS 128
+
+/* What a closed one has yet to send is freed this late at most. */
+#define CHECK_SECONDS 5
+
+static bool is_closed(struct bufferevent *connection)
+{
+    bufferevent_event_cb on_event;
+    bufferevent_getcb(connection, NULL, NULL, &on_event, NULL);
+    return !on_event;
+}
+
+/* evhttp then reads the end of the stream, and frees it. */
+static void refuse(struct bufferevent *connection)
+{
+    static const char REPLY[] =
+        "HTTP/1.0 503 Service Unavailable\r\nContent-Type: text/plain\r\nX-Go-Pprof: 1\r\n\r\nToo "
+        "many connections are open.\n";
+    int fd = bufferevent_getfd(connection);
+    char request[4096];
+    recv(fd, request, sizeof request, MSG_DONTWAIT);
+    send(fd, REPLY, sizeof REPLY - 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    shutdown(fd, SHUT_RDWR);
+}
+
+static void check(int fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct connections *connections = context;
+    size_t kept = 0;
+    VEC_EACH (connection, &connections->open) {
+        bool closed = is_closed(*connection);
+        if (!closed && kept == MOST_CONNECTIONS)
+            refuse(*connection);
+        if (closed || kept == MOST_CONNECTIONS)
+            bufferevent_decref(*connection);
+        else
+            connections->open.items[kept++] = *connection;
+    }
+    connections->open.count = kept;
+}
+
+/* It gets its descriptor only after this returns. */
+static struct bufferevent *on_accept(struct event_base *base, void *context)
+{
+    struct connections *connections = context;
+    struct bufferevent *connection = bufferevent_socket_new(base, -1, 0);
+    if (connection) {
+        bufferevent_incref(*VEC_PUSH(&connections->open, connection));
+        event_active(connections->check, EV_TIMEOUT, 0);
+    }
+    return connection;
+}
+
+void connections_start(struct connections *connections, struct event_base *base,
+                       struct evhttp *http)
+{
+    connections->check = event_new(base, -1, EV_PERSIST, check, connections);
+    event_add(connections->check, &(struct timeval){.tv_sec = CHECK_SECONDS});
+    evhttp_set_bevcb(http, on_accept, connections);
+}
+
+void connections_release(struct connections *connections)
+{
+    VEC_EACH (connection, &connections->open)
+        bufferevent_decref(*connection);
+    VEC_FREE(&connections->open);
+    if (connections->check)
+        event_free(connections->check);
+}

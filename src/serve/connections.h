@@ -1,0 +1,18 @@
+/* Limits the number of connections, which evhttp 2.1 does not. */
+#pragma once
+
+#include <event2/http.h>
+
+#include "base/vec.h"
+
+/* All zeros has not started. */
+struct connections {
+    VEC(struct bufferevent *) open; /* we hold a reference to each */
+    struct event *check;
+};
+
+void connections_start(struct connections *connections, struct event_base *base,
+                       struct evhttp *http);
+
+/* After the evhttp was freed. */
+void connections_release(struct connections *connections);

@@ -1,0 +1,113 @@
+#include "serve/routes.h"
+
+#include <event2/keyvalq_struct.h>
+#include <string.h>
+
+#include "serve/endpoint.h"
+#include "serve/reply.h"
+
+#define PREFIX "/debug/pprof/"
+#define MOST_SECONDS 3600
+
+enum {
+    HTTP_FORBIDDEN = 403,
+};
+
+static const char INDEX[] =
+    "<!DOCTYPE html>\n<title>" PREFIX "</title>\n<h1>" PREFIX "</h1>\n<ul>\n"
+    "<li><a href=\"flamegraph\">flamegraph</a>: the heap as it is now, in the browser\n"
+    "<li><a href=\"heap?debug=1\">heap</a>: blocks allocated since the attach and still live\n"
+    "<li><a href=\"allocs?debug=1\">allocs</a>: all allocations since the attach\n"
+    "<li><a href=\"cmdline\">cmdline</a>: the process's command line\n"
+    "<li><a href=\"symbol\">symbol</a>: the names of addresses\n</ul>\n"
+    "<p>Give <code>go tool pprof</code> the address of <code>heap</code> or <code>allocs</code>, "
+    "without <code>debug=1</code>. "
+    "Add <code>?seconds=30</code> for what changes in that time.\n";
+
+static const char *const GO_ONLY[] = {"profile", "goroutine", "block",
+                                      "mutex",   "trace",     "threadcreate"};
+
+/* -1 if it is not a whole number, and 0 if it is absent. */
+static long number_of(const struct evkeyvalq *query, const char *name)
+{
+    const char *text = evhttp_find_header(query, name);
+    if (!text || !text[0])
+        return 0;
+    return text[strspn(text, "0123456789")] ? -1 : strtol(text, NULL, 10);
+}
+
+static void on_profile(struct routes *routes, struct evhttp_request *request, enum scrape_kind kind)
+{
+    const char *text = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+    struct evkeyvalq query;
+    bool parsed = evhttp_parse_query_str(text ? text : "", &query) == 0;
+    long seconds = number_of(&query, "seconds");
+    bool timed = evhttp_find_header(&query, "seconds"), debug = number_of(&query, "debug") > 0;
+    evhttp_clear_headers(&query);
+    if (!parsed)
+        reply_error(request, HTTP_BADREQUEST, "The query must be NAME=VALUE pairs.");
+    else if (timed && (seconds < 1 || seconds > MOST_SECONDS))
+        reply_error(request, HTTP_BADREQUEST, "seconds must be a whole number from 1 to %d.",
+                    MOST_SECONDS);
+    else if (timed && debug)
+        reply_error(request, HTTP_BADREQUEST, "seconds and debug cannot be used together.");
+    else
+        scrapes_add(&routes->scrapes, request, debug ? SCRAPE_LEGACY : kind, (unsigned)seconds);
+}
+
+static void on_unknown(struct evhttp_request *request, const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(GO_ONLY); i++) {
+        if (strcmp(name, GO_ONLY[i]) == 0) {
+            reply_error(request, HTTP_NOTFOUND,
+                        "This is a heap profiler, and has no %s: ask for heap or allocs.",
+                        GO_ONLY[i]);
+            return;
+        }
+    }
+    reply_error(request, HTTP_NOTFOUND, "There is no such page. See " PREFIX ".");
+}
+
+static void on_page(struct routes *routes, struct evhttp_request *request, const char *name)
+{
+    if (!name[0])
+        reply_with(request, REPLY_HTML, INDEX, strlen(INDEX));
+    else if (strcmp(name, "heap") == 0)
+        on_profile(routes, request, SCRAPE_HEAP);
+    else if (strcmp(name, "allocs") == 0)
+        on_profile(routes, request, SCRAPE_ALLOCS);
+    else if (strcmp(name, "flamegraph") == 0)
+        scrapes_add(&routes->scrapes, request, SCRAPE_PAGE, 0);
+    else if (strcmp(name, "cmdline") == 0)
+        scrapes_add(&routes->scrapes, request, SCRAPE_COMMAND, 0);
+    else if (strcmp(name, "symbol") == 0)
+        scrapes_add(&routes->scrapes, request, SCRAPE_SYMBOLS, 0);
+    else
+        on_unknown(request, name);
+}
+
+static void on_request(struct evhttp_request *request, void *context)
+{
+    struct routes *routes = context;
+    const char *host = evhttp_request_get_host(request);
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    path = path ? path : "";
+    /* Or else a web page could read it all, by a name that it points at 127.0.0.1. */
+    if (routes->on_loopback && host && !endpoint_names_loopback(host)) {
+        reply_error(request, HTTP_FORBIDDEN,
+                    "On loopback, the Host must be localhost or a loopback address.");
+    } else if (strncmp(path, PREFIX, strlen(PREFIX)) == 0) {
+        on_page(routes, request, path + strlen(PREFIX));
+    } else if (strcmp(path, "/") == 0 || strcmp(path, "/debug/pprof") == 0) {
+        evhttp_add_header(evhttp_request_get_output_headers(request), "Location", PREFIX);
+        reply_error(request, HTTP_MOVETEMP, "See " PREFIX ".");
+    } else {
+        on_unknown(request, "");
+    }
+}
+
+void routes_start(struct routes *routes, struct evhttp *http)
+{
+    evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST);
+    evhttp_set_gencb(http, on_request, routes);
+}

@@ -1,0 +1,41 @@
+/* The requests that need a look at the process. Those that come together share one. */
+#pragma once
+
+#include <event2/http.h>
+
+#include "report/report.h"
+#include "serve/exchange.h"
+
+enum scrape_kind {
+    SCRAPE_HEAP,
+    SCRAPE_ALLOCS,
+    SCRAPE_LEGACY,
+    SCRAPE_PAGE,
+    SCRAPE_COMMAND,
+    SCRAPE_SYMBOLS,
+};
+
+struct scrape {
+    struct evhttp_request *request;
+    enum scrape_kind kind;
+    unsigned seconds;
+    uint64_t due;
+    struct run *base; /* of a difference, once it has begun */
+};
+
+struct scrapes {
+    struct exchange *exchange;
+    struct reporter *reporter;
+    struct event *timer;
+    VEC(struct scrape) waiting;
+};
+
+void scrapes_start(struct scrapes *scrapes, struct event_base *base, struct exchange *exchange,
+                   struct reporter *reporter);
+
+/* With `seconds`, the answer is the difference over that time. */
+void scrapes_add(struct scrapes *scrapes, struct evhttp_request *request, enum scrape_kind kind,
+                 unsigned seconds);
+
+void scrapes_refuse_all(struct scrapes *scrapes);
+void scrapes_release(struct scrapes *scrapes);

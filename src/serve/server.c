@@ -1,0 +1,128 @@
+#include "serve/server.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "serve/connections.h"
+#include "serve/routes.h"
+
+#define MOST_HEADER_BYTES (16 << 10)
+#define MOST_BODY_BYTES (1 << 20)
+#define IDLE_SECONDS 10
+
+/* For the last replies to get out. */
+#define FAREWELL_MICROSECONDS 50000
+
+/* Where they share a core, the tracing loop goes first. */
+#define NICENESS 10
+
+struct server {
+    union endpoint endpoint;
+    struct exchange exchange;
+    struct event_base *base;
+    struct evhttp *http;
+    struct connections connections;
+    struct routes routes;
+    int stop_fd;
+    struct event *stop;
+    pthread_t thread;
+    bool started;
+};
+
+static void on_stop(int fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct server *server = context;
+    scrapes_refuse_all(&server->routes.scrapes);
+    event_base_loopexit(server->base, &(struct timeval){.tv_usec = FAREWELL_MICROSECONDS});
+}
+
+static void log_from_libevent(int severity, const char *message)
+{
+    (void)severity;
+    log_debug("libevent: %s", message);
+}
+
+static int set_up(struct server *server, struct reporter *reporter, int socket, struct failure *why)
+{
+    event_set_log_callback(log_from_libevent);
+    server->stop_fd = eventfd(0, EFD_CLOEXEC);
+    server->base = event_base_new();
+    server->http = server->base ? evhttp_new(server->base) : NULL;
+    if (server->stop_fd < 0 || !server->http || evhttp_accept_socket(server->http, socket) < 0) {
+        close(socket);
+        return fail(why, EMFILE, "cannot set up the server");
+    }
+    server->stop = event_new(server->base, server->stop_fd, EV_READ, on_stop, server);
+    event_add(server->stop, NULL);
+    evhttp_set_max_headers_size(server->http, MOST_HEADER_BYTES);
+    evhttp_set_max_body_size(server->http, MOST_BODY_BYTES);
+    evhttp_set_timeout(server->http, IDLE_SECONDS);
+    connections_start(&server->connections, server->base, server->http);
+    server->routes.on_loopback = endpoint_is_loopback(&server->endpoint);
+    scrapes_start(&server->routes.scrapes, server->base, &server->exchange, reporter);
+    routes_start(&server->routes, server->http);
+    return 0;
+}
+
+int server_create(union endpoint endpoint, struct reporter *reporter, struct server **server,
+                  struct failure *why)
+{
+    int socket = endpoint_listen(&endpoint, why);
+    if (socket < 0)
+        return socket;
+    *server = xcopy(&(struct server){.endpoint = endpoint, .exchange = EXCHANGE_INITIALIZER},
+                    sizeof **server);
+    return set_up(*server, reporter, socket, why);
+}
+
+static void *serve(void *context)
+{
+    struct server *server = context;
+    id_t thread = (id_t)gettid();
+    setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + NICENESS);
+    event_base_dispatch(server->base);
+    return NULL;
+}
+
+void server_start(struct server *server)
+{
+    struct endpoint_text address = endpoint_text(&server->endpoint);
+    server->started = pthread_create(&server->thread, NULL, serve, server) == 0;
+    if (!server->started)
+        log_warning("cannot start a thread, so nothing is served");
+    else /* at any level, since a port of 0 is of no use without it */
+        log_line(LOG_QUIET, "cmemprof-attach: serving http://%s/debug/pprof/", address.text);
+    if (!server->routes.on_loopback)
+        log_warning("anyone who can reach %s can read the process's stacks and command line",
+                    address.text);
+}
+
+struct exchange *server_exchange(struct server *server)
+{
+    return &server->exchange;
+}
+
+void server_destroy(struct server *server)
+{
+    if (!server)
+        return;
+    exchange_close(&server->exchange);
+    if (server->started && eventfd_write(server->stop_fd, 1) == 0)
+        pthread_join(server->thread, NULL);
+    if (server->stop) {
+        scrapes_release(&server->routes.scrapes);
+        event_free(server->stop);
+    }
+    if (server->http)
+        evhttp_free(server->http);
+    connections_release(&server->connections);
+    if (server->base)
+        event_base_free(server->base);
+    close(server->stop_fd);
+    free(server);
+}
