@@ -47,6 +47,10 @@ class Sample(NamedTuple):
         return [frame.function for frame in self.stack]
 
 
+def signed(number):
+    return number - (1 << 64) if number >> 63 else number
+
+
 def totals(samples):
     sums = Counter()
     for sample in samples:
@@ -126,7 +130,7 @@ class Profile:
         names = (name for name, _ in self.sample_types)
         return Sample(
             stack=[frame for location in entry.numbers(1) for frame in self._locations[location]],
-            values=dict(zip(names, entry.numbers(2), strict=True)),
+            values=dict(zip(names, map(signed, entry.numbers(2)), strict=True)),
             labels={
                 self._string(label, 1): self._string(label, 2) or label.number(3)
                 for label in entry.messages(3)

@@ -68,7 +68,7 @@ def on_terminal(cleanup, tmp_path):
             os.execve(BINARY, [BINARY, *map(str, arguments)], os.environ | {"TERM": "xterm"})
         master = cleanup.enter_context(open(descriptor, "r+b", buffering=0))
         cleanup.callback(os.waitpid, pid, 0)
-        cleanup.callback(os.kill, pid, signal.SIGKILL)
+        cleanup.callback(os.killpg, pid, signal.SIGKILL)
         return master, LineReader(master)
 
     return on_terminal
