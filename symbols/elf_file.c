@@ -102,6 +102,7 @@ static int read_headers(struct elf_file *file, struct failure *why)
     if (!image->bytes)
         return fail(why, EIO, "it cannot be mapped: %s", elf_errmsg(-1));
 
+    image->entry = header.e_entry;
     read_program_headers(image, elf);
     image->is_go = section_exists(elf, ".go.buildinfo") || section_exists(elf, ".note.go.buildid");
     return image->segments.count > 0 ? 0 : fail(why, ENOEXEC, "it has no loadable segment");
@@ -150,6 +151,11 @@ void elf_file_destroy(struct elf_file *file)
 const char *elf_file_build_id(const struct elf_file *file)
 {
     return file->image.build_id.text;
+}
+
+uint64_t elf_file_entry(const struct elf_file *file)
+{
+    return file->image.entry;
 }
 
 bool elf_file_is_go(const struct elf_file *file)

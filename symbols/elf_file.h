@@ -20,6 +20,7 @@ void elf_file_destroy(struct elf_file *file);
 /* Lower-case hexadecimal, or "". */
 const char *elf_file_build_id(const struct elf_file *file);
 
+uint64_t elf_file_entry(const struct elf_file *file);
 bool elf_file_is_go(const struct elf_file *file);
 
 /* The section .text, or an empty range. */

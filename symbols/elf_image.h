@@ -26,6 +26,7 @@ struct elf_image {
     struct range dynamic;             /* PT_DYNAMIC, or empty */
     struct range eh_frame_hdr;        /* PT_GNU_EH_FRAME, or empty */
     struct build_id build_id;
+    uint64_t entry;
     bool is_go;
 };
 

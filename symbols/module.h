@@ -24,7 +24,8 @@ struct module {
     struct range code;    /* the executable mapping, in the process */
     uint64_t file_offset; /* of code.start */
     bool is_main;         /* the executable */
-    bool is_jit;          /* stands for all code outside any file; `path` is that of the perf map */
+    bool is_loader;
+    bool is_jit; /* stands for all code outside any file; `path` is that of the perf map */
     const struct origin *origin; /* or NULL */
 };
 

@@ -154,7 +154,7 @@ function drawTimeline() {
 }
 
 function describeFrame(frame) {
-  const place = frame.line ? `${frame.file}:${frame.line}` : frame.module;
+  const place = frame.line ? `${frame.file}:${frame.line}` : frame.module?.split("/").pop();
   return `${frame.function ?? frame.address}${place ? ` (${place})` : ""}`;
 }
 

@@ -187,6 +187,7 @@ const struct module *module_store_get(struct module_store *store, pid_t tid,
         log_debug("cannot read %s: %s", mapping->path, why.cause);
         module.elf = NULL;
     }
+    module.is_loader = module.elf && module.bias && module.bias == procfs_auxv(tid, AT_BASE);
 
     /* A library that is loaded again and again takes no more memory. */
     for (size_t i = store->modules.count - min_u64(store->modules.count, MODULES_RECALLED);

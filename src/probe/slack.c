@@ -24,12 +24,11 @@ static struct range free_slack(const struct module *module, const struct patch_l
 }
 
 /* The vDSO comes last: its section headers lie in its slack, and debuggers read them. */
-static int preference(const struct probe *probe, const struct module *module,
-                      const struct module *first)
+static int preference(const struct module *module, const struct module *first)
 {
     if (module == first)
         return 0;
-    if (module->is_main || (probe->loader_base && module->bias == probe->loader_base))
+    if (module->is_main || module->is_loader)
         return 1;
     return strcmp(module->path, "[vdso]") == 0 ? 2 : -1;
 }
@@ -40,7 +39,7 @@ int slack_offer(const struct probe *probe, const struct module *first,
     int result = -ENOSPC;
     for (int rank = 0; rank <= 2; rank++) {
         VEC_EACH (module, &probe->loaded.modules) {
-            if (preference(probe, *module, first) != rank)
+            if (preference(*module, first) != rank)
                 continue;
             struct range slack = free_slack(*module, &probe->patches);
             if (slack.start < slack.end)

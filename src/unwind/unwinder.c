@@ -8,6 +8,7 @@
 #include "symbols/debug_frame.h"
 #include "trace/memory.h"
 #include "unwind/masking.h"
+#include "unwind/memo.h"
 
 /* Exported, but in no installed header. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
@@ -26,6 +27,7 @@ int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc
 #define MOST_READS_PER_FRAME 200000
 
 #define LARGEST_GUESSED_FRAME (1 << 20)
+#define LOADER_START_BYTES 128
 
 struct unwinder {
     unw_addr_space_t space;
@@ -33,6 +35,7 @@ struct unwinder {
     uint64_t generation; /* of `loaded`, when the cache was filled */
     pc_translator *translate;
     void *context;
+    struct memo *memo;
 
     /* The walk in progress. */
     const struct capture *capture;
@@ -40,7 +43,9 @@ struct unwinder {
     struct frame_registers registers;
     const struct module *module; /* of the frame that is being left */
     bool has_no_rules;           /* that frame */
+    bool has_guessed;
     unsigned reads;
+    struct reads inputs;
     struct range window; /* the part of the process that `window_bytes` holds */
     const uint8_t *window_bytes;
     uint8_t buffer[WINDOW_BYTES];
@@ -81,11 +86,14 @@ static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *address, v
     return -UNW_ENOINFO;
 }
 
-static bool read_window(const struct unwinder *unwinder, uint64_t address, unw_word_t *value)
+static bool read_window(struct unwinder *unwinder, uint64_t address, unw_word_t *value)
 {
     if (!range_has(unwinder->window, address) || unwinder->window.end - address < sizeof *value)
         return false;
     memcpy(value, unwinder->window_bytes + (address - unwinder->window.start), sizeof *value);
+    if (unwinder->inputs.count++ < MEMO_MOST_WORDS)
+        unwinder->inputs.offsets[unwinder->inputs.count - 1] =
+            (uint32_t)(address - unwinder->window.start);
     return true;
 }
 
@@ -142,8 +150,10 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
     (void)space;
     if (number < 0 || number >= CPU_FRAME_REGISTERS)
         return -UNW_EBADREG;
+    struct unwinder *unwinder = argument;
+    unwinder->inputs.registers |= 1U << number;
     if (!write)
-        *value = ((struct unwinder *)argument)->registers.value[number];
+        *value = unwinder->registers.value[number];
     return 0;
 }
 
@@ -161,6 +171,7 @@ struct unwinder *unwinder_create(const struct loaded *loaded, pc_translator *tra
     unwinder->loaded = loaded;
     unwinder->translate = translate;
     unwinder->context = context;
+    unwinder->memo = memo_create();
     unwinder->space = unw_create_addr_space(&accessors, 0);
     if (!unwinder->space)
         abort(); /* out of memory */
@@ -176,6 +187,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     /* libunwind unmaps its cache only when it replaces it. */
     unw_set_cache_size(unwinder->space, SMALLEST_MAPPED_CACHE, 0);
     unw_destroy_addr_space(unwinder->space);
+    memo_destroy(unwinder->memo);
     free(unwinder);
 }
 
@@ -233,6 +245,13 @@ static enum step follow_frame_pointer(struct unwinder *unwinder, unw_cursor_t *c
     return start_at_return(unwinder, cursor) ? STEP_BY_POINTER : STEP_FAILED;
 }
 
+/* That calls the libraries' constructors, and has no rules. */
+static bool is_loaders_start(const struct module *module, uint64_t address)
+{
+    return module && module->is_loader &&
+           address - module->bias - elf_file_entry(module->elf) < LOADER_START_BYTES;
+}
+
 /* Frames that follow a guess are kept only if they lead to the thread's entry, or fill the stack.
  */
 static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct stack *stack)
@@ -253,7 +272,10 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
         unwinder->reads = 0;
         int more = unwinder->module ? unw_step(cursor) : -1;
         step = more > 0 ? STEP_BY_RULES : more == 0 ? STEP_AT_END : STEP_FAILED;
-        if (step == STEP_FAILED && unwinder->has_no_rules) {
+        if (step == STEP_FAILED && is_loaders_start(unwinder->module, address)) {
+            step = STEP_AT_END;
+        } else if (step == STEP_FAILED && unwinder->has_no_rules) {
+            unwinder->has_guessed = true;
             bool is_go = unwinder->module && elf_file_is_go(module->elf);
             certain = is_go ? certain : min_u64(certain, stack->depth);
             step = follow_frame_pointer(unwinder, cursor, *sp, is_go);
@@ -269,7 +291,13 @@ void unwinder_walk(struct unwinder *unwinder, const struct capture *capture, str
     if (unwinder->generation != unwinder->loaded->generation) {
         unwinder->generation = unwinder->loaded->generation;
         unw_flush_cache(unwinder->space, 0, 0);
+        memo_destroy(unwinder->memo);
+        unwinder->memo = memo_create();
     }
+    if (capture->copy && memo_recall(unwinder->memo, capture, stack))
+        return;
+    unwinder->inputs.registers = unwinder->inputs.count = 0;
+    unwinder->has_guessed = false;
     unwinder->capture = capture;
     unwinder->left_copy = false;
     unwinder->registers = *capture->registers;
@@ -294,4 +322,6 @@ void unwinder_walk(struct unwinder *unwinder, const struct capture *capture, str
     masking_suppress(false);
     stack->left_copy = unwinder->left_copy && stack->truncated;
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
+    if (capture->copy && !stack->truncated && !stack->interrupted && !unwinder->has_guessed)
+        memo_keep(unwinder->memo, capture, &unwinder->inputs, stack);
 }

@@ -12,7 +12,7 @@ import procfs
 from go_tool import go
 from pprof import Values
 from tracer import BINARY
-from unharmed import assert_rounds, assert_says
+from unharmed import assert_rounds, assert_says, complete_share
 from waiting import PATIENCE, LineReader, wait_until
 
 FAILED = 125
@@ -22,6 +22,11 @@ SQL = "SELECT count(*) FROM (SELECT printf('%d', value) FROM generate_series(1, 
 @pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
 def test_constructors_are_profiled(build, launch, flags):
     assert launch(build("doomed", *flags), "return").profile().at("construct") == Values(1, 7, 1, 7)
+
+
+def test_stacks_of_a_librarys_constructors_are_complete(build, launch):
+    tracer = launch(build("containers"), stdin=subprocess.DEVNULL)
+    assert tracer.profile().through("_dl_init") and complete_share(tracer) == 100
 
 
 def test_command_keeps_its_streams_environment_signals_and_status(launch):
