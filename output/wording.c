@@ -66,6 +66,14 @@ struct units_text wording_margin(const struct profile *profile, size_t type, dou
     return text;
 }
 
+struct units_text wording_peak_margin(const struct profile *profile)
+{
+    const struct profile_facts *facts = &profile->facts;
+    if (facts->processes.count > 1 && facts->peak.margin == 0)
+        return (struct units_text){"roughly"};
+    return wording_margin(profile, PROFILE_MAX_TYPES - 1, facts->peak.margin);
+}
+
 char *wording_crash(const struct profile *profile, const struct profile_process *process)
 {
     char address[64] = "";
@@ -89,7 +97,9 @@ char *wording_verdict(const struct profile *profile, const struct profile_verdic
         "%s of %s is %s (%s), %s %s the budget of %s%s",
         profile_string(profile, profile->types[type].name), whose,
         wording_value(profile, type, verdict->found.value).text,
-        wording_margin(profile, type, verdict->found.margin).text,
+        (process ? wording_margin(profile, type, verdict->found.margin)
+                 : wording_peak_margin(profile))
+            .text,
         wording_value(profile, type, excess > 0 ? excess : verdict->limit - verdict->found.value)
             .text,
         excess > 0 ? "over" : "under", wording_value(profile, type, verdict->limit).text,

@@ -24,6 +24,9 @@ struct units_text wording_value(const struct profile *profile, size_t type, doub
 /* "exact", "lossy" or "+/- 2 KiB". */
 struct units_text wording_margin(const struct profile *profile, size_t type, double margin);
 
+/* The same for the peak. That of several processes is never exact, as each is read in its turn. */
+struct units_text wording_peak_margin(const struct profile *profile);
+
 /* The caller frees these sentences. */
 char *wording_crash(const struct profile *profile, const struct profile_process *process);
 char *wording_verdict(const struct profile *profile, const struct profile_verdict *verdict);

@@ -31,7 +31,7 @@ def running(*command: object, **options: Any) -> Iterator[Process]:
 
 def wait_for_line(lines: Any, text: str) -> str:
     """Returns the lines before it."""
-    seen = []
+    seen: list[str] = []
     for line in lines:
         if text in line:
             return "".join(seen)

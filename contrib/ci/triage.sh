@@ -22,6 +22,6 @@ status=$?
 
 if ((status != 0)) && [[ -f $artifacts/heap.txt ]]; then
     echo "== Verdict (status $status); open $artifacts/heap.html"
-    sed -n -e '/^budget exceeded/p' -e '/was killed by.*was in:$/{N;p}' "$artifacts/heap.txt"
+    sed -n -e '/^budget exceeded/p' -e '/thread [0-9]* was in:$/{N;p}' "$artifacts/heap.txt"
 fi
 exit "$status"

@@ -36,7 +36,7 @@ struct process_record {
     char *name;                      /* its short name */
     char *command;                   /* its command line, joined by spaces */
     const struct module *executable; /* or NULL */
-    bool was_profiled;               /* an allocator was hooked in it */
+    bool was_profiled;               /* an allocator was hooked in its last image */
     struct rates rates;
     struct footprint growth;
     struct ending ending;

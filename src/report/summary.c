@@ -56,8 +56,7 @@ static void print_live(const struct profile *profile, const struct run *run)
                             0))
                 .text);
     struct profile_amount peak = profile->facts.peak;
-    say("  peak       %s (%s)%s", units_size(peak.value).text,
-        wording_margin(profile, PEAK_SPACE, peak.margin).text,
+    say("  peak       %s (%s)%s", units_size(peak.value).text, wording_peak_margin(profile).text,
         run->processes.count > 1 ? " in all processes together" : "");
 }
 

@@ -97,7 +97,7 @@ int triage_print(const struct profile *profile, const struct run *run)
         print_processes(profile);
     int crashes = 0, exceeded = 0;
     VEC_EACH (process, &profile->facts.processes) {
-        if (process->crashed_thread && was_killed(process) && crashes++ < CRASHES_SHOWN)
+        if (process->crashed_thread && process->signal != SIGPIPE && crashes++ < CRASHES_SHOWN)
             print_crash(profile, process);
     }
     VEC_EACH (verdict, &profile->facts.verdicts) {

@@ -3,7 +3,15 @@
 
 static void add_closing_notes(const struct session *session, struct run *run)
 {
-    if (!run_has_profiled(run))
+    size_t unjudged = 0;
+    VEC_EACH (process, &run->processes)
+        unjudged += !process->was_profiled || (run->settings.launched && !process->ending.known);
+    if (unjudged && session->options->budgets.all.count)
+        notes_add(&run->notes,
+                  "%zu of %zu processes could not be profiled to their end, so the budgets may "
+                  "have missed something",
+                  unjudged, run->processes.count);
+    if (!run_has_profiled(run) && !run->snapshot->samples)
         notes_add(&run->notes, session->options->custom.allocates
                                    ? "no function of --alloc was loaded while it was profiled"
                                    : "no allocator was hooked while it was profiled");

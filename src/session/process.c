@@ -32,7 +32,7 @@ void process_destroy(struct process *process)
 void process_on_exec(struct process *process)
 {
     heap_free_all(process->heap);
-    process->first_footprint.known = false;
+    process->first_footprint.known = process->record.was_profiled = false;
     read_names(&process->record);
     log_debug("%d now runs %s", process->record.pid, process->record.command);
 }
@@ -54,10 +54,18 @@ void process_measure(struct process *process, const struct probe *probe, pid_t t
         process->record.growth = footprint_change(process->first_footprint, now);
 }
 
-/* A crash handler that raises the signal again has the fault on its stack. */
-static void keep_crash(struct crash *crash, struct probe *probe, const struct thread *thread)
+/* A crash handler that raises the signal again, or exits, has the fault on its stack. */
+static void look_for_crash(struct crash *crash, struct probe *probe, const struct thread *thread,
+                           int status)
 {
+    bool is_fatal = WIFSIGNALED(status) && WTERMSIG(status) == thread->last_signal;
+    if (!is_fatal &&
+        !(WIFEXITED(status) && thread->last_fault && thread->last_fault == thread->last_signal))
+        return;
     const struct stack *stack = probe_unwind_stopped(probe, thread->tid);
+    if (!is_fatal && !stack->interrupted)
+        return;
+    free(crash->frames); /* of a thread that had handled such a signal */
     crash->thread = thread->tid;
     crash->frames = xcopy(stack->frames, stack->depth * sizeof *stack->frames);
     crash->depth = stack->depth;
@@ -70,12 +78,8 @@ static void keep_crash(struct crash *crash, struct probe *probe, const struct th
 void process_on_thread_exit(struct process *process, struct probe *probe,
                             const struct thread *thread, int status)
 {
-    struct crash *crash = &process->record.crash;
-    if (WIFSIGNALED(status) && WTERMSIG(status) == thread->last_signal &&
-        thread->pid == process->record.pid) {
-        free(crash->frames); /* of a thread that had handled such a signal */
-        keep_crash(crash, probe, thread);
-    }
+    if (thread->pid == process->record.pid)
+        look_for_crash(&process->record.crash, probe, thread, status);
     if (!tracee_live_tid(thread->tracee)) /* the last chance to see its memory */
         process_measure(process, probe, thread->tid);
 }

@@ -58,8 +58,8 @@ def test_sampled_figure_fails_only_beyond_its_error(build, launch):
 
 
 def test_each_process_has_its_budget_and_the_peak_is_of_all_too(build, launch):
-    loads = build("loads")
-    script = f"(echo malloc 3; read over <fifo) | {loads} | (read a; read b; {build('doomed')} return; echo >fifo)"
+    script = f"""(echo malloc 3; read over <fifo) | {build('loads')} |
+                 (read a; read b; {build('doomed')} return; echo >fifo)"""
     budgets = ["--fail-above", "inuse_space=67600K", "--fail-above", "peak_space=67.5M"]
     tracer = launch("sh", "-c", f"mkfifo fifo; {script}", options=budgets)
     assert tracer.wait() == EXCEEDED
@@ -67,6 +67,14 @@ def test_each_process_has_its_budget_and_the_peak_is_of_all_too(build, launch):
     names = {each["pid"]: each["name"] for each in report["processes"]} | {None: "all"}
     verdicts = [(each["type"], names[each["pid"]], each["exceeded"]) for each in report["budgets"]]
     assert verdicts == [("inuse_space", "loads", True), ("peak_space", "all", True)]
+
+
+@pytest.mark.parametrize("script, status", [("exec {} return", 125), ("{} return; exit", 0)])
+def test_wrapper_does_not_hide_that_a_program_was_not_profiled(build, launch, script, status):
+    command = script.format(build("doomed", "-static", "-s"))
+    tracer = launch("sh", "-c", command, options=["--fail-above", "inuse_space=100K"])
+    assert tracer.wait() == status
+    assert_says(tracer.stderr, "could not be profiled to their end")
 
 
 def test_budget_applies_to_an_attached_process(start, attach):

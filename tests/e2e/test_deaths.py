@@ -73,6 +73,12 @@ def test_fatal_signal_gives_the_stack_and_the_fault_address(die, mode, ending):
     assert re.search(rf"{number.name}\b.* was in:\n(    .*\n)*    {function} \(", tracer.stderr)
 
 
+def test_crash_handler_that_exits_does_not_hide_the_fault(die):
+    tracer, process = die("hidden")
+    assert process["ending"]["exit_status"] == signal.SIGSEGV
+    assert re.search(r"on a fault at address 0x18.*\n(    .*\n)*    fault \(", tracer.stderr)
+
+
 def test_exit_without_clean_up_keeps_the_status(die, mode):
     tracer, process = die("_exit")
     assert tracer.status == (7 if mode == "launch" else 0)

@@ -70,7 +70,7 @@ def test_all_formats_agree_on_the_total(build, launch, browser, tmp_path, kind, 
     assert shown_total(browser) == total
 
 
-def test_text_report_has_flat_and_cumulative_figures_and_the_largest_stacks(build, launch, tmp_path):
+def test_text_has_flat_and_cumulative_figures_and_the_largest_stacks(build, launch, tmp_path):
     launch(build("doomed"), "spike", options=["-o", "heap.txt", "--type", "peak_space"]).profile()
     text = (tmp_path / "heap.txt").read_text()
     assert re.search(r"\n +3 MiB +75.00% +75.00% +3 MiB +75.00% +spike\n +1 MiB +25.00% +100", text)

@@ -176,7 +176,7 @@ def test_totals_of_a_real_program_agree_with_valgrind(launch):
     checker = ["valgrind", "--run-libc-freeres=no", "--run-cxx-freeres=no"]
     quiet = dict(stdin=subprocess.DEVNULL, env={"PATH": os.environ["PATH"], "HOME": "/"})
     log = subprocess.run([*checker, *command], capture_output=True, text=True, **quiet).stderr
-    figures = r"at exit: (\S+) bytes in (\S+) blocks\n.* usage: (\S+) allocs, \S+ frees, (\S+) bytes"
-    live, blocks, calls, total = (int(each.replace(",", "")) for each in re.search(figures, log).groups())
+    figures = r"exit: (\d+) bytes in (\d+) blocks\n.* usage: (\d+) allocs \d+ frees (\d+) bytes"
+    live, blocks, calls, total = map(int, re.search(figures, log.replace(",", "")).groups())
     assert calls > 200
     assert launch(*command, **quiet).profile().total() == Values(calls, total, blocks, live)

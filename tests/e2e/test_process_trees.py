@@ -75,8 +75,9 @@ def test_busy_target_that_forks_and_spawns_is_followed_unharmed(start, attach):
 
 def test_child_that_outlives_the_command_is_released(build, launch, tmp_path):
     os.mkfifo(tmp_path / "fifo")
-    script = f"exec 3<&0 4>&1; {build('rounds')} <&3 >fifo 2>&- & echo $!; exec 5<fifo; read ready <&5"
-    tracer = launch("sh", "-c", f"{script}; cat <&5 >&4 2>&- &")
+    script = f"""exec 3<&0 4>&1; {build('rounds')} <&3 >fifo 2>&- & echo $!
+                 exec 5<fifo; read ready <&5; cat <&5 >&4 2>&- &"""
+    tracer = launch("sh", "-c", script)
     pid = int(tracer.lines.line())
     assert_rounds(tracer.profile(), 0)
     assert procfs.status(pid)["TracerPid"] == "0"

@@ -84,7 +84,12 @@ def test_manual_has_every_option():
 
 @pytest.mark.parametrize(
     "words, expected",
-    [("''", None), ("--fol", {"--follow-forks"}), ("--type pe", {"peak_space"}), ("-- ctes", {"ctest"})],
+    [
+        ("''", None),
+        ("--fol", {"--follow-forks"}),
+        ("--type pe", {"peak_space"}),
+        ("-- ctes", {"ctest"}),
+    ],
 )
 def test_completion(words, expected):
     script = f"""source {ROOT}/contrib/completion.bash; COMP_WORDS=(cmemprof-attach {words})

@@ -52,6 +52,11 @@ static void report_and_die(int number)
     CHECK(signal(number, SIG_DFL) != SIG_ERR && raise(number) == 0);
 }
 
+static void exit_quietly(int number)
+{
+    _exit(number);
+}
+
 /* 3 MiB more, for a moment. */
 static NOINLINE void spike(void)
 {
@@ -67,7 +72,9 @@ static NOINLINE void end(const char *how)
         CHECK(sigaction(SIGSEGV,
                         &(struct sigaction){.sa_handler = report_and_die, .sa_flags = SA_NODEFER},
                         NULL) == 0);
-    if (strcmp(how, "segv") == 0 || strcmp(how, "handled") == 0)
+    if (strcmp(how, "hidden") == 0)
+        CHECK(signal(SIGSEGV, exit_quietly) != SIG_ERR);
+    if (strcmp(how, "segv") == 0 || strcmp(how, "hidden") == 0 || strcmp(how, "handled") == 0)
         fault();
     else if (strcmp(how, "thread") == 0)
         pthread_join(start_thread(fault_in_thread, NULL), NULL);
