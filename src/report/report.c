@@ -91,6 +91,15 @@ static void write_each_process(struct reporter *reporter, const struct run *run,
     map_clear(&uses);
 }
 
+static bool has_file(const struct reporter *reporter)
+{
+    for (size_t i = 0; i < reporter->count; i++) {
+        if (!destination_is_stream(reporter->destinations[i]))
+            return true;
+    }
+    return false;
+}
+
 static void tell_files(const outcome_list *outcomes)
 {
     size_t saved = 0;
@@ -141,6 +150,9 @@ int report_publish(struct reporter *reporter, const struct run *run, enum occasi
         summary_print(profile, run);
         exceeded = triage_print(profile, run);
     }
+    if (occasion == OCCASION_REQUEST && !has_file(reporter))
+        log_warning(
+            "only the last profile goes to stdout, a pipe or a device; give -o a file name");
     if (occasion != OCCASION_INTERVAL)
         tell_files(&outcomes);
     int result = tell_failures(&outcomes, why);

@@ -1,6 +1,5 @@
 #include "serve/routes.h"
 
-#include <event2/keyvalq_struct.h>
 #include <string.h>
 
 #include "serve/endpoint.h"
@@ -27,25 +26,32 @@ static const char INDEX[] =
 static const char *const GO_ONLY[] = {"profile", "goroutine", "block",
                                       "mutex",   "trace",     "threadcreate"};
 
-/* -1 if it is not a whole number, and 0 if it is absent. */
-static long number_of(const struct evkeyvalq *query, const char *name)
+/* What follows NAME in the query, or NULL. libevent's parser refuses a name with no value. */
+static const char *find_parameter(const char *query, const char *name)
 {
-    const char *text = evhttp_find_header(query, name);
-    if (!text || !text[0])
-        return 0;
-    return text[strspn(text, "0123456789")] ? -1 : strtol(text, NULL, 10);
+    for (const char *at = query; at; at = strchr(at, '&'), at = at ? at + 1 : NULL) {
+        if (strncmp(at, name, strlen(name)) == 0 && strchr("=&", at[strlen(name)]))
+            return at + strlen(name);
+    }
+    return NULL;
+}
+
+/* 0 unless it is "=" and a whole number. */
+static long number_of(const char *value)
+{
+    return value && value[0] == '=' && strchr("&", value[1 + strspn(value + 1, "0123456789")])
+               ? strtol(value + 1, NULL, 10)
+               : 0;
 }
 
 static void on_profile(struct routes *routes, struct evhttp_request *request, enum scrape_kind kind)
 {
-    const char *text = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
-    struct evkeyvalq query;
-    bool parsed = evhttp_parse_query_str(text ? text : "", &query) == 0;
-    long seconds = number_of(&query, "seconds");
-    bool timed = evhttp_find_header(&query, "seconds"), debug = number_of(&query, "debug") > 0;
-    evhttp_clear_headers(&query);
-    if (!parsed)
-        reply_error(request, HTTP_BADREQUEST, "The query must be NAME=VALUE pairs.");
+    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+    const char *timed = find_parameter(query, "seconds");
+    long seconds = number_of(timed);
+    bool debug = kind != SCRAPE_PAGE && number_of(find_parameter(query, "debug")) > 0;
+    if (timed && kind == SCRAPE_PAGE)
+        reply_error(request, HTTP_BADREQUEST, "seconds works only with heap and allocs.");
     else if (timed && (seconds < 1 || seconds > MOST_SECONDS))
         reply_error(request, HTTP_BADREQUEST, "seconds must be a whole number from 1 to %d.",
                     MOST_SECONDS);
@@ -77,7 +83,7 @@ static void on_page(struct routes *routes, struct evhttp_request *request, const
     else if (strcmp(name, "allocs") == 0)
         on_profile(routes, request, SCRAPE_ALLOCS);
     else if (strcmp(name, "flamegraph") == 0)
-        scrapes_add(&routes->scrapes, request, SCRAPE_PAGE, 0);
+        on_profile(routes, request, SCRAPE_PAGE);
     else if (strcmp(name, "cmdline") == 0)
         scrapes_add(&routes->scrapes, request, SCRAPE_COMMAND, 0);
     else if (strcmp(name, "symbol") == 0)

@@ -1,86 +1,34 @@
 #include "serve/scrapes.h"
 
+#include <event2/bufferevent.h>
 #include <event2/event.h>
+#include <poll.h>
 
 #include "base/clock.h"
-#include "output/formats.h"
-#include "report/convert.h"
 #include "serve/reply.h"
-#include "serve/symbols.h"
-#include "trace/procfs.h"
 
 /* Each keeps a copy of the run. */
 #define MOST_DIFFERENCES 16
 
-static const struct {
-    encoder *encode;
-    const char *type;
-} ENCODINGS[] = {
-    [SCRAPE_HEAP] = {pprof_encode, REPLY_BINARY},
-    [SCRAPE_ALLOCS] = {pprof_encode, REPLY_BINARY},
-    [SCRAPE_LEGACY] = {legacy_encode, REPLY_TEXT},
-    [SCRAPE_PAGE] = {html_encode, REPLY_HTML},
-};
+#define HANG_UP_CHECK SECOND
 
-/* One look at the process, and what has been made of it so far. */
-struct look {
-    struct reporter *reporter;
-    struct run *run;
-    struct profile *profile;
-    struct buffer encoded[COUNT_OF(ENCODINGS)];
-};
-
-/* Scrapers insist on Go's four types. Only the page keeps to --type. */
-static void reply_with_profile(const struct scrape *scrape, const struct profile *whole,
-                               struct buffer *encoded)
+/* evhttp does not watch a connection while its request waits. */
+static bool has_hung_up(struct evhttp_request *request)
 {
-    struct profile profile = *whole;
-    struct failure why;
-    profile.time = clock_read(CLOCK_REALTIME);
-    profile.pprof_type_count = min_u64(profile.type_count, PEAK_SPACE);
-    if (scrape->kind != SCRAPE_PAGE)
-        profile.default_type =
-            (scrape->kind == SCRAPE_ALLOCS || profile.type_count <= INUSE_OBJECTS ? ALLOC_SPACE
-                                                                                  : INUSE_SPACE);
-    if (!encoded->count && ENCODINGS[scrape->kind].encode(&profile, encoded, &why) < 0) {
-        encoded->count = 0;
-        reply_error(scrape->request, HTTP_INTERNAL, "%s", why.cause);
-    } else {
-        reply_with(scrape->request, ENCODINGS[scrape->kind].type, encoded->items, encoded->count);
-    }
+    struct evhttp_connection *connection = evhttp_request_get_connection(request);
+    int fd = connection ? bufferevent_getfd(evhttp_connection_get_bufferevent(connection)) : -1;
+    return fd < 0 || poll(&(struct pollfd){.fd = fd, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
-static void reply_with_difference(const struct look *look, const struct scrape *scrape)
+static void drop_abandoned(struct scrapes *scrapes)
 {
-    struct buffer encoded = {0};
-    struct profile *profile = report_profile(look->reporter, look->run);
-    convert_subtract(profile, look->run, scrape->base);
-    reply_with_profile(scrape, profile, &encoded);
-    profile_destroy(profile);
-    VEC_FREE(&encoded);
-}
-
-/* The arguments are parted by NULs, as Go has them. */
-static void reply_with_command(const struct look *look, struct evhttp_request *request)
-{
-    size_t size = 0;
-    char *words = procfs_read(&size, "/proc/%d/cmdline", look->run->processes.items[0].pid);
-    reply_with(request, REPLY_TEXT, words, words && size ? size - (words[size - 1] == '\0') : 0);
-    free(words);
-}
-
-static void answer(struct look *look, const struct scrape *scrape)
-{
-    if (scrape->kind == SCRAPE_COMMAND) {
-        reply_with_command(look, scrape->request);
-    } else if (scrape->kind == SCRAPE_SYMBOLS) {
-        symbols_reply(scrape->request, look->reporter, look->run);
-    } else if (scrape->base) {
-        reply_with_difference(look, scrape);
-    } else {
-        if (!look->profile)
-            look->profile = report_profile(look->reporter, look->run);
-        reply_with_profile(scrape, look->profile, &look->encoded[scrape->kind]);
+    for (size_t i = scrapes->waiting.count; i-- > 0;) {
+        struct scrape *scrape = &scrapes->waiting.items[i];
+        if (!scrape->seconds || !has_hung_up(scrape->request))
+            continue;
+        reply_error(scrape->request, HTTP_BADREQUEST, "The connection was closed too early.");
+        run_destroy(scrape->base);
+        VEC_CLOSE_GAP(&scrapes->waiting, i);
     }
 }
 
@@ -89,7 +37,7 @@ static void set_timer(struct scrapes *scrapes)
     uint64_t due = NEVER, now = clock_now();
     VEC_EACH (scrape, &scrapes->waiting)
         due = min_u64(due, scrape->due);
-    struct timespec wait = clock_timespec(due - min_u64(due, now));
+    struct timespec wait = clock_timespec(min_u64(due - min_u64(due, now), HANG_UP_CHECK));
     if (due != NEVER)
         event_add(scrapes->timer, &(struct timeval){wait.tv_sec, wait.tv_nsec / 1000 + 1});
 }
@@ -104,7 +52,7 @@ static bool advance(struct scrapes *scrapes, struct look *look, struct scrape *s
     if (!look->run)
         look->run = exchange_ask(scrapes->exchange);
     if (look->run)
-        answer(look, scrape);
+        look_answer(look, scrape);
     else
         reply_error(scrape->request, HTTP_SERVUNAVAIL, "Profiling has ended.");
     run_destroy(scrape->base);
@@ -120,16 +68,14 @@ static void answer_until(struct scrapes *scrapes, uint64_t time)
             scrapes->waiting.items[kept++] = *scrape;
     }
     scrapes->waiting.count = kept;
-    for (size_t i = 0; i < COUNT_OF(look.encoded); i++)
-        VEC_FREE(&look.encoded[i]);
-    profile_destroy(look.profile);
-    run_destroy(look.run);
+    look_release(&look);
     set_timer(scrapes);
 }
 
 static void on_timer(int fd, short what, void *context)
 {
     (void)fd, (void)what;
+    drop_abandoned(context);
     answer_until(context, clock_now());
 }
 
@@ -143,6 +89,7 @@ void scrapes_add(struct scrapes *scrapes, struct evhttp_request *request, enum s
                  unsigned seconds)
 {
     size_t differences = 0;
+    drop_abandoned(scrapes);
     VEC_EACH (scrape, &scrapes->waiting)
         differences += scrape->seconds > 0;
     if (seconds && differences == MOST_DIFFERENCES) {

@@ -1,27 +1,8 @@
 /* The requests that need a look at the process. Those that come together share one. */
 #pragma once
 
-#include <event2/http.h>
-
-#include "report/report.h"
 #include "serve/exchange.h"
-
-enum scrape_kind {
-    SCRAPE_HEAP,
-    SCRAPE_ALLOCS,
-    SCRAPE_LEGACY,
-    SCRAPE_PAGE,
-    SCRAPE_COMMAND,
-    SCRAPE_SYMBOLS,
-};
-
-struct scrape {
-    struct evhttp_request *request;
-    enum scrape_kind kind;
-    unsigned seconds;
-    uint64_t due;
-    struct run *base; /* of a difference, once it has begun */
-};
+#include "serve/look.h"
 
 struct scrapes {
     struct exchange *exchange;

@@ -74,3 +74,10 @@ def test_interval_that_makes_no_sense_is_wrong_usage(tool, options, word):
     tracer = tool("-p", 1, "--interval", *options.split())
     assert tracer.wait() == 2
     assert_says(tracer.stderr, word)
+
+
+def test_sigusr1_says_when_no_output_can_take_it(start, tool):
+    tracer = tool("-p", start("rounds").pid, "-o", "-")
+    tracer.wait_until_armed()
+    tracer.signal(signal.SIGUSR1)
+    assert "give -o a file name" in tracer.wait_for_message("cmemprof-attach: warning")

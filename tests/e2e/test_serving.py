@@ -7,10 +7,12 @@ import threading
 import pytest
 
 import pprof
+import procfs
 from go_tool import pprof_top
 from pprof import Values
 from served import Served
 from unharmed import assert_says, untouched
+from waiting import wait_until
 
 pytestmark = pytest.mark.only_fast
 
@@ -38,7 +40,7 @@ def test_go_pprof_reads_every_form_to_the_same_totals(start, serve, flags):
     target = start("repeat", flags=flags)
     served = serve(target)
     target.work("10 by_malloc 100 by_calloc 5000")
-    for page in ("heap", "allocs", "heap?gc=1", "heap?debug=1", "allocs?debug=1"):
+    for page in ("heap", "allocs", "heap?gc=1&x", "heap?debug=1", "allocs?debug=1"):
         assert [total_by_pprof(served.url + page, kind) for kind in TYPES] == [20, 51000, 10, 25500]
     assert sum(pprof_top("-unit=B", served.url + "heap").values()) == 25500
     assert sum(pprof_top("-unit=B", served.url + "allocs").values()) == 51000
@@ -126,6 +128,7 @@ def test_index_command_line_page_and_symbols(start, serve):
         *((page, {}, 404, "heap profiler") for page in GO_ONLY),
         ("nothing", {}, 404, "/debug/pprof/"),
         *((f"heap?seconds={each}", {}, 400, "3600") for each in ("0", "-1", "x", "1.5", "3601")),
+        ("flamegraph?seconds=1", {}, 400, "only with heap"),
         ("heap?seconds=1&debug=1", {}, 400, "together"),
         ("heap", dict(Host="profiles.example"), 403, "localhost"),
         ("heap", dict(Host="127.0.0.1.example:80"), 403, "localhost"),
@@ -182,6 +185,19 @@ def test_differences_beyond_the_limit_and_at_the_end_are_refused(start, serve):
     assert b"Try again later" in served.get("heap?seconds=1").body
     assert served.tracer.stop() == 0
     assert {finish()[::2] for finish in waiting} == {(503, b"Profiling has ended.\n")}
+
+
+def test_client_that_hangs_up_gives_its_difference_back(start, serve):
+    served = serve(start("rounds"))
+    served.get("heap")
+    idle = len(procfs.descriptors(served.tracer.pid))
+    request = b"GET /debug/pprof/heap?seconds=3600 HTTP/1.1\r\n\r\n"
+    gone = [served.connect(request) for _ in range(16)]
+    served.get("heap")
+    for connection in gone:
+        connection.close()
+    assert served.get("heap?seconds=1").status == 200
+    wait_until(lambda: len(procfs.descriptors(served.tracer.pid)) <= idle, "they are closed")
 
 
 def test_port_in_use_is_an_error_before_the_target_is_touched(start, attach):
