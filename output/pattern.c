@@ -64,7 +64,7 @@ char *pattern_expand(const char *pattern, const struct pattern_values *values)
     struct buffer path = {0};
     const char *pid_at = values->pid_use ? place_for_pid(pattern) : NULL;
     for (const char *at = pattern;; at++) {
-        if (at == pid_at) {
+        if (pid_at && at == pid_at) {
             buffer_append(&path, ".", 1);
             append_value(&path, 'p', values);
         }

@@ -158,7 +158,7 @@ static int set_up(struct session *session, const struct options *options, struct
 
 int session_run(struct session *session, const struct options *options, struct reporter *reporter)
 {
-    pid_t pid;
+    pid_t pid = 0;
     int result = set_up(session, options, reporter);
     if (result == 0)
         result = session_check(session, &pid);
