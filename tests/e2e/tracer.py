@@ -19,7 +19,8 @@ ARMED = "cmemprof-attach: profiling "
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
 MOST_MEBIBYTES = 2048
 SANITIZED = BINARY.is_file() and b"__asan_init" in BINARY.read_bytes()
-os.environ.setdefault("ASAN_OPTIONS", f"hard_rss_limit_mb={MOST_MEBIBYTES}")
+# ASan would forbid core dumps, and a launched command would inherit that.
+os.environ.setdefault("ASAN_OPTIONS", f"hard_rss_limit_mb={MOST_MEBIBYTES}:disable_coredump=0")
 
 
 def cap_memory(pid):
