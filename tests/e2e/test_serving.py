@@ -68,12 +68,13 @@ def test_only_a_difference_has_a_duration_and_it_shows_frees_too(start, serve):
     target = start("loads")
     served = serve(target, "--peak")
     target.work("hold 3")
-    finish = served.start("heap?seconds=2")
-    whole = served.profile()  # Requests are taken in order, so the difference has begun.
+    whole = served.profile()  # The first answer reads the debug files, which can take seconds.
+    finish = served.start("heap?seconds=5")
+    served.get("heap")  # Requests are taken in order, so the difference has begun.
     target.work("hold 1")
     change = pprof.Profile(finish().body)
     assert (whole.duration_nanos, len(whole.sample_types)) == (0, 4)
-    assert change.duration_nanos >= 2e9
+    assert change.duration_nanos >= 5e9
     assert change.total() == Values(1, 1 << 20, 0, -2 << 20)
 
 
