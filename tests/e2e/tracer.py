@@ -53,6 +53,8 @@ class Tracer(Child):
     @property
     def stdout(self):
         """The bytes written to stdout."""
+        if self._stdout.closed:
+            return self._last_stdout
         descriptor = self._stdout.fileno()
         return os.pread(descriptor, os.fstat(descriptor).st_size, 0)
 
@@ -73,9 +75,13 @@ class Tracer(Child):
         self.process.stderr.close()
 
     def wait(self, timeout=PATIENCE):
+        """It gives its descriptors back, since one test may run hundreds of tracers."""
         if self.process.stderr:
             self._messages.read_to_end(timeout)
+            self.close_stderr()
         status = super().wait(timeout)
+        self._last_stdout = self.stdout
+        self._stdout.close()
         assert not SANITIZER_REPORT.search(self.stderr), self.stderr
         return status
 

@@ -16,6 +16,13 @@ def wait_until(condition, what, timeout=PATIENCE):
     return value
 
 
+def is_readable(pipe, timeout):
+    """select() would fail on a descriptor above 1023."""
+    poll = select.poll()
+    poll.register(pipe, select.POLLIN)
+    return bool(poll.poll(1000 * max(0, timeout)))
+
+
 class LineReader:
     """The lines of a pipe. `text` holds all that has been read so far."""
 
@@ -43,13 +50,13 @@ class LineReader:
             pass
 
     def read_waiting(self):
-        while select.select([self._pipe], [], [], 0)[0] and self._fill(0):
+        while not self._pipe.closed and is_readable(self._pipe, 0) and self._fill(0):
             pass
 
     def _fill(self, deadline):
         if self._pipe.closed:
             return False
-        readable, _, _ = select.select([self._pipe], [], [], max(0, deadline - time.monotonic()))
+        readable = is_readable(self._pipe, deadline - time.monotonic())
         assert readable, f"timed out reading a pipe; it has given:\n{self.text[-2000:]}"
         chunk = os.read(self._pipe.fileno(), 65536)
         self._data += chunk
