@@ -1,13 +1,12 @@
 """A job-control stop stays a stop, and ends only with SIGCONT."""
 
 import os
-import select
 import signal
 
 import pytest
 
 from unharmed import assert_let_go, assert_rounds, assert_unharmed
-from waiting import wait_until
+from waiting import is_readable, wait_until
 
 each_target = pytest.mark.parametrize("name", ["rounds", "commotion"])
 
@@ -23,8 +22,7 @@ def stop(target, number=signal.SIGSTOP):
 
 
 def resume(target):
-    answered, _, _ = select.select([target.process.stdout], [], [], 0)
-    assert not answered, "the target ran while it was stopped"
+    assert not is_readable(target.process.stdout, 0), "the target ran while it was stopped"
     target.signal(signal.SIGCONT)
     target.expect("done")
 
