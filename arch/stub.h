@@ -8,9 +8,10 @@
 #define STUB_SIZE 192
 #define STUB_NAME_SIZE 16
 
-/* `name` is put at the stub's start, for calls that need a string. `home` is the thread's state in
- * a stop for signal handling: a system call that it was in is restarted, as the kernel would. */
-void stub_build(const char *name, const struct registers *home, uint64_t signal_mask,
+/* `name` is put at the stub's start, for calls that need a string. `saved_registers` is the
+ * thread's state in a stop for signal handling: a system call that it was in is restarted, as the
+ * kernel would. */
+void stub_build(const char *name, const struct registers *saved_registers, uint64_t signal_mask,
                 uint8_t bytes[STUB_SIZE]);
 
 struct stub_call {

@@ -11,8 +11,9 @@ jobs=$(nproc)
 
 configure() {
     contrib/install-deps.sh build test
-    cmake -S . -B build --log-level=WARNING -DCMEMPROF_TESTS=ON -DCMEMPROF_SANITIZE=OFF
-    cmake -S . -B build-sanitize --log-level=WARNING -DCMEMPROF_TESTS=ON -DCMEMPROF_SANITIZE=ON
+    local options=(--log-level=WARNING -DCMEMPROF_TESTS=ON -DCMEMPROF_WERROR=ON)
+    cmake -S . -B build "${options[@]}" -DCMEMPROF_SANITIZE=OFF
+    cmake -S . -B build-sanitize "${options[@]}" -DCMEMPROF_SANITIZE=ON
 }
 
 stage_build() {

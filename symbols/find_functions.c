@@ -3,8 +3,8 @@
 
 #include "base/hash.h"
 #include "base/intern.h"
-#include "symbols/debug_file.h"
-#include "symbols/symbol_table.h"
+#include "symbols/debug_files/debug_file.h"
+#include "symbols/elf/symbol_table.h"
 
 /* Enough to tell "_Znwm" from the mass of "_ZN..." and "_Z3...". */
 #define PREFIX_BYTES 3

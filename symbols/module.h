@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 /* Where to look for debug files, besides the usual places. */
 struct debug_search {

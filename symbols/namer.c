@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/intern.h"
-#include "symbols/demangle.h"
-#include "symbols/dwarf_source.h"
+#include "symbols/dwarf/dwarf_source.h"
 #include "symbols/names.h"
-#include "symbols/perf_map.h"
+#include "symbols/runtimes/demangle.h"
+#include "symbols/runtimes/perf_map.h"
 
 #define NAMELESS "[unknown]"
 

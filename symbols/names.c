@@ -2,7 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 
-#include "symbols/sections.h"
+#include "symbols/elf/sections.h"
 
 static bool has_dwarf(Elf *elf)
 {

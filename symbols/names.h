@@ -1,11 +1,11 @@
 /* Everything that can name the code of one module: its own tables and those of its debug files. */
 #pragma once
 
-#include "symbols/debug_file.h"
-#include "symbols/dwarf_scopes.h"
-#include "symbols/go_table.h"
+#include "symbols/debug_files/debug_file.h"
+#include "symbols/dwarf/dwarf_scopes.h"
+#include "symbols/elf/symbol_index.h"
 #include "symbols/namer.h"
-#include "symbols/symbol_index.h"
+#include "symbols/runtimes/go_table.h"
 
 struct names {
     struct elf_handle handle;

@@ -42,10 +42,10 @@ static void load_32(uint8_t **at, enum cpu_register to, uint32_t value)
 }
 
 /* It uses no stack, which may be tiny, and changes no flag. */
-void stub_build(const char *name, const struct registers *home, uint64_t signal_mask,
+void stub_build(const char *name, const struct registers *saved_registers, uint64_t signal_mask,
                 uint8_t bytes[STUB_SIZE])
 {
-    struct user_regs_struct r = as_resumed(home->user);
+    struct user_regs_struct r = as_resumed(saved_registers->user);
     memset(bytes, 0, STUB_SIZE);
     memcpy(bytes, name, strnlen(name, STUB_NAME_SIZE - 1));
     uint8_t *at = bytes + MASK_AT;

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 
-static size_t home_of(const struct map *map, uint64_t key)
+static size_t first_slot_of(const struct map *map, uint64_t key)
 {
     return hash_mix(key) & (map->capacity - 1);
 }
@@ -14,7 +14,7 @@ static size_t home_of(const struct map *map, uint64_t key)
 /* The slot that holds the key, or the free one where it belongs. */
 static size_t slot_of(const struct map *map, uint64_t key)
 {
-    size_t slot = home_of(map, key);
+    size_t slot = first_slot_of(map, key);
     while (map->keys[slot] && map->keys[slot] != key)
         slot = (slot + 1) & (map->capacity - 1);
     return slot;
@@ -68,7 +68,7 @@ bool map_remove(struct map *map, uint64_t key, void *value)
 
     /* Later keys of the run move up, so that there are no tombstones to pile up. */
     for (size_t next = (hole + 1) & mask; map->keys[next]; next = (next + 1) & mask) {
-        if (((next - home_of(map, map->keys[next])) & mask) < ((next - hole) & mask))
+        if (((next - first_slot_of(map, map->keys[next])) & mask) < ((next - hole) & mask))
             continue;
         map->keys[hole] = map->keys[next];
         memcpy(map_value_at(map, hole), map_value_at(map, next), map->value_size);

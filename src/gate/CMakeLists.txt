@@ -10,12 +10,12 @@ add_custom_command(OUTPUT gate.ld DEPENDS gate.ld.in offsets.h
           ${CMAKE_CURRENT_SOURCE_DIR}/gate.ld.in -o gate.ld)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c ${CPU_DIR}/gate/*.S)
-add_executable(gate ${sources} gate.ld)
-target_include_directories(gate PRIVATE .. ${CPU_DIR} ${CPU_DIR}/gate)
-target_compile_options(gate PRIVATE
-  -Wall -Wextra -Werror -Wshadow -O2 -g0 -ffreestanding -fno-stack-protector -fpie
+add_executable(gate.elf ${sources} gate.ld)
+target_include_directories(gate.elf PRIVATE .. ${CPU_DIR} ${CPU_DIR}/gate)
+target_compile_options(gate.elf PRIVATE
+  ${WARNINGS} -O2 -g0 -ffreestanding -fno-stack-protector -fpie
   -fvisibility=hidden -mgeneral-regs-only -fcf-protection=none -fno-jump-tables
   -fasynchronous-unwind-tables)
-target_link_options(gate PRIVATE -nostdlib -static -no-pie -Wl,--build-id=none,-e,gate_enter
+target_link_options(gate.elf PRIVATE -nostdlib -static -no-pie -Wl,--build-id=none,-e,gate_enter
   -T ${CMAKE_CURRENT_BINARY_DIR}/gate.ld)
-set_target_properties(gate PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/gate.ld)
+set_target_properties(gate.elf PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/gate.ld)

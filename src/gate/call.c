@@ -85,14 +85,14 @@ static void count_as_lost(const struct gate_call *call)
 static void report_allocation(const struct gate_call *call, uint64_t block)
 {
     if (throttle_take(&gate_shared.throttle))
-        ring_bell(&gate_shared);
+        ring_doorbell(&gate_shared);
     struct gate_record *record = claim(call, RECORD_ALLOCATION);
     if (!record) {
         count_as_lost(call);
         return;
     }
     record->freed = table_take(&gate_shared, block); /* by a function that is not hooked */
-    record->untracked = call->hook->meaning.never_freed || !track(block, record->serial);
+    record->untracked = call->hook->spec.never_freed || !track(block, record->serial);
     record->size = call->size;
     record->rate = call->rate;
     for (size_t i = 0; i < CPU_FRAME_REGISTERS; i++)
@@ -111,10 +111,9 @@ static void just_return(void)
 static void call_stand_in(struct gate_call *call)
 {
     const struct gate_hook *hook = call->hook;
-    uint64_t block = hook->meaning.alignment
-                         ? ((uint64_t(*)(uint64_t, uint64_t))hook->stand_in)(
-                               argument(call, hook->meaning.alignment), call->size)
-                         : ((uint64_t(*)(uint64_t))hook->stand_in)(call->size);
+    uint64_t block = hook->spec.alignment ? ((uint64_t(*)(uint64_t, uint64_t))hook->stand_in)(
+                                                argument(call, hook->spec.alignment), call->size)
+                                          : ((uint64_t(*)(uint64_t))hook->stand_in)(call->size);
     if (!block)
         return;
     gate_set_result(&call->registers, block);
@@ -124,19 +123,18 @@ static void call_stand_in(struct gate_call *call)
 
 static bool before_allocation(struct gate_call *call)
 {
-    const struct meaning *meaning = &call->hook->meaning;
-    call->size =
-        meaning_request(meaning, argument(call, meaning->size), argument(call, meaning->count));
-    call->out = argument(call, meaning->out);
-    call->old_address = argument(call, meaning->block);
+    const struct call_spec *spec = &call->hook->spec;
+    call->size = call_spec_request(spec, argument(call, spec->size), argument(call, spec->count));
+    call->out = argument(call, spec->out);
+    call->old_address = argument(call, spec->block);
     call->old_id = table_take(&gate_shared, call->old_address);
 
     /* A hooked function that we called has jumped here, and its draw stands for the request. */
     bool nested = call->registers.value[CPU_FRAME_PC] - (uint64_t)gate_start < GATE_CODE_SIZE;
     call->sampled = !nested && call->rate && call->draw < max_u64(call->size, 1);
-    if (meaning->throws && call->sampled)
+    if (spec->throws && call->sampled)
         call_stand_in(call);
-    return !meaning->throws && (call->sampled || call->old_id || meaning->tail_calls);
+    return !spec->throws && (call->sampled || call->old_id || spec->tail_calls);
 }
 
 /* Returns whether to call the target and then gate_after(), or else just to jump to it. */
@@ -149,11 +147,11 @@ bool gate_before(struct gate_call *call)
         gate_local.armed = 0;
         return false;
     }
-    const struct meaning *meaning = &call->hook->meaning;
-    if (meaning_allocates(meaning))
+    const struct call_spec *spec = &call->hook->spec;
+    if (call_spec_allocates(spec))
         return before_allocation(call);
-    if (meaning->role == ROLE_FREE) {
-        report_free(call, table_take(&gate_shared, argument(call, meaning->block)));
+    if (spec->role == ROLE_FREE) {
+        report_free(call, table_take(&gate_shared, argument(call, spec->block)));
         return false;
     }
     struct gate_record *record = claim(call, RECORD_LOADER);
@@ -168,7 +166,7 @@ void gate_after(const struct gate_call *call)
     if (gate_local.armed != call->epoch || !ring_has_reader(&gate_shared))
         return;
     uint64_t block = gate_result(&call->registers);
-    if (call->hook->meaning.out)
+    if (call->hook->spec.out)
         block = (int)block == 0 ? *(const uint64_t *)call->out : 0;
 
     if (!block && call->size != 0) {

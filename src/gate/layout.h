@@ -12,7 +12,7 @@
 
 #include "base/common.h"
 #include "cpu.h"
-#include "gate/meaning.h"
+#include "gate/call_spec.h"
 #include "gate/offsets.h"
 #include "gate/throttle.h"
 
@@ -42,7 +42,7 @@ struct gate_hook {
     uint64_t entry;
     uint8_t original[8], jump[8];
     uint64_t detour;
-    struct meaning meaning;
+    struct call_spec spec;
     uint64_t stand_in;
 };
 
@@ -144,8 +144,8 @@ struct gate_shared {
     struct throttle throttle;
 
     _Alignas(128) _Atomic uint64_t serial;
-    _Atomic uint32_t bell;   /* the tracer waits for this to change */
-    _Atomic uint32_t rounds; /* the tracer has made room */
+    _Atomic uint32_t doorbell; /* the tracer waits for this to change */
+    _Atomic uint32_t rounds;   /* the tracer has made room */
     _Atomic uint32_t wants_room, wants_level;
     _Atomic uint64_t lost_objects, lost_bytes; /* estimates, for samples that got no record */
     _Atomic uint64_t unreported_frees;

@@ -10,17 +10,17 @@ bool ring_has_reader(const struct gate_shared *shared)
     return (shared->owner & FUTEX_TID_MASK) != 0;
 }
 
-void ring_bell(struct gate_shared *shared)
+void ring_doorbell(struct gate_shared *shared)
 {
-    shared->bell++;
-    gate_futex(&shared->bell, FUTEX_WAKE, 1, NULL);
+    shared->doorbell++;
+    gate_futex(&shared->doorbell, FUTEX_WAKE, 1, NULL);
 }
 
 /* Waits until the word is not `value`. False if the tracer is gone or does not answer. */
 static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, uint32_t value)
 {
     const long slice[2] = {0, GATE_WAIT_SLICE_MS * 1000000L};
-    ring_bell(shared);
+    ring_doorbell(shared);
     for (int slices = 0; *word == value;) {
         if (slices == GATE_WAIT_SLICES)
             shared->stalled = true;
@@ -37,7 +37,7 @@ static struct gate_record *try_to_claim(struct gate_shared *shared)
 {
     uint64_t serial = ++shared->serial;
     if (serial % (GATE_RECORDS / 4) == 0)
-        ring_bell(shared);
+        ring_doorbell(shared);
     for (size_t i = 0; i < GATE_RECORDS; i++) {
         size_t index = (serial + i) % GATE_RECORDS;
         uint32_t none = 0, writing = (uint32_t)(serial << RECORD_STATE_BITS) | RECORD_WRITING;

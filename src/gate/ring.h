@@ -8,7 +8,7 @@
 bool ring_has_reader(const struct gate_shared *shared);
 
 /* Wakes the tracer, which otherwise looks only every few hundredths of a second. */
-void ring_bell(struct gate_shared *shared);
+void ring_doorbell(struct gate_shared *shared);
 
 /* A record to fill in, with its serial number set. Waits for room; NULL if none came. */
 struct gate_record *ring_claim(struct gate_shared *shared);

@@ -1,5 +1,5 @@
 /* The sampling rate, and the token bucket by which an automatic one rises. The tracer refills the
- * bucket and lowers the rate: see probe/pace.h. */
+ * bucket and lowers the rate: see probe/rate_control.h. */
 #pragma once
 
 #include <stdatomic.h>

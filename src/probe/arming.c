@@ -6,9 +6,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "probe/expectations.h"
-#include "probe/fast/remnants.h"
-#include "trace/memory.h"
-#include "trace/resume_points.h"
+#include "probe/fast/leftovers.h"
+#include "procfs/memory.h"
+#include "ptrace/resume_points.h"
 
 /* The most that a detour can stand for: a breakpoint, and an instruction that straddles its end. */
 #define ENTRY_BYTES 20
@@ -51,10 +51,10 @@ static int place(struct probe *probe, struct hook *hook, struct failure *why)
         return result;
     hook->state = HOOK_SKIPPED;
     /* Without the loader's hook, as under musl, a new library is noticed when a stack has it. */
-    if (hook->leads_to_hook || hook->meaning.role == ROLE_LOADER)
+    if (hook->leads_to_hook || hook->spec.role == ROLE_LOADER)
         log_debug("%s", why->cause);
     else
-        notes_add(probe->setup->notes, "%s; its calls may not be seen", why->cause);
+        warnings_add(probe->setup->warnings, "%s; its calls may not be seen", why->cause);
     return 0;
 }
 
@@ -73,14 +73,14 @@ static int set_breakpoint(struct probe *probe, struct hook *hook, struct failure
 {
     hook->state = HOOK_ARMED;
     log_debug("hooked %s at %#" PRIx64 " in %s%s", hook->signature->name, hook->code.start,
-              hook->module->path, hook->meaning.tail_calls ? " (may tail-call)" : "");
+              hook->module->path, hook->spec.tail_calls ? " (may tail-call)" : "");
     return patch_apply(&probe->patches, probe->tracee, hook->code.start, hook->breakpoint,
                        hook->breakpoint_size, why);
 }
 
 static int prepare(struct probe *probe, struct failure *why)
 {
-    int result = remnants_remove(probe, why);
+    int result = leftovers_remove(probe, why);
     if (result == 0)
         result = probe->setup->kind->prepare(probe, why);
     probe->prepared = result == 0;

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "probe/fast/remnants.h"
+#include "probe/fast/leftovers.h"
 
 uint64_t probe_original_pc(void *context, uint64_t pc)
 {
@@ -105,7 +105,7 @@ void probe_survey(struct probe *probe, pid_t tid, const struct maps *maps)
         return;
     probe->loader_base = procfs_auxv(tid, AT_BASE);
     probe->entry = procfs_auxv(tid, AT_ENTRY);
-    probe->has_old_gate = remnants_may_exist(maps);
+    probe->has_old_gate = leftovers_may_exist(maps);
     forget_unloaded(probe, maps);
 
     size_t known = probe->hooks.count;
@@ -146,7 +146,7 @@ void probe_on_loader(struct probe *probe)
 bool probe_has_allocator(const struct probe *probe)
 {
     VEC_EACH (hook, &probe->hooks) {
-        if (hook->state != HOOK_SKIPPED && meaning_allocates(&hook->meaning))
+        if (hook->state != HOOK_SKIPPED && call_spec_allocates(&hook->spec))
             return true;
     }
     return false;
@@ -177,6 +177,6 @@ uint64_t probe_poll(struct probe *probe)
     bool busy = probe->setup->kind->poll(probe, tracee_live_tid(probe->tracee));
     if (probe->setup->rate == RATE_AUTO)
         thin(probe);
-    uint64_t due = pace_tick(&probe->pace, clock_now(), probe->rates);
+    uint64_t due = rate_control_tick(&probe->pace, clock_now(), probe->rates);
     return busy ? 0 : due;
 }

@@ -1,12 +1,12 @@
 /* The breakpoints in one address space. They turn allocator calls into heap events. */
 #pragma once
 
-#include "base/notes.h"
+#include "base/warnings.h"
 #include "heap/heap.h"
-#include "probe/hooks.h"
-#include "probe/pace.h"
-#include "trace/footprint.h"
-#include "trace/patch.h"
+#include "hooks/hooks.h"
+#include "probe/rate_control.h"
+#include "procfs/memory_usage.h"
+#include "ptrace/patch.h"
 #include "unwind/unwinder.h"
 
 #define PROBE_MOST_RETRIES 20
@@ -60,7 +60,7 @@ struct probe_setup {
     uint64_t rate; /* or RATE_AUTO */
     bool trust_seccomp;
     struct module_store *store;
-    struct notes *notes;
+    struct warnings *warnings;
     struct signatures signatures;
     uint64_t random;
     uint64_t last_id; /* of a block */
@@ -76,7 +76,7 @@ struct probe {
     bool is_sanitized;
     struct loaded loaded;
     uint64_t loader_base, entry;
-    struct pace pace;
+    struct rate_control pace;
     struct range own_memory; /* that we share with the process */
     VEC(const struct module *) searched;
     hook_list hooks;

@@ -15,7 +15,7 @@ static bool is_nested(const struct probe *probe, const struct stack *stack)
             return true;
     }
     VEC_EACH (hook, &probe->hooks) {
-        if (hook->state != HOOK_ARMED || !meaning_allocates(&hook->meaning))
+        if (hook->state != HOOK_ARMED || !call_spec_allocates(&hook->spec))
             continue;
         for (size_t i = 0; i < stack->uninterrupted; i++) {
             if (range_has(hook->code, stack->frames[i].address))

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "base/range_index.h"
 #include "base/units.h"
 #include "report/facts.h"
-#include "symbols/range_index.h"
 
 _Static_assert(MEASURE_COUNT == PROFILE_MAX_TYPES, "a profile has a type for each measure");
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "output/wording.h"
+#include "output/describe.h"
 #include "report/budgets.h"
 #include "report/findings.h"
 #include "report/quality.h"
@@ -42,7 +42,7 @@ static void add_comments(struct profile *profile, const struct run *run)
     add_finding(profile, "memory", findings_memory(run));
     add_finding(profile, "growth", findings_other_growth(run));
     add_finding(profile, "blind spot", findings_blind_spot(run));
-    VEC_EACH (note, &run->notes)
+    VEC_EACH (note, &run->warnings)
         profile_add_comment(profile, "warning: %s", *note);
 }
 
@@ -110,7 +110,7 @@ void facts_add(struct locations *locations, const struct run *run)
         VEC_PUSH(&facts->processes, describe(locations, record));
     VEC_EACH (moment, &run->timeline)
         VEC_PUSH(&facts->timeline, *moment);
-    VEC_EACH (note, &run->notes)
+    VEC_EACH (note, &run->warnings)
         VEC_PUSH(&facts->warnings, profile_add_string(profile, *note));
     add_up(profile);
     budgets_judge(run->settings.budgets, profile);

@@ -1,7 +1,7 @@
 /* From a run to files and the summary. */
 #pragma once
 
-#include "output/destination.h"
+#include "output/files/destination.h"
 #include "report/run.h"
 
 enum occasion {

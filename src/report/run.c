@@ -50,7 +50,7 @@ void run_destroy(struct run *run)
         process_record_release(process);
     VEC_FREE(&run->processes);
     VEC_FREE(&run->timeline);
-    notes_release(&run->notes);
+    warnings_release(&run->warnings);
     snapshot_destroy(run->snapshot);
     free(run);
 }

@@ -3,12 +3,12 @@
 
 #include <sys/types.h>
 
-#include "base/notes.h"
+#include "base/warnings.h"
 #include "heap/sampling.h"
 #include "heap/snapshot.h"
+#include "procfs/memory_usage.h"
 #include "report/wrappers.h"
 #include "symbols/module.h"
-#include "trace/footprint.h"
 
 struct ending {
     bool known; /* false if it was still running */
@@ -65,7 +65,7 @@ struct run {
     uint64_t started;  /* nanoseconds since the epoch */
     uint64_t duration; /* nanoseconds */
     char ending[160];  /* such as "the duration passed" */
-    struct notes notes;
+    struct warnings warnings;
     VEC(struct process_record) processes; /* the target first */
     struct estimate peak;                 /* of them all together */
     VEC(struct profile_moment) timeline;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "output/wording.h"
+#include "output/describe.h"
 
 static int compare_sites(const void *left, const void *right, void *first)
 {
@@ -24,7 +24,7 @@ struct sites sites_collect(const struct profile *profile, const struct snapshot 
     VEC_EACH (sample, &profile->samples) {
         if (process >= 0 && sample->process != (uint32_t)process)
             continue;
-        char *text = wording_place(profile, sample, sample->site);
+        char *text = describe_place(profile, sample, sample->site);
         size_t index = intern_add(&texts, text, strlen(text));
         struct site *site = index < sites.count
                                 ? &sites.items[index]

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/log.h"
-#include "output/buffer.h"
-#include "output/wording.h"
+#include "output/describe.h"
 #include "report/findings.h"
 #include "report/quality.h"
 #include "report/sites.h"
@@ -31,8 +31,8 @@ static void print_total(const struct profile *profile, const char *title, enum m
     if (measure != objects)
         snprintf(in_blocks, sizeof in_blocks, " in %s%.0f block%s",
                  total.margin > 0 ? "about " : "", blocks, blocks == 1 ? "" : "s");
-    say("  %-10s %s (%s)%s%s", title, wording_value(profile, measure, total.value).text,
-        wording_margin(profile, measure, total.margin).text, in_blocks, remark);
+    say("  %-10s %s (%s)%s%s", title, describe_value(profile, measure, total.value).text,
+        describe_margin(profile, measure, total.margin).text, in_blocks, remark);
 }
 
 static void print_live(const struct profile *profile, const struct run *run)
@@ -56,7 +56,7 @@ static void print_live(const struct profile *profile, const struct run *run)
                             0))
                 .text);
     struct profile_amount peak = profile->facts.peak;
-    say("  peak       %s (%s)%s", units_size(peak.value).text, wording_peak_margin(profile).text,
+    say("  peak       %s (%s)%s", units_size(peak.value).text, describe_peak_margin(profile).text,
         run->processes.count > 1 ? " in all processes together" : "");
 }
 
@@ -86,8 +86,8 @@ static void print_site(const struct profile *profile, const struct run *run,
         struct estimate estimate = site ? site->measures[measures[i]] : (struct estimate){0};
         double margin = findings_margin(&run->rates, run->snapshot, measures[i], estimate);
         snprintf(cells[i], sizeof cells[i], "%12s %-*s",
-                 site ? wording_value(profile, measures[i], estimate.value).text : titles[i], width,
-                 site ? wording_margin(profile, measures[i], margin).text : "");
+                 site ? describe_value(profile, measures[i], estimate.value).text : titles[i],
+                 width, site ? describe_margin(profile, measures[i], margin).text : "");
     }
     say("%s%s  %s", cells[0], cells[1], site ? site->text : "call site");
 }
@@ -144,7 +144,7 @@ void summary_print(const struct profile *profile, const struct run *run)
         say("No call was sampled. Profile for longer, or lower the rate: -r 1 records every call.");
     print_finding("", findings_other_growth(run));
     print_finding("", findings_blind_spot(run));
-    VEC_EACH (note, &run->notes)
+    VEC_EACH (note, &run->warnings)
         log_warning("%s", *note);
 }
 

@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "base/log.h"
-#include "output/wording.h"
+#include "output/describe.h"
 #include "report/sites.h"
 
 #define LARGEST_SHOWN 5
@@ -57,12 +57,12 @@ static void print_processes(const struct profile *profile)
 
 static void print_crash(const struct profile *profile, const struct profile_process *process)
 {
-    char *text = wording_crash(profile, process);
+    char *text = describe_crash(profile, process);
     say("%s", text);
     free(text);
     size_t frames = 0;
-    WORDING_EACH_PLACE (place, profile, &process->crash_stack) {
-        text = wording_place(profile, &process->crash_stack, place);
+    SAMPLE_EACH_PLACE (place, profile, &process->crash_stack) {
+        text = describe_place(profile, &process->crash_stack, place);
         if (frames++ < FRAMES_SHOWN)
             say("    %s", text);
         free(text);
@@ -75,7 +75,7 @@ static void print_crash(const struct profile *profile, const struct profile_proc
 static void print_verdict(const struct profile *profile, const struct run *run,
                           const struct profile_verdict *verdict)
 {
-    char *text = wording_verdict(profile, verdict);
+    char *text = describe_verdict(profile, verdict);
     log_line(verdict->found.value > verdict->limit ? LOG_QUIET : LOG_NORMAL, "Budget %s: %s.",
              verdict->exceeded ? "exceeded" : "kept", text);
     free(text);
@@ -85,7 +85,7 @@ static void print_verdict(const struct profile *profile, const struct run *run,
     for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++) {
         double value = sites.items[i].measures[verdict->type].value;
         if (value > 0)
-            log_line(LOG_QUIET, "%12s  %s", wording_value(profile, verdict->type, value).text,
+            log_line(LOG_QUIET, "%12s  %s", describe_value(profile, verdict->type, value).text,
                      sites.items[i].text);
     }
     sites_release(&sites);

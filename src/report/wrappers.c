@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "output/buffer.h"
+#include "base/buffer.h"
 
 static const char *const WRAPPERS[] = {
     /* allocators, and C's usual helpers */

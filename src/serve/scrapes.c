@@ -43,16 +43,16 @@ static void set_timer(struct scrapes *scrapes)
 }
 
 /* Returns whether it is done with. */
-static bool advance(struct scrapes *scrapes, struct look *look, struct scrape *scrape)
+static bool advance(struct scrapes *scrapes, struct answers *answers, struct scrape *scrape)
 {
     if (scrape->seconds && !scrape->base && (scrape->base = exchange_ask(scrapes->exchange))) {
         scrape->due = clock_now() + scrape->seconds * SECOND;
         return false;
     }
-    if (!look->run)
-        look->run = exchange_ask(scrapes->exchange);
-    if (look->run)
-        look_answer(look, scrape);
+    if (!answers->run)
+        answers->run = exchange_ask(scrapes->exchange);
+    if (answers->run)
+        answers_reply(answers, scrape);
     else
         reply_error(scrape->request, HTTP_SERVUNAVAIL, "Profiling has ended.");
     run_destroy(scrape->base);
@@ -61,14 +61,14 @@ static bool advance(struct scrapes *scrapes, struct look *look, struct scrape *s
 
 static void answer_until(struct scrapes *scrapes, uint64_t time)
 {
-    struct look look = {.reporter = scrapes->reporter};
+    struct answers answers = {.reporter = scrapes->reporter};
     size_t kept = 0;
     VEC_EACH (scrape, &scrapes->waiting) {
-        if (scrape->due > time || !advance(scrapes, &look, scrape))
+        if (scrape->due > time || !advance(scrapes, &answers, scrape))
             scrapes->waiting.items[kept++] = *scrape;
     }
     scrapes->waiting.count = kept;
-    look_release(&look);
+    answers_release(&answers);
     set_timer(scrapes);
 }
 

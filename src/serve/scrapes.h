@@ -1,8 +1,8 @@
 /* The requests that need a look at the process. Those that come together share one. */
 #pragma once
 
+#include "serve/answers.h"
 #include "serve/exchange.h"
-#include "serve/look.h"
 
 struct scrapes {
     struct exchange *exchange;

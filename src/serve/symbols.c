@@ -3,7 +3,7 @@
 #include <event2/buffer.h>
 #include <inttypes.h>
 
-#include "output/buffer.h"
+#include "base/buffer.h"
 #include "serve/reply.h"
 
 static char *words_of(struct evhttp_request *request)

@@ -60,8 +60,8 @@ static void stop_awaiting(struct session *session, struct process *process)
 static void note_unprofiled(struct session *session, const struct process *process,
                             const struct failure *why)
 {
-    notes_add(&session->notes, "%s was not profiled: %s%s%s", process->record.name, why->cause,
-              why->remedy[0] ? ". " : "", why->remedy);
+    warnings_add(&session->warnings, "%s was not profiled: %s%s%s", process->record.name,
+                 why->cause, why->remedy[0] ? ". " : "", why->remedy);
 }
 
 /* Only the process that was named with -p can fail the run. Any other runs on as it would alone. */

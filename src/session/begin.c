@@ -5,10 +5,10 @@
 
 #include "base/units.h"
 #include "probe/expectations.h"
+#include "procfs/access.h"
+#include "procfs/lookup.h"
 #include "session/dry_run.h"
 #include "session/parts.h"
-#include "trace/access.h"
-#include "trace/lookup.h"
 
 static int check_target(const struct options *options, pid_t *pid, struct failure *why)
 {
@@ -97,7 +97,8 @@ static void seize_child(struct session *session, pid_t pid)
     if (seize(session, probe, &why) == 0)
         return;
     if (footprint_resident(tid).all) /* or else it has just ended */
-        notes_add(&session->notes, "%s was not profiled: %s", process->record.name, why.cause);
+        warnings_add(&session->warnings, "%s was not profiled: %s", process->record.name,
+                     why.cause);
     map_remove(&session->running, (uint64_t)pid, NULL);
     session->processes.count--;
     process_destroy(process);

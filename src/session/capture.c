@@ -7,17 +7,17 @@ static void add_closing_notes(const struct session *session, struct run *run)
     VEC_EACH (process, &run->processes)
         unjudged += !process->was_profiled || (run->settings.launched && !process->ending.known);
     if (unjudged && session->options->budgets.all.count)
-        notes_add(&run->notes,
-                  "%zu of %zu processes could not be profiled to their end, so the budgets may "
-                  "have missed something",
-                  unjudged, run->processes.count);
+        warnings_add(&run->warnings,
+                     "%zu of %zu processes could not be profiled to their end, so the budgets may "
+                     "have missed something",
+                     unjudged, run->processes.count);
     if (!run_has_profiled(run) && !run->snapshot->samples)
-        notes_add(&run->notes, session->options->custom.allocates
-                                   ? "no function of --alloc was loaded while it was profiled"
-                                   : "no allocator was hooked while it was profiled");
+        warnings_add(&run->warnings, session->options->custom.allocates
+                                         ? "no function of --alloc was loaded while it was profiled"
+                                         : "no allocator was hooked while it was profiled");
     if (run->settings.older_than > run->duration)
-        notes_add(&run->notes,
-                  "the run was shorter than --older-than, so nothing counts as in use");
+        warnings_add(&run->warnings,
+                     "the run was shorter than --older-than, so nothing counts as in use");
 }
 
 struct run *session_capture(const struct session *session)
@@ -42,16 +42,16 @@ struct run *session_capture(const struct session *session)
     run->duration = now - session->armed_at;
     run->peak = session->live.peak;
     snprintf(run->ending, sizeof run->ending, "%s", over ? session->ending : "it goes on");
-    VEC_EACH (note, &session->notes)
-        notes_add(&run->notes, "%s", *note);
+    VEC_EACH (note, &session->warnings)
+        warnings_add(&run->warnings, "%s", *note);
     VEC_EACH (moment, &session->monitor.timeline)
         VEC_PUSH(&run->timeline, *moment);
     VEC_EACH (process, &session->processes)
         VEC_PUSH(&run->processes, process_capture(*process, now, options->older_than));
     run_combine(run);
     if (run->snapshot->has_too_many)
-        notes_add(
-            &run->notes,
+        warnings_add(
+            &run->warnings,
             "a process had over %d distinct stacks; the later ones are under [too many stacks]",
             HEAP_MOST_STACKS);
     if (over)

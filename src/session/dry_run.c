@@ -1,7 +1,7 @@
 #include "session/dry_run.h"
 
 #include "base/log.h"
-#include "symbols/debug_frame.h"
+#include "symbols/dwarf/debug_frame.h"
 #include "symbols/namer.h"
 
 #define POINTS_TRIED 400
@@ -11,7 +11,7 @@ static int print_hooks(struct probe *probe, pid_t tid, struct failure *why)
     int outcome = 0;
     const char *last_path = "";
     VEC_EACH (hook, &probe->hooks) {
-        if (!meaning_allocates(&hook->meaning) && hook->meaning.role != ROLE_FREE)
+        if (!call_spec_allocates(&hook->spec) && hook->spec.role != ROLE_FREE)
             continue;
         if (hook->module->path != last_path)
             log_print("%s in %s:",

@@ -6,7 +6,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "crash.h"
+#include "runtime/crash.h"
 #include "session/parts.h"
 
 #define STOPS_BETWEEN_POLLS 64
@@ -141,7 +141,7 @@ static int set_up(struct session *session, const struct options *options, struct
         .options = options,
         .tracer = tracer_create(kind->every_syscall),
         .setup = {kind, options->rate, options->trust_seccomp,
-                  module_store_create(&options->debug_search), &session->notes,
+                  module_store_create(&options->debug_search), &session->warnings,
                   .signatures = custom_signatures(&options->custom)},
         .running = MAP_OF(struct process *),
         .monitor = monitor_create(options, &session->live),
@@ -197,5 +197,5 @@ void session_release(struct session *session)
     map_clear(&session->running);
     monitor_release(&session->monitor);
     module_store_destroy(session->setup.store);
-    notes_release(&session->notes);
+    warnings_release(&session->warnings);
 }

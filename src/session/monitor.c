@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "trace/footprint.h"
+#include "procfs/memory_usage.h"
 
 #define LONGEST_TICK (100 * MILLISECOND)
 #define SHORTEST_TICK (2 * MILLISECOND)

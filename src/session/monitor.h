@@ -1,11 +1,11 @@
 /* Watches the processes' memory: for the timeline, the progress line and --dump-above. */
 #pragma once
 
+#include "cli/options.h"
 #include "heap/heap.h"
-#include "options/options.h"
 #include "output/profile.h"
-#include "trace/cgroup.h"
-#include "trace/tracer.h"
+#include "procfs/cgroup.h"
+#include "ptrace/tracer.h"
 
 /* Times count from the start of the run. */
 struct monitor {

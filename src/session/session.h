@@ -2,8 +2,8 @@
  * go. */
 #pragma once
 
-#include "command.h"
-#include "options/options.h"
+#include "cli/options.h"
+#include "launch/command.h"
 #include "serve/server.h"
 #include "session/monitor.h"
 #include "session/process.h"
@@ -16,7 +16,7 @@ struct session {
     struct command command;
     struct tracer *tracer;
     struct probe_setup setup;
-    struct notes notes;
+    struct warnings warnings;
 
     VEC(struct process *) processes; /* the target first; those that have ended stay */
     struct map running;              /* struct process *, by pid */

@@ -5,10 +5,10 @@
 #include <libunwind.h>
 #include <string.h>
 
-#include "symbols/debug_frame.h"
-#include "trace/memory.h"
-#include "unwind/masking.h"
-#include "unwind/memo.h"
+#include "procfs/memory.h"
+#include "symbols/dwarf/debug_frame.h"
+#include "unwind/cache.h"
+#include "unwind/signal_mask.h"
 
 /* Exported, but in no installed header. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
@@ -35,7 +35,7 @@ struct unwinder {
     uint64_t generation; /* of `loaded`, when the cache was filled */
     pc_translator *translate;
     void *context;
-    struct memo *memo;
+    struct unwind_cache *cache;
 
     /* The walk in progress. */
     const struct capture *capture;
@@ -91,7 +91,7 @@ static bool read_window(struct unwinder *unwinder, uint64_t address, unw_word_t 
     if (!range_has(unwinder->window, address) || unwinder->window.end - address < sizeof *value)
         return false;
     memcpy(value, unwinder->window_bytes + (address - unwinder->window.start), sizeof *value);
-    if (unwinder->inputs.count++ < MEMO_MOST_WORDS)
+    if (unwinder->inputs.count++ < UNWIND_CACHE_MOST_WORDS)
         unwinder->inputs.offsets[unwinder->inputs.count - 1] =
             (uint32_t)(address - unwinder->window.start);
     return true;
@@ -171,7 +171,7 @@ struct unwinder *unwinder_create(const struct loaded *loaded, pc_translator *tra
     unwinder->loaded = loaded;
     unwinder->translate = translate;
     unwinder->context = context;
-    unwinder->memo = memo_create();
+    unwinder->cache = unwind_cache_create();
     unwinder->space = unw_create_addr_space(&accessors, 0);
     if (!unwinder->space)
         abort(); /* out of memory */
@@ -187,7 +187,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     /* libunwind unmaps its cache only when it replaces it. */
     unw_set_cache_size(unwinder->space, SMALLEST_MAPPED_CACHE, 0);
     unw_destroy_addr_space(unwinder->space);
-    memo_destroy(unwinder->memo);
+    unwind_cache_destroy(unwinder->cache);
     free(unwinder);
 }
 
@@ -291,10 +291,10 @@ void unwinder_walk(struct unwinder *unwinder, const struct capture *capture, str
     if (unwinder->generation != unwinder->loaded->generation) {
         unwinder->generation = unwinder->loaded->generation;
         unw_flush_cache(unwinder->space, 0, 0);
-        memo_destroy(unwinder->memo);
-        unwinder->memo = memo_create();
+        unwind_cache_destroy(unwinder->cache);
+        unwinder->cache = unwind_cache_create();
     }
-    if (capture->copy && memo_recall(unwinder->memo, capture, stack))
+    if (capture->copy && unwind_cache_recall(unwinder->cache, capture, stack))
         return;
     unwinder->inputs.registers = unwinder->inputs.count = 0;
     unwinder->has_guessed = false;
@@ -323,5 +323,5 @@ void unwinder_walk(struct unwinder *unwinder, const struct capture *capture, str
     stack->left_copy = unwinder->left_copy && stack->truncated;
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
     if (capture->copy && !stack->truncated && !stack->interrupted && !unwinder->has_guessed)
-        memo_keep(unwinder->memo, capture, &unwinder->inputs, stack);
+        unwind_cache_keep(unwinder->cache, capture, &unwinder->inputs, stack);
 }

@@ -3,7 +3,7 @@
 
 #include "cpu.h"
 #include "heap/event.h"
-#include "modules/loaded.h"
+#include "target/address_space.h"
 
 struct stack {
     struct frame frames[STACK_MAX_FRAMES];

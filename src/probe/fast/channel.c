@@ -17,7 +17,7 @@ static void wake(_Atomic uint32_t *word)
 }
 
 /* The kernel finds the futex from a list on this thread's stack, out of the process's reach. */
-static void *listen_for_bell(void *context)
+static void *listen_for_doorbell(void *context)
 {
     struct channel *channel = context;
     struct gate_shared *shared = channel->shared;
@@ -27,12 +27,12 @@ static void *listen_for_bell(void *context)
     entry.next = &head.list;
     if (syscall(SYS_set_robust_list, &head, sizeof head) == 0)
         shared->owner = (uint32_t)gettid();
-    uint32_t heard = shared->bell;
+    uint32_t heard = shared->doorbell;
     sem_post(&channel->listening);
 
     while (!channel->closing) {
-        syscall(SYS_futex, &shared->bell, FUTEX_WAIT, heard, NULL);
-        heard = shared->bell;
+        syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, heard, NULL);
+        heard = shared->doorbell;
         wake_main_loop();
     }
     syscall(SYS_set_robust_list, NULL, sizeof head);
@@ -56,7 +56,7 @@ int channel_open(struct channel *channel, int fd, size_t size, struct failure *w
     shared->most_levels = channel->most_levels;
 
     sem_init(&channel->listening, 0, 0);
-    errno = pthread_create(&channel->listener, NULL, listen_for_bell, channel);
+    errno = pthread_create(&channel->listener, NULL, listen_for_doorbell, channel);
     if (errno)
         return fail_errno(why, "cannot start a thread");
     channel->has_listener = true;
@@ -134,8 +134,8 @@ void channel_close(struct channel *channel)
     channel_hang_up(channel);
     if (channel->has_listener) {
         channel->closing = true;
-        channel->shared->bell++;
-        wake(&channel->shared->bell);
+        channel->shared->doorbell++;
+        wake(&channel->shared->doorbell);
         pthread_join(channel->listener, NULL);
     }
     fallocate(channel->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,

@@ -1,5 +1,5 @@
 /* Our side of the gate's shared memory. A thread of ours owns its robust futex, so the kernel tells
- * the gate of our death, and turns the gate's bell into a SIGCHLD for the tracing loop. */
+ * the gate of our death, and turns the gate's doorbell into a SIGCHLD for the tracing loop. */
 #pragma once
 
 #include <pthread.h>

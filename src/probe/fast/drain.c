@@ -32,10 +32,10 @@ static size_t list_pending(const struct gate_shared *shared, struct pending *lis
 
 static void note_stall(struct probe *probe)
 {
-    notes_add(probe->setup->notes,
-              "the process went on without waiting for the profiler, which did "
-              "not answer for %d ms; those samples are under [lost]",
-              GATE_WAIT_SLICES * GATE_WAIT_SLICE_MS);
+    warnings_add(probe->setup->warnings,
+                 "the process went on without waiting for the profiler, which did "
+                 "not answer for %d ms; those samples are under [lost]",
+                 GATE_WAIT_SLICES * GATE_WAIT_SLICE_MS);
 }
 
 static void free_record(struct channel *channel, struct pending pending)
@@ -56,7 +56,7 @@ static const struct stack *unwind_copy(struct drain *drain, const struct gate_re
     free_record(drain->channel, pending);
     const struct stack *stack = probe_unwind(drain->probe, &capture);
     if (stack && stack->left_copy)
-        stacks_ban(&drain->stacks, record->registers.value[CPU_FRAME_SP] + record->copy_size);
+        stack_ranges_ban(&drain->stacks, record->registers.value[CPU_FRAME_SP] + record->copy_size);
     drain->copied++;
     return stack;
 }
@@ -70,7 +70,7 @@ static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
         /* If the thread has run on, what was read of its stack may be wrong. */
         if (drain->channel->shared->states[pending.index] == pending.state) {
             if (stack)
-                stacks_learn(&drain->stacks, drain->probe, tid, stack);
+                stack_ranges_learn(&drain->stacks, drain->probe, tid, stack);
             free_record(drain->channel, pending);
             drain->parked++;
             return stack;
@@ -90,11 +90,11 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
                                     : unwind_parked(drain, tid, record, pending);
     if (!stack)
         return;
-    bool has_frees = !probe->setup->signatures.items[0].meaning.never_freed;
+    bool has_frees = !probe->setup->signatures.items[0].spec.never_freed;
     if (record->untracked && has_frees)
-        notes_add(probe->setup->notes,
-                  "the table of sampled blocks was full; what did not fit is in "
-                  "use under [lost], freed or not: use a higher rate");
+        warnings_add(probe->setup->warnings,
+                     "the table of sampled blocks was full; what did not fit is in "
+                     "use under [lost], freed or not: use a higher rate");
     heap_allocate(probe->heap, &(struct allocation){has_frees ? drain->id_base + record->serial : 0,
                                                     record->size, max_u64(record->rate, 1),
                                                     stack->frames, stack->depth, stack->truncated,

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "probe/fast/channel.h"
-#include "probe/fast/stacks.h"
+#include "probe/fast/stack_ranges.h"
 
 struct drain {
     struct probe *probe;
     struct channel *channel;
-    struct stacks stacks;
+    struct stack_ranges stacks;
     uint32_t epoch;   /* of this attach; other records are from threads that slept through it */
     uint64_t id_base; /* is added to a record's serial number to give a block's id */
     uint64_t now;

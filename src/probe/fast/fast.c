@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "probe/fast/drain.h"
 #include "probe/fast/slots.h"
-#include "trace/memory.h"
+#include "procfs/memory.h"
 
 /* Each gate numbers its blocks from 1, and gets a range of ids this large. */
 #define IDS_OF_A_GATE (UINT64_C(1) << 44)
@@ -58,16 +58,17 @@ static int fast_prepare(struct probe *probe, struct failure *why)
     fast->drain.stacks.published = &fast->channel.shared->stacks;
     probe->own_memory.start = start + GATE_SHARED_AT;
     probe->own_memory.end = probe->own_memory.start + fast->region.shared_size;
-    pace_start(&probe->pace, &fast->channel.shared->throttle, probe->setup->rate, clock_now());
+    rate_control_start(&probe->pace, &fast->channel.shared->throttle, probe->setup->rate,
+                       clock_now());
     return arm_gate(fast, tid, &probe->setup->random, why);
 }
 
 static int check_hook(const struct hook *hook, struct failure *why)
 {
     struct detour detour;
-    if (max_u64(hook->meaning.size, hook->meaning.block) > CPU_REGISTER_ARGUMENTS)
+    if (max_u64(hook->spec.size, hook->spec.block) > CPU_REGISTER_ARGUMENTS)
         return fail(why, ENOTSUP, "that argument is passed on the stack");
-    if (hook->meaning.throws && !hook->stand_in)
+    if (hook->spec.throws && !hook->stand_in)
         return fail(why, ENOTSUP, "it may throw, and no malloc can stand in for it");
     if (hook->code.start % CPU_PAGE_SIZE > CPU_PAGE_SIZE - CPU_JUMP_SIZE)
         return fail(why, ENOTSUP, "a jump at its entry would cross a page, and could be torn");
@@ -118,7 +119,7 @@ static bool fast_on_signal(struct probe *probe, struct thread *thread, const sig
 {
     (void)signal;
     if (probe->heap)
-        stacks_on_signal(&((struct fast *)probe->state)->drain.stacks, thread);
+        stack_ranges_on_signal(&((struct fast *)probe->state)->drain.stacks, thread);
     return false;
 }
 
@@ -139,7 +140,7 @@ static void fast_on_thread_exit(struct probe *probe, struct thread *thread)
         channel_hang_up(&fast->channel); /* nobody withdraws stacks any more */
     } else if (probe->prepared) {
         drain_records(&fast->drain, thread->tid);
-        stacks_on_exit(&fast->drain.stacks, thread);
+        stack_ranges_on_exit(&fast->drain.stacks, thread);
     }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/code.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 /* Addresses count from the start of the gate's memory. */
 struct image {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "arch/stub.h"
-#include "trace/seccomp.h"
+#include "ptrace/seccomp.h"
 
 struct caller {
     long (*call)(struct caller *caller, struct stub_call call);

@@ -9,9 +9,9 @@
 
 #include "probe/fast/mappings.h"
 #include "probe/slack.h"
-#include "trace/descriptor.h"
-#include "trace/memory.h"
-#include "trace/resume_points.h"
+#include "procfs/memory.h"
+#include "ptrace/descriptor.h"
+#include "ptrace/resume_points.h"
 
 #define USE_TRAP "--breakpoints trap makes no system call in it, but is very slow."
 

@@ -4,7 +4,7 @@
 #include "gate/layout.h"
 #include "probe/fast/image.h"
 #include "probe/probe.h"
-#include "trace/inject.h"
+#include "ptrace/inject.h"
 
 #define REGION_PATH "/memfd:" GATE_NAME
 

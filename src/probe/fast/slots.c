@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "arch/thunk.h"
-#include "trace/memory.h"
+#include "procfs/memory.h"
 
 #define THUNK_AT 64
 
@@ -33,15 +33,15 @@ void slots_read(const struct region *region, pid_t tid, slot_list *slots)
     }
 }
 
-static void build_thunk(uint64_t gate, const struct image *image, const struct meaning *meaning,
+static void build_thunk(uint64_t gate, const struct image *image, const struct call_spec *spec,
                         uint64_t slot, struct thunk *thunk)
 {
     struct thunk_plan plan = {
-        .draws = meaning_allocates(meaning),
-        .size = meaning->size,
-        .count = meaning->count,
-        .block = meaning->block,
-        .needs_frame = meaning->tail_calls,
+        .draws = call_spec_allocates(spec),
+        .size = spec->size,
+        .count = spec->count,
+        .block = spec->block,
+        .needs_frame = spec->tail_calls,
         .hook = slot,
         .enter = gate + image->enter,
         .frame = gate + image->frame,
@@ -61,7 +61,7 @@ static int build(uint64_t gate, const struct image *image, const struct hook *ho
     struct thunk thunk;
     struct gate_hook *head = memset(contents, 0, sizeof *contents);
     struct code function = hook_entry_code(hook);
-    build_thunk(gate, image, &hook->meaning, slot, &thunk);
+    build_thunk(gate, image, &hook->spec, slot, &thunk);
     head->detour = slot + THUNK_AT + thunk.size;
     if (!thunk_jump(function.address, slot + THUNK_AT + thunk.entry, head->jump))
         return -ERANGE;
@@ -71,7 +71,7 @@ static int build(uint64_t gate, const struct image *image, const struct hook *ho
 
     head->magic = GATE_MAGIC;
     head->entry = function.address;
-    head->meaning = hook->meaning;
+    head->spec = hook->spec;
     head->stand_in = hook->stand_in;
     memcpy(head->original, function.bytes, CPU_JUMP_SIZE);
     memcpy(contents->bytes + THUNK_AT, thunk.bytes, thunk.size);

@@ -1,7 +1,7 @@
 #include "base/hash.h"
 #include "base/intern.h"
 
-#include "../unit.h"
+#include "tests/unit/unit.h"
 
 static void test_map_agrees_with_an_array_under_random_changes(void **state)
 {

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 
-#include "../unit.h"
+#include "tests/unit/unit.h"
 
 typedef int parser(const char *text, uint64_t *value, struct failure *why);
 

@@ -4,7 +4,7 @@
 #include "heap/heap.h"
 #include "heap/sampling.h"
 
-#include "../unit.h"
+#include "tests/unit/unit.h"
 
 static int create_heap(void **state)
 {

@@ -6,7 +6,7 @@
 #include "report/convert.h"
 #include "report/report.h"
 
-#include "../output/scratch.h"
+#include "tests/unit/scratch.h"
 
 /* These stand in for symbols/, which is then not linked. Only even addresses have names. */
 static size_t lookups;
@@ -80,7 +80,7 @@ static int tear_down(void **state)
     struct fixture *fixture = *state;
     int result = scratch_leave(&fixture->directory);
     profile_destroy(fixture->profile);
-    notes_release(&fixture->run.notes);
+    warnings_release(&fixture->run.warnings);
     heap_destroy(fixture->heap);
     free(fixture);
     return result;
@@ -97,7 +97,7 @@ static void allocate(struct fixture *fixture, const struct module *module, uint6
 static struct run *capture(struct fixture *fixture)
 {
     struct run *run = xcopy(&fixture->run, sizeof *run);
-    fixture->run.notes = (struct notes){0};
+    fixture->run.warnings = (struct warnings){0};
     struct process_record *process =
         VEC_PUSH(&run->processes, {42, xstring("program"), xstring("program --flag"), &PROGRAM,
                                    .snapshot = heap_snapshot(fixture->heap, UINT64_MAX)});
@@ -243,7 +243,7 @@ static void test_summary_gives_totals_and_sites_by_bytes_in_use(void **state)
 static void test_quiet_run_says_only_its_warnings(void **state)
 {
     struct fixture *fixture = *state;
-    notes_add(&fixture->run.notes, "something was lost");
+    warnings_add(&fixture->run.warnings, "something was lost");
     log_set_level(LOG_QUIET);
     assert_int_equal(publish(fixture, "first", "second"), 0);
     assert_string_equal(fixture->said, "cmemprof-attach: warning: something was lost\n");

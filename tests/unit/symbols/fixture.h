@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "base/vec.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 /* Last, since cmocka has a macro named fail. */
-#include "../unit.h"
+#include "tests/unit/unit.h"
 
 #define FIXTURES TESTS_DIR "/unit/symbols/fixtures"
 

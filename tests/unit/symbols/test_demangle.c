@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "symbols/demangle.h"
+#include "symbols/runtimes/demangle.h"
 
-#include "../unit.h"
+#include "tests/unit/unit.h"
 
 static void test_names_lose_parameters_templates_and_hashes(void **state)
 {

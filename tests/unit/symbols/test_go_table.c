@@ -1,6 +1,6 @@
 #include "base/hash.h"
-#include "symbols/go_table.h"
-#include "symbols/sections.h"
+#include "symbols/elf/sections.h"
+#include "symbols/runtimes/go_table.h"
 
 #include "fixture.h"
 

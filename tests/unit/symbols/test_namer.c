@@ -1,6 +1,6 @@
 #include "base/hash.h"
 #include "fixture.h"
-#include "symbols/debug_frame.h"
+#include "symbols/dwarf/debug_frame.h"
 #include "symbols/namer.h"
 
 #define BIAS UINT64_C(0x7f0000000000)

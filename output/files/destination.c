@@ -1,0 +1,138 @@
+#include "output/files/destination.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "output/files/file.h"
+#include "output/formats/formats.h"
+
+struct format {
+    const char *name, *extension;
+    encoder *encode;
+    bool binary;
+};
+
+/* The first is the default. */
+static const struct format FORMATS[] = {
+    {"pprof", "pb.gz", pprof_encode, true}, {"folded", "folded", folded_encode, false},
+    {"svg", "svg", svg_encode, false},      {"html", "html", html_encode, false},
+    {"txt", "txt", text_encode, false},     {"json", "json", json_encode, false},
+};
+
+struct destination {
+    const struct format *format;
+    char *pattern;
+};
+
+/* Moves `text` past the prefix, if there is one. */
+static const struct format *choose_format(const char **text)
+{
+    for (const struct format *format = FORMATS; format < FORMATS + COUNT_OF(FORMATS); format++) {
+        size_t length = strlen(format->name);
+        if (strncasecmp(*text, format->name, length) == 0 && (*text)[length] == ':') {
+            *text += length + 1;
+            return format;
+        }
+    }
+    const char *dot = strrchr(*text, '.');
+    for (size_t i = 0; dot && i < COUNT_OF(FORMATS); i++) {
+        if (strcasecmp(dot + 1, FORMATS[i].extension) == 0)
+            return &FORMATS[i];
+    }
+    return &FORMATS[0];
+}
+
+int destination_parse(const char *text, struct destination **destination, struct failure *why)
+{
+    const struct format *format = choose_format(&text);
+    if (!*text)
+        return remedy(why, fail(why, EINVAL, "the file name is empty"),
+                      "Give one such as heap.pb.gz, or - for stdout.");
+    int result = pattern_check(text, why);
+    if (result < 0)
+        return result;
+
+    /* Opening /dev/stdout anew fails on a socket, and loses the position in a file. */
+    if (strcmp(text, "/dev/stdout") == 0)
+        text = FILE_STDOUT;
+    *destination = xcopy(&(struct destination){format, xstring(text)}, sizeof **destination);
+    return 0;
+}
+
+int destination_check(struct destination *destination, pid_t pid, const char *name,
+                      struct failure *why)
+{
+    struct pattern_values values = {pid, name, .time = clock_read(CLOCK_REALTIME)};
+    char *path = pattern_expand(destination->pattern, &values);
+    int result = file_check(path, why);
+    if (result < 0) {
+        remedy(why, result, "Give -o a file in a directory that exists and that you can write to.");
+    } else if (destination->format->binary && file_is_terminal(path)) {
+        result = remedy(why, fail(why, EINVAL, "will not write a binary profile to a terminal"),
+                        "Redirect the output, or give -o a file name.");
+    }
+    free(path);
+    return result;
+}
+
+static char *rescue(const struct format *format, const struct pattern_values *values,
+                    const struct buffer *contents, struct failure *why)
+{
+    char *stem = pattern_expand("cmemprof.%n.%p", values);
+    char *path = file_rescue(stem, format->extension, contents);
+    free(stem);
+    if (path)
+        remedy(why, 0, "The profile was saved as %s instead.", path);
+    else
+        remedy(why, 0, "No temporary directory could take the profile either.");
+    return path;
+}
+
+int destination_write(const struct destination *destination, const struct profile *profile,
+                      const struct pattern_values *values, bool is_last, char **saved,
+                      struct failure *why)
+{
+    *saved = NULL;
+    char *path = pattern_expand(destination->pattern, values);
+    struct buffer contents = {0};
+    bool wanted = is_last || file_is_replaceable(path);
+    int result = wanted ? destination->format->encode(profile, &contents, why) : 0;
+    if (wanted && result == 0) {
+        result = file_write(path, &contents, why);
+        if (result < 0 && is_last)
+            *saved = rescue(destination->format, values, &contents, why);
+        else if (result == 0 && file_is_regular(path))
+            *saved = xstring(path);
+    }
+    free(path);
+    VEC_FREE(&contents);
+    return result;
+}
+
+bool destination_is_pprof(const struct destination *destination)
+{
+    return destination->format == &FORMATS[0];
+}
+
+bool destination_is_stream(const struct destination *destination)
+{
+    return !file_is_replaceable(destination->pattern);
+}
+
+bool destination_is_stdout(const struct destination *destination)
+{
+    struct stat named, out;
+    return strcmp(destination->pattern, FILE_STDOUT) == 0 ||
+           (stat(destination->pattern, &named) == 0 && fstat(STDOUT_FILENO, &out) == 0 &&
+            named.st_dev == out.st_dev && named.st_ino == out.st_ino && !S_ISCHR(out.st_mode));
+}
+
+void destination_destroy(struct destination *destination)
+{
+    if (!destination)
+        return;
+    free(destination->pattern);
+    free(destination);
+}

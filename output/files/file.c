@@ -1,0 +1,265 @@
+#include "output/files/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+#define MOST_LINKS 40
+#define WAIT_FOR_READER (5 * SECOND)
+#define OPEN_FLAGS (O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
+
+/* What a path leads to. */
+struct place {
+    struct stat status; /* all zeros if nothing is there yet */
+    char *replaced;     /* the path with no link at its end; NULL to write in place */
+};
+
+static bool is_stdout(const char *path)
+{
+    return strcmp(path, FILE_STDOUT) == 0;
+}
+
+static char *path_beside(const char *path, const char *name)
+{
+    const char *slash = strrchr(path, '/');
+    int directory_length = slash && name[0] != '/' ? (int)(slash + 1 - path) : 0;
+    return xformat("%.*s%s", directory_length, path, name);
+}
+
+static bool is_in_procfs(const char *path)
+{
+    struct statfs filesystem;
+    char *directory = path_beside(path, ".");
+    bool found = statfs(directory, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
+    free(directory);
+    return found;
+}
+
+/* Unlike realpath(), follows a link to a file that does not exist yet. NULL for the likes of
+ * /dev/fd/3: whoever holds that descriptor would not see a new file. */
+static char *follow_links(const char *path)
+{
+    char *current = xstring(path);
+    for (int links = 0; current && links < MOST_LINKS; links++) {
+        char target[PATH_MAX + 1] = "";
+        if (readlink(current, target, PATH_MAX) < 0)
+            break;
+        char *next = is_in_procfs(current) ? NULL : path_beside(current, target);
+        free(current);
+        current = next;
+    }
+    return current;
+}
+
+/* stat() comes first, so that the kernel's refusal to follow a stranger's link in /tmp holds. */
+static int locate(const char *path, struct place *place)
+{
+    *place = (struct place){0};
+    bool exists = stat(path, &place->status) == 0;
+    if (!exists && errno != ENOENT)
+        return -errno;
+    if (S_ISDIR(place->status.st_mode))
+        return -EISDIR;
+    if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0)
+        return -errno;
+    if (!exists || S_ISREG(place->status.st_mode))
+        place->replaced = follow_links(path);
+    return 0;
+}
+
+/* Not mkstemp(), whose mode ignores the umask. The caller frees `temporary` either way. */
+static int create_beside(const char *path, char **temporary)
+{
+    char name[64];
+    uint64_t unique = hash_mix(clock_now()) ^ (uint64_t)getpid();
+    snprintf(name, sizeof name, ".cmemprof-%016" PRIx64 ".tmp", unique);
+    *temporary = path_beside(path, name);
+    int fd = open(*temporary, OPEN_FLAGS | O_CREAT | O_EXCL, 0666);
+    return fd < 0 ? -errno : fd;
+}
+
+static int explain(const char *path, int result, struct failure *why)
+{
+    if (result >= 0)
+        return 0;
+    return fail(why, -result, "cannot write %s: %s", is_stdout(path) ? "to stdout" : path,
+                result == -ETIMEDOUT ? "nothing took the data in time" : strerror(-result));
+}
+
+static int check_stdout(void)
+{
+    int flags = fcntl(STDOUT_FILENO, F_GETFL);
+    /* An inherited descriptor is never close-on-exec: such a one stands in for a closed stdout. */
+    bool inherited = fcntl(STDOUT_FILENO, F_GETFD) == 0;
+    return inherited && (flags & O_ACCMODE) != O_RDONLY ? 0 : -EBADF;
+}
+
+static int check_path(const char *path)
+{
+    struct place place;
+    int result = locate(path, &place);
+    /* Opening and closing a FIFO would give its reader an end of file. */
+    if (result < 0 || S_ISFIFO(place.status.st_mode))
+        return result;
+
+    char *temporary = NULL;
+    int fd = place.replaced ? create_beside(place.replaced, &temporary) : open(path, OPEN_FLAGS);
+    if (fd < 0)
+        result = place.replaced ? fd : -errno;
+    else
+        close(fd);
+    if (fd >= 0 && temporary)
+        unlink(temporary);
+    free(temporary);
+    free(place.replaced);
+    return result;
+}
+
+int file_check(const char *path, struct failure *why)
+{
+    return explain(path, is_stdout(path) ? check_stdout() : check_path(path), why);
+}
+
+bool file_is_terminal(const char *path)
+{
+    if (is_stdout(path))
+        return isatty(STDOUT_FILENO);
+    struct stat status;
+    int fd = stat(path, &status) == 0 && S_ISCHR(status.st_mode) ? open(path, OPEN_FLAGS) : -1;
+    if (fd < 0)
+        return false;
+    bool terminal = isatty(fd);
+    close(fd);
+    return terminal;
+}
+
+bool file_is_replaceable(const char *path)
+{
+    struct stat status;
+    return !is_stdout(path) && (stat(path, &status) < 0 || S_ISREG(status.st_mode));
+}
+
+bool file_is_regular(const char *path)
+{
+    struct place place;
+    if (is_stdout(path) || locate(path, &place) < 0)
+        return false;
+    bool regular = place.replaced && S_ISREG(place.status.st_mode);
+    free(place.replaced);
+    return regular;
+}
+
+static int write_all(int fd, const struct buffer *contents)
+{
+    for (size_t done = 0; done < contents->count;) {
+        ssize_t written = write(fd, contents->items + done, contents->count - done);
+        if (written > 0)
+            done += (size_t)written;
+        else if (written == 0)
+            return -ENOSPC;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return -errno;
+    }
+    return 0;
+}
+
+/* Some file systems report a full disk only at fsync() or close(). */
+static int write_and_close(int fd, const struct buffer *contents)
+{
+    int result = write_all(fd, contents);
+    if (result == 0 && fsync(fd) < 0 && errno != EINVAL && errno != EROFS)
+        result = -errno;
+    if (close(fd) < 0 && result == 0)
+        result = -errno;
+    return result;
+}
+
+/* A blocking open() would wait for ever on a FIFO whose reader has gone. */
+static int write_in_place(const char *path, const struct place *place,
+                          const struct buffer *contents)
+{
+    uint64_t deadline = clock_now() + WAIT_FOR_READER;
+    int fd;
+    while ((fd = open(path, OPEN_FLAGS | O_TRUNC)) < 0) {
+        if (errno != ENXIO || !S_ISFIFO(place->status.st_mode))
+            return -errno;
+        if (clock_now() > deadline)
+            return -ETIMEDOUT;
+        poll(NULL, 0, 10);
+    }
+    return write_and_close(fd, contents);
+}
+
+/* As far as we may: a profile with another owner or mode is better than none. */
+static bool copy_permissions(int fd, const struct stat *old)
+{
+    bool same_mode = fchmod(fd, old->st_mode & ACCESSPERMS) == 0;
+    return fchown(fd, old->st_uid, old->st_gid) == 0 && same_mode;
+}
+
+static int replace(const struct place *place, const struct buffer *contents)
+{
+    char *temporary;
+    int fd = create_beside(place->replaced, &temporary), result = fd;
+    if (fd >= 0) {
+        if (S_ISREG(place->status.st_mode))
+            copy_permissions(fd, &place->status);
+        result = write_and_close(fd, contents);
+        if (result == 0 && rename(temporary, place->replaced) < 0)
+            result = -errno;
+        if (result < 0)
+            unlink(temporary);
+    }
+    free(temporary);
+    return result;
+}
+
+static int write_path(const char *path, const struct buffer *contents)
+{
+    struct place place;
+    int result = locate(path, &place);
+    if (result < 0)
+        return result;
+    if (place.replaced)
+        result = replace(&place, contents);
+    /* A file that is mounted into a container cannot be renamed over. */
+    if (!place.replaced || result == -EBUSY)
+        result = write_in_place(path, &place, contents);
+    free(place.replaced);
+    return result;
+}
+
+int file_write(const char *path, const struct buffer *contents, struct failure *why)
+{
+    int result = is_stdout(path) ? write_all(STDOUT_FILENO, contents) : write_path(path, contents);
+    return explain(path, result, why);
+}
+
+char *file_rescue(const char *stem, const char *extension, const struct buffer *contents)
+{
+    const char *directories[] = {secure_getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm", "."};
+    for (size_t i = 0; i < COUNT_OF(directories); i++) {
+        if (!directories[i] || !*directories[i])
+            continue;
+        char *path = xformat("%s/%s.XXXXXX.%s", directories[i], stem, extension);
+        int fd = mkostemps(path, (int)strlen(extension) + 1, O_CLOEXEC);
+        if (fd >= 0 && write_and_close(fd, contents) == 0)
+            return path;
+        if (fd >= 0)
+            unlink(path);
+        free(path);
+    }
+    return NULL;
+}

@@ -1,0 +1,67 @@
+/* One page that needs nothing else: the files of page/, and the profile as JSON. */
+#include "output/describe.h"
+#include "output/formats/call_tree.h"
+#include "output/formats/formats.h"
+#include "output/formats/json.h"
+
+extern const char PAGE_HTML[], PAGE_STYLE[], PAGE_SCRIPT[];
+
+static json_t *tree_of(const struct profile *profile)
+{
+    struct call_tree tree = call_tree_build(profile);
+    json_t *names = json_array(), *parents = json_array(), *name_of = json_array(),
+           *selves = json_object();
+    VEC_EACH (name, &tree.names.entries)
+        json_array_append_new(names, json_string(name->bytes));
+    VEC_EACH (node, &tree.nodes) {
+        json_array_append_new(parents, json_integer(node->parent));
+        json_array_append_new(name_of, json_integer(node->name));
+    }
+    /* Most nodes have none, so these are pairs of a node and its value. */
+    for (size_t type = 0; type < profile->type_count; type++) {
+        json_t *pairs = json_array();
+        VEC_EACH (node, &tree.nodes) {
+            if (!node->self[type])
+                continue;
+            json_array_append_new(pairs, json_integer(node - tree.nodes.items));
+            json_array_append_new(pairs, json_integer(node->self[type]));
+        }
+        json_object_set_new(selves, profile_string(profile, profile->types[type].name), pairs);
+    }
+    call_tree_release(&tree);
+    return json_pack("{s:o, s:o, s:o, s:o}", "names", names, "parents", parents, "nameOf", name_of,
+                     "selves", selves);
+}
+
+static json_t *data_of(const struct profile *profile)
+{
+    json_t *timeline = json_array(), *comments = json_array(), *verdicts = json_array();
+    VEC_EACH (moment, &profile->facts.timeline)
+        json_array_append_new(timeline, json_pack("[f, I, I]", (double)moment->time / 1e9,
+                                                  (json_int_t)moment->live,
+                                                  (json_int_t)moment->anonymous_rss));
+    VEC_EACH (comment, &profile->comments)
+        json_array_append_new(comments, json_string(profile_string(profile, *comment)));
+    VEC_EACH (verdict, &profile->facts.verdicts) {
+        char *text = describe_verdict(profile, verdict);
+        json_array_append_new(verdicts, json_string(text));
+        free(text);
+    }
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "report", json_report(profile), "tree",
+                     tree_of(profile), "timeline", timeline, "comments", comments, "verdicts",
+                     verdicts);
+}
+
+int html_encode(const struct profile *profile, struct buffer *out, struct failure *why)
+{
+    struct buffer data = {0};
+    int result = json_append(&data, data_of(profile), JSON_COMPACT, why);
+    buffer_printf(out, "%s<style>\n%s</style>\n<script type=\"application/json\" id=\"data\">\n",
+                  PAGE_HTML, PAGE_STYLE);
+    /* Only a '<' can end the element, and in JSON it occurs only in strings. */
+    VEC_EACH (byte, &data)
+        *byte == '<' ? buffer_printf(out, "\\u003c") : buffer_append(out, byte, 1);
+    buffer_printf(out, "</script>\n<script>\n%s</script>\n", PAGE_SCRIPT);
+    VEC_FREE(&data);
+    return result;
+}

@@ -1,0 +1,124 @@
+#include <inttypes.h>
+
+#include "output/describe.h"
+#include "output/formats/call_tree.h"
+#include "output/formats/formats.h"
+
+#define FUNCTIONS_SHOWN 50
+#define STACKS_SHOWN 10
+
+struct function {
+    const char *name;
+    double flat, cumulative;
+    size_t counted_until; /* the end of the outermost call of it that has been counted */
+};
+
+static int by_weight(const void *left, const void *right)
+{
+    const struct function *a = left, *b = right;
+    double more = a->flat != b->flat ? a->flat - b->flat : a->cumulative - b->cumulative;
+    return more != 0 ? (more < 0) - (more > 0) : strcmp(a->name, b->name);
+}
+
+/* A recursive call is within a node that has been counted. */
+static struct function *sum_by_function(const struct call_tree *tree, size_t type)
+{
+    struct function *functions = xzalloc(tree->names.entries.count, sizeof *functions);
+    for (size_t name = 0; name < tree->names.entries.count; name++)
+        functions[name].name = tree->names.entries.items[name].bytes;
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        const struct call_node *node = &tree->nodes.items[i];
+        struct function *function = &functions[node->name];
+        function->flat += (double)node->self[type];
+        if (i < function->counted_until)
+            continue;
+        function->cumulative += (double)node->total[type];
+        function->counted_until = i + 1;
+        while (function->counted_until < tree->nodes.count &&
+               tree->nodes.items[function->counted_until].depth > node->depth)
+            function->counted_until++;
+    }
+    qsort(functions, tree->names.entries.count, sizeof *functions, by_weight);
+    return functions;
+}
+
+static void put_functions(struct buffer *out, const struct profile *profile)
+{
+    size_t type = profile->default_type;
+    struct call_tree tree = call_tree_build(profile);
+    struct function *functions = sum_by_function(&tree, type);
+    double percent = (double)tree.nodes.items[0].total[type] / 100, sum = 0;
+    buffer_printf(out, "\n%10s %7s %7s %10s %7s\n", "flat", "flat%", "sum%", "cum", "cum%");
+    for (size_t i = 0;
+         i < min_u64(tree.names.entries.count, FUNCTIONS_SHOWN) && functions[i].cumulative > 0;
+         i++) {
+        const struct function *each = &functions[i];
+        sum += each->flat;
+        buffer_printf(out, "%10s %6.2f%% %6.2f%% %10s %6.2f%%  %s\n",
+                      describe_value(profile, type, each->flat).text, each->flat / percent,
+                      sum / percent, describe_value(profile, type, each->cumulative).text,
+                      each->cumulative / percent, each->name);
+    }
+    free(functions);
+    call_tree_release(&tree);
+}
+
+static void put_stack(struct buffer *out, const struct profile *profile,
+                      const struct profile_sample *sample)
+{
+    SAMPLE_EACH_PLACE (place, profile, sample) {
+        char *text = describe_place(profile, sample, place);
+        buffer_printf(out, "    %s\n", text);
+        free(text);
+    }
+}
+
+static void put_largest(struct buffer *out, const struct profile *profile)
+{
+    const struct profile_sample *largest[STACKS_SHOWN];
+    size_t count = describe_largest(profile, largest, STACKS_SHOWN), type = profile->default_type;
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_process *process =
+            &profile->facts.processes.items[largest[i]->process];
+        buffer_printf(out, "\n%s in blocks of up to %s, in %d (%s):\n",
+                      describe_value(profile, type, (double)largest[i]->values[type]).text,
+                      units_size((double)largest[i]->block_size).text, process->pid,
+                      profile_string(profile, process->name));
+        put_stack(out, profile, largest[i]);
+    }
+}
+
+static void put_findings(struct buffer *out, const struct profile *profile)
+{
+    VEC_EACH (verdict, &profile->facts.verdicts) {
+        char *text = describe_verdict(profile, verdict);
+        buffer_printf(out, "budget %s: %s\n", verdict->exceeded ? "exceeded" : "kept", text);
+        free(text);
+    }
+    VEC_EACH (process, &profile->facts.processes) {
+        if (!process->crashed_thread)
+            continue;
+        char *text = describe_crash(profile, process);
+        buffer_printf(out, "\n%s\n", text);
+        put_stack(out, profile, &process->crash_stack);
+        free(text);
+    }
+}
+
+int text_encode(const struct profile *profile, struct buffer *out, struct failure *why)
+{
+    (void)why;
+    size_t type = profile->default_type;
+    struct profile_amount total = profile->facts.totals[type];
+    buffer_printf(out, "%s: %s (%s), or %.0f %s\n",
+                  profile_string(profile, profile->types[type].name),
+                  describe_value(profile, type, total.value).text,
+                  describe_margin(profile, type, total.margin).text, total.value,
+                  profile_is_in_bytes(profile, type) ? "bytes" : "in all");
+    VEC_EACH (comment, &profile->comments)
+        buffer_printf(out, "%s\n", profile_string(profile, *comment));
+    put_findings(out, profile);
+    put_functions(out, profile);
+    put_largest(out, profile);
+    return 0;
+}

@@ -1,0 +1,13 @@
+/* Sentences about what was lost or could not be seen. All zeros is an empty list. */
+#pragma once
+
+#include "base/vec.h"
+
+struct warnings {
+    char **items;
+    size_t count, capacity;
+};
+
+/* Each is kept once, and only the first few dozen. */
+void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2, 3);
+void warnings_release(struct warnings *warnings);

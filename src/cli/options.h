@@ -1,0 +1,65 @@
+/* The command line. */
+#pragma once
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "base/log.h"
+#include "base/vec.h"
+#include "heap/sampling.h"
+#include "hooks/custom.h"
+#include "output/files/destination.h"
+#include "report/budgets.h"
+#include "report/wrappers.h"
+#include "serve/endpoint.h"
+#include "symbols/module.h"
+
+enum action {
+    ACTION_PROFILE,
+    ACTION_HELP,
+    ACTION_VERSION,
+};
+
+enum breakpoint_kind {
+    BREAKPOINTS_FAST,
+    BREAKPOINTS_TRAP,
+};
+
+/* At most one is not 0. */
+struct threshold {
+    uint64_t bytes;
+    double percent;
+};
+
+struct options {
+    enum action action;
+    pid_t pid;
+    const char *process_name; /* in place of the pid */
+    uint64_t duration;        /* nanoseconds, or NEVER */
+    uint64_t rate;            /* or RATE_AUTO */
+    uint64_t older_than;
+    enum breakpoint_kind breakpoints;
+    bool trust_seccomp, dry_run;
+    struct custom custom;
+    struct wrappers wrappers;
+    struct debug_search debug_search;
+    enum log_level log_level;
+    VEC(struct destination *) outputs; /* at least one */
+    bool profile_on_stdout, per_process;
+    bool launches; /* the command is what is profiled */
+    bool follows_forks, follow_was_given;
+    enum measure type; /* MEASURE_COUNT until it is chosen */
+    bool with_peak;
+    struct budgets budgets;
+    int error_status;
+    union endpoint endpoint;
+    uint64_t interval; /* or 0 */
+    struct threshold dump_above;
+    char **command; /* the words after "--", ending in NULL; or NULL */
+};
+
+/* A failure is wrong usage. Call options_release() either way. */
+MUST_CHECK int options_parse(int argc, char **argv, struct options *options, struct failure *why);
+void options_release(struct options *options);
+
+void options_print_help(FILE *stream);

@@ -1,0 +1,155 @@
+#include "hooks/hooks.h"
+
+#include "procfs/memory.h"
+
+/* How far jumps from function to function are followed. */
+#define MOST_HOPS 3
+#define MOST_FUNCTIONS 24
+
+#define STUB_BYTES 16
+
+struct code module_code(const struct module *module, uint64_t address, size_t size)
+{
+    struct code code = {.address = address};
+    if (module && module->elf)
+        code.bytes = elf_file_bytes(module->elf, address - module->bias, &code.size);
+    code.size = code.bytes ? min_u64(code.size, size) : 0;
+    return code;
+}
+
+struct code hook_entry_code(const struct hook *hook)
+{
+    return module_code(hook->module, hook->code.start, 64);
+}
+
+const struct hook *hooks_at(const hook_list *hooks, uint64_t entry)
+{
+    VEC_EACH (hook, hooks) {
+        if (hook->code.start == entry)
+            return hook;
+    }
+    return NULL;
+}
+
+struct range module_function_at(const struct module *module, uint64_t address)
+{
+    struct elf_fde fde;
+    if (!module || !module->elf || !elf_file_find_fde(module->elf, address - module->bias, &fde))
+        return (struct range){address, address};
+    return (struct range){fde.code.start + module->bias, fde.code.end + module->bias};
+}
+
+struct analysis {
+    const hook_list *hooks;
+    const struct loaded *loaded;
+    pid_t tid;
+    uint64_t seen[MOST_FUNCTIONS];
+    size_t seen_count;
+};
+
+/* Where a branch ends up, past PLT entries; 0 if that cannot be known now. */
+static uint64_t destination(const struct analysis *analysis, struct branch branch)
+{
+    for (int hops = 0; hops < MOST_HOPS && branch.kind != BRANCH_UNKNOWN; hops++) {
+        uint64_t target = branch.target;
+        bool by_pointer = branch.kind == BRANCH_POINTER;
+        if (by_pointer && memory_read(analysis->tid, branch.target, &target, sizeof target) < 0)
+            return 0;
+        if (hooks_at(analysis->hooks, target))
+            return target;
+        const struct module *module = loaded_find(analysis->loaded, target);
+        if (by_pointer && (!module || module_function_at(module, target).start != target))
+            return 0; /* not bound yet */
+        if (!code_only_jumps(module_code(module, target, STUB_BYTES), &branch))
+            return target;
+    }
+    return 0;
+}
+
+static bool first_visit(struct analysis *analysis, uint64_t function)
+{
+    for (size_t i = 0; i < analysis->seen_count; i++) {
+        if (analysis->seen[i] == function)
+            return false;
+    }
+    if (analysis->seen_count == MOST_FUNCTIONS)
+        return false;
+    analysis->seen[analysis->seen_count++] = function;
+    return true;
+}
+
+/* Whether the function, or one that it jumps on to, may jump to an allocating hook. A computed
+ * jump counts only in the hook itself, where an interposer has it: deeper, it is a switch. */
+// NOLINTNEXTLINE(misc-no-recursion): at most MOST_HOPS deep
+static bool may_tail_call(struct analysis *analysis, const struct module *module,
+                          struct range function, int depth)
+{
+    if (depth > MOST_HOPS || !first_visit(analysis, function.start))
+        return false;
+    branch_list branches = {0};
+    code_find_branches(module_code(module, function.start, function.end - function.start),
+                       &branches);
+    bool found = false;
+    for (size_t i = 0; i < branches.count && !found; i++) {
+        struct branch branch = branches.items[i];
+        if (branch.is_call || (branch.kind == BRANCH_DIRECT && branch.target != function.start &&
+                               range_has(function, branch.target)))
+            continue;
+        uint64_t target = destination(analysis, branch);
+        const struct hook *hook = hooks_at(analysis->hooks, target);
+        if (hook)
+            found = call_spec_allocates(&hook->spec);
+        else if (!target)
+            found = depth == 0 || branch.kind != BRANCH_UNKNOWN;
+        else if (range_has(module->code, target))
+            found = may_tail_call(analysis, module, module_function_at(module, target), depth + 1);
+    }
+    VEC_FREE(&branches);
+    return found;
+}
+
+static bool leads_to_hook(const struct analysis *analysis, const struct hook *hook,
+                          struct code code)
+{
+    branch_list branches = {0};
+    code_find_branches(code, &branches);
+    bool found = false;
+    VEC_EACH (branch, &branches) {
+        if (branch->kind == BRANCH_DIRECT && range_has(hook->code, branch->target))
+            continue;
+        const struct hook *other = hooks_at(analysis->hooks, destination(analysis, *branch));
+        found |= other && call_spec_allocates(&other->spec) == call_spec_allocates(&hook->spec);
+    }
+    VEC_FREE(&branches);
+    return found;
+}
+
+static size_t room_before_own_jumps(struct code code)
+{
+    size_t room = SIZE_MAX;
+    branch_list branches = {0};
+    code_find_branches(code, &branches);
+    VEC_EACH (branch, &branches) {
+        if (branch->kind == BRANCH_DIRECT && branch->target > code.address &&
+            branch->target < code.address + code.size)
+            room = min_u64(room, branch->target - code.address);
+    }
+    VEC_FREE(&branches);
+    return room;
+}
+
+void hook_analyze(struct hook *hook, const hook_list *hooks, const struct loaded *loaded, pid_t tid)
+{
+    struct analysis analysis = {.hooks = hooks, .loaded = loaded, .tid = tid};
+    struct code code =
+        module_code(hook->module, hook->code.start, hook->code.end - hook->code.start);
+    struct branch jump;
+    if (code_only_jumps(code, &jump) && hooks_at(hooks, destination(&analysis, jump))) {
+        hook->state = HOOK_SKIPPED;
+        return;
+    }
+    hook->room = room_before_own_jumps(code);
+    hook->leads_to_hook = leads_to_hook(&analysis, hook, code);
+    hook->spec.tail_calls |= call_spec_allocates(&hook->spec) && !hook->spec.throws &&
+                             may_tail_call(&analysis, hook->module, hook->code, 0);
+}

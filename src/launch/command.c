@@ -1,0 +1,102 @@
+#include "launch/command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "launch/signal_witness.h"
+#include "runtime/crash.h"
+
+enum {
+    CANNOT_RUN = 126,
+    NOT_FOUND = 127,
+    KILLED = 128
+};
+
+static void become_command(int starter, const struct options *options,
+                           const struct signals *signals, const struct rlimit *descriptors)
+{
+    char go;
+    struct failure why;
+    crash_guard(NULL, NULL);
+    if (read(starter, &go, 1) != 1)
+        _exit(CANNOT_RUN);
+    signals_restore(signals);
+    setrlimit(RLIMIT_NOFILE, descriptors);
+    if (options->profile_on_stdout)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    execvp(options->command[0], options->command);
+    int result = fail_errno(&why, "cannot run %s", options->command[0]);
+    log_failure(&why);
+    _exit(result == -ENOENT ? NOT_FOUND : CANNOT_RUN);
+}
+
+int command_fork(struct command *command, const struct options *options,
+                 const struct signals *signals, const struct rlimit *descriptors,
+                 struct failure *why)
+{
+    int ends[2];
+    command->witness = signal_witness_start();
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return fail_errno(why, "cannot start %s", options->command[0]);
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[1]);
+        become_command(ends[0], options, signals, descriptors);
+    }
+    int result = pid < 0 ? fail_errno(why, "cannot start %s", options->command[0]) : 0;
+    close(ends[0]);
+    command->starter = ends[1];
+    command->pid = pid < 0 ? 0 : pid;
+    return result;
+}
+
+void command_proceed(struct command *command, bool run)
+{
+    if (run && write(command->starter, "", 1) < 0)
+        log_debug("the command has ended before its start");
+    close(command->starter);
+}
+
+void command_ended(struct command *command, int wait_status)
+{
+    close(command->witness);
+    command->pid = 0;
+    command->status =
+        WIFSIGNALED(wait_status) ? KILLED + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+bool command_on_signal(struct command *command, const struct signalfd_siginfo *signal)
+{
+    int number = (int)signal->ssi_signo;
+    command->was_suspended |= number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+    if (!command->pid ||
+        (number != SIGINT && number != SIGTERM && number != SIGHUP && number != SIGQUIT))
+        return false;
+    if (!signal_witness_also_got(command->witness, number) || getpgid(command->pid) != getpgrp())
+        kill(command->pid, number);
+    return true;
+}
+
+void command_wait(struct command *command, const struct signals *signals)
+{
+    if (command->pid)
+        log_info("waiting for the command to end");
+    while (command->pid) {
+        int status = 0;
+        struct signalfd_siginfo signal;
+        if (waitpid(command->pid, &status, WNOHANG) != 0) {
+            command_ended(command, status);
+        } else if (command->was_suspended) { /* the shell waits for us */
+            command->was_suspended = false;
+            raise(SIGSTOP);
+        } else if (signals_next(signals, &signal)) {
+            command_on_signal(command, &signal);
+        } else {
+            poll(&(struct pollfd){.fd = signals->fd, .events = POLLIN}, 1, -1);
+        }
+    }
+}

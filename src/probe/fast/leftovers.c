@@ -1,0 +1,74 @@
+#include "probe/fast/leftovers.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "probe/fast/slots.h"
+#include "probe/slack.h"
+#include "procfs/memory.h"
+#include "ptrace/resume_points.h"
+
+static void restore(pid_t tid, uint64_t address, const void *original, size_t size)
+{
+    if (memory_poke(tid, address, original, size) == 0)
+        log_debug("removed what an earlier run left at %#" PRIx64, address);
+}
+
+static void remove_jumps(struct tracee *tracee, pid_t tid, const struct region *region)
+{
+    slot_list slots = {0};
+    slots_read(region, tid, &slots);
+    VEC_EACH (slot, &slots) {
+        uint8_t now[CPU_JUMP_SIZE];
+        const struct mapping *mapping = maps_find(tracee_maps(tracee), slot->head.entry);
+        if (mapping && mapping->executable && !mapping->shared &&
+            memory_read(tid, slot->head.entry, now, sizeof now) == 0 &&
+            memcmp(now, slot->head.jump, sizeof now) == 0)
+            restore(tid, slot->head.entry, slot->head.original, sizeof now);
+    }
+    VEC_FREE(&slots);
+}
+
+/* Answers -ENOSPC, to be offered the next. */
+static int remove_stub(void *context, struct range slack)
+{
+    struct probe *probe = context;
+    pid_t tid = tracee_live_tid(probe->tracee);
+    uint8_t bytes[STUB_SIZE];
+    if (slack.end - slack.start < STUB_SIZE ||
+        memory_read(tid, slack.start, bytes, sizeof bytes) < 0 ||
+        memcmp(bytes, GATE_NAME, sizeof(uint64_t)) != 0)
+        return -ENOSPC;
+    if (resume_points_within(probe->tracee, slack))
+        return -EAGAIN;
+    const struct module *module = loaded_find(&probe->loaded, slack.start);
+    elf_file_copy(module->elf, module->file_offset + (slack.start - module->code.start), bytes,
+                  sizeof bytes);
+    restore(tid, slack.start, bytes, sizeof bytes);
+    return -ENOSPC;
+}
+
+bool leftovers_may_exist(const struct maps *maps)
+{
+    VEC_EACH (mapping, &maps->mappings) {
+        if (strcmp(mapping->path, REGION_PATH) == 0)
+            return true;
+    }
+    return false;
+}
+
+int leftovers_remove(struct probe *probe, struct failure *why)
+{
+    pid_t tid = tracee_live_tid(probe->tracee);
+    VEC_EACH (mapping, &tracee_maps(probe->tracee)->mappings) {
+        struct region region;
+        if (region_find(tid, mapping, &region))
+            remove_jumps(probe->tracee, tid, &region);
+    }
+    if (slack_offer(probe, NULL, remove_stub, probe) != -EAGAIN)
+        return 0;
+    return remedy(why, fail(why, EAGAIN, "a thread has yet to leave the code of a killed run"),
+                  "If the process is stopped, continue it first.");
+}

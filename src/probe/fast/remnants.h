@@ -1,9 +1,0 @@
-/* What a killed tracer leaves in a process's code: the jumps to its gate, and its stub. */
-#pragma once
-
-#include "probe/probe.h"
-
-bool remnants_may_exist(const struct maps *maps);
-
-/* Restores that code in a held tracee. -EAGAIN if a thread is still on its way through the stub. */
-MUST_CHECK int remnants_remove(struct probe *probe, struct failure *why);

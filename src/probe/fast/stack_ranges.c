@@ -1,0 +1,125 @@
+#include "probe/fast/stack_ranges.h"
+
+#include "arch/registers.h"
+#include "procfs/memory.h"
+
+/* How far a thread's first frame may be from its first stack pointer. */
+#define FIRST_FRAME_SIZE 256
+
+/* The gate ignores what it reads while the version is odd, or if that has changed. */
+static void publish_from(struct stack_ranges *stacks, size_t first)
+{
+    struct gate_stacks *published = stacks->published;
+    published->version++;
+    for (size_t i = first; i < stacks->known.count; i++) {
+        const struct known_stack *known = &stacks->known.items[i];
+        uint64_t start = known->banned ? known->range.end : known->range.start;
+        atomic_store_explicit(&published->ranges[i].start, start, memory_order_release);
+        atomic_store_explicit(&published->ranges[i].end, known->range.end, memory_order_release);
+    }
+    published->count = (uint32_t)stacks->known.count;
+    published->version++;
+}
+
+/* The index of the first stack whose top is at or above the address. */
+static size_t find(const struct stack_ranges *stacks, uint64_t address)
+{
+    size_t index = 0;
+    while (index < stacks->known.count && stacks->known.items[index].range.end < address)
+        index++;
+    return index;
+}
+
+/* A coroutine's outermost frame may look final too, and its stack goes without a stop. */
+static bool starts_a_thread(const struct probe *probe, struct frame outermost)
+{
+    struct range function = module_function_at(outermost.module, outermost.address);
+    return range_has(function, probe->entry) ||
+           code_starts_thread(module_code(
+               outermost.module, outermost.address + 1 - THREAD_START_BYTES, THREAD_START_BYTES));
+}
+
+/* A child that shares the memory can leave by exec, with no stop before its stack is unmapped. */
+static bool has_guests(const struct tracee *tracee)
+{
+    VEC_EACH (thread, &tracee->threads) {
+        if ((*thread)->pid != tracee->pid)
+            return true;
+    }
+    return false;
+}
+
+static bool is_one_piece(pid_t tid, const struct stack *stack, struct range range)
+{
+    for (size_t i = 1; i < stack->depth; i++) {
+        if (stack->sp[i] < stack->sp[i - 1])
+            return false;
+    }
+    uint8_t bytes[COPY_LARGE_SIZE + CPU_PAGE_SIZE];
+    return memory_read(tid, range.start, bytes, range.end - range.start) == 0;
+}
+
+void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, pid_t tid,
+                        const struct stack *stack)
+{
+    /* The callers of a cgo call are on a goroutine's stack, which no copy would hold. */
+    if (probe->loaded.has_go || stack->truncated || stack->interrupted || stack->depth < 2 ||
+        stack->sp[stack->depth - 1] - stack->sp[0] > COPY_LARGE_SIZE)
+        return;
+    struct range range = {align_down(stack->sp[0], CPU_PAGE_SIZE), stack->sp[stack->depth - 1]};
+    size_t index = find(stacks, range.end), count = stacks->known.count;
+    const struct known_stack *next =
+        stacks->known.items && index < count ? &stacks->known.items[index] : NULL;
+    bool is_known = next && next->range.end == range.end;
+    if (is_known ? next->banned || next->range.start <= range.start
+                 : count == GATE_STACKS || (next && next->range.start < range.end))
+        return;
+    if ((stacks->known.items && index > 0 &&
+         stacks->known.items[index - 1].range.end > range.start) ||
+        !starts_a_thread(probe, stack->frames[stack->depth - 1]) || has_guests(probe->tracee) ||
+        !is_one_piece(tid, stack, range))
+        return;
+
+    if (!is_known)
+        VEC_OPEN_GAP(&stacks->known, index);
+    stacks->known.items[index] = (struct known_stack){range, false};
+    publish_from(stacks, index);
+}
+
+void stack_ranges_ban(struct stack_ranges *stacks, uint64_t top)
+{
+    size_t index = find(stacks, top);
+    if (index < stacks->known.count && stacks->known.items[index].range.end == top) {
+        stacks->known.items[index].banned = true;
+        publish_from(stacks, index);
+    }
+}
+
+static void withdraw(struct stack_ranges *stacks, size_t index)
+{
+    VEC_CLOSE_GAP(&stacks->known, index);
+    publish_from(stacks, index);
+}
+
+void stack_ranges_on_exit(struct stack_ranges *stacks, const struct thread *thread)
+{
+    /* Which stack belongs to a thread from before the attach is not known for sure. */
+    if (!thread->first_sp && stacks->known.count) {
+        stacks->known.count = 0;
+        publish_from(stacks, 0);
+    }
+    size_t index = find(stacks, thread->first_sp - FIRST_FRAME_SIZE);
+    if (index < stacks->known.count &&
+        stacks->known.items[index].range.end <= thread->first_sp + FIRST_FRAME_SIZE)
+        withdraw(stacks, index);
+}
+
+void stack_ranges_on_signal(struct stack_ranges *stacks, const struct thread *thread)
+{
+    struct registers registers;
+    if (!stacks->known.count || registers_read(thread->tid, &registers) < 0)
+        return;
+    size_t index = find(stacks, registers_sp(&registers));
+    if (index < stacks->known.count && !stacks->known.items[index].banned)
+        withdraw(stacks, index);
+}

@@ -1,0 +1,51 @@
+#include "probe/rate_control.h"
+
+#include "base/clock.h"
+
+#define TICK (20 * MILLISECOND)
+#define IDLE_TICK (100 * MILLISECOND)
+#define TOKEN_TIME (SECOND / RATE_CONTROL_SAMPLES)
+#define FIRST_MARK (THROTTLE_TOKENS - THROTTLE_FREE_TOKENS)
+
+/* The mark follows the tokens up at this distance, which chance alone seldom covers. */
+#define MARK_DISTANCE 32
+
+void rate_control_start(struct rate_control *control, struct throttle *throttle, uint64_t rate,
+                        uint64_t now)
+{
+    *control = (struct rate_control){throttle, now, now};
+    throttle->tokens = THROTTLE_TOKENS;
+    throttle->mark = FIRST_MARK;
+    throttle->automatic = rate == RATE_AUTO;
+    throttle->rate = rate == RATE_AUTO ? 1 : rate;
+}
+
+static void refill(struct throttle *throttle, uint64_t earned)
+{
+    int64_t room = THROTTLE_TOKENS - (int64_t)throttle->tokens;
+    uint64_t added = min_u64(earned, room > 0 ? (uint64_t)room : 0);
+    int64_t mark = (int64_t)atomic_fetch_add(&throttle->tokens, (int32_t)added) + (int64_t)added -
+                   MARK_DISTANCE;
+    if (mark > throttle->mark)
+        throttle->mark = mark < FIRST_MARK ? (int32_t)mark : FIRST_MARK;
+
+    uint64_t rate = throttle->rate;
+    if (added < earned && rate > 1)
+        atomic_compare_exchange_strong(&throttle->rate, &rate, rate / 2);
+}
+
+uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct rates *used)
+{
+    struct throttle *throttle = control->throttle;
+    rates_add(used, throttle->rate, now - control->ticked);
+    control->ticked = now;
+    if (!throttle->automatic)
+        return now + IDLE_TICK;
+    if (now - control->refilled >= TICK) {
+        uint64_t earned = (now - control->refilled) / TOKEN_TIME;
+        control->refilled += earned * TOKEN_TIME;
+        refill(throttle, earned);
+    }
+    bool quiet = throttle->rate == 1 && throttle->tokens > FIRST_MARK + MARK_DISTANCE;
+    return control->refilled + (quiet ? IDLE_TICK : TICK);
+}

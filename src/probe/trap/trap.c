@@ -1,0 +1,333 @@
+/* The trap kind of breakpoint: every call stops, and the tracer decides. */
+#include <errno.h>
+
+#include "arch/registers.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "heap/sampling.h"
+#include "probe/slack.h"
+#include "procfs/memory.h"
+#include "ptrace/resume_points.h"
+
+/* One more than the breakpoint, so that only a hit leaves the pc just behind it. */
+#define DISPLACED (CPU_TRAP_PC_OFFSET + 1)
+
+/* A call whose return is being watched for. */
+struct call {
+    const struct signature *signature; /* NULL in a free slot */
+    uint64_t return_pc, return_sp;
+    uint64_t size, rate, out;
+    uint64_t old_address, old_id; /* of the block that is being resized */
+    uint64_t order;
+    bool sampled;
+};
+
+struct watcher {
+    struct call calls[CPU_WATCHES];
+    uint64_t watched[CPU_WATCHES];
+};
+
+struct trap {
+    struct map watchers; /* by tid */
+    struct map ids;      /* of the sampled blocks, by address */
+    uint64_t calls;
+    struct throttle throttle;
+};
+
+struct placement {
+    struct code function;
+    struct detour *detour;
+    struct failure *why;
+};
+
+static int place_detour(void *context, struct range slack)
+{
+    struct placement *place = context;
+    int result = detour_build(place->function, DISPLACED, slack.start, place->detour, place->why);
+    return result == 0 && place->detour->size > slack.end - slack.start ? -ENOSPC : result;
+}
+
+static int trap_check_hook(const struct hook *hook, struct failure *why)
+{
+    struct detour detour;
+    return detour_build(hook_entry_code(hook), DISPLACED, hook->code.start, &detour, why);
+}
+
+static int trap_prepare(struct probe *probe, struct failure *why)
+{
+    struct trap *trap = probe->state;
+    (void)why;
+    trap->watchers = MAP_OF(struct watcher);
+    trap->ids = MAP_OF(uint64_t);
+    rate_control_start(&probe->pace, &trap->throttle, probe->setup->rate, clock_now());
+    return 0;
+}
+
+static int trap_place(struct probe *probe, struct hook *hook, struct failure *why)
+{
+    struct detour detour;
+    struct placement place = {hook_entry_code(hook), &detour, why};
+    int result = slack_offer(probe, hook->module, place_detour, &place);
+    if (result == -ENOSPC || result == -ERANGE)
+        return fail(why, ENOTSUP, "there are no unused bytes near it for its first instruction");
+    if (result < 0)
+        return result;
+
+    hook->detour = detour;
+    hook->breakpoint_size = CPU_TRAP_SIZE;
+    memcpy(hook->breakpoint, CPU_TRAP, CPU_TRAP_SIZE);
+    return patch_apply(&probe->patches, probe->tracee, detour.address, detour.bytes, detour.size,
+                       why);
+}
+
+static void trap_disarm(struct probe *probe)
+{
+    VEC_EACH (thread, &probe->tracee->threads)
+        registers_clear_watches((*thread)->tid);
+    if (probe->patches.patches.count)
+        resume_points_visit(probe->tracee, probe_original_pc, probe);
+}
+
+/* Takes a block out of the table. Returns its id, or 0 if it was not sampled. */
+static uint64_t take_block(struct trap *trap, uint64_t address)
+{
+    uint64_t id = 0;
+    if (address)
+        map_remove(&trap->ids, address, &id);
+    return id;
+}
+
+static void free_block(struct probe *probe, uint64_t id)
+{
+    if (id)
+        heap_free(probe->heap, id);
+}
+
+static void put_block(struct probe *probe, uint64_t address, uint64_t id)
+{
+    struct trap *trap = probe->state;
+    uint64_t *slot = map_insert(&trap->ids, address);
+    free_block(probe, *slot);
+    *slot = id;
+}
+
+/* The call has failed, or was left by longjmp or an exception: its old block lives on. */
+static void abandon(struct probe *probe, struct call *call)
+{
+    if (call->signature && call->old_id)
+        put_block(probe, call->old_address, call->old_id);
+    call->signature = NULL;
+}
+
+static void update_watches(struct probe *probe, pid_t tid, struct watcher *watcher)
+{
+    uint64_t wanted[CPU_WATCHES];
+    for (size_t i = 0; i < CPU_WATCHES; i++)
+        wanted[i] = watcher->calls[i].signature ? watcher->calls[i].return_pc : 0;
+    int result = registers_watch(tid, watcher->watched, wanted);
+    if (result < 0 && result != -ESRCH)
+        warnings_add(probe->setup->warnings,
+                     "samples were lost, because a debug register could not be set: %s",
+                     strerror(-result));
+}
+
+/* The slot for a new call; NULL if a watched call has jumped here, and stands for the request. */
+static struct call *slot_for(struct probe *probe, struct watcher *watcher, const struct call *new)
+{
+    struct call *oldest = watcher->calls;
+    for (struct call *call = watcher->calls; call < watcher->calls + CPU_WATCHES; call++) {
+        if (call->signature && call->return_sp == new->return_sp) {
+            if (call->return_pc == new->return_pc && call->signature != new->signature)
+                return NULL;
+            abandon(probe, call);
+        }
+        if (oldest->signature && (!call->signature || call->order < oldest->order))
+            oldest = call;
+    }
+    return oldest;
+}
+
+static uint64_t argument(pid_t tid, const struct registers *registers, unsigned number)
+{
+    return number ? registers_argument(tid, registers, number) : 0;
+}
+
+static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook *hook,
+                               const struct registers *registers)
+{
+    struct trap *trap = probe->state;
+    const struct call_spec *spec = &hook->spec;
+    struct call call = {.signature = hook->signature, .order = ++trap->calls};
+    if (registers_return(tid, registers, &call.return_pc, &call.return_sp) < 0)
+        return;
+    struct watcher *watcher = map_insert(&trap->watchers, (uint64_t)tid);
+    struct call *slot = slot_for(probe, watcher, &call);
+    if (!slot)
+        return;
+
+    call.size = call_spec_request(spec, argument(tid, registers, spec->size),
+                                  argument(tid, registers, spec->count));
+    call.out = argument(tid, registers, spec->out);
+    call.rate = trap->throttle.rate;
+    call.sampled = sampling_chooses(call.size, call.rate, random_next(&probe->setup->random));
+    call.old_address = argument(tid, registers, spec->block);
+    call.old_id = take_block(trap, call.old_address);
+    if (call.sampled || call.old_id || spec->tail_calls) {
+        abandon(probe, slot);
+        *slot = call;
+    }
+    update_watches(probe, tid, watcher);
+}
+
+static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
+                     const struct registers *registers)
+{
+    if (hook->spec.role == ROLE_LOADER)
+        probe_on_loader(probe);
+    else if (hook->spec.role == ROLE_FREE)
+        free_block(probe, take_block(probe->state, argument(tid, registers, hook->spec.block)));
+    else
+        on_allocator_entry(probe, tid, hook, registers);
+}
+
+/* Whether a watched call is on the stack. It may have jumped on, and left no frame of its own. */
+static bool is_within_call(const struct watcher *watcher, const struct stack *stack)
+{
+    for (const struct call *call = watcher->calls; call < watcher->calls + CPU_WATCHES; call++) {
+        for (size_t i = 0; call->signature && i < stack->uninterrupted; i++) {
+            if (stack->sp[i] == call->return_sp && stack->frames[i].address == call->return_pc - 1)
+                return true;
+        }
+    }
+    return false;
+}
+
+static uint64_t new_block(pid_t tid, const struct call *call, const struct registers *registers)
+{
+    uint64_t block = registers_result(registers);
+    if (call->signature->spec.out &&
+        ((int)block != 0 || memory_read(tid, call->out, &block, sizeof block) < 0))
+        return 0;
+    return block;
+}
+
+static void on_return(struct probe *probe, pid_t tid, struct watcher *watcher, struct call *slot,
+                      const struct registers *registers)
+{
+    uint64_t block = new_block(tid, slot, registers);
+    if (!block && slot->size != 0) {
+        abandon(probe, slot);
+        return;
+    }
+    struct call call = *slot;
+    slot->signature = NULL;
+    free_block(probe, call.old_id);
+    if (!block || !call.sampled)
+        return;
+
+    struct frame_registers caller = registers_for_unwinding(registers);
+    const struct stack *stack = probe_unwind(probe, &(struct capture){&caller, .tid = tid});
+    if (!stack || is_within_call(watcher, stack))
+        return;
+    throttle_take(&((struct trap *)probe->state)->throttle);
+    uint64_t id = call.signature->spec.never_freed ? 0 : ++probe->setup->last_id;
+    if (id)
+        put_block(probe, block, id);
+    heap_allocate(probe->heap,
+                  &(struct allocation){id, call.size, call.rate, stack->frames, stack->depth,
+                                       stack->truncated, .time = clock_now()});
+}
+
+static void on_watch(struct probe *probe, pid_t tid, const struct registers *registers)
+{
+    struct watcher *watcher = map_find(&((struct trap *)probe->state)->watchers, (uint64_t)tid);
+    if (!watcher)
+        return;
+    for (struct call *call = watcher->calls; call < watcher->calls + CPU_WATCHES; call++) {
+        if (call->signature && call->return_pc == registers_pc(registers) &&
+            call->return_sp == registers_sp(registers))
+            on_return(probe, tid, watcher, call, registers);
+    }
+    update_watches(probe, tid, watcher);
+}
+
+static bool trap_on_signal(struct probe *probe, struct thread *thread, const siginfo_t *signal)
+{
+    struct registers registers;
+    if (signal->si_signo != SIGTRAP || registers_read(thread->tid, &registers) < 0)
+        return false;
+    if (signal->si_code == TRAP_HWBKPT) {
+        if (probe->heap)
+            on_watch(probe, thread->tid, &registers);
+        return true;
+    }
+
+    /* A SIGTRAP that was sent to the thread may have swallowed the breakpoint's. */
+    bool by_breakpoint = signal->si_code > 0;
+    uint64_t pc = registers_pc(&registers);
+    const struct hook *hook = hooks_at(&probe->hooks, pc - CPU_TRAP_PC_OFFSET);
+    if (hook && hook->detour.size) {
+        registers_set_pc(&registers, hook->detour.address);
+        registers_write(thread->tid, &registers);
+        if (probe->heap)
+            on_entry(probe, thread->tid, hook, &registers);
+        return by_breakpoint;
+    }
+    /* We crashed while we handled this hit. */
+    VEC_EACH (other, &probe->hooks) {
+        if (other->detour.address == pc)
+            return by_breakpoint;
+    }
+    return false;
+}
+
+/* Every event has come with a stop. */
+static bool trap_poll(struct probe *probe, pid_t tid)
+{
+    (void)probe, (void)tid;
+    return false;
+}
+
+static void trap_forget(struct probe *probe, const struct map *ids)
+{
+    struct trap *trap = probe->state;
+    struct map kept = MAP_OF(uint64_t);
+    MAP_EACH (slot, &trap->ids) {
+        uint64_t id = *(uint64_t *)map_value_at(&trap->ids, slot);
+        if (!map_find(ids, id))
+            *(uint64_t *)map_insert(&kept, trap->ids.keys[slot]) = id;
+    }
+    map_clear(&trap->ids);
+    trap->ids = kept;
+}
+
+static void trap_on_thread_exit(struct probe *probe, struct thread *thread)
+{
+    if (probe->heap)
+        map_remove(&((struct trap *)probe->state)->watchers, (uint64_t)thread->tid, NULL);
+}
+
+static void trap_release(struct probe *probe)
+{
+    struct trap *trap = probe->state;
+    map_clear(&trap->watchers);
+    map_clear(&trap->ids);
+}
+
+const struct probe_kind PROBE_TRAP = {
+    .name = "trap",
+    .caveat = "trap breakpoints stop the target at every call, which is very slow; if this tool is "
+              "killed with SIGKILL, so is the target; and a thread that blocks SIGTRAP has it "
+              "unblocked, and the target's handler for it reset",
+    .every_syscall = true,
+    .state_size = sizeof(struct trap),
+    .check_hook = trap_check_hook,
+    .prepare = trap_prepare,
+    .place = trap_place,
+    .disarm = trap_disarm,
+    .poll = trap_poll,
+    .forget = trap_forget,
+    .on_signal = trap_on_signal,
+    .on_thread_exit = trap_on_thread_exit,
+    .release = trap_release,
+};

@@ -1,0 +1,219 @@
+#include "procfs/access_permission.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/stat.h>
+
+#include "procfs/procfs.h"
+
+#define GAIN_CAPABILITY "Run this with sudo, or with CAP_SYS_PTRACE"
+#define ADD_TO_CONTAINER                                                                           \
+    "Give it CAP_SYS_PTRACE: `docker run --cap-add SYS_PTRACE`, or SYS_PTRACE in a Kubernetes "    \
+    "securityContext."
+
+enum yama_scope {
+    YAMA_OFF,
+    YAMA_DESCENDANTS,
+    YAMA_ADMIN_ONLY,
+    YAMA_NOBODY,
+};
+
+enum {
+    REAL,
+    EFFECTIVE,
+    SAVED,
+    ID_KINDS
+};
+
+struct credentials {
+    unsigned long uid[ID_KINDS], gid[ID_KINDS];
+    uint64_t permitted, effective;
+    ino_t user_namespace; /* 0 if we may not see it */
+    bool dumpable, filtered;
+};
+
+struct parties {
+    struct credentials us, target;
+    long yama;
+};
+
+static void parse_ids(const char *status, const char *key, unsigned long ids[ID_KINDS])
+{
+    const char *at = procfs_field(status, key);
+    for (int kind = 0; at && kind < ID_KINDS; kind++) {
+        char *end;
+        ids[kind] = strtoul(at, &end, 10);
+        at = end;
+    }
+}
+
+static uint64_t parse_capabilities(const char *status, const char *key)
+{
+    const char *field = procfs_field(status, key);
+    return field ? strtoull(field, NULL, 16) : 0;
+}
+
+static bool stat_in(const char *directory, const char *name, struct stat *file)
+{
+    char *path = xformat("%s/%s", directory, name);
+    bool found = stat(path, file) == 0;
+    free(path);
+    return found;
+}
+
+static bool read_credentials(const char *directory, struct credentials *credentials)
+{
+    struct stat file, namespace;
+    char *status =
+        stat_in(directory, "status", &file) ? procfs_read(NULL, "%s/status", directory) : NULL;
+    if (!status)
+        return false;
+    *credentials = (struct credentials){
+        .permitted = parse_capabilities(status, "CapPrm"),
+        .effective = parse_capabilities(status, "CapEff"),
+        .user_namespace = stat_in(directory, "ns/user", &namespace) ? namespace.st_ino : 0,
+        .filtered = procfs_number(status, "Seccomp", 0) != 0,
+    };
+    parse_ids(status, "Uid", credentials->uid);
+    parse_ids(status, "Gid", credentials->gid);
+    /* Root owns the files of a process that is not dumpable, and of one whose memory is gone. */
+    credentials->dumpable =
+        file.st_uid == credentials->uid[EFFECTIVE] || !procfs_field(status, "VmSize");
+    free(status);
+    return true;
+}
+
+static bool read_parties(const char *proc, const char *thread, struct parties *parties)
+{
+    char *scope = procfs_read(NULL, "%s/sys/kernel/yama/ptrace_scope", proc);
+    parties->yama = scope ? strtol(scope, NULL, 10) : YAMA_OFF;
+    free(scope);
+
+    char *self = xformat("%s/self", proc);
+    bool known = read_credentials(self, &parties->us) && read_credentials(thread, &parties->target);
+    free(self);
+    return known;
+}
+
+static bool has_capability(const struct credentials *credentials)
+{
+    return credentials->effective & (UINT64_C(1) << CAP_SYS_PTRACE);
+}
+
+/* Whoever made a user namespace, as for a rootless container, has every capability in it. */
+static bool may_own_namespace(const struct parties *parties)
+{
+    ino_t theirs = parties->target.user_namespace;
+    return theirs && theirs != parties->us.user_namespace;
+}
+
+/* Finds one of `ids` that is not `ours`. */
+static bool find_other_id(const unsigned long ids[ID_KINDS], unsigned long ours,
+                          unsigned long *other)
+{
+    for (int kind = 0; kind < ID_KINDS; kind++) {
+        *other = ids[kind];
+        if (*other != ours)
+            return true;
+    }
+    return false;
+}
+
+/* Root lacks the capability only where it was taken away, and there sudo does not help. */
+static int ask_for_capability(const struct parties *parties, int result, const char *alternative,
+                              struct failure *why)
+{
+    if (parties->us.uid[EFFECTIVE] == 0)
+        return remedy(why, result, "This process is root without its capabilities. %s",
+                      ADD_TO_CONTAINER);
+    return remedy(why, result, GAIN_CAPABILITY "%s.", alternative);
+}
+
+static int check_owner(const struct parties *parties, struct failure *why)
+{
+    const struct credentials *us = &parties->us, *target = &parties->target;
+    unsigned long other;
+    const char *kind;
+    if (find_other_id(target->uid, us->uid[REAL], &other))
+        kind = "user (uid";
+    else if (find_other_id(target->gid, us->gid[REAL], &other))
+        kind = "group (gid";
+    else
+        return 0;
+
+    if (us->uid[EFFECTIVE] == 0)
+        return remedy(why,
+                      fail(why, EPERM,
+                           "CAP_SYS_PTRACE is missing, which even root needs to trace "
+                           "a process that is not its own"),
+                      ADD_TO_CONTAINER);
+    return remedy(why, fail(why, EPERM, "it belongs to another %s %lu)", kind, other),
+                  GAIN_CAPABILITY ".");
+}
+
+static int check_rules(const struct parties *parties, struct failure *why)
+{
+    if (parties->yama >= YAMA_NOBODY)
+        return remedy(why, fail(why, EPERM, "Yama forbids all tracing (ptrace_scope is 3)"),
+                      "Lower kernel.yama.ptrace_scope in /etc/sysctl.d and reboot: it cannot be "
+                      "lowered while the system runs.");
+    if (has_capability(&parties->us) || may_own_namespace(parties))
+        return 0;
+
+    int result = check_owner(parties, why);
+    if (result < 0)
+        return result;
+    if (!parties->target.dumpable) {
+        result = fail(why, EPERM,
+                      "it is not dumpable: it has changed its user, or called "
+                      "prctl(PR_SET_DUMPABLE, 0)");
+        return ask_for_capability(parties, result, "", why);
+    }
+    if (parties->target.permitted & ~parties->us.permitted) {
+        result =
+            fail(why, EPERM, "it has capabilities that we lack, and CAP_SYS_PTRACE is missing");
+        return ask_for_capability(parties, result, "", why);
+    }
+    if (parties->yama == YAMA_ADMIN_ONLY) {
+        result = fail(why, EPERM, "Yama lets only administrators trace (ptrace_scope is 2)");
+        return ask_for_capability(parties, result, "", why);
+    }
+    return 0;
+}
+
+int access_permission_check(const char *proc, const char *thread, struct failure *why)
+{
+    struct parties parties;
+    return read_parties(proc, thread, &parties) ? check_rules(&parties, why) : 0;
+}
+
+static int blame_the_rest(bool filtered, struct failure *why)
+{
+    return remedy(why, fail(why, EPERM, "the kernel does not permit it"),
+                  "%sSELinux or AppArmor may forbid it (see dmesg), or it may belong to, or be "
+                  "traced from, an outer namespace. Try as root on the host.",
+                  filtered ? "Our seccomp filter may block ptrace. " : "");
+}
+
+int access_permission_explain(const char *proc, const char *thread, struct failure *why)
+{
+    struct parties parties;
+    if (!read_parties(proc, thread, &parties))
+        return blame_the_rest(false, why);
+    int result = check_rules(&parties, why);
+    if (result < 0)
+        return result;
+    if (has_capability(&parties.us))
+        return blame_the_rest(parties.us.filtered, why);
+
+    if (parties.yama == YAMA_DESCENDANTS) {
+        result =
+            fail(why, EPERM, "Yama lets a process trace only its descendants (ptrace_scope is 1)");
+        return ask_for_capability(&parties, result,
+                                  ", or after `sudo sysctl kernel.yama.ptrace_scope=0`", why);
+    }
+    /* Whether root's own process is dumpable cannot be seen. */
+    if (parties.us.uid[EFFECTIVE] == 0)
+        return remedy(why, fail(why, EPERM, "CAP_SYS_PTRACE is missing"), ADD_TO_CONTAINER);
+    return blame_the_rest(parties.us.filtered, why);
+}

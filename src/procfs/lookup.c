@@ -1,0 +1,65 @@
+#include "procfs/lookup.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PROCESSES_SHOWN 8
+
+/* The kernel keeps only the first 15 bytes of a name, so the program's is tried too. A zombie and a
+ * kernel thread have no command line. */
+static bool has_name(pid_t pid, const char *name)
+{
+    char *program = procfs_read(NULL, "/proc/%d/cmdline", pid), *own_name = procfs_name(pid);
+    bool found = program && program[0] &&
+                 (strcmp(own_name, name) == 0 || strcmp(program, name) == 0 ||
+                  strcmp(basename(program), name) == 0);
+    free(program);
+    free(own_name);
+    return found;
+}
+
+char *lookup_describe(const pid_list *pids)
+{
+    char *list = xstring("");
+    for (size_t i = 0; i < pids->count && i <= PROCESSES_SHOWN; i++) {
+        char *name = procfs_name(pids->items[i]);
+        char *longer = i == PROCESSES_SHOWN
+                           ? xformat("%s and %zu more", list, pids->count - i)
+                           : xformat("%s%s%d (%s)", list, i ? ", " : "", pids->items[i], name);
+        free(name);
+        free(list);
+        list = longer;
+    }
+    return list;
+}
+
+int lookup_process(const char *name, pid_t *pid, struct failure *why)
+{
+    pid_list found = {0};
+    DIR *proc = opendir("/proc");
+    if (!proc)
+        return fail_errno(why, "cannot list the processes");
+    for (const struct dirent *entry; (entry = readdir(proc));) {
+        pid_t each = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (each > 0 && each != getpid() && has_name(each, name))
+            VEC_PUSH(&found, each);
+    }
+    closedir(proc);
+
+    int result = 0;
+    char *list = lookup_describe(&found);
+    if (found.count == 1)
+        *pid = found.items[0];
+    else if (found.count)
+        result = remedy(
+            why, fail(why, EINVAL, "%zu processes are named '%.200s': %s", found.count, name, list),
+            "Give one of these pids.");
+    else
+        result = remedy(why, fail(why, ESRCH, "no process is named '%.200s'", name),
+                        "Look it up with ps or pgrep, and give its pid.");
+    free(list);
+    VEC_FREE(&found);
+    return result;
+}

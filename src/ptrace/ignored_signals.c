@@ -1,0 +1,47 @@
+#include "ptrace/ignored_signals.h"
+
+#include <sys/ptrace.h>
+
+/* Each costs a read of /proc. The kernel prefers the main thread, which is listed first. */
+#define MOST_THREADS 64
+
+#define BIT(signal) (UINT64_C(1) << ((signal)-1))
+#define IGNORED_BY_DEFAULT (BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH))
+
+static uint64_t signal_set(const char *status, const char *key)
+{
+    const char *digits = status ? procfs_field(status, key) : NULL;
+    return digits ? strtoull(digits, NULL, 16) : 0;
+}
+
+static bool is_ignored(pid_t tid, int signal)
+{
+    char *status = procfs_read(NULL, "/proc/%d/status", tid);
+    uint64_t ignored =
+        signal_set(status, "SigIgn") | (IGNORED_BY_DEFAULT & ~signal_set(status, "SigCgt"));
+    free(status);
+    return ignored & BIT(signal);
+}
+
+static bool may_be_woken(pid_t tid, int signal)
+{
+    char *status = procfs_read(NULL, "/proc/%d/status", tid);
+    const char *state = status ? procfs_field(status, "State") : NULL;
+    bool woken = state && *state == 'R' && !(signal_set(status, "SigBlk") & BIT(signal));
+    free(status);
+    return woken;
+}
+
+void ignored_signal_interrupt_others(const struct thread *taker, const siginfo_t *signal)
+{
+    const struct tracee *tracee = taker->tracee;
+    if (tracee->tracer->every_syscall || tracee->tracer->rescuing || tracee->threads.count == 1 ||
+        signal->si_code == SI_TKILL || !is_ignored(taker->tid, signal->si_signo))
+        return;
+    for (size_t i = 0; i < min_u64(tracee->threads.count, MOST_THREADS); i++) {
+        const struct thread *other = tracee->threads.items[i];
+        if (other != taker && other->state == THREAD_RUNNING &&
+            !restart_is_watching(&other->restart) && may_be_woken(other->tid, signal->si_signo))
+            ptrace(PTRACE_INTERRUPT, other->tid, 0, 0);
+    }
+}

@@ -1,0 +1,168 @@
+#include "ptrace/inject.h"
+
+#include <errno.h>
+#include <linux/rseq.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "procfs/memory.h"
+#include "ptrace/internal.h"
+
+#define LONGEST_CALL (5 * SECOND)
+
+/* The main thread if it lives, and never that of a child, whose descriptors are its own. */
+static struct thread *choose_thread(const struct tracee *tracee)
+{
+    struct thread *chosen = NULL;
+    VEC_EACH (thread, &tracee->threads) {
+        if ((*thread)->state == THREAD_HELD &&
+            (!chosen || chosen->pid != tracee->pid || (*thread)->tid == tracee->pid))
+            chosen = *thread;
+    }
+    return chosen;
+}
+
+/* The kernel aborts a restartable sequence that was preempted, but only if it finds the pc there
+ * when the thread resumes. */
+static void abort_rseq(pid_t tid, struct registers *registers)
+{
+    struct __ptrace_rseq_configuration area;
+    uint64_t address;
+    struct rseq_cs section;
+    if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid, sizeof area, &area) > 0 &&
+        area.rseq_abi_pointer &&
+        memory_read(tid, area.rseq_abi_pointer + offsetof(struct rseq, rseq_cs), &address,
+                    sizeof address) == 0 &&
+        address && memory_read(tid, address, &section, sizeof section) == 0 &&
+        registers_pc(registers) - section.start_ip < section.post_commit_offset)
+        registers_set_pc(registers, section.abort_ip);
+}
+
+static int set_mask(pid_t tid, uint64_t mask)
+{
+    return ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask) < 0 ? -errno : 0;
+}
+
+int inject_begin(struct injection *injection, struct tracee *tracee, struct patch_log *log,
+                 uint64_t stub, const char *name, struct failure *why)
+{
+    pid_t tid = choose_thread(tracee)->tid;
+    *injection = (struct injection){NULL, tid, log, log->patches.count, stub, .fd = -1};
+    if (registers_read(tid, &injection->saved_registers) < 0 ||
+        ptrace(PTRACE_GETSIGMASK, tid, sizeof injection->signal_mask, &injection->signal_mask) < 0)
+        return fail_errno(why, "cannot read the state of thread %d", tid);
+    abort_rseq(tid, &injection->saved_registers);
+
+    uint8_t bytes[STUB_SIZE];
+    stub_build(name, &injection->saved_registers, injection->signal_mask, bytes);
+    int result = patch_apply(log, tracee, stub, bytes, sizeof bytes, why);
+    injection->tracee = result == 0 ? tracee : NULL;
+    return result;
+}
+
+/* Returns the status of the thread's next stop, or -errno. */
+static int next_stop(pid_t tid)
+{
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    const struct timespec pause = clock_timespec(10 * MILLISECOND);
+    for (uint64_t deadline = clock_now() + LONGEST_CALL; clock_now() < deadline;) {
+        siginfo_t report = {0};
+        if (waitid(P_PID, (id_t)tid, &report, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+            return -ESRCH;
+        if (report.si_pid)
+            return report.si_code != CLD_TRAPPED || report.si_status >> 8 == PTRACE_EVENT_EXIT
+                       ? -ESRCH
+                       : report.si_status;
+        sigtimedwait(&children, NULL, &pause);
+    }
+    return -ETIMEDOUT;
+}
+
+/* Runs the thread up to a system call stop, or with `to_pause` up to an interrupt's stop. */
+static int advance(struct injection *injection, bool to_pause)
+{
+    struct thread *thread = thread_find(injection->tracee->tracer, injection->tid);
+    for (int signal = 0; !injection->error;) {
+        if (to_pause)
+            ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+        ptrace(PTRACE_SYSCALL, thread->tid, 0, signal);
+        int status = next_stop(thread->tid);
+        bool paused = status >> 8 == PTRACE_EVENT_STOP;
+        if (status < 0)
+            injection->error = status;
+        else if (paused)
+            thread->group_stopped = (status & 0xff) != SIGTRAP;
+        if (status >= 0 && (to_pause ? paused : status == SYSCALL_STOP))
+            return 0;
+        signal = paused || status == SYSCALL_STOP ? 0 : status; /* SIGSTOP cannot be blocked */
+    }
+    return injection->error;
+}
+
+static int run_one_call(struct injection *injection, struct registers *after)
+{
+    for (int stops = 0; stops < 2; stops++) /* the entry and the exit */
+        advance(injection, false);
+    if (!injection->error)
+        injection->error = registers_read(injection->tid, after);
+    return injection->error;
+}
+
+long inject_call(struct injection *injection, struct stub_call call)
+{
+    pid_t tid = injection->tid;
+    struct registers registers = injection->saved_registers;
+    call.fd = injection->fd;
+    stub_prepare(injection->stub, &call, &registers);
+    if (!injection->error)
+        injection->error = registers_write(tid, &registers);
+    /* Signals wait until the thread is saved_registers, and then interrupt it just as they would
+     * have. */
+    if (!injection->error)
+        injection->error = set_mask(tid, ~UINT64_C(0));
+
+    if (run_one_call(injection, &registers) < 0)
+        return injection->error;
+    long result = (long)registers_result(&registers);
+    if (call.opens && result >= 0)
+        injection->fd = (int)result;
+    return result;
+}
+
+static int restore_thread(struct injection *injection, struct registers *now)
+{
+    while (!injection->error && !stub_has_closed(injection->stub, registers_pc(now)))
+        run_one_call(injection, now);
+    /* Only from signal handling does the kernel restart the call that the thread was in. */
+    if (advance(injection, true) < 0)
+        return injection->error;
+    thread_consume_report(injection->tid);
+    set_mask(injection->tid, injection->signal_mask);
+    return registers_write(injection->tid, &injection->saved_registers);
+}
+
+int inject_end(struct injection *injection, struct failure *why)
+{
+    struct tracee *tracee = injection->tracee;
+    struct thread *thread = thread_find(tracee->tracer, injection->tid);
+    struct registers now;
+    int result = thread ? injection->error : -ESRCH;
+    if (result == 0)
+        result = registers_read(injection->tid, &now);
+    if (result == 0 && registers_pc(&now) - injection->stub < STUB_SIZE)
+        result = restore_thread(injection, &now);
+    injection->tracee = NULL;
+    if (result == 0)
+        return patch_undo(injection->log, tracee, injection->patches_before, why);
+
+    /* The thread may yet need the stub, to find its own way home. */
+    injection->log->patches.count = injection->patches_before;
+    if (thread)
+        thread_set_state(thread, THREAD_RUNNING);
+    return fail(why, -result, "thread %d did not finish a system call of ours: %s", injection->tid,
+                strerror(-result));
+}

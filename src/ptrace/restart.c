@@ -1,0 +1,193 @@
+#include "ptrace/restart.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "arch/registers.h"
+#include "base/clock.h"
+#include "procfs/memory.h"
+#include "ptrace/descriptor.h"
+
+/* The kernel's own code for "restart, unless a signal handler runs: then EINTR". */
+#define ERESTARTNOHAND 514
+
+/* One thread can be woken for a signal that another then takes. The first returns EINTR with no
+ * stop, unless we follow its system calls. */
+#define WARY_CALLS 32
+
+enum timeout_kind {
+    TIMEOUT_NONE,
+    TIMEOUT_MILLISECONDS,
+    TIMEOUT_TIMESPEC,
+    TIMEOUT_RECEIVE, /* the argument is a socket */
+    TIMEOUT_SEND,
+    TIMEOUT_URING,
+};
+
+static const struct breakable {
+    long syscall;
+    enum timeout_kind timeout;
+    unsigned argument;
+    long timeout_result;
+} BREAKABLE[] = {
+#ifdef SYS_epoll_wait
+    {SYS_epoll_wait, TIMEOUT_MILLISECONDS, 4, 0},
+#endif
+    {SYS_epoll_pwait, TIMEOUT_MILLISECONDS, 4, 0},
+    {SYS_epoll_pwait2, TIMEOUT_TIMESPEC, 4, 0},
+    {SYS_rt_sigtimedwait, TIMEOUT_TIMESPEC, 3, -EAGAIN},
+    {SYS_semop, TIMEOUT_NONE, 1, 0},
+    {SYS_semtimedop, TIMEOUT_TIMESPEC, 4, -EAGAIN},
+    {SYS_io_getevents, TIMEOUT_TIMESPEC, 5, 0},
+    {SYS_io_uring_enter, TIMEOUT_URING, 5, -ETIME},
+    {SYS_accept, TIMEOUT_RECEIVE, 1, -EAGAIN},
+    {SYS_accept4, TIMEOUT_RECEIVE, 1, -EAGAIN},
+    {SYS_read, TIMEOUT_RECEIVE, 1, -EAGAIN},
+    {SYS_readv, TIMEOUT_RECEIVE, 1, -EAGAIN},
+    {SYS_recvfrom, TIMEOUT_RECEIVE, 1, -EAGAIN},
+    {SYS_recvmsg, TIMEOUT_RECEIVE, 1, -EAGAIN},
+    {SYS_recvmmsg, TIMEOUT_RECEIVE, 1, -EAGAIN},
+    {SYS_connect, TIMEOUT_SEND, 1, -EINPROGRESS},
+    {SYS_write, TIMEOUT_SEND, 1, -EAGAIN},
+    {SYS_writev, TIMEOUT_SEND, 1, -EAGAIN},
+    {SYS_sendto, TIMEOUT_SEND, 1, -EAGAIN},
+    {SYS_sendmsg, TIMEOUT_SEND, 1, -EAGAIN},
+    {SYS_sendmmsg, TIMEOUT_SEND, 1, -EAGAIN},
+    {SYS_sendfile, TIMEOUT_SEND, 1, -EAGAIN},
+};
+
+static const struct breakable *breakable_call(const struct registers *registers)
+{
+    for (size_t i = 0; i < COUNT_OF(BREAKABLE); i++) {
+        if (BREAKABLE[i].syscall == registers_syscall(registers))
+            return &BREAKABLE[i];
+    }
+    return NULL;
+}
+
+static uint64_t to_nanoseconds(time_t seconds, uint64_t nanoseconds)
+{
+    return (uint64_t)seconds > UINT32_MAX ? NEVER : (uint64_t)seconds * SECOND + nanoseconds;
+}
+
+static uint64_t timespec_timeout(pid_t tid, uint64_t address)
+{
+    struct timespec time;
+    if (!address || memory_read(tid, address, &time, sizeof time) < 0)
+        return NEVER;
+    return to_nanoseconds(time.tv_sec, (uint64_t)time.tv_nsec);
+}
+
+static uint64_t socket_timeout(pid_t pid, pid_t tid, int target_fd, int option)
+{
+    struct timeval time = {0};
+    socklen_t size = sizeof time;
+    int fd = descriptor_copy(pid, tid, target_fd);
+    if (fd < 0)
+        return NEVER;
+    getsockopt(fd, SOL_SOCKET, option, &time, &size);
+    close(fd);
+    uint64_t timeout = to_nanoseconds(time.tv_sec, (uint64_t)time.tv_usec * MICROSECOND);
+    return timeout ? timeout : NEVER;
+}
+
+static uint64_t uring_timeout(pid_t tid, uint64_t flags, uint64_t extended_argument)
+{
+    /* Higher flags make the time absolute or keep it elsewhere. */
+    enum {
+        EXTENDED_ARGUMENT = 1 << 3,
+        KNOWN_FLAGS = (1 << 5) - 1,
+        TIMESPEC_POINTER_AT = 16
+    };
+    uint64_t address;
+    if (!(flags & EXTENDED_ARGUMENT) || (flags & ~(uint64_t)KNOWN_FLAGS) ||
+        memory_read(tid, extended_argument + TIMESPEC_POINTER_AT, &address, sizeof address) < 0)
+        return NEVER;
+    return timespec_timeout(tid, address);
+}
+
+static uint64_t timeout_of(const struct breakable *call, const struct registers *registers,
+                           pid_t pid, pid_t tid)
+{
+    uint64_t argument = registers_syscall_argument(registers, call->argument);
+    switch (call->timeout) {
+    case TIMEOUT_MILLISECONDS:
+        return (int)argument < 0 ? NEVER : (uint32_t)argument * MILLISECOND;
+    case TIMEOUT_TIMESPEC:
+        return timespec_timeout(tid, argument);
+    case TIMEOUT_RECEIVE:
+        return socket_timeout(pid, tid, (int)argument, SO_RCVTIMEO);
+    case TIMEOUT_SEND:
+        return socket_timeout(pid, tid, (int)argument, SO_SNDTIMEO);
+    case TIMEOUT_URING:
+        return uring_timeout(tid, (uint32_t)registers_syscall_argument(registers, 4), argument);
+    default:
+        return NEVER;
+    }
+}
+
+void restart_on_pause(struct restart *restart, pid_t pid, pid_t tid)
+{
+    struct registers registers;
+    if (registers_read(tid, &registers) < 0)
+        return;
+    const struct breakable *call = breakable_call(&registers);
+    long result = (long)registers_result(&registers);
+    if (!call || !(result == -EINTR || (restart->active && result == -ERESTARTNOHAND))) {
+        /* A restarted call that is about to be entered again is still the same call. */
+        restart->active = restart->active && registers_sp(&registers) == restart->sp;
+        return;
+    }
+
+    uint64_t now = clock_now();
+    if (!restart->active) {
+        uint64_t timeout = timeout_of(call, &registers, pid, tid);
+        uint64_t start = restart->entered ? restart->entered : now;
+        restart->active = true;
+        restart->syscall = call->syscall;
+        restart->sp = registers_sp(&registers);
+        restart->deadline = timeout == NEVER ? NEVER : start + timeout;
+    } else if (result == -EINTR && now < restart->deadline) {
+        restart->wary_calls = WARY_CALLS;
+    }
+    restart->entered = 0;
+    restart->active = now < restart->deadline;
+    registers_set_result(&registers,
+                         (uint64_t)(restart->active ? -ERESTARTNOHAND : call->timeout_result));
+    registers_write(tid, &registers);
+}
+
+void restart_on_syscall(struct restart *restart, pid_t tid)
+{
+    struct registers registers;
+    if (registers_read(tid, &registers) < 0)
+        return;
+    if (registers_entering_syscall(&registers)) {
+        restart->active = restart->active && registers_syscall(&registers) == restart->syscall &&
+                          registers_sp(&registers) == restart->sp;
+        restart->entered = clock_now();
+        /* An interrupt that came before the call began was used up by this stop. */
+        if (restart->active && restart->entered >= restart->deadline)
+            ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+    } else if ((long)registers_result(&registers) == -EINTR && breakable_call(&registers)) {
+        /* The kernel restarts only on its way through signal handling, so send it that way. */
+        ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+    } else {
+        restart->active = false;
+        restart->entered = 0;
+        restart->wary_calls -= restart->wary_calls > 0;
+    }
+}
+
+bool restart_is_watching(const struct restart *restart)
+{
+    return restart->active || restart->wary_calls > 0;
+}
+
+uint64_t restart_deadline(const struct restart *restart)
+{
+    return restart->active ? restart->deadline : NEVER;
+}

@@ -1,0 +1,150 @@
+#include "ptrace/seccomp.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/intern.h"
+
+struct outcome {
+    const char *volatile doing;
+    volatile bool passed;
+};
+
+static void run_trial(const struct sock_fprog *filter, seccomp_trial *trial,
+                      struct outcome *outcome)
+{
+    signal(SIGSYS, SIG_DFL);
+    prctl(PR_SET_DUMPABLE, 0);
+    if (!filter || (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+                    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) == 0))
+        outcome->passed = trial(&outcome->doing);
+    syscall(SYS_exit_group, 0);
+    syscall(SYS_exit, 0);
+    signal(SIGILL, SIG_DFL);
+    __builtin_trap(); /* the filter does not even let it exit */
+}
+
+/* A NULL filter tries our own. */
+static int try_filter(const struct sock_fprog *filter, seccomp_trial *trial, struct failure *why)
+{
+    struct outcome *outcome =
+        mmap(NULL, sizeof *outcome, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (outcome == MAP_FAILED)
+        return fail_errno(why, "cannot try its seccomp filter");
+    pid_t child = fork();
+    if (child == 0)
+        run_trial(filter, trial, outcome);
+    int result = 0;
+    if (child < 0 || waitpid(child, NULL, 0) < 0)
+        result = fail_errno(why, "cannot try its seccomp filter");
+    else if (!outcome->doing)
+        result = fail(why, EACCES, "its seccomp filter could not be tried");
+    else if (!outcome->passed)
+        result = fail(why, EPERM, "its seccomp filter forbids %s", outcome->doing);
+    munmap(outcome, sizeof *outcome);
+    return result;
+}
+
+static bool shares_namespace(pid_t tid, const char *kind)
+{
+    char ours[64], theirs[64];
+    struct stat a, b;
+    snprintf(ours, sizeof ours, "/proc/self/ns/%s", kind);
+    snprintf(theirs, sizeof theirs, "/proc/%d/ns/%s", tid, kind);
+    return stat(ours, &a) == 0 && stat(theirs, &b) == 0 && a.st_ino == b.st_ino;
+}
+
+/* The oldest ancestor with just so many filters, which the process has inherited from it. 0 if that
+ * came from outside the pid namespace, as a container's processes do; -1 if it is unknown. */
+static long origin_of_filters(long pid, long filters)
+{
+    enum {
+        MOST_ANCESTORS = 1000
+    };
+    long origin = -1;
+    for (int i = 0; i < MOST_ANCESTORS && pid > 0; i++) {
+        char *status = procfs_read(NULL, "/proc/%ld/status", pid);
+        bool same = status && procfs_number(status, "Seccomp_filters", 0) == filters;
+        origin = same ? procfs_number(status, "Tgid", -1) : origin;
+        pid = same ? procfs_number(status, "PPid", -1) : -1;
+        free(status);
+    }
+    return pid == 0 ? 0 : origin;
+}
+
+/* A container's runtime gives the same filter to each process that it starts there. */
+static bool is_in_our_container(pid_t tid)
+{
+    char *ours = procfs_read(NULL, "/proc/self/cgroup");
+    char *theirs = procfs_read(NULL, "/proc/%d/cgroup", tid);
+    bool same = (!ours || (theirs && strcmp(ours, theirs) == 0)) && shares_namespace(tid, "mnt") &&
+                shares_namespace(tid, "pid");
+    free(ours);
+    free(theirs);
+    return same;
+}
+
+static bool shares_our_filters(pid_t tid, long filters)
+{
+    long origin = origin_of_filters(getpid(), filters);
+    return filters > 0 && origin >= 0 && origin == origin_of_filters(tid, filters) &&
+           (origin > 0 || is_in_our_container(tid));
+}
+
+/* Adds the thread's filters to the set. The strictest decides, so each can be tried alone. */
+static bool read_filters(pid_t tid, struct intern *filters)
+{
+    struct sock_filter program[BPF_MAXINSNS];
+    for (long index = 0;; index++) {
+        long length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index, program);
+        if (length < 0)
+            return index > 0 && errno == ENOENT;
+        intern_add(filters, program, (size_t)length * sizeof *program);
+    }
+}
+
+int seccomp_check(const struct tracee *tracee, seccomp_trial *trial, struct failure *why)
+{
+    struct intern filters = {0};
+    long shared = 0; /* the number of filters that was found to be ours */
+    bool strict = false, unknown = false;
+    VEC_EACH (thread, &tracee->threads) {
+        pid_t tid = (*thread)->tid;
+        char *status =
+            (*thread)->state == THREAD_HELD ? procfs_read(NULL, "/proc/%d/status", tid) : NULL;
+        long mode = status ? procfs_number(status, "Seccomp", 0) : 0;
+        long count = status ? procfs_number(status, "Seccomp_filters", -1) : -1;
+        free(status);
+        strict |= mode == SECCOMP_MODE_STRICT;
+        if (mode != SECCOMP_MODE_FILTER || count == shared || read_filters(tid, &filters))
+            continue;
+        if (shares_our_filters(tid, count))
+            shared = count;
+        else
+            unknown = true;
+    }
+
+    int result = strict ? fail(why, EPERM, "it runs in seccomp's strict mode") : 0;
+    if (result == 0 && shared)
+        result = try_filter(NULL, trial, why);
+    for (size_t i = 0; i < filters.entries.count && result == 0; i++) {
+        const struct interned *program = &filters.entries.items[i];
+        struct sock_fprog filter = {(uint16_t)(program->size / sizeof *filter.filter),
+                                    program->bytes};
+        result = try_filter(&filter, trial, why);
+    }
+    intern_clear(&filters);
+    if (result == 0 && unknown)
+        result = fail(why, EACCES, "it has a seccomp filter that cannot be read from here");
+    return result;
+}

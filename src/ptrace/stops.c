@@ -1,0 +1,213 @@
+/* Waits for threads, and decodes each report once.
+ *
+ * Reports are only looked at (WNOWAIT), and vanish when the thread resumes. Taking one would clear
+ * the signal that it holds, which our death would then lose. */
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "ptrace/ignored_signals.h"
+#include "ptrace/internal.h"
+#include "ptrace/new_tasks.h"
+
+static bool peek_report(idtype_t which, pid_t id, siginfo_t *report)
+{
+    report->si_pid = 0;
+    return waitid(which, (id_t)id, report, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+           report->si_pid != 0;
+}
+
+/* The kernel always offers the same threads first, so busy ones would starve the rest. Every few
+ * stops, each thread therefore gets a turn. */
+static bool peek_report_fairly(struct tracer *tracer, siginfo_t *report)
+{
+    const struct map *threads = &tracer->threads;
+    if (threads->count > 1 && tracer->unfair_stops > threads->count / 8) {
+        while (tracer->turn < threads->capacity) {
+            pid_t tid = (pid_t)threads->keys[tracer->turn++];
+            if (tid && thread_find(tracer, tid)->state != THREAD_HELD &&
+                peek_report(P_PID, tid, report))
+                return true;
+        }
+        tracer->turn = tracer->unfair_stops = 0;
+    }
+    if (!peek_report(P_ALL, 0, report))
+        return false;
+    tracer->unfair_stops++;
+    return true;
+}
+
+static bool on_end(struct tracer *tracer, pid_t tid, struct stop *stop)
+{
+    *stop = (struct stop){.kind = STOP_END, .pid = tid};
+    waitpid(tid, &stop->status, __WALL | WNOHANG);
+    struct thread *thread = thread_find(tracer, tid);
+    if (!thread)
+        return true;
+
+    struct tracee *tracee = stop->tracee = thread->tracee;
+    stop->pid = thread->pid;
+    thread_destroy(tracer, thread);
+    if (!tracee || (tracee->mode == TRACEE_DETACHING && tid != stop->pid))
+        return false;
+    VEC_EACH (other, &tracee->threads) {
+        if ((*other)->pid == stop->pid)
+            return false;
+    }
+    return true;
+}
+
+/* A new task that reports before its parent waits until we know whose it is. */
+static void on_stray(struct tracer *tracer, struct thread *thread, pid_t tid, int status)
+{
+    if (status >> 8 != PTRACE_EVENT_STOP) {
+        ptrace(PTRACE_CONT, tid, 0, 0);
+        return;
+    }
+    thread = thread ? thread : thread_create(tracer, tid);
+    thread->group_stopped = (status & 0xff) != SIGTRAP;
+    thread_set_state(thread, THREAD_HELD);
+    thread_consume_report(tid);
+}
+
+static bool on_birth(struct thread *thread, int event, struct stop *stop)
+{
+    unsigned long child;
+    if (ptrace(PTRACE_GETEVENTMSG, thread->tid, 0, &child) < 0)
+        return false;
+    if (event == PTRACE_EVENT_VFORK)
+        thread_set_state(thread, THREAD_IN_VFORK);
+    stop->kind = STOP_FORK;
+    stop->child = new_task_adopt(thread, (pid_t)child);
+    if (!stop->child)
+        thread_resume(thread, 0);
+    return stop->child != NULL;
+}
+
+static bool on_exit_stop(struct thread *thread, struct stop *stop)
+{
+    unsigned long status = 0;
+    ptrace(PTRACE_GETEVENTMSG, thread->tid, 0, &status);
+    stop->status = (int)status;
+    thread->restart = (struct restart){0};
+    thread_set_state(thread, THREAD_EXITING);
+    stop->child = new_task_adopt_unreported(thread);
+    stop->kind = stop->child ? STOP_FORK : STOP_THREAD_EXIT;
+    return true;
+}
+
+static void remember_signal(struct thread *thread, const siginfo_t *signal)
+{
+    int number = thread->last_signal = signal->si_signo;
+    thread->last_was_fault =
+        signal->si_code > 0 && signal->si_code != SI_KERNEL &&
+        (number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE);
+    if (thread->last_was_fault) {
+        thread->last_fault = number;
+        thread->fault_address = (uint64_t)signal->si_addr;
+    }
+}
+
+static bool on_signal(struct thread *thread, struct stop *stop)
+{
+    stop->kind = STOP_SIGNAL;
+    if (ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &stop->signal) < 0)
+        return false;
+    if (stop->signal.si_signo != SIGTRAP || stop->signal.si_code <= 0)
+        restart_on_pause(&thread->restart, thread->pid, thread->tid);
+    remember_signal(thread, &stop->signal);
+    ignored_signal_interrupt_others(thread, &stop->signal);
+    return true;
+}
+
+static bool decode(struct tracer *tracer, const siginfo_t *report, struct stop *stop)
+{
+    pid_t tid = report->si_pid;
+    int status = report->si_status, event = status >> 8;
+    if (report->si_code != CLD_TRAPPED && report->si_code != CLD_STOPPED)
+        return on_end(tracer, tid, stop);
+    if (event == PTRACE_EVENT_EXEC)
+        return new_task_exec(tracer, tid, stop);
+
+    struct thread *thread = thread_find(tracer, tid);
+    if (!thread || !thread->tracee) {
+        on_stray(tracer, thread, tid, status);
+        return false;
+    }
+    *stop = (struct stop){.tracee = thread->tracee, .thread = thread};
+    thread_set_state(thread, THREAD_RUNNING);
+    switch (event) {
+    case PTRACE_EVENT_STOP:
+        thread->group_stopped = (status & 0xff) != SIGTRAP;
+        thread_paused(thread);
+        return false;
+    case PTRACE_EVENT_CLONE:
+    case PTRACE_EVENT_FORK:
+    case PTRACE_EVENT_VFORK:
+        return on_birth(thread, event, stop);
+    case PTRACE_EVENT_EXIT:
+        return on_exit_stop(thread, stop);
+    case 0:
+        if (status != SYSCALL_STOP)
+            return on_signal(thread, stop);
+        restart_on_syscall(&thread->restart, tid);
+        break;
+    default:
+        break;
+    }
+    thread_resume(thread, 0);
+    return false;
+}
+
+static void expire_timeouts(struct tracer *tracer, uint64_t now)
+{
+    if (now < tracer->next_timeout)
+        return;
+    tracer->next_timeout = NEVER;
+    MAP_EACH (slot, &tracer->threads) {
+        struct thread *thread = *(struct thread **)map_value_at(&tracer->threads, slot);
+        uint64_t deadline = restart_deadline(&thread->restart);
+        if (deadline <= now)
+            ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+        else
+            tracer->next_timeout = min_u64(tracer->next_timeout, deadline);
+    }
+}
+
+static bool check_tracees(struct tracer *tracer, uint64_t now, struct stop *stop)
+{
+    VEC_EACH (tracee, &tracer->tracees) {
+        bool gone = (*tracee)->threads.count == 0;
+        if (gone || tracee_check_hold(*tracee, now)) {
+            *stop = (struct stop){.kind = gone ? STOP_GONE : STOP_HELD, .tracee = *tracee};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool tracer_next(struct tracer *tracer, struct stop *stop)
+{
+    uint64_t now = clock_now();
+    expire_timeouts(tracer, now);
+    if (check_tracees(tracer, now, stop))
+        return true;
+    siginfo_t report;
+    if (!peek_report_fairly(tracer, &report))
+        return false;
+    if (!decode(tracer, &report, stop))
+        stop->kind = STOP_ANSWERED;
+    return true;
+}
+
+uint64_t tracer_deadline(const struct tracer *tracer)
+{
+    uint64_t deadline = tracer->next_timeout;
+    VEC_EACH (each, &tracer->tracees) {
+        const struct tracee *tracee = *each;
+        if (tracee->mode == TRACEE_WAITS ||
+            (tracee->mode == TRACEE_HOLDING && tracee->in_state[THREAD_HELD]))
+            deadline = min_u64(deadline, clock_now() + tracee->patience);
+    }
+    return deadline;
+}

@@ -1,0 +1,136 @@
+/* The table of traced threads and address spaces. */
+#include "ptrace/internal.h"
+
+#include <sys/wait.h>
+
+#include "base/clock.h"
+
+struct tracer *tracer_create(bool every_syscall)
+{
+    struct tracer *tracer = xzalloc(1, sizeof *tracer);
+    tracer->threads = MAP_OF(struct thread *);
+    tracer->every_syscall = every_syscall;
+    tracer->next_timeout = NEVER;
+    return tracer;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+    if (!tracer)
+        return;
+    for (size_t i = tracer->tracees.count; i-- > 0;)
+        tracee_destroy(tracer->tracees.items[i]);
+    MAP_EACH (slot, &tracer->threads)
+        free(*(struct thread **)map_value_at(&tracer->threads, slot));
+    map_clear(&tracer->threads);
+    VEC_FREE(&tracer->tracees);
+    free(tracer);
+}
+
+struct tracee *tracee_create(struct tracer *tracer, pid_t pid)
+{
+    struct tracee *tracee = xzalloc(1, sizeof *tracee);
+    *tracee = (struct tracee){.tracer = tracer, .pid = pid, .all_seized = true};
+    VEC_PUSH(&tracer->tracees, tracee);
+    return tracee;
+}
+
+void tracee_destroy(struct tracee *tracee)
+{
+    struct tracer *tracer = tracee->tracer;
+    for (size_t i = tracee->threads.count; i-- > 0;)
+        thread_destroy(tracer, tracee->threads.items[i]);
+    VEC_REMOVE(&tracer->tracees, tracee);
+    VEC_FREE(&tracee->threads);
+    maps_release(&tracee->maps);
+    free(tracee);
+}
+
+struct thread *tracee_thread(const struct tracee *tracee, enum thread_state state)
+{
+    VEC_EACH (thread, &tracee->threads) {
+        if ((*thread)->state == state)
+            return *thread;
+    }
+    return NULL;
+}
+
+pid_t tracee_live_tid(const struct tracee *tracee)
+{
+    for (enum thread_state state = 0; state < THREAD_EXITING; state++) {
+        if (tracee->in_state[state])
+            return tracee_thread(tracee, state)->tid;
+    }
+    return 0;
+}
+
+const struct maps *tracee_maps(struct tracee *tracee)
+{
+    if (tracee->maps_current || tracee->tracer->rescuing)
+        return &tracee->maps;
+    if (maps_read(tracee_live_tid(tracee), &tracee->maps) < 0)
+        maps_release(&tracee->maps);
+    tracee->maps_current = tracee->mode == TRACEE_HELD;
+    return &tracee->maps;
+}
+
+struct thread *thread_find(const struct tracer *tracer, pid_t tid)
+{
+    struct thread **thread = map_find(&tracer->threads, (uint64_t)tid);
+    return thread ? *thread : NULL;
+}
+
+struct thread *thread_create(struct tracer *tracer, pid_t tid)
+{
+    struct thread *thread = xzalloc(1, sizeof *thread);
+    thread->tid = tid;
+    *(struct thread **)map_insert(&tracer->threads, (uint64_t)tid) = thread;
+    return thread;
+}
+
+void thread_join(struct thread *thread, struct tracee *tracee, pid_t pid)
+{
+    VEC_PUSH(&tracee->threads, thread);
+    tracee->in_state[thread->state]++;
+    thread->tracee = tracee;
+    thread->pid = pid;
+}
+
+void thread_destroy(struct tracer *tracer, struct thread *thread)
+{
+    if (thread->tracee) {
+        thread->tracee->in_state[thread->state]--;
+        VEC_REMOVE(&thread->tracee->threads, thread);
+    }
+    map_remove(&tracer->threads, (uint64_t)thread->tid, NULL);
+    free(thread);
+}
+
+void thread_set_state(struct thread *thread, enum thread_state state)
+{
+    if (thread->tracee) {
+        thread->tracee->in_state[thread->state]--;
+        thread->tracee->in_state[state]++;
+    }
+    thread->state = state;
+}
+
+bool tracer_has(pid_t tid)
+{
+    siginfo_t info;
+    return waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+bool thread_has_report(pid_t tid)
+{
+    siginfo_t info = {0};
+    waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL);
+    return info.si_pid != 0;
+}
+
+void thread_consume_report(pid_t tid)
+{
+    /* Without WEXITED, so that a death since we looked is still reported. */
+    siginfo_t info;
+    waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL);
+}

@@ -1,0 +1,88 @@
+#include "runtime/crash.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/wake.h"
+
+#define RESCUE_SECONDS 20
+
+static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+
+static struct {
+    void (*rescue)(void *context);
+    void *context;
+    atomic_int asked; /* the signal that crash_if_asked() will die of */
+    _Alignas(16) char stack[512 * 1024];
+} guard;
+
+static void unblock(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
+static void die(int number)
+{
+    void (*rescue)(void *context) = guard.rescue;
+    void *context = guard.context;
+    crash_guard(NULL, NULL);
+    if (rescue) {
+        /* A rescue that hangs would keep the target stopped. */
+        signal(SIGALRM, SIG_DFL);
+        unblock(SIGALRM);
+        alarm(RESCUE_SECONDS);
+        rescue(context);
+        log_line(LOG_QUIET, "cmemprof-attach: crashed with SIG%s; the target was restored first",
+                 sigabbrev_np(number));
+    }
+    unblock(number);
+    raise(number);
+}
+
+static void on_crash(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    bool sent = info->si_code <= 0 && info->si_pid != getpid();
+    if (!sent && gettid() == getpid()) {
+        die(number);
+        return;
+    }
+    guard.asked = number;
+    wake_main_loop();
+    if (sent)
+        return;
+    for (;;)
+        pause();
+}
+
+void crash_guard(void (*rescue)(void *context), void *context)
+{
+    guard.rescue = rescue;
+    guard.context = context;
+    struct sigaction action = {.sa_handler = SIG_DFL};
+    if (rescue) {
+        sigaltstack(&(stack_t){.ss_sp = guard.stack, .ss_size = sizeof guard.stack}, NULL);
+        action.sa_sigaction = on_crash;
+        action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    }
+    for (size_t i = 0; i < COUNT_OF(CRASHES); i++)
+        sigaction(CRASHES[i], &action, NULL);
+}
+
+void crash_if_asked(void)
+{
+    int number = atomic_exchange(&guard.asked, 0);
+    if (number)
+        die(number);
+}
+
+void crash_remove_signals(sigset_t *set)
+{
+    for (size_t i = 0; i < COUNT_OF(CRASHES); i++)
+        sigdelset(set, CRASHES[i]);
+}

@@ -1,0 +1,68 @@
+#include "runtime/signals.h"
+
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "runtime/crash.h"
+
+static bool is_ignored(int signal)
+{
+    struct sigaction action;
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+int signals_open(struct signals *signals, struct failure *why)
+{
+    sigset_t set;
+    sigfillset(&set);
+    crash_remove_signals(&set);
+    sigdelset(&set, SIGCONT);
+    sigdelset(&set, SIGURG);
+    sigdelset(&set, SIGWINCH);
+    if (is_ignored(SIGHUP)) /* nohup */
+        sigdelset(&set, SIGHUP);
+
+    /* While SIGCHLD is ignored, the kernel reports no stops and keeps no exit status. */
+    signals->children_were_ignored = is_ignored(SIGCHLD);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &set, &signals->inherited_mask);
+    signals->fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    return signals->fd < 0 ? fail_errno(why, "cannot wait for signals") : 0;
+}
+
+bool signals_next(const struct signals *signals, struct signalfd_siginfo *signal)
+{
+    return read(signals->fd, signal, sizeof *signal) == sizeof *signal;
+}
+
+void signals_restore(const struct signals *signals)
+{
+    if (signals->children_were_ignored)
+        signal(SIGCHLD, SIG_IGN);
+    sigprocmask(SIG_SETMASK, &signals->inherited_mask, NULL);
+}
+
+static _Atomic uint64_t echoes_end;
+
+static void quit(int number)
+{
+    if (clock_now() < echoes_end)
+        return;
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void signals_allow_quitting(bool on)
+{
+    echoes_end = clock_now() + SECOND;
+    const int quitting[] = {SIGINT, SIGTERM};
+    for (size_t i = 0; i < COUNT_OF(quitting); i++) {
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, quitting[i]);
+        sigaction(quitting[i], &(struct sigaction){.sa_handler = quit, .sa_flags = SA_RESTART},
+                  NULL);
+        sigprocmask(on ? SIG_UNBLOCK : SIG_BLOCK, &set, NULL);
+    }
+}

@@ -1,0 +1,80 @@
+#include "serve/answers.h"
+
+#include "base/clock.h"
+#include "output/formats/formats.h"
+#include "procfs/procfs.h"
+#include "report/convert.h"
+#include "serve/reply.h"
+#include "serve/symbols.h"
+
+static const struct {
+    encoder *encode;
+    const char *type;
+} ENCODINGS[] = {
+    [SCRAPE_HEAP] = {pprof_encode, REPLY_BINARY},
+    [SCRAPE_ALLOCS] = {pprof_encode, REPLY_BINARY},
+    [SCRAPE_LEGACY] = {legacy_encode, REPLY_TEXT},
+    [SCRAPE_PAGE] = {html_encode, REPLY_HTML},
+};
+
+/* Scrapers insist on Go's four types. Only the page keeps to --type. */
+static void reply_with_profile(const struct scrape *scrape, const struct profile *whole,
+                               struct buffer *encoded)
+{
+    struct profile profile = *whole;
+    struct failure why;
+    profile.time = clock_read(CLOCK_REALTIME);
+    profile.pprof_type_count = min_u64(profile.type_count, PEAK_SPACE);
+    if (scrape->kind != SCRAPE_PAGE)
+        profile.default_type =
+            (scrape->kind == SCRAPE_ALLOCS || profile.type_count <= INUSE_OBJECTS ? ALLOC_SPACE
+                                                                                  : INUSE_SPACE);
+    if (!encoded->count && ENCODINGS[scrape->kind].encode(&profile, encoded, &why) < 0) {
+        encoded->count = 0;
+        reply_error(scrape->request, HTTP_INTERNAL, "%s", why.cause);
+    } else {
+        reply_with(scrape->request, ENCODINGS[scrape->kind].type, encoded->items, encoded->count);
+    }
+}
+
+static void reply_with_difference(const struct answers *answers, const struct scrape *scrape)
+{
+    struct buffer encoded = {0};
+    struct profile *profile = report_profile(answers->reporter, answers->run);
+    convert_subtract(profile, answers->run, scrape->base);
+    reply_with_profile(scrape, profile, &encoded);
+    profile_destroy(profile);
+    VEC_FREE(&encoded);
+}
+
+/* The arguments are parted by NULs, as Go has them. */
+static void reply_with_command(const struct answers *answers, struct evhttp_request *request)
+{
+    size_t size = 0;
+    char *words = procfs_read(&size, "/proc/%d/cmdline", answers->run->processes.items[0].pid);
+    reply_with(request, REPLY_TEXT, words, words && size ? size - (words[size - 1] == '\0') : 0);
+    free(words);
+}
+
+void answers_reply(struct answers *answers, const struct scrape *scrape)
+{
+    if (scrape->kind == SCRAPE_COMMAND) {
+        reply_with_command(answers, scrape->request);
+    } else if (scrape->kind == SCRAPE_SYMBOLS) {
+        symbols_reply(scrape->request, answers->reporter, answers->run);
+    } else if (scrape->base) {
+        reply_with_difference(answers, scrape);
+    } else {
+        if (!answers->profile)
+            answers->profile = report_profile(answers->reporter, answers->run);
+        reply_with_profile(scrape, answers->profile, &answers->encoded[scrape->kind]);
+    }
+}
+
+void answers_release(struct answers *answers)
+{
+    for (size_t i = 0; i < COUNT_OF(answers->encoded); i++)
+        VEC_FREE(&answers->encoded[i]);
+    profile_destroy(answers->profile);
+    run_destroy(answers->run);
+}

@@ -1,0 +1,117 @@
+/* libunwind reads only .eh_frame from another process. So the records are rewritten in that format,
+ * and appear as one more segment of the file, at an address that no process has. */
+#include "symbols/dwarf/debug_frame.h"
+
+#include <dwarf.h>
+
+#include "base/map.h"
+#include "symbols/debug_files/debug_file.h"
+#include "symbols/elf/cursor.h"
+#include "symbols/elf/sections.h"
+
+#define CIE_ID UINT32_MAX
+
+struct rewriter {
+    struct rewritten_frames *frames;
+    struct map cies; /* from an old offset, plus one, to the new */
+};
+
+static void put(struct rewritten_frames *frames, const void *bytes, size_t size)
+{
+    size_t start = frames->bytes.count;
+    for (size_t i = 0; i < size; i++)
+        VEC_PUSH(&frames->bytes, 0);
+    if (size)
+        memcpy(frames->bytes.items + start, bytes, size);
+}
+
+#define PUT(frames, type, ...) put(frames, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}))
+
+static void end_record(struct rewritten_frames *frames, size_t start, struct cursor instructions)
+{
+    put(frames, instructions.bytes, instructions.left);
+    while (frames->bytes.count % sizeof(uint64_t))
+        PUT(frames, uint8_t, DW_CFA_nop);
+    uint32_t length = (uint32_t)(frames->bytes.count - start - sizeof length);
+    memcpy(frames->bytes.items + start, &length, sizeof length);
+}
+
+static void rewrite_cie(struct rewriter *rewriter, uint64_t offset, struct cursor cie)
+{
+    uint8_t version = CURSOR_READ(&cie, uint8_t);
+    bool augmented = cursor_string(&cie)[0];
+    if (version >= 4)
+        cursor_take(&cie, 2); /* sizes of an address and a segment */
+    const uint8_t *factors = cie.bytes;
+    cursor_leb128(&cie, false); /* code alignment */
+    cursor_leb128(&cie, true);  /* data alignment */
+    cursor_leb128(&cie, false); /* the register of the return address */
+    if (cie.failed || augmented)
+        return;
+
+    struct rewritten_frames *frames = rewriter->frames;
+    size_t start = *(size_t *)map_insert(&rewriter->cies, offset + 1) = frames->bytes.count;
+    PUT(frames, uint32_t, 0, 0);
+    PUT(frames, uint8_t, 1, 'z', 'R', 0);
+    put(frames, factors, (size_t)(cie.bytes - factors));
+    PUT(frames, uint8_t, 1, DW_EH_PE_pcrel | DW_EH_PE_sdata8);
+    end_record(frames, start, cie);
+}
+
+static void rewrite_fde(struct rewriter *rewriter, uint64_t cie_offset, struct cursor fde)
+{
+    const size_t *cie = map_find(&rewriter->cies, cie_offset + 1);
+    uint64_t code = CURSOR_READ(&fde, uint64_t), size = CURSOR_READ(&fde, uint64_t);
+    if (!cie || fde.failed || code == 0)
+        return;
+    struct rewritten_frames *frames = rewriter->frames;
+    size_t start = frames->bytes.count;
+    range_index_add(&frames->index, (struct range){code, code + size}, REWRITTEN_FRAMES_AT + start);
+    PUT(frames, uint32_t, 0, (uint32_t)(start + sizeof(uint32_t) - *cie));
+    uint64_t here = REWRITTEN_FRAMES_AT + frames->bytes.count;
+    PUT(frames, uint64_t, code - here, size);
+    PUT(frames, uint8_t, 0); /* no augmentation data */
+    end_record(frames, start, fde);
+}
+
+static void rewrite(struct section section, struct rewritten_frames *frames)
+{
+    struct rewriter rewriter = {frames, MAP_OF(size_t)};
+    struct cursor rest = {0, section.bytes, section.size, !section.bytes};
+    while (!rest.failed && rest.left) {
+        uint64_t offset = rest.address;
+        uint32_t length = CURSOR_READ(&rest, uint32_t);
+        struct cursor record = {0, cursor_take(&rest, length), length, false};
+        record.failed = !record.bytes;
+        uint32_t cie = CURSOR_READ(&record, uint32_t);
+        if (cie == CIE_ID)
+            rewrite_cie(&rewriter, offset, record);
+        else
+            rewrite_fde(&rewriter, cie, record);
+    }
+    map_clear(&rewriter.cies);
+    range_index_seal(&frames->index);
+}
+
+bool debug_frame_find_fde(const struct module *module, uint64_t address, struct elf_fde *fde)
+{
+    struct elf_file *file = module->elf;
+    if (!file->rewritten.ready) {
+        file->rewritten.ready = true;
+        struct debug_file debug = {0};
+        if (!section_exists(file->handle.elf, ".debug_frame"))
+            debug = debug_file_find(module, file->handle.elf, false);
+        rewrite(section_read(debug.elf ? debug.elf : file->handle.elf, ".debug_frame"),
+                &file->rewritten);
+        debug_file_close(&debug);
+    }
+    if (!range_index_find(&file->rewritten.index, address, &fde->address))
+        return false;
+    const uint64_t fields_at = 2 * sizeof(uint32_t);
+    uint64_t fields[2];
+    memcpy(fields, file->rewritten.bytes.items + (fde->address - REWRITTEN_FRAMES_AT) + fields_at,
+           sizeof fields);
+    fde->code.start = fde->address + fields_at + fields[0];
+    fde->code.end = fde->code.start + fields[1];
+    return true;
+}

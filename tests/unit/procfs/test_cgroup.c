@@ -1,0 +1,69 @@
+/* Both versions, on files that stand in for the kernel's. */
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "procfs/cgroup.h"
+
+#include "tests/unit/scratch.h"
+
+static void put(const char *path, const char *text)
+{
+    char *command = xformat("mkdir -p \"$(dirname %s)\" && printf '%s' > %s", path, text, path);
+    assert_int_equal(system(command), 0);
+    free(command);
+}
+
+static void assert_claims_one_kill(struct cgroup *cgroup, const char *path, const char *counters)
+{
+    assert_false(cgroup_claim_oom_kill(cgroup));
+    put(path, counters);
+    cgroup_count_oom_kills(cgroup);
+    assert_true(cgroup_claim_oom_kill(cgroup));
+    assert_false(cgroup_claim_oom_kill(cgroup));
+}
+
+static void test_version_2_is_limited_by_an_ancestor(void **state)
+{
+    (void)state;
+    put("proc/self/mountinfo",
+        "1 0 0:1 / / rw - ext4 /dev/a rw\n2 1 0:2 / sys rw shared:3 - cgroup2 cgroup2 rw\n");
+    put("sys/pod/memory.max", "1000\n");
+    put("sys/pod/memory.current", "900\n");
+    put("sys/pod/memory.stat", "anon 500\nfile 400\ninactive_file 200\nactive_file 100\n");
+    put("sys/pod/app/memory.max", "max\n");
+    put("sys/pod/app/memory.events", "oom 9\noom_kill 2\noom_group_kill 0\n");
+    struct cgroup *cgroup = cgroup_open("proc", "0::/pod/app\n");
+    assert_int_equal(cgroup->limit, 1000);
+    assert_int_equal(cgroup_usage(cgroup), 600);
+    assert_claims_one_kill(cgroup, "sys/pod/app/memory.events", "oom 9\noom_kill 3\n");
+    cgroup_destroy(cgroup);
+}
+
+static void test_version_1_is_found_under_a_containers_mount(void **state)
+{
+    (void)state;
+    put("proc/self/mountinfo",
+        "2 1 0:2 /docker/a cpu rw - cgroup cgroup rw,cpu\n3 1 0:3 /docker/a mem rw - cgroup cgroup "
+        "rw,memory\n4 1 0:4 / two rw - cgroup2 cgroup2 rw\n");
+    put("mem/memory.limit_in_bytes", "2000\n");
+    put("mem/memory.usage_in_bytes", "1500\n");
+    put("mem/memory.stat", "active_file 1\ntotal_inactive_file 300\ntotal_active_file 200\n");
+    put("mem/memory.oom_control", "oom_kill_disable 0\nunder_oom 0\noom_kill 0\n");
+    struct cgroup *cgroup = cgroup_open("proc", "5:cpu:/docker/a\n4:memory:/docker/a\n0::/\n");
+    assert_int_equal(cgroup->limit, 2000);
+    assert_int_equal(cgroup_usage(cgroup), 1000);
+    assert_claims_one_kill(cgroup, "mem/memory.oom_control", "oom_kill_disable 0\noom_kill 1\n");
+    cgroup_destroy(cgroup);
+    assert_null(cgroup_open("proc", "4:memory:/docker/ab\n"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(test_version_2_is_limited_by_an_ancestor, scratch_enter,
+                                        scratch_leave),
+        cmocka_unit_test_setup_teardown(test_version_1_is_found_under_a_containers_mount,
+                                        scratch_enter, scratch_leave),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
