@@ -68,7 +68,11 @@ static enum instruction_kind kind_of(const cs_insn *decoded)
     case X86_INS_HLT:
     case X86_INS_UD0:
     case X86_INS_UD2:
-    case X86_INS_UD2B:
+#if CS_API_MAJOR >= 5
+    case X86_INS_UD1:
+#else
+    case X86_INS_UD2B: /* the older name of ud1 */
+#endif
         return INSTRUCTION_PINNED;
     default:
         break;

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "base/units.h"
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
@@ -18,8 +19,8 @@ static int set_pid(struct options *options, const char *value, struct failure *w
         options->process_name = value;
         return 0;
     }
-    long long pid = value[strspn(value, "0123456789")] ? 0 : strtoll(value, NULL, 10);
-    if (pid <= 0 || pid > INT_MAX)
+    int64_t pid = number_parse(value, INT_MAX);
+    if (pid <= 0)
         return remedy(why, fail(why, EINVAL, "'%.200s' is not a process id", value),
                       "Give a positive number, such as 4312, or the name of the process.");
     options->pid = (pid_t)pid;
@@ -117,8 +118,8 @@ static int add_budget(struct options *options, const char *value, struct failure
 
 static int set_error_status(struct options *options, const char *value, struct failure *why)
 {
-    long status = value[0] && !value[strspn(value, "0123456789")] ? strtol(value, NULL, 10) : -1;
-    if (status < 0 || status > UCHAR_MAX)
+    int64_t status = number_parse(value, UCHAR_MAX);
+    if (status < 0)
         return remedy(why, fail(why, EINVAL, "'%.200s' is not an exit status", value),
                       "Give a number from 0 to 255.");
     options->error_status = (int)status;

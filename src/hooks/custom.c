@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/number.h"
+
 #define MOST_ARGUMENTS 32
 
 static int parse_argument(const char *text, enum role role, uint8_t *number, struct failure *why)
@@ -12,11 +14,11 @@ static int parse_argument(const char *text, enum role role, uint8_t *number, str
     if (!text[0])
         return 0;
     const char *digits = strncmp(text, key, strlen(key)) == 0 ? text + strlen(key) : "";
-    long value = digits[0] && !digits[strspn(digits, "0123456789")] ? strtol(digits, NULL, 10) : -1;
+    int64_t value = number_parse(digits, MOST_ARGUMENTS);
     if (text[1] == ':')
         return remedy(why, fail(why, EINVAL, "a C++ or Rust function needs its mangled name"),
                       "nm lists it.");
-    if (value < (role == ROLE_FREE) || value > MOST_ARGUMENTS)
+    if (value < (role == ROLE_FREE))
         return remedy(why, fail(why, EINVAL, "'%.200s' does not name an argument", text),
                       "Write NAME%sN, where N counts the arguments from 1%s.", key,
                       role == ROLE_FREE ? "" : "; 0 counts only calls");

@@ -7,19 +7,32 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "procfs/file.h"
 #include "runtime/crash.h"
 
 /* The kernel signals a group's members one after the other. */
 #define SIGNAL_WAIT (10 * MILLISECOND)
 #define ANSWER_WAIT_MS 1000
 
-/* It must not keep a pipe open that someone waits to see closed. */
+/* The witness must not keep open a pipe whose reader waits for its end. */
+static void keep_only_stdin(void)
+{
+    id_list descriptors = {0};
+    procfs_list_ids("/proc/self/fd", &descriptors);
+    VEC_EACH (fd, &descriptors) {
+        if (*fd != STDIN_FILENO)
+            close(*fd);
+    }
+    VEC_FREE(&descriptors);
+}
+
+/* For each signal number that comes in on the channel, answers whether that signal is pending. */
 static void report_signals(int channel)
 {
     crash_guard(NULL, NULL);
     prctl(PR_SET_NAME, "signal-witness");
     dup2(channel, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
+    keep_only_stdin();
     for (uint8_t signal; read(STDIN_FILENO, &signal, 1) == 1;) {
         sigset_t set;
         sigemptyset(&set);

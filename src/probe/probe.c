@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "probe/fast/leftovers.h"
+#include "procfs/process.h"
 
 uint64_t probe_original_pc(void *context, uint64_t pc)
 {

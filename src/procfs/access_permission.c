@@ -1,10 +1,13 @@
 #include "procfs/access_permission.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/capability.h>
 #include <sys/stat.h>
 
-#include "procfs/procfs.h"
+#include "base/number.h"
+#include "procfs/file.h"
+#include "procfs/status.h"
 
 #define GAIN_CAPABILITY "Run this with sudo, or with CAP_SYS_PTRACE"
 #define ADD_TO_CONTAINER                                                                           \
@@ -18,40 +21,16 @@ enum yama_scope {
     YAMA_NOBODY,
 };
 
-enum {
-    REAL,
-    EFFECTIVE,
-    SAVED,
-    ID_KINDS
-};
-
 struct credentials {
-    unsigned long uid[ID_KINDS], gid[ID_KINDS];
-    uint64_t permitted, effective;
+    struct status status;
     ino_t user_namespace; /* 0 if we may not see it */
-    bool dumpable, filtered;
+    bool dumpable;
 };
 
 struct parties {
     struct credentials us, target;
-    long yama;
+    uint64_t yama;
 };
-
-static void parse_ids(const char *status, const char *key, unsigned long ids[ID_KINDS])
-{
-    const char *at = procfs_field(status, key);
-    for (int kind = 0; at && kind < ID_KINDS; kind++) {
-        char *end;
-        ids[kind] = strtoul(at, &end, 10);
-        at = end;
-    }
-}
-
-static uint64_t parse_capabilities(const char *status, const char *key)
-{
-    const char *field = procfs_field(status, key);
-    return field ? strtoull(field, NULL, 16) : 0;
-}
 
 static bool stat_in(const char *directory, const char *name, struct stat *file)
 {
@@ -64,29 +43,22 @@ static bool stat_in(const char *directory, const char *name, struct stat *file)
 static bool read_credentials(const char *directory, struct credentials *credentials)
 {
     struct stat file, namespace;
-    char *status =
-        stat_in(directory, "status", &file) ? procfs_read(NULL, "%s/status", directory) : NULL;
-    if (!status)
+    if (!stat_in(directory, "status", &file))
         return false;
+    struct status status = status_read_in("%s", directory);
     *credentials = (struct credentials){
-        .permitted = parse_capabilities(status, "CapPrm"),
-        .effective = parse_capabilities(status, "CapEff"),
+        .status = status,
         .user_namespace = stat_in(directory, "ns/user", &namespace) ? namespace.st_ino : 0,
-        .filtered = procfs_number(status, "Seccomp", 0) != 0,
+        /* Root owns the files of a process that is not dumpable, or whose memory is gone. */
+        .dumpable = file.st_uid == status.uid[ID_EFFECTIVE] || !status.has_memory,
     };
-    parse_ids(status, "Uid", credentials->uid);
-    parse_ids(status, "Gid", credentials->gid);
-    /* Root owns the files of a process that is not dumpable, and of one whose memory is gone. */
-    credentials->dumpable =
-        file.st_uid == credentials->uid[EFFECTIVE] || !procfs_field(status, "VmSize");
-    free(status);
-    return true;
+    return !status.error;
 }
 
 static bool read_parties(const char *proc, const char *thread, struct parties *parties)
 {
     char *scope = procfs_read(NULL, "%s/sys/kernel/yama/ptrace_scope", proc);
-    parties->yama = scope ? strtol(scope, NULL, 10) : YAMA_OFF;
+    parties->yama = number_at(scope, 10); /* YAMA_OFF if there is no such file */
     free(scope);
 
     char *self = xformat("%s/self", proc);
@@ -97,7 +69,7 @@ static bool read_parties(const char *proc, const char *thread, struct parties *p
 
 static bool has_capability(const struct credentials *credentials)
 {
-    return credentials->effective & (UINT64_C(1) << CAP_SYS_PTRACE);
+    return credentials->status.effective_capabilities & (UINT64_C(1) << CAP_SYS_PTRACE);
 }
 
 /* Whoever made a user namespace, as for a rootless container, has every capability in it. */
@@ -108,8 +80,7 @@ static bool may_own_namespace(const struct parties *parties)
 }
 
 /* Finds one of `ids` that is not `ours`. */
-static bool find_other_id(const unsigned long ids[ID_KINDS], unsigned long ours,
-                          unsigned long *other)
+static bool find_other_id(const uint64_t ids[ID_KINDS], uint64_t ours, uint64_t *other)
 {
     for (int kind = 0; kind < ID_KINDS; kind++) {
         *other = ids[kind];
@@ -123,7 +94,7 @@ static bool find_other_id(const unsigned long ids[ID_KINDS], unsigned long ours,
 static int ask_for_capability(const struct parties *parties, int result, const char *alternative,
                               struct failure *why)
 {
-    if (parties->us.uid[EFFECTIVE] == 0)
+    if (parties->us.status.uid[ID_EFFECTIVE] == 0)
         return remedy(why, result, "This process is root without its capabilities. %s",
                       ADD_TO_CONTAINER);
     return remedy(why, result, GAIN_CAPABILITY "%s.", alternative);
@@ -131,23 +102,23 @@ static int ask_for_capability(const struct parties *parties, int result, const c
 
 static int check_owner(const struct parties *parties, struct failure *why)
 {
-    const struct credentials *us = &parties->us, *target = &parties->target;
-    unsigned long other;
+    const struct status *us = &parties->us.status, *target = &parties->target.status;
+    uint64_t other;
     const char *kind;
-    if (find_other_id(target->uid, us->uid[REAL], &other))
+    if (find_other_id(target->uid, us->uid[ID_REAL], &other))
         kind = "user (uid";
-    else if (find_other_id(target->gid, us->gid[REAL], &other))
+    else if (find_other_id(target->gid, us->gid[ID_REAL], &other))
         kind = "group (gid";
     else
         return 0;
 
-    if (us->uid[EFFECTIVE] == 0)
+    if (us->uid[ID_EFFECTIVE] == 0)
         return remedy(why,
                       fail(why, EPERM,
                            "CAP_SYS_PTRACE is missing, which even root needs to trace "
                            "a process that is not its own"),
                       ADD_TO_CONTAINER);
-    return remedy(why, fail(why, EPERM, "it belongs to another %s %lu)", kind, other),
+    return remedy(why, fail(why, EPERM, "it belongs to another %s %" PRIu64 ")", kind, other),
                   GAIN_CAPABILITY ".");
 }
 
@@ -169,7 +140,8 @@ static int check_rules(const struct parties *parties, struct failure *why)
                       "prctl(PR_SET_DUMPABLE, 0)");
         return ask_for_capability(parties, result, "", why);
     }
-    if (parties->target.permitted & ~parties->us.permitted) {
+    if (parties->target.status.permitted_capabilities &
+        ~parties->us.status.permitted_capabilities) {
         result =
             fail(why, EPERM, "it has capabilities that we lack, and CAP_SYS_PTRACE is missing");
         return ask_for_capability(parties, result, "", why);
@@ -204,7 +176,7 @@ int access_permission_explain(const char *proc, const char *thread, struct failu
     if (result < 0)
         return result;
     if (has_capability(&parties.us))
-        return blame_the_rest(parties.us.filtered, why);
+        return blame_the_rest(parties.us.status.seccomp_mode != 0, why);
 
     if (parties.yama == YAMA_DESCENDANTS) {
         result =
@@ -213,7 +185,7 @@ int access_permission_explain(const char *proc, const char *thread, struct failu
                                   ", or after `sudo sysctl kernel.yama.ptrace_scope=0`", why);
     }
     /* Whether root's own process is dumpable cannot be seen. */
-    if (parties.us.uid[EFFECTIVE] == 0)
+    if (parties.us.status.uid[ID_EFFECTIVE] == 0)
         return remedy(why, fail(why, EPERM, "CAP_SYS_PTRACE is missing"), ADD_TO_CONTAINER);
-    return blame_the_rest(parties.us.filtered, why);
+    return blame_the_rest(parties.us.status.seccomp_mode != 0, why);
 }

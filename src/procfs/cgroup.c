@@ -5,13 +5,25 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "procfs/procfs.h"
+#include "base/number.h"
+#include "procfs/file.h"
 
 /* Version 1 shows no limit as the largest number of pages. */
 #define NO_LIMIT (UINT64_C(1) << 60)
 
 /* A victim with much memory takes a while to die. */
 #define LONGEST_DEATH (30 * SECOND)
+
+struct cgroup {
+    char *membership; /* the text of /proc/PID/cgroup that led here */
+    bool is_v1;
+    char *directory;
+    char *limiting;     /* the directory, this or one above, with the lowest limit; or NULL */
+    uint64_t limit;     /* or 0 */
+    long oom_kills;     /* the kernel's count, when it was last read */
+    long unclaimed;     /* kills that no ended process has been matched with */
+    uint64_t last_kill; /* when we noticed it */
+};
 
 static bool lists_memory(const char *words, size_t length)
 {
@@ -66,7 +78,7 @@ static uint64_t number_in(const char *text, const char *key)
 {
     for (const char *line = text; line; line = strchr(line, '\n'), line = line ? line + 1 : NULL) {
         if (strncmp(line, key, strlen(key)) == 0)
-            return strtoull(line + strlen(key), NULL, 10);
+            return number_at(line + strlen(key), 10);
     }
     return 0;
 }
@@ -118,6 +130,16 @@ void cgroup_destroy(struct cgroup *cgroup)
     free(cgroup->directory);
     free(cgroup->limiting);
     free(cgroup);
+}
+
+bool cgroup_matches(const struct cgroup *cgroup, const char *membership)
+{
+    return strcmp(cgroup->membership, membership) == 0;
+}
+
+uint64_t cgroup_limit(const struct cgroup *cgroup)
+{
+    return cgroup->limit;
 }
 
 uint64_t cgroup_usage(const struct cgroup *cgroup)

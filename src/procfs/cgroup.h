@@ -3,23 +3,23 @@
 
 #include "base/common.h"
 
-struct cgroup {
-    char *membership; /* the text of /proc/PID/cgroup that led here */
-    bool is_v1;
-    char *directory;
-    char *limiting; /* the directory, this or one above, with the lowest limit; or NULL */
-    uint64_t limit; /* or 0 */
-    long oom_kills, unclaimed;
-    uint64_t last_kill; /* when we noticed it */
-};
+struct cgroup;
 
-/* NULL if no memory controller is mounted for it. `proc` is where procfs is mounted. */
+/* `membership` is the text of /proc/PID/cgroup, and `proc` is where procfs is mounted. NULL if no
+ * memory controller is mounted for that cgroup. */
 struct cgroup *cgroup_open(const char *proc, const char *membership);
 void cgroup_destroy(struct cgroup *cgroup);
+
+/* Whether the cgroup was opened for this text of /proc/PID/cgroup. */
+bool cgroup_matches(const struct cgroup *cgroup, const char *membership);
+
+/* The lowest memory limit of the cgroup and its ancestors, or 0 if there is none. */
+uint64_t cgroup_limit(const struct cgroup *cgroup);
 
 /* What counts against the limit, without the page cache, which the kernel can take back. */
 uint64_t cgroup_usage(const struct cgroup *cgroup);
 
+/* Reads the kernel's count of OOM kills. Call it regularly, so that each kill gets its time. */
 void cgroup_count_oom_kills(struct cgroup *cgroup);
 
 /* For a member that SIGKILL has just ended: whether the OOM killer has a recent kill there that no

@@ -1,6 +1,5 @@
 #include "procfs/lookup.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,7 +19,7 @@ static bool has_name(pid_t pid, const char *name)
     return found;
 }
 
-char *lookup_describe(const pid_list *pids)
+char *lookup_describe(const id_list *pids)
 {
     char *list = xstring("");
     for (size_t i = 0; i < pids->count && i <= PROCESSES_SHOWN; i++) {
@@ -37,18 +36,17 @@ char *lookup_describe(const pid_list *pids)
 
 int lookup_process(const char *name, pid_t *pid, struct failure *why)
 {
-    pid_list found = {0};
-    DIR *proc = opendir("/proc");
-    if (!proc)
-        return fail_errno(why, "cannot list the processes");
-    for (const struct dirent *entry; (entry = readdir(proc));) {
-        pid_t each = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (each > 0 && each != getpid() && has_name(each, name))
-            VEC_PUSH(&found, each);
+    id_list found = {0};
+    id_list everyone = {0};
+    int result = procfs_list_ids("/proc", &everyone);
+    if (result < 0)
+        return fail(why, -result, "cannot list the processes: %s", strerror(-result));
+    VEC_EACH (each, &everyone) {
+        if (*each != getpid() && has_name(*each, name))
+            VEC_PUSH(&found, *each);
     }
-    closedir(proc);
+    VEC_FREE(&everyone);
 
-    int result = 0;
     char *list = lookup_describe(&found);
     if (found.count == 1)
         *pid = found.items[0];

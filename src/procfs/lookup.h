@@ -1,10 +1,11 @@
 /* Processes by name. */
 #pragma once
 
-#include "procfs/procfs.h"
+#include "base/failure.h"
+#include "procfs/process.h"
 
 /* The one live process, other than ours, that has this name or runs a program of this name. */
 MUST_CHECK int lookup_process(const char *name, pid_t *pid, struct failure *why);
 
 /* "12 (nginx), 13 (nginx) and 5 more", for the caller to free. */
-char *lookup_describe(const pid_list *pids);
+char *lookup_describe(const id_list *pids);

@@ -1,21 +1,23 @@
-/* The list of a process's mappings. Paths point into the file's text, which is parsed in place. */
+/* The file's text is parsed in place, and the mappings' paths point into it. */
+#include "procfs/maps.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "procfs/procfs.h"
+#include "base/number.h"
+#include "procfs/file.h"
 
 #define DELETED " (deleted)"
 #define ESCAPED_NEWLINE "\\012"
 
 /* Reads a number and the separator that must follow it, unless the line ends there. */
-static bool take_number(char **at, int base, char separator, uint64_t *value)
+static bool take_field(char **at, int base, char separator, uint64_t *value)
 {
-    char *end;
-    *value = strtoull(*at, &end, base);
-    if (end == *at || (*end && *end != separator))
+    const char *end = *at;
+    if (!number_take(&end, base, value) || (*end && *end != separator))
         return false;
-    *at = *end ? end + 1 : end;
+    *at += end - *at + (*end != '\0');
     return true;
 }
 
@@ -55,10 +57,10 @@ static bool cut_suffix(char *text, const char *suffix)
 static bool parse_line(char *at, struct mapping *mapping)
 {
     uint64_t major_number, minor_number, inode;
-    if (!take_number(&at, 16, '-', &mapping->range.start) ||
-        !take_number(&at, 16, ' ', &mapping->range.end) || !take_permissions(&at, mapping) ||
-        !take_number(&at, 16, ' ', &mapping->offset) || !take_number(&at, 16, ':', &major_number) ||
-        !take_number(&at, 16, ' ', &minor_number) || !take_number(&at, 10, ' ', &inode))
+    if (!take_field(&at, 16, '-', &mapping->range.start) ||
+        !take_field(&at, 16, ' ', &mapping->range.end) || !take_permissions(&at, mapping) ||
+        !take_field(&at, 16, ' ', &mapping->offset) || !take_field(&at, 16, ':', &major_number) ||
+        !take_field(&at, 16, ' ', &minor_number) || !take_field(&at, 10, ' ', &inode))
         return false;
     mapping->device = makedev(major_number, minor_number);
     mapping->inode = inode;

@@ -1,14 +1,7 @@
 #include "procfs/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <unistd.h>
-
-#include "cpu.h"
 
 size_t memory_read_some(pid_t tid, uint64_t address, void *bytes, size_t size)
 {
@@ -28,41 +21,4 @@ int memory_write(pid_t tid, uint64_t address, const void *bytes, size_t size)
     struct iovec local = {(void *)bytes, size}, remote = {(void *)address, size};
     errno = EFAULT;
     return process_vm_writev(tid, &local, 1, &remote, 1, 0) == (ssize_t)size ? 0 : -errno;
-}
-
-/* Quick, but some kernels refuse it for code. */
-static bool write_through_proc(pid_t tid, uint64_t address, const void *bytes, size_t size)
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/mem", tid);
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool written = pwrite(fd, bytes, size, (off_t)address) == (ssize_t)size;
-    close(fd);
-    return written;
-}
-
-int memory_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
-{
-    if (size > 8 * sizeof(long) && write_through_proc(tid, address, bytes, size))
-        return 0;
-    for (const char *next = bytes; size > 0;) {
-        long word = 0;
-        uint64_t page_end = align_down(address, CPU_PAGE_SIZE) + CPU_PAGE_SIZE;
-        uint64_t at = min_u64(address, page_end - sizeof word);
-        size_t skipped = address - at, count = min_u64(size, sizeof word - skipped);
-        errno = 0;
-        if (count < sizeof word)
-            word = ptrace(PTRACE_PEEKTEXT, tid, at, 0);
-        if (errno)
-            return -errno;
-        memcpy((char *)&word + skipped, next, count);
-        if (ptrace(PTRACE_POKETEXT, tid, at, word) < 0)
-            return -errno;
-        address += count;
-        next += count;
-        size -= count;
-    }
-    return 0;
 }

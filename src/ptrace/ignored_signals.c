@@ -2,34 +2,25 @@
 
 #include <sys/ptrace.h>
 
+#include "procfs/status.h"
+#include "ptrace/internal.h"
+
 /* Each costs a read of /proc. The kernel prefers the main thread, which is listed first. */
 #define MOST_THREADS 64
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 #define IGNORED_BY_DEFAULT (BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH))
 
-static uint64_t signal_set(const char *status, const char *key)
-{
-    const char *digits = status ? procfs_field(status, key) : NULL;
-    return digits ? strtoull(digits, NULL, 16) : 0;
-}
-
 static bool is_ignored(pid_t tid, int signal)
 {
-    char *status = procfs_read(NULL, "/proc/%d/status", tid);
-    uint64_t ignored =
-        signal_set(status, "SigIgn") | (IGNORED_BY_DEFAULT & ~signal_set(status, "SigCgt"));
-    free(status);
-    return ignored & BIT(signal);
+    struct status status = status_read(tid);
+    return (status.ignored_signals | (IGNORED_BY_DEFAULT & ~status.caught_signals)) & BIT(signal);
 }
 
 static bool may_be_woken(pid_t tid, int signal)
 {
-    char *status = procfs_read(NULL, "/proc/%d/status", tid);
-    const char *state = status ? procfs_field(status, "State") : NULL;
-    bool woken = state && *state == 'R' && !(signal_set(status, "SigBlk") & BIT(signal));
-    free(status);
-    return woken;
+    struct status status = status_read(tid);
+    return status.state == 'R' && !(status.blocked_signals & BIT(signal));
 }
 
 void ignored_signal_interrupt_others(const struct thread *taker, const siginfo_t *signal)

@@ -28,11 +28,17 @@ static struct thread *choose_thread(const struct tracee *tracee)
  * when the thread resumes. */
 static void abort_rseq(pid_t tid, struct registers *registers)
 {
-    struct __ptrace_rseq_configuration area;
+    /* PTRACE_GET_RSEQ_CONFIGURATION and its result, which the headers of Debian 11 lack. */
+    enum {
+        GET_RSEQ_CONFIGURATION = 0x420f
+    };
+    struct {
+        uint64_t rseq_abi_pointer;
+        uint32_t rseq_abi_size, signature, flags, padding;
+    } area;
     uint64_t address;
     struct rseq_cs section;
-    if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid, sizeof area, &area) > 0 &&
-        area.rseq_abi_pointer &&
+    if (ptrace((int)GET_RSEQ_CONFIGURATION, tid, sizeof area, &area) > 0 && area.rseq_abi_pointer &&
         memory_read(tid, area.rseq_abi_pointer + offsetof(struct rseq, rseq_cs), &address,
                     sizeof address) == 0 &&
         address && memory_read(tid, address, &section, sizeof section) == 0 &&

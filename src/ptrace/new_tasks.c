@@ -64,7 +64,7 @@ struct tracee *new_task_adopt_unreported(struct thread *parent)
         return NULL;
 
     struct tracee *adopted = NULL;
-    pid_list children = {0};
+    id_list children = {0};
     procfs_children(parent->pid, &children);
     VEC_EACH (pid, &children) {
         const struct thread *known = thread_find(parent->tracee->tracer, *pid);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "procfs/memory.h"
+#include "ptrace/poke.h"
 
 static int fail_to_write(struct failure *why, int result, uint64_t address)
 {

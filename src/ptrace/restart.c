@@ -14,6 +14,11 @@
 /* The kernel's own code for "restart, unless a signal handler runs: then EINTR". */
 #define ERESTARTNOHAND 514
 
+/* Debian 11's headers lack it. New system calls have the same number on every CPU. */
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
+
 /* One thread can be woken for a signal that another then takes. The first returns EINTR with no
  * stop, unless we follow its system calls. */
 #define WARY_CALLS 32

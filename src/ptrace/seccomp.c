@@ -14,6 +14,9 @@
 #include <unistd.h>
 
 #include "base/intern.h"
+#include "procfs/file.h"
+#include "procfs/status.h"
+#include "ptrace/internal.h"
 
 struct outcome {
     const char *volatile doing;
@@ -66,18 +69,17 @@ static bool shares_namespace(pid_t tid, const char *kind)
 
 /* The oldest ancestor with just so many filters, which the process has inherited from it. 0 if that
  * came from outside the pid namespace, as a container's processes do; -1 if it is unknown. */
-static long origin_of_filters(long pid, long filters)
+static pid_t origin_of_filters(pid_t pid, uint64_t filters)
 {
     enum {
         MOST_ANCESTORS = 1000
     };
-    long origin = -1;
+    pid_t origin = -1;
     for (int i = 0; i < MOST_ANCESTORS && pid > 0; i++) {
-        char *status = procfs_read(NULL, "/proc/%ld/status", pid);
-        bool same = status && procfs_number(status, "Seccomp_filters", 0) == filters;
-        origin = same ? procfs_number(status, "Tgid", -1) : origin;
-        pid = same ? procfs_number(status, "PPid", -1) : -1;
-        free(status);
+        struct status status = status_read(pid);
+        bool same = !status.error && status.seccomp_filters == filters;
+        origin = same ? status.pid : origin;
+        pid = same ? status.parent : -1;
     }
     return pid == 0 ? 0 : origin;
 }
@@ -94,9 +96,9 @@ static bool is_in_our_container(pid_t tid)
     return same;
 }
 
-static bool shares_our_filters(pid_t tid, long filters)
+static bool shares_our_filters(pid_t tid, uint64_t filters)
 {
-    long origin = origin_of_filters(getpid(), filters);
+    pid_t origin = origin_of_filters(getpid(), filters);
     return filters > 0 && origin >= 0 && origin == origin_of_filters(tid, filters) &&
            (origin > 0 || is_in_our_container(tid));
 }
@@ -116,17 +118,17 @@ static bool read_filters(pid_t tid, struct intern *filters)
 int seccomp_check(const struct tracee *tracee, seccomp_trial *trial, struct failure *why)
 {
     struct intern filters = {0};
-    long shared = 0; /* the number of filters that was found to be ours */
+    uint64_t shared = 0; /* the number of filters that was found to be ours */
     bool strict = false, unknown = false;
     VEC_EACH (thread, &tracee->threads) {
         pid_t tid = (*thread)->tid;
-        char *status =
-            (*thread)->state == THREAD_HELD ? procfs_read(NULL, "/proc/%d/status", tid) : NULL;
-        long mode = status ? procfs_number(status, "Seccomp", 0) : 0;
-        long count = status ? procfs_number(status, "Seccomp_filters", -1) : -1;
-        free(status);
-        strict |= mode == SECCOMP_MODE_STRICT;
-        if (mode != SECCOMP_MODE_FILTER || count == shared || read_filters(tid, &filters))
+        if ((*thread)->state != THREAD_HELD)
+            continue;
+        struct status status = status_read(tid);
+        uint64_t count = status.seccomp_filters;
+        strict |= status.seccomp_mode == SECCOMP_MODE_STRICT;
+        if (status.seccomp_mode != SECCOMP_MODE_FILTER || (shared && count == shared) ||
+            read_filters(tid, &filters))
             continue;
         if (shares_our_filters(tid, count))
             shared = count;

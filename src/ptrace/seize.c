@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "procfs/process.h"
+#include "procfs/status.h"
 #include "ptrace/internal.h"
 
 /* Without TRACESYSGOOD, our death at a system call stop would send the thread SIGTRAP. */
@@ -14,11 +16,8 @@
 
 static bool has_ended(pid_t tid)
 {
-    char *status = procfs_read(NULL, "/proc/%d/status", tid);
-    const char *state = status ? procfs_field(status, "State") : NULL;
-    bool ended = !state || *state == 'Z' || *state == 'X';
-    free(status);
-    return ended;
+    struct status status = status_read(tid);
+    return !status_is_alive(&status);
 }
 
 /* Returns 1, 0 if the thread has ended, or -errno. */
@@ -38,7 +37,7 @@ static int seize_thread(struct tracee *tracee, pid_t pid, pid_t tid)
 
 static int seize_process(struct tracee *tracee, pid_t pid)
 {
-    pid_list tids = {0};
+    id_list tids = {0};
     int seized = 0, result = procfs_threads(pid, &tids) < 0 ? -ESRCH : 0;
     for (size_t i = 0; i < tids.count && result >= 0; i++) {
         if (thread_find(tracee->tracer, tids.items[i]))
@@ -53,7 +52,7 @@ static int seize_process(struct tracee *tracee, pid_t pid)
 /* A child made with CLONE_VM runs the same code, so it would meet our breakpoints too. */
 static int seize_guests(struct tracee *tracee)
 {
-    pid_list children = {0};
+    id_list children = {0};
     int result = 0;
     procfs_children(tracee->pid, &children);
     for (size_t i = 0; i < children.count && (result >= 0 || result == -ESRCH); i++) {

@@ -7,8 +7,10 @@
 
 #include <signal.h>
 
+#include "base/failure.h"
 #include "base/map.h"
-#include "procfs/procfs.h"
+#include "procfs/maps.h"
+#include "procfs/process.h"
 #include "ptrace/restart.h"
 
 enum thread_state {

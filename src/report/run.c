@@ -4,14 +4,15 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/signal_name.h"
+
 struct ending_text ending_text(struct ending ending)
 {
     struct ending_text result = {"was still running"};
     int signal = WTERMSIG(ending.status);
-    const char *name = sigabbrev_np(signal);
     if (ending.known && WIFSIGNALED(ending.status))
-        snprintf(result.text, sizeof result.text, "was killed by signal %d (SIG%s)%s", signal,
-                 name ? name : "RT",
+        snprintf(result.text, sizeof result.text, "was killed by signal %d (%s)%s", signal,
+                 signal_name(signal),
                  ending.by_oom_killer       ? " from the OOM killer"
                  : WCOREDUMP(ending.status) ? ", and dumped core"
                                             : "");

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/signal_name.h"
 #include "base/wake.h"
 
 #define RESCUE_SECONDS 20
@@ -37,8 +38,8 @@ static void die(int number)
         unblock(SIGALRM);
         alarm(RESCUE_SECONDS);
         rescue(context);
-        log_line(LOG_QUIET, "cmemprof-attach: crashed with SIG%s; the target was restored first",
-                 sigabbrev_np(number));
+        log_line(LOG_QUIET, "cmemprof-attach: crashed with %s; the target was restored first",
+                 signal_name(number));
     }
     unblock(number);
     raise(number);

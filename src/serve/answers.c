@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "output/formats/formats.h"
-#include "procfs/procfs.h"
+#include "procfs/file.h"
 #include "report/convert.h"
 #include "serve/reply.h"
 #include "serve/symbols.h"

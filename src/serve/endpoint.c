@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/number.h"
 
 #define LOOPBACK_NET 127
 
@@ -26,9 +27,8 @@ static bool parse_host(const char *text, size_t length, union endpoint *endpoint
 int endpoint_parse(const char *text, union endpoint *endpoint, struct failure *why)
 {
     const char *colon = strrchr(text, ':'), *digits = colon ? colon + 1 : text;
-    long port = digits[0] && !digits[strspn(digits, "0123456789")] ? strtol(digits, NULL, 10) : -1;
-    if (port < 0 || port > UINT16_MAX ||
-        !parse_host(text, colon ? (size_t)(colon - text) : 0, endpoint))
+    int64_t port = number_parse(digits, UINT16_MAX);
+    if (port < 0 || !parse_host(text, colon ? (size_t)(colon - text) : 0, endpoint))
         return remedy(why, fail(why, EINVAL, "'%.200s' is not [HOST:]PORT", text),
                       "Write it like 6060, 10.0.0.5:6060, 0.0.0.0:6060 or [::1]:6060. Port 0 picks "
                       "a free one.");

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
+#include "base/number.h"
 #include "serve/reply.h"
 
 static char *words_of(struct evhttp_request *request)
@@ -24,7 +25,7 @@ void symbols_reply(struct evhttp_request *request, struct reporter *reporter, co
     VEC(uint64_t) addresses = {0};
     char *words = words_of(request);
     for (char *rest = words, *word; (word = strsep(&rest, "+"));)
-        VEC_PUSH(&addresses, strtoull(word, NULL, 0));
+        VEC_PUSH(&addresses, number_at(word, 0));
     struct profile *named = report_addresses(reporter, run, addresses.items, addresses.count);
 
     /* pprof asks only whether this is 0. */

@@ -7,6 +7,7 @@
 #include "probe/expectations.h"
 #include "procfs/access.h"
 #include "procfs/lookup.h"
+#include "procfs/status.h"
 #include "session/dry_run.h"
 #include "session/parts.h"
 
@@ -43,7 +44,7 @@ int session_check(struct session *session, pid_t *pid)
 /* Reads the process's files while it still runs. Returns a live thread. */
 static pid_t survey(struct probe *probe, pid_t pid)
 {
-    pid_list tids = {0};
+    id_list tids = {0};
     struct maps maps = {0};
     pid_t tid = pid;
     if (procfs_threads(pid, &tids) == 0) {
@@ -61,10 +62,7 @@ static pid_t survey(struct probe *probe, pid_t pid)
 /* A filter can be read only from a thread that is stopped. */
 static bool must_stop_to_check(const struct probe *probe, pid_t tid)
 {
-    char *status = procfs_read(NULL, "/proc/%d/status", tid);
-    bool filtered = procfs_number(status, "Seccomp", 0) != 0;
-    free(status);
-    return filtered && probe->setup->kind->check_process;
+    return status_read(tid).seccomp_mode && probe->setup->kind->check_process;
 }
 
 static void await(struct session *session, struct process *process)
@@ -109,7 +107,7 @@ static void seize_child(struct session *session, pid_t pid)
 static void seize_descendants(struct session *session)
 {
     for (size_t parent = 0; parent < session->processes.count; parent++) {
-        pid_list children = {0};
+        id_list children = {0};
         procfs_children(session->processes.items[parent]->record.pid, &children);
         VEC_EACH (pid, &children) {
             if (*pid == getpid() || tracer_has(*pid))
@@ -175,7 +173,7 @@ void session_begin(struct session *session, pid_t pid)
 
 static void point_out_children(pid_t pid)
 {
-    pid_list children = {0};
+    id_list children = {0};
     procfs_children(pid, &children);
     char *list = lookup_describe(&children);
     if (children.count)

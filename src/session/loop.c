@@ -6,6 +6,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/signal_name.h"
 #include "runtime/crash.h"
 #include "session/parts.h"
 
@@ -50,9 +51,8 @@ static void on_own_signal(struct session *session, const struct signalfd_siginfo
         session_write_now(session, OCCASION_REQUEST, NULL);
     if (signal->ssi_signo == SIGCHLD || signal->ssi_signo == SIGUSR1)
         return;
-    const char *name = sigabbrev_np((int)signal->ssi_signo);
     if (!command_on_signal(&session->command, signal) || !session->options->launches)
-        session_leave(session, "the profiler got SIG%s", name ? name : "RT");
+        session_leave(session, "the profiler got %s", signal_name((int)signal->ssi_signo));
 }
 
 static void on_deadline(struct session *session)

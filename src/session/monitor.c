@@ -39,7 +39,7 @@ struct cgroup *monitor_find_cgroup(struct monitor *monitor, pid_t tid, bool is_t
     char *membership = procfs_read(NULL, "/proc/%d/cgroup", tid);
     struct cgroup *found = NULL;
     VEC_EACH (known, &monitor->cgroups) {
-        if (membership && strcmp((*known)->membership, membership) == 0)
+        if (membership && cgroup_matches(*known, membership))
             found = *known;
     }
     if (!found && membership && (found = cgroup_open("/proc", membership)))
@@ -87,7 +87,8 @@ static void show_progress(const struct monitor *monitor, uint64_t time, struct r
 
 static bool watches_cgroup(const struct monitor *monitor)
 {
-    return !monitor->options->dump_above.bytes && monitor->watched && monitor->watched->limit;
+    return !monitor->options->dump_above.bytes && monitor->watched &&
+           cgroup_limit(monitor->watched);
 }
 
 static uint64_t choose_threshold(const struct monitor *monitor, uint64_t used)
@@ -98,7 +99,7 @@ static uint64_t choose_threshold(const struct monitor *monitor, uint64_t used)
     if (!watches_cgroup(monitor) && given.percent == 0)
         return NEVER;
     uint64_t limit = watches_cgroup(monitor)
-                         ? monitor->watched->limit
+                         ? cgroup_limit(monitor->watched)
                          : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
     uint64_t threshold =
         (uint64_t)((double)limit * (given.percent > 0 ? given.percent : DEFAULT_PERCENT) / 100);
@@ -123,7 +124,7 @@ static char *check_threshold(struct monitor *monitor, uint64_t time, struct resi
     if (!watches_cgroup(monitor))
         return xformat("its RSS has reached %s", units_size((double)used).text);
     return xformat("its cgroup has used %s of %s", units_size((double)used).text,
-                   units_size((double)monitor->watched->limit).text);
+                   units_size((double)cgroup_limit(monitor->watched)).text);
 }
 
 char *monitor_tick(struct monitor *monitor, const struct tracer *tracer, uint64_t time)

@@ -1,7 +1,8 @@
 /* Finds the very file behind a mapping, which may be deleted, replaced or in a container. */
 #pragma once
 
-#include "procfs/procfs.h"
+#include "base/failure.h"
+#include "procfs/maps.h"
 
 /* Returns a descriptor of a regular file, or -errno. */
 int module_open_file(pid_t tid, const struct maps *maps, const struct mapping *mapping,

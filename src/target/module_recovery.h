@@ -2,7 +2,7 @@
  * its exported symbols, its unwind tables and its build id. */
 #pragma once
 
-#include "procfs/procfs.h"
+#include "procfs/maps.h"
 #include "symbols/elf/elf_file.h"
 
 MUST_CHECK int module_recover(pid_t tid, const struct maps *maps, const struct mapping *mapping,

@@ -10,8 +10,9 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "cpu.h"
 #include "procfs/memory.h"
+#include "procfs/process.h"
+#include "procfs/status.h"
 #include "target/module_file.h"
 #include "target/module_recovery.h"
 
@@ -135,7 +136,7 @@ static int find_bias(struct module *module, struct failure *why)
     size_t count;
     const struct elf_segment *segment = elf_file_segments(module->elf, &count);
     for (; count > 0; count--, segment++) {
-        struct range in_file = {align_down(segment->offset, CPU_PAGE_SIZE),
+        struct range in_file = {align_down(segment->offset, (uint64_t)getpagesize()),
                                 segment->offset + segment->file_size};
         if (segment->executable && range_has(in_file, module->file_offset)) {
             module->bias =
@@ -202,14 +203,9 @@ const struct module *module_store_get(struct module_store *store, pid_t tid,
 
 const struct module *module_store_jit(struct module_store *store, pid_t tid)
 {
-    /* The process names the file by its pid in its own namespace, which is listed last. */
-    char *status = procfs_read(NULL, "/proc/%d/status", tid);
-    const char *pids = procfs_field(status, "NStgid");
-    long pid = tid;
-    for (char *end; pids && *pids != '\n' && *pids; pids = end > pids ? end : NULL)
-        pid = strtol(pids, &end, 10);
-    free(status);
-    struct module jit = {xformat("/tmp/perf-%ld.map", pid), .is_jit = true,
+    /* The process names its perf map by the pid that it has in its own namespace. */
+    pid_t pid = status_read(tid).namespace_pid;
+    struct module jit = {xformat("/tmp/perf-%d.map", pid ? pid : tid), .is_jit = true,
                          .origin = origin_of(store, tid)};
     return keep_module(store, (struct stored_module){jit, 0});
 }

@@ -1,7 +1,7 @@
 /* Every module that was seen in a run. They are kept, so that frames can be named at the end. */
 #pragma once
 
-#include "procfs/procfs.h"
+#include "procfs/maps.h"
 #include "symbols/module.h"
 
 struct module_store;

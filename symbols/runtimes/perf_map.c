@@ -4,17 +4,18 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/number.h"
 
 /* Of a longer file the end is read, which has the newest code. */
 #define MOST_BYTES (UINT64_C(64) << 20)
 
 /* The lowest value wins among equal ranges, so a value counts back from the end. */
-static void index_line(struct perf_map *map, char *line)
+static void index_line(struct perf_map *map, const char *line)
 {
-    char *after_start, *after_size;
-    uint64_t start = strtoull(line, &after_start, 16),
-             size = strtoull(after_start, &after_size, 16);
-    if (after_size > after_start && after_size[0] == ' ' && after_size[1] && start + size > start)
+    const char *after_size = line;
+    uint64_t start, size;
+    if (number_take(&after_size, 16, &start) && number_take(&after_size, 16, &size) &&
+        after_size[0] == ' ' && after_size[1] && start + size > start)
         range_index_add(&map->index, (struct range){start, start + size},
                         MOST_BYTES - (uint64_t)(after_size + 1 - map->text));
 }

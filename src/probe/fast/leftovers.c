@@ -8,6 +8,7 @@
 #include "probe/fast/slots.h"
 #include "probe/slack.h"
 #include "procfs/memory.h"
+#include "ptrace/poke.h"
 #include "ptrace/resume_points.h"
 
 static void restore(pid_t tid, uint64_t address, const void *original, size_t size)

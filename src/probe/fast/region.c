@@ -10,7 +10,9 @@
 #include "probe/fast/mappings.h"
 #include "probe/slack.h"
 #include "procfs/memory.h"
+#include "procfs/status.h"
 #include "ptrace/descriptor.h"
+#include "ptrace/poke.h"
 #include "ptrace/resume_points.h"
 
 #define USE_TRAP "--breakpoints trap makes no system call in it, but is very slow."
@@ -104,9 +106,7 @@ static uint32_t wanted_levels(const struct probe *probe)
     pid_t tid = tracee_live_tid(probe->tracee);
     struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
     prlimit(tid, RLIMIT_AS, NULL, &space);
-    char *status = procfs_read(NULL, "/proc/%d/status", tid);
-    bool locks = status && procfs_number(status, "VmLck", 0) > 0;
-    free(status);
+    bool locks = status_read(tid).locked > 0;
     return locks || space.rlim_cur != RLIM_INFINITY ? THRIFTY_LEVELS : TABLE_MOST_LEVELS;
 }
 

@@ -5,6 +5,7 @@
 
 #include "arch/thunk.h"
 #include "procfs/memory.h"
+#include "ptrace/poke.h"
 
 #define THUNK_AT 64
 

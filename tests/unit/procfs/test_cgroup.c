@@ -33,7 +33,7 @@ static void test_version_2_is_limited_by_an_ancestor(void **state)
     put("sys/pod/app/memory.max", "max\n");
     put("sys/pod/app/memory.events", "oom 9\noom_kill 2\noom_group_kill 0\n");
     struct cgroup *cgroup = cgroup_open("proc", "0::/pod/app\n");
-    assert_int_equal(cgroup->limit, 1000);
+    assert_int_equal(cgroup_limit(cgroup), 1000);
     assert_int_equal(cgroup_usage(cgroup), 600);
     assert_claims_one_kill(cgroup, "sys/pod/app/memory.events", "oom 9\noom_kill 3\n");
     cgroup_destroy(cgroup);
@@ -50,7 +50,7 @@ static void test_version_1_is_found_under_a_containers_mount(void **state)
     put("mem/memory.stat", "active_file 1\ntotal_inactive_file 300\ntotal_active_file 200\n");
     put("mem/memory.oom_control", "oom_kill_disable 0\nunder_oom 0\noom_kill 0\n");
     struct cgroup *cgroup = cgroup_open("proc", "5:cpu:/docker/a\n4:memory:/docker/a\n0::/\n");
-    assert_int_equal(cgroup->limit, 2000);
+    assert_int_equal(cgroup_limit(cgroup), 2000);
     assert_int_equal(cgroup_usage(cgroup), 1000);
     assert_claims_one_kill(cgroup, "mem/memory.oom_control", "oom_kill_disable 0\noom_kill 1\n");
     cgroup_destroy(cgroup);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/failure.h" /* before cmocka makes fail a macro */
-#include "procfs/procfs.h"
+#include "procfs/maps.h"
 #include "tests/unit/unit.h"
 
 static struct maps parse(const char *text)

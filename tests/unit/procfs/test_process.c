@@ -9,25 +9,14 @@
 
 #include "base/failure.h" /* before cmocka makes fail a macro */
 #include "procfs/access.h"
-#include "procfs/procfs.h"
+#include "procfs/process.h"
+#include "procfs/status.h"
 #include "tests/unit/unit.h"
 
 static void assert_text_and_free(char *text, const char *expected)
 {
     assert_string_equal(text, expected);
     free(text);
-}
-
-static void test_field_matches_a_whole_key_at_the_start_of_a_line(void **state)
-{
-    (void)state;
-    const char *text = "Name:\tPid: 1\nTracerPid:\t2\nPidfd:\t3\nPid: \t-4\nEmpty:\n5\n";
-    assert_int_equal(procfs_number(text, "Pid", 0), -4);
-    assert_int_equal(procfs_number(text, "Name", 9), 9);
-    assert_int_equal(procfs_number(text, "Empty", 9), 9);
-    assert_int_equal(procfs_number(NULL, "Pid", 9), 9);
-    assert_ptr_equal(procfs_field(text, "Name"), text + 6);
-    assert_null(procfs_field(text, "Tracer"));
 }
 
 static void test_failed_read_sets_errno(void **state)
@@ -51,7 +40,7 @@ static void test_auxv_agrees_with_libc(void **state)
 static void test_missing_process_gives_empty_answers(void **state)
 {
     (void)state;
-    pid_list ids = {0};
+    id_list ids = {0};
     assert_int_equal(procfs_threads(INT_MAX, &ids), -ESRCH);
     procfs_children(INT_MAX, &ids);
     assert_int_equal(ids.count, 0);
@@ -76,7 +65,7 @@ static void test_child_is_listed_with_its_name_and_arguments(void **state)
         _exit(1);
     }
     waitpid(child, NULL, WUNTRACED);
-    pid_list children = {0};
+    id_list children = {0};
     procfs_children(getpid(), &children);
     char *name = procfs_name(child), *command = procfs_command(child);
     end_child(child);
@@ -91,9 +80,7 @@ static void test_child_is_listed_with_its_name_and_arguments(void **state)
 static void *stop_after_main_thread(void *unused)
 {
     for (bool exited = false; !exited; usleep(1000)) {
-        char *status = procfs_read(NULL, "/proc/self/status");
-        exited = *procfs_field(status, "State") == 'Z';
-        free(status);
+        exited = status_read(getpid()).state == 'Z';
     }
     raise(SIGSTOP);
     return unused;
@@ -111,7 +98,7 @@ static void test_process_is_still_known_after_its_main_thread_exits(void **state
         pthread_exit(NULL);
     }
     waitpid(child, NULL, WUNTRACED);
-    pid_list tids = {0};
+    id_list tids = {0};
     assert_int_equal(procfs_threads(child, &tids), 0);
     assert_int_equal(tids.count, 2);
     char *own_command = procfs_command(getpid());
@@ -129,7 +116,6 @@ static void test_process_is_still_known_after_its_main_thread_exits(void **state
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_field_matches_a_whole_key_at_the_start_of_a_line),
         cmocka_unit_test(test_failed_read_sets_errno),
         cmocka_unit_test(test_auxv_agrees_with_libc),
         cmocka_unit_test(test_missing_process_gives_empty_answers),

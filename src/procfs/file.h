@@ -1,0 +1,14 @@
+/* Reading the files and directories of /proc and /sys. */
+#pragma once
+
+#include "base/vec.h"
+
+/* The whole of a file of unknown size, NUL-terminated, for the caller to free; or NULL with errno
+ * set. `size` may be NULL. */
+char *procfs_read(size_t *size, const char *path_format, ...) PRINTF_LIKE(2, 3);
+
+/* Ids of processes, threads or descriptors. */
+typedef VEC(int) id_list;
+
+/* Appends the entries of a directory whose names are numbers. Returns 0 or -errno. */
+int procfs_list_ids(const char *directory, id_list *ids);

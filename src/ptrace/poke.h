@@ -1,0 +1,10 @@
+/* Writing to any memory of a traced process, read-only code included. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/common.h"
+
+/* `tid` must be in a ptrace stop. Up to 8 bytes within a page are written at once, so our death
+ * cannot tear them. Returns 0 or -errno. */
+MUST_CHECK int memory_poke(pid_t tid, uint64_t address, const void *bytes, size_t size);
