@@ -1,8 +1,11 @@
-# Bash completion for cmemprof-attach. The options come from its --help.
+# Bash completion for cmemprof-attach. The options and the sample types come from its --help.
+
+_cmemprof_attach_types() {
+    "$1" --help | sed -n '/^Sample types:/,/^$/s/^  //p'
+}
 
 _cmemprof_attach() {
     local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} at choices
-    local types="inuse_space inuse_objects alloc_space alloc_objects peak_space"
     for ((at = 1; at < COMP_CWORD; at++)); do
         [[ ${COMP_WORDS[at]} == -- ]] || continue
         if declare -F _command_offset >/dev/null; then
@@ -15,9 +18,9 @@ _cmemprof_attach() {
     case $option in
     -p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
     -r | --rate) choices="auto 1 4K 64K 512K" ;;
-    --type) choices=$types ;;
+    --type) choices=$(_cmemprof_attach_types "$1") ;;
     --fail-above)
-        choices="${types// /= }="
+        choices=$(_cmemprof_attach_types "$1" | sed 's/$/=/')
         compopt -o nospace 2>/dev/null
         ;;
     --breakpoints) choices="fast trap" ;;

@@ -11,6 +11,12 @@ struct profile *profile_create(void)
     return profile;
 }
 
+void profile_sample_release(struct profile_sample *sample)
+{
+    free(sample->stack.locations);
+    free(sample->values);
+}
+
 void profile_destroy(struct profile *profile)
 {
     if (!profile)
@@ -18,13 +24,17 @@ void profile_destroy(struct profile *profile)
     VEC_EACH (location, &profile->locations)
         free(location->lines);
     VEC_EACH (sample, &profile->samples)
-        free(sample->locations);
-    VEC_EACH (process, &profile->facts.processes)
+        profile_sample_release(sample);
+    VEC_EACH (process, &profile->processes) {
+        process_info_release(&process->info);
+        free(process->totals);
         free(process->crash_stack.locations);
-    VEC_FREE(&profile->facts.processes);
-    VEC_FREE(&profile->facts.verdicts);
-    VEC_FREE(&profile->facts.timeline);
-    VEC_FREE(&profile->facts.warnings);
+    }
+    run_info_release(&profile->run);
+    free(profile->totals);
+    VEC_FREE(&profile->types);
+    VEC_FREE(&profile->processes);
+    VEC_FREE(&profile->verdicts);
     intern_clear(&profile->strings);
     intern_clear(&profile->functions);
     VEC_FREE(&profile->mappings);
@@ -53,16 +63,21 @@ static size_t printable_length(const unsigned char *text)
     return code >= lowest[length] && code <= 0x10ffff && !surrogate ? length : 0;
 }
 
-string_id profile_add_string(struct profile *profile, const char *text)
+static char *make_printable(char *text)
 {
-    char *clean = xstring(text);
-    for (char *at = clean; *at;) {
+    for (char *at = text; *at;) {
         size_t length = printable_length((const unsigned char *)at);
         if (length)
             at += length;
         else
             *at++ = '?';
     }
+    return text;
+}
+
+string_id profile_add_string(struct profile *profile, const char *text)
+{
+    char *clean = make_printable(xstring(text));
     size_t id = intern_add(&profile->strings, clean, strlen(clean));
     free(clean);
     return (string_id)id;
@@ -81,4 +96,64 @@ void profile_add_comment(struct profile *profile, const char *format, ...)
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     VEC_PUSH(&profile->comments, profile_add_string(profile, text));
+}
+
+void profile_set_run(struct profile *profile, const struct run_info *run)
+{
+    run_info_release(&profile->run);
+    profile->run = run_info_copy(run);
+    make_printable(profile->run.end_reason);
+    VEC_EACH (warning, &profile->run.warnings)
+        make_printable(*warning);
+}
+
+struct profile_process *profile_add_process(struct profile *profile,
+                                            const struct process_info *info)
+{
+    struct profile_process process = {
+        .info = process_info_copy(info),
+        .totals = xzalloc(profile->types.count, sizeof *process.totals),
+    };
+    make_printable(process.info.name);
+    make_printable(process.info.command);
+    return VEC_PUSH(&profile->processes, process);
+}
+
+size_t profile_find_type(const struct profile *profile, enum sample_type_id id)
+{
+    for (size_t type = 0; type < profile->types.count; type++) {
+        if (strcmp(profile_type(profile, type)->name, SAMPLE_TYPES[id].name) == 0)
+            return type;
+    }
+    return NO_TYPE;
+}
+
+struct estimate profile_total(const struct profile *profile, enum sample_type_id id)
+{
+    size_t type = profile_find_type(profile, id);
+    return type == NO_TYPE ? (struct estimate){0} : profile->totals[type];
+}
+
+size_t profile_largest_samples(const struct profile *profile, const struct profile_sample **largest,
+                               size_t most)
+{
+    size_t count = 0, type = profile->default_type;
+    VEC_EACH (sample, &profile->samples) {
+        int64_t value = sample->values[type].value;
+        if (value <= 0 || (count == most && value <= largest[most - 1]->values[type].value))
+            continue;
+        size_t at = count < most ? count++ : most - 1;
+        for (; at > 0 && largest[at - 1]->values[type].value < value; at--)
+            largest[at] = largest[at - 1];
+        largest[at] = sample;
+    }
+    return count;
+}
+
+struct profile_call profile_caller(const struct profile *profile, const struct profile_stack *stack,
+                                   struct profile_call call)
+{
+    if (call.line + 1 < profile_location(profile, stack->locations[call.frame])->line_count)
+        return (struct profile_call){call.frame, call.line + 1};
+    return (struct profile_call){call.frame + 1, 0};
 }

@@ -1,15 +1,16 @@
-/* A profile with names, which needs neither the process nor its files. It has the shape of pprof's
- * profile.proto: an id is an index plus one, and 0 is none. */
+/* A profile holds all that any report shows: named stacks, their values and errors, and what is
+ * known of the run. It needs neither the process nor its files.
+ *
+ * It is plain data, in the shape of pprof's profile.proto: the id of a mapping, a function or a
+ * location is its index plus one, and 0 is none. A "type" is an index into `types`. */
 #pragma once
 
-#include <string.h>
-
 #include "base/intern.h"
-#include "output/facts.h"
+#include "output/run_info.h"
+#include "output/sampling_info.h"
 
-struct profile_type {
-    string_id name, unit;
-};
+/* An index into the profile's strings. 0 is "". */
+typedef uint32_t string_id;
 
 struct profile_mapping {
     struct range code;
@@ -33,37 +34,119 @@ struct profile_location {
     uint32_t mapping;
     struct profile_line *lines; /* inlined callees first */
     size_t line_count;          /* 0 if the address has no name */
-    bool is_made_up;            /* it stands for no code */
+    bool is_synthetic;          /* it stands for no code, as [truncated] does */
 };
 
-/* It owns the arrays of its locations and samples. */
+/* One function call of a stack, inlined or not: an index into the stack's locations, and an index
+ * into that location's lines. */
+struct profile_call {
+    uint32_t frame, line;
+};
+
+/* A stack that is not complete has a synthetic last location. */
+enum stack_end {
+    STACK_COMPLETE,
+    STACK_UNWIND_FAILED, /* [truncated] */
+    STACK_TOO_DEEP,      /* [truncated] */
+    STACK_LOST,          /* [lost] */
+};
+
+struct profile_stack {
+    uint32_t *locations; /* ids, the leaf first */
+    uint32_t depth;
+    enum stack_end end;
+    struct profile_call site; /* the innermost call that is not an allocator's wrapper */
+};
+
+struct profile_value {
+    int64_t value; /* a whole number, so that every format adds up to the same totals */
+    double variance;
+};
+
+struct profile_sample {
+    struct profile_stack stack;
+    struct profile_value *values; /* by type */
+    uint64_t sampled_calls;       /* how many samples were merged into this one */
+    int64_t block_size;           /* the "bytes" label, or 0 for none */
+    uint32_t process;             /* an index */
+};
+
+struct profile_process {
+    struct process_info info;
+    struct estimate *totals;          /* by type */
+    struct profile_stack crash_stack; /* if `info` has a crashed thread */
+};
+
+#define ALL_PROCESSES (-1)
+
+/* How one figure compares with a budget of --fail-above. */
+struct profile_verdict {
+    size_t type;
+    double limit;
+    int process; /* an index, or ALL_PROCESSES together */
+    struct estimate found;
+    bool exceeded;
+};
+
+/* The variances of totals, of the peak and in verdicts have been through sampling_widen_error(). */
 struct profile {
+    VEC(struct sample_type) types; /* their strings must outlive the profile */
+    size_t default_type;
     struct intern strings, functions;
-    struct profile_type types[PROFILE_MAX_TYPES];
-    size_t type_count, default_type;
-    size_t pprof_type_count; /* how many of them go into a pprof file */
-    struct profile_type period_type;
-    uint64_t period;
-    uint64_t time;                        /* nanoseconds since the epoch */
-    uint64_t difference_over;             /* nanoseconds; 0 unless the values are changes */
     VEC(struct profile_mapping) mappings; /* the executable first */
     VEC(struct profile_location) locations;
     VEC(struct profile_sample) samples;
     VEC(string_id) comments;
     string_id drop_frames;
-    struct profile_facts facts;
+
+    struct run_info run;
+    struct sampling_info sampling;
+    uint64_t difference_over;              /* nanoseconds; 0 unless the values are changes */
+    VEC(struct profile_process) processes; /* the target first */
+    struct estimate *totals;               /* by type, summed over the processes */
+    struct estimate peak;                  /* the most bytes that they held at one time */
+    VEC(struct profile_verdict) verdicts;
 };
 
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 
-/* Control characters, and bytes that are not valid UTF-8, become '?'. */
+/* For a sample that is taken out of its profile. */
+void profile_sample_release(struct profile_sample *sample);
+
+/* All text that these functions copy into a profile becomes valid UTF-8 with no control characters:
+ * any other byte is replaced by '?'. */
 string_id profile_add_string(struct profile *profile, const char *text);
+void profile_add_comment(struct profile *profile, const char *format, ...) PRINTF_LIKE(2, 3);
+void profile_set_run(struct profile *profile, const struct run_info *run);
+
+/* The types must be set first. The result's totals are zero. */
+struct profile_process *profile_add_process(struct profile *profile,
+                                            const struct process_info *info);
 
 /* Equal functions get the same id. */
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);
 
-void profile_add_comment(struct profile *profile, const char *format, ...) PRINTF_LIKE(2, 3);
+#define NO_TYPE SIZE_MAX
+
+/* Where the profile has that sample type, or NO_TYPE. */
+size_t profile_find_type(const struct profile *profile, enum sample_type_id id);
+
+/* The total of that sample type; exactly 0 if the profile does not have it. */
+struct estimate profile_total(const struct profile *profile, enum sample_type_id id);
+
+/* Finds up to `most` samples with the highest values of the default type, the highest first.
+ * Returns how many it found. */
+size_t profile_largest_samples(const struct profile *profile, const struct profile_sample **largest,
+                               size_t most);
+
+/* Runs with `call` at each function of a stack, from its call site outward. */
+#define STACK_EACH_CALL(call, profile, stack)                                                      \
+    for (struct profile_call call = (stack)->site; (call).frame < (stack)->depth;                  \
+         (call) = profile_caller(profile, stack, call))
+
+struct profile_call profile_caller(const struct profile *profile, const struct profile_stack *stack,
+                                   struct profile_call call);
 
 static inline const char *profile_string(const struct profile *profile, string_id id)
 {
@@ -88,12 +171,13 @@ static inline const struct profile_mapping *profile_mapping(const struct profile
     return &profile->mappings.items[id - 1];
 }
 
-static inline bool profile_is_in_bytes(const struct profile *profile, size_t type)
+static inline const struct sample_type *profile_type(const struct profile *profile, size_t type)
 {
-    return strcmp(profile_string(profile, profile->types[type].unit), "bytes") == 0;
+    return &profile->types.items[type];
 }
 
-/* A size that is no size, such as a pointer, can make values this large. */
+/* Saturates. Values can overflow if --alloc takes some other argument, such as a pointer, for the
+ * size. */
 static inline int64_t profile_sum(int64_t a, int64_t b)
 {
     return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a;

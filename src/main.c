@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "report/report.h"
+#include "report/reporter.h"
 #include "session/session.h"
 
 enum {
@@ -26,14 +26,14 @@ static void fill_standard_descriptors(void)
 /* Returns how many figures are over their budgets, or -errno. */
 static int publish(struct session *session, struct reporter *reporter)
 {
-    struct run *run = session_capture(session);
+    struct recording *recording = session_capture(session);
     struct failure *why = &session->failure;
-    int result = report_publish(reporter, run, OCCASION_END, why);
-    if (result >= 0 && session->options->budgets.all.count && !run_has_profiled(run))
+    int result = reporter_publish(reporter, recording, TRIGGER_END, why);
+    if (result >= 0 && session->options->budgets.all.count && !recording->run.has_profiled)
         result = remedy(
             why, fail(why, ENODATA, "nothing was profiled, so the budgets cannot be checked"),
             "The warnings above say why.");
-    run_destroy(run);
+    recording_destroy(recording);
     return result;
 }
 
@@ -50,8 +50,10 @@ static int status_of(const struct session *session, int result)
 
 static int profile(const struct options *options)
 {
-    struct reporter *reporter =
-        reporter_create(options->outputs.items, options->outputs.count, options->per_process);
+    struct profile_settings settings = {options->type, options->with_peak, &options->wrappers,
+                                        &options->budgets};
+    struct reporter *reporter = reporter_create(settings, options->outputs.items,
+                                                options->outputs.count, options->per_process);
     struct session session;
     int result = session_run(&session, options, reporter);
     signals_allow_quitting(!session.command.pid);

@@ -15,26 +15,23 @@ static uint32_t keep_name(struct call_tree *tree, const char *name)
     return (uint32_t)intern_add(&tree->names, name, strlen(name));
 }
 
-/* `known` spares the wording of each frame anew. */
+/* `known` caches the number of each call's name, plus one, by its location and line. */
 static struct path path_of(const struct profile *profile, const struct profile_sample *sample,
                            struct call_tree *tree, struct map *known)
 {
     struct path path = {.sample = sample};
-    SAMPLE_EACH_PLACE (place, profile, sample) {
+    STACK_EACH_CALL (call, profile, &sample->stack) {
         uint32_t *name =
-            map_insert(known, (uint64_t)sample->locations[place.frame] << 32 | place.line);
+            map_insert(known, (uint64_t)sample->stack.locations[call.frame] << 32 | call.line);
         if (!*name) {
-            char *text = describe_name(profile, sample, place);
+            char *text = describe_function(profile, &sample->stack, call);
             *name = keep_name(tree, text) + 1;
             free(text);
         }
         VEC_PUSH(&path.names, *name - 1);
     }
-    if (profile->facts.processes.count > 1)
-        VEC_PUSH(
-            &path.names,
-            keep_name(tree, profile_string(profile,
-                                           profile->facts.processes.items[sample->process].name)));
+    if (profile->processes.count > 1)
+        VEC_PUSH(&path.names, keep_name(tree, profile->processes.items[sample->process].info.name));
     for (size_t low = 0, high = path.names.count; low + 1 < high; low++, high--) {
         uint32_t name = path.names.items[low];
         path.names.items[low] = path.names.items[high - 1];
@@ -62,7 +59,8 @@ static int compare_paths(const void *left, const void *right, void *context)
     return strcmp(names[a->names.items[at]].bytes, names[b->names.items[at]].bytes);
 }
 
-/* In sorted order, a path shares with the one before it all that it shares with any. */
+/* Adds the nodes of a path below its first `shared` names, and returns its leaf. Paths come in
+ * sorted order, so those shared nodes are all ancestors of `node`, the leaf of the path before. */
 static uint32_t add_path(struct call_tree *tree, const struct path *path, size_t shared,
                          uint32_t node)
 {
@@ -72,21 +70,22 @@ static uint32_t add_path(struct call_tree *tree, const struct path *path, size_t
         VEC_PUSH(&tree->nodes, {node, path->names.items[depth], .depth = (uint32_t)depth + 1});
         node = (uint32_t)tree->nodes.count - 1;
     }
-    for (size_t type = 0; type < PROFILE_MAX_TYPES; type++)
-        tree->nodes.items[node].self[type] =
-            profile_sum(tree->nodes.items[node].self[type], path->sample->values[type]);
     return node;
 }
 
-static void add_up(struct call_tree *tree)
+void call_tree_set_type(struct call_tree *tree, const struct profile *profile, size_t type)
 {
+    VEC_EACH (node, &tree->nodes)
+        node->self = node->total = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        struct call_node *leaf = &tree->nodes.items[tree->leaves[i]];
+        leaf->self = profile_sum(leaf->self, profile->samples.items[i].values[type].value);
+    }
     for (size_t i = tree->nodes.count; i-- > 0;) {
         struct call_node *node = &tree->nodes.items[i], *parent = &tree->nodes.items[node->parent];
-        for (size_t type = 0; type < PROFILE_MAX_TYPES; type++) {
-            node->total[type] = profile_sum(node->total[type], node->self[type]);
-            if (i > 0)
-                parent->total[type] = profile_sum(parent->total[type], node->total[type]);
-        }
+        node->total = profile_sum(node->total, node->self);
+        if (i > 0)
+            parent->total = profile_sum(parent->total, node->total);
     }
 }
 
@@ -100,9 +99,12 @@ struct call_tree call_tree_build(const struct profile *profile)
     for (size_t i = 0; i < count; i++)
         paths[i] = path_of(profile, &profile->samples.items[i], &tree, &known);
     qsort_r(paths, count, sizeof *paths, compare_paths, &tree);
-    for (uint32_t i = 0, node = 0; i < count; i++)
+    tree.leaves = xzalloc(count, sizeof *tree.leaves);
+    for (uint32_t i = 0, node = 0; i < count; i++) {
         node = add_path(&tree, &paths[i], i ? common_length(&paths[i - 1], &paths[i]) : 0, node);
-    add_up(&tree);
+        tree.leaves[paths[i].sample - profile->samples.items] = node;
+    }
+    call_tree_set_type(&tree, profile, profile->default_type);
 
     for (size_t i = 0; i < count; i++)
         VEC_FREE(&paths[i].names);
@@ -115,4 +117,5 @@ void call_tree_release(struct call_tree *tree)
 {
     intern_clear(&tree->names);
     VEC_FREE(&tree->nodes);
+    free(tree->leaves);
 }

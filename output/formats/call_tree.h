@@ -7,15 +7,21 @@
 struct call_node {
     uint32_t parent, name;
     uint32_t depth;
-    int64_t self[PROFILE_MAX_TYPES], total[PROFILE_MAX_TYPES];
+    int64_t self, total; /* of one sample type: in the function itself, and with its callees */
 };
 
 struct call_tree {
     struct intern names;
     VEC(struct call_node) nodes; /* depth first from the root, with siblings in order of name */
+    uint32_t *leaves;            /* by the index of a sample: the node where its stack ends */
 };
 
+/* The nodes get the values of the profile's default type. */
 struct call_tree call_tree_build(const struct profile *profile);
+
+/* Gives the nodes the values of another type. */
+void call_tree_set_type(struct call_tree *tree, const struct profile *profile, size_t type);
+
 void call_tree_release(struct call_tree *tree);
 
 static inline const char *call_tree_name(const struct call_tree *tree, const struct call_node *node)

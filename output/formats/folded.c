@@ -17,9 +17,9 @@ int folded_encode(const struct profile *profile, struct buffer *out, struct fail
         for (const char *at = call_tree_name(&tree, node); *at; at++)
             buffer_append(&path, *at == ';' ? ":" : at, 1);
         ends[i] = path.count;
-        if (path.items && node->self[profile->default_type] > 0) {
+        if (path.items && node->self > 0) {
             buffer_append(out, path.items, path.count);
-            buffer_printf(out, " %" PRId64 "\n", node->self[profile->default_type]);
+            buffer_printf(out, " %" PRId64 "\n", node->self);
         }
     }
     free(ends);

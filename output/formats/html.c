@@ -17,16 +17,17 @@ static json_t *tree_of(const struct profile *profile)
         json_array_append_new(parents, json_integer(node->parent));
         json_array_append_new(name_of, json_integer(node->name));
     }
-    /* Most nodes have none, so these are pairs of a node and its value. */
-    for (size_t type = 0; type < profile->type_count; type++) {
+    /* Most nodes have no value of their own, so each type lists pairs of a node and its value. */
+    for (size_t type = 0; type < profile->types.count; type++) {
         json_t *pairs = json_array();
+        call_tree_set_type(&tree, profile, type);
         VEC_EACH (node, &tree.nodes) {
-            if (!node->self[type])
+            if (!node->self)
                 continue;
             json_array_append_new(pairs, json_integer(node - tree.nodes.items));
-            json_array_append_new(pairs, json_integer(node->self[type]));
+            json_array_append_new(pairs, json_integer(node->self));
         }
-        json_object_set_new(selves, profile_string(profile, profile->types[type].name), pairs);
+        json_object_set_new(selves, profile_type(profile, type)->name, pairs);
     }
     call_tree_release(&tree);
     return json_pack("{s:o, s:o, s:o, s:o}", "names", names, "parents", parents, "nameOf", name_of,
@@ -35,21 +36,24 @@ static json_t *tree_of(const struct profile *profile)
 
 static json_t *data_of(const struct profile *profile)
 {
-    json_t *timeline = json_array(), *comments = json_array(), *verdicts = json_array();
-    VEC_EACH (moment, &profile->facts.timeline)
-        json_array_append_new(timeline, json_pack("[f, I, I]", (double)moment->time / 1e9,
-                                                  (json_int_t)moment->live,
-                                                  (json_int_t)moment->anonymous_rss));
+    json_t *units = json_object(), *points = json_array(), *comments = json_array(),
+           *verdicts = json_array();
+    VEC_EACH (type, &profile->types)
+        json_object_set_new(units, type->name, json_string(type->unit));
+    VEC_EACH (point, &profile->run.timeline)
+        json_array_append_new(points, json_pack("[f, I, I]", (double)point->time / 1e9,
+                                                (json_int_t)point->live_bytes,
+                                                (json_int_t)point->anonymous_rss));
     VEC_EACH (comment, &profile->comments)
         json_array_append_new(comments, json_string(profile_string(profile, *comment)));
-    VEC_EACH (verdict, &profile->facts.verdicts) {
+    VEC_EACH (verdict, &profile->verdicts) {
         char *text = describe_verdict(profile, verdict);
         json_array_append_new(verdicts, json_string(text));
         free(text);
     }
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "report", json_report(profile), "tree",
-                     tree_of(profile), "timeline", timeline, "comments", comments, "verdicts",
-                     verdicts);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "report", json_report(profile), "tree",
+                     tree_of(profile), "units", units, "timeline", points, "comments", comments,
+                     "verdicts", verdicts);
 }
 
 int html_encode(const struct profile *profile, struct buffer *out, struct failure *why)

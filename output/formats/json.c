@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "output/describe.h"
 #include "output/formats/formats.h"
+#include "output/stack_coverage.h"
 
 /* Fields may be added within a version, and never change their meaning. */
 #define VERSION 1
@@ -33,32 +33,28 @@ static json_t *address_of(uint64_t address)
     return json_sprintf("0x%" PRIx64, address);
 }
 
-static const char *type_name(const struct profile *profile, size_t type)
+static json_t *amount_of(struct estimate amount)
 {
-    return profile_string(profile, profile->types[type].name);
+    return json_pack("{s:o, s:o}", "value", whole(amount.value), "error",
+                     whole(estimate_margin(amount)));
 }
 
-static json_t *amount_of(struct profile_amount amount)
-{
-    return json_pack("{s:o, s:o}", "value", whole(amount.value), "error", whole(amount.margin));
-}
-
-static json_t *totals_of(const struct profile *profile, const struct profile_amount *amounts)
+static json_t *totals_of(const struct profile *profile, const struct estimate *amounts)
 {
     json_t *totals = json_object();
-    for (size_t type = 0; type < profile->type_count; type++)
-        json_object_set_new(totals, type_name(profile, type), amount_of(amounts[type]));
+    for (size_t type = 0; type < profile->types.count; type++)
+        json_object_set_new(totals, profile_type(profile, type)->name, amount_of(amounts[type]));
     return totals;
 }
 
-static json_t *stack_of(const struct profile *profile, const struct profile_sample *sample)
+static json_t *stack_of(const struct profile *profile, const struct profile_stack *stack)
 {
     json_t *frames = json_array();
-    SAMPLE_EACH_PLACE (place, profile, sample) {
+    STACK_EACH_CALL (call, profile, stack) {
         const struct profile_location *location =
-            profile_location(profile, sample->locations[place.frame]);
+            profile_location(profile, stack->locations[call.frame]);
         struct profile_line line =
-            location->line_count ? location->lines[place.line] : (struct profile_line){0};
+            location->line_count ? location->lines[call.line] : (struct profile_line){0};
         struct profile_function function = line.function ? *profile_function(profile, line.function)
                                                          : (struct profile_function){0};
         string_id module =
@@ -75,27 +71,32 @@ static json_t *stack_of(const struct profile *profile, const struct profile_samp
 
 static json_t *crash_of(const struct profile *profile, const struct profile_process *process)
 {
-    if (!process->crashed_thread)
+    const struct process_info *info = &process->info;
+    if (!info->crashed_thread)
         return json_null();
-    return json_pack("{s:i, s:o, s:o}", "thread", process->crashed_thread, "fault_address",
-                     process->has_fault_address ? address_of(process->fault_address) : json_null(),
+    return json_pack("{s:i, s:o, s:o}", "thread", info->crashed_thread, "fault_address",
+                     info->has_fault_address ? address_of(info->fault_address) : json_null(),
                      "stack", stack_of(profile, &process->crash_stack));
+}
+
+static json_t *ending_of(struct process_ending ending)
+{
+    return json_pack("{s:s, s:o, s:o, s:b}", "text", process_ending_text(ending).text,
+                     "exit_status", unless_negative(process_ending_exit_status(ending)), "signal",
+                     unless_negative(process_ending_signal(ending)), "oom_kill",
+                     ending.by_oom_killer);
 }
 
 static json_t *processes_of(const struct profile *profile)
 {
     json_t *all = json_array();
-    VEC_EACH (process, &profile->facts.processes) {
-        json_t *ending =
-            json_pack("{s:s, s:o, s:o, s:b}", "text", profile_string(profile, process->ending),
-                      "exit_status", unless_negative(process->exit_status), "signal",
-                      unless_negative(process->signal), "oom_kill", process->by_oom_killer);
-        json_array_append_new(all,
-                              json_pack("{s:i, s:s, s:s, s:o, s:o, s:o}", "pid", process->pid,
-                                        "name", profile_string(profile, process->name), "command",
-                                        profile_string(profile, process->command), "ending", ending,
-                                        "totals", totals_of(profile, process->totals), "crash",
-                                        crash_of(profile, process)));
+    VEC_EACH (process, &profile->processes) {
+        const struct process_info *info = &process->info;
+        json_array_append_new(all, json_pack("{s:i, s:s, s:s, s:o, s:o, s:o}", "pid", info->pid,
+                                             "name", info->name, "command", info->command, "ending",
+                                             ending_of(info->ending), "totals",
+                                             totals_of(profile, process->totals), "crash",
+                                             crash_of(profile, process)));
     }
     return all;
 }
@@ -103,12 +104,15 @@ static json_t *processes_of(const struct profile *profile)
 static json_t *budgets_of(const struct profile *profile)
 {
     json_t *all = json_array();
-    VEC_EACH (verdict, &profile->facts.verdicts) {
-        int pid = verdict->process < 0 ? -1 : profile->facts.processes.items[verdict->process].pid;
-        json_array_append_new(
-            all, json_pack("{s:s, s:o, s:o, s:o, s:b}", "type", type_name(profile, verdict->type),
-                           "limit", whole(verdict->limit), "pid", unless_negative(pid), "found",
-                           amount_of(verdict->found), "exceeded", verdict->exceeded));
+    VEC_EACH (verdict, &profile->verdicts) {
+        int pid = verdict->process == ALL_PROCESSES
+                      ? -1
+                      : profile->processes.items[verdict->process].info.pid;
+        json_array_append_new(all,
+                              json_pack("{s:s, s:o, s:o, s:o, s:b}", "type",
+                                        profile_type(profile, verdict->type)->name, "limit",
+                                        whole(verdict->limit), "pid", unless_negative(pid), "found",
+                                        amount_of(verdict->found), "exceeded", verdict->exceeded));
     }
     return all;
 }
@@ -116,46 +120,57 @@ static json_t *budgets_of(const struct profile *profile)
 static json_t *largest_of(const struct profile *profile)
 {
     const struct profile_sample *largest[STACKS_SHOWN];
-    size_t count = describe_largest(profile, largest, STACKS_SHOWN);
+    size_t count = profile_largest_samples(profile, largest, STACKS_SHOWN);
     json_t *all = json_array();
     for (size_t i = 0; i < count; i++) {
         json_t *values = json_object();
-        for (size_t type = 0; type < profile->type_count; type++)
-            json_object_set_new(values, type_name(profile, type),
-                                json_integer(largest[i]->values[type]));
+        for (size_t type = 0; type < profile->types.count; type++)
+            json_object_set_new(values, profile_type(profile, type)->name,
+                                json_integer(largest[i]->values[type].value));
         json_array_append_new(all,
                               json_pack("{s:i, s:I, s:o, s:o}", "pid",
-                                        profile->facts.processes.items[largest[i]->process].pid,
+                                        profile->processes.items[largest[i]->process].info.pid,
                                         "block_size", (json_int_t)largest[i]->block_size, "values",
-                                        values, "stack", stack_of(profile, largest[i])));
+                                        values, "stack", stack_of(profile, &largest[i]->stack)));
     }
     return all;
 }
 
+static bool is_exact(const struct profile *profile)
+{
+    bool exact = !profile->sampling.has_losses;
+    for (size_t type = 0; type < profile->types.count; type++)
+        exact &= profile->totals[type].variance == 0;
+    return exact;
+}
+
 static json_t *quality_of(const struct profile *profile)
 {
-    const struct profile_facts *facts = &profile->facts;
+    const struct sampling_info *sampling = &profile->sampling;
     json_t *warnings = json_array();
-    VEC_EACH (warning, &facts->warnings)
-        json_array_append_new(warnings, json_string(profile_string(profile, *warning)));
-    bool exact = !facts->has_losses && facts->totals[profile->type_count - 1].margin == 0;
-    return json_pack("{s:b, s:b, s:I, s:I, s:I, s:f, s:f, s:o}", "exact", exact, "lost",
-                     facts->has_losses, "samples", (json_int_t)facts->samples, "lowest_rate",
-                     (json_int_t)facts->lowest_rate, "highest_rate",
-                     (json_int_t)facts->highest_rate, "complete_stacks", facts->complete_stacks,
-                     "named_frames", facts->named_frames, "warnings", warnings);
+    VEC_EACH (warning, &profile->run.warnings)
+        json_array_append_new(warnings, json_string(*warning));
+    struct stack_coverage coverage = stack_coverage_measure(profile);
+    json_t *quality = json_pack(
+        "{s:b, s:b, s:I, s:I, s:I, s:f, s:f, s:o}", "exact", is_exact(profile), "lost",
+        sampling->has_losses, "samples", (json_int_t)sampling->samples, "lowest_rate",
+        (json_int_t)max_u64(sampling->rates.lowest, 1), "highest_rate",
+        (json_int_t)max_u64(sampling->rates.highest, 1), "complete_stacks",
+        coverage.complete_stacks, "named_frames", coverage.named_frames, "warnings", warnings);
+    stack_coverage_release(&coverage);
+    return quality;
 }
 
 json_t *json_report(const struct profile *profile)
 {
-    const struct profile_facts *facts = &profile->facts;
-    json_t *report = json_pack(
-        "{s:s, s:i, s:I, s:f, s:s, s:s}", "format", "cmemprof-attach", "version", VERSION,
-        "started_unix", (json_int_t)(profile->time / SECOND), "duration_seconds",
-        (double)facts->duration / SECOND, "ending", profile_string(profile, facts->ending), "type",
-        type_name(profile, profile->default_type));
-    json_object_set_new(report, "totals", totals_of(profile, facts->totals));
-    json_object_set_new(report, "peak_of_all", amount_of(facts->peak));
+    const struct run_info *run = &profile->run;
+    json_t *report =
+        json_pack("{s:s, s:i, s:I, s:f, s:s, s:s}", "format", "cmemprof-attach", "version", VERSION,
+                  "started_unix", (json_int_t)(run->started / SECOND), "duration_seconds",
+                  (double)run->duration / SECOND, "ending", run->end_reason, "type",
+                  profile_type(profile, profile->default_type)->name);
+    json_object_set_new(report, "totals", totals_of(profile, profile->totals));
+    json_object_set_new(report, "peak_of_all", amount_of(profile->peak));
     json_object_set_new(report, "quality", quality_of(profile));
     json_object_set_new(report, "budgets", budgets_of(profile));
     json_object_set_new(report, "processes", processes_of(profile));

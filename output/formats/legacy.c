@@ -4,46 +4,47 @@
 #include "output/describe.h"
 #include "output/formats/formats.h"
 
-enum {
-    ALLOCATED_OBJECTS,
-    ALLOCATED_BYTES,
-    LIVE_OBJECTS,
-    LIVE_BYTES,
-};
-
-/* Rows hold return addresses, from which pprof takes one. */
+/* The format has return addresses, from which pprof subtracts one. */
 static void put_stack(struct buffer *out, const struct profile *profile,
-                      const struct profile_sample *sample)
+                      const struct profile_stack *stack)
 {
-    for (size_t frame = 0; frame < sample->depth; frame++)
+    for (size_t frame = 0; frame < stack->depth; frame++)
         buffer_printf(out, " %#" PRIx64,
-                      profile_location(profile, sample->locations[frame])->address + 1);
+                      profile_location(profile, stack->locations[frame])->address + 1);
     buffer_printf(out, "\n");
-    SAMPLE_EACH_PLACE (place, profile, sample) {
-        char *text = describe_place(profile, sample, place);
+    STACK_EACH_CALL (call, profile, stack) {
+        char *text = describe_call(profile, stack, call);
         buffer_printf(out, "#\t%#" PRIx64 "\t%s\n",
-                      profile_location(profile, sample->locations[place.frame])->address, text);
+                      profile_location(profile, stack->locations[call.frame])->address, text);
         free(text);
     }
     buffer_printf(out, "\n");
 }
 
+static int64_t value_of(const struct profile *profile, const struct profile_sample *sample,
+                        enum sample_type_id id)
+{
+    size_t type = profile_find_type(profile, id);
+    return type == NO_TYPE ? 0 : sample->values[type].value;
+}
+
 int legacy_encode(const struct profile *profile, struct buffer *out, struct failure *why)
 {
     (void)why;
-    const struct profile_amount *totals = profile->facts.totals;
-    /* pprof drops the allocated types if their totals are spelled as the live ones are. Any rate
-     * but 2 would make it scale the values again. */
-    bool all_live = totals[LIVE_OBJECTS].value == totals[ALLOCATED_OBJECTS].value;
-    buffer_printf(out, "heap profile: %.0f: %.0f [%s%.0f: %.0f] @ heap/2\n",
-                  totals[LIVE_OBJECTS].value, totals[LIVE_BYTES].value, all_live ? "0" : "",
-                  totals[ALLOCATED_OBJECTS].value, totals[ALLOCATED_BYTES].value);
+    double live_objects = profile_total(profile, INUSE_OBJECTS).value;
+    double allocated_objects = profile_total(profile, ALLOC_OBJECTS).value;
+    /* pprof drops the allocated types if their totals are spelled as the live ones are, so a
+     * leading zero tells them apart. Any rate but 2 would make pprof scale the values again. */
+    buffer_printf(out, "heap profile: %.0f: %.0f [%s%.0f: %.0f] @ heap/2\n", live_objects,
+                  profile_total(profile, INUSE_SPACE).value,
+                  live_objects == allocated_objects ? "0" : "", allocated_objects,
+                  profile_total(profile, ALLOC_SPACE).value);
     VEC_EACH (sample, &profile->samples) {
-        const int64_t *values = sample->values;
-        buffer_printf(out, "%" PRId64 ": %" PRId64 " [%" PRId64 ": %" PRId64 "] @",
-                      values[LIVE_OBJECTS], values[LIVE_BYTES], values[ALLOCATED_OBJECTS],
-                      values[ALLOCATED_BYTES]);
-        put_stack(out, profile, sample);
+        buffer_printf(
+            out, "%" PRId64 ": %" PRId64 " [%" PRId64 ": %" PRId64 "] @",
+            value_of(profile, sample, INUSE_OBJECTS), value_of(profile, sample, INUSE_SPACE),
+            value_of(profile, sample, ALLOC_OBJECTS), value_of(profile, sample, ALLOC_SPACE));
+        put_stack(out, profile, &sample->stack);
     }
     VEC_EACH (comment, &profile->comments)
         buffer_printf(out, "# %s\n", profile_string(profile, *comment));

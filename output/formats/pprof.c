@@ -59,60 +59,67 @@ enum {
     FUNCTION_START_LINE = 5,
 };
 
-static void put_type(struct buffer *out, unsigned field, struct profile_type type)
+/* The file's string table is the profile's strings, followed by any others that the file needs. */
+struct string_table {
+    const struct intern *of_profile;
+    struct intern others;
+};
+
+static uint64_t string_index(struct string_table *strings, const char *text)
+{
+    size_t index;
+    if (intern_find(strings->of_profile, text, strlen(text), &index))
+        return index;
+    return strings->of_profile->entries.count + intern_add(&strings->others, text, strlen(text));
+}
+
+static void put_strings(struct buffer *out, const struct intern *strings)
+{
+    VEC_EACH (string, &strings->entries)
+        protobuf_bytes(out, PROFILE_STRING_TABLE, string->bytes, string->size);
+}
+
+static void put_type(struct buffer *out, struct string_table *strings, unsigned field,
+                     const char *name, const char *unit)
 {
     size_t start = protobuf_begin(out, field);
-    protobuf_integer(out, VALUE_TYPE_TYPE, type.name);
-    protobuf_integer(out, VALUE_TYPE_UNIT, type.unit);
+    protobuf_integer(out, VALUE_TYPE_TYPE, string_index(strings, name));
+    protobuf_integer(out, VALUE_TYPE_UNIT, string_index(strings, unit));
     protobuf_end(out, start);
 }
 
-/* The keys of labels follow the profile's own strings. */
-enum {
-    KEY_BYTES,
-    KEY_PID,
-    KEY_PROCESS,
-};
-
-static void put_strings(struct buffer *out, const struct profile *profile)
-{
-    static const char *const KEYS[] = {"bytes", "pid", "process"};
-    VEC_EACH (string, &profile->strings.entries)
-        protobuf_bytes(out, PROFILE_STRING_TABLE, string->bytes, string->size);
-    for (size_t i = 0; i < (profile->facts.processes.count > 1 ? COUNT_OF(KEYS) : 1); i++)
-        protobuf_bytes(out, PROFILE_STRING_TABLE, KEYS[i], strlen(KEYS[i]));
-}
-
-/* A number has no unit, as Go writes it, or else the two would not merge. */
-static void put_label(struct buffer *out, const struct profile *profile, unsigned key,
+/* A numeric label has no unit, as in Go's profiles; otherwise the two would not merge. */
+static void put_label(struct buffer *out, struct string_table *strings, const char *key,
                       unsigned field, uint64_t value)
 {
     size_t label = protobuf_begin(out, SAMPLE_LABEL);
-    protobuf_integer(out, LABEL_KEY, profile->strings.entries.count + key);
+    protobuf_integer(out, LABEL_KEY, string_index(strings, key));
     protobuf_integer(out, field, value);
     protobuf_end(out, label);
 }
 
-static void put_sample(struct buffer *out, const struct profile *profile,
-                       const struct profile_sample *sample)
+static void put_sample(struct buffer *out, struct string_table *strings,
+                       const struct profile *profile, const struct profile_sample *sample)
 {
     size_t start = protobuf_begin(out, PROFILE_SAMPLE);
     size_t list = protobuf_begin(out, SAMPLE_LOCATION_ID);
-    for (size_t i = 0; i < sample->depth; i++)
-        protobuf_varint(out, sample->locations[i]);
+    for (size_t i = 0; i < sample->stack.depth; i++)
+        protobuf_varint(out, sample->stack.locations[i]);
     protobuf_end(out, list);
 
     list = protobuf_begin(out, SAMPLE_VALUE);
-    for (size_t i = 0; i < profile->pprof_type_count; i++)
-        protobuf_varint(out, (uint64_t)sample->values[i]);
+    for (size_t type = 0; type < profile->types.count; type++) {
+        if (profile_type(profile, type)->in_pprof)
+            protobuf_varint(out, (uint64_t)sample->values[type].value);
+    }
     protobuf_end(out, list);
 
     if (sample->block_size)
-        put_label(out, profile, KEY_BYTES, LABEL_NUM, (uint64_t)sample->block_size);
-    if (profile->facts.processes.count > 1) {
-        const struct profile_process *process = &profile->facts.processes.items[sample->process];
-        put_label(out, profile, KEY_PID, LABEL_NUM, (uint64_t)process->pid);
-        put_label(out, profile, KEY_PROCESS, LABEL_STR, process->name);
+        put_label(out, strings, "bytes", LABEL_NUM, (uint64_t)sample->block_size);
+    if (profile->processes.count > 1) {
+        const struct process_info *process = &profile->processes.items[sample->process].info;
+        put_label(out, strings, "pid", LABEL_NUM, (uint64_t)process->pid);
+        put_label(out, strings, "process", LABEL_STR, string_index(strings, process->name));
     }
     protobuf_end(out, start);
 }
@@ -159,28 +166,38 @@ static void put_function(struct buffer *out, uint32_t id, const struct profile_f
     protobuf_end(out, start);
 }
 
-/* Parca takes any profile that has a duration for a difference. */
 static void put_profile(struct buffer *out, const struct profile *profile)
 {
-    for (size_t i = 0; i < profile->pprof_type_count; i++)
-        put_type(out, PROFILE_SAMPLE_TYPE, profile->types[i]);
+    struct string_table strings = {.of_profile = &profile->strings};
+    uint64_t default_type = 0;
+    for (size_t i = 0; i < profile->types.count; i++) {
+        const struct sample_type *type = profile_type(profile, i);
+        if (type->in_pprof)
+            put_type(out, &strings, PROFILE_SAMPLE_TYPE, type->name, type->unit);
+        if (i == profile->default_type)
+            default_type = string_index(&strings, type->name);
+    }
     VEC_EACH (sample, &profile->samples)
-        put_sample(out, profile, sample);
+        put_sample(out, &strings, profile, sample);
     for (uint32_t id = 1; id <= profile->mappings.count; id++)
         put_mapping(out, id, profile_mapping(profile, id));
     for (uint32_t id = 1; id <= profile->locations.count; id++)
         put_location(out, id, profile_location(profile, id));
     for (uint32_t id = 1; id <= profile->functions.entries.count; id++)
         put_function(out, id, profile_function(profile, id));
-    put_strings(out, profile);
     protobuf_integer(out, PROFILE_DROP_FRAMES, profile->drop_frames);
-    protobuf_integer(out, PROFILE_TIME_NANOS, profile->time);
+    protobuf_integer(out, PROFILE_TIME_NANOS, profile->run.started);
+    /* Parca takes any profile that has a duration for a difference, so only a difference has one.
+     */
     protobuf_integer(out, PROFILE_DURATION_NANOS, profile->difference_over);
-    put_type(out, PROFILE_PERIOD_TYPE, profile->period_type);
-    protobuf_integer(out, PROFILE_PERIOD, profile->period);
+    put_type(out, &strings, PROFILE_PERIOD_TYPE, "space", UNIT_BYTES);
+    protobuf_integer(out, PROFILE_PERIOD, max_u64(profile->sampling.rates.highest, 1));
     VEC_EACH (comment, &profile->comments)
         protobuf_integer(out, PROFILE_COMMENT, *comment);
-    protobuf_integer(out, PROFILE_DEFAULT_SAMPLE_TYPE, profile->types[profile->default_type].name);
+    protobuf_integer(out, PROFILE_DEFAULT_SAMPLE_TYPE, default_type);
+    put_strings(out, strings.of_profile);
+    put_strings(out, &strings.others);
+    intern_clear(&strings.others);
 }
 
 static int gzip(const struct buffer *plain, struct buffer *out, struct failure *why)

@@ -33,12 +33,12 @@ static void put_box(struct buffer *out, const struct profile *profile, const cha
     size_t type = profile->default_type;
     unsigned y = TITLE_HEIGHT + node->depth * ROW_HEIGHT;
     uint64_t hash = hash_bytes(name, strlen(name));
-    buffer_printf(out, "<g data-value=\"%" PRId64 "\"><title>", node->total[type]);
+    buffer_printf(out, "<g data-value=\"%" PRId64 "\"><title>", node->total);
     put_text(out, name, SIZE_MAX);
     buffer_printf(out,
                   ": %s (%.1f%%)</title><rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" "
                   "fill=\"#f5%02x%02x\"/>",
-                  describe_value(profile, type, (double)node->total[type]).text,
+                  describe_value(profile_type(profile, type), (double)node->total).text,
                   100 * width / WIDTH, x, y, width, ROW_HEIGHT, (unsigned)(0xa0 + hash % 0x48),
                   (unsigned)(0x68 + (hash >> 8) % 0x30));
     if (width > 4 * CHARACTER_WIDTH) {
@@ -53,14 +53,13 @@ static void put_box(struct buffer *out, const struct profile *profile, const cha
 static unsigned put_boxes(struct buffer *out, const struct profile *profile)
 {
     struct call_tree tree = call_tree_build(profile);
-    size_t type = profile->default_type;
-    double all = (double)tree.nodes.items[0].total[type];
+    double all = (double)tree.nodes.items[0].total;
     double *next_x = xzalloc(tree.nodes.count, sizeof *next_x); /* for each node's next child */
     unsigned rows = 1;
     for (size_t i = 0; i < tree.nodes.count; i++) {
         const struct call_node *node = &tree.nodes.items[i];
         double x = next_x[node->parent], width = i == 0    ? WIDTH
-                                                 : all > 0 ? WIDTH * (double)node->total[type] / all
+                                                 : all > 0 ? WIDTH * (double)node->total / all
                                                            : 0;
         next_x[node->parent] += width;
         next_x[i] = x;
@@ -80,7 +79,7 @@ int svg_encode(const struct profile *profile, struct buffer *out, struct failure
     struct buffer boxes = {0};
     unsigned height = TITLE_HEIGHT + put_boxes(&boxes, profile) * ROW_HEIGHT;
     size_t type = profile->default_type;
-    struct profile_amount total = profile->facts.totals[type];
+    struct estimate total = profile->totals[type];
     buffer_printf(out,
                   "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                   "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %.0f %u\" "
@@ -89,11 +88,10 @@ int svg_encode(const struct profile *profile, struct buffer *out, struct failure
                   "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n<text x=\"3\" y=\"20\" "
                   "font-size=\"15\">",
                   WIDTH, height, WIDTH, height);
-    put_text(out, profile_string(profile, profile->facts.processes.items[0].name), SIZE_MAX);
-    buffer_printf(out, ": %s is %s (%s)</text>\n",
-                  profile_string(profile, profile->types[type].name),
-                  describe_value(profile, type, total.value).text,
-                  describe_margin(profile, type, total.margin).text);
+    put_text(out, profile->processes.items[0].info.name, SIZE_MAX);
+    buffer_printf(out, ": %s is %s (%s)</text>\n", profile_type(profile, type)->name,
+                  describe_value(profile_type(profile, type), total.value).text,
+                  describe_error(profile, profile_type(profile, type), total).text);
     buffer_append(out, boxes.items, boxes.count);
     buffer_printf(out, "</svg>\n");
     VEC_FREE(&boxes);

@@ -20,8 +20,8 @@ static int by_weight(const void *left, const void *right)
     return more != 0 ? (more < 0) - (more > 0) : strcmp(a->name, b->name);
 }
 
-/* A recursive call is within a node that has been counted. */
-static struct function *sum_by_function(const struct call_tree *tree, size_t type)
+/* A recursive call adds nothing to the cumulative figure, which has its outermost call. */
+static struct function *sum_by_function(const struct call_tree *tree)
 {
     struct function *functions = xzalloc(tree->names.entries.count, sizeof *functions);
     for (size_t name = 0; name < tree->names.entries.count; name++)
@@ -29,10 +29,10 @@ static struct function *sum_by_function(const struct call_tree *tree, size_t typ
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const struct call_node *node = &tree->nodes.items[i];
         struct function *function = &functions[node->name];
-        function->flat += (double)node->self[type];
+        function->flat += (double)node->self;
         if (i < function->counted_until)
             continue;
-        function->cumulative += (double)node->total[type];
+        function->cumulative += (double)node->total;
         function->counted_until = i + 1;
         while (function->counted_until < tree->nodes.count &&
                tree->nodes.items[function->counted_until].depth > node->depth)
@@ -46,8 +46,8 @@ static void put_functions(struct buffer *out, const struct profile *profile)
 {
     size_t type = profile->default_type;
     struct call_tree tree = call_tree_build(profile);
-    struct function *functions = sum_by_function(&tree, type);
-    double percent = (double)tree.nodes.items[0].total[type] / 100, sum = 0;
+    struct function *functions = sum_by_function(&tree);
+    double percent = (double)tree.nodes.items[0].total / 100, sum = 0;
     buffer_printf(out, "\n%10s %7s %7s %10s %7s\n", "flat", "flat%", "sum%", "cum", "cum%");
     for (size_t i = 0;
          i < min_u64(tree.names.entries.count, FUNCTIONS_SHOWN) && functions[i].cumulative > 0;
@@ -55,8 +55,9 @@ static void put_functions(struct buffer *out, const struct profile *profile)
         const struct function *each = &functions[i];
         sum += each->flat;
         buffer_printf(out, "%10s %6.2f%% %6.2f%% %10s %6.2f%%  %s\n",
-                      describe_value(profile, type, each->flat).text, each->flat / percent,
-                      sum / percent, describe_value(profile, type, each->cumulative).text,
+                      describe_value(profile_type(profile, type), each->flat).text,
+                      each->flat / percent, sum / percent,
+                      describe_value(profile_type(profile, type), each->cumulative).text,
                       each->cumulative / percent, each->name);
     }
     free(functions);
@@ -64,10 +65,10 @@ static void put_functions(struct buffer *out, const struct profile *profile)
 }
 
 static void put_stack(struct buffer *out, const struct profile *profile,
-                      const struct profile_sample *sample)
+                      const struct profile_stack *stack)
 {
-    SAMPLE_EACH_PLACE (place, profile, sample) {
-        char *text = describe_place(profile, sample, place);
+    STACK_EACH_CALL (call, profile, stack) {
+        char *text = describe_call(profile, stack, call);
         buffer_printf(out, "    %s\n", text);
         free(text);
     }
@@ -76,29 +77,30 @@ static void put_stack(struct buffer *out, const struct profile *profile,
 static void put_largest(struct buffer *out, const struct profile *profile)
 {
     const struct profile_sample *largest[STACKS_SHOWN];
-    size_t count = describe_largest(profile, largest, STACKS_SHOWN), type = profile->default_type;
+    size_t count = profile_largest_samples(profile, largest, STACKS_SHOWN),
+           type = profile->default_type;
     for (size_t i = 0; i < count; i++) {
-        const struct profile_process *process =
-            &profile->facts.processes.items[largest[i]->process];
-        buffer_printf(out, "\n%s in blocks of up to %s, in %d (%s):\n",
-                      describe_value(profile, type, (double)largest[i]->values[type]).text,
-                      units_size((double)largest[i]->block_size).text, process->pid,
-                      profile_string(profile, process->name));
-        put_stack(out, profile, largest[i]);
+        const struct process_info *process = &profile->processes.items[largest[i]->process].info;
+        buffer_printf(
+            out, "\n%s in blocks of up to %s, in %d (%s):\n",
+            describe_value(profile_type(profile, type), (double)largest[i]->values[type].value)
+                .text,
+            units_size((double)largest[i]->block_size).text, process->pid, process->name);
+        put_stack(out, profile, &largest[i]->stack);
     }
 }
 
-static void put_findings(struct buffer *out, const struct profile *profile)
+static void put_verdicts_and_crashes(struct buffer *out, const struct profile *profile)
 {
-    VEC_EACH (verdict, &profile->facts.verdicts) {
+    VEC_EACH (verdict, &profile->verdicts) {
         char *text = describe_verdict(profile, verdict);
         buffer_printf(out, "budget %s: %s\n", verdict->exceeded ? "exceeded" : "kept", text);
         free(text);
     }
-    VEC_EACH (process, &profile->facts.processes) {
-        if (!process->crashed_thread)
+    VEC_EACH (process, &profile->processes) {
+        if (!process->info.crashed_thread)
             continue;
-        char *text = describe_crash(profile, process);
+        char *text = describe_crash(&process->info);
         buffer_printf(out, "\n%s\n", text);
         put_stack(out, profile, &process->crash_stack);
         free(text);
@@ -109,15 +111,14 @@ int text_encode(const struct profile *profile, struct buffer *out, struct failur
 {
     (void)why;
     size_t type = profile->default_type;
-    struct profile_amount total = profile->facts.totals[type];
-    buffer_printf(out, "%s: %s (%s), or %.0f %s\n",
-                  profile_string(profile, profile->types[type].name),
-                  describe_value(profile, type, total.value).text,
-                  describe_margin(profile, type, total.margin).text, total.value,
-                  profile_is_in_bytes(profile, type) ? "bytes" : "in all");
+    struct estimate total = profile->totals[type];
+    buffer_printf(out, "%s: %s (%s), or %.0f %s\n", profile_type(profile, type)->name,
+                  describe_value(profile_type(profile, type), total.value).text,
+                  describe_error(profile, profile_type(profile, type), total).text, total.value,
+                  sample_type_is_in_bytes(profile_type(profile, type)) ? "bytes" : "in all");
     VEC_EACH (comment, &profile->comments)
         buffer_printf(out, "%s\n", profile_string(profile, *comment));
-    put_findings(out, profile);
+    put_verdicts_and_crashes(out, profile);
     put_functions(out, profile);
     put_largest(out, profile);
     return 0;

@@ -34,6 +34,9 @@ void options_print_help(FILE *stream)
           stream);
     for (size_t i = 0; i < SPEC_COUNT; i++)
         print_option(stream, &SPECS[i]);
+    fputs("\nSample types:\n", stream);
+    for (size_t i = 0; i < SAMPLE_TYPE_COUNT; i++)
+        fprintf(stream, "  %s\n", SAMPLE_TYPES[i].name);
     fputs("\n"
           "Exit status, the first that applies:\n"
           "  2  wrong usage\n"

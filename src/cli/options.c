@@ -99,7 +99,7 @@ int options_parse(int argc, char **argv, struct options *options, struct failure
         .duration = NEVER,
         .rate = RATE_AUTO,
         .log_level = LOG_NORMAL,
-        .type = MEASURE_COUNT,
+        .type = SAMPLE_TYPE_COUNT,
         .error_status = DEFAULT_ERROR_STATUS,
     };
     int result = read_words(argc, argv, options, why);

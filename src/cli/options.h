@@ -48,7 +48,7 @@ struct options {
     bool profile_on_stdout, per_process;
     bool launches; /* the command is what is profiled */
     bool follows_forks, follow_was_given;
-    enum measure type; /* MEASURE_COUNT until it is chosen */
+    enum sample_type_id type; /* SAMPLE_TYPE_COUNT until it is chosen */
     bool with_peak;
     struct budgets budgets;
     int error_status;

@@ -108,7 +108,7 @@ static int add_debug_dir(struct options *options, const char *value, struct fail
 
 static int set_type(struct options *options, const char *value, struct failure *why)
 {
-    return measure_parse(value, &options->type, why);
+    return sample_type_parse(value, &options->type, why);
 }
 
 static int add_budget(struct options *options, const char *value, struct failure *why)
@@ -240,9 +240,8 @@ const struct option_spec SPECS[] = {
      "to tell a leak from work in flight",
      .value = "TIME", .set = set_older_than},
     {0, "type",
-     "what reports show first: inuse_space (default),\n"
-     "inuse_objects, alloc_space, alloc_objects or\n"
-     "peak_space",
+     "the sample type that reports show first\n"
+     "(default inuse_space)",
      .value = "TYPE", .set = set_type},
     {0, "peak", "add peak_space to pprof files", .turn_on = add_peak},
     {0, "follow-forks",

@@ -23,27 +23,28 @@ static int check_target(struct options *options, struct failure *why)
     return 0;
 }
 
-static int check_measure(const struct options *options, enum measure measure, struct failure *why)
+static int check_type(const struct options *options, enum sample_type_id id, struct failure *why)
 {
-    if (measure_needs_frees(measure) && options->custom.allocates && !options->custom.frees)
+    if (sample_type_needs_frees(&SAMPLE_TYPES[id]) && options->custom.allocates &&
+        !options->custom.frees)
         return remedy(why,
-                      fail(why, EINVAL, "%s is not known without --free", MEASURE_NAMES[measure]),
+                      fail(why, EINVAL, "%s is not known without --free", SAMPLE_TYPES[id].name),
                       "Name the function that releases what --alloc gives.");
     return 0;
 }
 
-static int check_measures(struct options *options, struct failure *why)
+static int check_types(struct options *options, struct failure *why)
 {
     const struct custom *custom = &options->custom;
     bool frees = !custom->allocates || custom->frees,
          sizes = !custom->allocates || custom->has_sizes;
-    if (options->type == MEASURE_COUNT)
+    if (options->type == SAMPLE_TYPE_COUNT)
         options->type =
             frees ? (sizes ? INUSE_SPACE : INUSE_OBJECTS) : (sizes ? ALLOC_SPACE : ALLOC_OBJECTS);
-    options->with_peak |= options->type == PEAK_SPACE;
-    int result = check_measure(options, options->with_peak ? PEAK_SPACE : options->type, why);
+    int result = options->with_peak ? check_type(options, PEAK_SPACE, why) : 0;
+    result = result < 0 ? result : check_type(options, options->type, why);
     VEC_EACH (budget, &options->budgets.all)
-        result = result < 0 ? result : check_measure(options, budget->measure, why);
+        result = result < 0 ? result : check_type(options, budget->type, why);
     if (result == 0 && options->older_than >= options->duration)
         return remedy(
             why,
@@ -73,7 +74,7 @@ static int check_outputs(struct options *options, struct failure *why)
 int options_validate(struct options *options, struct failure *why)
 {
     if (check_target(options, why) < 0 || custom_finish(&options->custom, why) < 0 ||
-        check_measures(options, why) < 0 || check_outputs(options, why) < 0)
+        check_types(options, why) < 0 || check_outputs(options, why) < 0)
         return -EINVAL;
     if (options->debug_search.debuginfod && debuginfod_check(why) < 0)
         return failure_wrap(why, -EINVAL, "--debuginfod");

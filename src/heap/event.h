@@ -12,7 +12,7 @@ struct frame {
     uint64_t address; /* in the process: a return address minus one, or an interrupted pc */
 };
 
-/* The addresses of made-up frames, which have no module. Some readers know a frame only by its
+/* The addresses of synthetic frames, which have no module. Some readers know a frame only by its
  * address, so each has a fixed one. No code lies this low: even in a file, the ELF headers are
  * there. */
 enum {
@@ -21,14 +21,19 @@ enum {
     FRAME_TOO_MANY = 0x120,
 };
 
+/* With no frames and without `truncated`, the stack was lost. */
+struct stack_trace {
+    const struct frame *frames; /* the innermost first */
+    size_t depth;
+    bool truncated; /* it does not reach the thread's entry */
+};
+
 /* A sampled call that allocated a block. */
 struct allocation {
-    uint64_t id;                /* names the block until it is freed; 0 if frees are not profiled */
-    uint64_t size;              /* as requested */
-    uint64_t rate;              /* of the draw that chose it */
-    const struct frame *frames; /* the allocator's caller first */
-    size_t depth;               /* 0, without `truncated`, if the stack was lost */
-    bool truncated;             /* the stack did not reach the thread's entry */
-    bool untracked;             /* its free will not be seen */
-    uint64_t time;              /* when we learnt of it */
+    uint64_t id;              /* names the block until it is freed; 0 if frees are not profiled */
+    uint64_t size;            /* as requested */
+    uint64_t rate;            /* of the draw that chose it */
+    struct stack_trace stack; /* from the allocator's caller on */
+    bool untracked;           /* its free will not be seen */
+    uint64_t time;            /* when we learnt of it */
 };

@@ -30,7 +30,8 @@ struct heap {
     struct map live;          /* struct block, by id */
     struct gauge own, *tree;
     uint64_t peaks, thinned_to;
-    bool has_too_many; /* stacks */
+    struct rate_history rates;
+    bool has_too_many_stacks, has_losses;
 };
 
 struct heap *heap_create(struct gauge *tree)
@@ -92,20 +93,27 @@ static uint64_t size_class_of(uint64_t size)
     return UINT64_C(1) << min_u64(64 - (uint64_t)__builtin_clzll(size - 1), 63);
 }
 
-static size_t row_for(struct heap *heap, const struct allocation *given)
+/* The number of the stack. Once the table is full, a new stack is replaced by [too many stacks]. */
+static size_t intern_stack(struct heap *heap, struct stack_trace *stack)
 {
     static const struct frame TOO_MANY = {NULL, FRAME_TOO_MANY};
-    struct allocation other = {.size = given->size, .frames = &TOO_MANY, .depth = 1};
-    size_t stack;
-    bool fits =
-        heap->stacks.entries.count < HEAP_MOST_STACKS || given->depth == 0 ||
-        intern_find(&heap->stacks, given->frames, given->depth * sizeof(struct frame), &stack);
-    const struct allocation *allocation = fits ? given : &other;
-    heap->has_too_many |= !fits;
-    stack = intern_add(&heap->stacks, allocation->frames, allocation->depth * sizeof(struct frame));
-    uint64_t size_class = size_class_of(allocation->size);
+    size_t number;
+    if (heap->stacks.entries.count >= HEAP_MOST_STACKS && stack->depth > 0 &&
+        !intern_find(&heap->stacks, stack->frames, stack->depth * sizeof(struct frame), &number)) {
+        heap->has_too_many_stacks = true;
+        *stack = (struct stack_trace){&TOO_MANY, .depth = 1};
+    }
+    number = intern_add(&heap->stacks, stack->frames, stack->depth * sizeof(struct frame));
+    stack->frames = heap->stacks.entries.items[number].bytes;
+    return number;
+}
+
+static size_t row_for(struct heap *heap, struct stack_trace stack, uint64_t size)
+{
+    size_t stack_number = intern_stack(heap, &stack);
+    uint64_t size_class = size_class_of(size);
     uint64_t class_number = (uint64_t)__builtin_ffsll((long long)size_class); /* 0 to 64 */
-    uint64_t key = (stack + 1) << 8 | class_number << 1 | allocation->truncated;
+    uint64_t key = (stack_number + 1) << 8 | class_number << 1 | stack.truncated;
 
     const size_t *known = map_find(&heap->row_by_key, key);
     if (known)
@@ -113,12 +121,8 @@ static size_t row_for(struct heap *heap, const struct allocation *given)
     size_t row = heap->rows.count;
     *(size_t *)map_insert(&heap->row_by_key, key) = row;
     VEC_PUSH(&heap->levels, {.peak = heap->peaks});
-    VEC_PUSH(&heap->rows, (struct snapshot_row){
-                              .frames = heap->stacks.entries.items[stack].bytes,
-                              .depth = allocation->depth,
-                              .truncated = allocation->truncated,
-                              .size_class = size_class,
-                          });
+    VEC_PUSH(&heap->rows, {.stack = stack, .size_class = size_class});
+    heap->has_losses |= stack.depth == 0 && !stack.truncated;
     return row;
 }
 
@@ -147,15 +151,15 @@ static void count_block(const struct block *block, struct estimate *objects, str
 static size_t lost_row(struct heap *heap)
 {
     static const struct frame none;
-    return row_for(heap, &(struct allocation){.frames = &none});
+    return row_for(heap, (struct stack_trace){.frames = &none}, 0);
 }
 
 void heap_allocate(struct heap *heap, const struct allocation *allocation)
 {
-    struct block block = {row_for(heap, allocation), allocation->size, allocation->rate,
-                          allocation->time};
+    struct block block = {row_for(heap, allocation->stack, allocation->size), allocation->size,
+                          allocation->rate, allocation->time};
     struct snapshot_row *row = &heap->rows.items[block.row];
-    count_block(&block, &row->measures[ALLOC_OBJECTS], &row->measures[ALLOC_SPACE]);
+    count_block(&block, &row->values[ALLOC_OBJECTS], &row->values[ALLOC_SPACE]);
     row->samples++;
     heap->own.samples++;
     if (heap->tree)
@@ -165,7 +169,7 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
     if (allocation->untracked) {
         block.row = lost_row(heap);
         row = &heap->rows.items[block.row];
-        count_block(&block, &row->measures[INUSE_OBJECTS], &row->measures[INUSE_SPACE]);
+        count_block(&block, &row->values[INUSE_OBJECTS], &row->values[INUSE_SPACE]);
     } else {
         *(struct block *)map_insert(&heap->live, allocation->id) = block;
     }
@@ -175,11 +179,16 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
         reaches_peak(heap->tree);
 }
 
+struct rate_history *heap_rates(struct heap *heap)
+{
+    return &heap->rates;
+}
+
 void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes)
 {
     size_t row = lost_row(heap);
-    heap->rows.items[row].measures[ALLOC_OBJECTS].value += (double)objects;
-    heap->rows.items[row].measures[ALLOC_SPACE].value += (double)bytes;
+    heap->rows.items[row].values[ALLOC_OBJECTS].value += (double)objects;
+    heap->rows.items[row].values[ALLOC_SPACE].value += (double)bytes;
 }
 
 void heap_free(struct heap *heap, uint64_t id)
@@ -193,8 +202,8 @@ void heap_free_all(struct heap *heap)
 {
     map_clear(&heap->live);
     for (size_t row = 0; row < heap->rows.count; row++) {
-        struct estimate *measures = heap->rows.items[row].measures;
-        measures[INUSE_OBJECTS] = measures[INUSE_SPACE] = (struct estimate){0};
+        struct estimate *values = heap->rows.items[row].values;
+        values[INUSE_OBJECTS] = values[INUSE_SPACE] = (struct estimate){0};
         change_level(heap, row, negated(heap->levels.items[row].now));
     }
 }
@@ -240,26 +249,31 @@ void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dro
 struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest)
 {
     struct snapshot *snapshot = xzalloc(1, sizeof *snapshot);
-    snapshot->samples = heap->own.samples;
-    snapshot->live_samples = heap->live.count;
-    snapshot->thinned_to = heap->thinned_to;
-    snapshot->has_too_many = heap->has_too_many;
+    struct sampling_info *sampling = &snapshot->sampling;
+    *sampling = (struct sampling_info){
+        .rates = heap->rates,
+        .samples = heap->own.samples,
+        .live_samples = heap->live.count,
+        .thinned_to = heap->thinned_to,
+        .has_losses = heap->has_losses,
+    };
+    snapshot->has_too_many_stacks = heap->has_too_many_stacks;
     snapshot->rows.items = xcopy(heap->rows.items, heap->rows.count * sizeof *heap->rows.items);
     snapshot->rows.count = snapshot->rows.capacity = heap->rows.count;
     for (size_t row = 0; row < heap->rows.count; row++) {
         const struct level *level = &heap->levels.items[row];
-        snapshot->rows.items[row].measures[PEAK_SPACE] =
+        snapshot->rows.items[row].values[PEAK_SPACE] =
             level->peak == heap->peaks ? level->at_peak : level->now;
     }
     MAP_EACH (slot, &heap->live) {
         const struct block *block = map_value_at(&heap->live, slot);
-        struct estimate *measures = snapshot->rows.items[block->row].measures;
+        struct estimate *values = snapshot->rows.items[block->row].values;
         if (block->time <= latest)
-            count_block(block, &measures[INUSE_OBJECTS], &measures[INUSE_SPACE]);
+            count_block(block, &values[INUSE_OBJECTS], &values[INUSE_SPACE]);
         else
-            count_block(block, &snapshot->live_objects, &snapshot->live_space);
+            count_block(block, &sampling->live_blocks, &sampling->live_bytes);
     }
-    estimate_add(&snapshot->live_objects, snapshot_total(snapshot, INUSE_OBJECTS));
-    estimate_add(&snapshot->live_space, snapshot_total(snapshot, INUSE_SPACE));
+    estimate_add(&sampling->live_blocks, snapshot_total(snapshot, INUSE_OBJECTS));
+    estimate_add(&sampling->live_bytes, snapshot_total(snapshot, INUSE_SPACE));
     return snapshot;
 }

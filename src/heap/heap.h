@@ -1,4 +1,4 @@
-/* The books of one process: what each stack allocated, and which sampled blocks are live.
+/* The accounts of one process: what each stack allocated, and which sampled blocks are live.
  * Memory grows with distinct stacks and live samples, never with the number of calls. */
 #pragma once
 
@@ -24,6 +24,9 @@ void heap_leave_tree(struct heap *heap);
 void heap_destroy(struct heap *heap);
 
 void heap_allocate(struct heap *heap, const struct allocation *allocation);
+
+/* The sampler records here which rates it has used. */
+struct rate_history *heap_rates(struct heap *heap);
 
 /* Counts calls of which only an estimate of the totals is known. */
 void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes);

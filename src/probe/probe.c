@@ -178,6 +178,6 @@ uint64_t probe_poll(struct probe *probe)
     bool busy = probe->setup->kind->poll(probe, tracee_live_tid(probe->tracee));
     if (probe->setup->rate == RATE_AUTO)
         thin(probe);
-    uint64_t due = rate_control_tick(&probe->pace, clock_now(), probe->rates);
+    uint64_t due = rate_control_tick(&probe->pace, clock_now(), heap_rates(probe->heap));
     return busy ? 0 : due;
 }

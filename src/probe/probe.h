@@ -69,10 +69,9 @@ struct probe_setup {
 struct probe {
     struct probe_setup *setup;
     struct tracee *tracee;
-    struct heap *heap;   /* NULL when no events are wanted */
-    struct rates *rates; /* that it has used */
-    void *client;        /* the caller's own */
-    bool is_inherited;   /* from the parent, by fork */
+    struct heap *heap; /* NULL when no events are wanted */
+    void *client;      /* the caller's own */
+    bool is_inherited; /* from the parent, by fork */
     bool is_sanitized;
     struct loaded loaded;
     uint64_t loader_base, entry;

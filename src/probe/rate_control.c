@@ -34,10 +34,10 @@ static void refill(struct throttle *throttle, uint64_t earned)
         atomic_compare_exchange_strong(&throttle->rate, &rate, rate / 2);
 }
 
-uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct rates *used)
+uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct rate_history *used)
 {
     struct throttle *throttle = control->throttle;
-    rates_add(used, throttle->rate, now - control->ticked);
+    rate_history_add(used, throttle->rate, now - control->ticked);
     control->ticked = now;
     if (!throttle->automatic)
         return now + IDLE_TICK;

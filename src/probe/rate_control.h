@@ -3,6 +3,7 @@
 
 #include "gate/throttle.h"
 #include "heap/sampling.h"
+#include "output/sampling_info.h"
 
 #define RATE_CONTROL_SAMPLES 1000
 
@@ -18,4 +19,4 @@ void rate_control_start(struct rate_control *control, struct throttle *throttle,
 
 /* Refills the bucket, and adds the rate that holds now to `used`. Returns when to call it again,
  * which is also when the samples should be collected. */
-uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct rates *used);
+uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct rate_history *used);

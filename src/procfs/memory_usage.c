@@ -47,19 +47,6 @@ struct footprint footprint_read(pid_t tid, struct range ours)
     };
 }
 
-struct footprint footprint_change(struct footprint before, struct footprint after)
-{
-    return (struct footprint){
-        .known = before.known && after.known,
-        .anonymous = after.anonymous - before.anonymous,
-        .file = after.file - before.file,
-        .shared = after.shared - before.shared,
-        .swap = after.swap - before.swap,
-        .mapped = after.mapped - before.mapped,
-        .threads = after.threads - before.threads,
-    };
-}
-
 struct resident footprint_resident(pid_t tid)
 {
     char *text = procfs_read(NULL, "/proc/%d/statm", tid);

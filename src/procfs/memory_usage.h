@@ -17,8 +17,6 @@ struct footprint {
 /* `ours` is shared memory of the profiler's, which is left out. */
 struct footprint footprint_read(pid_t tid, struct range ours);
 
-struct footprint footprint_change(struct footprint before, struct footprint after);
-
 /* In bytes. Quicker to read than a footprint. */
 struct resident {
     uint64_t all, anonymous;

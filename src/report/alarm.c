@@ -27,35 +27,37 @@ static void print_frame(struct frame frame, struct namer *namer)
                  frame.address - (frame.module ? frame.module->bias : 0), file);
 }
 
-static double bytes_of(const struct run *run, const struct snapshot_row *row)
-{
-    return row->measures[run->settings.without_frees ? ALLOC_SPACE : INUSE_SPACE].value;
-}
+struct large_stack {
+    const struct process_info *process;
+    struct stack_trace stack;
+    double bytes;
+};
 
-/* The largest that is not among the first `count` of `shown`; or NULL. */
-static const struct snapshot_row *next_largest(const struct run *run,
-                                               const struct snapshot_row **shown, size_t count)
+/* Keeps `largest` in descending order. */
+static void keep_if_large(struct large_stack largest[STACKS_SHOWN], struct large_stack candidate)
 {
-    const struct snapshot_row *largest = NULL;
-    VEC_EACH (row, &run->snapshot->rows) {
-        bool is_new = true;
-        for (size_t i = 0; i < count; i++)
-            is_new &= shown[i] != row;
-        if (is_new && bytes_of(run, row) > (largest ? bytes_of(run, largest) : 0))
-            largest = row;
+    for (size_t i = STACKS_SHOWN; i-- > 0 && candidate.bytes > largest[i].bytes;) {
+        if (i + 1 < STACKS_SHOWN)
+            largest[i + 1] = largest[i];
+        largest[i] = candidate;
     }
-    return largest;
 }
 
-void alarm_print(const struct run *run, struct namer *namer)
+void alarm_print(const struct recording *recording, struct namer *namer)
 {
-    const struct snapshot_row *shown[STACKS_SHOWN];
-    log_warning("%s; the largest stacks so far:", run->ending);
-    for (size_t i = 0; i < STACKS_SHOWN && (shown[i] = next_largest(run, shown, i)); i++) {
-        const struct process_record *process = &run->processes.items[shown[i]->process];
-        log_line(LOG_QUIET, "  %s in %d (%s), from", units_size(bytes_of(run, shown[i])).text,
-                 process->pid, process->name);
-        for (size_t frame = 0; frame < min_u64(shown[i]->depth, FRAMES_SHOWN); frame++)
-            print_frame(shown[i]->frames[frame], namer);
+    log_warning("%s; the largest stacks so far:", recording->run.end_reason);
+    enum sample_type_id type = recording->run.has_frees ? INUSE_SPACE : ALLOC_SPACE;
+    struct large_stack largest[STACKS_SHOWN] = {0};
+    VEC_EACH (process, &recording->processes) {
+        VEC_EACH (row, &process->snapshot->rows)
+            keep_if_large(
+                largest, (struct large_stack){&process->info, row->stack, row->values[type].value});
+    }
+    for (const struct large_stack *each = largest; each < largest + STACKS_SHOWN && each->process;
+         each++) {
+        log_line(LOG_QUIET, "  %s in %d (%s), from", units_size(each->bytes).text,
+                 each->process->pid, each->process->name);
+        for (size_t frame = 0; frame < min_u64(each->stack.depth, FRAMES_SHOWN); frame++)
+            print_frame(each->stack.frames[frame], namer);
     }
 }

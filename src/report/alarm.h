@@ -1,8 +1,11 @@
-/* The largest stacks, on stderr, when the profiler may be killed at any moment. */
+/* The largest stacks, on stderr, when memory runs out and the profiler may be killed at any moment.
+ *
+ * This is the only output that is not rendered from a profile: building one would first name every
+ * frame, for which there may be no time. */
 #pragma once
 
-#include "report/run.h"
+#include "report/recording.h"
 #include "symbols/namer.h"
 
-/* Names only those frames, and prints each at once. The run's ending says what has happened. */
-void alarm_print(const struct run *run, struct namer *namer);
+/* Prints each frame as soon as it is named. The recording's end reason says what has happened. */
+void alarm_print(const struct recording *recording, struct namer *namer);

@@ -13,7 +13,7 @@ int budgets_add(struct budgets *budgets, const char *text, struct failure *why)
         return remedy(why, fail(why, EINVAL, "'%.200s' is not TYPE=VALUE", text),
                       "Write it like inuse_space=10M or peak_space=1G.");
     char *name = xformat("%.*s", (int)(value - text), text);
-    int result = measure_parse(name, &budget.measure, why);
+    int result = sample_type_parse(name, &budget.type, why);
     free(name);
     if (result == 0)
         result = units_parse_size(value + 1, &budget.limit, why);
@@ -22,33 +22,39 @@ int budgets_add(struct budgets *budgets, const char *text, struct failure *why)
     return result;
 }
 
-static struct profile_verdict judge(struct budget budget, int process, struct profile_amount found)
+static void judge(struct budget budget, struct profile *profile)
 {
-    double limit = (double)budget.limit;
-    return (struct profile_verdict){budget.measure, limit, process, found,
-                                    found.value - found.margin > limit};
-}
-
-static void judge_all(struct budget budget, struct profile_facts *facts)
-{
-    size_t before = facts->verdicts.count, count = facts->processes.count;
+    size_t type = profile_find_type(profile, budget.type), before = profile->verdicts.count;
+    int count = (int)profile->processes.count;
+    /* A budget holds for each process alone, and that on the peak also for them all together. */
+    int first = budget.type == PEAK_SPACE && count > 1 ? ALL_PROCESSES : 0;
     struct profile_verdict highest = {.found.value = -1};
-    for (int index = budget.measure == PEAK_SPACE && count > 1 ? -1 : 0; index < (int)count;
-         index++) {
-        struct profile_verdict verdict =
-            judge(budget, index,
-                  index < 0 ? facts->peak : facts->processes.items[index].totals[budget.measure]);
+    for (int process = first; process < count; process++) {
+        struct estimate found = process == ALL_PROCESSES
+                                    ? profile->peak
+                                    : profile->processes.items[process].totals[type];
+        double limit = (double)budget.limit;
+        struct profile_verdict verdict = {type, limit, process, found,
+                                          found.value - estimate_margin(found) > limit};
         if (verdict.exceeded)
-            VEC_PUSH(&facts->verdicts, verdict);
-        if (verdict.found.value > highest.found.value)
+            VEC_PUSH(&profile->verdicts, verdict);
+        if (found.value > highest.found.value)
             highest = verdict;
     }
-    if (facts->verdicts.count == before)
-        VEC_PUSH(&facts->verdicts, highest);
+    if (profile->verdicts.count == before)
+        VEC_PUSH(&profile->verdicts, highest);
 }
 
 void budgets_judge(const struct budgets *budgets, struct profile *profile)
 {
     for (size_t i = 0; budgets && i < budgets->all.count; i++)
-        judge_all(budgets->all.items[i], &profile->facts);
+        judge(budgets->all.items[i], profile);
+}
+
+int budgets_count_exceeded(const struct profile *profile)
+{
+    int count = 0;
+    VEC_EACH (verdict, &profile->verdicts)
+        count += verdict->exceeded;
+    return count;
 }

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "output/profile.h"
-#include "report/run.h"
 
 /* All zeros is none. */
 struct budgets {
     VEC(struct budget {
-        enum measure measure;
+        enum sample_type_id type;
         uint64_t limit;
     })
     all;
@@ -16,6 +15,9 @@ struct budgets {
 /* "TYPE=VALUE" */
 MUST_CHECK int budgets_add(struct budgets *budgets, const char *text, struct failure *why);
 
-/* Adds a verdict for each figure that is over a budget, or else for the one that comes closest. The
- * profile has the run's totals. */
+/* For each budget, adds a verdict on every figure that exceeds it, or else on the highest figure.
+ * The profile's totals must be complete, and it must have each budget's type. */
 void budgets_judge(const struct budgets *budgets, struct profile *profile);
+
+/* How many of the profile's figures exceed their budgets. */
+int budgets_count_exceeded(const struct profile *profile);

@@ -2,33 +2,41 @@
 
 #include <string.h>
 
+struct locations {
+    struct profile *profile;
+    struct namer *namer;
+    const struct module *executable;
+    struct intern frames;  /* a frame's number is the index of its location */
+    struct intern modules; /* a module's number is the index of its mapping */
+};
+
 static const struct {
     uint64_t address;
     const char *name;
-} MADE_UP[] = {
+} SYNTHETIC[] = {
     {FRAME_TRUNCATED, "[truncated]"},
     {FRAME_LOST, "[lost]"},
     {FRAME_TOO_MANY, "[too many stacks]"},
 };
 
-static const char *made_up_name(uint64_t address)
+static const char *synthetic_name(uint64_t address)
 {
-    for (size_t i = 0; i < COUNT_OF(MADE_UP); i++) {
-        if (MADE_UP[i].address == address)
-            return MADE_UP[i].name;
+    for (size_t i = 0; i < COUNT_OF(SYNTHETIC); i++) {
+        if (SYNTHETIC[i].address == address)
+            return SYNTHETIC[i].name;
     }
     return NULL;
 }
 
-bool locations_is_made_up(uint64_t address)
+bool locations_is_synthetic(uint64_t address)
 {
-    return made_up_name(address) != NULL;
+    return synthetic_name(address) != NULL;
 }
 
 /* Go 1.19's pprof does not relocate addresses for -disasm, so the executable is shown where it was
  * linked. Libraries stay where they were loaded, or their addresses would collide. */
-uint64_t locations_shown(const struct locations *locations, const struct module *module,
-                         uint64_t address)
+uint64_t locations_shown_address(const struct locations *locations, const struct module *module,
+                                 uint64_t address)
 {
     return module && module == locations->executable ? address - module->bias : address;
 }
@@ -41,8 +49,8 @@ static uint32_t mapping_of(struct locations *locations, const struct module *mod
     if (index == profile->mappings.count) {
         const char *build_id = module->elf ? elf_file_build_id(module->elf) : "";
         struct profile_mapping mapping = {
-            .code = {locations_shown(locations, module, module->code.start),
-                     locations_shown(locations, module, module->code.end)},
+            .code = {locations_shown_address(locations, module, module->code.start),
+                     locations_shown_address(locations, module, module->code.end)},
             .file_offset = module->file_offset,
             .file = profile_add_string(profile, module->path),
             .build_id = profile_add_string(profile, build_id),
@@ -56,19 +64,21 @@ static uint32_t mapping_of(struct locations *locations, const struct module *mod
     return (uint32_t)index + 1;
 }
 
-struct locations locations_start(struct profile *profile, struct namer *namer,
-                                 const struct module *executable)
+struct locations *locations_create(struct profile *profile, struct namer *namer,
+                                   const struct module *executable)
 {
-    struct locations locations = {.profile = profile, .namer = namer, .executable = executable};
+    struct locations *locations = xzalloc(1, sizeof *locations);
+    *locations = (struct locations){.profile = profile, .namer = namer, .executable = executable};
     if (executable) /* pprof takes the first mapping for the program */
-        mapping_of(&locations, executable);
+        mapping_of(locations, executable);
     return locations;
 }
 
-void locations_release(struct locations *locations)
+void locations_destroy(struct locations *locations)
 {
     intern_clear(&locations->frames);
     intern_clear(&locations->modules);
+    free(locations);
 }
 
 static void set_lines(struct profile *profile, struct profile_location *location,
@@ -97,7 +107,7 @@ static void name_location(struct locations *locations, const struct module *modu
     if (module->is_jit)
         return;
 
-    location->address = locations_shown(locations, module, location->address);
+    location->address = locations_shown_address(locations, module, location->address);
     location->mapping = mapping_of(locations, module);
 
     /* Either flag would stop pprof from naming the rest of the mapping from a debug file. */
@@ -113,9 +123,9 @@ static uint32_t location_of(struct locations *locations, struct frame frame)
     uint32_t id = (uint32_t)intern_add(&locations->frames, &frame, sizeof frame) + 1;
     if (id <= locations->profile->locations.count)
         return id;
-    const char *name = frame.module ? NULL : made_up_name(frame.address);
+    const char *name = frame.module ? NULL : synthetic_name(frame.address);
     struct profile_location *added = VEC_PUSH(
-        &locations->profile->locations, {.address = frame.address, .is_made_up = name != NULL});
+        &locations->profile->locations, {.address = frame.address, .is_synthetic = name != NULL});
     if (frame.module)
         name_location(locations, frame.module, added);
     else if (name)
@@ -123,14 +133,21 @@ static uint32_t location_of(struct locations *locations, struct frame frame)
     return id;
 }
 
-struct profile_sample locations_of_stack(struct locations *locations, const struct frame *frames,
-                                         size_t depth, bool truncated)
+static enum stack_end end_of(struct stack_trace trace)
 {
-    struct profile_sample sample = {.locations = xzalloc(depth + 1, sizeof *sample.locations)};
-    for (; sample.depth < depth; sample.depth++)
-        sample.locations[sample.depth] = location_of(locations, frames[sample.depth]);
-    if (truncated || depth == 0)
-        sample.locations[sample.depth++] =
-            location_of(locations, (struct frame){NULL, truncated ? FRAME_TRUNCATED : FRAME_LOST});
-    return sample;
+    if (trace.truncated)
+        return trace.depth < STACK_MAX_FRAMES ? STACK_UNWIND_FAILED : STACK_TOO_DEEP;
+    return trace.depth ? STACK_COMPLETE : STACK_LOST;
+}
+
+struct profile_stack locations_add_stack(struct locations *locations, struct stack_trace trace)
+{
+    struct profile_stack stack = {xzalloc(trace.depth + 1, sizeof *stack.locations),
+                                  .end = end_of(trace)};
+    for (; stack.depth < trace.depth; stack.depth++)
+        stack.locations[stack.depth] = location_of(locations, trace.frames[stack.depth]);
+    struct frame synthetic = {NULL, stack.end == STACK_LOST ? FRAME_LOST : FRAME_TRUNCATED};
+    if (stack.end != STACK_COMPLETE)
+        stack.locations[stack.depth++] = location_of(locations, synthetic);
+    return stack;
 }

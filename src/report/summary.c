@@ -7,97 +7,98 @@
 #include "base/buffer.h"
 #include "base/log.h"
 #include "output/describe.h"
-#include "report/findings.h"
-#include "report/quality.h"
+#include "output/stack_coverage.h"
+#include "report/growth.h"
+#include "report/precision.h"
 #include "report/sites.h"
+#include "report/summary_budgets.h"
+#include "report/summary_processes.h"
 
 #define SITES_SHOWN 10
 #define say(...) log_line(LOG_NORMAL, __VA_ARGS__)
 
-static void print_finding(const char *prefix, char *finding)
+/* Frees the text, which may be NULL. */
+static void print_if_any(const char *prefix, char *text)
 {
-    if (finding)
-        say("%s%s", prefix, finding);
-    free(finding);
+    if (text)
+        say("%s%s", prefix, text);
+    free(text);
 }
 
-/* With `measure` the same as `objects`, only blocks are counted. */
-static void print_total(const struct profile *profile, const char *title, enum measure measure,
-                        enum measure objects, const char *remark)
+/* Gives the bytes and the blocks, or only the blocks if sizes are unknown. */
+static void print_total(const struct profile *profile, enum sample_type_id bytes,
+                        enum sample_type_id objects, const char *remark)
 {
-    struct profile_amount total = profile->facts.totals[measure];
-    double blocks = profile->facts.totals[objects].value;
+    enum sample_type_id shown = profile->run.has_sizes ? bytes : objects;
+    const struct sample_type *type = &SAMPLE_TYPES[shown];
+    struct estimate total = profile_total(profile, shown);
+    double blocks = profile_total(profile, objects).value;
     char in_blocks[48] = "";
-    if (measure != objects)
+    if (profile->run.has_sizes)
         snprintf(in_blocks, sizeof in_blocks, " in %s%.0f block%s",
-                 total.margin > 0 ? "about " : "", blocks, blocks == 1 ? "" : "s");
-    say("  %-10s %s (%s)%s%s", title, describe_value(profile, measure, total.value).text,
-        describe_margin(profile, measure, total.margin).text, in_blocks, remark);
+                 total.variance > 0 ? "about " : "", blocks, blocks == 1 ? "" : "s");
+    say("  %-10s %s (%s)%s%s", type->title, describe_value(type, total.value).text,
+        describe_error(profile, type, total).text, in_blocks, remark);
 }
 
-static void print_live(const struct profile *profile, const struct run *run)
+static void print_live(const struct profile *profile)
 {
-    const struct run_settings *settings = &run->settings;
+    const struct run_info *run = &profile->run;
+    bool has_several = profile->processes.count > 1;
     char *remark = xformat("%s%s%s",
-                           run->processes.count > 1 ? ", summed over the processes, each at its end"
-                           : settings->launched     ? ", still live"
-                                                    : ", allocated since the attach and still live",
-                           settings->older_than ? " after " : "",
-                           settings->older_than ? units_duration(settings->older_than).text : "");
-    print_total(profile, "in use", settings->without_sizes ? INUSE_OBJECTS : INUSE_SPACE,
-                INUSE_OBJECTS, remark);
+                           has_several     ? ", summed over the processes, each at its end"
+                           : run->launched ? ", still live"
+                                           : ", allocated since the attach and still live",
+                           run->older_than ? " after " : "",
+                           run->older_than ? units_duration(run->older_than).text : "");
+    print_total(profile, INUSE_SPACE, INUSE_OBJECTS, remark);
     free(remark);
-    if (settings->without_sizes)
+    if (!run->has_sizes)
         return;
-    if (settings->older_than)
+    double younger = profile->sampling.live_bytes.value - profile_total(profile, INUSE_SPACE).value;
+    if (run->older_than)
         say("  younger    %s more is live; realloc makes a block young again",
-            units_size(fmax(run->snapshot->live_space.value -
-                                snapshot_total(run->snapshot, INUSE_SPACE).value,
-                            0))
-                .text);
-    struct profile_amount peak = profile->facts.peak;
-    say("  peak       %s (%s)%s", units_size(peak.value).text, describe_peak_margin(profile).text,
-        run->processes.count > 1 ? " in all processes together" : "");
+            units_size(fmax(younger, 0)).text);
+    say("  peak       %s (%s)%s", units_size(profile->peak.value).text,
+        describe_peak_error(profile).text, has_several ? " in all processes together" : "");
 }
 
-static void print_totals(const struct profile *profile, const struct run *run)
+static void print_totals(const struct profile *profile)
 {
-    print_total(profile, "allocated", run->settings.without_sizes ? ALLOC_OBJECTS : ALLOC_SPACE,
-                ALLOC_OBJECTS, "");
-    if (!run->settings.without_frees)
-        print_live(profile, run);
-    char *rates = findings_rates(run);
-    say("  samples    %" PRIu64 " taken, %" PRIu64 " live; %s", run->snapshot->samples,
-        run->snapshot->live_samples, rates);
-    print_finding("  memory     ", findings_memory(run));
+    print_total(profile, ALLOC_SPACE, ALLOC_OBJECTS, "");
+    if (profile->run.has_frees)
+        print_live(profile);
+    char *rates = precision_describe_rates(&profile->sampling);
+    say("  samples    %" PRIu64 " taken, %" PRIu64 " live; %s", profile->sampling.samples,
+        profile->sampling.live_samples, rates);
+    print_if_any("  memory     ", growth_describe(profile));
     free(rates);
 }
 
-/* The chosen measure, and what was allocated. Without a site, their titles. */
-static void print_site(const struct profile *profile, const struct run *run,
-                       const struct site *site)
+/* A row of the table of sites: the default type, and what was allocated, in the same unit. Without
+ * a site, the table's heading. */
+static void print_site(const struct profile *profile, const struct site *site)
 {
-    enum measure first = run->settings.type,
-                 measures[] = {first, measure_is_count(first) ? ALLOC_OBJECTS : ALLOC_SPACE};
-    const char *titles[] = {first == PEAK_SPACE ? "at the peak" : "in use", "allocated"};
-    char cells[COUNT_OF(measures)][96] = {""};
-    int width = profile->facts.totals[first].margin > 0 ? 14 : 5;
-    for (size_t i = !measure_needs_frees(first); i < COUNT_OF(measures); i++) {
-        struct estimate estimate = site ? site->measures[measures[i]] : (struct estimate){0};
-        double margin = findings_margin(&run->rates, run->snapshot, measures[i], estimate);
+    size_t first = profile->default_type;
+    bool in_bytes = sample_type_is_in_bytes(profile_type(profile, first));
+    size_t columns[] = {first, profile_find_type(profile, in_bytes ? ALLOC_SPACE : ALLOC_OBJECTS)};
+    char cells[COUNT_OF(columns)][96] = {""};
+    int width = profile->totals[first].variance > 0 ? 14 : 5;
+    for (size_t i = columns[0] == columns[1]; i < COUNT_OF(columns); i++) {
+        const struct sample_type *type = profile_type(profile, columns[i]);
         snprintf(cells[i], sizeof cells[i], "%12s %-*s",
-                 site ? describe_value(profile, measures[i], estimate.value).text : titles[i],
-                 width, site ? describe_margin(profile, measures[i], margin).text : "");
+                 site ? describe_value(type, site->totals[columns[i]].value).text : type->title,
+                 width, site ? describe_error(profile, type, site->totals[columns[i]]).text : "");
     }
     say("%s%s  %s", cells[0], cells[1], site ? site->text : "call site");
 }
 
-static void print_sites(const struct profile *profile, const struct run *run)
+static void print_sites(const struct profile *profile)
 {
-    struct sites sites = sites_collect(profile, run->snapshot, run->settings.type, -1);
-    print_site(profile, run, NULL);
+    site_list sites = sites_collect(profile, profile->default_type, ALL_PROCESSES);
+    print_site(profile, NULL);
     for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++)
-        print_site(profile, run, &sites.items[i]);
+        print_site(profile, &sites.items[i]);
     if (sites.count > SITES_SHOWN)
         say("    and %zu more", sites.count - SITES_SHOWN);
     sites_release(&sites);
@@ -109,43 +110,46 @@ static double percent(double share)
     return floor(1000 * share) / 10;
 }
 
-static void print_samples(const struct profile *profile, const struct run *run)
+static void print_samples(const struct profile *profile)
 {
-    struct quality quality = quality_measure(profile, run->snapshot);
+    struct stack_coverage coverage = stack_coverage_measure(profile);
     say("  stacks     %g%% are complete, and %g%% of frames have names",
-        percent(quality.complete_stacks), percent(quality.named_frames));
+        percent(coverage.complete_stacks), percent(coverage.named_frames));
     say("%s", "");
-    print_sites(profile, run);
+    print_sites(profile);
     say("%s", "");
-    if (quality.cut_in)
+    if (coverage.without_unwind_info)
         say("Stacks end in [truncated] where unwind information is missing: in %s.",
-            quality.cut_in);
-    if (quality.without_debug_info)
+            coverage.without_unwind_info);
+    if (coverage.without_debug_info)
         say("No debug information for %s. For more names and lines, install their debug packages, "
             "or pass --debug-dir or --debuginfod.",
-            quality.without_debug_info);
-    quality_release(&quality);
+            coverage.without_debug_info);
+    stack_coverage_release(&coverage);
 }
 
-void summary_print(const struct profile *profile, const struct run *run)
+void summary_print(const struct profile *profile)
 {
-    const struct process_record *target = &run->processes.items[0];
+    const struct process_info *target = &profile->processes.items[0].info;
+    const struct run_info *run = &profile->run;
     char others[48] = "";
-    if (run->processes.count > 1)
-        snprintf(others, sizeof others, " and %zu more", run->processes.count - 1);
+    if (profile->processes.count > 1)
+        snprintf(others, sizeof others, " and %zu more", profile->processes.count - 1);
     say("Profiled %d (%s)%s for %s: %s.", target->pid, target->name, others,
-        units_duration(run->duration).text, run->ending);
-    print_totals(profile, run);
+        units_duration(run->duration).text, run->end_reason);
+    print_totals(profile);
     if (profile->samples.count)
-        print_samples(profile, run);
-    else if (findings_saw_every_call(run))
+        print_samples(profile);
+    else if (sampling_saw_every_call(&profile->sampling))
         say("No allocation was seen.");
     else
         say("No call was sampled. Profile for longer, or lower the rate: -r 1 records every call.");
-    print_finding("", findings_other_growth(run));
-    print_finding("", findings_blind_spot(run));
-    VEC_EACH (note, &run->warnings)
-        log_warning("%s", *note);
+    print_if_any("", growth_explain_rest(profile));
+    print_if_any("", precision_describe_blind_spot(profile));
+    VEC_EACH (warning, &run->warnings)
+        log_warning("%s", *warning);
+    summary_print_processes(profile);
+    summary_print_budgets(profile);
 }
 
 static char *shell_quote(const char *word)

@@ -1,12 +1,11 @@
-/* What is said on stderr at the end of a run. */
+/* The summary on stderr at the end of a run. */
 #pragma once
 
-#include "heap/snapshot.h"
 #include "output/profile.h"
-#include "report/run.h"
 
-/* `profile` was made from the run. Its notes are shown at every log level. */
-void summary_print(const struct profile *profile, const struct run *run);
+/* Prints the totals, the top call sites, the warnings, the processes and the verdicts. With -q,
+ * only the warnings and the figures over their budgets are shown. */
+void summary_print(const struct profile *profile);
 
-/* Names a file that was written, and maybe the pprof command that opens it. */
+/* Names a file that was written, and with `with_command` the pprof command that opens it. */
 void summary_print_file(const char *path, bool with_command);

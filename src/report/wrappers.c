@@ -97,12 +97,12 @@ static bool *mark_wrappers(const struct wrappers *own, const struct profile *pro
 }
 
 /* In a stripped program cgo's stub has no name, and is known by its caller. */
-static bool is_nameless_stub(const struct profile *profile, const struct profile_sample *sample,
+static bool is_nameless_stub(const struct profile *profile, const struct profile_stack *stack,
                              size_t frame)
 {
     static const char CALLER[] = "runtime.asmcgocall";
     const struct profile_location *caller =
-        frame + 1 < sample->depth ? profile_location(profile, sample->locations[frame + 1]) : NULL;
+        frame + 1 < stack->depth ? profile_location(profile, stack->locations[frame + 1]) : NULL;
     return caller && caller->line_count &&
            strncmp(
                profile_string(profile, profile_function(profile, caller->lines[0].function)->name),
@@ -110,13 +110,13 @@ static bool is_nameless_stub(const struct profile *profile, const struct profile
 }
 
 /* If it is wrappers all the way, that is the leaf. */
-static struct profile_place find_site(const struct profile *profile,
-                                      const struct profile_sample *sample, const bool *is_wrapper,
-                                      const struct wrappers *own)
+static struct profile_call find_site(const struct profile *profile,
+                                     const struct profile_stack *stack, const bool *is_wrapper,
+                                     const struct wrappers *own)
 {
-    for (size_t frame = 0; frame < sample->depth; frame++) {
+    for (size_t frame = 0; frame < stack->depth; frame++) {
         const struct profile_location *location =
-            profile_location(profile, sample->locations[frame]);
+            profile_location(profile, stack->locations[frame]);
         size_t line = 0;
         while (line < location->line_count && is_wrapper[location->lines[line].function])
             line++;
@@ -124,12 +124,12 @@ static struct profile_place find_site(const struct profile *profile,
             matches(own, basename(profile_string(
                              profile, profile_mapping(profile, location->mapping)->file))))
             continue;
-        if (location->is_made_up && frame > 0)
+        if (location->is_synthetic && frame > 0)
             break;
-        if (line < location->line_count || (line == 0 && !is_nameless_stub(profile, sample, frame)))
-            return (struct profile_place){(uint32_t)frame, (uint32_t)line};
+        if (line < location->line_count || (line == 0 && !is_nameless_stub(profile, stack, frame)))
+            return (struct profile_call){(uint32_t)frame, (uint32_t)line};
     }
-    return (struct profile_place){0};
+    return (struct profile_call){0};
 }
 
 enum {
@@ -137,15 +137,15 @@ enum {
     AT_OR_ABOVE_A_SITE = 2,
 };
 
-static void note_uses(const struct profile *profile, const struct profile_sample *sample,
+static void note_uses(const struct profile *profile, const struct profile_stack *stack,
                       uint8_t *uses)
 {
-    for (size_t frame = 0; frame < sample->depth; frame++) {
+    for (size_t frame = 0; frame < stack->depth; frame++) {
         const struct profile_location *location =
-            profile_location(profile, sample->locations[frame]);
+            profile_location(profile, stack->locations[frame]);
         for (size_t line = 0; line < location->line_count; line++) {
-            bool below = frame < sample->site.frame ||
-                         (frame == sample->site.frame && line < sample->site.line);
+            bool below = frame < stack->site.frame ||
+                         (frame == stack->site.frame && line < stack->site.line);
             uses[location->lines[line].function] |= below ? BELOW_A_SITE : AT_OR_ABOVE_A_SITE;
         }
     }
@@ -207,8 +207,8 @@ void wrappers_apply(const struct wrappers *own, struct profile *profile)
     bool *is_wrapper = mark_wrappers(own, profile);
     uint8_t *uses = xzalloc(profile->functions.entries.count + 1, 1);
     VEC_EACH (sample, &profile->samples) {
-        sample->site = find_site(profile, sample, is_wrapper, own);
-        note_uses(profile, sample, uses);
+        sample->stack.site = find_site(profile, &sample->stack, is_wrapper, own);
+        note_uses(profile, &sample->stack, uses);
     }
     set_drop_frames(profile, uses);
     free(uses);

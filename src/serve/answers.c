@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "output/formats/formats.h"
 #include "procfs/file.h"
-#include "report/convert.h"
 #include "serve/reply.h"
 #include "serve/symbols.h"
 
@@ -17,31 +16,35 @@ static const struct {
     [SCRAPE_PAGE] = {html_encode, REPLY_HTML},
 };
 
-/* Scrapers insist on Go's four types. Only the page keeps to --type. */
-static void reply_with_profile(const struct scrape *scrape, const struct profile *whole,
+/* Scrapers insist on Go's four types, and expect the time of the scrape. Only the page keeps to
+ * --type. */
+static void reply_with_profile(const struct scrape *scrape, const struct profile *shared,
                                struct buffer *encoded)
 {
-    struct profile profile = *whole;
+    struct profile profile = *shared; /* borrows all but its list of types */
     struct failure why;
-    profile.time = clock_read(CLOCK_REALTIME);
-    profile.pprof_type_count = min_u64(profile.type_count, PEAK_SPACE);
+    profile.run.started = clock_read(CLOCK_REALTIME);
+    profile.types.items =
+        xcopy(shared->types.items, shared->types.count * sizeof *shared->types.items);
+    VEC_EACH (type, &profile.types)
+        type->in_pprof = type->is_standard;
+    bool shows_live = scrape->kind != SCRAPE_ALLOCS && profile.run.has_frees;
     if (scrape->kind != SCRAPE_PAGE)
-        profile.default_type =
-            (scrape->kind == SCRAPE_ALLOCS || profile.type_count <= INUSE_OBJECTS ? ALLOC_SPACE
-                                                                                  : INUSE_SPACE);
+        profile.default_type = profile_find_type(&profile, shows_live ? INUSE_SPACE : ALLOC_SPACE);
     if (!encoded->count && ENCODINGS[scrape->kind].encode(&profile, encoded, &why) < 0) {
         encoded->count = 0;
         reply_error(scrape->request, HTTP_INTERNAL, "%s", why.cause);
     } else {
         reply_with(scrape->request, ENCODINGS[scrape->kind].type, encoded->items, encoded->count);
     }
+    VEC_FREE(&profile.types);
 }
 
 static void reply_with_difference(const struct answers *answers, const struct scrape *scrape)
 {
     struct buffer encoded = {0};
-    struct profile *profile = report_profile(answers->reporter, answers->run);
-    convert_subtract(profile, answers->run, scrape->base);
+    struct profile *profile =
+        reporter_build_difference(answers->reporter, answers->recording, scrape->base);
     reply_with_profile(scrape, profile, &encoded);
     profile_destroy(profile);
     VEC_FREE(&encoded);
@@ -51,7 +54,8 @@ static void reply_with_difference(const struct answers *answers, const struct sc
 static void reply_with_command(const struct answers *answers, struct evhttp_request *request)
 {
     size_t size = 0;
-    char *words = procfs_read(&size, "/proc/%d/cmdline", answers->run->processes.items[0].pid);
+    char *words =
+        procfs_read(&size, "/proc/%d/cmdline", answers->recording->processes.items[0].info.pid);
     reply_with(request, REPLY_TEXT, words, words && size ? size - (words[size - 1] == '\0') : 0);
     free(words);
 }
@@ -61,12 +65,12 @@ void answers_reply(struct answers *answers, const struct scrape *scrape)
     if (scrape->kind == SCRAPE_COMMAND) {
         reply_with_command(answers, scrape->request);
     } else if (scrape->kind == SCRAPE_SYMBOLS) {
-        symbols_reply(scrape->request, answers->reporter, answers->run);
+        symbols_reply(scrape->request, answers->reporter, answers->recording);
     } else if (scrape->base) {
         reply_with_difference(answers, scrape);
     } else {
         if (!answers->profile)
-            answers->profile = report_profile(answers->reporter, answers->run);
+            answers->profile = reporter_build(answers->reporter, answers->recording, ALL_PROCESSES);
         reply_with_profile(scrape, answers->profile, &answers->encoded[scrape->kind]);
     }
 }
@@ -76,5 +80,5 @@ void answers_release(struct answers *answers)
     for (size_t i = 0; i < COUNT_OF(answers->encoded); i++)
         VEC_FREE(&answers->encoded[i]);
     profile_destroy(answers->profile);
-    run_destroy(answers->run);
+    recording_destroy(answers->recording);
 }

@@ -4,7 +4,7 @@
 #include <event2/http.h>
 
 #include "base/buffer.h"
-#include "report/report.h"
+#include "report/reporter.h"
 
 enum scrape_kind {
     SCRAPE_HEAP,
@@ -20,12 +20,12 @@ struct scrape {
     enum scrape_kind kind;
     unsigned seconds;
     uint64_t due;
-    struct run *base; /* of a difference, once it has begun */
+    struct recording *base; /* of a difference, once it has begun */
 };
 
 struct answers {
     struct reporter *reporter;
-    struct run *run; /* its own */
+    struct recording *recording; /* its own */
     struct profile *profile;
     struct buffer encoded[SCRAPE_PAGE + 1];
 };

@@ -2,24 +2,24 @@
 
 #include "base/wake.h"
 
-struct run *exchange_ask(struct exchange *exchange)
+struct recording *exchange_ask(struct exchange *exchange)
 {
     exchange->wanted = true;
     wake_main_loop();
     pthread_mutex_lock(&exchange->lock);
-    while (!exchange->run && !exchange->closed)
+    while (!exchange->recording && !exchange->closed)
         pthread_cond_wait(&exchange->changed, &exchange->lock);
-    struct run *run = exchange->run;
-    exchange->run = NULL;
+    struct recording *recording = exchange->recording;
+    exchange->recording = NULL;
     pthread_mutex_unlock(&exchange->lock);
-    return run;
+    return recording;
 }
 
-void exchange_give(struct exchange *exchange, struct run *run)
+void exchange_give(struct exchange *exchange, struct recording *recording)
 {
     pthread_mutex_lock(&exchange->lock);
     exchange->wanted = false;
-    exchange->run = run;
+    exchange->recording = recording;
     pthread_cond_signal(&exchange->changed);
     pthread_mutex_unlock(&exchange->lock);
 }

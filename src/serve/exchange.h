@@ -4,14 +4,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "report/run.h"
+#include "report/recording.h"
 
 struct exchange {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     atomic_bool wanted;
     bool closed;
-    struct run *run;
+    struct recording *recording;
 };
 
 #define EXCHANGE_INITIALIZER                                                                       \
@@ -20,9 +20,9 @@ struct exchange {
     }
 
 /* Waits for a run that is captured after this call, for the caller to destroy. NULL once closed. */
-struct run *exchange_ask(struct exchange *exchange);
+struct recording *exchange_ask(struct exchange *exchange);
 
 /* For the tracing loop, when `wanted` is set. */
-void exchange_give(struct exchange *exchange, struct run *run);
+void exchange_give(struct exchange *exchange, struct recording *recording);
 
 void exchange_close(struct exchange *exchange);

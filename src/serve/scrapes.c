@@ -27,7 +27,7 @@ static void drop_abandoned(struct scrapes *scrapes)
         if (!scrape->seconds || !has_hung_up(scrape->request))
             continue;
         reply_error(scrape->request, HTTP_BADREQUEST, "The connection was closed too early.");
-        run_destroy(scrape->base);
+        recording_destroy(scrape->base);
         VEC_CLOSE_GAP(&scrapes->waiting, i);
     }
 }
@@ -49,13 +49,13 @@ static bool advance(struct scrapes *scrapes, struct answers *answers, struct scr
         scrape->due = clock_now() + scrape->seconds * SECOND;
         return false;
     }
-    if (!answers->run)
-        answers->run = exchange_ask(scrapes->exchange);
-    if (answers->run)
+    if (!answers->recording)
+        answers->recording = exchange_ask(scrapes->exchange);
+    if (answers->recording)
         answers_reply(answers, scrape);
     else
         reply_error(scrape->request, HTTP_SERVUNAVAIL, "Profiling has ended.");
-    run_destroy(scrape->base);
+    recording_destroy(scrape->base);
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* Serves /debug/pprof/ on a thread of its own. */
 #pragma once
 
-#include "report/report.h"
+#include "report/reporter.h"
 #include "serve/endpoint.h"
 #include "serve/exchange.h"
 

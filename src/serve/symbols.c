@@ -20,19 +20,22 @@ static char *words_of(struct evhttp_request *request)
     return words;
 }
 
-void symbols_reply(struct evhttp_request *request, struct reporter *reporter, const struct run *run)
+void symbols_reply(struct evhttp_request *request, struct reporter *reporter,
+                   const struct recording *recording)
 {
     VEC(uint64_t) addresses = {0};
     char *words = words_of(request);
     for (char *rest = words, *word; (word = strsep(&rest, "+"));)
         VEC_PUSH(&addresses, number_at(word, 0));
-    struct profile *named = report_addresses(reporter, run, addresses.items, addresses.count);
+    struct profile *named =
+        reporter_name_addresses(reporter, recording, addresses.items, addresses.count);
 
     /* pprof asks only whether this is 0. */
     struct buffer text = {0};
     buffer_printf(&text, "num_symbols: 1\n");
     VEC_EACH (sample, &named->samples) {
-        const struct profile_location *location = profile_location(named, sample->locations[0]);
+        const struct profile_location *location =
+            profile_location(named, sample->stack.locations[0]);
         if (location->line_count)
             buffer_printf(
                 &text, "%#" PRIx64 " %s\n", location->address,

@@ -3,9 +3,9 @@
 
 #include <event2/http.h>
 
-#include "report/report.h"
+#include "report/reporter.h"
 
 /* The query, or the body of a POST, is addresses joined by '+'. The answer has a line for each that
  * has a name. */
 void symbols_reply(struct evhttp_request *request, struct reporter *reporter,
-                   const struct run *run);
+                   const struct recording *recording);

@@ -21,7 +21,6 @@ struct process *session_add_process(struct session *session, pid_t pid)
 static void serve(struct probe *probe, struct process *process)
 {
     probe->client = process;
-    probe->rates = &process->record.rates;
 }
 
 struct probe *session_add_probe(struct session *session, struct process *process)
@@ -60,8 +59,8 @@ static void stop_awaiting(struct session *session, struct process *process)
 static void note_unprofiled(struct session *session, const struct process *process,
                             const struct failure *why)
 {
-    warnings_add(&session->warnings, "%s was not profiled: %s%s%s", process->record.name,
-                 why->cause, why->remedy[0] ? ". " : "", why->remedy);
+    warnings_add(&session->warnings, "%s was not profiled: %s%s%s", process->info.name, why->cause,
+                 why->remedy[0] ? ". " : "", why->remedy);
 }
 
 /* Only the process that was named with -p can fail the run. Any other runs on as it would alone. */
@@ -162,19 +161,19 @@ static void on_end(struct session *session, const struct stop *stop)
     struct process *process = find_running(session, stop->pid);
     if (process) {
         bool killed = WIFSIGNALED(stop->status) && WTERMSIG(stop->status) == SIGKILL;
-        process->record.ending =
-            (struct ending){true, stop->status, killed && cgroup_claim_oom_kill(process->cgroup)};
+        process->info.ending = (struct process_ending){
+            true, stop->status, killed && cgroup_claim_oom_kill(process->cgroup)};
         map_remove(&session->running, (uint64_t)stop->pid, NULL);
         process_close(process);
     }
-    struct ending ending =
-        process ? process->record.ending : (struct ending){true, stop->status, false};
+    struct process_ending ending =
+        process ? process->info.ending : (struct process_ending){true, stop->status, false};
     if (stop->pid == session->command.pid) {
         command_ended(&session->command, stop->status);
-        session_leave(session, "the command %s", ending_text(ending).text);
+        session_leave(session, "the command %s", process_ending_text(ending).text);
     } else if (process && process == session_target(session)) {
         session->target_killed = WIFSIGNALED(stop->status);
-        session_leave(session, "the process %s", ending_text(ending).text);
+        session_leave(session, "the process %s", process_ending_text(ending).text);
     }
     if (process)
         stop_awaiting(session, process);

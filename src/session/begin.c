@@ -76,11 +76,11 @@ static int seize(struct session *session, struct probe *probe, struct failure *w
 {
     struct process *process = probe->client;
     struct tracee *tracee;
-    int result = tracer_seize(session->tracer, process->record.pid, &tracee);
+    int result = tracer_seize(session->tracer, process->info.pid, &tracee);
     session_give_probe(tracee, probe);
     if (result < 0) {
         session_abandon(tracee);
-        return access_explain("/proc", process->record.pid, -result, why);
+        return access_explain("/proc", process->info.pid, -result, why);
     }
     await(session, process);
     return 0;
@@ -95,8 +95,7 @@ static void seize_child(struct session *session, pid_t pid)
     if (seize(session, probe, &why) == 0)
         return;
     if (footprint_resident(tid).all) /* or else it has just ended */
-        warnings_add(&session->warnings, "%s was not profiled: %s", process->record.name,
-                     why.cause);
+        warnings_add(&session->warnings, "%s was not profiled: %s", process->info.name, why.cause);
     map_remove(&session->running, (uint64_t)pid, NULL);
     session->processes.count--;
     process_destroy(process);
@@ -108,7 +107,7 @@ static void seize_descendants(struct session *session)
 {
     for (size_t parent = 0; parent < session->processes.count; parent++) {
         id_list children = {0};
-        procfs_children(session->processes.items[parent]->record.pid, &children);
+        procfs_children(session->processes.items[parent]->info.pid, &children);
         VEC_EACH (pid, &children) {
             if (*pid == getpid() || tracer_has(*pid))
                 continue;
@@ -185,7 +184,7 @@ static void point_out_children(pid_t pid)
 void session_announce(struct session *session)
 {
     const struct options *options = session->options;
-    const struct process_record *target = &session_target(session)->record;
+    const struct process_info *target = &session_target(session)->info;
     session->armed = true;
     session->armed_at = clock_now();
     session->started = clock_read(CLOCK_REALTIME);

@@ -28,21 +28,21 @@ static bool is_under_way(const struct session *session)
 }
 
 /* It has every call that returned before now. */
-static struct run *capture_now(const struct session *session)
+static struct recording *capture_now(const struct session *session)
 {
     poll_probes(session->tracer);
     session_measure(session);
     return session_capture(session);
 }
 
-void session_write_now(struct session *session, enum occasion occasion, const char *reason)
+void session_write_now(struct session *session, enum trigger trigger, const char *reason)
 {
     if (!is_under_way(session))
         return;
-    struct run *run = capture_now(session);
+    struct recording *recording = capture_now(session);
     if (reason)
-        snprintf(run->ending, sizeof run->ending, "%s", reason);
-    writer_submit(session->writer, run, occasion);
+        snprintf(recording->run.end_reason, END_REASON_SIZE, "%s", reason);
+    writer_submit(session->writer, recording, trigger);
 }
 
 static uint64_t keep_interval(struct session *session, uint64_t now)
@@ -51,7 +51,7 @@ static uint64_t keep_interval(struct session *session, uint64_t now)
     if (!interval)
         return NEVER;
     if (session->next_interval && now >= session->next_interval)
-        session_write_now(session, OCCASION_INTERVAL, NULL);
+        session_write_now(session, TRIGGER_INTERVAL, NULL);
     session->next_interval = now + interval - (now - session->armed_at) % interval;
     return session->next_interval;
 }
@@ -66,7 +66,7 @@ uint64_t session_do_chores(struct session *session)
         exchange_give(exchange, capture_now(session));
     char *alarm = monitor_tick(&session->monitor, session->tracer, now - session->armed_at);
     if (alarm)
-        session_write_now(session, OCCASION_ALARM, alarm);
+        session_write_now(session, TRIGGER_ALARM, alarm);
     free(alarm);
     return min_u64(min_u64(due, keep_interval(session, now)),
                    session->armed_at + session->monitor.due);

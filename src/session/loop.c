@@ -39,7 +39,7 @@ void session_fail(struct session *session, int result, const struct failure *why
             failure_wrap(&session->failure, result, "cannot profile %s", options->command[0]);
         else
             failure_wrap(&session->failure, result, "cannot attach to %d (%s)",
-                         session_target(session)->record.pid, session_target(session)->record.name);
+                         session_target(session)->info.pid, session_target(session)->info.name);
     }
     session_leave(session, "profiling could not go on");
 }
@@ -48,7 +48,7 @@ void session_fail(struct session *session, int result, const struct failure *why
 static void on_own_signal(struct session *session, const struct signalfd_siginfo *signal)
 {
     if (signal->ssi_signo == SIGUSR1)
-        session_write_now(session, OCCASION_REQUEST, NULL);
+        session_write_now(session, TRIGGER_REQUEST, NULL);
     if (signal->ssi_signo == SIGCHLD || signal->ssi_signo == SIGUSR1)
         return;
     if (!command_on_signal(&session->command, signal) || !session->options->launches)

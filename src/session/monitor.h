@@ -14,7 +14,7 @@ struct monitor {
     VEC(struct cgroup *) cgroups;
     const struct cgroup *watched; /* the target's, or NULL */
     uint64_t threshold;           /* 0 until it is known, and NEVER once it has been passed */
-    VEC(struct profile_moment) timeline;
+    timeline timeline;
     uint64_t step; /* of the timeline */
     bool shows_progress;
     uint64_t due, progress_due;

@@ -33,7 +33,7 @@ void session_announce(struct session *session);
 uint64_t session_do_chores(struct session *session);
 
 /* chores.c: has the outputs written in the background. `reason` may be NULL. */
-void session_write_now(struct session *session, enum occasion occasion, const char *reason);
+void session_write_now(struct session *session, enum trigger trigger, const char *reason);
 
 /* chores.c: notes how much each process has grown. */
 void session_measure(const struct session *session);

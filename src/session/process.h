@@ -2,12 +2,14 @@
 #pragma once
 
 #include "probe/probe.h"
-#include "report/run.h"
+#include "report/recording.h"
 
 struct cgroup;
 
 struct process {
-    struct process_record record; /* without a snapshot */
+    struct process_info info;
+    const struct module *executable;
+    struct stack_trace crash_stack;
     struct heap *heap;
     struct footprint first_footprint; /* of its present image */
     struct cgroup *cgroup;            /* or NULL */
@@ -31,4 +33,4 @@ void process_on_thread_exit(struct process *process, struct probe *probe,
 void process_close(struct process *process);
 
 /* Only blocks that are at least `age` old count as in use. */
-struct process_record process_capture(const struct process *process, uint64_t now, uint64_t age);
+struct recorded_process process_capture(const struct process *process, uint64_t now, uint64_t age);

@@ -45,6 +45,6 @@ MUST_CHECK int session_run(struct session *session, const struct options *option
 void session_settle(struct session *session);
 
 /* All that has been seen so far, for the caller to destroy. */
-struct run *session_capture(const struct session *session);
+struct recording *session_capture(const struct session *session);
 
 void session_release(struct session *session);

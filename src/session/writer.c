@@ -10,7 +10,7 @@ struct writer {
     pthread_cond_t changed;
     pthread_t thread;
     bool started, closing;
-    struct run *jobs[OCCASION_COUNT];
+    struct recording *jobs[TRIGGER_COUNT];
 };
 
 struct writer *writer_create(struct reporter *reporter)
@@ -21,41 +21,42 @@ struct writer *writer_create(struct reporter *reporter)
 }
 
 /* NULL when it is time to stop. */
-static struct run *take_job(struct writer *writer, enum occasion *occasion)
+static struct recording *take_job(struct writer *writer, enum trigger *trigger)
 {
-    struct run *run = NULL;
+    struct recording *recording = NULL;
     pthread_mutex_lock(&writer->lock);
     for (;;) {
-        for (enum occasion each = 0; each < OCCASION_COUNT && !run; each++) {
-            run = writer->jobs[each];
+        for (enum trigger each = 0; each < TRIGGER_COUNT && !recording; each++) {
+            recording = writer->jobs[each];
             writer->jobs[each] = NULL;
-            *occasion = each;
+            *trigger = each;
         }
-        if (run || writer->closing)
+        if (recording || writer->closing)
             break;
         pthread_cond_wait(&writer->changed, &writer->lock);
     }
     pthread_mutex_unlock(&writer->lock);
-    return run;
+    return recording;
 }
 
 static void *work(void *context)
 {
     struct writer *writer = context;
-    enum occasion occasion;
-    for (struct run *run; (run = take_job(writer, &occasion)); run_destroy(run)) {
+    enum trigger trigger;
+    for (struct recording *recording; (recording = take_job(writer, &trigger));
+         recording_destroy(recording)) {
         struct failure why;
-        if (report_publish(writer->reporter, run, occasion, &why) < 0)
+        if (reporter_publish(writer->reporter, recording, trigger, &why) < 0)
             log_failure(&why);
     }
     return NULL;
 }
 
-void writer_submit(struct writer *writer, struct run *run, enum occasion occasion)
+void writer_submit(struct writer *writer, struct recording *recording, enum trigger trigger)
 {
     pthread_mutex_lock(&writer->lock);
-    run_destroy(writer->jobs[occasion]);
-    writer->jobs[occasion] = run;
+    recording_destroy(writer->jobs[trigger]);
+    writer->jobs[trigger] = recording;
     pthread_cond_signal(&writer->changed);
     pthread_mutex_unlock(&writer->lock);
     if (!writer->started)
@@ -72,7 +73,7 @@ void writer_destroy(struct writer *writer)
     pthread_mutex_unlock(&writer->lock);
     if (writer->started)
         pthread_join(writer->thread, NULL);
-    for (size_t i = 0; i < OCCASION_COUNT; i++)
-        run_destroy(writer->jobs[i]);
+    for (size_t i = 0; i < TRIGGER_COUNT; i++)
+        recording_destroy(writer->jobs[i]);
     free(writer);
 }

@@ -2,7 +2,7 @@
 // Names come from the profiled process, so they only ever go into textContent and attributes.
 
 const byId = (id) => document.getElementById(id);
-const { report, tree, timeline, comments, verdicts } = JSON.parse(byId("data").textContent);
+const { report, tree, units, timeline, comments, verdicts } = JSON.parse(byId("data").textContent);
 const { names, parents, nameOf } = tree;
 const ROW_HEIGHT = 20;
 const NARROWEST = 2; // Pixels.
@@ -24,13 +24,13 @@ function add(parent, tag, text = "", attributes = {}) {
 }
 
 function formatSize(bytes) {
-  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+  const suffixes = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
   let unit = 0;
-  for (; bytes >= 1023.5 && unit + 1 < units.length; unit++) bytes /= 1024;
-  return `${Number(bytes.toFixed(unit ? 1 : 0))} ${units[unit]}`;
+  for (; bytes >= 1023.5 && unit + 1 < suffixes.length; unit++) bytes /= 1024;
+  return `${Number(bytes.toFixed(unit ? 1 : 0))} ${suffixes[unit]}`;
 }
 
-const format = (value) => (view.type.endsWith("_space") ? formatSize(value) : String(value));
+const format = (value) => (units[view.type] === "bytes" ? formatSize(value) : String(value));
 const share = (value) => `${((100 * value) / (view.totals[0] || 1)).toFixed(1)}%`;
 
 function colorOf(name) {

@@ -96,9 +96,11 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
                      "the table of sampled blocks was full; what did not fit is in "
                      "use under [lost], freed or not: use a higher rate");
     heap_allocate(probe->heap, &(struct allocation){has_frees ? drain->id_base + record->serial : 0,
-                                                    record->size, max_u64(record->rate, 1),
-                                                    stack->frames, stack->depth, stack->truncated,
-                                                    record->untracked, drain->now});
+                                                    record->size,
+                                                    max_u64(record->rate, 1),
+                                                    {stack->frames, stack->depth, stack->truncated},
+                                                    record->untracked,
+                                                    drain->now});
 }
 
 /* Whether the loader must wait, until a new library is hooked. */

@@ -233,9 +233,11 @@ static void on_return(struct probe *probe, pid_t tid, struct watcher *watcher, s
     uint64_t id = call.signature->spec.never_freed ? 0 : ++probe->setup->last_id;
     if (id)
         put_block(probe, block, id);
-    heap_allocate(probe->heap,
-                  &(struct allocation){id, call.size, call.rate, stack->frames, stack->depth,
-                                       stack->truncated, .time = clock_now()});
+    heap_allocate(probe->heap, &(struct allocation){id,
+                                                    call.size,
+                                                    call.rate,
+                                                    {stack->frames, stack->depth, stack->truncated},
+                                                    .time = clock_now()});
 }
 
 static void on_watch(struct probe *probe, pid_t tid, const struct registers *registers)

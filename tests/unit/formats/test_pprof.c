@@ -42,18 +42,20 @@ static void test_profile_is_gzipped_profile_proto(void **state)
     (void)state;
     struct profile *profile = profile_create();
     string_id a = profile_add_string(profile, "a"), b = profile_add_string(profile, "b");
-    profile->types[profile->type_count++] = profile->period_type = (struct profile_type){a, b};
-    profile->pprof_type_count = 1;
-    profile->period = 7;
-    profile->time = 9;
+    VEC_PUSH(&profile->types, {"a", "b", .in_pprof = true});
+    VEC_PUSH(&profile->types, {"left out", "b", .in_pprof = false});
+    profile->sampling.rates.highest = 7;
+    profile->run.started = 9;
     struct profile_line line = {
         profile_add_function(profile, (struct profile_function){a, a, b, 3}), 4};
     VEC_PUSH(&profile->mappings,
              (struct profile_mapping){{16, 32}, 8, a, b, true, .has_lines = false});
     VEC_PUSH(&profile->locations,
              (struct profile_location){17, 1, xcopy(&line, sizeof line), .line_count = 1});
-    VEC_PUSH(&profile->samples, (struct profile_sample){xcopy(&(uint32_t){1}, sizeof(uint32_t)), 1,
-                                                        .values = {5}, .block_size = 64});
+    const struct profile_value values[] = {{.value = 5}, {.value = 6}};
+    VEC_PUSH(&profile->samples, {{xcopy(&(uint32_t){1}, sizeof(uint32_t)), .depth = 1},
+                                 xcopy(values, sizeof values),
+                                 .block_size = 64});
     profile_add_comment(profile, "b");
     static const char expected[] =
         "\x0a\x04\x08\x01\x10\x02"                                         /* sample type */
@@ -61,9 +63,9 @@ static void test_profile_is_gzipped_profile_proto(void **state)
         "\x1a\x0e\x08\x01\x10\x10\x18\x20\x20\x08\x28\x01\x30\x02\x38\x01" /* mapping */
         "\x22\x0c\x08\x01\x10\x01\x18\x11\x22\x04\x08\x01\x10\x04"         /* location */
         "\x2a\x0a\x08\x01\x10\x01\x18\x01\x20\x02\x28\x03"                 /* function */
-        "\062\000\062\001a\062\001b\062\005bytes"                          /* strings */
-        "\x48\x09\x5a\x04\x08\x01\x10\x02\x60\x07"                         /* time, period */
-        "\x68\x02\x70\x01";                                                /* comment, default */
+        "\x48\x09\x5a\x04\x08\x04\x10\x03\x60\x07"                         /* time, period */
+        "\x68\x02\x70\x01"                                                 /* comment, default */
+        "\062\000\062\001a\062\001b\062\005bytes\062\005space";            /* strings */
 
     struct buffer out = {0};
     struct failure why;

@@ -21,21 +21,22 @@ static int destroy_heap(void **state)
 static void allocate(struct heap *heap, uint64_t id, uint64_t size, uint64_t rate, uint64_t site)
 {
     struct frame frames[] = {{NULL, site}, {NULL, 0x1000}};
-    heap_allocate(heap, &(struct allocation){id, size, rate, frames, .depth = COUNT_OF(frames)});
+    heap_allocate(
+        heap, &(struct allocation){id, size, rate, .stack = {frames, .depth = COUNT_OF(frames)}});
 }
 
-static struct estimate total(const struct heap *heap, enum measure measure)
+static struct estimate total(const struct heap *heap, enum sample_type_id type)
 {
     struct snapshot *snapshot = heap_snapshot(heap, UINT64_MAX);
-    struct estimate sum = snapshot_total(snapshot, measure);
+    struct estimate sum = snapshot_total(snapshot, type);
     snapshot_destroy(snapshot);
     return sum;
 }
 
-static void assert_total(const struct heap *heap, enum measure measure, double value,
+static void assert_total(const struct heap *heap, enum sample_type_id type, double value,
                          double variance)
 {
-    struct estimate found = total(heap, measure);
+    struct estimate found = total(heap, type);
     if (found.value != value || found.variance != variance)
         fail_msg("%.17g with variance %.17g, not %.17g with %.17g", found.value, found.variance,
                  value, variance);
@@ -117,11 +118,11 @@ static void test_sizes_share_a_row_up_to_the_next_power_of_two(void **state)
 static void test_truncated_stack_is_kept_apart_from_the_whole_one(void **state)
 {
     struct frame frame = {NULL, 10};
-    heap_allocate(*state, &(struct allocation){1, 8, 1, &frame, 1, .truncated = false});
-    heap_allocate(*state, &(struct allocation){2, 8, 1, &frame, 1, .truncated = true});
+    heap_allocate(*state, &(struct allocation){1, 8, 1, .stack = {&frame, 1, false}});
+    heap_allocate(*state, &(struct allocation){2, 8, 1, .stack = {&frame, 1, true}});
     struct snapshot *snapshot = heap_snapshot(*state, UINT64_MAX);
     assert_int_equal(snapshot->rows.count, 2);
-    assert_true(snapshot->rows.items[1].truncated);
+    assert_true(snapshot->rows.items[1].stack.truncated);
     snapshot_destroy(snapshot);
 }
 
@@ -135,11 +136,11 @@ static void test_snapshot_does_not_change_as_the_heap_grows(void **state)
     struct snapshot *after = heap_snapshot(*state, UINT64_MAX);
 
     assert_int_equal(before->rows.count, 1);
-    assert_int_equal(before->rows.items[0].frames[0].address, 1);
-    assert_true(before->rows.items[0].measures[INUSE_SPACE].value == 8);
+    assert_int_equal(before->rows.items[0].stack.frames[0].address, 1);
+    assert_true(before->rows.items[0].values[INUSE_SPACE].value == 8);
     assert_int_equal(after->rows.count, 20000);
-    assert_int_equal(after->samples, 40001);
-    assert_int_equal(after->live_samples, 40000);
+    assert_int_equal(after->sampling.samples, 40001);
+    assert_int_equal(after->sampling.live_samples, 40000);
     snapshot_destroy(before);
     snapshot_destroy(after);
 }
@@ -174,7 +175,7 @@ static void test_peak_keeps_what_each_stack_had_at_the_high_water_mark(void **st
     struct snapshot *snapshot = heap_snapshot(*state, UINT64_MAX);
     assert_int_equal(snapshot->rows.count, COUNT_OF(expected));
     for (size_t row = 0; row < COUNT_OF(expected); row++)
-        assert_true(snapshot->rows.items[row].measures[PEAK_SPACE].value == expected[row]);
+        assert_true(snapshot->rows.items[row].values[PEAK_SPACE].value == expected[row]);
     snapshot_destroy(snapshot);
 }
 
@@ -195,10 +196,10 @@ static void test_thinning_bounds_the_live_samples_and_keeps_old_and_new_unbiased
         }
     }
     struct snapshot *snapshot = heap_snapshot(*state, UINT64_MAX);
-    assert_in_range(snapshot->live_samples, MOST / 4, MOST);
+    assert_in_range(snapshot->sampling.live_samples, MOST / 4, MOST);
     VEC_EACH (row, &snapshot->rows) {
-        struct estimate live = row->measures[INUSE_SPACE];
-        assert_true(row->measures[ALLOC_SPACE].value == EACH * SIZE);
+        struct estimate live = row->values[INUSE_SPACE];
+        assert_true(row->values[ALLOC_SPACE].value == EACH * SIZE);
         assert_true(fabs(live.value - EACH * SIZE) < 2 * estimate_margin(live));
         assert_true(estimate_margin(live) < 0.1 * EACH * SIZE);
     }

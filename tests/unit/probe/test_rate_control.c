@@ -10,7 +10,7 @@
 struct model {
     struct throttle throttle;
     struct rate_control control;
-    struct rates rates;
+    struct rate_history rates;
     uint64_t now, due, random;
     double estimate; /* of the calls */
 };

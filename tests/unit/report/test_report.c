@@ -3,8 +3,8 @@
 
 #include "base/log.h"
 #include "heap/heap.h"
-#include "report/convert.h"
-#include "report/report.h"
+#include "report/builder.h"
+#include "report/reporter.h"
 
 #include "tests/unit/scratch.h"
 
@@ -58,7 +58,7 @@ struct fixture {
     void *directory;
     struct heap *heap;
     uint64_t last_id;
-    struct run run;
+    struct run_info run;
     struct profile *profile;
     struct failure why;
     char said[4096];
@@ -68,8 +68,8 @@ static int set_up(void **state)
 {
     struct fixture *fixture = *state = xzalloc(1, sizeof *fixture);
     fixture->heap = heap_create(NULL);
-    fixture->run = (struct run){.settings = {"trap", .rate = 1, .type = INUSE_SPACE},
-                                .ending = "the duration passed"};
+    fixture->run = (struct run_info){"trap", .fixed_rate = 1, .has_frees = true, .has_sizes = true,
+                                     .end_reason = "the duration passed"};
     lookups = 0;
     log_set_level(LOG_NORMAL);
     return scratch_enter(&fixture->directory);
@@ -89,28 +89,29 @@ static int tear_down(void **state)
 static void allocate(struct fixture *fixture, const struct module *module, uint64_t address,
                      uint64_t size, bool truncated)
 {
-    heap_allocate(fixture->heap, &(struct allocation){
-                                     ++fixture->last_id, size, fixture->run.settings.rate,
-                                     &(struct frame){module, address}, 1, .truncated = truncated});
+    heap_allocate(fixture->heap,
+                  &(struct allocation){++fixture->last_id, size, fixture->run.fixed_rate,
+                                       .stack = {&(struct frame){module, address}, 1, truncated}});
 }
 
-static struct run *capture(struct fixture *fixture)
+static const struct profile_settings SETTINGS = {.default_type = INUSE_SPACE};
+
+static struct recording *capture(struct fixture *fixture)
 {
-    struct run *run = xcopy(&fixture->run, sizeof *run);
-    fixture->run.warnings = (struct warnings){0};
-    struct process_record *process =
-        VEC_PUSH(&run->processes, {42, xstring("program"), xstring("program --flag"), &PROGRAM,
-                                   .snapshot = heap_snapshot(fixture->heap, UINT64_MAX)});
-    rates_add(&process->rates, run->settings.rate, 1);
-    run_combine(run);
-    return run;
+    struct recording *recording = xzalloc(1, sizeof *recording);
+    recording->run = run_info_copy(&fixture->run);
+    rate_history_add(heap_rates(fixture->heap), fixture->run.fixed_rate, 1);
+    VEC_PUSH(&recording->processes, {{42, xstring("program"), .command = xstring("program --flag")},
+                                     &PROGRAM,
+                                     .snapshot = heap_snapshot(fixture->heap, UINT64_MAX)});
+    return recording;
 }
 
 static const struct profile *convert(struct fixture *fixture)
 {
-    struct run *run = capture(fixture);
-    fixture->profile = convert_run(run, NULL);
-    run_destroy(run);
+    struct recording *recording = capture(fixture);
+    fixture->profile = builder_build(&SETTINGS, NULL, recording, ALL_PROCESSES);
+    recording_destroy(recording);
     return fixture->profile;
 }
 
@@ -119,19 +120,19 @@ static int publish(struct fixture *fixture, const char *first, const char *secon
     struct destination *destinations[2];
     assert_int_equal(destination_parse(first, &destinations[0], &fixture->why), 0);
     assert_int_equal(destination_parse(second, &destinations[1], &fixture->why), 0);
-    struct run *run = capture(fixture);
-    struct reporter *reporter = reporter_create(destinations, 2, false);
+    struct recording *recording = capture(fixture);
+    struct reporter *reporter = reporter_create(SETTINGS, destinations, 2, false);
 
     int original = dup(STDERR_FILENO), copy = open("stderr", O_RDWR | O_CREAT, 0600);
     dup2(copy, STDERR_FILENO);
-    int result = report_publish(reporter, run, OCCASION_END, &fixture->why);
+    int result = reporter_publish(reporter, recording, TRIGGER_END, &fixture->why);
     dup2(original, STDERR_FILENO);
     assert_true(pread(copy, fixture->said, sizeof fixture->said - 1, 0) >= 0);
 
     close(copy);
     close(original);
     reporter_destroy(reporter);
-    run_destroy(run);
+    recording_destroy(recording);
     destination_destroy(destinations[0]);
     destination_destroy(destinations[1]);
     return result;
@@ -193,9 +194,9 @@ static void test_cut_stacks_share_one_truncated_root(void **state)
     allocate(*state, NULL, 0x9000, 8, true);
     const struct profile *profile = convert(*state);
     const struct profile_sample *samples = profile->samples.items;
-    assert_int_equal(samples[0].depth, 2);
-    assert_int_equal(samples[0].locations[1], samples[1].locations[1]);
-    const struct profile_location *root = profile_location(profile, samples[0].locations[1]);
+    assert_int_equal(samples[0].stack.depth, 2);
+    assert_int_equal(samples[0].stack.locations[1], samples[1].stack.locations[1]);
+    const struct profile_location *root = profile_location(profile, samples[0].stack.locations[1]);
     const struct profile_function *function = profile_function(profile, root->lines[0].function);
     assert_string_equal(profile_string(profile, function->name), "[truncated]");
     assert_int_not_equal(root->address, 0);
@@ -204,15 +205,15 @@ static void test_cut_stacks_share_one_truncated_root(void **state)
 static void test_rounding_many_small_rows_has_no_bias(void **state)
 {
     struct fixture *fixture = *state;
-    fixture->run.settings.rate = 140;
+    fixture->run.fixed_rate = 140;
     for (uint64_t i = 0; i < 10000; i++)
         allocate(fixture, NULL, 0x9000 + i, 100, false);
     const struct profile *profile = convert(fixture);
     int64_t objects = 0;
     VEC_EACH (sample, &profile->samples) {
-        assert_int_equal(sample->values[ALLOC_SPACE], 140);
-        assert_int_equal(sample->values[INUSE_OBJECTS], sample->values[ALLOC_OBJECTS]);
-        objects += sample->values[ALLOC_OBJECTS];
+        assert_int_equal(sample->values[ALLOC_SPACE].value, 140);
+        assert_int_equal(sample->values[INUSE_OBJECTS].value, sample->values[ALLOC_OBJECTS].value);
+        objects += sample->values[ALLOC_OBJECTS].value;
     }
     assert_in_range(objects, 13800, 14200);
 }

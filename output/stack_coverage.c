@@ -1,4 +1,4 @@
-#include "report/quality.h"
+#include "output/stack_coverage.h"
 
 #include <string.h>
 
@@ -10,7 +10,7 @@ static const char *file_of(const struct profile *profile, uint32_t mapping)
                    : "generated code";
 }
 
-/* `counts` is by the id of the mapping, and is used up. */
+/* Lists the files with the highest counts. `counts` is indexed by mapping id, and is freed. */
 static char *list_files(const struct profile *profile, double *counts)
 {
     char *list = NULL;
@@ -32,33 +32,35 @@ static char *list_files(const struct profile *profile, double *counts)
     return list;
 }
 
-struct quality quality_measure(const struct profile *profile, const struct snapshot *snapshot)
+struct stack_coverage stack_coverage_measure(const struct profile *profile)
 {
     double *cuts = xzalloc(profile->mappings.count + 1, sizeof *cuts);
     double *bare = xzalloc(profile->mappings.count + 1, sizeof *bare);
     double stacks = 0, complete = 0, frames = 0, named = 0;
-    VEC_EACH (row, &snapshot->rows) {
-        const struct profile_sample *sample = &profile->samples.items[row - snapshot->rows.items];
-        double weight = (double)row->samples;
+    VEC_EACH (sample, &profile->samples) {
+        const struct profile_stack *stack = &sample->stack;
+        double weight = (double)sample->sampled_calls;
+        size_t unwound = stack->depth - (stack->end != STACK_COMPLETE);
         stacks += weight;
-        complete += row->depth && !row->truncated ? weight : 0;
-        for (size_t i = 0; i < row->depth; i++) {
+        complete += stack->end == STACK_COMPLETE ? weight : 0;
+        for (size_t i = 0; i < unwound; i++) {
             const struct profile_location *location =
-                profile_location(profile, sample->locations[i]);
+                profile_location(profile, stack->locations[i]);
             frames += weight;
             named += location->line_count ? weight : 0;
             if (location->mapping && !profile_mapping(profile, location->mapping)->has_debug_info)
                 bare[location->mapping] += weight;
-            if (row->truncated && i + 1 == row->depth && row->depth < STACK_MAX_FRAMES)
+            if (stack->end == STACK_UNWIND_FAILED && i + 1 == unwound)
                 cuts[location->mapping] += weight;
         }
     }
-    return (struct quality){stacks > 0 ? complete / stacks : 1, frames > 0 ? named / frames : 1,
-                            list_files(profile, cuts), list_files(profile, bare)};
+    return (struct stack_coverage){stacks > 0 ? complete / stacks : 1,
+                                   frames > 0 ? named / frames : 1, list_files(profile, cuts),
+                                   list_files(profile, bare)};
 }
 
-void quality_release(struct quality *quality)
+void stack_coverage_release(struct stack_coverage *coverage)
 {
-    free(quality->cut_in);
-    free(quality->without_debug_info);
+    free(coverage->without_unwind_info);
+    free(coverage->without_debug_info);
 }

@@ -1,0 +1,64 @@
+#include "output/run_info.h"
+
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "base/signal_name.h"
+
+int process_ending_exit_status(struct process_ending ending)
+{
+    return ending.known && WIFEXITED(ending.wait_status) ? WEXITSTATUS(ending.wait_status) : -1;
+}
+
+int process_ending_signal(struct process_ending ending)
+{
+    return ending.known && WIFSIGNALED(ending.wait_status) ? WTERMSIG(ending.wait_status) : -1;
+}
+
+struct ending_text process_ending_text(struct process_ending ending)
+{
+    struct ending_text result = {"was still running"};
+    int signal = process_ending_signal(ending);
+    if (signal >= 0)
+        snprintf(result.text, sizeof result.text, "was killed by signal %d (%s)%s", signal,
+                 signal_name(signal),
+                 ending.by_oom_killer            ? " from the OOM killer"
+                 : WCOREDUMP(ending.wait_status) ? ", and dumped core"
+                                                 : "");
+    else if (ending.known)
+        snprintf(result.text, sizeof result.text, "exited with status %d",
+                 process_ending_exit_status(ending));
+    return result;
+}
+
+struct process_info process_info_copy(const struct process_info *process)
+{
+    struct process_info copy = *process;
+    copy.name = xstring(process->name);
+    copy.command = xstring(process->command);
+    return copy;
+}
+
+void process_info_release(struct process_info *process)
+{
+    free(process->name);
+    free(process->command);
+}
+
+struct run_info run_info_copy(const struct run_info *run)
+{
+    struct run_info copy = *run;
+    copy.warnings = (struct warnings){0};
+    copy.timeline = (timeline){0};
+    VEC_EACH (warning, &run->warnings)
+        VEC_PUSH(&copy.warnings, xstring(*warning));
+    VEC_EACH (point, &run->timeline)
+        VEC_PUSH(&copy.timeline, *point);
+    return copy;
+}
+
+void run_info_release(struct run_info *run)
+{
+    warnings_release(&run->warnings);
+    VEC_FREE(&run->timeline);
+}

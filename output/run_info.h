@@ -1,0 +1,76 @@
+/* What is known of a run and of its processes, apart from their stacks. The session fills these
+ * structs in, and a profile keeps copies of them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/warnings.h"
+
+/* How a process ended. All zeros is one that was still running. */
+struct process_ending {
+    bool known;
+    int wait_status;
+    bool by_oom_killer;
+};
+
+/* Each gives -1 unless the process ended in that way. */
+int process_ending_exit_status(struct process_ending ending);
+int process_ending_signal(struct process_ending ending);
+
+/* Such as "exited with status 0". */
+struct ending_text {
+    char text[96];
+};
+struct ending_text process_ending_text(struct process_ending ending);
+
+/* How the kernel's figures for a process changed while it was profiled, in bytes. */
+struct memory_growth {
+    bool known;
+    int64_t anonymous, file, shared; /* resident */
+    int64_t swap;
+    int64_t mapped;  /* private and writable, resident or not */
+    int64_t threads; /* a count */
+};
+
+struct process_info {
+    pid_t pid;
+    char *name;        /* the kernel's short name for it */
+    char *command;     /* its command line, joined by spaces */
+    bool was_profiled; /* an allocator was hooked in the last program that it ran */
+    struct memory_growth growth;
+    struct process_ending ending;
+    pid_t crashed_thread; /* the thread that got the fatal signal, or 0 */
+    bool has_fault_address;
+    uint64_t fault_address;
+};
+
+struct process_info process_info_copy(const struct process_info *process);
+void process_info_release(struct process_info *process);
+
+/* The memory of all the processes together. */
+struct timeline_point {
+    uint64_t time; /* nanoseconds since profiling began */
+    uint64_t live_bytes, anonymous_rss;
+};
+
+typedef VEC(struct timeline_point) timeline;
+
+#define END_REASON_SIZE 160
+
+struct run_info {
+    const char *breakpoints; /* the name of their kind; a constant */
+    uint64_t fixed_rate;     /* 0 if the rate was automatic */
+    uint64_t older_than;     /* nanoseconds, or 0 */
+    bool launched;
+    bool has_frees, has_sizes; /* with --alloc, either may be unknown */
+
+    uint64_t started;                 /* nanoseconds since the epoch */
+    uint64_t duration;                /* nanoseconds */
+    char end_reason[END_REASON_SIZE]; /* such as "the duration passed" */
+    bool has_profiled;                /* `was_profiled` is true of some process */
+    struct warnings warnings;
+    timeline timeline;
+};
+
+struct run_info run_info_copy(const struct run_info *run);
+void run_info_release(struct run_info *run);

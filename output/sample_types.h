@@ -1,0 +1,51 @@
+/* The figures that a profile can have for each stack. */
+#pragma once
+
+#include "base/failure.h"
+
+#define UNIT_BYTES "bytes"
+#define UNIT_COUNT "count"
+
+enum sample_kind {
+    SAMPLE_CUMULATIVE, /* it only grows, and is known even if no free is hooked */
+    SAMPLE_LIVE,       /* it describes the blocks that have not been freed */
+    SAMPLE_PEAK,       /* the same, at the moment when the process held the most */
+};
+
+struct sample_type {
+    const char *name, *unit;
+    enum sample_kind kind;
+    const char *title; /* of its column in the summary */
+    bool is_standard;  /* Go's heap profiles have it too */
+    bool in_pprof;     /* set in a profile's own list: a pprof file gets this type */
+};
+
+/* To add a sample type, add its row here, and fill in its value in heap_snapshot(). The options,
+ * the budgets and every format take their types from this table. Go's four come first, in Go's
+ * order, because pprof merges only files with the same list of types. */
+/* clang-format off */
+#define SAMPLE_TYPE_TABLE(ROW) \
+    /*  id             name             unit        kind               title          standard */ \
+    ROW(ALLOC_OBJECTS, "alloc_objects", UNIT_COUNT, SAMPLE_CUMULATIVE, "allocated",   true)       \
+    ROW(ALLOC_SPACE,   "alloc_space",   UNIT_BYTES, SAMPLE_CUMULATIVE, "allocated",   true)       \
+    ROW(INUSE_OBJECTS, "inuse_objects", UNIT_COUNT, SAMPLE_LIVE,       "in use",      true)       \
+    ROW(INUSE_SPACE,   "inuse_space",   UNIT_BYTES, SAMPLE_LIVE,       "in use",      true)       \
+    ROW(PEAK_SPACE,    "peak_space",    UNIT_BYTES, SAMPLE_PEAK,       "at the peak", false)
+/* clang-format on */
+
+#define SAMPLE_TYPE_ID(id, ...) id,
+enum sample_type_id {
+    SAMPLE_TYPE_TABLE(SAMPLE_TYPE_ID) SAMPLE_TYPE_COUNT
+};
+
+extern const struct sample_type SAMPLE_TYPES[SAMPLE_TYPE_COUNT];
+
+/* Finds a type by its name, in any case. */
+MUST_CHECK int sample_type_parse(const char *name, enum sample_type_id *id, struct failure *why);
+
+bool sample_type_is_in_bytes(const struct sample_type *type);
+
+static inline bool sample_type_needs_frees(const struct sample_type *type)
+{
+    return type->kind != SAMPLE_CUMULATIVE;
+}

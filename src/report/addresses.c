@@ -1,0 +1,59 @@
+#include "report/addresses.h"
+
+#include "base/range_index.h"
+#include "report/locations.h"
+
+/* A frame in a file stands for all of that module's code. Any other stands for its own address. */
+static void index_frame(struct range_index *index, struct map *seen,
+                        const struct locations *locations, struct frame frame)
+{
+    const struct module *module = frame.module;
+    bool in_file = module && !module->is_jit;
+    bool *known = map_insert(seen, in_file ? (uintptr_t)module : frame.address | UINT64_C(1) << 63);
+    struct range code = in_file ? module->code : (struct range){frame.address, frame.address + 1};
+    if (!*known)
+        range_index_add(index,
+                        (struct range){locations_shown_address(locations, module, code.start),
+                                       locations_shown_address(locations, module, code.end)},
+                        (uintptr_t)module);
+    *known = true;
+}
+
+/* From an address, as profiles show it, to its module. */
+static struct range_index index_modules(const struct recording *recording,
+                                        const struct locations *locations)
+{
+    struct range_index index = {0};
+    struct map seen = MAP_OF(bool);
+    VEC_EACH (process, &recording->processes) {
+        VEC_EACH (row, &process->snapshot->rows) {
+            for (size_t i = 0; i < row->stack.depth; i++)
+                index_frame(&index, &seen, locations, row->stack.frames[i]);
+        }
+    }
+    map_clear(&seen);
+    range_index_seal(&index);
+    return index;
+}
+
+struct profile *addresses_name(struct namer *namer, const struct recording *recording,
+                               const uint64_t *addresses, size_t count)
+{
+    struct profile *profile = profile_create();
+    struct locations *locations =
+        locations_create(profile, namer, recording->processes.items[0].executable);
+    struct range_index index = index_modules(recording, locations);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t module = 0;
+        if (!range_index_find(&index, addresses[i], &module) &&
+            !locations_is_synthetic(addresses[i]))
+            continue;
+        struct frame frame = {(const struct module *)module, addresses[i]};
+        frame.address -= locations_shown_address(locations, frame.module, 0);
+        struct stack_trace stack = {&frame, .depth = 1};
+        VEC_PUSH(&profile->samples, {.stack = locations_add_stack(locations, stack)});
+    }
+    range_index_release(&index);
+    locations_destroy(locations);
+    return profile;
+}

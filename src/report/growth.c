@@ -1,0 +1,81 @@
+#include "report/growth.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+
+/* Less growth than this is the noise of any process. */
+#define NOTABLE_GROWTH (2 << 20)
+
+#define BLOCK_OVERHEAD 32
+
+/* NULL unless there is one process, and both its live bytes and the kernel's figures are known. */
+static const struct memory_growth *growth_of(const struct profile *profile)
+{
+    const struct memory_growth *growth = &profile->processes.items[0].info.growth;
+    bool comparable = profile->run.has_frees && profile->run.has_sizes;
+    return comparable && profile->processes.count == 1 && growth->known ? growth : NULL;
+}
+
+#define SIGNED(bytes) (bytes) < 0 ? "" : "+", units_size((double)(bytes)).text
+
+char *growth_describe(const struct profile *profile)
+{
+    const struct memory_growth *growth = growth_of(profile);
+    if (!growth)
+        return NULL;
+    return xformat("live blocks %s%s; RSS: anonymous %s%s, file %s%s, shared %s%s; swap %s%s; "
+                   "threads %+" PRId64,
+                   SIGNED(profile->sampling.live_bytes.value), SIGNED(growth->anonymous),
+                   SIGNED(growth->file), SIGNED(growth->shared), SIGNED(growth->swap),
+                   growth->threads);
+}
+
+/* What the blocks can take with the allocator's headers and rounding. */
+static double with_overhead(struct estimate space, struct estimate objects)
+{
+    return space.value + BLOCK_OVERHEAD * objects.value;
+}
+
+static const char *likely_causes(const struct profile *profile, const struct memory_growth *growth)
+{
+    int64_t own = growth->anonymous + growth->swap;
+    if (growth->file > own && growth->file > growth->shared)
+        return "pages of mapped files, which the kernel can take back";
+    if (growth->shared > own)
+        return "shared memory: direct mmap, System V segments or tmpfs files";
+    bool mapped_more = growth->mapped >= own / 2;
+    bool allocated_enough = with_overhead(profile_total(profile, ALLOC_SPACE),
+                                          profile_total(profile, ALLOC_OBJECTS)) >= (double)own / 2;
+    if (mapped_more && growth->threads > 0)
+        return "the stacks and arenas of new threads, or direct mmap";
+    if (mapped_more)
+        return allocated_enough ? "memory that the allocator keeps after free, or direct mmap"
+                                : "direct mmap, as by a runtime's own heap";
+    return allocated_enough ? "memory that the allocator keeps after free, first touches of older "
+                              "blocks, or deeper stacks"
+                            : "first touches of older blocks, or deeper stacks";
+}
+
+char *growth_explain_rest(const struct profile *profile)
+{
+    const struct memory_growth *growth = growth_of(profile);
+    if (!growth)
+        return NULL;
+    const struct sampling_info *sampling = &profile->sampling;
+    struct memory_growth counted = *growth;
+    counted.file = profile->run.launched ? 0 : counted.file; /* every start loads some code */
+    double total = (double)(counted.anonymous + counted.file + counted.shared + counted.swap);
+    double live = with_overhead(sampling->live_bytes, sampling->live_blocks);
+    if (total < NOTABLE_GROWTH || live >= total / 2)
+        return NULL;
+    double margin = estimate_margin(
+        sampling_widen_error(sampling, &SAMPLE_TYPES[INUSE_SPACE], sampling->live_bytes));
+    if (live + margin >= total / 2)
+        return xformat("The process grew by %s. The samples are too coarse to tell whether that is "
+                       "live allocations: give a --rate such as %s.",
+                       units_size(total).text, total < (100 << 20) ? "64K" : "1M");
+    return xformat(
+        "The process grew by %s, and most of that is not live allocations. It is likely %s.",
+        units_size(total).text, likely_causes(profile, &counted));
+}

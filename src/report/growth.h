@@ -1,0 +1,11 @@
+/* Sentences that set the live blocks beside the change in the process's RSS. The caller frees them.
+ * Each is NULL for a profile of several processes, or one with no frees or no sizes. */
+#pragma once
+
+#include "output/profile.h"
+
+/* The change in live bytes, and in the kernel's figures. */
+char *growth_describe(const struct profile *profile);
+
+/* If most of the growth is not live blocks: that, and the likely causes. Otherwise NULL. */
+char *growth_explain_rest(const struct profile *profile);

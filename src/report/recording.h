@@ -1,0 +1,25 @@
+/* A recording is a copy of all that a session has seen up to one moment. The tracing thread makes
+ * it, which is quick, and another thread builds a profile from it, which is slow. Its frames have
+ * no names yet. It never changes. */
+#pragma once
+
+#include "heap/snapshot.h"
+#include "output/run_info.h"
+#include "symbols/module.h"
+
+struct recorded_process {
+    struct process_info info;
+    const struct module *executable; /* or NULL */
+    struct stack_trace crash_stack;  /* if `info` has a crashed thread; it owns the frames */
+    struct snapshot *snapshot;
+};
+
+struct recording {
+    struct run_info run;
+    struct estimate peak; /* the most bytes that all the processes held at one time */
+    /* The target first. A process has the same index in every later recording of the session. */
+    VEC(struct recorded_process) processes;
+};
+
+/* `recording` may be NULL. */
+void recording_destroy(struct recording *recording);

@@ -1,0 +1,41 @@
+/* The reporter turns recordings into profiles, and writes those to the outputs. It caches what it
+ * has read of the modules, which must outlive it. Any thread may use it. */
+#pragma once
+
+#include "output/files/destination.h"
+#include "report/builder.h"
+
+/* Why a profile is being written, the most urgent first. */
+enum trigger {
+    TRIGGER_ALARM,   /* memory is running out */
+    TRIGGER_REQUEST, /* the user sent SIGUSR1 */
+    TRIGGER_INTERVAL,
+    TRIGGER_END,
+    TRIGGER_COUNT,
+};
+
+struct reporter;
+
+/* With `per_process`, each process gets files of its own. */
+struct reporter *reporter_create(struct profile_settings settings,
+                                 struct destination *const *destinations, size_t count,
+                                 bool per_process);
+void reporter_destroy(struct reporter *reporter);
+
+/* As builder_build(), builder_build_difference() and addresses_name(). */
+struct profile *reporter_build(struct reporter *reporter, const struct recording *recording,
+                               int process);
+struct profile *reporter_build_difference(struct reporter *reporter,
+                                          const struct recording *recording,
+                                          const struct recording *base);
+struct profile *reporter_name_addresses(struct reporter *reporter,
+                                        const struct recording *recording,
+                                        const uint64_t *addresses, size_t count);
+
+/* Builds the profile and writes it to the destinations; with TRIGGER_END it also prints the
+ * summary. Before the end, only files that can be replaced are written. At the end, a profile that
+ * cannot be written is saved elsewhere if possible; that is still a failure, which says where.
+ *
+ * Returns how many figures are over their budgets, or -errno. */
+MUST_CHECK int reporter_publish(struct reporter *reporter, const struct recording *recording,
+                                enum trigger trigger, struct failure *why);

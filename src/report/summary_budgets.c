@@ -1,0 +1,40 @@
+#include "report/summary_budgets.h"
+
+#include "base/log.h"
+#include "output/describe.h"
+#include "report/sites.h"
+
+#define BUDGETS_SHOWN 10
+#define SITES_SHOWN 3
+
+static void print_verdict(const struct profile *profile, const struct profile_verdict *verdict)
+{
+    char *text = describe_verdict(profile, verdict);
+    log_line(verdict->found.value > verdict->limit ? LOG_QUIET : LOG_NORMAL, "Budget %s: %s.",
+             verdict->exceeded ? "exceeded" : "kept", text);
+    free(text);
+    if (!verdict->exceeded)
+        return;
+    site_list sites = sites_collect(profile, verdict->type, verdict->process);
+    for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++) {
+        double value = sites.items[i].totals[verdict->type].value;
+        if (value > 0)
+            log_line(LOG_QUIET, "%12s  %s",
+                     describe_value(profile_type(profile, verdict->type), value).text,
+                     sites.items[i].text);
+    }
+    sites_release(&sites);
+}
+
+void summary_print_budgets(const struct profile *profile)
+{
+    int exceeded = 0;
+    VEC_EACH (verdict, &profile->verdicts) {
+        exceeded += verdict->exceeded;
+        if (exceeded <= BUDGETS_SHOWN && profile->run.has_profiled)
+            print_verdict(profile, verdict);
+    }
+    if (exceeded > BUDGETS_SHOWN)
+        log_line(LOG_QUIET, "And %d more figures are over their budgets.",
+                 exceeded - BUDGETS_SHOWN);
+}
