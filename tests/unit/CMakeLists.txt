@@ -11,3 +11,7 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+# The tracer does not link the gate's side of the ring, so its test compiles it.
+target_sources(test_gate_ring PRIVATE ${PROJECT_SOURCE_DIR}/src/gate/ring.c)
+target_include_directories(test_gate_ring PRIVATE ${PROJECT_SOURCE_DIR}/${ARCH_DIR}/gate)
