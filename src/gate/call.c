@@ -1,25 +1,30 @@
-/* What the gate does around a call that its thunk could not wave through.
+/* The slow path of a hooked call. A thunk comes here when the call may be sampled, when its block
+ * may be in the table of sampled blocks, or when it is the dynamic loader's hook.
  *
- * This runs inside the target, on any thread and in any signal handler. It has no C library, takes
- * no lock, and touches neither TLS nor errno. */
+ * This code runs inside the target, on any thread and in any signal handler. It has no C library,
+ * takes no lock, and touches neither TLS nor errno. */
 #include "gate/copy.h"
 #include "gate/ring.h"
 #include "gate/table.h"
 #include "gate_cpu.h"
 
-/* The linker script places these. Hidden, they are reached without a table of addresses. */
+/* gate.ld.in defines these symbols. Hidden visibility makes the compiler address them relative to
+ * the pc, so the gate needs no GOT. */
 #pragma GCC visibility push(hidden)
 extern const char gate_start[];
 extern struct gate_local gate_local;
 extern struct gate_shared gate_shared;
 #pragma GCC visibility pop
 
-/* On the thread's stack. The entry code fills in everything up to `target`. */
+/* The state of one hooked call, in gate_enter's stack frame. gate_enter (enter.S) fills in the
+ * fields before `target`, and gate_before() the rest. */
 struct gate_call {
-    struct frame_registers registers; /* the arguments, later the result; the caller's pc and sp */
+    /* The saved registers: they hold the arguments, and after the call its result. The pc and sp
+     * are the caller's. */
+    struct frame_registers registers;
     const struct gate_hook *hook;
-    uint64_t rate, draw; /* the draw is uniform below the rate */
-    uint64_t target;     /* the code to run next */
+    uint64_t rate, draw; /* the draw is a uniform random number in [0, rate) */
+    uint64_t target;     /* where gate_enter goes next: normally the detour */
 
     uint64_t size, out;
     uint64_t old_address, old_id; /* of the block that is being resized */
@@ -64,6 +69,7 @@ static void report_free(const struct gate_call *call, uint64_t id)
     ring_publish(&gate_shared, record, false);
 }
 
+/* Enters a block in the table, which the tracer is asked to grow if need be. */
 static bool track(uint64_t address, uint64_t id)
 {
     for (;;) {
@@ -75,6 +81,7 @@ static bool track(uint64_t address, uint64_t id)
     }
 }
 
+/* Adds the estimated weight of a sample that got no record to the totals of lost samples. */
 static void count_as_lost(const struct gate_call *call)
 {
     uint64_t size = max_u64(call->size, 1);
@@ -91,7 +98,8 @@ static void report_allocation(const struct gate_call *call, uint64_t block)
         count_as_lost(call);
         return;
     }
-    record->freed = table_take(&gate_shared, block); /* by a function that is not hooked */
+    /* If the address is still in the table, its old block was freed by an unhooked function. */
+    record->freed = table_take(&gate_shared, block);
     record->untracked = call->hook->spec.never_freed || !track(block, record->serial);
     record->size = call->size;
     record->rate = call->rate;
@@ -107,7 +115,9 @@ static void just_return(void)
 {
 }
 
-/* If that fails, the function itself runs with no frame of ours, and may throw. */
+/* Serves a sampled call of a function that may throw, such as operator new, by calling its stand-in
+ * (malloc or memalign). If the stand-in fails, `target` remains the detour: the original function
+ * then runs with no gate frame on the stack, and is free to throw. */
 static void call_stand_in(struct gate_call *call)
 {
     const struct gate_hook *hook = call->hook;
@@ -129,7 +139,8 @@ static bool before_allocation(struct gate_call *call)
     call->old_address = argument(call, spec->block);
     call->old_id = table_take(&gate_shared, call->old_address);
 
-    /* A hooked function that we called has jumped here, and its draw stands for the request. */
+    /* A return address inside the gate means that another hooked function has tail-called this one.
+     * The request has had its draw there, and must not get a second. */
     bool nested = call->registers.value[CPU_FRAME_PC] - (uint64_t)gate_start < GATE_CODE_SIZE;
     call->sampled = !nested && call->rate && call->draw < max_u64(call->size, 1);
     if (spec->throws && call->sampled)
@@ -137,7 +148,8 @@ static bool before_allocation(struct gate_call *call)
     return !spec->throws && (call->sampled || call->old_id || spec->tail_calls);
 }
 
-/* Returns whether to call the target and then gate_after(), or else just to jump to it. */
+/* Runs before the hooked function. Returns true if gate_enter must call `target` and then
+ * gate_after(), or false if it must just jump to `target`. */
 bool gate_before(struct gate_call *call);
 bool gate_before(struct gate_call *call)
 {
@@ -162,13 +174,14 @@ bool gate_before(struct gate_call *call)
 
 void gate_after(const struct gate_call *call)
 {
-    /* The call may have outlasted its tracer, or have been forked. */
+    /* During the call, the tracer may have left or been replaced, or the process have forked. */
     if (gate_local.armed != call->epoch || !ring_has_reader(&gate_shared))
         return;
     uint64_t block = gate_result(&call->registers);
     if (call->hook->spec.out)
         block = (int)block == 0 ? *(const uint64_t *)call->out : 0;
 
+    /* A failed realloc leaves the old block alive, so that block goes back in the table. */
     if (!block && call->size != 0) {
         if (call->old_id)
             track(call->old_address, call->old_id);

@@ -1,4 +1,4 @@
-/* What a hooked function does, and what its arguments mean. */
+/* What a hooked function does, and which of its arguments hold the size and the block. */
 #pragma once
 
 #include "base/common.h"
@@ -7,19 +7,19 @@ enum role {
     ROLE_ALLOCATE,
     ROLE_RESIZE,
     ROLE_FREE,
-    ROLE_LOADER, /* the dynamic loader calls it before and after it changes the libraries */
+    ROLE_LOADER, /* _dl_debug_state, called before and after libraries are loaded or unloaded */
 };
 
-/* Arguments are counted from 1; 0 is none. */
+/* The uint8_t fields other than `role` are argument numbers, counted from 1; 0 means none. */
 struct call_spec {
     uint8_t role;
-    uint8_t size, count; /* the request is their product */
+    uint8_t size, count; /* the bytes requested are size * count */
     uint8_t block;       /* the block that is freed or resized */
-    uint8_t out;         /* where the new block is stored; the result is then an error number */
-    bool tail_calls;     /* it may jump on to a hooked entry, which must then get no draw */
-    bool throws;         /* an exception must not meet a frame of the gate, so it has a stand-in */
-    uint8_t alignment;   /* for the stand-in, which is then a memalign */
-    bool never_freed;    /* no hook would see the end of its blocks */
+    uint8_t out;         /* receives the new block, as in posix_memalign; the result is an errno */
+    bool tail_calls;     /* may tail-call another hooked function, which must then get no draw */
+    bool throws;         /* no exception may cross the gate, so a sampled call uses a stand-in */
+    uint8_t alignment;   /* passed to the stand-in, which is then memalign and not malloc */
+    bool never_freed;    /* no hooked function frees its blocks, so they are not tracked */
 };
 
 static inline bool call_spec_allocates(const struct call_spec *spec)
@@ -27,7 +27,8 @@ static inline bool call_spec_allocates(const struct call_spec *spec)
     return spec->role == ROLE_ALLOCATE || spec->role == ROLE_RESIZE;
 }
 
-/* The bytes that a call asks for, given those two arguments. */
+/* The bytes that a call requests, given the values of its size and count arguments. UINT64_MAX if
+ * their product overflows. */
 static inline uint64_t call_spec_request(const struct call_spec *spec, uint64_t size,
                                          uint64_t count)
 {

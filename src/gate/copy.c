@@ -3,7 +3,8 @@
 #include "gate/ring.h"
 #include "gate_cpu.h"
 
-/* The top of the published stack that holds `sp`, or 0. */
+/* The end of the published stack range that contains `sp`, or 0. This is the read side of a
+ * seqlock; it does not retry, and also returns 0 if the tracer was changing the ranges. */
 static uint64_t top_of_stack(const struct gate_stacks *stacks, uint64_t sp)
 {
     uint32_t version = stacks->version;
@@ -22,7 +23,8 @@ static uint64_t top_of_stack(const struct gate_stacks *stacks, uint64_t sp)
     return version % 2 == 0 && version == stacks->version ? top : 0;
 }
 
-/* Takes the lowest free buffer from `first` on, so that few are ever touched. */
+/* Claims the lowest free buffer from index `first` on, so that few pages are ever touched. Returns
+ * its index, or -1. */
 static int take_buffer(struct gate_shared *shared, unsigned first)
 {
     for (unsigned word = first / 64; word < COPY_BUFFERS / 64; word++) {

@@ -3,6 +3,7 @@
 
 #include "gate/layout.h"
 
-/* Copies from `sp` to the top of its stack, and notes that in the record.
- * False if the tracer does not vouch for that range, or there is no room. */
+/* Copies the stack from `sp` to its top into a free buffer, and notes the buffer in the record.
+ * False if `sp` is in no range that the tracer has published, or if no free buffer is large
+ * enough. */
 bool copy_stack(struct gate_shared *shared, struct gate_record *record, uint64_t sp);

@@ -1,11 +1,10 @@
-/* The gate's memory, as both the gate and the tracer see it. It is three mappings in a row:
+/* The gate's memory, as both the gate and the tracer see it. It is three adjacent mappings:
  *
  *   code     anonymous, read and execute: the directory, the gate's image, a slot for each hook
- *   local    anonymous, wiped in a forked child: the armed word and the random state
- *   shared   a memfd that the tracer maps too: the ring, copies of stacks, and the table of sampled
- * blocks
+ *   local    anonymous, zeroed in a forked child (MADV_WIPEONFORK): the epoch and the random state
+ *   shared   a memfd that the tracer maps too: the ring, stack copies, the table of sampled blocks
  *
- * All zeros, in `local` or in `shared`, means disarmed. */
+ * If `local` or `shared` is all zeros, the gate is disarmed: hooked calls run on unrecorded. */
 #pragma once
 
 #include <stdatomic.h>
@@ -19,24 +18,25 @@
 /* The memfd's name, by which a later tracer finds the gate. */
 #define GATE_NAME "cmemprof-attach"
 
-/* ---- code: written by the tracer. The directory and the heads of the slots must stay as they are
- * in every version, so that any tracer can remove the jumps that a killed one left. */
+/* ---- code: written by the tracer. The layouts of the directory and of the slot headers must never
+ * change, so that a tracer of any version can remove the jumps that a killed one left. */
 
 #define GATE_MAGIC UINT64_C(0x31657461672d6d63) /* "cm-gate1" */
 #define GATE_SLOT_SIZE 384
 #define GATE_SLOTS 256
 #define GATE_SLOTS_SIZE ((uint64_t)GATE_SLOT_SIZE * GATE_SLOTS)
 
-/* A jump reaches only so far, so a distant function gets its slot in another mapping. */
+/* The jump at a function's entry reaches only CPU_JUMP_REACH bytes. A function farther than that
+ * from the gate gets its slot in an island: an extra mapping within its reach. */
 #define GATE_ISLANDS 8
 
 struct gate_directory {
     uint64_t magic;
     uint64_t image_hash;
-    uint64_t islands[GATE_ISLANDS]; /* each holds GATE_SLOTS slots; 0 if unused */
+    uint64_t islands[GATE_ISLANDS]; /* their addresses, or 0; each holds GATE_SLOTS slots */
 };
 
-/* The head of a slot. The thunk and the detour follow it. */
+/* The header of a slot. The hook's thunk and detour follow it. */
 struct gate_hook {
     uint64_t magic;
     uint64_t entry;
@@ -49,9 +49,10 @@ struct gate_hook {
 /* ---- local */
 
 struct gate_local {
-    _Alignas(CPU_PAGE_SIZE) _Atomic uint32_t armed; /* the epoch of the attach */
+    /* The epoch that identifies this attach; 0 if disarmed. */
+    _Alignas(CPU_PAGE_SIZE) _Atomic uint32_t armed;
     _Alignas(CPU_PAGE_SIZE) struct {
-        _Alignas(64) uint64_t state; /* odd */
+        _Alignas(64) uint64_t state; /* of a thunk's random number generator; must be odd */
     } random[GATE_RANDOM_SLOTS];
 };
 
@@ -59,16 +60,18 @@ struct gate_local {
 
 #define GATE_RECORDS 2048
 
-/* How long a thread waits for the tracer before it runs on. */
+/* A thread waits for the tracer in slices, each a timed futex wait. It gives up and runs on once
+ * GATE_WAIT_SLICES of them have timed out. */
 #define GATE_WAIT_SLICE_MS 50
 #define GATE_WAIT_SLICES 40
 
-/* A record's state word is its serial number, shifted, and one of these; or 0 if it is free. */
+/* A record's word in `states` is 0 if the record is free. Otherwise it is the record's serial
+ * number, shifted left by RECORD_STATE_BITS and cut to 32 bits, plus one of these. */
 enum record_state {
     RECORD_WRITING = 1,
     RECORD_READY,
-    RECORD_PARKED,    /* its thread waits until the word changes */
-    RECORD_ABANDONED, /* its thread gave up waiting, so its stack is gone */
+    RECORD_PARKED,    /* its thread waits on the state word until the tracer changes it */
+    RECORD_ABANDONED, /* its thread gave up waiting and ran on, so its stack cannot be unwound */
 };
 #define RECORD_STATE_BITS 3
 #define RECORD_STATE_MASK ((1U << RECORD_STATE_BITS) - 1)
@@ -83,15 +86,16 @@ struct gate_record {
     _Alignas(64) uint64_t serial; /* orders the records, and is the id of an allocation's block */
     uint32_t epoch;
     uint8_t kind;
-    bool untracked; /* the block did not fit in the table, so its free will not be seen */
-    uint64_t freed; /* the id of a block that this call ended, or 0 */
+    bool untracked; /* the block is not in the table (full, or never_freed): no free will be seen */
+    uint64_t freed; /* the id of a sampled block that was freed, or 0 */
     uint64_t size, rate;
-    uint32_t copy_size;               /* of the stack from its pointer on, or 0 */
-    uint16_t copy;                    /* the buffer that holds it */
-    struct frame_registers registers; /* as the call returns */
+    uint32_t copy_size;               /* bytes of stack copied, from sp upward; 0 if none */
+    uint16_t copy;                    /* the index of the buffer that holds the copy */
+    struct frame_registers registers; /* the caller's, at the return from the hooked call */
 };
 
-/* Buffers for copies of stacks: the small ones, then the large. Each number is a multiple of 64. */
+/* Buffers for stack copies: the small ones, then the large. Both counts must be multiples of 64,
+ * the bits in a word of `copies_used`. */
 #define COPY_SMALL_BUFFERS 512
 #define COPY_LARGE_BUFFERS 64
 #define COPY_BUFFERS (COPY_SMALL_BUFFERS + COPY_LARGE_BUFFERS)
@@ -106,9 +110,10 @@ static inline uint64_t copy_offset(unsigned buffer)
 
 #define GATE_STACKS 4096
 
-/* The parts of threads' stacks that the tracer knows to be mapped, each up to its top. */
+/* The ranges of thread stacks that the tracer knows to be mapped, which the gate may therefore
+ * copy. Each ends at the top of its stack. */
 struct gate_stacks {
-    _Atomic uint32_t version; /* odd during a change */
+    _Atomic uint32_t version; /* a seqlock: odd while the tracer changes the ranges */
     _Atomic uint32_t count;
     struct {
         _Atomic uint64_t start, end;
@@ -117,15 +122,16 @@ struct gate_stacks {
 
 #define BUCKET_BLOCKS 8
 
-/* In place of an address: the block was freed when no record could say so. */
+/* In place of an entry's address: its block was freed when the ring had no room to report that. */
 #define BLOCK_UNREPORTED UINT64_MAX
 
 struct gate_bucket {
     _Atomic uint64_t addresses[BUCKET_BLOCKS]; /* 0 if free */
-    _Atomic uint64_t ids[BUCKET_BLOCKS];       /* whoever zeroes one may free the place */
+    /* Whoever swaps an id for 0 has taken that entry, and then clears its address. */
+    _Atomic uint64_t ids[BUCKET_BLOCKS];
 };
 
-/* The table grows by levels, each four times the last, so nothing ever moves. */
+/* The table grows by adding a level, four times as large as the last, so entries never move. */
 #define TABLE_FIRST_BUCKETS 1024
 #define TABLE_MOST_LEVELS 6
 
@@ -136,16 +142,16 @@ static inline uint64_t table_buckets_before(uint32_t level)
 
 struct gate_shared {
     /* Read on every call or sample, and seldom written. */
-    _Atomic uint32_t owner; /* the tracer's robust futex */
+    _Atomic uint32_t owner; /* a robust futex that holds the id of a tracer thread */
     _Atomic uint32_t levels;
     _Atomic uint32_t most_levels;
-    _Atomic uint32_t stalled; /* a thread gave up waiting, so the others need not try */
+    _Atomic uint32_t stalled; /* a wait timed out; no thread waits until the tracer clears this */
 
     struct throttle throttle;
 
     _Alignas(128) _Atomic uint64_t serial;
-    _Atomic uint32_t doorbell; /* the tracer waits for this to change */
-    _Atomic uint32_t rounds;   /* the tracer has made room */
+    _Atomic uint32_t doorbell; /* a futex, incremented to wake the tracer */
+    _Atomic uint32_t rounds;   /* a futex, incremented when the tracer answers `wants_room` */
     _Atomic uint32_t wants_room, wants_level;
     _Atomic uint64_t lost_objects, lost_bytes; /* estimates, for samples that got no record */
     _Atomic uint64_t unreported_frees;
@@ -159,10 +165,12 @@ struct gate_shared {
     _Alignas(CPU_PAGE_SIZE)
         uint8_t copies[COPY_SMALL_BUFFERS * COPY_SMALL_SIZE + COPY_LARGE_BUFFERS * COPY_LARGE_SIZE];
 
-    /* How many sampled blocks there are for each value of filter_index(). */
+    /* A counting filter: how many sampled blocks have an address that maps to each counter. A zero
+     * lets a thunk pass a free without entering the gate. See filter_count() in table.c. */
     _Atomic uint8_t filter[GATE_FILTER_SIZE];
 
-    /* The file ends after the last level in use, so mlockall and core dumps fill no more. */
+    /* The memfd ends after the last level in use, so that mlockall and core dumps do not fault in
+     * the unused levels. */
     struct gate_bucket buckets[];
 };
 

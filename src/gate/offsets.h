@@ -1,4 +1,5 @@
-/* The numbers that the assembler and the linker need too. */
+/* The constants of the gate's layout that enter.S and gate.ld.in share with the C code. Each *_AT
+ * is an offset from the start of the code mapping. */
 #pragma once
 
 #define GATE_IMAGE_AT 0x100
@@ -12,10 +13,11 @@
 #define GATE_FILTER_SIZE 0x100000
 #define GATE_FILTER_SHIFT 4
 
-/* In struct gate_hook. */
+/* An offset in struct gate_hook. */
 #define GATE_HOOK_DETOUR 32
 
-/* In struct gate_call, after the registers. */
+/* Offsets in struct gate_call, counted from the end of its registers. GATE_CALL_REST is the size of
+ * all that follows the registers. */
 #define GATE_CALL_HOOK 0
 #define GATE_CALL_RATE 8
 #define GATE_CALL_DRAW 16

@@ -16,7 +16,8 @@ void ring_doorbell(struct gate_shared *shared)
     gate_futex(&shared->doorbell, FUTEX_WAKE, 1, NULL);
 }
 
-/* Waits until the word is not `value`. False if the tracer is gone or does not answer. */
+/* Rings the doorbell, and waits until `*word` differs from `value`. False if the tracer is gone or
+ * stalled. */
 static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, uint32_t value)
 {
     const long slice[2] = {0, GATE_WAIT_SLICE_MS * 1000000L};
@@ -26,7 +27,8 @@ static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, 
             shared->stalled = true;
         if (shared->stalled || !ring_has_reader(shared))
             return false;
-        /* A signal needs the tracer to pass it on, so it shows that the tracer is at work. */
+        /* EINTR does not count toward the timeout: a traced thread gets a signal only when the
+         * tracer forwards it, so the tracer is still responding. */
         long result = gate_futex(word, FUTEX_WAIT, value, slice);
         slices += result < 0 && result != -EINTR && result != -EAGAIN && slices < GATE_WAIT_SLICES;
     }
@@ -52,7 +54,7 @@ static struct gate_record *try_to_claim(struct gate_shared *shared)
 
 struct gate_record *ring_claim(struct gate_shared *shared)
 {
-    /* The tracer may answer and yet have no room to give. */
+    /* The retries are bounded, because the tracer may keep answering without freeing a record. */
     enum {
         MOST_ROUNDS = 10000
     };

@@ -1,20 +1,25 @@
-/* The gate's side of the ring of records. A thread that is suspended halfway through a record
- * keeps only that one from being used. */
+/* The writers' side of the ring, which carries records from the target's threads to the tracer. A
+ * writer may claim any free record, and serial numbers give the order. So a thread that is
+ * suspended halfway through a record ties up only that record, and blocks no other writer. */
 #pragma once
 
 #include "gate/layout.h"
 
-/* Whether a tracer is there. The kernel marks the word when that dies. */
+/* Whether a tracer is attached and alive. If it dies, the kernel clears its thread id from the
+ * robust futex `owner`. */
 bool ring_has_reader(const struct gate_shared *shared);
 
-/* Wakes the tracer, which otherwise looks only every few hundredths of a second. */
+/* Wakes the tracer, which otherwise polls the ring only every 20 to 100 ms. */
 void ring_doorbell(struct gate_shared *shared);
 
-/* A record to fill in, with its serial number set. Waits for room; NULL if none came. */
+/* Claims a record to fill in, with its serial number set. If the ring is full, waits for the tracer
+ * to make room; returns NULL if it makes none. */
 struct gate_record *ring_claim(struct gate_shared *shared);
 
-/* Hands the record over, and with `park` waits until the tracer has dealt with it. */
+/* Hands the record to the tracer. With `park`, waits until the tracer has freed it, or marks it
+ * RECORD_ABANDONED if the tracer is gone or stalled. */
 void ring_publish(struct gate_shared *shared, struct gate_record *record, bool park);
 
-/* Asks for another level of the table. False if none came. */
+/* Asks the tracer to grow the table beyond `levels`, the number of levels that the caller found
+ * full, and waits for it. False if the table did not grow. */
 bool ring_ask_for_level(struct gate_shared *shared, uint32_t levels);

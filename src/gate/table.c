@@ -1,12 +1,14 @@
 #include "gate/table.h"
 
-/* Neighbouring blocks share cache lines of the filter. The thunks compute the same. */
+/* The filter's counter for an address. The index is not hashed, so that neighbouring blocks share
+ * cache lines. The thunks compute the same index. */
 static _Atomic uint8_t *filter_count(struct gate_shared *shared, uint64_t address)
 {
     return &shared->filter[(address >> GATE_FILTER_SHIFT) % GATE_FILTER_SIZE];
 }
 
-/* A count that has reached its limit stays there, which costs only time. */
+/* A counter that saturates stays at UINT8_MAX. That only causes false positives, which cost a
+ * search of the table. */
 static void filter_add(struct gate_shared *shared, uint64_t address, int change)
 {
     _Atomic uint8_t *count = filter_count(shared, address);
@@ -24,6 +26,7 @@ static struct gate_bucket *bucket_of(struct gate_shared *shared, uint64_t key, u
     return &shared->buckets[table_buckets_before(level) + ((hash >> 32) & (buckets - 1))];
 }
 
+/* Stores an entry in the first level at which the bucket for `key` has room. */
 static bool put(struct gate_shared *shared, uint64_t key, uint64_t address, uint64_t id)
 {
     for (uint32_t level = 0; level < shared->levels; level++) {
@@ -75,7 +78,8 @@ uint64_t table_take(struct gate_shared *shared, uint64_t address)
         for (size_t place = 0; place < BUCKET_BLOCKS; place++) {
             if (bucket->addresses[place] != address)
                 continue;
-            /* The tracer may have taken the block, and another may have its place by now. */
+            /* Check the address again after reading the id: meanwhile the tracer may have removed
+             * this block, and another block may have reused its entry. */
             uint64_t id = bucket->ids[place];
             if (bucket->addresses[place] == address && table_take_at(shared, bucket, place, id))
                 return id;

@@ -1,17 +1,21 @@
-/* The lock-free table of sampled blocks, and the filter in front of it. */
+/* A lock-free hash table from the address of a sampled block to its id, and the counting filter by
+ * which most frees avoid searching it. */
 #pragma once
 
 #include "gate/layout.h"
 
-/* False if the block's bucket is full at every level. */
+/* Adds a block. False if its bucket is full at every level. */
 bool table_insert(struct gate_shared *shared, uint64_t address, uint64_t id);
 
 /* Removes a block. Returns its id, or 0 if it is not there. */
 uint64_t table_take(struct gate_shared *shared, uint64_t address);
 
-/* Removes the block at one place if it has that id. False if someone else was quicker. */
+/* Removes entry `place` of a bucket if it still has that id. False if it does not, as when another
+ * thread removed it first. */
 bool table_take_at(struct gate_shared *shared, struct gate_bucket *bucket, size_t place,
                    uint64_t id);
 
-/* Leaves the id of a freed block in any free place, for the tracer to find. */
+/* Reports a free for which the ring had no room: stores the block's id in a free entry, marked
+ * BLOCK_UNREPORTED, for the tracer's sweep of the table. If the buckets that it tries are all full,
+ * the free is lost. */
 void table_leave_unreported(struct gate_shared *shared, uint64_t id);

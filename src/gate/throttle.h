@@ -1,5 +1,6 @@
-/* The sampling rate, and the token bucket by which an automatic one rises. The tracer refills the
- * bucket and lowers the rate: see probe/rate_control.h. */
+/* The sampling rate (the mean number of bytes between samples), and the token bucket that raises an
+ * automatic rate when samples come too fast. The tracer refills the bucket and lowers the rate: see
+ * src/probe/rate_control.h. */
 #pragma once
 
 #include <stdatomic.h>
@@ -14,11 +15,12 @@
 struct throttle {
     _Alignas(128) _Atomic uint64_t rate; /* every call reads it, so it has a cache line to itself */
     _Atomic bool automatic;
-    _Alignas(128) _Atomic int32_t tokens; /* may be owed: no sample is dropped */
+    _Alignas(128) _Atomic int32_t tokens; /* may go negative: no sample is dropped */
     _Atomic int32_t mark;                 /* the rate doubles when the tokens fall to this */
 };
 
-/* Pays for one sample. Returns whether that has ended a time of recording every call. */
+/* Spends a token on one sample, and doubles an automatic rate if the tokens have fallen to the
+ * mark. Returns true if that raised the rate from 1, at which every call is recorded. */
 static inline bool throttle_take(struct throttle *throttle)
 {
     if (!throttle->automatic)

@@ -1,8 +1,9 @@
-/* The ways from a thunk into the gate. Both preserve every register, since a compiler that can see
- * the hooked function may rely on more than the ABI promises.
+/* The gate's two entry points, to which thunks jump. Both preserve every register, even the
+ * caller-saved ones, since a compiler that can see the hooked function may rely on more than the
+ * ABI promises.
  *
- * A thunk has put the caller's rax, rcx and rdx in the three words below the stack pointer, which
- * signal handlers leave alone. */
+ * The thunk has saved the caller's rax, rcx and rdx in the three words below the stack pointer.
+ * That is in the red zone, which signal handlers leave alone. */
 #include "gate/offsets.h"
 
 #define REGISTERS (17 * 8)
@@ -22,7 +23,7 @@
     mov %r11, REGISTER(11)
 .endm
 
-/* Leaves the flags as they are. */
+/* Preserves the flags: gate_enter branches on them afterwards. */
 .macro restore_scratch
     mov REGISTER(0), %rax
     mov REGISTER(1), %rdx
@@ -44,7 +45,8 @@
     .text
     .hidden gate_local
 
-/* rax is the struct gate_hook, rcx the rate and rdx the draw. */
+/* The slow path: builds a struct gate_call on the stack, for gate_before() and gate_after(). On
+ * entry, rax points to the struct gate_hook, rcx is the rate and rdx the draw. */
     .globl gate_enter
     .type gate_enter, @function
 gate_enter:
@@ -102,8 +104,9 @@ gate_enter:
     .cfi_endproc
     .size gate_enter, . - gate_enter
 
-/* Only calls the detour, so that a hooked function that it jumps on to returns into the gate.
- * rax is the struct gate_hook. */
+/* The path of an unsampled call of a function that may tail-call another hooked one. It only calls
+ * the detour, so that the second function has a return address inside the gate, by which it is
+ * known to be nested. On entry, rax points to the struct gate_hook. */
     .globl gate_frame
     .type gate_frame, @function
 gate_frame:

@@ -1,4 +1,4 @@
-/* x86-64: what the gate's C code needs of the CPU. */
+/* x86-64: the calling convention and the inline assembly that the gate's C code needs. */
 #pragma once
 
 #include <asm/unistd.h>

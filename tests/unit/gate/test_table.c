@@ -39,8 +39,7 @@ static void assert_empty(const struct gate_shared *shared)
         assert_int_equal(shared->filter[i], 0);
 }
 
-/* Finds addresses that share the first bucket, and one counter, by trying them in an empty table.
- */
+/* Finds addresses that share the first bucket and one counter. The table must be empty. */
 static void find_colliding(struct gate_shared *shared, uint64_t *addresses, size_t count)
 {
     for (uint64_t i = 0, found = 0; found < count; i++) {
