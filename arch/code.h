@@ -1,11 +1,11 @@
-/* Reading and moving machine code. */
+/* Decoding and relocating machine code. */
 #pragma once
 
 #include "base/failure.h"
 #include "base/vec.h"
 #include "cpu.h"
 
-/* Some bytes of a process, and where they are. */
+/* A run of a process's code: its address there, and our copy of the bytes. */
 struct code {
     uint64_t address;
     const uint8_t *bytes;
@@ -15,36 +15,39 @@ struct code {
 #define DETOUR_MAX_BYTES 96
 #define DETOUR_MAX_POINTS 12
 
-/* The first instructions of a function, rewritten to run elsewhere and then jump back. */
+/* A trampoline: the first instructions of a function, relocated to run elsewhere and then jump back
+ * to the rest of it. */
 struct detour {
     uint64_t entry;   /* of the function */
-    size_t displaced; /* how many of its bytes the detour stands for */
+    size_t displaced; /* how many of the function's bytes the detour replaces */
     uint64_t address; /* of the detour */
     uint8_t bytes[DETOUR_MAX_BYTES];
     size_t size;
 
-    /* Every instruction of the detour, each with the place in the original code where a thread
-     * with the same registers would do the same. */
+    /* The address of each instruction of the detour, paired with the equivalent address in the
+     * original code. A thread's pc can be moved between the two with no other register changed. */
     struct detour_point {
         uint64_t moved, original;
     } points[DETOUR_MAX_POINTS];
     size_t point_count;
 };
 
-/* Relocates whole instructions that cover at least `length` bytes of a function, to `address`.
- * `function` may run on past the function's end: after an instruction that never falls through,
- * alignment padding counts as room, and nothing else does. A jump into the displaced bytes is
- * refused if it lies within `function`; the caller must look for those further on.
+/* Relocates to `address` the whole instructions that cover a function's first `length` bytes.
+ * `function` may extend past the function's end: after an instruction that never falls through,
+ * only alignment padding may make up the length. If a branch within `function` leads into the
+ * displaced bytes, the function is refused; the caller must check for branches from elsewhere.
  *
- * Fails with -ERANGE if an operand is out of reach from `address`, and with -ENOTSUP for what
- * cannot be moved, such as a call. The cause reads well after "cannot hook NAME: ". */
+ * Fails with -ERANGE if a pc-relative operand is out of reach from `address`, and with -ENOTSUP for
+ * code that cannot be relocated, such as a call. The failure's cause is worded to follow "cannot
+ * hook NAME: ". */
 MUST_CHECK int detour_build(struct code function, size_t length, uint64_t address,
                             struct detour *detour, struct failure *why);
 
-/* For a pc in the detour: the same place in the original code. */
+/* Translates a pc in the detour to the original code. False unless an instruction starts there. */
 bool detour_to_original(const struct detour *detour, uint64_t pc, uint64_t *original);
 
-/* For a pc in the displaced bytes, past the entry: the same place in the detour. */
+/* Translates a pc in the displaced bytes to the detour. False at the function's entry, and where no
+ * instruction starts. */
 bool detour_from_original(const struct detour *detour, uint64_t pc, uint64_t *moved);
 
 enum branch_kind {
@@ -67,7 +70,7 @@ bool code_find_branches(struct code function, branch_list *branches);
 /* Whether the code does nothing but jump, as a PLT entry or a bare forwarder does. */
 bool code_only_jumps(struct code function, struct branch *jump);
 
-/* Whether these bytes, which end at a return address, are where a new thread comes out of the clone
- * system call and calls its first function. */
+/* Whether the code before a return address is the C library's clone wrapper, where a new thread
+ * leaves the system call and calls its start function. Takes the THREAD_START_BYTES before it. */
 #define THREAD_START_BYTES 32
 bool code_starts_thread(struct code before_return);

@@ -18,8 +18,8 @@ uint64_t registers_sp(const struct registers *registers);
 uint64_t registers_result(const struct registers *registers);
 void registers_set_result(struct registers *registers, uint64_t result);
 
-/* At a function's entry: an argument, counted from 1, and the pc and the stack pointer that its
- * return will leave. */
+/* For a thread at a function's entry: one of the arguments, counted from 1; and the pc and the
+ * stack pointer that the thread will have once the function returns. */
 uint64_t registers_argument(pid_t tid, const struct registers *registers, unsigned number);
 MUST_CHECK int registers_return(pid_t tid, const struct registers *registers, uint64_t *pc,
                                 uint64_t *sp);
@@ -31,20 +31,21 @@ bool registers_entering_syscall(const struct registers *registers);
 
 struct frame_registers registers_for_unwinding(const struct registers *registers);
 
-/* Makes the thread trap, with TRAP_HWBKPT, before it executes `address`; 0 turns a watch off.
- * `current` is what the thread watches now, and is updated. Watches survive a detach. */
+/* Sets the thread's hardware breakpoints: it traps, with TRAP_HWBKPT, before it executes an address
+ * in `wanted`; 0 disables that breakpoint. `current` holds the addresses that are set now, and is
+ * updated. The kernel does not clear them on detach. */
 MUST_CHECK int registers_watch(pid_t tid, uint64_t current[CPU_WATCHES],
                                const uint64_t wanted[CPU_WATCHES]);
 void registers_clear_watches(pid_t tid);
 
-/* What the kernel saved of the code that a signal handler interrupted. */
+/* The pc and sp of the code that a signal interrupted, as the kernel saved them on the stack. */
 struct signal_frame {
     size_t pc_at; /* the index of the word that holds the saved pc */
     uint64_t pc, sp;
 };
 
-/* How many words of a stack signal_frame_at() looks at. */
+/* How many stack words signal_frame_at() reads. */
 #define SIGNAL_FRAME_WORDS 32
 
-/* Whether these words, read from `address`, start a signal frame. */
+/* Whether these stack words, read from `address`, appear to be the ucontext of a signal frame. */
 bool signal_frame_at(const uint64_t *words, uint64_t address, struct signal_frame *frame);

@@ -1,5 +1,6 @@
-/* The code that a hooked function jumps to. It makes the sampling decision, or tests the filter of
- * sampled blocks, and most often runs on into the detour that follows it. */
+/* The fast path, to which a hooked function's entry jumps. A thunk makes the sampling decision, or
+ * tests the filter of sampled blocks, or both. Usually it then falls through into the detour that
+ * follows it; otherwise it jumps to the gate. */
 #pragma once
 
 #include "base/common.h"
@@ -7,16 +8,18 @@
 
 #define THUNK_MAX_BYTES 224
 
-/* Arguments are counted from 1; 0 is none. The rest are addresses in the process. */
+/* `size`, `count` and `block` are argument numbers, counted from 1; 0 means none. The other fields
+ * locate the gate's code and data in the target. */
 struct thunk_plan {
-    bool draws; /* for a request of the product of two arguments */
+    bool draws; /* whether to make a sampling decision, for size * count bytes */
     uint8_t size, count;
-    uint8_t block;    /* to look up in the filter */
-    bool needs_frame; /* goes to `frame` where it would run on */
+    uint8_t block;    /* the pointer to test against the filter */
+    bool needs_frame; /* jump to `frame` instead of falling through into the detour */
 
-    uint64_t hook; /* is handed to `enter` and `frame` */
+    uint64_t hook; /* the struct gate_hook, passed to `enter` and `frame` */
     uint64_t enter, frame;
-    uint64_t random, random_slots; /* states, 64 bytes apart; their number is a power of two */
+    /* The generator states, 64 bytes apart, and their number: a power of two. */
+    uint64_t random, random_slots;
     uint64_t rate;
     uint64_t filter, filter_size, filter_shift;
 };
@@ -27,9 +30,9 @@ struct thunk {
     size_t entry; /* the offset to jump to */
 };
 
-/* The code runs at any address, and never moves the stack pointer. With neither a draw nor a block,
- * it always goes to `enter`. */
+/* The thunk is position-independent, and never moves the stack pointer. If the plan has neither
+ * `draws` nor `block`, the thunk always jumps to `enter`. */
 void thunk_build(const struct thunk_plan *plan, struct thunk *thunk);
 
-/* The CPU_JUMP_SIZE bytes of a jump. False if it cannot reach. */
+/* Encodes a jump from `from` to `to` in CPU_JUMP_SIZE bytes. False if `to` is out of reach. */
 bool thunk_jump(uint64_t from, uint64_t to, uint8_t *bytes);

@@ -9,8 +9,8 @@ bool code_find_branches(struct code function, branch_list *branches)
     while (function.size > 0) {
         struct instruction instruction;
         if (!decoder_next(&decoder, &function, &instruction)) {
-            /* Decoding falls into step again within a few bytes, and a branch too many is safer
-             * than one too few. */
+            /* Skip a byte and go on: x86 decoding resynchronises within a few bytes, and a spurious
+             * branch is safer than a missed one. */
             complete = false;
             function = code_skip(function, 1);
         } else if (instruction_branches(&instruction)) {
@@ -39,7 +39,8 @@ bool code_only_jumps(struct code function, struct branch *jump)
     return true;
 }
 
-/* Every C library clears the frame pointer there, as the ABI asks. */
+/* Searches for `syscall` followed by `xor %ebp, %ebp`: every C library clears the frame pointer in
+ * a new thread, as the ABI asks for the outermost frame. */
 bool code_starts_thread(struct code before_return)
 {
     static const uint8_t SYSCALL[] = {0x0f, 0x05}, CLEAR_EBP[] = {0x31, 0xed};

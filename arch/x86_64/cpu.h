@@ -19,7 +19,7 @@
 
 #define CPU_REGISTER_ARGUMENTS 6
 
-/* How many addresses one thread can watch. */
+/* The number of hardware breakpoints per thread: the debug registers DR0 to DR3. */
 #define CPU_WATCHES 4
 
 /* Registers as DWARF and libunwind number them. */

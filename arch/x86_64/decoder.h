@@ -1,4 +1,5 @@
-/* Decodes x86-64 instructions into the little that this folder needs to know about them. */
+/* Decodes x86-64 instructions with capstone, and keeps only what relocation and the search for
+ * branches need. */
 #pragma once
 
 #include "arch/code.h"
@@ -12,8 +13,9 @@ enum instruction_kind {
     INSTRUCTION_CALL,
     INSTRUCTION_JUMP,
     INSTRUCTION_CONDITIONAL_JUMP,
-    INSTRUCTION_ODD_BRANCH, /* loop, jrcxz, xbegin, far and 16-bit jumps: no rel32 twin */
-    INSTRUCTION_PINNED,     /* shows its own address, as syscall does, or is not decoded surely */
+    INSTRUCTION_ODD_BRANCH, /* loop, jrcxz, xbegin, far and 16-bit jumps: no rel32 equivalent */
+    /* Cannot be moved: it exposes its own address, as syscall does, or may be misdecoded. */
+    INSTRUCTION_PINNED,
 };
 
 struct instruction {
@@ -24,8 +26,8 @@ struct instruction {
     struct branch branch; /* if instruction_branches() */
     uint8_t condition;    /* of a conditional jump: the low four bits of its opcode */
 
-    /* A RIP-relative operand: where its 32-bit displacement is in the code, or 0 if there is no
-     * such operand; and the address that it means. */
+    /* For a RIP-relative operand: the offset of its 32-bit displacement in the instruction (0 if
+     * there is no such operand), and the absolute address that it refers to. */
     size_t displacement_at;
     uint64_t operand;
 };
@@ -35,12 +37,13 @@ struct decoder {
     struct cs_insn *decoded;
 };
 
-/* Opening costs as much as dozens of instructions: use one decoder for a whole function. */
+/* Opening a decoder costs as much as decoding dozens of instructions, so use one for a whole
+ * function. */
 void decoder_open(struct decoder *decoder);
 void decoder_close(struct decoder *decoder);
 
-/* Decodes the first instruction of `rest` and takes it off. False, with `rest` unchanged, at its
- * end or at bytes that are no known instruction. */
+/* Decodes the first instruction of `rest`, and advances `rest` past it. False, with `rest`
+ * unchanged, if it is empty or starts with no known instruction. */
 bool decoder_next(struct decoder *decoder, struct code *rest, struct instruction *instruction);
 
 static inline bool instruction_branches(const struct instruction *instruction)

@@ -1,4 +1,5 @@
-/* Rewrites displaced instructions for another address, using no register, flag or stack. */
+/* Relocates displaced instructions. The jumps that it adds clobber no register, flag or stack
+ * word. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -21,7 +22,7 @@ static uint64_t next_address(const struct writer *writer)
     return writer->detour->address + writer->detour->size;
 }
 
-/* Adds one instruction, which stands for the place `original`. */
+/* Appends one instruction. `original` is its equivalent address in the original code. */
 static void emit(struct writer *writer, uint64_t original, const uint8_t *bytes, size_t size)
 {
     struct detour *detour = writer->detour;
@@ -34,7 +35,8 @@ static void emit(struct writer *writer, uint64_t original, const uint8_t *bytes,
     detour->size += size;
 }
 
-/* The same, after aiming the 32-bit displacement at `bytes + at`. False if that cannot reach. */
+/* As emit(), after setting the 32-bit displacement at `bytes + at` to refer to `target`. False if
+ * `target` is out of reach. */
 static bool emit_relative(struct writer *writer, uint64_t original, uint8_t *bytes, size_t size,
                           size_t at, uint64_t target)
 {
@@ -69,7 +71,9 @@ static void emit_conditional_jump(struct writer *writer, const struct instructio
     if (emit_relative(writer, original, jump, sizeof jump, 2, target))
         return;
 
-    /* The lowest bit negates a condition. A thread at the far jump has taken the branch. */
+    /* The target is out of reach, so branch over a far jump on the opposite condition, which
+     * differs in the lowest bit. A thread at the far jump has taken the branch, so that jump's
+     * original address is the target. */
     uint8_t skip[] = {JCC_REL8 | (instruction->condition ^ 1), FAR_JUMP_SIZE};
     emit(writer, original, skip, sizeof skip);
     emit_far_jump(writer, target, target);

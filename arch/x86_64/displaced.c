@@ -60,31 +60,32 @@ static int take_padding(struct decoder *decoder, struct code *rest, size_t lengt
     return 0;
 }
 
-static int check_target(const struct instruction *instruction, uint64_t entry, struct range closed,
-                        struct failure *why)
+static int check_target(const struct instruction *instruction, uint64_t entry,
+                        struct range forbidden, struct failure *why)
 {
     if (!instruction_branches(instruction) || instruction->branch.kind != BRANCH_DIRECT ||
-        !range_has(closed, instruction->branch.target))
+        !range_has(forbidden, instruction->branch.target))
         return 0;
     return fail(why, ENOTSUP,
                 "the `%s` at offset %" PRIu64 " leads into its first %" PRIu64 " bytes",
-                instruction->mnemonic, instruction->code.address - entry, closed.end - entry);
+                instruction->mnemonic, instruction->code.address - entry, forbidden.end - entry);
 }
 
-static int check_no_way_in(struct decoder *decoder, struct code rest,
-                           const struct displaced *displaced, struct failure *why)
+static int check_no_branch_into_displaced(struct decoder *decoder, struct code rest,
+                                          const struct displaced *displaced, struct failure *why)
 {
     uint64_t entry = rest.address - displaced->size;
-    struct range closed = {entry, rest.address};
+    struct range forbidden = {entry, rest.address};
     int result = 0;
     for (size_t i = 0; i < displaced->count && result == 0; i++)
-        result = check_target(&displaced->instructions[i], entry, closed, why);
+        result = check_target(&displaced->instructions[i], entry, forbidden, why);
 
-    /* From further on, a branch to the entry itself is just another call. */
-    closed.start++;
+    /* From the rest of the function, a branch to the entry itself is allowed: it runs the hook like
+     * any other call. */
+    forbidden.start++;
     struct instruction later;
     while (result == 0 && decoder_next(decoder, &rest, &later))
-        result = check_target(&later, entry, closed, why);
+        result = check_target(&later, entry, forbidden, why);
     return result;
 }
 
@@ -98,7 +99,7 @@ int displaced_find(struct code function, size_t length, struct displaced *displa
     if (result == 0)
         result = take_padding(&decoder, &function, length, displaced, why);
     if (result == 0)
-        result = check_no_way_in(&decoder, function, displaced, why);
+        result = check_no_branch_into_displaced(&decoder, function, displaced, why);
     decoder_close(&decoder);
     return result;
 }

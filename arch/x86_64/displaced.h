@@ -10,6 +10,7 @@ struct displaced {
     bool falls_through;
 };
 
-/* Fails with -ENOTSUP. */
+/* Finds the instructions and padding that cover a function's first `length` bytes. Fails with
+ * -ENOTSUP if they cannot be relocated. */
 MUST_CHECK int displaced_find(struct code function, size_t length, struct displaced *displaced,
                               struct failure *why);

@@ -38,7 +38,7 @@ static inline void emit_64(uint8_t **at, uint64_t value)
     emit_bytes(at, &value, 8);
 }
 
-/* The displacement that ends an instruction. */
+/* Appends the rel32 displacement to `target`, which must be the last field of its instruction. */
 static inline void emit_distance(uint8_t **at, const uint8_t *target)
 {
     emit_32(at, (uint64_t)(target - (*at + 4)));

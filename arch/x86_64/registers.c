@@ -119,7 +119,8 @@ bool signal_frame_at(const uint64_t *words, uint64_t address, struct signal_fram
     const size_t saved = offsetof(ucontext_t, uc_mcontext.gregs) / sizeof *words;
     uint64_t fpu_state = words[offsetof(ucontext_t, uc_mcontext.fpregs) / sizeof *words];
 
-    /* The kernel's ucontext: known flags, no link, and the FPU state aligned just above it. */
+    /* A ucontext that the kernel wrote has the 64-bit user code segment, only known bits in
+     * uc_flags, a null uc_link, and a pointer to aligned FPU state just above it. */
     if ((uint16_t)words[saved + REG_CSGSFS] != USER_CODE_SEGMENT || words[0] > MOST_FLAGS ||
         words[1] != 0 || fpu_state % 64 != 0 || fpu_state - address > FARTHEST_FPU_STATE)
         return false;

@@ -5,7 +5,7 @@
 
 #include "emit.h"
 
-/* The kernel's own results for a call that it will restart. */
+/* The kernel-internal error numbers of an interrupted system call that is to be restarted. */
 enum {
     ERESTARTSYS = 512,
     ERESTARTNOINTR,
@@ -23,6 +23,8 @@ enum {
 
 #define SYSCALL 0x0f, 0x05
 
+/* The registers with which the kernel would resume the thread. To restart a system call, it moves
+ * the pc back to the `syscall` instruction. */
 static struct user_regs_struct as_resumed(struct user_regs_struct r)
 {
     long error = (long)r.orig_rax < 0 ? 0 : -(long)r.rax;
@@ -41,7 +43,7 @@ static void load_32(uint8_t **at, enum cpu_register to, uint32_t value)
     emit_32(at, value);
 }
 
-/* It uses no stack, which may be tiny, and changes no flag. */
+/* The stub uses no stack, since the thread's may be tiny, and changes no flags. */
 void stub_build(const char *name, const struct registers *saved_registers, uint64_t signal_mask,
                 uint8_t bytes[STUB_SIZE])
 {
@@ -52,8 +54,9 @@ void stub_build(const char *name, const struct registers *saved_registers, uint6
     emit_64(&at, signal_mask);
     emit_64(&at, r.rip);
 
-    EMIT(&at, SYSCALL, 0x89, 0xc3, 0xeb, 0x02); /* OPEN_AT: mov %eax, %ebx; jump over the next */
-    EMIT(&at, SYSCALL);                         /* CALL_AT */
+    /* OPEN_AT: syscall; mov %eax, %ebx; jump over CALL_AT. */
+    EMIT(&at, SYSCALL, 0x89, 0xc3, 0xeb, 0x02);
+    EMIT(&at, SYSCALL); /* CALL_AT */
 
     EMIT(&at, 0x89, 0xdf); /* mov %ebx, %edi */
     load_32(&at, RAX, SYS_close);
@@ -86,7 +89,7 @@ void stub_prepare(uint64_t address, const struct stub_call *call, struct registe
 {
     struct user_regs_struct *r = &registers->user;
     r->rip = address + (call->opens ? OPEN_AT : CALL_AT);
-    r->orig_rax = (uint64_t)-1; /* there is nothing to restart */
+    r->orig_rax = (uint64_t)-1; /* keeps the kernel from restarting an interrupted system call */
     r->rax = (uint64_t)call->number;
     r->rbx = (uint64_t)call->fd;
     r->rdi = call->arguments[0];

@@ -2,11 +2,13 @@
 
 #include "emit.h"
 
-/* For a multiplicative generator modulo 2^64, from Steele and Vigna's tables. */
+/* The multiplier of a multiplicative congruential generator modulo 2^64, from Steele and Vigna's
+ * tables. */
 #define MULTIPLIER UINT64_C(0xf1357aea2e62a9c5)
 #define GOLDEN_32 0x9e3779b1U
 
-/* One thread's calls mostly come from the same 16 KiB of its stack. */
+/* A hash of sp >> STACK_SHIFT picks the generator state. One thread's calls mostly come from the
+ * same 16 KiB of its stack, so threads rarely share a state. */
 #define STACK_SHIFT 14
 
 enum {
@@ -17,23 +19,25 @@ enum {
     JNE = 0x85
 };
 
-/* rax, rcx and rdx are kept below the stack pointer, in that order. */
-static void keep(uint8_t **at, enum cpu_register which, uint8_t opcode)
+/* Emits a move between a register and its word in the red zone: rax is saved at -8(%rsp), rcx at
+ * -16 and rdx at -24. */
+static void move_in_red_zone(uint8_t **at, enum cpu_register which, uint8_t opcode)
 {
     EMIT(at, 0x48, opcode, 0x44 | which << 3, 0x24, (uint8_t)(-8 * (which + 1)));
 }
 
 static void save(uint8_t **at, enum cpu_register which)
 {
-    keep(at, which, 0x89);
+    move_in_red_zone(at, which, 0x89);
 }
 
 static void restore(uint8_t **at, enum cpu_register which)
 {
-    keep(at, which, MOV);
+    move_in_red_zone(at, which, MOV);
 }
 
-/* OPCODE argument, %to. After a draw, rcx and rdx are no longer in their registers. */
+/* Emits `OPCODE argument, %to`. The draw clobbers rcx and rdx, so with `drawn` an argument that
+ * came in one of them is read from the red zone. */
 static void with_argument(uint8_t **at, uint8_t opcode, unsigned number, enum cpu_register to,
                           bool drawn)
 {
@@ -54,15 +58,16 @@ static void branch(uint8_t **at, uint8_t condition, const uint8_t *target)
     emit_distance(at, target);
 }
 
-static void leave_for(uint8_t **at, uint64_t hook, uint64_t target)
+static void jump_to_gate(uint8_t **at, uint64_t hook, uint64_t target)
 {
     emit_load(at, RAX, hook);
     EMIT(at, 0xff, 0x25, 0, 0, 0, 0); /* jmp *0(%rip) */
     emit_64(at, target);
 }
 
-/* Leaves the rate in rcx, and a number that is uniform below it in rdx. The gate makes the exact
- * comparison; this one only has to let no chosen call through. */
+/* Emits the draw, which leaves the rate in rcx and a uniform random number in [0, rate) in rdx, and
+ * branches to `slow` if that number is at most the requested size. The gate makes the exact
+ * comparison; this one only must not miss a call that the gate would sample. */
 static void draw(uint8_t **at, const struct thunk_plan *plan, const uint8_t *slow)
 {
     EMIT(at, 0x48, 0x89, 0xe0);              /* mov %rsp, %rax */
@@ -108,8 +113,8 @@ static void test_filter(uint8_t **at, const struct thunk_plan *plan, const uint8
 void thunk_build(const struct thunk_plan *plan, struct thunk *thunk)
 {
     enum {
-        ENTRY = 64
-    }; /* the common way starts a cache line */
+        ENTRY = 64 /* the offset of the fast path, which starts a cache line */
+    };
     uint8_t *at = memset(thunk->bytes, 0xcc, sizeof thunk->bytes);
     const uint8_t *filter_pointer = at;
     emit_64(&at, plan->filter);
@@ -119,7 +124,7 @@ void thunk_build(const struct thunk_plan *plan, struct thunk *thunk)
         save(&at, RCX);
         save(&at, RDX);
     }
-    leave_for(&at, plan->hook, plan->enter);
+    jump_to_gate(&at, plan->hook, plan->enter);
 
     at = thunk->bytes + ENTRY;
     enum cpu_register last = plan->draws ? RDX : RAX;
@@ -133,7 +138,7 @@ void thunk_build(const struct thunk_plan *plan, struct thunk *thunk)
         EMIT(&at, 0xe9);
         emit_distance(&at, slow);
     } else if (plan->needs_frame) {
-        leave_for(&at, plan->hook, plan->frame);
+        jump_to_gate(&at, plan->hook, plan->frame);
     } else {
         for (enum cpu_register which = RAX; which <= last; which++)
             restore(&at, which);

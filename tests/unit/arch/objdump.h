@@ -13,7 +13,7 @@ struct listed {
     uint64_t offset;
     char text[96]; /* without the branch's target or the RIP-relative displacement */
     bool is_relative;
-    uint64_t target; /* the offset that either of those means */
+    uint64_t target; /* the offset that the branch or the RIP-relative operand refers to */
 };
 
 typedef VEC(struct listed) listing;

@@ -1,5 +1,5 @@
-/* Relocates the entry of every function that real allocators export, and has objdump compare
- * each detour with the bytes that it stands for. */
+/* Relocates the entry of every function that real allocators export, and compares objdump's
+ * disassembly of each detour with that of the displaced bytes. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -107,7 +107,8 @@ static bool is_padding(const char *text)
     return strstr(text, "nop") || strcmp(text, "xchg   ax,ax") == 0 || strcmp(text, "int3") == 0;
 }
 
-/* `old` is the first line for this function. Returns the first line for the next. */
+/* Compares one function's displaced instructions with its detour. `old` is the function's first
+ * line in objdump's listing. Returns the next function's first line. */
 static const struct listed *compare(const struct relocated *one, const struct listed *old)
 {
     const struct detour *detour = &one->detour;

@@ -1,4 +1,4 @@
-/* What the relocator refuses, and the sizes and places that it reports. */
+/* What the relocator refuses, and the sizes and addresses that it reports. */
 #include <errno.h>
 #include <string.h>
 

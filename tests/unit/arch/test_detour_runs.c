@@ -1,4 +1,4 @@
-/* Runs each form of instruction where it was, and then from a detour. */
+/* Runs each form of instruction in place and then from a detour, and expects the same result. */
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,7 +9,7 @@
 #define CODE(text) CODE_AT(0, text)
 #define GIB (UINT64_C(1) << 30)
 
-/* Offsets in one reservation. */
+/* Offsets in the arena, a single large reservation of address space. */
 #define ENTRY (3 * GIB)
 #define DATA (ENTRY + 0x100)
 #define LAUNCHER (ENTRY + 0x200)
