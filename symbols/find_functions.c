@@ -1,4 +1,5 @@
-/* Looks for functions by name. The target may be waiting, and may have a million symbols. */
+/* Finds functions by name. This must be fast: the target may be stopped meanwhile, and may have a
+ * million symbols. */
 #include <string.h>
 
 #include "base/hash.h"
@@ -6,7 +7,8 @@
 #include "symbols/debug_files/debug_file.h"
 #include "symbols/elf/symbol_table.h"
 
-/* Enough to tell "_Znwm" from the mass of "_ZN..." and "_Z3...". */
+/* Three bytes are enough to tell operator new ("_Znwm") from the many other mangled names
+ * ("_ZN...", "_Z3..."). */
 #define PREFIX_BYTES 3
 #define PREFIX_SLOTS 4096
 
@@ -16,9 +18,9 @@ struct candidate {
 };
 
 struct search {
-    bool prefixes[PREFIX_SLOTS]; /* turns most names away before they are read to their end */
+    bool prefixes[PREFIX_SLOTS]; /* a filter that rejects most symbols by their first bytes */
     struct intern names;
-    struct candidate *best; /* by the number of the name */
+    struct candidate *best; /* indexed by the name's number in `names` */
 };
 
 static size_t prefix_slot(const char *name)
@@ -58,8 +60,8 @@ void elf_file_find_functions(struct elf_file *file, const char *const *names, si
     module_find_functions(&(struct module){.elf = file}, false, names, count, symbols);
 }
 
-void module_find_functions(const struct module *module, bool look_further, const char *const *names,
-                           size_t count, struct elf_symbol *symbols)
+void module_find_functions(const struct module *module, bool use_debug_files,
+                           const char *const *names, size_t count, struct elf_symbol *symbols)
 {
     struct elf_file *file = module->elf;
     struct search search = {.best = xzalloc(count, sizeof *search.best)};
@@ -72,7 +74,7 @@ void module_find_functions(const struct module *module, bool look_further, const
     symbol_tables_find(&file->image, file->handle.elf, tables);
     for (size_t i = 0; i < TABLE_COUNT; i++)
         search_table(&search, &tables[i]);
-    if (look_further && tables[TABLE_FULL].count == 0) {
+    if (use_debug_files && tables[TABLE_FULL].count == 0) {
         search_file(&search, debug_file_unpack(file->handle.elf));
         search_file(&search, debug_file_find(module, file->handle.elf, module->is_main));
     }

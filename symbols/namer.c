@@ -1,4 +1,4 @@
-/* Puts together what DWARF and the symbol tables know of an address. */
+/* Combines what DWARF and the symbol tables say about an address. */
 #include "symbols/namer.h"
 
 #include <string.h>
@@ -19,8 +19,8 @@ struct jit_names {
 struct namer {
     struct map files;      /* from an elf_file to its names */
     struct map jits;       /* from a module to its jit_names */
-    struct map demangled;  /* from the address of a mangled name to the name for people, or NULL */
-    struct intern strings; /* those that are in no file as they stand */
+    struct map demangled;  /* from a mangled name's address to its demangled name, or NULL */
+    struct intern strings; /* strings that we built, which no mapped file holds */
 };
 
 static struct names *names_of(struct namer *namer, const struct module *module)
@@ -66,7 +66,7 @@ struct name_quality namer_quality(struct namer *namer, const struct module *modu
     return module->elf ? names_of(namer, module)->quality : (struct name_quality){NAMES_NONE, NULL};
 }
 
-static const char *keep(struct namer *namer, const char *text, size_t length)
+static const char *intern_string(struct namer *namer, const char *text, size_t length)
 {
     size_t number = intern_add(&namer->strings, text, length);
     return namer->strings.entries.items[number].bytes;
@@ -78,14 +78,13 @@ static const char *full_path(struct namer *namer, struct source_place place)
         return place.file ? place.file : "";
     const char *file = place.file + (strncmp(place.file, "./", 2) == 0 ? 2 : 0);
     char *path = xformat("%s/%s", place.directory, file);
-    const char *kept = keep(namer, path, strlen(path));
+    const char *kept = intern_string(namer, path, strlen(path));
     free(path);
     return kept;
 }
 
-/* A mangled name beats the bare one: it has the namespace and the class. */
-static const char *name_for_people(struct namer *namer, const char *system_name,
-                                   const char *bare_name)
+/* Prefers the demangled linkage name to DW_AT_name, which lacks the namespace and the class. */
+static const char *display_name(struct namer *namer, const char *system_name, const char *bare_name)
 {
     const char *fallback = bare_name ? bare_name : system_name;
     if (!is_mangled(system_name))
@@ -94,7 +93,7 @@ static const char *name_for_people(struct namer *namer, const char *system_name,
     if (!known) {
         char *text = demangle(system_name);
         known = map_insert(&namer->demangled, (uintptr_t)system_name);
-        *known = text ? keep(namer, text, strlen(text)) : NULL;
+        *known = text ? intern_string(namer, text, strlen(text)) : NULL;
         free(text);
     }
     return *known ? *known : fallback;
@@ -107,7 +106,7 @@ static struct source_line make_line(struct namer *namer, struct source_function 
     if (!system_name)
         system_name = NAMELESS;
     return (struct source_line){
-        .function = name_for_people(namer, system_name, function.name),
+        .function = display_name(namer, system_name, function.name),
         .system_name = system_name,
         .file = full_path(namer, place),
         .line = place.line,
@@ -115,17 +114,18 @@ static struct source_line make_line(struct namer *namer, struct source_function 
     };
 }
 
-/* For code that DWARF does not describe, and for the C++ functions to which GCC gives no linkage
- * name: static ones and lambdas. */
+/* Takes a missing linkage name from the ELF symbol. That is needed for code that DWARF does not
+ * describe, and for the C++ functions to which GCC gives no linkage name: static ones and
+ * lambdas. */
 static void complete_from_symbol(struct namer *namer, const char *symbol,
                                  struct source_function *function)
 {
     if (!symbol || function->linkage_name)
         return;
     if (!function->name)
-        function->linkage_name = keep(namer, symbol, symbol_name_length(symbol));
-    else if (is_mangled(symbol)) /* without ".cold" or ".isra.0", as DWARF would have it */
-        function->linkage_name = keep(namer, symbol, strcspn(symbol, ".@"));
+        function->linkage_name = intern_string(namer, symbol, symbol_name_length(symbol));
+    else if (is_mangled(symbol)) /* drop ".cold" or ".isra.0", to match DWARF's names */
+        function->linkage_name = intern_string(namer, symbol, strcspn(symbol, ".@"));
 }
 
 static size_t describe_jit(struct namer *namer, const struct module *module, uint64_t address,
@@ -138,7 +138,7 @@ static size_t describe_jit(struct namer *namer, const struct module *module, uin
     const char *name = perf_map_find(&names->map, address);
     if (!name)
         return 0;
-    name = keep(namer, name, strlen(name));
+    name = intern_string(namer, name, strlen(name));
     *line = (struct source_line){name, name, "", 0, 0};
     return 1;
 }
@@ -152,7 +152,8 @@ size_t namer_describe(struct namer *namer, const struct module *module, uint64_t
         return 0;
     struct names *names = names_of(namer, module);
     address -= module->bias;
-    /* Go's DWARF has the lines of inlined calls in cgo's generated files, not in the user's. */
+    /* Go's pclntab comes first, because Go's DWARF places inlined calls in the files that cgo
+     * generated and not in the user's. */
     size_t count = go_table_describe(&names->go, address, lines);
     if (count)
         return count;
@@ -171,7 +172,7 @@ size_t namer_describe(struct namer *namer, const struct module *module, uint64_t
         place = dwarf_source_of_address(&chain[SCOPE_UNIT], address);
     for (; depth > SCOPE_FUNCTION + 1; depth--) {
         Dwarf_Die *inlined = &chain[depth - 1];
-        if (count < NAMER_MAX_LINES - 1) /* the last is for the real function */
+        if (count < NAMER_MAX_LINES - 1) /* keep the last line for the outermost function */
             lines[count++] = make_line(namer, dwarf_source_of_function(inlined), place);
         place = dwarf_source_of_call(&chain[SCOPE_UNIT], inlined);
     }

@@ -1,7 +1,8 @@
-/* Turns addresses into functions, files and lines. Slow: never used while a target waits.
+/* The symbolizer: turns addresses into functions, files and lines. It is slow, so it is never used
+ * while a target waits.
  *
- * A namer shares no mutable state with the elf_file that it reads, so one thread may name while
- * another unwinds. It keeps what it has parsed; modules must outlive it. */
+ * A namer shares no mutable state with the elf_file that it reads, so one thread may symbolize
+ * while another unwinds. It caches what it has parsed; modules must outlive it. */
 #pragma once
 
 #include "symbols/module.h"
@@ -9,8 +10,8 @@
 struct namer;
 
 struct source_line {
-    const char *function;    /* for people; never NULL */
-    const char *system_name; /* as the linker knows it; never NULL */
+    const char *function;    /* demangled, for display; never NULL */
+    const char *system_name; /* the linkage name; never NULL */
     const char *file;        /* "" if unknown */
     uint32_t line;           /* 0 if unknown */
     uint32_t start_line;     /* of the function; 0 if unknown */
@@ -21,13 +22,13 @@ struct source_line {
 struct namer *namer_create(void);
 void namer_destroy(struct namer *namer);
 
-/* Names an address in the process, from DWARF or else from the symbol tables. Inlined callees come
- * first, and the real function last. Returns the number of lines: 0 if the address has no name.
- * The strings last as long as the namer. */
+/* Symbolizes an address in the process, from Go's pclntab, DWARF, the symbol tables or a perf map.
+ * Inlined callees come first, innermost first, and the function that contains them last. Returns
+ * the number of lines: 0 if the address has no name. The strings last as long as the namer. */
 size_t namer_describe(struct namer *namer, const struct module *module, uint64_t address,
                       struct source_line lines[NAMER_MAX_LINES]);
 
-/* Makes it look again at files that grow: the perf maps. */
+/* Makes the namer check the perf maps again on their next use, since a JIT appends to them. */
 void namer_refresh(struct namer *namer);
 
 struct name_quality {

@@ -9,8 +9,9 @@ static bool has_dwarf(Elf *elf)
     return section_exists(elf, ".debug_info") || section_exists(elf, ".zdebug_info");
 }
 
-/* After dwz, some entries are in a second file. Unless given that, libdw would open whatever path
- * the first one names. */
+/* dwz moves shared DIEs to a supplementary file, named in .gnu_debugaltlink. We find that file and
+ * hand it to libdw, which would otherwise open whatever path the untrusted section names. False if
+ * the file is needed but missing or unusable. */
 static bool add_shared_dwarf(struct names *names, const struct module *module)
 {
     const char *path;

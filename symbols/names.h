@@ -1,4 +1,5 @@
-/* Everything that can name the code of one module: its own tables and those of its debug files. */
+/* All the sources of names for one module: its own symbol tables, DWARF and Go pclntab, and those
+ * of its debug files. */
 #pragma once
 
 #include "symbols/debug_files/debug_file.h"

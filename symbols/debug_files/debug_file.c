@@ -15,65 +15,67 @@
 #include "symbols/elf/sections.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
-#define MOST_SUMMED_BYTES (UINT64_C(2) << 30)
+#define MOST_CHECKSUMMED_BYTES (UINT64_C(2) << 30)
 #define MOST_UNPACKED_BYTES (UINT64_C(128) << 20)
 
-struct hunt {
+struct lookup {
     const struct module *module;
     struct build_id id;
-    GElf_Word checksum; /* used if there is no id */
+    GElf_Word checksum; /* the CRC in .gnu_debuglink; used if there is no build id */
     struct debug_file found;
     char *stale; /* the path of a debug file of another build */
 };
 
-static bool is_wanted(const struct hunt *hunt, Elf *elf)
+static bool is_wanted(const struct lookup *lookup, Elf *elf)
 {
     if (gelf_getclass(elf) != ELFCLASS64)
         return false;
-    if (hunt->id.text[0]) {
+    if (lookup->id.text[0]) {
         const void *id = NULL;
         ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-        return size > 0 && strcmp(build_id_of(id, (size_t)size).text, hunt->id.text) == 0;
+        return size > 0 && strcmp(build_id_of(id, (size_t)size).text, lookup->id.text) == 0;
     }
     size_t size;
     const char *bytes = elf_rawfile(elf, &size);
-    return bytes && size <= MOST_SUMMED_BYTES &&
-           crc32_z(0, (const Bytef *)bytes, size) == hunt->checksum;
+    return bytes && size <= MOST_CHECKSUMMED_BYTES &&
+           crc32_z(0, (const Bytef *)bytes, size) == lookup->checksum;
 }
 
-/* The module itself, which has the same id, has nothing to add. */
-static bool has_more(Elf *elf)
+/* Whether a candidate has debug information or symbols. This rejects the stripped module itself,
+ * whose build id matches too. */
+static bool has_debug_sections(Elf *elf)
 {
     return section_exists(elf, ".debug_info") || section_exists(elf, ".symtab") ||
            section_exists(elf, ".debug_str");
 }
 
-static void try_path(struct hunt *hunt, int root, const char *path)
+static void try_path(struct lookup *lookup, int root, const char *path)
 {
-    int fd = hunt->found.elf ? -1 : files_open_regular(root, path);
+    int fd = lookup->found.elf ? -1 : files_open_regular(root, path);
     if (fd < 0)
         return;
     struct debug_file file = {elf_begin(fd, ELF_C_READ_MMAP, NULL), fd, NULL, xstring(path)};
-    if (file.elf && has_more(file.elf) && is_wanted(hunt, file.elf)) {
-        hunt->found = file;
+    if (file.elf && has_debug_sections(file.elf) && is_wanted(lookup, file.elf)) {
+        lookup->found = file;
         return;
     }
-    if (file.elf && has_more(file.elf) && !hunt->stale)
-        hunt->stale = xstring(path);
+    if (file.elf && has_debug_sections(file.elf) && !lookup->stale)
+        lookup->stale = xstring(path);
     debug_file_close(&file);
 }
 
-/* Tries the path in our root, and first in the process's unless the user gave it. */
-static PRINTF_LIKE(3, 4) void try(struct hunt *hunt, bool from_user, const char *format, ...)
+/* Tries a path under the target's root directory, and then under ours. A path that the user gave is
+ * tried only under ours. */
+static PRINTF_LIKE(3, 4) void try(struct lookup *lookup, bool from_user, const char *format, ...)
 {
     char path[2 * PATH_MAX];
     va_list args;
     va_start(args, format);
     vsnprintf(path, sizeof path, format, args);
     va_end(args);
-    if (!from_user && hunt->module->origin->root != OUR_ROOT)
-        try_path(hunt, hunt->module->origin->root, path);
-    try_path(hunt, OUR_ROOT, path);
+    if (!from_user && lookup->module->origin->root != OUR_ROOT)
+        try_path(lookup, lookup->module->origin->root, path);
+    try_path(lookup, OUR_ROOT, path);
 }
 
 static int directory_length(const char *path)
@@ -82,66 +84,67 @@ static int directory_length(const char *path)
     return slash ? (int)(slash - path) : 0;
 }
 
-static void try_under(struct hunt *hunt, bool from_user, const char *top, const char *name)
+static void try_under(struct lookup *lookup, bool from_user, const char *top, const char *name)
 {
-    const char *id = hunt->id.text, *path = hunt->module->path;
+    const char *id = lookup->id.text, *path = lookup->module->path;
     if (id[0])
-        try(hunt, from_user, "%s/.build-id/%.2s/%s.debug", top, id, id + 2);
-    try(hunt, from_user, "%s%.*s/%s", top, directory_length(path), path, name);
+        try(lookup, from_user, "%s/.build-id/%.2s/%s.debug", top, id, id + 2);
+    try(lookup, from_user, "%s%.*s/%s", top, directory_length(path), path, name);
     if (!from_user)
         return;
-    try(hunt, true, "%s/%s", top, name);
-    try(hunt, true, "%s/%s.debug", top, basename(path));
-    try(hunt, true, "%s/%s", top, basename(path));
+    try(lookup, true, "%s/%s", top, name);
+    try(lookup, true, "%s/%s.debug", top, basename(path));
+    try(lookup, true, "%s/%s", top, basename(path));
 }
 
-static void try_directories(struct hunt *hunt, const char *name, bool may_fetch)
+static void try_directories(struct lookup *lookup, const char *name, bool may_fetch)
 {
-    const struct debug_search *search = hunt->module->origin->search;
+    const struct debug_search *search = lookup->module->origin->search;
     VEC_EACH (directory, &search->directories)
-        try_under(hunt, true, *directory, name);
-    try_under(hunt, false, SYSTEM_DIRECTORY, name);
-    if (hunt->found.elf || !may_fetch || !search->debuginfod || !hunt->id.text[0])
+        try_under(lookup, true, *directory, name);
+    try_under(lookup, false, SYSTEM_DIRECTORY, name);
+    if (lookup->found.elf || !may_fetch || !search->debuginfod || !lookup->id.text[0])
         return;
-    char *fetched = debuginfod_fetch(hunt->id.text);
+    char *fetched = debuginfod_fetch(lookup->id.text);
     if (fetched)
-        try_path(hunt, OUR_ROOT, fetched);
+        try_path(lookup, OUR_ROOT, fetched);
     free(fetched);
 }
 
 struct debug_file debug_file_find(const struct module *module, Elf *elf, bool may_fetch)
 {
-    struct hunt hunt = {module, .id = module->elf->image.build_id};
-    const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &hunt.checksum) : NULL;
-    if (!module->origin || (!link && !hunt.id.text[0]))
-        return hunt.found;
+    struct lookup lookup = {module, .id = module->elf->image.build_id};
+    const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &lookup.checksum) : NULL;
+    if (!module->origin || (!link && !lookup.id.text[0]))
+        return lookup.found;
     if (link) {
-        try(&hunt, false, "%.*s/%s", directory_length(module->path), module->path, link);
-        try(&hunt, false, "%.*s/.debug/%s", directory_length(module->path), module->path, link);
+        try(&lookup, false, "%.*s/%s", directory_length(module->path), module->path, link);
+        try(&lookup, false, "%.*s/.debug/%s", directory_length(module->path), module->path, link);
     }
-    try_directories(&hunt, link ? link : basename(module->path), may_fetch);
-    if (hunt.stale && !hunt.found.elf)
-        log_warning("%s is not used, because it is of another build of %s", hunt.stale,
+    try_directories(&lookup, link ? link : basename(module->path), may_fetch);
+    if (lookup.stale && !lookup.found.elf)
+        log_warning("%s is not used, because it is of another build of %s", lookup.stale,
                     module->path);
-    free(hunt.stale);
-    return hunt.found;
+    free(lookup.stale);
+    return lookup.found;
 }
 
 struct debug_file debug_file_find_shared(const struct module *module, const char *owner,
                                          const char *path, const void *id, size_t id_size)
 {
-    struct hunt hunt = {module, .id = build_id_of(id, id_size)};
-    if (!module->origin || !hunt.id.text[0])
-        return hunt.found;
+    struct lookup lookup = {module, .id = build_id_of(id, id_size)};
+    if (!module->origin || !lookup.id.text[0])
+        return lookup.found;
     if (path[0] == '/')
-        try(&hunt, false, "%s", path);
+        try(&lookup, false, "%s", path);
     else
-        try(&hunt, false, "%.*s/%s", directory_length(owner), owner, path);
-    /* A debug package that was unpacked somewhere else. */
+        try(&lookup, false, "%.*s/%s", directory_length(owner), owner, path);
+    /* The debug package may have been unpacked outside /usr/lib/debug, so try the same relative
+     * path under each search directory. */
     bool in_system = strncmp(path, SYSTEM_DIRECTORY "/", sizeof SYSTEM_DIRECTORY) == 0;
-    try_directories(&hunt, in_system ? path + sizeof SYSTEM_DIRECTORY : basename(path), true);
-    free(hunt.stale);
-    return hunt.found;
+    try_directories(&lookup, in_system ? path + sizeof SYSTEM_DIRECTORY : basename(path), true);
+    free(lookup.stale);
+    return lookup.found;
 }
 
 struct debug_file debug_file_unpack(Elf *elf)
@@ -149,7 +152,7 @@ struct debug_file debug_file_unpack(Elf *elf)
     struct section packed = section_read(elf, ".gnu_debugdata");
     if (!packed.bytes)
         return (struct debug_file){0};
-    /* Only the pages that are written take memory. */
+    /* The buffer is large, but only the pages that are written take memory. */
     struct debug_file file = {.fd = -1,
                               .bytes = xreallocarray(NULL, MOST_UNPACKED_BYTES, 1),
                               .path = xstring("MiniDebugInfo")};

@@ -1,26 +1,29 @@
-/* Finds the separate file that holds what was stripped from a module. A file is used only if its
- * build id, or failing that its checksum, is the one that the module gives. */
+/* Finds the separate debug file that holds what was stripped from a module. A file is used only if
+ * its build id matches the module's, or, for a module with no build id, if its CRC matches the
+ * module's .gnu_debuglink. */
 #pragma once
 
 #include "symbols/elf/elf_image.h"
 #include "symbols/module.h"
 
-/* An ELF file that is read only through its sections. All zeros is none. */
+/* An ELF file that is read only through its sections. A zeroed struct means that none was found. */
 struct debug_file {
     Elf *elf;
     int fd;
-    void *bytes; /* if it was unpacked in memory */
+    void *bytes; /* the decompressed image, for MiniDebugInfo */
     char *path;
 };
 
-/* `elf` is the calling thread's handle on the module. The network is used only with `may_fetch`. */
+/* `elf` is the calling thread's libelf handle on the module. debuginfod is asked only with
+ * `may_fetch`. */
 struct debug_file debug_file_find(const struct module *module, Elf *elf, bool may_fetch);
 
-/* The file that dwz has moved shared entries to. `owner` is the path of the file that names it. */
+/* Finds the supplementary file to which dwz has moved shared DIEs. `path` and `id` come from the
+ * .gnu_debugaltlink of the file at `owner`. */
 struct debug_file debug_file_find_shared(const struct module *module, const char *owner,
                                          const char *path, const void *id, size_t id_size);
 
-/* MiniDebugInfo: a symbol table that is packed into the module itself. */
+/* Decompresses the module's MiniDebugInfo: an ELF file with a symbol table, in .gnu_debugdata. */
 struct debug_file debug_file_unpack(Elf *elf);
 
 void debug_file_close(struct debug_file *file);

@@ -15,7 +15,8 @@
 
 #define PROGRAM "debuginfod-find"
 
-/* Gives what it printed. Its status is not used: the tracing loop may reap it first. */
+/* Runs debuginfod-find and captures its standard output. Its exit status is ignored, because the
+ * tracing loop may reap the child first. */
 static int run(char *const *words, char *output, size_t capacity)
 {
     int ends[2];

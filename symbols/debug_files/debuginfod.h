@@ -1,5 +1,5 @@
-/* Debug files from the servers in $DEBUGINFOD_URLS. It runs elfutils' debuginfod-find, because a
- * static build could not load the library. */
+/* Downloads debug files from the servers in $DEBUGINFOD_URLS, by running elfutils' debuginfod-find:
+ * a static build could not load libdebuginfod. */
 #pragma once
 
 #include "base/failure.h"

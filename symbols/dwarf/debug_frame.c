@@ -1,5 +1,6 @@
-/* libunwind reads only .eh_frame from another process. So the records are rewritten in that format,
- * and appear as one more segment of the file, at an address that no process has. */
+/* libunwind's remote interface reads only the .eh_frame format. So the CIEs and FDEs of
+ * .debug_frame are rewritten in that format, and elf_file_bytes() serves them like an extra segment
+ * at REWRITTEN_FRAMES_AT, an address that no process can map. */
 #include "symbols/dwarf/debug_frame.h"
 
 #include <dwarf.h>
@@ -13,7 +14,7 @@
 
 struct rewriter {
     struct rewritten_frames *frames;
-    struct map cies; /* from an old offset, plus one, to the new */
+    struct map cies; /* from a CIE's offset in .debug_frame, plus one, to its new offset */
 };
 
 static void put(struct rewritten_frames *frames, const void *bytes, size_t size)

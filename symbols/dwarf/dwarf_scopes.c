@@ -9,13 +9,13 @@
 
 #define ROOT 0
 
-/* Bounds the stack that a damaged file can make us use. */
+/* Bounds the depth of recursion on a damaged file. */
 #define MOST_NESTING 512
 
 struct scope {
     Dwarf_Die die;
     bool is_indexed;
-    struct range_index inner; /* to positions in `all` */
+    struct range_index inner; /* from an address to the position in `all` of a child scope */
 };
 
 struct dwarf_scopes {
@@ -28,7 +28,7 @@ struct dwarf_scopes {
 struct walk {
     struct dwarf_scopes *scopes;
     int wanted_tag;
-    Dwarf_Off reached; /* damaged sibling links must not lead over the same entries again */
+    Dwarf_Off reached; /* the last DIE visited, so that a damaged DW_AT_sibling cannot loop */
     struct range_index found;
 };
 
@@ -49,7 +49,8 @@ static void add_scope(struct walk *walk, Dwarf_Die *die)
     size_t known_ranges = walk->found.entries.count;
     Dwarf_Addr base, start, end;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-        /* Code that the linker dropped is still described, at about 0, and may reach real code. */
+        /* DWARF still describes code that the linker discarded, at an address near 0, and such a
+         * range may be long enough to overlap real code. */
         if (start >= scopes->code_start)
             range_index_add(&walk->found, (struct range){start, end}, scopes->all.count);
     }
@@ -57,8 +58,9 @@ static void add_scope(struct walk *walk, Dwarf_Die *die)
         VEC_PUSH(&scopes->all, (struct scope){.die = *die});
 }
 
-/* A function may be defined anywhere: in a namespace, a class or another function. An inlined call
- * belongs to the nearest function or inlined call around it. */
+/* Whether to search the children of a DIE with this tag. A function may be defined anywhere: in a
+ * namespace, a class or another function. An inlined call belongs to the nearest function or
+ * inlined call around it. */
 static bool may_hold(int tag, int wanted_tag)
 {
     return wanted_tag == DW_TAG_subprogram ||
@@ -83,8 +85,8 @@ static void add_descendants(struct walk *walk, Dwarf_Die *parent, unsigned nesti
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-/* A skeleton unit stands for itself, with lines but no functions. Asked for the split half, libdw
- * would open whatever path the file names. */
+/* With split DWARF, only the skeleton unit is used, which has lines but no functions. If asked for
+ * the split unit, libdw would open whatever .dwo path the untrusted file names. */
 static void add_units(struct walk *walk)
 {
     Dwarf_CU *unit = NULL;
@@ -96,7 +98,8 @@ static void add_units(struct walk *walk)
     }
 }
 
-/* `depth` is the place in a chain of what is inside the scope. */
+/* The index of a scope's children, built on first use. `depth` is the children's position in a
+ * chain: SCOPE_UNIT, SCOPE_FUNCTION, or more for inlined calls. */
 static const struct range_index *inner_scopes(struct dwarf_scopes *scopes, size_t position,
                                               size_t depth)
 {

@@ -1,6 +1,6 @@
-/* From an address to the DWARF entries that hold it: a unit, a function, and its inlined calls.
+/* Maps an address to the DIEs that cover it: a compilation unit, a function, and its inlined calls.
  *
- * libdw's own look-ups are no use. dwarf_addrdie() needs a complete .debug_aranges, which clang
+ * libdw's own searches do not suffice. dwarf_addrdie() needs a complete .debug_aranges, which clang
  * and cgo do not write; dwarf_getscopes() is linear, and misses namespaces and LTO output. */
 #pragma once
 

@@ -3,7 +3,8 @@
 #include <dwarf.h>
 #include <string.h>
 
-/* The attribute may be on the declaration or the abstract instance that the entry points to. */
+/* A string attribute, which may be on the declaration or the abstract instance that the DIE refers
+ * to. */
 static const char *text_of(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -11,7 +12,7 @@ static const char *text_of(Dwarf_Die *die, unsigned name)
     return text && *text ? text : NULL;
 }
 
-/* Not dwarf_decl_line(), which asserts that the number is sane. */
+/* Used instead of dwarf_decl_line(), which fails an assertion on a line number out of range. */
 static uint32_t line_of(Dwarf_Attribute *attribute)
 {
     Dwarf_Word line;
@@ -24,8 +25,8 @@ static bool is_inside(const char *path, const char *directory)
     return strncmp(path, directory, length) == 0 && path[length] == '/';
 }
 
-/* libdw has put the compiler's directory before some relative paths, and not before others. That
- * directory is itself relative after -ffile-prefix-map. */
+/* libdw prefixes DW_AT_comp_dir to some relative paths and not to others. That directory can itself
+ * be relative, after -ffile-prefix-map, so a relative path may already include it. */
 static struct source_place place_in(Dwarf_Die *unit, const char *file, uint32_t line)
 {
     const char *directory = file && file[0] != '/' ? text_of(unit, DW_AT_comp_dir) : NULL;

@@ -1,5 +1,5 @@
-/* What DWARF entries say of the source. Strings last as long as the DWARF, and NULL or 0 means
- * unknown. */
+/* Source names and locations from DIEs. Strings last as long as the Dwarf handle, and NULL or 0
+ * means unknown. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -7,15 +7,15 @@
 #include "base/common.h"
 
 struct source_place {
-    const char *directory; /* to put before `file`, unless that stands alone */
+    const char *directory; /* the prefix for `file`, or NULL if it needs none */
     const char *file;
     uint32_t line;
 };
 
-/* The innermost place of an instruction. */
+/* The location of an instruction in the line table: for inlined code, in the innermost callee. */
 struct source_place dwarf_source_of_address(Dwarf_Die *unit, uint64_t address);
 
-/* The place from which an inlined function was called. */
+/* The call site of an inlined function. */
 struct source_place dwarf_source_of_call(Dwarf_Die *unit, Dwarf_Die *inlined);
 
 struct source_function {
@@ -24,5 +24,5 @@ struct source_function {
     uint32_t start_line;
 };
 
-/* For a function or an inlined call. */
+/* The names and the first line of a function, given its DIE or that of an inlined call of it. */
 struct source_function dwarf_source_of_function(Dwarf_Die *scope);

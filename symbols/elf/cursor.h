@@ -1,5 +1,5 @@
-/* Reads an image from an address onward. A read that cannot be done gives 0 and marks the cursor
- * as failed for good, so that a parser need check only once, at its end. */
+/* A bounds-checked sequential reader of an ELF image. A read past the end returns 0 and sets
+ * `failed`, which stays set, so that a parser need check only once, at its end. */
 #pragma once
 
 #include <string.h>

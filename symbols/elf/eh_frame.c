@@ -71,7 +71,8 @@ static struct cursor open_record(const struct elf_image *image, uint64_t address
     return record;
 }
 
-/* Each letter of the augmentation announces some data; that of 'R' is the encoding. */
+/* Returns the pointer encoding of a CIE's FDEs. Each letter of the augmentation string announces
+ * some augmentation data, and that of 'R' is the encoding. */
 static uint8_t read_augmentation(struct cursor *cie, const char *letters)
 {
     for (; *letters && !cie->failed; letters++) {
@@ -81,7 +82,7 @@ static uint8_t read_augmentation(struct cursor *cie, const char *letters)
         case 'z': /* the length of the data */
             cursor_leb128(cie, false);
             break;
-        case 'L': /* the encoding of the exception table's address */
+        case 'L': /* the encoding of the LSDA pointer */
             cursor_take(cie, 1);
             break;
         case 'P': /* the personality routine */
@@ -98,7 +99,8 @@ static uint8_t read_augmentation(struct cursor *cie, const char *letters)
     return DW_EH_PE_absptr;
 }
 
-/* How the FDEs of a CIE encode addresses. For a damaged CIE, an encoding that cannot be read. */
+/* How the FDEs of a CIE encode addresses. For a damaged CIE, DW_EH_PE_omit, which read_pointer()
+ * rejects. */
 static uint8_t read_cie_encoding(const struct elf_image *image, uint64_t address)
 {
     struct cursor cie = open_record(image, address);
@@ -117,7 +119,7 @@ static uint8_t read_cie_encoding(const struct elf_image *image, uint64_t address
     return cie.failed || id != 0 ? DW_EH_PE_omit : encoding;
 }
 
-/* False for a CIE too. */
+/* Reads the FDE at `address`. False if the record there is damaged or is a CIE. */
 static bool read_fde(const struct elf_image *image, uint64_t address, struct elf_fde *fde)
 {
     struct cursor record = open_record(image, address);
@@ -132,7 +134,8 @@ static bool read_fde(const struct elf_image *image, uint64_t address, struct elf
     return !record.failed;
 }
 
-/* Finds the search table, if there is one. Returns the address of .eh_frame, or 0. */
+/* Parses .eh_frame_hdr, and notes its binary search table if it has one. Returns the address of
+ * .eh_frame, or 0. */
 static uint64_t read_hdr(const struct elf_image *image, struct unwind_tables *tables)
 {
     if (image->eh_frame_hdr.start >= image->eh_frame_hdr.end)
@@ -155,7 +158,8 @@ static uint64_t read_hdr(const struct elf_image *image, struct unwind_tables *ta
     return eh_frame;
 }
 
-/* An empty record ends the table only if its size is unknown: linkers leave some in the middle. */
+/* Indexes every FDE in .eh_frame. A zero-length record counts as the terminator only if the
+ * section's size is unknown, because linkers leave some in the middle. */
 static void index_records(struct elf_file *file, struct range table, bool size_is_known)
 {
     for (uint64_t address = table.start; address < table.end;) {

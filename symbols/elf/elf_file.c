@@ -15,7 +15,8 @@ struct elf_handle elf_handle_open(const struct elf_image *image)
 {
     if (image->fd >= 0)
         return (struct elf_handle){.elf = elf_begin(image->fd, ELF_C_READ_MMAP, NULL)};
-    /* libelf edits the section headers of an image in memory, to decompress a section. */
+    /* Each handle gets its own copy of an in-memory image, because libelf edits the section headers
+     * in place when it decompresses a section. */
     void *copy = xcopy(image->bytes, image->size);
     return (struct elf_handle){elf_memory(copy, image->size), copy};
 }

@@ -8,7 +8,7 @@
 
 struct elf_file;
 
-/* Takes over the descriptor, even on failure. */
+/* Takes ownership of the descriptor, even on failure. */
 MUST_CHECK int elf_file_open(int fd, struct elf_file **file, struct failure *why);
 
 /* For an image that has no file, such as the vDSO. The bytes are copied. */
@@ -35,7 +35,8 @@ struct elf_segment {
 /* The PT_LOAD segments, in the file's order. */
 const struct elf_segment *elf_file_segments(const struct elf_file *file, size_t *count);
 
-/* The file's bytes at an address, and how many follow in one piece; or NULL. Quick. */
+/* The file's bytes at a virtual address, or NULL. `available` gets the number of contiguous bytes
+ * there. Nothing is copied, so this is cheap. */
 const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *available);
 
 /* Copies bytes by their offset in the file, with zeros past its end, as a mapping shows them. */
@@ -46,8 +47,8 @@ struct elf_symbol {
     bool found;
 };
 
-/* Looks for defined functions (not IFUNCs) by name, in one pass over .dynsym and .symtab. A global
- * or weak symbol wins over a local one, and the default version over others. */
+/* Finds defined functions (not IFUNCs) by name, in one pass over .dynsym and .symtab. A global or
+ * weak symbol wins over a local one, and the default version over others. */
 void elf_file_find_functions(struct elf_file *file, const char *const *names, size_t count,
                              struct elf_symbol *symbols);
 

@@ -1,4 +1,4 @@
-/* The inside of an elf_file, for the rest of this library. */
+/* The internals of struct elf_file, private to symbols/. */
 #pragma once
 
 #include <gelf.h>
@@ -16,13 +16,13 @@ struct build_id {
 
 struct build_id build_id_of(const void *bytes, size_t size);
 
-/* The part that is fixed once the file is open, which any thread may read. Only 64-bit files in
- * our own byte order get this far, so their tables need no conversion. */
+/* The part of an elf_file that is immutable once it is open, so any thread may read it. Only 64-bit
+ * files in our own byte order are accepted, so their tables need no conversion. */
 struct elf_image {
     int fd; /* -1 for an image from memory */
     const uint8_t *bytes;
     size_t size;
-    VEC(struct elf_segment) segments; /* cut to the bytes that the file has */
+    VEC(struct elf_segment) segments; /* file_size is clamped to the end of the file */
     struct range dynamic;             /* PT_DYNAMIC, or empty */
     struct range eh_frame_hdr;        /* PT_GNU_EH_FRAME, or empty */
     struct build_id build_id;
@@ -34,21 +34,21 @@ struct unwind_tables {
     bool ready;
     const uint8_t *sorted; /* the search table in .eh_frame_hdr, or NULL */
     size_t sorted_count;
-    struct range_index index; /* in its place: from code to the address of an FDE */
+    struct range_index index; /* if `sorted` is NULL: from a pc to the address of its FDE */
 };
 
-/* See debug_frame.c. */
+/* .debug_frame, rewritten in the format of .eh_frame: see symbols/dwarf/debug_frame.c. */
 #define REWRITTEN_FRAMES_AT (UINT64_C(1) << 60)
 struct rewritten_frames {
     bool ready;
     VEC(uint8_t) bytes;
-    struct range_index index; /* from code to the address of an FDE */
+    struct range_index index; /* from a pc to the address of its FDE */
 };
 
 /* libelf writes to a handle even when it is only asked to read, so each thread needs its own. */
 struct elf_handle {
     Elf *elf;
-    void *copy; /* of an image from memory */
+    void *copy; /* the handle's own copy of an in-memory image, or NULL */
 };
 
 struct elf_file {
@@ -60,8 +60,8 @@ struct elf_file {
     struct rewritten_frames rewritten;
 };
 
-/* A new handle on the same bytes. Its `elf` is NULL on failure, which libelf takes as an empty
- * file. */
+/* Opens another libelf handle on the image. Its `elf` is NULL on failure, which libelf treats as an
+ * empty file. */
 struct elf_handle elf_handle_open(const struct elf_image *image);
 void elf_handle_close(struct elf_handle *handle);
 

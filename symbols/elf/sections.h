@@ -1,4 +1,4 @@
-/* Sections by name. */
+/* Finds ELF sections by name. */
 #pragma once
 
 #include <gelf.h>
@@ -11,8 +11,8 @@ struct section {
     size_t size;
 };
 
-/* Decompresses it if need be. */
+/* Reads a section, and decompresses it if it is SHF_COMPRESSED. */
 struct section section_read(Elf *elf, const char *name);
 
-/* Whether it is there with some contents, which are not read. */
+/* Whether the section exists and has contents in the file. It does not read them. */
 bool section_exists(Elf *elf, const char *name);

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
-/* A value in the range index is an obscurity, above the position of a name. */
+/* A value in the range index is alias_rank() << POSITION_BITS | the name's position in `names`. */
 #define POSITION_BITS 40
 
-/* Among aliases the lowest wins: `free` over `cfree`, `__libc_free` and `__GI___libc_free`. */
-static uint64_t obscurity(const struct table_symbol *symbol)
+/* Among aliases the lowest rank wins: public symbols first, then those with the fewest leading
+ * underscores, then the shortest. So `free` beats `cfree`, `__libc_free` and `__GI___libc_free`. */
+static uint64_t alias_rank(const struct table_symbol *symbol)
 {
     uint64_t standing = STANDING_PUBLIC - symbol_standing(symbol);
     uint64_t underscores = min_u64(strspn(symbol->name, "_"), UINT8_MAX);
@@ -29,7 +30,7 @@ static void add_table(struct symbol_index *index, const struct symbol_table *tab
             continue;
         struct range code = {symbol.address, symbol.address + symbol.size};
         range_index_add(&index->by_address, code,
-                        obscurity(&symbol) << POSITION_BITS | index->names.count);
+                        alias_rank(&symbol) << POSITION_BITS | index->names.count);
         VEC_PUSH(&index->names, symbol.name);
     }
 }

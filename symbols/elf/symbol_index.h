@@ -1,4 +1,4 @@
-/* From an address to the symbol that holds it. All zeros is an empty index. */
+/* Maps an address to the symbol that covers it. A zeroed struct is an empty index. */
 #pragma once
 
 #include "symbols/elf/symbol_table.h"
@@ -8,11 +8,12 @@ struct symbol_index {
     VEC(const char *) names;
 };
 
-/* What the tables lie in must outlive the index. */
+/* The index points into the tables' strings, so their files must outlive it. */
 void symbol_index_build(struct symbol_index *index, const struct symbol_table *tables,
                         size_t count);
 void symbol_index_release(struct symbol_index *index);
 
-/* The best known name of the function, perhaps with its version; or NULL. An address beyond a
- * symbol's size has none: in a stripped file the nearest symbol is usually another function. */
+/* The preferred name of the function at an address, perhaps with an @VERSION suffix; or NULL. An
+ * address beyond a symbol's size gets no name, because in a stripped file the nearest symbol is
+ * usually another function. */
 const char *symbol_index_find(const struct symbol_index *index, uint64_t address);

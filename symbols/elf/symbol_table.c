@@ -18,7 +18,7 @@ static const uint8_t *section_bytes(Elf_Scn *section, size_t *size)
     return *size ? data->d_buf : NULL;
 }
 
-/* NULL if there is none, which libelf takes as an empty section. */
+/* The first section of a type; or NULL, which libelf treats as an empty section. */
 static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
 {
     Elf_Scn *section = NULL;
@@ -65,7 +65,8 @@ static struct cursor follow_tag(const struct elf_image *image, int64_t wanted)
     return (struct cursor){.failed = true};
 }
 
-/* The last symbol is at the end of the chain that starts last. */
+/* Counts the symbols of a DT_GNU_HASH table: the last one ends the chain with the highest start
+ * index. */
 static size_t count_by_gnu_hash(struct cursor hash)
 {
     uint32_t buckets = CURSOR_READ(&hash, uint32_t);
@@ -84,7 +85,7 @@ static size_t count_by_gnu_hash(struct cursor hash)
     return hash.failed ? 0 : last + 1;
 }
 
-/* No tag gives the number of symbols, but either hash table implies it. */
+/* No dynamic tag gives the number of symbols, but DT_HASH and DT_GNU_HASH each imply it. */
 static size_t count_dynamic_symbols(const struct elf_image *image)
 {
     struct cursor hash = follow_tag(image, DT_HASH);

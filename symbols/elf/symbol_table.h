@@ -39,7 +39,7 @@ bool symbol_table_read(const struct symbol_table *table, size_t position,
 /* The length of the name without its version. */
 size_t symbol_name_length(const char *name);
 
-/* Later ones are better. */
+/* Ranks symbols that share a name or an address; the higher value is preferred. */
 enum symbol_standing {
     STANDING_NONE,
     STANDING_LOCAL,

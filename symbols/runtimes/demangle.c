@@ -17,7 +17,7 @@ struct output {
     char text[LONGEST_OUTPUT + 1];
 };
 
-/* Neither demangler holds any memory while it calls this. */
+/* The longjmp leaks nothing: neither demangler holds heap memory while it calls this callback. */
 static void append(const char *part, size_t size, void *context)
 {
     struct output *output = context;
@@ -54,7 +54,7 @@ static bool run(const char *name, struct output *output)
 {
     if (setjmp(output->too_long))
         return false;
-    /* Rust's older names are valid C++ ones too. */
+    /* Try Rust first, because its legacy mangled names are also valid C++ ones. */
     if (rust_demangle_callback(name, 0, append, output))
         return output->size > 0;
     output->size = 0;

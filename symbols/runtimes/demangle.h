@@ -1,14 +1,14 @@
-/* C++ and Rust names for people. */
+/* Demangles C++ and Rust names. */
 #pragma once
 
 #include "base/common.h"
 
-/* By the C++ ABI, or by Rust's own scheme. */
+/* Whether the name has the prefix of the Itanium C++ ABI, or of Rust's v0 mangling. */
 static inline bool is_mangled(const char *name)
 {
     return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
 
-/* The name as pprof shortens it, with no parameters, C++ template arguments or Rust hash; for the
- * caller to free. NULL if it is not a mangled one. */
+/* The demangled name, shortened as pprof does: no parameters, C++ template arguments or Rust hash.
+ * The caller frees it. NULL if the name is not mangled or cannot be demangled. */
 char *demangle(const char *name);

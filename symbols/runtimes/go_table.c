@@ -35,7 +35,7 @@ struct entry {
 struct function {
     uint32_t code, name;
     uint32_t unused[3];
-    uint32_t files, lines; /* offsets of tables of values */
+    uint32_t files, lines; /* offsets of the pc-value tables pcfile and pcln */
     uint32_t value_count, unit;
 };
 
@@ -54,8 +54,9 @@ static bool read_header(const struct elf_image *image, uint64_t address, struct 
            header->names >= sizeof *header && header->names < header->functions;
 }
 
-/* In a position-independent file a pointer may be only in a relocation. Gives the addend of the one
- * at `place`, or else the place of one with that addend. */
+/* In a position-independent file, a pointer's value may be stored only as the addend of a
+ * relocation. Returns the addend of the relocation at `place`, or, if `place` is 0, the address of
+ * the relocation with `addend`; 0 if there is none. */
 static uint64_t search_relocations(Elf *elf, uint64_t place, uint64_t addend)
 {
     struct section all = section_read(elf, ".rela.dyn");
@@ -75,7 +76,7 @@ static uint64_t pointer_at(const struct elf_image *image, Elf *elf, uint64_t add
     return value ? value : search_relocations(elf, address, 0);
 }
 
-/* It starts with a pointer to the header. */
+/* Finds the runtime's moduledata, whose first field points to the pcHeader. */
 static uint64_t find_module_data(Elf *elf, uint64_t header)
 {
     struct section own = section_read(elf, ".go.module"), data = section_read(elf, ".noptrdata");
@@ -87,15 +88,16 @@ static uint64_t find_module_data(Elf *elf, uint64_t header)
                  : search_relocations(elf, 0, header);
 }
 
-/* An external linker merges it into the last of these. */
+/* Finds the pcHeader. An external linker merges the pclntab into .data.rel.ro, so the sections are
+ * scanned for it. */
 static uint64_t find_header(const struct elf_image *image, Elf *elf, struct header *header)
 {
-    static const char *const HOMES[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
-    for (size_t i = 0; i < COUNT_OF(HOMES); i++) {
-        struct section home = section_read(elf, HOMES[i]);
-        for (size_t at = 0; at < home.size; at += sizeof(uint64_t)) {
-            if (read_header(image, home.address + at, header))
-                return home.address + at;
+    static const char *const SECTIONS[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
+    for (size_t i = 0; i < COUNT_OF(SECTIONS); i++) {
+        struct section section = section_read(elf, SECTIONS[i]);
+        for (size_t at = 0; at < section.size; at += sizeof(uint64_t)) {
+            if (read_header(image, section.address + at, header))
+                return section.address + at;
         }
     }
     return 0;
@@ -140,7 +142,8 @@ static struct entry entry_at(const struct go_table *table, uint64_t index)
     return entry;
 }
 
-/* A table of values is pairs of varints: a zigzag change of the value, and how far that holds. */
+/* Decodes a pc-value table up to an offset in the function. The table is pairs of varints: a
+ * zigzag-encoded change of the value, and the length of code for which the new value holds. */
 static uint32_t value_at(const struct go_table *table, uint32_t offset, uint64_t into_function)
 {
     struct cursor pairs = cursor_at(table->image, table->values + offset);
@@ -158,7 +161,8 @@ static uint32_t value_at(const struct go_table *table, uint32_t offset, uint64_t
     return NONE;
 }
 
-/* NULL unless a string starts there. */
+/* The string at an offset in a string table; NULL if it is empty or the offset is not at its
+ * start. */
 static const char *string_at(const struct go_table *table, uint64_t strings, uint32_t offset)
 {
     struct cursor cursor = cursor_at(table->image, strings + offset - (offset > 0));
@@ -181,7 +185,8 @@ static struct source_line line_at(const struct go_table *table, const struct fun
     return (struct source_line){name, name, path ? path : "", path ? line : 0, 0};
 }
 
-/* After the function come the offsets of its tables of values, and then those of its data. */
+/* Symbolizes offset `into` of the function whose _func is at `at`. A _func is followed by the
+ * offsets of its pcdata tables, and then by those of its funcdata. */
 static size_t describe(const struct go_table *table, uint64_t at, const struct function *function,
                        uint64_t into, struct source_line *lines)
 {
@@ -207,7 +212,7 @@ static size_t describe(const struct go_table *table, uint64_t at, const struct f
         if (!callee || !table->function_data)
             break;
         lines[count] = line_at(table, function, callee, into);
-        into = word_at(table, call + sizeof index); /* a place that has the caller's line */
+        into = word_at(table, call + sizeof index); /* parentPc, whose line is the call site */
     }
     lines[0] = (struct source_line){name, name, "", 0, 0};
     return 1;

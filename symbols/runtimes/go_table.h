@@ -1,19 +1,19 @@
-/* Names and lines from the table that the Go runtime keeps for itself, which strip leaves alone.
- * Reads the format of Go 1.18 and later. */
+/* Names and lines from Go's pclntab, which survives strip because the runtime needs it. Reads the
+ * format of Go 1.18 and later. */
 #pragma once
 
 #include "symbols/elf/elf_image.h"
 #include "symbols/namer.h"
 
-/* All zeros is none. */
+/* A zeroed struct means that the file has no pclntab. */
 struct go_table {
     const struct elf_image *image;
-    uint64_t text; /* what the functions' offsets count from */
+    uint64_t text; /* the base of the functions' code offsets */
     uint64_t function_count;
-    uint64_t names, units, files, values, functions; /* addresses of its parts */
-    uint64_t function_data; /* what offsets of inline trees count from; 0 if unknown */
+    uint64_t names, units, files, values, functions; /* addresses of the subtables */
+    uint64_t function_data; /* the base of funcdata offsets (go:func.*); 0 if unknown */
     bool is_1_20;           /* or later */
-    uint8_t quantum;        /* the unit of steps in code */
+    uint8_t quantum;        /* the unit of pc deltas, in bytes */
 };
 
 struct go_table go_table_find(const struct elf_image *image, Elf *elf);

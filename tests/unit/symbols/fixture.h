@@ -10,7 +10,7 @@
 #include "base/vec.h"
 #include "symbols/elf/elf_file.h"
 
-/* Last, since cmocka has a macro named fail. */
+/* Included last, because cmocka's macro fail() would clash with our function of that name. */
 #include "tests/unit/unit.h"
 
 #define FIXTURES TESTS_DIR "/unit/symbols/fixtures"
@@ -36,7 +36,8 @@ static inline void fixture_run(const char *command)
         fail_msg("failed: %s", command);
 }
 
-/* Makes the file "built". The compiler runs beside the sources, so it sees relative paths. */
+/* Compiles a fixture to $OUT/built. The compiler runs in the fixtures' directory, so it sees
+ * relative paths. */
 static inline void fixture_build(const char *compile)
 {
     char *command = xformat("rm -f built && cd -P '%s' && %s -o \"$OUT/built\"", FIXTURES, compile);
@@ -65,7 +66,7 @@ static inline uint8_t *fixture_read(const char *path, size_t *size)
     return bytes;
 }
 
-/* Runs a build of program.c. */
+/* Runs the built program.c, and returns the address that it prints: that of its call to sink(). */
 static inline uint64_t fixture_call_address(void)
 {
     fixture_run("./built > address");

@@ -27,7 +27,8 @@ static void test_names_lose_parameters_templates_and_hashes(void **state)
     assert_null(demangle("_Z"));
 }
 
-/* Each level names the one before it twice. */
+/* Each template argument refers to the previous one twice, so the demangled name doubles at every
+ * level. */
 static void test_name_that_grows_exponentially_is_given_up(void **state)
 {
     (void)state;
