@@ -271,7 +271,8 @@ static void test_woken_thread_leaves_its_reused_record_alone(void **state)
     _Atomic uint32_t *word = state_word(fixture->shared, await_parked(fixture));
 
     /* The record was freed, and another thread has parked on it, before the first could run. */
-    uint32_t reused = *word += GATE_RECORDS << RECORD_STATE_BITS;
+    uint32_t reused = *word + (GATE_RECORDS << RECORD_STATE_BITS);
+    *word = reused;
     wake(word);
     worker_join(writer);
     assert_int_equal(*word, reused);
@@ -375,6 +376,9 @@ static void test_level_that_was_added_meanwhile_is_not_asked_for_again(void **st
     fixture_add_level(shared);
     assert_true(ring_ask_for_level(shared, 1));
     assert_true(shared->wants_level <= shared->levels);
+
+    shared->most_levels = 1; /* a level that exists counts, whatever the limit says */
+    assert_true(ring_ask_for_level(shared, 1));
 }
 
 static void test_level_beyond_the_limit_is_refused_without_asking(void **state)
