@@ -49,7 +49,7 @@ struct run_info run_info_copy(const struct run_info *run)
 {
     struct run_info copy = *run;
     copy.warnings = (struct warnings){0};
-    copy.timeline = (timeline){0};
+    copy.timeline = (timeline_points){0};
     VEC_EACH (warning, &run->warnings)
         VEC_PUSH(&copy.warnings, xstring(*warning));
     VEC_EACH (point, &run->timeline)

@@ -53,7 +53,7 @@ struct timeline_point {
     uint64_t live_bytes, anonymous_rss;
 };
 
-typedef VEC(struct timeline_point) timeline;
+typedef VEC(struct timeline_point) timeline_points;
 
 #define END_REASON_SIZE 160
 
@@ -69,7 +69,7 @@ struct run_info {
     char end_reason[END_REASON_SIZE]; /* such as "the duration passed" */
     bool has_profiled;                /* `was_profiled` is true of some process */
     struct warnings warnings;
-    timeline timeline;
+    timeline_points timeline;
 };
 
 struct run_info run_info_copy(const struct run_info *run);

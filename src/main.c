@@ -1,8 +1,7 @@
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "report/reporter.h"
+#include "runtime/descriptors.h"
 #include "session/session.h"
 
 enum {
@@ -13,23 +12,15 @@ enum {
     EXIT_FAILED_WITH_COMMAND = 125,
 };
 
-/* Or else the next file that we open would get our messages. */
-static void fill_standard_descriptors(void)
-{
-    int fd;
-    while ((fd = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
-        continue;
-    if (fd >= 0)
-        close(fd);
-}
-
 /* Returns how many figures are over their budgets, or -errno. */
-static int publish(struct session *session, struct reporter *reporter)
+static int publish(const struct options *options, const struct session *session,
+                   struct reporter *reporter, struct failure *why)
 {
-    struct recording *recording = session_capture(session);
-    struct failure *why = &session->failure;
+    struct recording *recording = session_recording(session);
+    if (!recording) /* the command could not be run, and has said so */
+        return 0;
     int result = reporter_publish(reporter, recording, TRIGGER_END, why);
-    if (result >= 0 && session->options->budgets.all.count && !recording->run.has_profiled)
+    if (result >= 0 && options->budgets.all.count && !recording->run.has_profiled)
         result = remedy(
             why, fail(why, ENODATA, "nothing was profiled, so the budgets cannot be checked"),
             "The warnings above say why.");
@@ -37,15 +28,17 @@ static int publish(struct session *session, struct reporter *reporter)
     return result;
 }
 
-static int status_of(const struct session *session, int result)
+/* `result` is as publish() gives it. */
+static int exit_status(const struct options *options, int result, bool target_killed,
+                       int command_status)
 {
     if (result < 0)
-        return session->options->command ? EXIT_FAILED_WITH_COMMAND : EXIT_FAILED;
-    if (session->target_killed)
+        return options->command ? EXIT_FAILED_WITH_COMMAND : EXIT_FAILED;
+    if (target_killed)
         return EXIT_TARGET_KILLED;
-    if (session->command.status)
-        return session->command.status;
-    return result > 0 ? session->options->error_status : EXIT_PROFILED;
+    if (command_status)
+        return command_status;
+    return result > 0 ? options->error_status : EXIT_PROFILED;
 }
 
 static int profile(const struct options *options)
@@ -54,27 +47,26 @@ static int profile(const struct options *options)
                                         &options->budgets};
     struct reporter *reporter = reporter_create(settings, options->outputs.items,
                                                 options->outputs.count, options->per_process);
-    struct session session;
-    int result = session_run(&session, options, reporter);
-    signals_allow_quitting(!session.command.pid);
-    session_settle(&session);
+    struct session *session = session_create(options, reporter);
+    struct failure why;
+    int result = session_run(session, &why);
     if (result == 0 && options->dry_run)
         log_print("Nothing stands in the way of an attach.");
-    else if (result == 0 && session.armed) /* or else the command could not run */
-        result = publish(&session, reporter);
+    else if (result == 0)
+        result = publish(options, session, reporter, &why);
     if (result < 0)
-        log_failure(&session.failure);
-    command_wait(&session.command, &session.signals);
+        log_failure(&why);
+    int command_status = session_wait_for_command(session);
 
-    int status = status_of(&session, result);
+    int status = exit_status(options, result, session_target_was_killed(session), command_status);
     reporter_destroy(reporter);
-    session_release(&session);
+    session_destroy(session);
     return status;
 }
 
 int main(int argc, char **argv)
 {
-    fill_standard_descriptors();
+    descriptors_fill_standard();
     struct options options;
     struct failure why;
     int status = EXIT_PROFILED;

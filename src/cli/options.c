@@ -98,6 +98,7 @@ int options_parse(int argc, char **argv, struct options *options, struct failure
     *options = (struct options){
         .duration = NEVER,
         .rate = RATE_AUTO,
+        .breakpoints = &PROBE_FAST,
         .log_level = LOG_NORMAL,
         .type = SAMPLE_TYPE_COUNT,
         .error_status = DEFAULT_ERROR_STATUS,

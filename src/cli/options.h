@@ -9,6 +9,7 @@
 #include "heap/sampling.h"
 #include "hooks/custom.h"
 #include "output/files/destination.h"
+#include "probe/probe.h"
 #include "report/budgets.h"
 #include "report/wrappers.h"
 #include "serve/endpoint.h"
@@ -18,11 +19,6 @@ enum action {
     ACTION_PROFILE,
     ACTION_HELP,
     ACTION_VERSION,
-};
-
-enum breakpoint_kind {
-    BREAKPOINTS_FAST,
-    BREAKPOINTS_TRAP,
 };
 
 /* At most one is not 0. */
@@ -38,7 +34,7 @@ struct options {
     uint64_t duration;        /* nanoseconds, or NEVER */
     uint64_t rate;            /* or RATE_AUTO */
     uint64_t older_than;
-    enum breakpoint_kind breakpoints;
+    const struct probe_kind *breakpoints;
     bool trust_seccomp, dry_run;
     struct custom custom;
     struct wrappers wrappers;

@@ -75,7 +75,7 @@ static int set_breakpoints(struct options *options, const char *value, struct fa
     if (!trap && strcmp(value, "fast") != 0)
         return remedy(why, fail(why, EINVAL, "'%.200s' is not a kind of breakpoint", value),
                       "The kinds are fast and trap.");
-    options->breakpoints = trap ? BREAKPOINTS_TRAP : BREAKPOINTS_FAST;
+    options->breakpoints = trap ? &PROBE_TRAP : &PROBE_FAST;
     return 0;
 }
 

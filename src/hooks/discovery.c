@@ -1,7 +1,8 @@
-/* Finds the functions to hook in one module. */
+#include "hooks/discovery.h"
+
 #include <string.h>
 
-#include "hooks/hooks.h"
+#include "hooks/module_code.h"
 
 static const char *const SANITIZER_MARKS[] = {"__asan_init", "__lsan_init", "__tsan_init",
                                               "__msan_init"};
@@ -16,10 +17,10 @@ struct lookup {
 static struct lookup look_up(const struct module *module, struct signatures signatures)
 {
     struct lookup lookup = {.module = module};
-    bool look_further = module->is_main;
+    bool use_debug_files = module->is_main;
     for (size_t i = 0; i < signatures.count; i++) {
         VEC_PUSH(&lookup.names, signatures.items[i].name);
-        look_further |= signatures.items[i].is_custom;
+        use_debug_files |= signatures.items[i].is_custom;
     }
     for (const struct allocator *allocator = ALLOCATORS; allocator < ALLOCATORS + ALLOCATOR_COUNT;
          allocator++) {
@@ -31,7 +32,7 @@ static struct lookup look_up(const struct module *module, struct signatures sign
     for (size_t i = 0; i < COUNT_OF(SANITIZER_MARKS); i++)
         VEC_PUSH(&lookup.names, SANITIZER_MARKS[i]);
     lookup.symbols = xzalloc(lookup.names.count, sizeof *lookup.symbols);
-    module_find_functions(module, look_further, lookup.names.items, lookup.names.count,
+    module_find_functions(module, use_debug_files, lookup.names.items, lookup.names.count,
                           lookup.symbols);
     return lookup;
 }

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/log.h"
 #include "launch/signal_witness.h"
 #include "runtime/crash.h"
@@ -16,38 +18,63 @@ enum {
     KILLED = 128
 };
 
-static void become_command(int starter, const struct options *options,
-                           const struct signals *signals, const struct rlimit *descriptors)
+struct command {
+    char **words;
+    struct rlimit descriptors;
+    bool stdout_to_stderr;
+    pid_t pid;
+    int status;         /* as a shell gives it */
+    int starter;        /* a pipe: a byte on it lets the process exec */
+    int witness;        /* see signal_witness.h */
+    bool was_suspended; /* by the terminal, along with us */
+};
+
+struct command *command_create(char **words, struct rlimit descriptors, bool stdout_to_stderr)
+{
+    struct command command = {words, descriptors, .stdout_to_stderr = stdout_to_stderr};
+    return xcopy(&command, sizeof command);
+}
+
+void command_destroy(struct command *command)
+{
+    free(command);
+}
+
+pid_t command_pid(const struct command *command)
+{
+    return command->pid;
+}
+
+static void become_command(const struct command *command, int starter,
+                           const struct signals *signals)
 {
     char go;
     struct failure why;
-    crash_guard(NULL, NULL);
+    crash_unguard();
     if (read(starter, &go, 1) != 1)
         _exit(CANNOT_RUN);
     signals_restore(signals);
-    setrlimit(RLIMIT_NOFILE, descriptors);
-    if (options->profile_on_stdout)
+    setrlimit(RLIMIT_NOFILE, &command->descriptors);
+    if (command->stdout_to_stderr)
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    execvp(options->command[0], options->command);
-    int result = fail_errno(&why, "cannot run %s", options->command[0]);
+    execvp(command->words[0], command->words);
+    int result = fail_errno(&why, "cannot run %s", command->words[0]);
     log_failure(&why);
     _exit(result == -ENOENT ? NOT_FOUND : CANNOT_RUN);
 }
 
-int command_fork(struct command *command, const struct options *options,
-                 const struct signals *signals, const struct rlimit *descriptors,
-                 struct failure *why)
+int command_fork(struct command *command, const struct signals *signals, struct failure *why)
 {
     int ends[2];
     command->witness = signal_witness_start();
     if (pipe2(ends, O_CLOEXEC) < 0)
-        return fail_errno(why, "cannot start %s", options->command[0]);
+        return fail_errno(why, "cannot start %s", command->words[0]);
     pid_t pid = fork();
     if (pid == 0) {
         close(ends[1]);
-        become_command(ends[0], options, signals, descriptors);
+        become_command(command, ends[0], signals);
     }
-    int result = pid < 0 ? fail_errno(why, "cannot start %s", options->command[0]) : 0;
+    int result = pid < 0 ? fail_errno(why, "cannot start %s", command->words[0]) : 0;
     close(ends[0]);
     command->starter = ends[1];
     command->pid = pid < 0 ? 0 : pid;
@@ -81,7 +108,7 @@ bool command_on_signal(struct command *command, const struct signalfd_siginfo *s
     return true;
 }
 
-void command_wait(struct command *command, const struct signals *signals)
+int command_wait(struct command *command, const struct signals *signals)
 {
     if (command->pid)
         log_info("waiting for the command to end");
@@ -96,7 +123,8 @@ void command_wait(struct command *command, const struct signals *signals)
         } else if (signals_next(signals, &signal)) {
             command_on_signal(command, &signal);
         } else {
-            poll(&(struct pollfd){.fd = signals->fd, .events = POLLIN}, 1, -1);
+            poll(&(struct pollfd){.fd = signals_fd(signals), .events = POLLIN}, 1, -1);
         }
     }
+    return command->status;
 }

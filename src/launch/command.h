@@ -1,33 +1,36 @@
-/* The command after "--". All zeros is one that has not started. */
+/* The command after "--": starting it, passing signals on to it, and waiting for it. */
 #pragma once
 
 #include <sys/resource.h>
+#include <sys/types.h>
 
-#include "cli/options.h"
 #include "runtime/signals.h"
 
-struct command {
-    pid_t pid;  /* 0 unless it is running */
-    int status; /* as a shell gives it */
-    int starter, witness;
-    bool was_suspended; /* by the terminal, along with us */
-};
+struct command;
 
-/* Makes its process, which waits for command_proceed(). It gets the signal state and the limit on
- * descriptors that we were started with. Its stdout goes to stderr if the profile goes to stdout.
- */
-MUST_CHECK int command_fork(struct command *command, const struct options *options,
-                            const struct signals *signals, const struct rlimit *descriptors,
+/* Starts nothing yet. `words` ends in NULL, and must outlive the result. The command will get
+ * `descriptors` as its RLIMIT_NOFILE, and with `stdout_to_stderr` our stderr as its stdout. */
+struct command *command_create(char **words, struct rlimit descriptors, bool stdout_to_stderr);
+void command_destroy(struct command *command);
+
+/* Forks the command's process, which waits for command_proceed() so that it can be seized first. It
+ * gets the signal state that we were started with. */
+MUST_CHECK int command_fork(struct command *command, const struct signals *signals,
                             struct failure *why);
 
-/* Lets it run the command, or else end. */
+/* With `run`, the process goes on to exec the command; without, it exits. */
 void command_proceed(struct command *command, bool run);
 
+/* 0 unless it is running. */
+pid_t command_pid(const struct command *command);
+
+/* Call this when someone else has reaped it. */
 void command_ended(struct command *command, int wait_status);
 
-/* For a signal of ours. If it is one that asks a program to end, sees to it that the command gets
- * it just once, and returns true. */
+/* For a signal that we got. If that asks a program to end, makes sure that the command gets it
+ * exactly once, and returns true. */
 bool command_on_signal(struct command *command, const struct signalfd_siginfo *signal);
 
-/* Waits for its end, passing signals on. */
-void command_wait(struct command *command, const struct signals *signals);
+/* Waits for its end, passing signals on. Returns its status as a shell gives it; 0 if it never
+ * started. */
+int command_wait(struct command *command, const struct signals *signals);

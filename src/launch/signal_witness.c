@@ -29,7 +29,7 @@ static void keep_only_stdin(void)
 /* For each signal number that comes in on the channel, answers whether that signal is pending. */
 static void report_signals(int channel)
 {
-    crash_guard(NULL, NULL);
+    crash_unguard();
     prctl(PR_SET_NAME, "signal-witness");
     dup2(channel, STDIN_FILENO);
     keep_only_stdin();

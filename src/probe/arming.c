@@ -5,9 +5,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "probe/expectations.h"
+#include "hooks/module_code.h"
+#include "hooks/requirements.h"
 #include "probe/fast/leftovers.h"
-#include "procfs/memory.h"
+#include "probe/internal.h"
 #include "ptrace/resume_points.h"
 
 /* The most that a detour can stand for: a breakpoint, and an instruction that straddles its end. */
@@ -16,12 +17,13 @@
 #define RETRY_PAUSE (10 * MILLISECOND)
 
 /* The code was analyzed in the file, which holds only if the process runs those bytes. */
-static int check_unchanged(pid_t tid, const struct hook *hook, struct failure *why)
+static int check_unchanged(const struct address_space *space, const struct hook *hook,
+                           struct failure *why)
 {
     struct code code = module_code(hook->module, hook->code.start,
                                    min_u64(ENTRY_BYTES, hook->code.end - hook->code.start));
     uint8_t running[ENTRY_BYTES];
-    int result = memory_read(tid, code.address, running, code.size);
+    int result = address_space_read(space, code.address, running, code.size);
     if (result == -ESRCH)
         return fail(why, ESRCH, "it has ended");
     if (result == 0 && code.bytes && memcmp(running, code.bytes, code.size) == 0)
@@ -30,18 +32,26 @@ static int check_unchanged(pid_t tid, const struct hook *hook, struct failure *w
                   "Remove any uprobe or other patch on that function first.");
 }
 
-int probe_rehearse(const struct probe *probe, const struct hook *hook, pid_t tid,
-                   struct failure *why)
+int probe_check_hook(const struct probe *probe, const struct hook *hook, struct failure *why)
 {
-    int result = probe->has_old_gate && !probe->prepared ? 0 : check_unchanged(tid, hook, why);
-    return result < 0 ? result : probe->setup->kind->check_hook(hook, why);
+    /* The jumps that a killed run left are removed before any hook is placed. */
+    bool may_have_old_jump =
+        probe->state == PROBE_PENDING && leftovers_may_exist(probe_mappings(probe));
+    int result = may_have_old_jump ? 0 : check_unchanged(probe->space, hook, why);
+    return result < 0 ? result : probe->ops->check_hook(hook, why);
+}
+
+int probe_check_seccomp(const struct probe *probe, struct failure *why)
+{
+    return probe->ops->check_seccomp ? probe->ops->check_seccomp(probe, why) : 0;
 }
 
 static int place(struct probe *probe, struct hook *hook, struct failure *why)
 {
-    int result = probe_rehearse(probe, hook, tracee_live_tid(probe->tracee), why);
+    address_space_use_thread(probe->space, tracee_live_tid(probe->tracee));
+    int result = probe_check_hook(probe, hook, why);
     if (result == 0)
-        result = probe->setup->kind->place(probe, hook, why);
+        result = probe->ops->place(probe, hook, why);
     if (result == 0) {
         hook->state = HOOK_PLACED;
         return 0;
@@ -54,19 +64,8 @@ static int place(struct probe *probe, struct hook *hook, struct failure *why)
     if (hook->leads_to_hook || hook->spec.role == ROLE_LOADER)
         log_debug("%s", why->cause);
     else
-        warnings_add(probe->setup->warnings, "%s; its calls may not be seen", why->cause);
+        warnings_add(probe->group->settings.warnings, "%s; its calls may not be seen", why->cause);
     return 0;
-}
-
-static uint64_t into_detour(void *context, uint64_t pc)
-{
-    const struct probe *probe = context;
-    VEC_EACH (hook, &probe->hooks) {
-        uint64_t moved;
-        if (hook->state == HOOK_PLACED && detour_from_original(&hook->detour, pc, &moved))
-            return moved;
-    }
-    return pc;
 }
 
 static int set_breakpoint(struct probe *probe, struct hook *hook, struct failure *why)
@@ -74,7 +73,7 @@ static int set_breakpoint(struct probe *probe, struct hook *hook, struct failure
     hook->state = HOOK_ARMED;
     log_debug("hooked %s at %#" PRIx64 " in %s%s", hook->signature->name, hook->code.start,
               hook->module->path, hook->spec.tail_calls ? " (may tail-call)" : "");
-    return patch_apply(&probe->patches, probe->tracee, hook->code.start, hook->breakpoint,
+    return patch_apply(probe->patches, probe->tracee, hook->code.start, hook->breakpoint,
                        hook->breakpoint_size, why);
 }
 
@@ -82,8 +81,9 @@ static int prepare(struct probe *probe, struct failure *why)
 {
     int result = leftovers_remove(probe, why);
     if (result == 0)
-        result = probe->setup->kind->prepare(probe, why);
-    probe->prepared = result == 0;
+        result = probe->ops->prepare(probe, why);
+    if (result == 0)
+        probe->state = PROBE_RECORDING;
     if (result != -EAGAIN)
         return result;
     if (probe->retries++ == PROBE_MOST_RETRIES)
@@ -94,18 +94,20 @@ static int prepare(struct probe *probe, struct failure *why)
 
 int probe_arm(struct probe *probe, struct failure *why)
 {
-    probe_survey_again(probe);
-    int result = expectations_check_traceable(probe, why);
-    if (result < 0 || !probe_wants_hold(probe))
+    hook_list *hooks = hook_table_list(probe->hooks);
+    probe_scan(probe, tracee_live_tid(probe->tracee));
+    int result = requirements_check_traceable(probe->hooks, probe->space, why);
+    if (result < 0 || !probe_needs_hold(probe))
         return result;
-    result = probe->prepared ? 0 : prepare(probe, why);
-    VEC_EACH (hook, &probe->hooks) {
+    result = probe->state == PROBE_PENDING ? prepare(probe, why) : 0;
+    VEC_EACH (hook, hooks) {
         if (result == 0 && hook->state == HOOK_WANTED)
             result = place(probe, hook, why);
     }
+    /* No thread may resume in the midst of the bytes that a breakpoint replaces. */
     if (result == 0)
-        resume_points_visit(probe->tracee, into_detour, probe);
-    VEC_EACH (hook, &probe->hooks) {
+        resume_points_visit(probe->tracee, probe_mappings(probe), hooks_detour_pc, hooks);
+    VEC_EACH (hook, hooks) {
         if (result == 0 && hook->state == HOOK_PLACED)
             result = set_breakpoint(probe, hook, why);
     }
@@ -114,9 +116,23 @@ int probe_arm(struct probe *probe, struct failure *why)
 
 int probe_disarm(struct probe *probe, struct failure *why)
 {
-    if (probe->prepared)
-        probe_poll(probe);
-    probe->heap = NULL;
-    probe->setup->kind->disarm(probe);
-    return patch_undo(&probe->patches, probe->tracee, 0, why);
+    probe_abandon(probe);
+    /* Reading the mappings needs the allocator, so after a crash the last ones have to do. */
+    if (patch_log_count(probe->patches) && !tracer_is_rescuing(tracee_tracer(probe->tracee)))
+        address_space_read_mappings(probe->space, tracee_live_tid(probe->tracee));
+    probe->ops->disarm(probe);
+    int result = patch_undo(probe->patches, probe->tracee, 0, why);
+    probe->state = PROBE_DISARMED;
+    return result;
+}
+
+void probe_adopt(struct probe *probe, struct heap *heap)
+{
+    probe->heap = heap;
+    probe->state = PROBE_PENDING;
+    VEC_EACH (hook, hook_table_list(probe->hooks)) {
+        hook->state = hook->state == HOOK_SKIPPED ? HOOK_SKIPPED : HOOK_WANTED;
+        hook->detour.size = 0;
+        hook->thunk = (struct range){0};
+    }
 }

@@ -1,33 +1,49 @@
-#include "probe/probe.h"
-
-#include <elf.h>
-
+/* A probe's parts and its state; scanning its modules, and polling for its events. */
 #include "base/clock.h"
 #include "base/log.h"
-#include "probe/fast/leftovers.h"
-#include "procfs/process.h"
+#include "probe/internal.h"
 
-uint64_t probe_original_pc(void *context, uint64_t pc)
+/* With an automatic rate, more live samples than this are thinned. */
+#define MOST_LIVE_SAMPLES 32768
+
+struct probe_group *probe_group_create(struct probe_settings settings)
 {
-    const struct probe *probe = context;
-    VEC_EACH (hook, &probe->hooks) {
-        uint64_t original;
-        if (range_has(hook->thunk, pc))
-            return hook->code.start;
-        if (hook->detour.size && detour_to_original(&hook->detour, pc, &original))
-            return original;
-    }
-    return pc;
+    return xcopy(&(struct probe_group){settings, .random = settings.seed},
+                 sizeof(struct probe_group));
 }
 
-struct probe *probe_create(struct probe_setup *setup, struct heap *heap)
+void probe_group_destroy(struct probe_group *group)
+{
+    free(group);
+}
+
+static struct probe *create(struct probe_group *group, enum probe_state state)
 {
     struct probe *probe = xzalloc(1, sizeof *probe);
-    probe->setup = setup;
-    probe->heap = heap;
-    probe->loaded.store = setup->store;
+    probe->group = group;
+    probe->ops = group->settings.kind->ops;
+    probe->state = state;
     probe->retry_at = NEVER;
-    probe->state = xzalloc_aligned(_Alignof(struct throttle), setup->kind->state_size);
+    probe->ops->create(probe);
+    return probe;
+}
+
+struct probe *probe_create(struct probe_group *group, struct heap *heap)
+{
+    struct probe *probe = create(group, PROBE_PENDING);
+    probe->heap = heap;
+    probe->space = address_space_create(group->settings.store);
+    probe->hooks = hook_table_create(group->settings.signatures);
+    probe->patches = patch_log_create(probe_mappings(probe));
+    return probe;
+}
+
+struct probe *probe_fork(const struct probe *parent)
+{
+    struct probe *probe = create(parent->group, PROBE_INHERITED);
+    probe->space = address_space_fork(parent->space);
+    probe->hooks = hook_table_copy(parent->hooks);
+    probe->patches = patch_log_copy(parent->patches, probe_mappings(probe));
     return probe;
 }
 
@@ -35,149 +51,127 @@ void probe_destroy(struct probe *probe)
 {
     if (!probe)
         return;
-    probe->setup->kind->release(probe);
+    probe->ops->destroy(probe);
     unwinder_destroy(probe->unwinder);
-    loaded_release(&probe->loaded);
-    VEC_FREE(&probe->searched);
-    VEC_FREE(&probe->hooks);
-    VEC_FREE(&probe->patches.patches);
-    free(probe->state);
+    patch_log_destroy(probe->patches);
+    hook_table_destroy(probe->hooks);
+    address_space_destroy(probe->space);
     free(probe);
 }
 
-struct probe *probe_fork(const struct probe *parent)
+enum probe_state probe_state(const struct probe *probe)
 {
-    struct probe *probe = probe_create(parent->setup, NULL);
-    VEC_EACH (hook, &parent->hooks)
-        VEC_PUSH(&probe->hooks, *hook);
-    VEC_EACH (module, &parent->loaded.modules)
-        VEC_PUSH(&probe->loaded.modules, *module);
-    VEC_EACH (module, &parent->searched)
-        VEC_PUSH(&probe->searched, *module);
-    probe->loaded.has_go = parent->loaded.has_go;
-    probe->loader_base = parent->loader_base;
-    probe->entry = parent->entry;
-    probe->patches = patch_copy_log(&parent->patches);
-    probe->is_inherited = true;
-    return probe;
+    return probe->state;
 }
 
-void probe_adopt(struct probe *probe, struct heap *heap)
+bool probe_is_active(const struct probe *probe)
 {
-    probe->heap = heap;
-    probe->is_inherited = false;
-    VEC_EACH (hook, &probe->hooks) {
-        hook->state = hook->state == HOOK_SKIPPED ? HOOK_SKIPPED : HOOK_WANTED;
-        hook->detour.size = 0;
-        hook->thunk = (struct range){0};
+    return probe->state == PROBE_PENDING || probe->state == PROBE_RECORDING;
+}
+
+const struct address_space *probe_address_space(const struct probe *probe)
+{
+    return probe->space;
+}
+
+struct hook_table *probe_hooks(const struct probe *probe)
+{
+    return probe->hooks;
+}
+
+struct range probe_shared_memory(const struct probe *probe)
+{
+    return probe->ops->shared_memory ? probe->ops->shared_memory(probe) : (struct range){0};
+}
+
+void probe_set_tracee(struct probe *probe, struct tracee *tracee)
+{
+    probe->tracee = tracee;
+}
+
+/* A hook stays if its patch does: the program has then moved that code to anonymous memory. */
+static void forget_module(struct probe *probe, const struct module *module)
+{
+    hook_list *hooks = hook_table_list(probe->hooks);
+    patch_forget(probe->patches, module->code);
+    for (size_t i = hooks->count; i-- > 0;) {
+        const struct hook *hook = &hooks->items[i];
+        if (hook->module == module && !patch_exists(probe->patches, hook->code.start))
+            VEC_SWAP_OUT(hooks, i);
     }
 }
 
-static void forget_unloaded(struct probe *probe, const struct maps *maps)
+bool probe_scan(struct probe *probe, pid_t tid)
 {
-    for (size_t i = probe->searched.count; i-- > 0;) {
-        const struct module *module = probe->searched.items[i];
-        if (loaded_has(&probe->loaded, module))
-            continue;
-        VEC_SWAP_OUT(&probe->searched, i);
-        patch_forget(&probe->patches, module->code, maps);
-        for (size_t j = probe->hooks.count; j-- > 0;) {
-            const struct hook *hook = &probe->hooks.items[j];
-            if (hook->module == module && !patch_exists(&probe->patches, hook->code.start))
-                VEC_SWAP_OUT(&probe->hooks, j);
-        }
+    bool readable = address_space_read_mappings(probe->space, tid);
+    if (address_space_update_modules(probe->space)) {
+        for (const struct module *module;
+             (module = hook_table_take_unloaded(probe->hooks, probe->space));)
+            forget_module(probe, module);
+        hook_table_search(probe->hooks, probe->space);
     }
+    return readable;
 }
 
-static bool was_searched(const struct probe *probe, const struct module *module)
+bool probe_needs_hold(const struct probe *probe)
 {
-    VEC_EACH (searched, &probe->searched) {
-        if (*searched == module)
-            return true;
-    }
-    return false;
+    return hook_table_has_sanitizer(probe->hooks) || hook_table_has_wanted(probe->hooks);
 }
 
-void probe_survey(struct probe *probe, pid_t tid, const struct maps *maps)
+void probe_rescan(struct probe *probe)
 {
-    uint64_t generation = probe->loaded.generation;
-    loaded_update(&probe->loaded, tid, maps);
-    if (generation == probe->loaded.generation)
-        return;
-    probe->loader_base = procfs_auxv(tid, AT_BASE);
-    probe->entry = procfs_auxv(tid, AT_ENTRY);
-    probe->has_old_gate = leftovers_may_exist(maps);
-    forget_unloaded(probe, maps);
-
-    size_t known = probe->hooks.count;
-    VEC_EACH (module, &probe->loaded.modules) {
-        if (!was_searched(probe, *module))
-            probe->is_sanitized |= !hooks_find(*VEC_PUSH(&probe->searched, *module),
-                                               probe->setup->signatures, &probe->hooks);
-    }
-    for (size_t i = known; i < probe->hooks.count; i++)
-        hook_analyze(&probe->hooks.items[i], &probe->hooks, &probe->loaded, tid);
-}
-
-void probe_survey_again(struct probe *probe)
-{
-    probe_survey(probe, tracee_live_tid(probe->tracee), tracee_maps(probe->tracee));
-}
-
-bool probe_wants_hold(const struct probe *probe)
-{
-    if (probe->is_sanitized)
-        return true;
-    VEC_EACH (hook, &probe->hooks) {
-        if (hook->state == HOOK_WANTED)
-            return true;
-    }
-    return false;
-}
-
-void probe_on_loader(struct probe *probe)
-{
-    if (!probe->heap)
-        return;
-    probe_survey_again(probe);
-    if (probe_wants_hold(probe) && probe->tracee->mode == TRACEE_RUNS)
+    probe_scan(probe, tracee_live_tid(probe->tracee));
+    if (probe_needs_hold(probe) && tracee_is_running(probe->tracee))
         tracee_hold(probe->tracee);
 }
 
-bool probe_has_allocator(const struct probe *probe)
-{
-    VEC_EACH (hook, &probe->hooks) {
-        if (hook->state != HOOK_SKIPPED && call_spec_allocates(&hook->spec))
-            return true;
-    }
-    return false;
-}
-
-static void thin(struct probe *probe)
+static void thin_live_samples(struct probe *probe)
 {
     struct map dropped = MAP_OF(bool);
-    heap_thin(probe->heap, PROBE_MOST_LIVE, &probe->setup->random, &dropped);
+    heap_thin(probe->heap, MOST_LIVE_SAMPLES, &probe->group->random, &dropped);
     if (dropped.count) {
-        probe->setup->kind->forget(probe, &dropped);
+        probe->ops->forget(probe, &dropped);
         log_debug("thinned the live samples by %zu", dropped.count);
     }
     map_clear(&dropped);
 }
 
+static uint64_t retry_when_due(struct probe *probe)
+{
+    if (clock_now() >= probe->retry_at) {
+        probe->retry_at = NEVER;
+        tracee_hold(probe->tracee);
+    }
+    return probe->retry_at;
+}
+
 uint64_t probe_poll(struct probe *probe)
 {
-    if (!probe->heap)
+    if (probe->state == PROBE_PENDING)
+        return retry_when_due(probe);
+    if (probe->state != PROBE_RECORDING)
         return NEVER;
-    if (!probe->prepared) {
-        if (clock_now() >= probe->retry_at) {
-            probe->retry_at = NEVER;
-            tracee_hold(probe->tracee);
-        }
-        return probe->retry_at;
-    }
-    bool busy = probe->setup->kind->poll(probe, tracee_live_tid(probe->tracee));
-    if (probe->setup->rate == RATE_AUTO)
-        thin(probe);
-    uint64_t due = rate_control_tick(&probe->pace, clock_now(), heap_rates(probe->heap));
+    bool busy = probe->ops->poll(probe, tracee_live_tid(probe->tracee));
+    if (probe->group->settings.rate == RATE_AUTO)
+        thin_live_samples(probe);
+    uint64_t due = rate_control_tick(&probe->rate_control, clock_now(), heap_rates(probe->heap));
     return busy ? 0 : due;
+}
+
+void probe_abandon(struct probe *probe)
+{
+    if (probe->state == PROBE_RECORDING && !tracer_is_rescuing(tracee_tracer(probe->tracee)))
+        probe_poll(probe);
+    probe->state = PROBE_ABANDONED;
+    probe->heap = NULL;
+}
+
+bool probe_on_signal(struct probe *probe, const struct thread *thread, const siginfo_t *signal)
+{
+    return probe->ops->on_signal(probe, thread, signal);
+}
+
+void probe_on_thread_exit(struct probe *probe, const struct thread *thread)
+{
+    probe->ops->on_thread_exit(probe, thread);
 }

@@ -16,9 +16,10 @@ static struct range free_slack(const struct module *module, const struct patch_l
         return (struct range){0};
 
     struct range slack = {used, align_up(used, CPU_PAGE_SIZE)};
-    VEC_EACH (patch, &log->patches) {
-        if (range_has(slack, patch->address))
-            slack.start = patch->address + patch->size;
+    for (size_t i = 0; i < patch_log_count(log); i++) {
+        struct range patch = patch_log_range(log, i);
+        if (range_has(slack, patch.start))
+            slack.start = patch.end;
     }
     return slack;
 }
@@ -38,10 +39,10 @@ int slack_offer(const struct probe *probe, const struct module *first,
 {
     int result = -ENOSPC;
     for (int rank = 0; rank <= 2; rank++) {
-        VEC_EACH (module, &probe->loaded.modules) {
+        VEC_EACH (module, address_space_modules(probe->space)) {
             if (preference(*module, first) != rank)
                 continue;
-            struct range slack = free_slack(*module, &probe->patches);
+            struct range slack = free_slack(*module, probe->patches);
             if (slack.start < slack.end)
                 result = try(context, slack);
             if (result != -ENOSPC && result != -ERANGE)

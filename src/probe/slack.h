@@ -2,7 +2,7 @@
  * code of ours that needs no mapping. */
 #pragma once
 
-#include "probe/probe.h"
+#include "probe/internal.h"
 
 /* Offers the free slack of each module that may be used, until `try` returns 0: `first` if that is
  * not NULL, then those that are never unloaded. Returns the last result, or -ENOSPC. */

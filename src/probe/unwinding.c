@@ -1,20 +1,22 @@
 /* The stacks of a probe's process, without the traces of our own code. */
-#include "arch/registers.h"
 #include "base/clock.h"
-#include "probe/probe.h"
+#include "probe/internal.h"
+
+#define RESCAN_PAUSE (250 * MILLISECOND)
 
 static bool is_ours(const struct probe *probe, struct frame frame)
 {
-    return frame.module && frame.module == probe->loaded.gate;
+    return frame.module && frame.module == address_space_injected(probe->space);
 }
 
+/* Whether the gate or another hooked function is on the stack, before any signal frame. */
 static bool is_nested(const struct probe *probe, const struct stack *stack)
 {
     for (size_t i = 0; i < stack->uninterrupted; i++) {
         if (is_ours(probe, stack->frames[i]))
             return true;
     }
-    VEC_EACH (hook, &probe->hooks) {
+    VEC_EACH (hook, hook_table_list(probe->hooks)) {
         if (hook->state != HOOK_ARMED || !call_spec_allocates(&hook->spec))
             continue;
         for (size_t i = 0; i < stack->uninterrupted; i++) {
@@ -36,23 +38,24 @@ static void drop_our_frames(const struct probe *probe, struct stack *stack)
     stack->depth = kept;
 }
 
-static void walk(struct probe *probe, const struct capture *capture)
+static void walk(struct probe *probe, const struct unwind_request *request)
 {
     if (!probe->unwinder)
-        probe->unwinder = unwinder_create(&probe->loaded, probe_original_pc, probe);
-    unwinder_walk(probe->unwinder, capture, &probe->stack);
+        probe->unwinder =
+            unwinder_create(probe->space, hooks_original_pc, hook_table_list(probe->hooks));
+    unwinder_walk(probe->unwinder, request, &probe->stack);
 }
 
-const struct stack *probe_unwind(struct probe *probe, const struct capture *capture)
+const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind_request *request)
 {
     struct stack *stack = &probe->stack;
-    walk(probe, capture);
+    walk(probe, request);
 
-    /* Code can be mapped without the loader. */
-    if (stack->left_known_code && clock_now() >= probe->next_look) {
-        probe_on_loader(probe);
-        probe->next_look = clock_now() + 250 * MILLISECOND;
-        walk(probe, capture);
+    /* A program can map code without the dynamic loader, whose hook then does not tell us. */
+    if (stack->left_known_code && clock_now() >= probe->next_rescan) {
+        probe_rescan(probe);
+        probe->next_rescan = clock_now() + RESCAN_PAUSE;
+        walk(probe, request);
     }
     if (is_nested(probe, stack))
         return NULL;
@@ -60,30 +63,11 @@ const struct stack *probe_unwind(struct probe *probe, const struct capture *capt
     return stack;
 }
 
-static bool is_code(struct tracee *tracee, pid_t tid, uint64_t address)
-{
-    struct maps *maps = &tracee->maps;
-    const struct mapping *mapping = maps_read(tid, maps) == 0 ? maps_find(maps, address) : NULL;
-    return mapping && mapping->executable;
-}
-
 const struct stack *probe_unwind_stopped(struct probe *probe, pid_t tid)
 {
-    struct stack *stack = &probe->stack;
-    struct registers registers;
-    stack->depth = 0;
-    stack->truncated = true;
-    if (registers_read(tid, &registers) < 0)
-        return stack;
-    struct frame_registers frame = registers_for_unwinding(&registers);
-    struct capture capture = {&frame, .tid = tid, .at_instruction = true};
-
-    /* After a call through a bad pointer, the stack is as at a function's entry. */
-    if (!is_code(probe->tracee, tid, registers_pc(&registers)))
-        capture.at_instruction = registers_return(tid, &registers, &frame.value[CPU_FRAME_PC],
-                                                  &frame.value[CPU_FRAME_SP]) < 0;
-    walk(probe, &capture);
-    stack->uninterrupted = 0;
-    drop_our_frames(probe, stack);
-    return stack;
+    address_space_read_mappings(probe->space, tid);
+    walk(probe, &(struct unwind_request){UNWIND_STOPPED, .tid = tid});
+    probe->stack.uninterrupted = 0; /* the stop may have interrupted the gate, as a signal does */
+    drop_our_frames(probe, &probe->stack);
+    return &probe->stack;
 }

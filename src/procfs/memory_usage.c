@@ -30,13 +30,13 @@ static int64_t resident_bytes(pid_t tid, struct range range)
     return bytes;
 }
 
-struct footprint footprint_read(pid_t tid, struct range ours)
+struct memory_usage memory_usage_read(pid_t tid, struct range ours)
 {
     struct status status = status_read(tid);
     if (!status.has_memory)
-        return (struct footprint){0};
+        return (struct memory_usage){0};
     int64_t shared = (int64_t)status.rss_shared - resident_bytes(tid, ours);
-    return (struct footprint){
+    return (struct memory_usage){
         .known = true,
         .anonymous = (int64_t)status.rss_anonymous,
         .file = (int64_t)status.rss_file,
@@ -47,7 +47,7 @@ struct footprint footprint_read(pid_t tid, struct range ours)
     };
 }
 
-struct resident footprint_resident(pid_t tid)
+struct rss memory_usage_rss(pid_t tid)
 {
     char *text = procfs_read(NULL, "/proc/%d/statm", tid);
     const char *rest = text;
@@ -56,6 +56,5 @@ struct resident footprint_resident(pid_t tid)
     for (size_t i = 0; i < COUNT_OF(pages); i++)
         number_take(&rest, 10, &pages[i]);
     free(text);
-    return (struct resident){pages[1] * page_size,
-                             (pages[1] - min_u64(pages[2], pages[1])) * page_size};
+    return (struct rss){pages[1] * page_size, (pages[1] - min_u64(pages[2], pages[1])) * page_size};
 }

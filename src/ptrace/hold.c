@@ -47,7 +47,6 @@ static void unpause(struct thread *thread)
 
 static void unpause_all(struct tracee *tracee)
 {
-    tracee->maps_current = false;
     VEC_EACH (thread, &tracee->threads) {
         if ((*thread)->state == THREAD_HELD)
             unpause(*thread);
@@ -119,6 +118,12 @@ void tracee_hold(struct tracee *tracee)
         return;
     tracee->patience = FIRST_PATIENCE;
     interrupt_all(tracee);
+}
+
+void tracer_hold_all(struct tracer *tracer)
+{
+    VEC_EACH (tracee, &tracer->tracees)
+        tracee_hold(*tracee);
 }
 
 bool tracee_check_hold(struct tracee *tracee, uint64_t now)

@@ -12,6 +12,43 @@
 
 #define LONGEST_CALL (5 * SECOND)
 
+struct injection {
+    struct tracee *tracee; /* NULL unless it is under way */
+    pid_t tid;
+    struct patch_log *log;
+    size_t patches_before;
+    uint64_t stub;
+    struct registers saved_registers;
+    uint64_t signal_mask;
+    int fd;    /* the descriptor that we opened in the process, or -1 */
+    int error; /* why we have lost control of the thread, or 0 */
+};
+
+struct injection *injection_create(void)
+{
+    return xzalloc(1, sizeof(struct injection));
+}
+
+void injection_destroy(struct injection *injection)
+{
+    free(injection);
+}
+
+bool injection_is_under_way(const struct injection *injection)
+{
+    return injection->tracee != NULL;
+}
+
+pid_t injection_tid(const struct injection *injection)
+{
+    return injection->tid;
+}
+
+int injection_fd(const struct injection *injection)
+{
+    return injection->fd;
+}
+
 /* The main thread if it lives, and never that of a child, whose descriptors are its own. */
 static struct thread *choose_thread(const struct tracee *tracee)
 {
@@ -55,7 +92,7 @@ int inject_begin(struct injection *injection, struct tracee *tracee, struct patc
                  uint64_t stub, const char *name, struct failure *why)
 {
     pid_t tid = choose_thread(tracee)->tid;
-    *injection = (struct injection){NULL, tid, log, log->patches.count, stub, .fd = -1};
+    *injection = (struct injection){NULL, tid, log, patch_log_count(log), stub, .fd = -1};
     if (registers_read(tid, &injection->saved_registers) < 0 ||
         ptrace(PTRACE_GETSIGMASK, tid, sizeof injection->signal_mask, &injection->signal_mask) < 0)
         return fail_errno(why, "cannot read the state of thread %d", tid);
@@ -166,7 +203,7 @@ int inject_end(struct injection *injection, struct failure *why)
         return patch_undo(injection->log, tracee, injection->patches_before, why);
 
     /* The thread may yet need the stub, to find its own way home. */
-    injection->log->patches.count = injection->patches_before;
+    patch_log_truncate(injection->log, injection->patches_before);
     if (thread)
         thread_set_state(thread, THREAD_RUNNING);
     return fail(why, -result, "thread %d did not finish a system call of ours: %s", injection->tid,

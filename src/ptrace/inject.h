@@ -1,31 +1,34 @@
-/* System calls made by a thread of a held tracee. Our death at any point leaves the thread on its
- * way home. */
+/* Remote system calls: a thread of a held tracee makes them for us, through a stub that we patch
+ * in. If we die at any point, the stub restores the thread's registers and signal mask by itself.
+ */
 #pragma once
 
 #include "arch/stub.h"
 #include "ptrace/patch.h"
 
-struct injection {
-    struct tracee *tracee; /* NULL unless it is under way */
-    pid_t tid;
-    struct patch_log *log;
-    size_t patches_before;
-    uint64_t stub; /* starts with the name */
-    struct registers saved_registers;
-    uint64_t signal_mask;
-    int fd;    /* the descriptor that we opened in the process, or -1 */
-    int error; /* why the thread is no longer in our hands */
-};
+/* It can be used for one series of calls after another. */
+struct injection;
 
-/* Borrows a thread. `stub` is STUB_SIZE bytes of executable memory that nothing uses. After success
- * call inject_end(). */
+struct injection *injection_create(void);
+void injection_destroy(struct injection *injection);
+
+/* Picks a thread, and saves its state. `stub` is STUB_SIZE bytes of executable memory that nothing
+ * uses; `name` is put at its start. After success, call inject_end(). */
 MUST_CHECK int inject_begin(struct injection *injection, struct tracee *tracee,
                             struct patch_log *log, uint64_t stub, const char *name,
                             struct failure *why);
 
-/* Returns the call's result, or -errno. With `opens`, that is kept in `fd`. */
+/* Returns the call's result, or -errno. With `call.opens`, the result is a descriptor, which
+ * inject_end() closes. */
 long inject_call(struct injection *injection, struct stub_call call);
 
-/* Closes `fd`, and puts the thread and the stub's memory back as they were. It may be
- * called again after a crash at any point, once the tracee is held. */
+/* Puts the thread and the stub's memory back as they were. It may be called again after a crash at
+ * any point, once the tracee is held. */
 MUST_CHECK int inject_end(struct injection *injection, struct failure *why);
+
+/* True between inject_begin() and inject_end(). */
+bool injection_is_under_way(const struct injection *injection);
+
+/* The thread that was last picked, and the descriptor that it opened, or -1. */
+pid_t injection_tid(const struct injection *injection);
+int injection_fd(const struct injection *injection);

@@ -1,9 +1,62 @@
-/* What the files that implement tracer.h share. */
+/* The structs behind tracer.h, for this folder alone. */
 #pragma once
 
+#include "base/map.h"
+#include "base/vec.h"
+#include "ptrace/restart.h"
 #include "ptrace/tracer.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
+
+enum thread_state {
+    THREAD_RUNNING, /* or in a stop that we have yet to answer */
+    THREAD_HELD,
+    THREAD_IN_VFORK, /* runs no code until its child lets it */
+    THREAD_EXITING,
+    THREAD_STATES,
+};
+
+struct thread {
+    pid_t tid, pid;
+    struct tracee *tracee; /* NULL until its parent reports its birth */
+    enum thread_state state;
+    bool group_stopped;
+    bool slow;         /* a hold is waiting for it */
+    bool newborn;      /* it was born to a traced thread, and has not run yet */
+    uint64_t first_sp; /* of such a thread; else 0 */
+    struct thread_signals signals;
+    struct restart restart;
+};
+
+enum tracee_mode {
+    TRACEE_RUNS,
+    TRACEE_HOLDING,
+    TRACEE_WAITS, /* a hold that lets the others run until a slow thread has stopped */
+    TRACEE_HELD,  /* STOP_HELD was reported */
+    TRACEE_DETACHING,
+};
+
+struct tracee {
+    struct tracer *tracer;
+    pid_t pid;
+    VEC(struct thread *) threads;
+    size_t in_state[THREAD_STATES];
+    enum tracee_mode mode;
+    bool all_seized;
+    uint64_t last_progress, patience;
+};
+
+struct tracer {
+    struct map threads; /* by tid */
+    VEC(struct tracee *) tracees;
+    bool every_syscall;    /* stop at all of them: slow, but no EINTR can pass unseen */
+    bool rescuing;         /* we have crashed, so avoid the allocator */
+    uint64_t next_timeout; /* no restarted call is due before this */
+    size_t turn, unfair_stops;
+};
+
+/* A thread in that state, or NULL. */
+struct thread *tracee_thread(const struct tracee *tracee, enum thread_state state);
 
 struct tracee *tracee_create(struct tracer *tracer, pid_t pid);
 

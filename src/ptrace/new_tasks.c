@@ -6,6 +6,7 @@
 
 #include "arch/registers.h"
 #include "procfs/memory.h"
+#include "procfs/process.h"
 #include "ptrace/internal.h"
 
 /* The kind of event follows the exit signal, and says nothing of what is shared. */
@@ -39,7 +40,7 @@ struct tracee *new_task_adopt(struct thread *parent, pid_t tid)
     struct tracee *tracee = parent->tracee;
     struct thread *child = thread_find(tracee->tracer, tid);
     if (child && child->tracee)
-        return child->tracee == tracee || child->tracee->owner ? NULL : child->tracee;
+        return child->tracee == tracee ? NULL : child->tracee;
 
     uint64_t flags;
     if (!clone_flags(parent->tid, &flags) || !tracer_has(tid))

@@ -3,8 +3,8 @@
 
 #include "ptrace/tracer.h"
 
-/* The thread has made task `tid`. Returns the new tracee if that has its own memory and no owner
- * yet, else NULL. */
+/* The thread has made task `tid`. Returns the task's tracee if it has memory of its own, else
+ * NULL. */
 struct tracee *new_task_adopt(struct thread *parent, pid_t tid);
 
 /* The same for a thread that was killed before it could report the birth. */

@@ -1,20 +1,30 @@
-/* Changes to a process's code, and how to take them back. All zeros is an empty log. */
+/* Changes to a process's code, and how to take them back. */
 #pragma once
 
+#include "base/failure.h"
+#include "procfs/maps.h"
 #include "ptrace/tracer.h"
 
 #define PATCH_MAX_BYTES 192
 
-struct patch {
-    uint64_t address;
-    size_t size;
-    ino_t inode; /* of the mapping */
-    uint8_t original[PATCH_MAX_BYTES], ours[PATCH_MAX_BYTES];
-};
+struct patch_log;
 
-struct patch_log {
-    VEC(struct patch) patches;
-};
+/* `maps` must outlive the log. Its owner keeps it up to date, or else empty, whenever the log is
+ * used: the log compares it with the mappings that the patches were made in. */
+struct patch_log *patch_log_create(const struct maps *maps);
+
+/* For a forked child, which has the same patches, in mappings of its own. */
+struct patch_log *patch_log_copy(const struct patch_log *log, const struct maps *maps);
+
+void patch_log_destroy(struct patch_log *log);
+
+size_t patch_log_count(const struct patch_log *log);
+
+/* The addresses that a patch covers. The oldest has index 0. */
+struct range patch_log_range(const struct patch_log *log, size_t index);
+
+/* Forgets the newest patches until `keep` are left. They stay in the process for good. */
+void patch_log_truncate(struct patch_log *log, size_t keep);
 
 /* Overwrites code in a held tracee. The old bytes are recorded first, so undoing is correct even
  * if the write was partial. */
@@ -27,9 +37,6 @@ MUST_CHECK int patch_undo(struct patch_log *log, struct tracee *tracee, size_t k
                           struct failure *why);
 
 /* Drops the patches in a range that has changed, unless their code is still there. */
-void patch_forget(struct patch_log *log, struct range changed, const struct maps *maps);
+void patch_forget(struct patch_log *log, struct range changed);
 
 bool patch_exists(const struct patch_log *log, uint64_t address);
-
-/* For a forked child, which has the same patches. */
-struct patch_log patch_copy_log(const struct patch_log *log);

@@ -5,6 +5,7 @@
 #include "arch/registers.h"
 #include "base/log.h"
 #include "procfs/memory.h"
+#include "ptrace/internal.h"
 
 /* Signal frames are found by their shape, which needs no unwind information. The search ends with
  * the stack's mapping, or here for a stack in the middle of a heap. */
@@ -63,9 +64,9 @@ static void visit_thread(const struct search *search, const struct maps *maps)
     }
 }
 
-void resume_points_visit(struct tracee *tracee, resume_point_visitor *visit, void *context)
+void resume_points_visit(const struct tracee *tracee, const struct maps *maps,
+                         resume_point_visitor *visit, void *context)
 {
-    const struct maps *maps = tracee_maps(tracee);
     VEC_EACH (thread, &tracee->threads) {
         if ((*thread)->state == THREAD_HELD)
             visit_thread(&(struct search){(*thread)->tid, visit, context}, maps);
@@ -80,8 +81,8 @@ static uint64_t empty_if_within(void *context, uint64_t pc)
     return pc;
 }
 
-bool resume_points_within(struct tracee *tracee, struct range code)
+bool resume_points_within(const struct tracee *tracee, const struct maps *maps, struct range code)
 {
-    resume_points_visit(tracee, empty_if_within, &code);
+    resume_points_visit(tracee, maps, empty_if_within, &code);
     return code.end == 0;
 }

@@ -2,12 +2,14 @@
  * signal frame on its stacks. */
 #pragma once
 
+#include "procfs/maps.h"
 #include "ptrace/tracer.h"
 
 /* Returns where to go on instead, or `pc` itself. */
 typedef uint64_t resume_point_visitor(void *context, uint64_t pc);
 
-void resume_points_visit(struct tracee *tracee, resume_point_visitor *visit, void *context);
+void resume_points_visit(const struct tracee *tracee, const struct maps *maps,
+                         resume_point_visitor *visit, void *context);
 
 /* Whether any of them is in the range. */
-bool resume_points_within(struct tracee *tracee, struct range code);
+bool resume_points_within(const struct tracee *tracee, const struct maps *maps, struct range code);

@@ -2,6 +2,7 @@
  * of ours, so that a filter kills that and not the target. */
 #pragma once
 
+#include "base/failure.h"
 #include "ptrace/tracer.h"
 
 /* Makes the calls, setting `*doing` to the name of each before it does. True if all worked. */

@@ -98,13 +98,13 @@ static bool on_exit_stop(struct thread *thread, struct stop *stop)
 
 static void remember_signal(struct thread *thread, const siginfo_t *signal)
 {
-    int number = thread->last_signal = signal->si_signo;
-    thread->last_was_fault =
+    int number = thread->signals.last = signal->si_signo;
+    thread->signals.last_was_fault =
         signal->si_code > 0 && signal->si_code != SI_KERNEL &&
         (number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE);
-    if (thread->last_was_fault) {
-        thread->last_fault = number;
-        thread->fault_address = (uint64_t)signal->si_addr;
+    if (thread->signals.last_was_fault) {
+        thread->signals.last_fault = number;
+        thread->signals.fault_address = (uint64_t)signal->si_addr;
     }
 }
 

@@ -27,6 +27,21 @@ void tracer_destroy(struct tracer *tracer)
     free(tracer);
 }
 
+size_t tracer_tracee_count(const struct tracer *tracer)
+{
+    return tracer->tracees.count;
+}
+
+struct tracee *tracer_tracee_at(const struct tracer *tracer, size_t index)
+{
+    return tracer->tracees.items[index];
+}
+
+bool tracer_is_rescuing(const struct tracer *tracer)
+{
+    return tracer->rescuing;
+}
+
 struct tracee *tracee_create(struct tracer *tracer, pid_t pid)
 {
     struct tracee *tracee = xzalloc(1, sizeof *tracee);
@@ -42,7 +57,6 @@ void tracee_destroy(struct tracee *tracee)
         thread_destroy(tracer, tracee->threads.items[i]);
     VEC_REMOVE(&tracer->tracees, tracee);
     VEC_FREE(&tracee->threads);
-    maps_release(&tracee->maps);
     free(tracee);
 }
 
@@ -64,14 +78,49 @@ pid_t tracee_live_tid(const struct tracee *tracee)
     return 0;
 }
 
-const struct maps *tracee_maps(struct tracee *tracee)
+pid_t tracee_pid(const struct tracee *tracee)
 {
-    if (tracee->maps_current || tracee->tracer->rescuing)
-        return &tracee->maps;
-    if (maps_read(tracee_live_tid(tracee), &tracee->maps) < 0)
-        maps_release(&tracee->maps);
-    tracee->maps_current = tracee->mode == TRACEE_HELD;
-    return &tracee->maps;
+    return tracee->pid;
+}
+
+const struct tracer *tracee_tracer(const struct tracee *tracee)
+{
+    return tracee->tracer;
+}
+
+size_t tracee_thread_count(const struct tracee *tracee)
+{
+    return tracee->threads.count;
+}
+
+const struct thread *tracee_thread_at(const struct tracee *tracee, size_t index)
+{
+    return tracee->threads.items[index];
+}
+
+bool tracee_is_running(const struct tracee *tracee)
+{
+    return tracee->mode == TRACEE_RUNS;
+}
+
+pid_t thread_tid(const struct thread *thread)
+{
+    return thread->tid;
+}
+
+pid_t thread_pid(const struct thread *thread)
+{
+    return thread->pid;
+}
+
+uint64_t thread_first_sp(const struct thread *thread)
+{
+    return thread->first_sp;
+}
+
+struct thread_signals thread_signals(const struct thread *thread)
+{
+    return thread->signals;
 }
 
 struct thread *thread_find(const struct tracer *tracer, pid_t tid)

@@ -7,75 +7,26 @@
 
 #include <signal.h>
 
-#include "base/failure.h"
-#include "base/map.h"
-#include "procfs/maps.h"
-#include "procfs/process.h"
-#include "ptrace/restart.h"
+#include <sys/types.h>
 
-enum thread_state {
-    THREAD_RUNNING, /* or in a stop that we have yet to answer */
-    THREAD_HELD,
-    THREAD_IN_VFORK, /* runs no code until its child lets it */
-    THREAD_EXITING,
-    THREAD_STATES,
-};
+#include "base/common.h"
 
-struct thread {
-    pid_t tid, pid;
-    struct tracee *tracee; /* NULL until its parent reports its birth */
-    enum thread_state state;
-    bool group_stopped;
-    bool slow;                   /* a hold is waiting for it */
-    bool newborn;                /* it was born to a traced thread, and has not run yet */
-    uint64_t first_sp;           /* of such a thread; else 0 */
-    int last_signal, last_fault; /* that it got, and that it caused at `fault_address` */
-    bool last_was_fault;
-    uint64_t fault_address;
-    struct restart restart;
-};
-
-enum tracee_mode {
-    TRACEE_RUNS,
-    TRACEE_HOLDING,
-    TRACEE_WAITS, /* a hold that lets the others run until a slow thread has stopped */
-    TRACEE_HELD,  /* STOP_HELD was reported */
-    TRACEE_DETACHING,
-};
-
-/* One address space: a process, and any children that share its memory. */
-struct tracee {
-    struct tracer *tracer;
-    pid_t pid;
-    void *owner; /* the caller's own */
-    VEC(struct thread *) threads;
-    size_t in_state[THREAD_STATES];
-    enum tracee_mode mode;
-    bool all_seized;
-    uint64_t last_progress, patience;
-    struct maps maps;
-    bool maps_current;
-};
-
-struct tracer {
-    struct map threads; /* by tid */
-    VEC(struct tracee *) tracees;
-    bool every_syscall;    /* stop at all of them: slow, but no EINTR can pass unseen */
-    bool rescuing;         /* we have crashed, so avoid the allocator */
-    uint64_t next_timeout; /* no restarted call is due before this */
-    size_t turn, unfair_stops;
-};
+/* The tracer holds all that we trace. A tracee is one address space: a process, and any children
+ * that share its memory. */
+struct tracer;
+struct tracee;
+struct thread;
 
 enum stop_kind {
     STOP_ANSWERED,    /* it needed no decision */
     STOP_SIGNAL,      /* `thread` is about to get `signal`; resume it */
     STOP_THREAD_EXIT, /* `thread` is about to end with `status`, and its memory is there; resume it
                        */
-    STOP_FORK,        /* `thread` made `child`, which is being held; resume it */
-    STOP_EXEC,        /* a process left `tracee` for `child`, which is being held */
-    STOP_HELD,        /* no thread of `tracee` runs; release or detach it */
-    STOP_GONE,        /* `tracee` has no threads left; call tracee_destroy() */
-    STOP_END,         /* process `pid`, traced or our own child, ended with wait status `status` */
+    STOP_FORK, /* `thread` made `child`, which is being held; resume it. It may be reported twice */
+    STOP_EXEC, /* a process left `tracee` for `child`, which is being held */
+    STOP_HELD, /* no thread of `tracee` runs; release or detach it */
+    STOP_GONE, /* `tracee` has no threads left; call tracee_destroy() */
+    STOP_END,  /* process `pid`, traced or our own child, ended with wait status `status` */
 };
 
 struct stop {
@@ -87,12 +38,16 @@ struct stop {
     int status;
 };
 
+/* With `every_syscall`, threads stop at all system calls: slow, but no EINTR can pass unseen. */
 struct tracer *tracer_create(bool every_syscall);
 void tracer_destroy(struct tracer *tracer);
 
 /* Traces every thread of a process, and stops none. Returns 0 or the -errno of PTRACE_SEIZE, after
  * which any tracee that it made must still be held and detached. */
 MUST_CHECK int tracer_seize(struct tracer *tracer, pid_t pid, struct tracee **tracee);
+
+size_t tracer_tracee_count(const struct tracer *tracer);
+struct tracee *tracer_tracee_at(const struct tracer *tracer, size_t index);
 
 /* Whether we trace that thread, though it may not have reported yet. */
 bool tracer_has(pid_t tid);
@@ -104,11 +59,15 @@ uint64_t tracer_deadline(const struct tracer *tracer);
 /* After a crash of ours at any point: finds out again which threads are stopped. */
 void tracer_rescue(struct tracer *tracer);
 
+/* True from then on. Our heap may be corrupt, so callers should avoid the allocator. */
+bool tracer_is_rescuing(const struct tracer *tracer);
+
 /* Answers a stop, passing on `signal` unless it is 0. */
 void thread_resume(struct thread *thread, int signal);
 
 /* Starts to stop every thread. STOP_HELD follows. */
 void tracee_hold(struct tracee *tracee);
+void tracer_hold_all(struct tracer *tracer);
 void tracee_release(struct tracee *tracee);
 
 /* Lets a held tracee go for good. STOP_GONE follows. */
@@ -116,11 +75,31 @@ void tracee_detach(struct tracee *tracee);
 
 void tracee_destroy(struct tracee *tracee);
 
-/* A thread in that state, or NULL. */
-struct thread *tracee_thread(const struct tracee *tracee, enum thread_state state);
+pid_t tracee_pid(const struct tracee *tracee);
+const struct tracer *tracee_tracer(const struct tracee *tracee);
+
+size_t tracee_thread_count(const struct tracee *tracee);
+const struct thread *tracee_thread_at(const struct tracee *tracee, size_t index);
+
+/* False from the start of a hold until its release, and while it is being detached. */
+bool tracee_is_running(const struct tracee *tracee);
 
 /* A thread through which memory and /proc can be read, or 0. */
 pid_t tracee_live_tid(const struct tracee *tracee);
 
-/* The mappings now, read at most once in a hold. Empty if they cannot be read. */
-const struct maps *tracee_maps(struct tracee *tracee);
+pid_t thread_tid(const struct thread *thread);
+
+/* The process that the thread belongs to. */
+pid_t thread_pid(const struct thread *thread);
+
+/* The stack pointer that the thread was created with; 0 if it is older than the attach. */
+uint64_t thread_first_sp(const struct thread *thread);
+
+struct thread_signals {
+    int last;       /* the last signal that the thread got, or 0 */
+    int last_fault; /* the last one that it caused itself, at `fault_address`; or 0 */
+    bool last_was_fault;
+    uint64_t fault_address;
+};
+
+struct thread_signals thread_signals(const struct thread *thread);

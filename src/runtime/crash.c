@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/signal_name.h"
-#include "base/wake.h"
+#include "base/wakeup.h"
 
 #define RESCUE_SECONDS 20
 
@@ -15,7 +15,8 @@ static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP,
 static struct {
     void (*rescue)(void *context);
     void *context;
-    atomic_int asked; /* the signal that crash_if_asked() will die of */
+    int wakeup;
+    atomic_int deferred; /* the signal that crash_if_deferred() will die of */
     _Alignas(16) char stack[512 * 1024];
 } guard;
 
@@ -27,11 +28,23 @@ static void unblock(int number)
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
+static void set_action(const struct sigaction *action)
+{
+    for (size_t i = 0; i < COUNT_OF(CRASHES); i++)
+        sigaction(CRASHES[i], action, NULL);
+}
+
+void crash_unguard(void)
+{
+    guard.rescue = NULL;
+    set_action(&(struct sigaction){.sa_handler = SIG_DFL});
+}
+
 static void die(int number)
 {
     void (*rescue)(void *context) = guard.rescue;
     void *context = guard.context;
-    crash_guard(NULL, NULL);
+    crash_unguard();
     if (rescue) {
         /* A rescue that hangs would keep the target stopped. */
         signal(SIGALRM, SIG_DFL);
@@ -53,31 +66,27 @@ static void on_crash(int number, siginfo_t *info, void *context)
         die(number);
         return;
     }
-    guard.asked = number;
-    wake_main_loop();
+    guard.deferred = number;
+    wakeup_send(guard.wakeup);
     if (sent)
         return;
     for (;;)
         pause();
 }
 
-void crash_guard(void (*rescue)(void *context), void *context)
+void crash_guard(void (*rescue)(void *context), void *context, int wakeup)
 {
     guard.rescue = rescue;
     guard.context = context;
-    struct sigaction action = {.sa_handler = SIG_DFL};
-    if (rescue) {
-        sigaltstack(&(stack_t){.ss_sp = guard.stack, .ss_size = sizeof guard.stack}, NULL);
-        action.sa_sigaction = on_crash;
-        action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
-    }
-    for (size_t i = 0; i < COUNT_OF(CRASHES); i++)
-        sigaction(CRASHES[i], &action, NULL);
+    guard.wakeup = wakeup;
+    sigaltstack(&(stack_t){.ss_sp = guard.stack, .ss_size = sizeof guard.stack}, NULL);
+    set_action(&(struct sigaction){.sa_sigaction = on_crash,
+                                   .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART});
 }
 
-void crash_if_asked(void)
+void crash_if_deferred(void)
 {
-    int number = atomic_exchange(&guard.asked, 0);
+    int number = atomic_exchange(&guard.deferred, 0);
     if (number)
         die(number);
 }

@@ -1,15 +1,18 @@
-/* Lets go of the target when the tracer crashes. */
+/* The handler for our own crashes, which lets go of the target before we die. */
 #pragma once
 
 #include <signal.h>
 
-/* On a crash, `rescue` runs on this thread, which must be the one that traces, and we then die of
- * the same signal. NULL turns that off. */
-void crash_guard(void (*rescue)(void *context), void *context);
+/* On a crash, `rescue` runs on the calling thread, which must be the tracing thread, and we then
+ * die of the same signal. `wakeup` wakes that thread: see base/wakeup.h. */
+void crash_guard(void (*rescue)(void *context), void *context, int wakeup);
 
-/* A fatal signal that another process sent can wait until our state is whole. Call this wherever
- * it is: it does not return if there was one. */
-void crash_if_asked(void);
+/* Gives the signals of a crash their default action again. */
+void crash_unguard(void);
+
+/* A crash of another thread, or a fatal signal sent by another process, is deferred until the
+ * tracing thread calls this, at a point where its state is consistent. It then does not return. */
+void crash_if_deferred(void);
 
 /* Takes the signals of a crash out of a set. */
 void crash_remove_signals(sigset_t *set);

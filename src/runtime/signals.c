@@ -1,10 +1,18 @@
 #include "runtime/signals.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "runtime/crash.h"
+
+struct signals {
+    int fd;
+    sigset_t inherited_mask;
+    bool children_were_ignored;
+};
 
 static bool is_ignored(int signal)
 {
@@ -12,8 +20,9 @@ static bool is_ignored(int signal)
     return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-int signals_open(struct signals *signals, struct failure *why)
+int signals_open(struct signals **opened, struct failure *why)
 {
+    struct signals *signals = *opened = xzalloc(1, sizeof *signals);
     sigset_t set;
     sigfillset(&set);
     crash_remove_signals(&set);
@@ -26,9 +35,21 @@ int signals_open(struct signals *signals, struct failure *why)
     /* While SIGCHLD is ignored, the kernel reports no stops and keeps no exit status. */
     signals->children_were_ignored = is_ignored(SIGCHLD);
     signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &set, &signals->inherited_mask);
+    pthread_sigmask(SIG_BLOCK, &set, &signals->inherited_mask);
     signals->fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
     return signals->fd < 0 ? fail_errno(why, "cannot wait for signals") : 0;
+}
+
+void signals_destroy(struct signals *signals)
+{
+    if (signals && signals->fd >= 0)
+        close(signals->fd);
+    free(signals);
+}
+
+int signals_fd(const struct signals *signals)
+{
+    return signals->fd;
 }
 
 bool signals_next(const struct signals *signals, struct signalfd_siginfo *signal)
@@ -40,7 +61,7 @@ void signals_restore(const struct signals *signals)
 {
     if (signals->children_were_ignored)
         signal(SIGCHLD, SIG_IGN);
-    sigprocmask(SIG_SETMASK, &signals->inherited_mask, NULL);
+    pthread_sigmask(SIG_SETMASK, &signals->inherited_mask, NULL);
 }
 
 static _Atomic uint64_t echoes_end;
@@ -63,6 +84,6 @@ void signals_allow_quitting(bool on)
         sigaddset(&set, quitting[i]);
         sigaction(quitting[i], &(struct sigaction){.sa_handler = quit, .sa_flags = SA_RESTART},
                   NULL);
-        sigprocmask(on ? SIG_UNBLOCK : SIG_BLOCK, &set, NULL);
+        pthread_sigmask(on ? SIG_UNBLOCK : SIG_BLOCK, &set, NULL);
     }
 }

@@ -7,20 +7,21 @@
 
 #include "base/failure.h"
 
-/* What we were started with, which a command that we run must get too. */
-struct signals {
-    int fd;
-    sigset_t inherited_mask;
-    bool children_were_ignored;
-};
+struct signals;
 
-/* Turns SIGCHLD and every signal that would end or stop us into input on `fd`. */
-MUST_CHECK int signals_open(struct signals *signals, struct failure *why);
+/* Turns SIGCHLD and every signal that would end or stop us into input on signals_fd(). Call
+ * signals_destroy() even on failure. */
+MUST_CHECK int signals_open(struct signals **signals, struct failure *why);
 
-/* Does not block. */
+/* The signals stay blocked. `signals` may be NULL. */
+void signals_destroy(struct signals *signals);
+
+int signals_fd(const struct signals *signals);
+
+/* Takes the next pending signal, if there is one. Does not block. */
 bool signals_next(const struct signals *signals, struct signalfd_siginfo *signal);
 
-/* In a forked child. */
+/* Gives a forked child the signal mask and the action for SIGCHLD that we were started with. */
 void signals_restore(const struct signals *signals);
 
 /* While on, a further SIGINT or SIGTERM ends us, unless it follows so closely that it is an echo of

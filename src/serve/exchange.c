@@ -1,11 +1,16 @@
 #include "serve/exchange.h"
 
-#include "base/wake.h"
+#include "base/wakeup.h"
+
+struct exchange exchange_create(int wakeup)
+{
+    return (struct exchange){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .wakeup = wakeup};
+}
 
 struct recording *exchange_ask(struct exchange *exchange)
 {
     exchange->wanted = true;
-    wake_main_loop();
+    wakeup_send(exchange->wakeup);
     pthread_mutex_lock(&exchange->lock);
     while (!exchange->recording && !exchange->closed)
         pthread_cond_wait(&exchange->changed, &exchange->lock);

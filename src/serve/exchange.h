@@ -1,4 +1,4 @@
-/* How the server's thread gets a run from the tracing loop, which never waits for it. */
+/* How the server's thread gets a recording from the tracing thread, which never waits for it. */
 #pragma once
 
 #include <pthread.h>
@@ -9,20 +9,19 @@
 struct exchange {
     pthread_mutex_t lock;
     pthread_cond_t changed;
+    int wakeup; /* of the tracing thread */
     atomic_bool wanted;
     bool closed;
     struct recording *recording;
 };
 
-#define EXCHANGE_INITIALIZER                                                                       \
-    {                                                                                              \
-        PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .closed = false                       \
-    }
+struct exchange exchange_create(int wakeup);
 
-/* Waits for a run that is captured after this call, for the caller to destroy. NULL once closed. */
+/* Waits for a recording that is made after this call, for the caller to destroy. NULL once the
+ * exchange is closed. */
 struct recording *exchange_ask(struct exchange *exchange);
 
-/* For the tracing loop, when `wanted` is set. */
+/* For the tracing thread, when `wanted` is set. */
 void exchange_give(struct exchange *exchange, struct recording *recording);
 
 void exchange_close(struct exchange *exchange);

@@ -69,13 +69,13 @@ static int set_up(struct server *server, struct reporter *reporter, int socket, 
     return 0;
 }
 
-int server_create(union endpoint endpoint, struct reporter *reporter, struct server **server,
-                  struct failure *why)
+int server_create(union endpoint endpoint, struct reporter *reporter, int wakeup,
+                  struct server **server, struct failure *why)
 {
     int socket = endpoint_listen(&endpoint, why);
     if (socket < 0)
         return socket;
-    *server = xcopy(&(struct server){.endpoint = endpoint, .exchange = EXCHANGE_INITIALIZER},
+    *server = xcopy(&(struct server){.endpoint = endpoint, .exchange = exchange_create(wakeup)},
                     sizeof **server);
     return set_up(*server, reporter, socket, why);
 }
@@ -102,9 +102,14 @@ void server_start(struct server *server)
                     address.text);
 }
 
-struct exchange *server_exchange(struct server *server)
+bool server_wants_recording(const struct server *server)
 {
-    return &server->exchange;
+    return server->exchange.wanted;
+}
+
+void server_give_recording(struct server *server, struct recording *recording)
+{
+    exchange_give(&server->exchange, recording);
 }
 
 void server_destroy(struct server *server)

@@ -1,5 +1,4 @@
-/* A copy of the run that never changes, for the threads that name and write it. */
-#include "session/parts.h"
+#include "session/capture.h"
 
 static void add_closing_warnings(const struct options *options, struct recording *recording)
 {
@@ -24,30 +23,35 @@ static void add_closing_warnings(const struct options *options, struct recording
                      "the run was shorter than --older-than, so nothing counts as in use");
 }
 
-struct recording *session_capture(const struct session *session)
+struct recording *capture_recording(const struct options *options,
+                                    const struct lifecycle *lifecycle,
+                                    const struct process_table *processes,
+                                    const struct warnings *warnings,
+                                    const timeline_points *timeline)
 {
-    const struct options *options = session->options;
-    bool over = session_is_leaving(session);
-    uint64_t now = over ? session->ended_at : clock_now();
+    bool over = phase_is_ending(lifecycle->phase);
+    uint64_t now = lifecycle_latest_time(lifecycle);
     struct recording *recording = xzalloc(1, sizeof *recording);
     recording->run = run_info_copy(&(struct run_info){
-        .breakpoints = session->setup.kind->name,
+        .breakpoints = options->breakpoints->name,
         .fixed_rate = options->rate == RATE_AUTO ? 0 : options->rate,
         .older_than = options->older_than,
         .launched = options->launches,
         .has_frees = !options->custom.allocates || options->custom.frees,
         .has_sizes = !options->custom.allocates || options->custom.has_sizes,
-        .started = session->started,
-        .duration = now - session->armed_at,
-        .warnings = session->warnings,
-        .timeline = session->monitor.timeline,
+        .started = lifecycle->profiling_at_unix,
+        .duration = now - lifecycle->profiling_at,
+        .warnings = *warnings,
+        .timeline = *timeline,
     });
     struct run_info *run = &recording->run;
-    snprintf(run->end_reason, sizeof run->end_reason, "%s", over ? session->ending : "it goes on");
-    recording->peak = session->live.peak;
-    VEC_EACH (each, &session->processes) {
+    snprintf(run->end_reason, sizeof run->end_reason, "%s",
+             over ? lifecycle->end_reason : "it goes on");
+    recording->peak = process_table_live(processes)->peak;
+    for (size_t i = 0; i < process_table_count(processes); i++) {
         const struct recorded_process *process =
-            VEC_PUSH(&recording->processes, process_capture(*each, now, options->older_than));
+            VEC_PUSH(&recording->processes,
+                     process_record(process_table_at(processes, i), now, options->older_than));
         run->has_profiled |= process->info.was_profiled;
         if (process->snapshot->has_too_many_stacks)
             warnings_add(

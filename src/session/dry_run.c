@@ -6,11 +6,11 @@
 
 #define POINTS_TRIED 400
 
-static int print_hooks(struct probe *probe, pid_t tid, struct failure *why)
+static int print_hooks(const struct probe *probe, struct failure *why)
 {
     int outcome = 0;
     const char *last_path = "";
-    VEC_EACH (hook, &probe->hooks) {
+    VEC_EACH (hook, hook_table_list(probe_hooks(probe))) {
         if (!call_spec_allocates(&hook->spec) && hook->spec.role != ROLE_FREE)
             continue;
         if (hook->module->path != last_path)
@@ -20,7 +20,7 @@ static int print_hooks(struct probe *probe, pid_t tid, struct failure *why)
                       hook->module->path);
         last_path = hook->module->path;
         struct failure refusal;
-        int result = hook->state == HOOK_WANTED ? probe_rehearse(probe, hook, tid, &refusal) : 0;
+        int result = hook->state == HOOK_WANTED ? probe_check_hook(probe, hook, &refusal) : 0;
         if (hook->state == HOOK_SKIPPED || (result < 0 && hook->leads_to_hook))
             log_print("  %-32s seen in the function that it goes on to", hook->signature->name);
         else
@@ -76,7 +76,7 @@ static void print_modules(const struct probe *probe)
     };
     struct namer *namer = namer_create();
     log_print("%-16s %-20s %s", "unwinding", "names", "file");
-    VEC_EACH (each, &probe->loaded.modules) {
+    VEC_EACH (each, address_space_modules(probe_address_space(probe))) {
         const struct module *module = *each;
         struct name_quality names = namer_quality(namer, module);
         log_print("%-16s %-20s %s%s%s", describe_unwinding(module), LEVELS[names.level],
@@ -85,9 +85,9 @@ static void print_modules(const struct probe *probe)
     namer_destroy(namer);
 }
 
-int dry_run_print(struct probe *probe, pid_t tid, struct failure *why)
+int dry_run_print(const struct probe *probe, struct failure *why)
 {
-    int result = print_hooks(probe, tid, why);
+    int result = print_hooks(probe, why);
     log_print("%s", "");
     print_modules(probe);
     return result;

@@ -3,6 +3,6 @@
 
 #include "probe/probe.h"
 
-/* Prints that on stdout for a probe that has made its survey. Fails as the attach would, if a
+/* Prints that on stdout for a probe that has scanned its process. Fails as the attach would, if a
  * function could not be hooked. */
-MUST_CHECK int dry_run_print(struct probe *probe, pid_t tid, struct failure *why);
+MUST_CHECK int dry_run_print(const struct probe *probe, struct failure *why);

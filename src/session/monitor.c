@@ -6,83 +6,75 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "procfs/memory_usage.h"
 
 #define LONGEST_TICK (100 * MILLISECOND)
 #define SHORTEST_TICK (2 * MILLISECOND)
 #define PROGRESS_TICK (250 * MILLISECOND)
-#define MOST_MOMENTS 1000
+#define MOST_POINTS 1000
 #define DEFAULT_PERCENT 90
 
 /* About as fast as a process can touch new pages. */
 #define BYTES_PER_NANOSECOND 2
 
-struct monitor monitor_create(const struct options *options, const struct gauge *live)
+struct monitor {
+    const struct options *options;
+    const struct process_table *processes;
+    const struct gauge *live;
+    const struct cgroup *watched; /* the target's, or NULL */
+    uint64_t threshold;           /* 0 until it is known, and NEVER once it has been passed */
+    timeline_points timeline;
+    uint64_t step; /* between two points of the timeline */
+    bool shows_progress;
+    uint64_t due, progress_due;
+};
+
+struct monitor *monitor_create(const struct options *options, const struct process_table *processes)
 {
-    /* A command writes to the terminal itself. */
+    /* With a command there is no progress line, since the command writes to the terminal too. */
     const char *terminal = getenv("TERM");
     bool progress =
         isatty(STDERR_FILENO) && !options->command && !(terminal && strcmp(terminal, "dumb") == 0);
-    return (struct monitor){options, live, .step = LONGEST_TICK, .shows_progress = progress};
+    struct monitor monitor = {options, processes, process_table_live(processes),
+                              .step = LONGEST_TICK, .shows_progress = progress};
+    return xcopy(&monitor, sizeof monitor);
 }
 
-void monitor_release(struct monitor *monitor)
+void monitor_destroy(struct monitor *monitor)
 {
-    VEC_EACH (cgroup, &monitor->cgroups)
-        cgroup_destroy(*cgroup);
-    VEC_FREE(&monitor->cgroups);
     VEC_FREE(&monitor->timeline);
+    free(monitor);
 }
 
-struct cgroup *monitor_find_cgroup(struct monitor *monitor, pid_t tid, bool is_target)
+uint64_t monitor_due(const struct monitor *monitor)
 {
-    char *membership = procfs_read(NULL, "/proc/%d/cgroup", tid);
-    struct cgroup *found = NULL;
-    VEC_EACH (known, &monitor->cgroups) {
-        if (membership && cgroup_matches(*known, membership))
-            found = *known;
-    }
-    if (!found && membership && (found = cgroup_open("/proc", membership)))
-        VEC_PUSH(&monitor->cgroups, found);
-    free(membership);
-    if (is_target && found != monitor->watched) {
-        monitor->watched = found;
-        monitor->threshold = monitor->due = 0;
-    }
-    return found;
+    return monitor->due;
 }
 
-static struct resident resident_in_all(const struct tracer *tracer)
+const timeline_points *monitor_timeline(const struct monitor *monitor)
 {
-    struct resident sum = {0};
-    VEC_EACH (tracee, &tracer->tracees) {
-        struct resident own = footprint_resident(tracee_live_tid(*tracee));
-        sum.all += own.all;
-        sum.anonymous += own.anonymous;
-    }
-    return sum;
+    return &monitor->timeline;
 }
 
-/* A long run keeps every second moment. */
-static void add_moment(struct monitor *monitor, uint64_t time, struct resident resident)
+/* When the timeline is full, every second point is dropped, and the step is doubled. */
+static void add_point(struct monitor *monitor, uint64_t time, struct rss rss)
 {
-    if (monitor->timeline.count == MOST_MOMENTS) {
+    if (monitor->timeline.count == MOST_POINTS) {
         monitor->timeline.count /= 2;
         for (size_t i = 0; i < monitor->timeline.count; i++)
             monitor->timeline.items[i] = monitor->timeline.items[2 * i];
         monitor->step *= 2;
     }
-    VEC_PUSH(&monitor->timeline, {time, (uint64_t)monitor->live->now.value, resident.anonymous});
+    VEC_PUSH(&monitor->timeline, {time, (uint64_t)monitor->live->now.value, rss.anonymous});
 }
 
-static void show_progress(const struct monitor *monitor, uint64_t time, struct resident resident)
+static void show_progress(const struct monitor *monitor, uint64_t time, struct rss rss)
 {
     uint64_t duration = monitor->options->duration;
     uint64_t shown = duration == NEVER ? time : duration - min_u64(time, duration) + SECOND - 1;
     log_progress("%s %s, %" PRIu64 " samples, %s live, RSS %s",
                  units_duration(shown / SECOND * SECOND).text,
                  duration == NEVER ? "so far" : "left", monitor->live->samples,
-                 units_size(monitor->live->now.value).text, units_size((double)resident.all).text);
+                 units_size(monitor->live->now.value).text, units_size((double)rss.all).text);
 }
 
 static bool watches_cgroup(const struct monitor *monitor)
@@ -103,15 +95,16 @@ static uint64_t choose_threshold(const struct monitor *monitor, uint64_t used)
                          : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
     uint64_t threshold =
         (uint64_t)((double)limit * (given.percent > 0 ? given.percent : DEFAULT_PERCENT) / 100);
-    /* There is nothing to show yet for a process that starts out above it. */
+    /* A process that starts above the threshold has no samples to show yet, so its threshold moves
+     * halfway to the limit. */
     return used < threshold ? threshold : used / 2 + max_u64(limit, used) / 2;
 }
 
-static char *check_threshold(struct monitor *monitor, uint64_t time, struct resident resident)
+static char *check_threshold(struct monitor *monitor, uint64_t time, struct rss rss)
 {
     if (monitor->threshold == NEVER)
         return NULL;
-    uint64_t used = watches_cgroup(monitor) ? cgroup_usage(monitor->watched) : resident.all;
+    uint64_t used = watches_cgroup(monitor) ? cgroup_usage(monitor->watched) : rss.all;
     if (!monitor->threshold)
         monitor->threshold = choose_threshold(monitor, used);
     if (used <= monitor->threshold || monitor->live->samples == 0) {
@@ -127,30 +120,34 @@ static char *check_threshold(struct monitor *monitor, uint64_t time, struct resi
                    units_size((double)cgroup_limit(monitor->watched)).text);
 }
 
-char *monitor_tick(struct monitor *monitor, const struct tracer *tracer, uint64_t time)
+char *monitor_tick(struct monitor *monitor, uint64_t time)
 {
+    const struct cgroup *cgroup = process_table_target(monitor->processes)->cgroup;
+    if (cgroup != monitor->watched) {
+        monitor->watched = cgroup;
+        monitor->threshold = monitor->due = 0;
+    }
     if (time < monitor->due)
         return NULL;
     monitor->due = time + LONGEST_TICK;
-    struct resident resident = resident_in_all(tracer);
+    struct rss rss = process_table_rss(monitor->processes);
     size_t count = monitor->timeline.count;
     if (count == 0 || time >= monitor->timeline.items[count - 1].time + monitor->step)
-        add_moment(monitor, time, resident);
+        add_point(monitor, time, rss);
     if (time >= monitor->progress_due) {
         monitor->progress_due = time + PROGRESS_TICK;
-        VEC_EACH (cgroup, &monitor->cgroups)
-            cgroup_count_oom_kills(*cgroup);
+        process_table_count_oom_kills(monitor->processes);
         if (monitor->shows_progress)
-            show_progress(monitor, time, resident);
+            show_progress(monitor, time, rss);
     }
-    return check_threshold(monitor, time, resident);
+    return check_threshold(monitor, time, rss);
 }
 
-void monitor_finish(struct monitor *monitor, const struct tracer *tracer, uint64_t time)
+void monitor_finish(struct monitor *monitor, uint64_t time)
 {
-    struct resident resident = resident_in_all(tracer);
-    if (resident.all)
-        add_moment(monitor, time, resident);
+    struct rss rss = process_table_rss(monitor->processes);
+    if (rss.all)
+        add_point(monitor, time, rss);
     if (monitor->shows_progress)
         log_progress("%s", "");
 }

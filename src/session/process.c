@@ -4,13 +4,14 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "procfs/process.h"
 
-static void read_names(struct process_info *record)
+static void read_names(struct process_info *info)
 {
-    free(record->name);
-    free(record->command);
-    record->name = procfs_name(record->pid);
-    record->command = procfs_command(record->pid);
+    free(info->name);
+    free(info->command);
+    info->name = procfs_name(info->pid);
+    info->command = procfs_command(info->pid);
 }
 
 struct process *process_create(pid_t pid, struct gauge *tree)
@@ -33,20 +34,20 @@ void process_destroy(struct process *process)
 void process_on_exec(struct process *process)
 {
     heap_free_all(process->heap);
-    process->first_footprint.known = process->info.was_profiled = false;
+    process->first_usage.known = process->info.was_profiled = false;
     read_names(&process->info);
     log_debug("%d now runs %s", process->info.pid, process->info.command);
 }
 
-void process_on_armed(struct process *process, const struct probe *probe)
+void process_on_armed(struct process *process, const struct probe *probe, pid_t tid)
 {
-    if (!process->first_footprint.known)
-        process_measure(process, probe, tracee_live_tid(probe->tracee));
-    process->info.was_profiled |= probe_has_allocator(probe);
-    process->executable = loaded_main(&probe->loaded);
+    if (!process->first_usage.known)
+        process_measure(process, probe, tid);
+    process->info.was_profiled |= hook_table_has_allocator(probe_hooks(probe));
+    process->executable = address_space_executable(probe_address_space(probe));
 }
 
-static struct memory_growth growth_between(struct footprint before, struct footprint after)
+static struct memory_growth growth_between(struct memory_usage before, struct memory_usage after)
 {
     return (struct memory_growth){
         .known = before.known && after.known,
@@ -61,56 +62,53 @@ static struct memory_growth growth_between(struct footprint before, struct footp
 
 void process_measure(struct process *process, const struct probe *probe, pid_t tid)
 {
-    struct footprint now = footprint_read(tid, probe->own_memory);
-    if (!process->first_footprint.known)
-        process->first_footprint = now;
+    struct memory_usage now = memory_usage_read(tid, probe_shared_memory(probe));
+    if (!process->first_usage.known)
+        process->first_usage = now;
     if (now.known)
-        process->info.growth = growth_between(process->first_footprint, now);
+        process->info.growth = growth_between(process->first_usage, now);
 }
 
-/* A crash handler that raises the signal again, or exits, has the fault on its stack. */
-static void look_for_crash(struct process *process, struct probe *probe,
-                           const struct thread *thread, int status)
+static struct stack_trace copy_stack(struct stack_trace stack)
 {
-    bool is_fatal = WIFSIGNALED(status) && WTERMSIG(status) == thread->last_signal;
-    if (!is_fatal &&
-        !(WIFEXITED(status) && thread->last_fault && thread->last_fault == thread->last_signal))
+    stack.frames = xcopy(stack.frames, stack.depth * sizeof *stack.frames);
+    return stack;
+}
+
+/* A thread crashed if its last signal is what kills the process. It also did if that signal was a
+ * fault, and the thread exits from within the handler. Either way the fault is still on its stack.
+ */
+void process_check_for_crash(struct process *process, struct probe *probe,
+                             const struct thread *thread, int wait_status)
+{
+    struct thread_signals signals = thread_signals(thread);
+    bool has_faulted = signals.last_fault && signals.last_fault == signals.last;
+    bool is_fatal = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == signals.last;
+    if (thread_pid(thread) != process->info.pid ||
+        !(is_fatal || (WIFEXITED(wait_status) && has_faulted)))
         return;
-    const struct stack *stack = probe_unwind_stopped(probe, thread->tid);
+    const struct stack *stack = probe_unwind_stopped(probe, thread_tid(thread));
     if (!is_fatal && !stack->interrupted)
         return;
-    free((struct frame *)
-             process->crash_stack.frames); /* of a thread that had handled such a signal */
-    process->info.crashed_thread = thread->tid;
-    process->crash_stack = (struct stack_trace){
-        xcopy(stack->frames, stack->depth * sizeof *stack->frames), stack->depth, stack->truncated};
-    process->info.has_fault_address =
-        thread->last_fault == thread->last_signal && (thread->last_was_fault || stack->interrupted);
-    process->info.fault_address = thread->fault_address;
-}
-
-void process_on_thread_exit(struct process *process, struct probe *probe,
-                            const struct thread *thread, int status)
-{
-    if (thread->pid == process->info.pid)
-        look_for_crash(process, probe, thread, status);
-    if (!tracee_live_tid(thread->tracee)) /* the last chance to see its memory */
-        process_measure(process, probe, thread->tid);
+    /* Another thread may have got the same signal earlier, and handled it. */
+    free((struct frame *)process->crash_stack.frames);
+    process->crash_stack = copy_stack(stack_trace_of(stack));
+    process->info.crashed_thread = thread_tid(thread);
+    process->info.has_fault_address = has_faulted && (signals.last_was_fault || stack->interrupted);
+    process->info.fault_address = signals.fault_address;
 }
 
 void process_close(struct process *process)
 {
-    if (!process->ended_at)
-        process->ended_at = clock_now();
+    if (!process->closed_at)
+        process->closed_at = clock_now();
     heap_leave_tree(process->heap);
 }
 
-struct recorded_process process_capture(const struct process *process, uint64_t now, uint64_t age)
+struct recorded_process process_record(const struct process *process, uint64_t now, uint64_t age)
 {
-    uint64_t end = process->ended_at ? min_u64(process->ended_at, now) : now;
-    struct stack_trace crash = process->crash_stack;
-    crash.frames = xcopy(crash.frames, crash.depth * sizeof *crash.frames);
+    uint64_t end = process->closed_at ? min_u64(process->closed_at, now) : now;
     return (struct recorded_process){
-        process_info_copy(&process->info), process->executable, crash,
+        process_info_copy(&process->info), process->executable, copy_stack(process->crash_stack),
         heap_snapshot(process->heap, age ? end - min_u64(age, end) : NEVER)};
 }

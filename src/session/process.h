@@ -1,20 +1,21 @@
-/* One process that is or was profiled. It keeps its books through an exec. */
+/* One process that is or was profiled. It keeps its heap accounts through an exec, while each
+ * program that it runs gets a new probe. */
 #pragma once
 
 #include "probe/probe.h"
+#include "procfs/cgroup.h"
+#include "procfs/memory_usage.h"
 #include "report/recording.h"
-
-struct cgroup;
 
 struct process {
     struct process_info info;
-    const struct module *executable;
-    struct stack_trace crash_stack;
     struct heap *heap;
-    struct footprint first_footprint; /* of its present image */
-    struct cgroup *cgroup;            /* or NULL */
-    uint64_t ended_at;                /* when its books were closed, or 0 */
-    bool is_awaited;                  /* the run begins when it is armed */
+    const struct module *executable; /* or NULL */
+    struct stack_trace crash_stack;  /* it owns the frames */
+    struct memory_usage first_usage; /* when its present program was armed */
+    struct cgroup *cgroup;           /* or NULL */
+    uint64_t closed_at;              /* when it ended or was given up on; or 0 */
+    bool is_awaited;                 /* profiling begins only when this process is armed */
 };
 
 /* Its live bytes count towards `tree`. */
@@ -22,15 +23,19 @@ struct process *process_create(pid_t pid, struct gauge *tree);
 void process_destroy(struct process *process);
 
 void process_on_exec(struct process *process);
-void process_on_armed(struct process *process, const struct probe *probe);
+
+/* `tid` is a live thread of the process, here and below. */
+void process_on_armed(struct process *process, const struct probe *probe, pid_t tid);
+
+/* Updates how much the process has grown. */
 void process_measure(struct process *process, const struct probe *probe, pid_t tid);
 
-/* A thread is at its exit stop. If its signal kills the process, that keeps its stack. */
-void process_on_thread_exit(struct process *process, struct probe *probe,
-                            const struct thread *thread, int status);
+/* The thread is at its exit stop. If it crashed, this keeps its stack. */
+void process_check_for_crash(struct process *process, struct probe *probe,
+                             const struct thread *thread, int wait_status);
 
-/* It has ended, or is let go. */
+/* It has ended, or we have given up on it. Its blocks no longer age, or count towards the tree. */
 void process_close(struct process *process);
 
 /* Only blocks that are at least `age` old count as in use. */
-struct recorded_process process_capture(const struct process *process, uint64_t now, uint64_t age);
+struct recorded_process process_record(const struct process *process, uint64_t now, uint64_t age);

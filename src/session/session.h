@@ -1,50 +1,26 @@
-/* One run: starts on its processes, answers their stops until there is a reason to end, and lets
- * go. */
+/* A session is one run of the profiler. It attaches to its processes or launches them, answers
+ * their stops until there is a reason to end, and detaches. lifecycle.h names the phases. */
 #pragma once
 
 #include "cli/options.h"
-#include "launch/command.h"
-#include "serve/server.h"
-#include "session/monitor.h"
-#include "session/process.h"
-#include "session/writer.h"
+#include "report/reporter.h"
 
-struct session {
-    const struct options *options;
-    struct signals signals;
-    struct rlimit descriptors; /* the limit that we were started with */
-    struct command command;
-    struct tracer *tracer;
-    struct probe_setup setup;
-    struct warnings warnings;
+struct session;
 
-    VEC(struct process *) processes; /* the target first; those that have ended stay */
-    struct map running;              /* struct process *, by pid */
-    struct gauge live;               /* of all of them together */
-    size_t unarmed;                  /* of those that were there at the start */
-    struct monitor monitor;
-    struct writer *writer;
-    struct server *server; /* or NULL */
-    uint64_t next_interval;
+/* The options and the reporter must outlive it, and it must outlive the reporter's last use. */
+struct session *session_create(const struct options *options, struct reporter *reporter);
+void session_destroy(struct session *session);
 
-    bool armed, target_killed;
-    uint64_t started; /* nanoseconds since the epoch */
-    uint64_t armed_at, ended_at, deadline;
-    char ending[160]; /* empty until we start to leave */
+/* Runs on the calling thread, which becomes the tracing thread. Whether it fails or not, it returns
+ * with the processes' code as it was, and with our other threads ended. */
+MUST_CHECK int session_run(struct session *session, struct failure *why);
 
-    int result; /* of the first failure */
-    struct failure failure;
-};
+/* All that the run has seen, for the caller to destroy. NULL if profiling never began. */
+struct recording *session_recording(const struct session *session);
 
-/* Returns 0 unless profiling failed. The processes are as they were either way. Call
- * session_release() in any case. */
-MUST_CHECK int session_run(struct session *session, const struct options *options,
-                           struct reporter *reporter);
+/* Whether a signal killed the process of -p. */
+bool session_target_was_killed(const struct session *session);
 
-/* Stops the server, and finishes what was being written. */
-void session_settle(struct session *session);
-
-/* All that has been seen so far, for the caller to destroy. */
-struct recording *session_capture(const struct session *session);
-
-void session_release(struct session *session);
+/* Waits for the command after "--", if that still runs. Returns its status as a shell gives it, or
+ * 0 if there was no command. */
+int session_wait_for_command(struct session *session);

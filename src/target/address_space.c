@@ -1,6 +1,58 @@
 #include "target/address_space.h"
 
-#include <string.h>
+#include <elf.h>
+
+#include "procfs/memory.h"
+#include "procfs/process.h"
+
+struct address_space {
+    struct module_store *store;
+    pid_t tid;
+    struct maps maps;
+    module_list modules;
+    uint64_t generation;
+    const struct module *jit, *injected;
+    struct program_info program;
+};
+
+struct address_space *address_space_create(struct module_store *store)
+{
+    return xcopy(&(struct address_space){.store = store}, sizeof(struct address_space));
+}
+
+struct address_space *address_space_fork(const struct address_space *parent)
+{
+    struct address_space *space = address_space_create(parent->store);
+    VEC_EACH (module, &parent->modules)
+        VEC_PUSH(&space->modules, *module);
+    space->program = parent->program;
+    return space;
+}
+
+void address_space_destroy(struct address_space *space)
+{
+    maps_release(&space->maps);
+    VEC_FREE(&space->modules);
+    free(space);
+}
+
+void address_space_use_thread(struct address_space *space, pid_t tid)
+{
+    space->tid = tid;
+}
+
+bool address_space_read_mappings(struct address_space *space, pid_t tid)
+{
+    space->tid = tid;
+    if (maps_read(tid, &space->maps) < 0)
+        maps_release(&space->maps);
+    return space->maps.mappings.count > 0;
+}
+
+const struct maps *address_space_mappings(const struct address_space *space)
+{
+    return &space->maps;
+}
 
 static bool is_module(const struct mapping *mapping)
 {
@@ -8,41 +60,52 @@ static bool is_module(const struct mapping *mapping)
            (mapping->inode != 0 || strcmp(mapping->path, "[vdso]") == 0);
 }
 
-void loaded_update(struct loaded *loaded, pid_t tid, const struct maps *maps)
+bool address_space_update_modules(struct address_space *space)
 {
-    if (!maps->mappings.count)
-        return;
-    typeof(loaded->modules) now = {0};
+    if (!space->maps.mappings.count)
+        return false;
+    module_list now = {0};
     bool changed = false;
-    VEC_EACH (mapping, &maps->mappings) {
+    VEC_EACH (mapping, &space->maps.mappings) {
         if (!is_module(mapping))
             continue;
-        const struct module *module = loaded_find(loaded, mapping->range.start);
-        if (!module || !module_is_mapping(module, mapping)) {
-            module = module_store_get(loaded->store, tid, maps, mapping);
+        const struct module *module = address_space_module_at(space, mapping->range.start);
+        if (!module || module == space->injected || !module_is_mapping(module, mapping)) {
+            module = module_store_get(space->store, space->tid, &space->maps, mapping);
             changed = true;
         }
         VEC_PUSH(&now, module);
-        loaded->has_go |= module->elf && elf_file_is_go(module->elf);
+        space->program.has_go |= module->elf && elf_file_is_go(module->elf);
     }
-    if (!loaded->jit)
-        loaded->jit = module_store_jit(loaded->store, tid);
-    loaded->generation += changed || now.count != loaded->modules.count;
-    VEC_FREE(&loaded->modules);
-    loaded->modules = now;
+    if (!space->jit)
+        space->jit = module_store_jit(space->store, space->tid);
+    changed |= now.count != space->modules.count;
+    VEC_FREE(&space->modules);
+    space->modules = now;
+    if (changed) {
+        space->generation++;
+        space->program.entry = procfs_auxv(space->tid, AT_ENTRY);
+        space->program.loader_base = procfs_auxv(space->tid, AT_BASE);
+    }
+    return changed;
 }
 
-void loaded_release(struct loaded *loaded)
+uint64_t address_space_generation(const struct address_space *space)
 {
-    VEC_FREE(&loaded->modules);
+    return space->generation;
 }
 
-const struct module *loaded_find(const struct loaded *loaded, uint64_t address)
+const module_list *address_space_modules(const struct address_space *space)
 {
-    size_t low = 0, high = loaded->modules.count;
+    return &space->modules;
+}
+
+const struct module *address_space_module_at(const struct address_space *space, uint64_t address)
+{
+    size_t low = 0, high = space->modules.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        const struct module *module = loaded->modules.items[middle];
+        const struct module *module = space->modules.items[middle];
         if (address < module->code.start)
             high = middle;
         else if (address >= module->code.end)
@@ -50,19 +113,46 @@ const struct module *loaded_find(const struct loaded *loaded, uint64_t address)
         else
             return module;
     }
-    return loaded->gate && range_has(loaded->gate->code, address) ? loaded->gate : NULL;
+    return space->injected && range_has(space->injected->code, address) ? space->injected : NULL;
 }
 
-bool loaded_has(const struct loaded *loaded, const struct module *module)
+const struct module *address_space_executable(const struct address_space *space)
 {
-    return loaded_find(loaded, module->code.start) == module;
-}
-
-const struct module *loaded_main(const struct loaded *loaded)
-{
-    VEC_EACH (module, &loaded->modules) {
+    VEC_EACH (module, &space->modules) {
         if ((*module)->is_main)
             return *module;
     }
     return NULL;
+}
+
+const struct module *address_space_jit_module(const struct address_space *space)
+{
+    return space->jit;
+}
+
+void address_space_set_injected(struct address_space *space, const struct module *module)
+{
+    space->injected = module;
+}
+
+const struct module *address_space_injected(const struct address_space *space)
+{
+    return space->injected;
+}
+
+struct program_info address_space_program(const struct address_space *space)
+{
+    return space->program;
+}
+
+int address_space_read(const struct address_space *space, uint64_t address, void *bytes,
+                       size_t size)
+{
+    return memory_read(space->tid, address, bytes, size);
+}
+
+size_t address_space_read_some(const struct address_space *space, uint64_t address, void *bytes,
+                               size_t size)
+{
+    return memory_read_some(space->tid, address, bytes, size);
 }

@@ -1,25 +1,67 @@
-/* The modules that one address space has loaded now. */
+/* One address space: its mappings, the modules that are loaded in it, and its memory. It is only
+ * read, through /proc, so the process need not be traced or stopped. */
 #pragma once
 
+#include "procfs/maps.h"
 #include "target/module_store.h"
 
-struct loaded {
-    struct module_store *store;
-    VEC(const struct module *) modules; /* in order of address */
-    const struct module *gate;          /* our own code in the process, or NULL */
-    const struct module *jit;           /* stands for all other code */
-    bool has_go;
-    uint64_t generation; /* counts the changes */
-};
+struct address_space;
 
-/* Brings the list up to date. Empty maps, those of a dying process, change nothing. */
-void loaded_update(struct loaded *loaded, pid_t tid, const struct maps *maps);
-void loaded_release(struct loaded *loaded);
+typedef VEC(const struct module *) module_list;
+
+/* It starts out empty. `store` must outlive it. */
+struct address_space *address_space_create(struct module_store *store);
+
+/* For a forked child, which has its parent's modules. Its mappings have yet to be read. */
+struct address_space *address_space_fork(const struct address_space *parent);
+
+void address_space_destroy(struct address_space *space);
+
+/* Chooses the thread through which memory and /proc are read from now on. It must be alive: a main
+ * thread that has exited shows no memory. */
+void address_space_use_thread(struct address_space *space, pid_t tid);
+
+/* The same, and reads the mappings again. On failure they are empty, and the result is false. */
+bool address_space_read_mappings(struct address_space *space, pid_t tid);
+
+/* As they were last read. The pointer is the same for as long as the address space lasts. */
+const struct maps *address_space_mappings(const struct address_space *space);
+
+/* Makes the modules agree with the mappings, and returns whether that changed them. Empty mappings,
+ * such as those of a dying process, change nothing. */
+bool address_space_update_modules(struct address_space *space);
+
+/* Counts the changes to the modules, so that caches can tell when they are stale. */
+uint64_t address_space_generation(const struct address_space *space);
+
+/* In order of address. */
+const module_list *address_space_modules(const struct address_space *space);
 
 /* The module whose code holds the address, or NULL. */
-const struct module *loaded_find(const struct loaded *loaded, uint64_t address);
+const struct module *address_space_module_at(const struct address_space *space, uint64_t address);
 
-/* The executable, or NULL. */
-const struct module *loaded_main(const struct loaded *loaded);
+/* The program's own module, or NULL. */
+const struct module *address_space_executable(const struct address_space *space);
 
-bool loaded_has(const struct loaded *loaded, const struct module *module);
+/* The module that stands for all code outside any file. */
+const struct module *address_space_jit_module(const struct address_space *space);
+
+/* Code that we have put into the process, which has no file for its mapping to name; or NULL.
+ * address_space_module_at() finds it, but it is not among address_space_modules(). */
+void address_space_set_injected(struct address_space *space, const struct module *module);
+const struct module *address_space_injected(const struct address_space *space);
+
+/* What the kernel and the modules say of the program. */
+struct program_info {
+    uint64_t entry;       /* AT_ENTRY; 0 in the midst of an exec */
+    uint64_t loader_base; /* AT_BASE; 0 for a static program */
+    bool has_go;          /* one of its modules has Go code */
+};
+
+struct program_info address_space_program(const struct address_space *space);
+
+/* As memory_read() and memory_read_some(). */
+MUST_CHECK int address_space_read(const struct address_space *space, uint64_t address, void *bytes,
+                                  size_t size);
+size_t address_space_read_some(const struct address_space *space, uint64_t address, void *bytes,
+                               size_t size);

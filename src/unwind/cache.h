@@ -1,16 +1,16 @@
-/* Remembers recent walks. A walk depends only on the registers and the words of the stack that it
- * reads, so a copy that agrees on those has the same frames. */
+/* A cache of recent unwinds of copied stacks. Each entry records the registers and the stack words
+ * that its unwind read. A new copy with the same values there gets the same frames. */
 #pragma once
 
-#include "unwind/unwinder.h"
+#include "unwind/stack.h"
 
 #define UNWIND_CACHE_MOST_WORDS 128
 
-/* What a walk over a copy has read. */
-struct reads {
-    uint32_t registers; /* a bit for each */
-    size_t count;       /* of words; it may exceed the array */
-    uint32_t offsets[UNWIND_CACHE_MOST_WORDS];
+/* The registers and the stack words that an unwind has read. */
+struct unwind_inputs {
+    uint32_t registers;                        /* a bit for each */
+    size_t count;                              /* of words; it may exceed the array */
+    uint32_t offsets[UNWIND_CACHE_MOST_WORDS]; /* of the words in the copy */
 };
 
 struct unwind_cache;
@@ -18,9 +18,9 @@ struct unwind_cache;
 struct unwind_cache *unwind_cache_create(void);
 void unwind_cache_destroy(struct unwind_cache *cache);
 
-bool unwind_cache_recall(const struct unwind_cache *cache, const struct capture *capture,
-                         struct stack *stack);
+bool unwind_cache_find(const struct unwind_cache *cache, const struct unwind_request *request,
+                       struct stack *stack);
 
-/* For a walk that went by rules alone to the thread's entry. */
-void unwind_cache_keep(struct unwind_cache *cache, const struct capture *capture,
-                       const struct reads *reads, const struct stack *stack);
+/* Only for an unwind that reached the thread's entry by CFI alone, through no signal frame. */
+void unwind_cache_add(struct unwind_cache *cache, const struct unwind_request *request,
+                      const struct unwind_inputs *inputs, const struct stack *stack);

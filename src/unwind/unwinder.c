@@ -1,182 +1,31 @@
-/* libunwind's remote interface, with accessors of our own. Its stock ones for ptrace read a word
- * at a time, open files by bare path and miss the tables of many linkers. */
 #include "unwind/unwinder.h"
 
-#include <libunwind.h>
-#include <string.h>
-
-#include "procfs/memory.h"
-#include "symbols/dwarf/debug_frame.h"
-#include "unwind/cache.h"
+#include "arch/registers.h"
+#include "unwind/accessors.h"
 #include "unwind/signal_mask.h"
-
-/* Exported, but in no installed header. */
-#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
-int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
-                        void *);
-
-/* We find the FDE ourselves, and show libunwind a table of one entry, all zeros, at this address,
- * which no process can map. */
-#define TABLE_ADDRESS UINT64_C(0xfffffffffffff000)
-
-#define CACHED_RULES 4096
-#define SMALLEST_MAPPED_CACHE 2
-#define WINDOW_BYTES 8192
-
-/* Bounds the work that a damaged table can cause. */
-#define MOST_READS_PER_FRAME 200000
 
 #define LARGEST_GUESSED_FRAME (1 << 20)
 #define LOADER_START_BYTES 128
 
 struct unwinder {
-    unw_addr_space_t space;
-    const struct loaded *loaded;
-    uint64_t generation; /* of `loaded`, when the cache was filled */
+    struct address_space *space;
     pc_translator *translate;
     void *context;
     struct unwind_cache *cache;
-
-    /* The walk in progress. */
-    const struct capture *capture;
-    bool left_copy;
-    struct frame_registers registers;
-    const struct module *module; /* of the frame that is being left */
-    bool has_no_rules;           /* that frame */
-    bool has_guessed;
-    unsigned reads;
-    struct reads inputs;
-    struct range window; /* the part of the process that `window_bytes` holds */
-    const uint8_t *window_bytes;
-    uint8_t buffer[WINDOW_BYTES];
+    uint64_t generation; /* of the address space, when the caches were filled */
+    bool has_guessed;    /* the walk in progress has followed a frame pointer */
+    struct accessors accessors;
 };
 
-static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
-                          int need_unwind_info, void *argument)
-{
-    struct unwinder *unwinder = argument;
-    const struct module *module = unwinder->module;
-    struct elf_fde fde;
-    unwinder->has_no_rules =
-        !elf_file_find_fde(module->elf, pc - module->bias, &fde) &&
-        (elf_file_is_go(module->elf) || !debug_frame_find_fde(module, pc - module->bias, &fde));
-    if (unwinder->has_no_rules)
-        return -UNW_EINVAL; /* not UNW_ENOINFO, which would make libunwind guess */
-    unw_dyn_info_t table = {
-        .start_ip = fde.code.start + module->bias,
-        .end_ip = fde.code.end + module->bias,
-        .format = UNW_INFO_FORMAT_IP_OFFSET,
-        .u.rti = {.segbase = fde.address + module->bias,
-                  .table_data = TABLE_ADDRESS,
-                  .table_len = 1},
-    };
-    int result = search_unwind_table(space, pc, &table, info, need_unwind_info, argument);
-    return result < 0 ? -UNW_EINVAL : result;
-}
-
-static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
-{
-    (void)space, (void)info, (void)argument; /* libunwind frees what its table search made */
-}
-
-static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *address, void *argument)
-{
-    (void)space, (void)argument;
-    *address = 0;
-    return -UNW_ENOINFO;
-}
-
-static bool read_window(struct unwinder *unwinder, uint64_t address, unw_word_t *value)
-{
-    if (!range_has(unwinder->window, address) || unwinder->window.end - address < sizeof *value)
-        return false;
-    memcpy(value, unwinder->window_bytes + (address - unwinder->window.start), sizeof *value);
-    if (unwinder->inputs.count++ < UNWIND_CACHE_MOST_WORDS)
-        unwinder->inputs.offsets[unwinder->inputs.count - 1] =
-            (uint32_t)(address - unwinder->window.start);
-    return true;
-}
-
-/* libunwind reads tables by aligned words, which may overhang a segment at either end. */
-static bool read_module(const struct module *module, uint64_t address, unw_word_t *value)
-{
-    *value = 0;
-    for (size_t skipped = 0; module && skipped < sizeof *value; skipped += 4) {
-        size_t available;
-        const uint8_t *bytes =
-            elf_file_bytes(module->elf, address + skipped - module->bias, &available);
-        if (bytes) {
-            memcpy((char *)value + skipped, bytes, min_u64(available, sizeof *value - skipped));
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool read_process(struct unwinder *unwinder, uint64_t address, unw_word_t *value)
-{
-    unwinder->left_copy = unwinder->capture->copy;
-    if (unwinder->left_copy)
-        return false;
-    /* A frame's saved registers lie just below its return address, which is read first. */
-    uint64_t start = max_u64(address - 128, align_down(address, CPU_PAGE_SIZE));
-    size_t size = memory_read_some(unwinder->capture->tid, start, unwinder->buffer, WINDOW_BYTES);
-    unwinder->window = (struct range){start, start + size};
-    return read_window(unwinder, address, value);
-}
-
-static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
-                      void *argument)
-{
-    (void)space;
-    struct unwinder *unwinder = argument;
-    if (write)
-        return 0; /* unw_set_reg() changes the cursor, never the process */
-    if (++unwinder->reads > MOST_READS_PER_FRAME)
-        return -UNW_EINVAL;
-    if (address == TABLE_ADDRESS) {
-        *value = 0;
-        return 0;
-    }
-    return read_window(unwinder, address, value) || read_module(unwinder->module, address, value) ||
-                   read_process(unwinder, address, value)
-               ? 0
-               : -UNW_EINVAL;
-}
-
-static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
-                      void *argument)
-{
-    (void)space;
-    if (number < 0 || number >= CPU_FRAME_REGISTERS)
-        return -UNW_EBADREG;
-    struct unwinder *unwinder = argument;
-    unwinder->inputs.registers |= 1U << number;
-    if (!write)
-        *value = unwinder->registers.value[number];
-    return 0;
-}
-
-struct unwinder *unwinder_create(const struct loaded *loaded, pc_translator *translate,
+struct unwinder *unwinder_create(struct address_space *space, pc_translator *translate,
                                  void *context)
 {
-    unw_accessors_t accessors = {
-        .find_proc_info = find_proc_info,
-        .put_unwind_info = put_unwind_info,
-        .get_dyn_info_list_addr = get_dyn_info_list_addr,
-        .access_mem = access_mem,
-        .access_reg = access_reg,
-    };
     struct unwinder *unwinder = xzalloc(1, sizeof *unwinder);
-    unwinder->loaded = loaded;
+    unwinder->space = space;
     unwinder->translate = translate;
     unwinder->context = context;
     unwinder->cache = unwind_cache_create();
-    unwinder->space = unw_create_addr_space(&accessors, 0);
-    if (!unwinder->space)
-        abort(); /* out of memory */
-    unw_set_caching_policy(unwinder->space, UNW_CACHE_GLOBAL);
-    unw_set_cache_size(unwinder->space, CACHED_RULES, 0);
+    accessors_open(&unwinder->accessors, space);
     return unwinder;
 }
 
@@ -184,101 +33,134 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    /* libunwind unmaps its cache only when it replaces it. */
-    unw_set_cache_size(unwinder->space, SMALLEST_MAPPED_CACHE, 0);
-    unw_destroy_addr_space(unwinder->space);
+    accessors_close(&unwinder->accessors);
     unwind_cache_destroy(unwinder->cache);
     free(unwinder);
 }
 
-/* The address that stands for the cursor's frame: within the call, or the interrupted pc. */
-static uint64_t frame_address(struct unwinder *unwinder, unw_cursor_t *cursor, bool fresh,
-                              struct stack *stack)
+static uint64_t original_pc(const struct unwinder *unwinder, uint64_t pc)
+{
+    return unwinder->translate ? unwinder->translate(unwinder->context, pc) : pc;
+}
+
+/* The address that stands for the cursor's frame: one within the call instruction, or the pc that a
+ * signal interrupted. A cursor that has just been started has that address as its pc already. */
+static uint64_t frame_address(const struct unwinder *unwinder, unw_cursor_t *cursor,
+                              bool just_started, struct stack *stack)
 {
     unw_word_t pc = 0;
     unw_get_reg(cursor, UNW_REG_IP, &pc);
-    if (fresh)
+    if (just_started)
         return pc;
     if (unw_is_signal_frame(cursor) <= 0)
         return pc - 1;
 
     stack->interrupted = true;
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
-    uint64_t original = unwinder->translate(unwinder->context, pc);
+    uint64_t original = original_pc(unwinder, pc);
     if (original != pc)
         unw_set_reg(cursor, UNW_REG_IP, original);
     return original;
 }
 
-/* libunwind takes a cursor's first pc as it is, so it gets one within the call. */
-static bool start_at_return(struct unwinder *unwinder, unw_cursor_t *cursor)
+/* libunwind looks up the CFI for a cursor's first pc as it is. So for a return address, pass the
+ * address before it, which is within the call instruction. */
+static bool start_cursor(struct accessors *accessors, unw_cursor_t *cursor, uint64_t pc)
 {
-    unwinder->registers.value[CPU_FRAME_PC]--;
-    return unw_init_remote(cursor, unwinder->space, unwinder) == 0;
+    accessors_set_register(accessors, CPU_FRAME_PC, pc);
+    return unw_init_remote(cursor, accessors->libunwind, accessors) == 0;
+}
+
+static bool is_executable(const struct address_space *space, uint64_t address)
+{
+    const struct mapping *mapping = maps_find(address_space_mappings(space), address);
+    return mapping && mapping->executable;
+}
+
+static bool start_at_first_frame(struct unwinder *unwinder, const struct unwind_request *request,
+                                 unw_cursor_t *cursor)
+{
+    struct accessors *accessors = &unwinder->accessors;
+    uint64_t pc, sp;
+    if (!accessors_read_register(accessors, CPU_FRAME_PC, &pc))
+        return false;
+    if (request->source != UNWIND_STOPPED)
+        return start_cursor(accessors, cursor, pc - 1);
+    if (is_executable(unwinder->space, pc))
+        return start_cursor(accessors, cursor, original_pc(unwinder, pc));
+
+    /* The thread has called through a bad pointer, so its state is that of a function's entry. */
+    struct registers registers;
+    if (registers_read(request->tid, &registers) < 0 ||
+        registers_return(request->tid, &registers, &pc, &sp) < 0)
+        return false;
+    accessors_set_register(accessors, CPU_FRAME_SP, sp);
+    return start_cursor(accessors, cursor, pc - 1);
 }
 
 enum step {
     STEP_FAILED,
     STEP_AT_END,
-    STEP_BY_RULES,
+    STEP_BY_CFI,
     STEP_BY_POINTER,
 };
 
-/* A frame pointer leads to the caller's, which the return address follows. Go always has them, and
- * goes from a thread's stack to a goroutine's. Elsewhere it is a guess. */
-static enum step follow_frame_pointer(struct unwinder *unwinder, unw_cursor_t *cursor, uint64_t sp,
-                                      bool is_go)
+/* A frame pointer points to the caller's frame pointer, and the return address follows that. Go
+ * code always keeps frame pointers, and they lead from a thread's stack to a goroutine's. In other
+ * code this step is a guess, so the pointer must lie above `sp` and near it. */
+static enum step follow_frame_pointer(struct accessors *accessors, unw_cursor_t *cursor,
+                                      uint64_t sp, bool is_go)
 {
-    unw_word_t fp, *next = unwinder->registers.value;
+    unw_word_t fp, next_fp, return_address;
     if (unw_get_reg(cursor, CPU_FRAME_FP, &fp) < 0)
         return STEP_FAILED;
     if (is_go && fp == 0)
         return STEP_AT_END;
-    uint64_t end =
-        unwinder->capture->copy ? unwinder->window.end - sizeof fp : sp + LARGEST_GUESSED_FRAME;
+    uint64_t end = accessors->request->source == UNWIND_COPY ? accessors->window.end - sizeof fp
+                                                             : sp + LARGEST_GUESSED_FRAME;
     if (fp % sizeof fp || (!is_go && !range_has((struct range){sp, end}, fp)) ||
-        access_mem(NULL, fp, &next[CPU_FRAME_FP], false, unwinder) < 0 ||
-        access_mem(NULL, fp + sizeof fp, &next[CPU_FRAME_PC], false, unwinder) < 0 ||
-        !next[CPU_FRAME_PC])
+        !accessors_read_word(accessors, fp, &next_fp) ||
+        !accessors_read_word(accessors, fp + sizeof fp, &return_address) || !return_address)
         return STEP_FAILED;
-    next[CPU_FRAME_SP] = fp + 2 * sizeof fp;
-    return start_at_return(unwinder, cursor) ? STEP_BY_POINTER : STEP_FAILED;
+    accessors_set_register(accessors, CPU_FRAME_FP, next_fp);
+    accessors_set_register(accessors, CPU_FRAME_SP, fp + 2 * sizeof fp);
+    return start_cursor(accessors, cursor, return_address - 1) ? STEP_BY_POINTER : STEP_FAILED;
 }
 
-/* That calls the libraries' constructors, and has no rules. */
-static bool is_loaders_start(const struct module *module, uint64_t address)
+/* The dynamic loader's entry point, from which the libraries' constructors run, has no CFI. A stack
+ * that reaches it is complete. */
+static bool is_loader_entry(const struct module *module, uint64_t address)
 {
     return module && module->is_loader &&
            address - module->bias - elf_file_entry(module->elf) < LOADER_START_BYTES;
 }
 
-/* Frames that follow a guess are kept only if they lead to the thread's entry, or fill the stack.
- */
+/* Frames that follow a guessed step are kept only if they reach the thread's entry, or the limit on
+ * the depth. */
 static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct stack *stack)
 {
+    struct accessors *accessors = &unwinder->accessors;
     size_t certain = STACK_MAX_FRAMES;
-    enum step step = STEP_BY_POINTER;
-    while (step >= STEP_BY_RULES && stack->depth < STACK_MAX_FRAMES) {
+    enum step step = STEP_BY_POINTER; /* which also leaves a cursor that has just been started */
+    while (step >= STEP_BY_CFI && stack->depth < STACK_MAX_FRAMES) {
         uint64_t address = frame_address(unwinder, cursor, step == STEP_BY_POINTER, stack);
-        const struct module *module = loaded_find(unwinder->loaded, address);
+        const struct module *module = address_space_module_at(unwinder->space, address);
         uint64_t *sp = &stack->sp[stack->depth];
         unw_get_reg(cursor, UNW_REG_SP, sp);
         stack->frames[stack->depth++] =
-            (struct frame){module ? module : unwinder->loaded->jit, address};
+            (struct frame){module ? module : address_space_jit_module(unwinder->space), address};
         stack->left_known_code |= !module;
 
-        unwinder->module = module && module->elf ? module : NULL;
-        unwinder->has_no_rules = !unwinder->module;
-        unwinder->reads = 0;
-        int more = unwinder->module ? unw_step(cursor) : -1;
-        step = more > 0 ? STEP_BY_RULES : more == 0 ? STEP_AT_END : STEP_FAILED;
-        if (step == STEP_FAILED && is_loaders_start(unwinder->module, address)) {
+        accessors_enter_frame(accessors, module);
+        int more = accessors->module ? unw_step(cursor) : -1;
+        step = more > 0 ? STEP_BY_CFI : more == 0 ? STEP_AT_END : STEP_FAILED;
+        if (step == STEP_FAILED && is_loader_entry(accessors->module, address)) {
             step = STEP_AT_END;
-        } else if (step == STEP_FAILED && unwinder->has_no_rules) {
+        } else if (step == STEP_FAILED && accessors->has_no_cfi) {
             unwinder->has_guessed = true;
-            bool is_go = unwinder->module && elf_file_is_go(module->elf);
+            bool is_go = accessors->module && elf_file_is_go(accessors->module->elf);
             certain = is_go ? certain : min_u64(certain, stack->depth);
-            step = follow_frame_pointer(unwinder, cursor, *sp, is_go);
+            step = follow_frame_pointer(accessors, cursor, *sp, is_go);
         }
     }
     stack->truncated = step != STEP_AT_END;
@@ -286,42 +168,41 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
         stack->depth = min_u64(stack->depth, certain);
 }
 
-void unwinder_walk(struct unwinder *unwinder, const struct capture *capture, struct stack *stack)
+static void flush_stale_caches(struct unwinder *unwinder)
 {
-    if (unwinder->generation != unwinder->loaded->generation) {
-        unwinder->generation = unwinder->loaded->generation;
-        unw_flush_cache(unwinder->space, 0, 0);
-        unwind_cache_destroy(unwinder->cache);
-        unwinder->cache = unwind_cache_create();
-    }
-    if (capture->copy && unwind_cache_recall(unwinder->cache, capture, stack))
+    if (unwinder->generation == address_space_generation(unwinder->space))
         return;
-    unwinder->inputs.registers = unwinder->inputs.count = 0;
-    unwinder->has_guessed = false;
-    unwinder->capture = capture;
-    unwinder->left_copy = false;
-    unwinder->registers = *capture->registers;
-    if (capture->at_instruction)
-        unwinder->registers.value[CPU_FRAME_PC] =
-            unwinder->translate(unwinder->context, capture->registers->value[CPU_FRAME_PC]) + 1;
-    unwinder->module = NULL;
-    unwinder->reads = 0;
-    uint64_t sp = unwinder->registers.value[CPU_FRAME_SP];
-    unwinder->window = (struct range){sp, sp + capture->copy_size};
-    unwinder->window_bytes = capture->copy ? capture->copy : unwinder->buffer;
+    unwinder->generation = address_space_generation(unwinder->space);
+    unw_flush_cache(unwinder->accessors.libunwind, 0, 0);
+    unwind_cache_destroy(unwinder->cache);
+    unwinder->cache = unwind_cache_create();
+}
+
+void unwinder_walk(struct unwinder *unwinder, const struct unwind_request *request,
+                   struct stack *stack)
+{
+    bool is_copy = request->source == UNWIND_COPY;
+    flush_stale_caches(unwinder);
+    if (is_copy && unwind_cache_find(unwinder->cache, request, stack))
+        return;
 
     stack->depth = 0;
     stack->uninterrupted = STACK_MAX_FRAMES;
     stack->interrupted = false;
     stack->truncated = true;
     stack->left_known_code = false;
+    unwinder->has_guessed = false;
+
     unw_cursor_t cursor;
-    masking_suppress(true);
-    if (start_at_return(unwinder, &cursor))
+    accessors_begin(&unwinder->accessors, request);
+    signal_mask_freeze(true);
+    if (start_at_first_frame(unwinder, request, &cursor))
         walk_frames(unwinder, &cursor, stack);
-    masking_suppress(false);
-    stack->left_copy = unwinder->left_copy && stack->truncated;
+    signal_mask_freeze(false);
+    accessors_end(&unwinder->accessors);
+
+    stack->left_copy = unwinder->accessors.left_copy && stack->truncated;
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
-    if (capture->copy && !stack->truncated && !stack->interrupted && !unwinder->has_guessed)
-        unwind_cache_keep(unwinder->cache, capture, &unwinder->inputs, stack);
+    if (is_copy && !stack->truncated && !stack->interrupted && !unwinder->has_guessed)
+        unwind_cache_add(unwinder->cache, request, &unwinder->accessors.inputs, stack);
 }

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/wake.h"
+#include "base/wakeup.h"
 
 static void wake(_Atomic uint32_t *word)
 {
@@ -33,13 +33,13 @@ static void *listen_for_doorbell(void *context)
     while (!channel->closing) {
         syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, heard, NULL);
         heard = shared->doorbell;
-        wake_main_loop();
+        wakeup_send(channel->wakeup);
     }
     syscall(SYS_set_robust_list, NULL, sizeof head);
     return NULL;
 }
 
-int channel_open(struct channel *channel, int fd, size_t size, struct failure *why)
+int channel_open(struct channel *channel, int fd, size_t size, int wakeup, struct failure *why)
 {
     struct gate_shared *shared =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, GATE_SHARED_AT);
@@ -49,7 +49,8 @@ int channel_open(struct channel *channel, int fd, size_t size, struct failure *w
         return result;
     }
     madvise(shared, size, MADV_DONTDUMP);
-    *channel = (struct channel){shared, size, fd, .levels = 1, .most_levels = TABLE_MOST_LEVELS};
+    *channel = (struct channel){
+        shared, size, fd, .levels = 1, .most_levels = TABLE_MOST_LEVELS, .wakeup = wakeup};
     while (gate_shared_size(channel->most_levels) > size && channel->most_levels > 1)
         channel->most_levels--;
     shared->levels = channel->levels;

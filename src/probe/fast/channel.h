@@ -1,5 +1,5 @@
 /* Our side of the gate's shared memory. A thread of ours owns its robust futex, so the kernel tells
- * the gate of our death, and turns the gate's doorbell into a SIGCHLD for the tracing loop. */
+ * the gate of our death, and turns the gate's doorbell into a wakeup of the tracing thread. */
 #pragma once
 
 #include <pthread.h>
@@ -15,6 +15,7 @@ struct channel {
     int fd;
     uint32_t levels, most_levels;
 
+    int wakeup;
     pthread_t listener;
     sem_t listening;
     bool has_listener;
@@ -22,7 +23,8 @@ struct channel {
 };
 
 /* Takes over the descriptor, even on failure. */
-MUST_CHECK int channel_open(struct channel *channel, int fd, size_t size, struct failure *why);
+MUST_CHECK int channel_open(struct channel *channel, int fd, size_t size, int wakeup,
+                            struct failure *why);
 
 /* Adds a level to the table if the gate has asked for one. */
 void channel_grow(struct channel *channel);

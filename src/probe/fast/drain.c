@@ -32,7 +32,7 @@ static size_t list_pending(const struct gate_shared *shared, struct pending *lis
 
 static void note_stall(struct probe *probe)
 {
-    warnings_add(probe->setup->warnings,
+    warnings_add(probe->group->settings.warnings,
                  "the process went on without waiting for the profiler, which did "
                  "not answer for %d ms; those samples are under [lost]",
                  GATE_WAIT_SLICES * GATE_WAIT_SLICE_MS);
@@ -47,14 +47,14 @@ static void free_record(struct channel *channel, struct pending pending)
 
 static const struct stack LOST_STACK;
 
-/* These free the record. They return what probe_unwind() does, or the empty stack. */
+/* These free the record. They return what probe_unwind_sample() does, or the empty stack. */
 static const struct stack *unwind_copy(struct drain *drain, const struct gate_record *record,
                                        struct pending pending)
 {
-    struct capture capture = {&record->registers, 0, channel_copy(drain->channel, record),
-                              .copy_size = record->copy_size};
+    struct unwind_request request = {UNWIND_COPY, .registers = &record->registers,
+                                     channel_copy(drain->channel, record), record->copy_size};
     free_record(drain->channel, pending);
-    const struct stack *stack = probe_unwind(drain->probe, &capture);
+    const struct stack *stack = probe_unwind_sample(drain->probe, &request);
     if (stack && stack->left_copy)
         stack_ranges_ban(&drain->stacks, record->registers.value[CPU_FRAME_SP] + record->copy_size);
     drain->copied++;
@@ -65,8 +65,9 @@ static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
                                          const struct gate_record *record, struct pending pending)
 {
     if (tid && (pending.state & RECORD_STATE_MASK) == RECORD_PARKED) {
-        const struct stack *stack =
-            probe_unwind(drain->probe, &(struct capture){&record->registers, .tid = tid});
+        const struct stack *stack = probe_unwind_sample(
+            drain->probe,
+            &(struct unwind_request){UNWIND_PARKED, tid, .registers = &record->registers});
         /* If the thread has run on, what was read of its stack may be wrong. */
         if (drain->channel->shared->states[pending.index] == pending.state) {
             if (stack)
@@ -90,24 +91,22 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
                                     : unwind_parked(drain, tid, record, pending);
     if (!stack)
         return;
-    bool has_frees = !probe->setup->signatures.items[0].spec.never_freed;
+    bool has_frees = !probe->group->settings.signatures.items[0].spec.never_freed;
     if (record->untracked && has_frees)
-        warnings_add(probe->setup->warnings,
+        warnings_add(probe->group->settings.warnings,
                      "the table of sampled blocks was full; what did not fit is in "
                      "use under [lost], freed or not: use a higher rate");
-    heap_allocate(probe->heap, &(struct allocation){has_frees ? drain->id_base + record->serial : 0,
-                                                    record->size,
-                                                    max_u64(record->rate, 1),
-                                                    {stack->frames, stack->depth, stack->truncated},
-                                                    record->untracked,
-                                                    drain->now});
+    heap_allocate(probe->heap,
+                  &(struct allocation){has_frees ? drain->id_base + record->serial : 0,
+                                       record->size, max_u64(record->rate, 1),
+                                       stack_trace_of(stack), record->untracked, drain->now});
 }
 
 /* Whether the loader must wait, until a new library is hooked. */
 static bool on_loader(struct probe *probe)
 {
-    probe_on_loader(probe);
-    return probe_wants_hold(probe);
+    probe_rescan(probe);
+    return probe_needs_hold(probe);
 }
 
 static void on_record(struct drain *drain, pid_t tid, struct pending pending)

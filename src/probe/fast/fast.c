@@ -19,7 +19,7 @@ struct fast {
     struct image image;
     struct region region;
     struct module module; /* the image at that place */
-    struct injection injection;
+    struct injection *injection;
     slot_list slots;
     struct channel channel;
     struct drain drain;
@@ -36,31 +36,31 @@ static int arm_gate(struct fast *fast, pid_t tid, uint64_t *random, struct failu
 
 static int fast_prepare(struct probe *probe, struct failure *why)
 {
-    struct fast *fast = probe->state;
+    struct fast *fast = probe->fast;
     int result = fast->image.elf ? 0 : image_open(&fast->image, why);
     if (result < 0)
         return result;
-    int fd = region_install(&fast->region, probe, &fast->image, &fast->injection, why);
-    result = fd < 0 ? fd : channel_open(&fast->channel, fd, fast->region.shared_size, why);
+    int fd = region_install(&fast->region, probe, &fast->image, fast->injection, why);
+    result = fd < 0 ? fd
+                    : channel_open(&fast->channel, fd, fast->region.shared_size,
+                                   probe->group->settings.wakeup, why);
     if (result < 0)
         return result;
 
     uint64_t start = fast->region.start;
-    pid_t tid = fast->injection.tid;
+    pid_t tid = injection_tid(fast->injection);
     fast->module = (struct module){
         .elf = fast->image.elf, .bias = start, .code = {start, start + GATE_SLOTS_AT}};
-    probe->loaded.gate = &fast->module;
+    address_space_set_injected(probe->space, &fast->module);
     slots_read(&fast->region, tid, &fast->slots);
-    fast->drain.id_base = probe->setup->last_id;
-    probe->setup->last_id += IDS_OF_A_GATE;
+    fast->drain.id_base = probe->group->last_id;
+    probe->group->last_id += IDS_OF_A_GATE;
     fast->drain.channel = &fast->channel;
     fast->drain.probe = probe;
     fast->drain.stacks.published = &fast->channel.shared->stacks;
-    probe->own_memory.start = start + GATE_SHARED_AT;
-    probe->own_memory.end = probe->own_memory.start + fast->region.shared_size;
-    rate_control_start(&probe->pace, &fast->channel.shared->throttle, probe->setup->rate,
-                       clock_now());
-    return arm_gate(fast, tid, &probe->setup->random, why);
+    rate_control_start(&probe->rate_control, &fast->channel.shared->throttle,
+                       probe->group->settings.rate, clock_now());
+    return arm_gate(fast, tid, &probe->group->random, why);
 }
 
 static int check_hook(const struct hook *hook, struct failure *why)
@@ -86,7 +86,7 @@ static int fast_check_hook(const struct hook *hook, struct failure *why)
 
 static int fast_place(struct probe *probe, struct hook *hook, struct failure *why)
 {
-    struct fast *fast = probe->state;
+    struct fast *fast = probe->fast;
     struct region *region = &fast->region;
     pid_t tid = tracee_live_tid(probe->tracee);
     int result = -ERANGE;
@@ -96,7 +96,7 @@ static int fast_place(struct probe *probe, struct hook *hook, struct failure *wh
     if (result != -ERANGE)
         return result;
 
-    int area = region_add_island(region, probe, hook->module->code, &fast->injection, why);
+    int area = region_add_island(region, probe, hook->module->code, fast->injection, why);
     result = area < 0
                  ? area
                  : slots_place(&fast->slots, region, (size_t)area, &fast->image, tid, hook, why);
@@ -106,48 +106,63 @@ static int fast_place(struct probe *probe, struct hook *hook, struct failure *wh
 
 static bool fast_poll(struct probe *probe, pid_t tid)
 {
-    struct fast *fast = probe->state;
+    struct fast *fast = probe->fast;
     return drain_records(&fast->drain, tid) >= MANY_RECORDS;
 }
 
 static void fast_forget(struct probe *probe, const struct map *ids)
 {
-    drain_forget(&((struct fast *)probe->state)->drain, ids);
+    drain_forget(&probe->fast->drain, ids);
 }
 
-static bool fast_on_signal(struct probe *probe, struct thread *thread, const siginfo_t *signal)
+static bool fast_on_signal(struct probe *probe, const struct thread *thread,
+                           const siginfo_t *signal)
 {
     (void)signal;
-    if (probe->heap)
-        stack_ranges_on_signal(&((struct fast *)probe->state)->drain.stacks, thread);
+    if (probe->state == PROBE_RECORDING)
+        stack_ranges_on_signal(&probe->fast->drain.stacks, thread);
     return false;
 }
 
 /* Threads in the gate or in a slot are left there: that memory stays for good. */
 static void fast_disarm(struct probe *probe)
 {
-    struct fast *fast = probe->state;
+    struct fast *fast = probe->fast;
     struct failure why;
-    if (fast->injection.tracee && inject_end(&fast->injection, &why) < 0)
+    if (injection_is_under_way(fast->injection) && inject_end(fast->injection, &why) < 0)
         log_failure(&why);
     channel_hang_up(&fast->channel);
 }
 
-static void fast_on_thread_exit(struct probe *probe, struct thread *thread)
+static void fast_on_thread_exit(struct probe *probe, const struct thread *thread)
 {
-    struct fast *fast = probe->state;
-    if (!probe->heap) {
-        channel_hang_up(&fast->channel); /* nobody withdraws stacks any more */
-    } else if (probe->prepared) {
-        drain_records(&fast->drain, thread->tid);
+    struct fast *fast = probe->fast;
+    if (probe->state == PROBE_RECORDING) {
+        drain_records(&fast->drain, thread_tid(thread));
         stack_ranges_on_exit(&fast->drain.stacks, thread);
+    } else if (probe->state != PROBE_PENDING) {
+        /* We no longer withdraw the ranges of ended threads, so the gate must stop copying. */
+        channel_hang_up(&fast->channel);
     }
 }
 
-static void fast_release(struct probe *probe)
+static struct range fast_shared_memory(const struct probe *probe)
 {
-    struct fast *fast = probe->state;
-    if (probe->prepared)
+    const struct region *region = &probe->fast->region;
+    uint64_t start = region->start + GATE_SHARED_AT;
+    return region->start ? (struct range){start, start + region->shared_size} : (struct range){0};
+}
+
+static void fast_create(struct probe *probe)
+{
+    probe->fast = xzalloc(1, sizeof *probe->fast);
+    probe->fast->injection = injection_create();
+}
+
+static void fast_destroy(struct probe *probe)
+{
+    struct fast *fast = probe->fast;
+    if (fast->drain.channel)
         log_debug("%" PRIu64 " samples came with a copy of their stack, and %" PRIu64
                   " waited to be unwound",
                   fast->drain.copied, fast->drain.parked);
@@ -155,12 +170,14 @@ static void fast_release(struct probe *probe)
     VEC_FREE(&fast->slots);
     VEC_FREE(&fast->drain.stacks.known);
     image_close(&fast->image);
+    injection_destroy(fast->injection);
+    free(fast);
 }
 
-const struct probe_kind PROBE_FAST = {
-    .name = "fast",
-    .state_size = sizeof(struct fast),
-    .check_process = region_check_seccomp,
+static const struct probe_ops OPS = {
+    .create = fast_create,
+    .destroy = fast_destroy,
+    .check_seccomp = region_check_seccomp,
     .check_hook = fast_check_hook,
     .prepare = fast_prepare,
     .place = fast_place,
@@ -169,5 +186,7 @@ const struct probe_kind PROBE_FAST = {
     .forget = fast_forget,
     .on_signal = fast_on_signal,
     .on_thread_exit = fast_on_thread_exit,
-    .release = fast_release,
+    .shared_memory = fast_shared_memory,
 };
+
+const struct probe_kind PROBE_FAST = {.name = "fast", .makes_syscalls = true, .ops = &OPS};

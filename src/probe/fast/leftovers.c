@@ -17,13 +17,13 @@ static void restore(pid_t tid, uint64_t address, const void *original, size_t si
         log_debug("removed what an earlier run left at %#" PRIx64, address);
 }
 
-static void remove_jumps(struct tracee *tracee, pid_t tid, const struct region *region)
+static void remove_jumps(const struct maps *maps, pid_t tid, const struct region *region)
 {
     slot_list slots = {0};
     slots_read(region, tid, &slots);
     VEC_EACH (slot, &slots) {
         uint8_t now[CPU_JUMP_SIZE];
-        const struct mapping *mapping = maps_find(tracee_maps(tracee), slot->head.entry);
+        const struct mapping *mapping = maps_find(maps, slot->head.entry);
         if (mapping && mapping->executable && !mapping->shared &&
             memory_read(tid, slot->head.entry, now, sizeof now) == 0 &&
             memcmp(now, slot->head.jump, sizeof now) == 0)
@@ -42,9 +42,9 @@ static int remove_stub(void *context, struct range slack)
         memory_read(tid, slack.start, bytes, sizeof bytes) < 0 ||
         memcmp(bytes, GATE_NAME, sizeof(uint64_t)) != 0)
         return -ENOSPC;
-    if (resume_points_within(probe->tracee, slack))
+    if (resume_points_within(probe->tracee, probe_mappings(probe), slack))
         return -EAGAIN;
-    const struct module *module = loaded_find(&probe->loaded, slack.start);
+    const struct module *module = address_space_module_at(probe->space, slack.start);
     elf_file_copy(module->elf, module->file_offset + (slack.start - module->code.start), bytes,
                   sizeof bytes);
     restore(tid, slack.start, bytes, sizeof bytes);
@@ -63,10 +63,10 @@ bool leftovers_may_exist(const struct maps *maps)
 int leftovers_remove(struct probe *probe, struct failure *why)
 {
     pid_t tid = tracee_live_tid(probe->tracee);
-    VEC_EACH (mapping, &tracee_maps(probe->tracee)->mappings) {
+    VEC_EACH (mapping, &probe_mappings(probe)->mappings) {
         struct region region;
         if (region_find(tid, mapping, &region))
-            remove_jumps(probe->tracee, tid, &region);
+            remove_jumps(probe_mappings(probe), tid, &region);
     }
     if (slack_offer(probe, NULL, remove_stub, probe) != -EAGAIN)
         return 0;

@@ -1,7 +1,7 @@
 /* What a killed tracer leaves in a process's code: the jumps to its gate, and its stub. */
 #pragma once
 
-#include "probe/probe.h"
+#include "probe/internal.h"
 
 bool leftovers_may_exist(const struct maps *maps);
 

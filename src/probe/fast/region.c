@@ -44,7 +44,7 @@ uint64_t region_slots(const struct region *region, size_t area)
 int region_check_seccomp(const struct probe *probe, struct failure *why)
 {
     int result = seccomp_check(probe->tracee, mappings_trial, why);
-    if (result == -EACCES && probe->setup->trust_seccomp)
+    if (result == -EACCES && probe->group->settings.trust_seccomp)
         return 0;
     if (result == -EACCES)
         return remedy(
@@ -65,34 +65,34 @@ static long call_in_target(struct caller *caller, struct stub_call call)
     return inject_call(caller->context, call);
 }
 
-struct loan {
+struct remote_calls {
     struct caller caller;
     const char *doing;
 };
 
-static int borrow_thread(struct loan *loan, struct probe *probe, struct injection *injection,
-                         struct failure *why)
+static int begin_remote_calls(struct remote_calls *calls, struct probe *probe,
+                              struct injection *injection, struct failure *why)
 {
-    *loan = (struct loan){{call_in_target, injection, .doing = &loan->doing}, NULL};
+    *calls = (struct remote_calls){{call_in_target, injection, .doing = &calls->doing}, NULL};
     int result = region_check_seccomp(probe, why);
     if (result < 0)
         return result;
-    if (slack_offer(probe, NULL, take_slack, &loan->caller.name) < 0)
+    if (slack_offer(probe, NULL, take_slack, &calls->caller.name) < 0)
         return remedy(why, fail(why, ENOSPC, "its code has no unused bytes for our system calls"),
                       USE_TRAP);
-    return inject_begin(injection, probe->tracee, &probe->patches, loan->caller.name, GATE_NAME,
+    return inject_begin(injection, probe->tracee, probe->patches, calls->caller.name, GATE_NAME,
                         why);
 }
 
 /* `outcome` is that of the calls. */
-static int return_thread(struct loan *loan, long outcome, struct failure *why)
+static int end_remote_calls(struct remote_calls *calls, long outcome, struct failure *why)
 {
-    int result = inject_end(loan->caller.context, why);
+    int result = inject_end(calls->caller.context, why);
     if (result < 0 || outcome >= 0)
         return result;
     /* mmap's EAGAIN, for locked memory, must not read as a wish to try again. */
     result = fail(why, outcome == -EAGAIN ? ENOMEM : (int)-outcome, "%s failed in it: %s",
-                  loan->doing, strerror((int)-outcome));
+                  calls->doing, strerror((int)-outcome));
     return remedy(why, result,
                   "It needs one free descriptor and 12 MiB of address space, which must be within "
                   "its limit on locked memory if it uses mlockall. Or else " USE_TRAP);
@@ -101,7 +101,7 @@ static int return_thread(struct loan *loan, long outcome, struct failure *why)
 /* What we map counts against the process's limits for good. */
 static uint32_t wanted_levels(const struct probe *probe)
 {
-    if (probe->setup->rate == RATE_AUTO)
+    if (probe->group->settings.rate == RATE_AUTO)
         return THRIFTY_LEVELS;
     pid_t tid = tracee_live_tid(probe->tracee);
     struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
@@ -122,15 +122,15 @@ static long map_new(struct region *region, struct caller *caller, int fd, uint32
 }
 
 /* Returns our copy of the descriptor. The seal keeps the process from ever getting SIGBUS. */
-static long open_data(struct loan *loan, struct injection *injection)
+static long open_data(struct remote_calls *calls, pid_t pid, struct injection *injection)
 {
-    long theirs = mappings_open(&loan->caller);
+    long theirs = mappings_open(&calls->caller);
     if (theirs < 0)
         return theirs;
     char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd/%ld", injection->tid, theirs);
-    loan->doing = "opening its memfd";
-    int fd = descriptor_copy(injection->tracee->pid, injection->tid, (int)theirs);
+    snprintf(path, sizeof path, "/proc/%d/fd/%ld", injection_tid(injection), theirs);
+    calls->doing = "opening its memfd";
+    int fd = descriptor_copy(pid, injection_tid(injection), (int)theirs);
     if (fd < 0 && (fd = open(path, O_RDWR | O_CLOEXEC)) < 0)
         return -errno;
     if (ftruncate(fd, (off_t)(GATE_SHARED_AT + gate_shared_size(1))) == 0 &&
@@ -159,12 +159,12 @@ static int find_reusable(struct region *region, struct probe *probe, const struc
                          uint32_t levels, struct failure *why)
 {
     int result = 0;
-    VEC_EACH (mapping, &tracee_maps(probe->tracee)->mappings) {
+    VEC_EACH (mapping, &probe_mappings(probe)->mappings) {
         struct region old;
         if (!region_find(tracee_live_tid(probe->tracee), mapping, &old) ||
             old.directory.image_hash != image->hash || old.shared_size < gate_shared_size(levels))
             continue;
-        if (!resume_points_within(probe->tracee,
+        if (!resume_points_within(probe->tracee, probe_mappings(probe),
                                   (struct range){old.start, old.start + GATE_SLOTS_AT})) {
             *region = old;
             return 0;
@@ -178,22 +178,23 @@ static int find_reusable(struct region *region, struct probe *probe, const struc
 int region_install(struct region *region, struct probe *probe, const struct image *image,
                    struct injection *injection, struct failure *why)
 {
-    struct loan loan;
+    struct remote_calls calls;
     uint32_t levels = wanted_levels(probe);
     int result = find_reusable(region, probe, image, levels, why);
     if (result == 0)
-        result = borrow_thread(&loan, probe, injection, why);
+        result = begin_remote_calls(&calls, probe, injection, why);
     if (result < 0)
         return result;
 
     bool is_new = !region->start;
-    long fd = open_data(&loan, injection), outcome = fd;
+    long fd = open_data(&calls, tracee_pid(probe->tracee), injection), outcome = fd;
     if (fd >= 0 && is_new)
-        outcome = map_new(region, &loan.caller, injection->fd, levels);
+        outcome = map_new(region, &calls.caller, injection_fd(injection), levels);
     else if (fd >= 0)
-        outcome = mappings_renew(&loan.caller, injection->fd, region->start, region->shared_size);
-    result = return_thread(&loan, outcome, why);
-    if (result == 0 && is_new && (result = write_code(region, injection->tid, image)) < 0)
+        outcome = mappings_renew(&calls.caller, injection_fd(injection), region->start,
+                                 region->shared_size);
+    result = end_remote_calls(&calls, outcome, why);
+    if (result == 0 && is_new && (result = write_code(region, injection_tid(injection), image)) < 0)
         fail(why, -result, "cannot write the gate into it: %s", strerror(-result));
     if (result < 0 && fd >= 0)
         close((int)fd);
@@ -225,23 +226,24 @@ int region_add_island(struct region *region, struct probe *probe, struct range c
     int number = 0;
     while (number < GATE_ISLANDS && islands[number])
         number++;
-    probe->tracee->maps_current = false; /* we may have changed them */
-    uint64_t address = free_address_near(tracee_maps(probe->tracee), code);
+    /* Our own calls may have changed the mappings since the hold began. */
+    address_space_read_mappings(probe->space, tracee_live_tid(probe->tracee));
+    uint64_t address = free_address_near(probe_mappings(probe), code);
     if (number == GATE_ISLANDS || !address)
         return fail(why, ENOTSUP, "there is no free memory within a jump of it");
 
-    struct loan loan;
-    int result = borrow_thread(&loan, probe, injection, why);
+    struct remote_calls calls;
+    int result = begin_remote_calls(&calls, probe, injection, why);
     if (result < 0)
         return result;
-    long mapped = mappings_add_island(&loan.caller, address);
-    result = return_thread(&loan, mapped, why);
+    long mapped = mappings_add_island(&calls.caller, address);
+    result = end_remote_calls(&calls, mapped, why);
     if (result < 0)
         return result;
     islands[number] = (uint64_t)mapped;
     uint64_t entry =
         region->start + offsetof(struct gate_directory, islands) + number * sizeof *islands;
-    result = memory_poke(injection->tid, entry, &islands[number], sizeof *islands);
+    result = memory_poke(injection_tid(injection), entry, &islands[number], sizeof *islands);
     return result < 0 ? fail(why, -result, "cannot write to the gate: %s", strerror(-result))
                       : number + 1;
 }

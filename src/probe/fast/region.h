@@ -3,7 +3,7 @@
 
 #include "gate/layout.h"
 #include "probe/fast/image.h"
-#include "probe/probe.h"
+#include "probe/internal.h"
 #include "ptrace/inject.h"
 
 #define REGION_PATH "/memfd:" GATE_NAME

@@ -1,6 +1,7 @@
 #include "probe/fast/stack_ranges.h"
 
 #include "arch/registers.h"
+#include "hooks/module_code.h"
 #include "procfs/memory.h"
 
 /* How far a thread's first frame may be from its first stack pointer. */
@@ -34,16 +35,16 @@ static size_t find(const struct stack_ranges *stacks, uint64_t address)
 static bool starts_a_thread(const struct probe *probe, struct frame outermost)
 {
     struct range function = module_function_at(outermost.module, outermost.address);
-    return range_has(function, probe->entry) ||
+    return range_has(function, address_space_program(probe->space).entry) ||
            code_starts_thread(module_code(
                outermost.module, outermost.address + 1 - THREAD_START_BYTES, THREAD_START_BYTES));
 }
 
 /* A child that shares the memory can leave by exec, with no stop before its stack is unmapped. */
-static bool has_guests(const struct tracee *tracee)
+static bool is_shared_with_children(const struct tracee *tracee)
 {
-    VEC_EACH (thread, &tracee->threads) {
-        if ((*thread)->pid != tracee->pid)
+    for (size_t i = 0; i < tracee_thread_count(tracee); i++) {
+        if (thread_pid(tracee_thread_at(tracee, i)) != tracee_pid(tracee))
             return true;
     }
     return false;
@@ -63,8 +64,8 @@ void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, 
                         const struct stack *stack)
 {
     /* The callers of a cgo call are on a goroutine's stack, which no copy would hold. */
-    if (probe->loaded.has_go || stack->truncated || stack->interrupted || stack->depth < 2 ||
-        stack->sp[stack->depth - 1] - stack->sp[0] > COPY_LARGE_SIZE)
+    if (address_space_program(probe->space).has_go || stack->truncated || stack->interrupted ||
+        stack->depth < 2 || stack->sp[stack->depth - 1] - stack->sp[0] > COPY_LARGE_SIZE)
         return;
     struct range range = {align_down(stack->sp[0], CPU_PAGE_SIZE), stack->sp[stack->depth - 1]};
     size_t index = find(stacks, range.end), count = stacks->known.count;
@@ -76,8 +77,8 @@ void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, 
         return;
     if ((stacks->known.items && index > 0 &&
          stacks->known.items[index - 1].range.end > range.start) ||
-        !starts_a_thread(probe, stack->frames[stack->depth - 1]) || has_guests(probe->tracee) ||
-        !is_one_piece(tid, stack, range))
+        !starts_a_thread(probe, stack->frames[stack->depth - 1]) ||
+        is_shared_with_children(probe->tracee) || !is_one_piece(tid, stack, range))
         return;
 
     if (!is_known)
@@ -104,20 +105,20 @@ static void withdraw(struct stack_ranges *stacks, size_t index)
 void stack_ranges_on_exit(struct stack_ranges *stacks, const struct thread *thread)
 {
     /* Which stack belongs to a thread from before the attach is not known for sure. */
-    if (!thread->first_sp && stacks->known.count) {
+    if (!thread_first_sp(thread) && stacks->known.count) {
         stacks->known.count = 0;
         publish_from(stacks, 0);
     }
-    size_t index = find(stacks, thread->first_sp - FIRST_FRAME_SIZE);
+    size_t index = find(stacks, thread_first_sp(thread) - FIRST_FRAME_SIZE);
     if (index < stacks->known.count &&
-        stacks->known.items[index].range.end <= thread->first_sp + FIRST_FRAME_SIZE)
+        stacks->known.items[index].range.end <= thread_first_sp(thread) + FIRST_FRAME_SIZE)
         withdraw(stacks, index);
 }
 
 void stack_ranges_on_signal(struct stack_ranges *stacks, const struct thread *thread)
 {
     struct registers registers;
-    if (!stacks->known.count || registers_read(thread->tid, &registers) < 0)
+    if (!stacks->known.count || registers_read(thread_tid(thread), &registers) < 0)
         return;
     size_t index = find(stacks, registers_sp(&registers));
     if (index < stacks->known.count && !stacks->known.items[index].banned)

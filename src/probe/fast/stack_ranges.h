@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gate/layout.h"
-#include "probe/probe.h"
+#include "probe/internal.h"
 
 struct stack_ranges {
     struct gate_stacks *published;

@@ -55,11 +55,10 @@ static int trap_check_hook(const struct hook *hook, struct failure *why)
 
 static int trap_prepare(struct probe *probe, struct failure *why)
 {
-    struct trap *trap = probe->state;
+    struct trap *trap = probe->trap;
     (void)why;
-    trap->watchers = MAP_OF(struct watcher);
-    trap->ids = MAP_OF(uint64_t);
-    rate_control_start(&probe->pace, &trap->throttle, probe->setup->rate, clock_now());
+    rate_control_start(&probe->rate_control, &trap->throttle, probe->group->settings.rate,
+                       clock_now());
     return 0;
 }
 
@@ -76,16 +75,17 @@ static int trap_place(struct probe *probe, struct hook *hook, struct failure *wh
     hook->detour = detour;
     hook->breakpoint_size = CPU_TRAP_SIZE;
     memcpy(hook->breakpoint, CPU_TRAP, CPU_TRAP_SIZE);
-    return patch_apply(&probe->patches, probe->tracee, detour.address, detour.bytes, detour.size,
+    return patch_apply(probe->patches, probe->tracee, detour.address, detour.bytes, detour.size,
                        why);
 }
 
 static void trap_disarm(struct probe *probe)
 {
-    VEC_EACH (thread, &probe->tracee->threads)
-        registers_clear_watches((*thread)->tid);
-    if (probe->patches.patches.count)
-        resume_points_visit(probe->tracee, probe_original_pc, probe);
+    for (size_t i = 0; i < tracee_thread_count(probe->tracee); i++)
+        registers_clear_watches(thread_tid(tracee_thread_at(probe->tracee, i)));
+    if (patch_log_count(probe->patches))
+        resume_points_visit(probe->tracee, probe_mappings(probe), hooks_original_pc,
+                            hook_table_list(probe->hooks));
 }
 
 /* Takes a block out of the table. Returns its id, or 0 if it was not sampled. */
@@ -105,7 +105,7 @@ static void free_block(struct probe *probe, uint64_t id)
 
 static void put_block(struct probe *probe, uint64_t address, uint64_t id)
 {
-    struct trap *trap = probe->state;
+    struct trap *trap = probe->trap;
     uint64_t *slot = map_insert(&trap->ids, address);
     free_block(probe, *slot);
     *slot = id;
@@ -126,7 +126,7 @@ static void update_watches(struct probe *probe, pid_t tid, struct watcher *watch
         wanted[i] = watcher->calls[i].signature ? watcher->calls[i].return_pc : 0;
     int result = registers_watch(tid, watcher->watched, wanted);
     if (result < 0 && result != -ESRCH)
-        warnings_add(probe->setup->warnings,
+        warnings_add(probe->group->settings.warnings,
                      "samples were lost, because a debug register could not be set: %s",
                      strerror(-result));
 }
@@ -155,7 +155,7 @@ static uint64_t argument(pid_t tid, const struct registers *registers, unsigned 
 static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook *hook,
                                const struct registers *registers)
 {
-    struct trap *trap = probe->state;
+    struct trap *trap = probe->trap;
     const struct call_spec *spec = &hook->spec;
     struct call call = {.signature = hook->signature, .order = ++trap->calls};
     if (registers_return(tid, registers, &call.return_pc, &call.return_sp) < 0)
@@ -169,7 +169,7 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
                                   argument(tid, registers, spec->count));
     call.out = argument(tid, registers, spec->out);
     call.rate = trap->throttle.rate;
-    call.sampled = sampling_chooses(call.size, call.rate, random_next(&probe->setup->random));
+    call.sampled = sampling_chooses(call.size, call.rate, random_next(&probe->group->random));
     call.old_address = argument(tid, registers, spec->block);
     call.old_id = take_block(trap, call.old_address);
     if (call.sampled || call.old_id || spec->tail_calls) {
@@ -183,9 +183,9 @@ static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
                      const struct registers *registers)
 {
     if (hook->spec.role == ROLE_LOADER)
-        probe_on_loader(probe);
+        probe_rescan(probe);
     else if (hook->spec.role == ROLE_FREE)
-        free_block(probe, take_block(probe->state, argument(tid, registers, hook->spec.block)));
+        free_block(probe, take_block(probe->trap, argument(tid, registers, hook->spec.block)));
     else
         on_allocator_entry(probe, tid, hook, registers);
 }
@@ -225,24 +225,21 @@ static void on_return(struct probe *probe, pid_t tid, struct watcher *watcher, s
     if (!block || !call.sampled)
         return;
 
-    struct frame_registers caller = registers_for_unwinding(registers);
-    const struct stack *stack = probe_unwind(probe, &(struct capture){&caller, .tid = tid});
+    const struct stack *stack =
+        probe_unwind_sample(probe, &(struct unwind_request){UNWIND_STOPPED_AT_RETURN, .tid = tid});
     if (!stack || is_within_call(watcher, stack))
         return;
-    throttle_take(&((struct trap *)probe->state)->throttle);
-    uint64_t id = call.signature->spec.never_freed ? 0 : ++probe->setup->last_id;
+    throttle_take(&probe->trap->throttle);
+    uint64_t id = call.signature->spec.never_freed ? 0 : ++probe->group->last_id;
     if (id)
         put_block(probe, block, id);
-    heap_allocate(probe->heap, &(struct allocation){id,
-                                                    call.size,
-                                                    call.rate,
-                                                    {stack->frames, stack->depth, stack->truncated},
+    heap_allocate(probe->heap, &(struct allocation){id, call.size, call.rate, stack_trace_of(stack),
                                                     .time = clock_now()});
 }
 
 static void on_watch(struct probe *probe, pid_t tid, const struct registers *registers)
 {
-    struct watcher *watcher = map_find(&((struct trap *)probe->state)->watchers, (uint64_t)tid);
+    struct watcher *watcher = map_find(&probe->trap->watchers, (uint64_t)tid);
     if (!watcher)
         return;
     for (struct call *call = watcher->calls; call < watcher->calls + CPU_WATCHES; call++) {
@@ -253,30 +250,31 @@ static void on_watch(struct probe *probe, pid_t tid, const struct registers *reg
     update_watches(probe, tid, watcher);
 }
 
-static bool trap_on_signal(struct probe *probe, struct thread *thread, const siginfo_t *signal)
+static bool trap_on_signal(struct probe *probe, const struct thread *thread,
+                           const siginfo_t *signal)
 {
     struct registers registers;
-    if (signal->si_signo != SIGTRAP || registers_read(thread->tid, &registers) < 0)
+    if (signal->si_signo != SIGTRAP || registers_read(thread_tid(thread), &registers) < 0)
         return false;
     if (signal->si_code == TRAP_HWBKPT) {
-        if (probe->heap)
-            on_watch(probe, thread->tid, &registers);
+        if (probe->state == PROBE_RECORDING)
+            on_watch(probe, thread_tid(thread), &registers);
         return true;
     }
 
     /* A SIGTRAP that was sent to the thread may have swallowed the breakpoint's. */
     bool by_breakpoint = signal->si_code > 0;
     uint64_t pc = registers_pc(&registers);
-    const struct hook *hook = hooks_at(&probe->hooks, pc - CPU_TRAP_PC_OFFSET);
+    const struct hook *hook = hooks_at(hook_table_list(probe->hooks), pc - CPU_TRAP_PC_OFFSET);
     if (hook && hook->detour.size) {
         registers_set_pc(&registers, hook->detour.address);
-        registers_write(thread->tid, &registers);
-        if (probe->heap)
-            on_entry(probe, thread->tid, hook, &registers);
+        registers_write(thread_tid(thread), &registers);
+        if (probe->state == PROBE_RECORDING)
+            on_entry(probe, thread_tid(thread), hook, &registers);
         return by_breakpoint;
     }
     /* We crashed while we handled this hit. */
-    VEC_EACH (other, &probe->hooks) {
+    VEC_EACH (other, hook_table_list(probe->hooks)) {
         if (other->detour.address == pc)
             return by_breakpoint;
     }
@@ -292,7 +290,7 @@ static bool trap_poll(struct probe *probe, pid_t tid)
 
 static void trap_forget(struct probe *probe, const struct map *ids)
 {
-    struct trap *trap = probe->state;
+    struct trap *trap = probe->trap;
     struct map kept = MAP_OF(uint64_t);
     MAP_EACH (slot, &trap->ids) {
         uint64_t id = *(uint64_t *)map_value_at(&trap->ids, slot);
@@ -303,26 +301,29 @@ static void trap_forget(struct probe *probe, const struct map *ids)
     trap->ids = kept;
 }
 
-static void trap_on_thread_exit(struct probe *probe, struct thread *thread)
+static void trap_on_thread_exit(struct probe *probe, const struct thread *thread)
 {
-    if (probe->heap)
-        map_remove(&((struct trap *)probe->state)->watchers, (uint64_t)thread->tid, NULL);
+    if (probe->state == PROBE_RECORDING)
+        map_remove(&probe->trap->watchers, (uint64_t)thread_tid(thread), NULL);
 }
 
-static void trap_release(struct probe *probe)
+static void trap_create(struct probe *probe)
 {
-    struct trap *trap = probe->state;
-    map_clear(&trap->watchers);
-    map_clear(&trap->ids);
+    probe->trap = xzalloc_aligned(_Alignof(struct trap), sizeof(struct trap));
+    probe->trap->watchers = MAP_OF(struct watcher);
+    probe->trap->ids = MAP_OF(uint64_t);
 }
 
-const struct probe_kind PROBE_TRAP = {
-    .name = "trap",
-    .caveat = "trap breakpoints stop the target at every call, which is very slow; if this tool is "
-              "killed with SIGKILL, so is the target; and a thread that blocks SIGTRAP has it "
-              "unblocked, and the target's handler for it reset",
-    .every_syscall = true,
-    .state_size = sizeof(struct trap),
+static void trap_destroy(struct probe *probe)
+{
+    map_clear(&probe->trap->watchers);
+    map_clear(&probe->trap->ids);
+    free(probe->trap);
+}
+
+static const struct probe_ops OPS = {
+    .create = trap_create,
+    .destroy = trap_destroy,
     .check_hook = trap_check_hook,
     .prepare = trap_prepare,
     .place = trap_place,
@@ -331,5 +332,13 @@ const struct probe_kind PROBE_TRAP = {
     .forget = trap_forget,
     .on_signal = trap_on_signal,
     .on_thread_exit = trap_on_thread_exit,
-    .release = trap_release,
+};
+
+const struct probe_kind PROBE_TRAP = {
+    .name = "trap",
+    .caveat = "trap breakpoints stop the target at every call, which is very slow; if this tool is "
+              "killed with SIGKILL, so is the target; and a thread that blocks SIGTRAP has it "
+              "unblocked, and the target's handler for it reset",
+    .every_syscall = true,
+    .ops = &OPS,
 };

@@ -1,6 +1,6 @@
-#include "hooks/hooks.h"
+#include "hooks/analysis.h"
 
-#include "procfs/memory.h"
+#include "hooks/module_code.h"
 
 /* How far jumps from function to function are followed. */
 #define MOST_HOPS 3
@@ -8,41 +8,9 @@
 
 #define STUB_BYTES 16
 
-struct code module_code(const struct module *module, uint64_t address, size_t size)
-{
-    struct code code = {.address = address};
-    if (module && module->elf)
-        code.bytes = elf_file_bytes(module->elf, address - module->bias, &code.size);
-    code.size = code.bytes ? min_u64(code.size, size) : 0;
-    return code;
-}
-
-struct code hook_entry_code(const struct hook *hook)
-{
-    return module_code(hook->module, hook->code.start, 64);
-}
-
-const struct hook *hooks_at(const hook_list *hooks, uint64_t entry)
-{
-    VEC_EACH (hook, hooks) {
-        if (hook->code.start == entry)
-            return hook;
-    }
-    return NULL;
-}
-
-struct range module_function_at(const struct module *module, uint64_t address)
-{
-    struct elf_fde fde;
-    if (!module || !module->elf || !elf_file_find_fde(module->elf, address - module->bias, &fde))
-        return (struct range){address, address};
-    return (struct range){fde.code.start + module->bias, fde.code.end + module->bias};
-}
-
 struct analysis {
     const hook_list *hooks;
-    const struct loaded *loaded;
-    pid_t tid;
+    const struct address_space *space;
     uint64_t seen[MOST_FUNCTIONS];
     size_t seen_count;
 };
@@ -53,11 +21,12 @@ static uint64_t destination(const struct analysis *analysis, struct branch branc
     for (int hops = 0; hops < MOST_HOPS && branch.kind != BRANCH_UNKNOWN; hops++) {
         uint64_t target = branch.target;
         bool by_pointer = branch.kind == BRANCH_POINTER;
-        if (by_pointer && memory_read(analysis->tid, branch.target, &target, sizeof target) < 0)
+        if (by_pointer &&
+            address_space_read(analysis->space, branch.target, &target, sizeof target) < 0)
             return 0;
         if (hooks_at(analysis->hooks, target))
             return target;
-        const struct module *module = loaded_find(analysis->loaded, target);
+        const struct module *module = address_space_module_at(analysis->space, target);
         if (by_pointer && (!module || module_function_at(module, target).start != target))
             return 0; /* not bound yet */
         if (!code_only_jumps(module_code(module, target, STUB_BYTES), &branch))
@@ -138,9 +107,9 @@ static size_t room_before_own_jumps(struct code code)
     return room;
 }
 
-void hook_analyze(struct hook *hook, const hook_list *hooks, const struct loaded *loaded, pid_t tid)
+void hook_analyze(struct hook *hook, const hook_list *hooks, const struct address_space *space)
 {
-    struct analysis analysis = {.hooks = hooks, .loaded = loaded, .tid = tid};
+    struct analysis analysis = {.hooks = hooks, .space = space};
     struct code code =
         module_code(hook->module, hook->code.start, hook->code.end - hook->code.start);
     struct branch jump;

@@ -1,0 +1,49 @@
+/* A hook: one function of a process whose calls we intercept. */
+#pragma once
+
+#include "arch/code.h"
+#include "hooks/signatures.h"
+#include "symbols/module.h"
+
+enum hook_state {
+    HOOK_WANTED,
+    HOOK_PLACED,  /* its detour is in the process, but not yet its breakpoint */
+    HOOK_ARMED,   /* the breakpoint is at the function's entry */
+    HOOK_SKIPPED, /* the function only forwards to another hook, or cannot be hooked */
+};
+
+struct hook {
+    const struct signature *signature;
+    const struct module *module;
+    const char *allocator; /* the name of the allocator in that module, or NULL if unknown */
+    struct range code;     /* the function, in the process */
+    enum hook_state state;
+    struct call_spec spec;
+    uint64_t stand_in;  /* for a function that may throw: the malloc to call in its place; or 0 */
+    bool leads_to_hook; /* it calls or jumps to another hook, which sees its calls if it is skipped
+                         */
+    size_t room;        /* how many bytes at its entry no jump of its own lands in */
+
+    /* Set when it is placed. */
+    struct detour detour;
+    struct range thunk; /* any code of ours that runs before the detour */
+    uint8_t breakpoint[8];
+    size_t breakpoint_size;
+};
+
+typedef VEC(struct hook) hook_list;
+
+/* Enough of the function's first bytes, from its file, to build a detour. */
+struct code hook_entry_code(const struct hook *hook);
+
+/* The hook of the function that starts at `entry`, or NULL. */
+const struct hook *hooks_at(const hook_list *hooks, uint64_t entry);
+
+/* These two are callbacks, whose context is a hook_list. Each returns any other pc as it is. */
+
+/* Maps a pc in a thunk or a detour to the same point in the original code. */
+uint64_t hooks_original_pc(void *hooks, uint64_t pc);
+
+/* Maps a pc in the bytes that a placed hook is about to overwrite to the same point in its detour.
+ */
+uint64_t hooks_detour_pc(void *hooks, uint64_t pc);

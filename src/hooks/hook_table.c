@@ -1,0 +1,120 @@
+#include "hooks/hook_table.h"
+
+#include "hooks/analysis.h"
+#include "hooks/discovery.h"
+
+struct hook_table {
+    struct signatures signatures;
+    module_list searched;
+    hook_list hooks;
+    bool has_sanitizer;
+};
+
+struct hook_table *hook_table_create(struct signatures signatures)
+{
+    return xcopy(&(struct hook_table){.signatures = signatures}, sizeof(struct hook_table));
+}
+
+struct hook_table *hook_table_copy(const struct hook_table *table)
+{
+    struct hook_table *copy = hook_table_create(table->signatures);
+    VEC_EACH (module, &table->searched)
+        VEC_PUSH(&copy->searched, *module);
+    VEC_EACH (hook, &table->hooks)
+        VEC_PUSH(&copy->hooks, *hook);
+    return copy;
+}
+
+void hook_table_destroy(struct hook_table *table)
+{
+    VEC_FREE(&table->searched);
+    VEC_FREE(&table->hooks);
+    free(table);
+}
+
+static bool was_searched(const struct hook_table *table, const struct module *module)
+{
+    VEC_EACH (searched, &table->searched) {
+        if (*searched == module)
+            return true;
+    }
+    return false;
+}
+
+void hook_table_search(struct hook_table *table, const struct address_space *space)
+{
+    size_t known = table->hooks.count;
+    VEC_EACH (module, address_space_modules(space)) {
+        if (was_searched(table, *module))
+            continue;
+        VEC_PUSH(&table->searched, *module);
+        table->has_sanitizer |= !hooks_find(*module, table->signatures, &table->hooks);
+    }
+    for (size_t i = known; i < table->hooks.count; i++)
+        hook_analyze(&table->hooks.items[i], &table->hooks, space);
+}
+
+const struct module *hook_table_take_unloaded(struct hook_table *table,
+                                              const struct address_space *space)
+{
+    for (size_t i = table->searched.count; i-- > 0;) {
+        const struct module *module = table->searched.items[i];
+        if (address_space_module_at(space, module->code.start) != module) {
+            VEC_SWAP_OUT(&table->searched, i);
+            return module;
+        }
+    }
+    return NULL;
+}
+
+hook_list *hook_table_list(struct hook_table *table)
+{
+    return &table->hooks;
+}
+
+bool hook_table_has_wanted(const struct hook_table *table)
+{
+    VEC_EACH (hook, &table->hooks) {
+        if (hook->state == HOOK_WANTED)
+            return true;
+    }
+    return false;
+}
+
+bool hook_table_has_allocator(const struct hook_table *table)
+{
+    VEC_EACH (hook, &table->hooks) {
+        if (hook->state != HOOK_SKIPPED && call_spec_allocates(&hook->spec))
+            return true;
+    }
+    return false;
+}
+
+bool hook_table_has_sanitizer(const struct hook_table *table)
+{
+    return table->has_sanitizer;
+}
+
+static bool was_found(const struct hook_table *table, const struct signature *signature)
+{
+    VEC_EACH (hook, &table->hooks) {
+        if (hook->signature == signature)
+            return true;
+    }
+    return false;
+}
+
+const struct signature *hook_table_missing_custom(const struct hook_table *table)
+{
+    for (size_t i = 0; i < table->signatures.count; i++) {
+        const struct signature *signature = &table->signatures.items[i];
+        if (signature->is_custom && !was_found(table, signature))
+            return signature;
+    }
+    return NULL;
+}
+
+bool hook_table_is_custom(const struct hook_table *table)
+{
+    return table->signatures.items[0].is_custom;
+}

@@ -1,0 +1,38 @@
+/* The hooks of one address space, kept up to date as its modules come and go. */
+#pragma once
+
+#include "hooks/hook.h"
+#include "target/address_space.h"
+
+struct hook_table;
+
+/* The signatures must outlive it. */
+struct hook_table *hook_table_create(struct signatures signatures);
+struct hook_table *hook_table_copy(const struct hook_table *table);
+void hook_table_destroy(struct hook_table *table);
+
+/* Adds the hooks of the modules that have not been searched yet. */
+void hook_table_search(struct hook_table *table, const struct address_space *space);
+
+/* Forgets one searched module that is no longer loaded, and returns it; or returns NULL. Its hooks
+ * stay until the caller removes them, since their code may only have moved to another mapping. */
+const struct module *hook_table_take_unloaded(struct hook_table *table,
+                                              const struct address_space *space);
+
+/* The pointer is the same for as long as the table lasts. */
+hook_list *hook_table_list(struct hook_table *table);
+
+/* Whether some hook is still in the state HOOK_WANTED. */
+bool hook_table_has_wanted(const struct hook_table *table);
+
+/* Whether an allocating function is hooked or about to be. */
+bool hook_table_has_allocator(const struct hook_table *table);
+
+/* Whether one of the searched modules holds a sanitizer's runtime. */
+bool hook_table_has_sanitizer(const struct hook_table *table);
+
+/* The first function of --alloc or --free that no module defines, or NULL. */
+const struct signature *hook_table_missing_custom(const struct hook_table *table);
+
+/* Whether the functions are those of --alloc and --free. */
+bool hook_table_is_custom(const struct hook_table *table);

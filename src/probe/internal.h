@@ -1,0 +1,89 @@
+/* The structs behind probe.h, and what each kind of breakpoint implements. For this folder alone.
+ */
+#pragma once
+
+#include "probe/probe.h"
+#include "probe/rate_control.h"
+#include "ptrace/patch.h"
+#include "unwind/unwinder.h"
+
+#define PROBE_MOST_RETRIES 20
+
+/* The tracee is held for `check_seccomp`, `prepare`, `place` and `disarm`. */
+struct probe_ops {
+    /* These make and free the kind's member of the union in struct probe. */
+    void (*create)(struct probe *probe);
+    void (*destroy)(struct probe *probe);
+
+    /* These two change nothing. `check_seccomp` is set only for a kind that makes system calls. */
+    int (*check_seccomp)(const struct probe *probe, struct failure *why);
+    int (*check_hook)(const struct hook *hook, struct failure *why);
+
+    /* Comes once, before any hook is placed, and starts the rate control. -EAGAIN asks to be called
+     * again in another hold. */
+    int (*prepare)(struct probe *probe, struct failure *why);
+
+    /* Writes a hook's detour, and chooses its breakpoint. -ENOTSUP refuses just that hook. */
+    int (*place)(struct probe *probe, struct hook *hook, struct failure *why);
+
+    /* Undoes everything but the patches. */
+    void (*disarm)(struct probe *probe);
+
+    /* Takes the events that are waiting. `tid` gives access to the memory, or is 0. Returns whether
+     * more are likely at once. */
+    bool (*poll)(struct probe *probe, pid_t tid);
+
+    /* Stops tracking the blocks whose ids are the keys. */
+    void (*forget)(struct probe *probe, const struct map *ids);
+
+    /* As the functions of probe.h. `shared_memory` may be NULL. */
+    bool (*on_signal)(struct probe *probe, const struct thread *thread, const siginfo_t *signal);
+    void (*on_thread_exit)(struct probe *probe, const struct thread *thread);
+    struct range (*shared_memory)(const struct probe *probe);
+};
+
+struct probe_group {
+    struct probe_settings settings;
+    uint64_t random;
+    uint64_t last_id; /* of a block */
+};
+
+struct probe {
+    struct probe_group *group;
+    const struct probe_ops *ops;
+    enum probe_state state;
+    struct heap *heap; /* while it is active */
+
+    struct tracee *tracee;
+    struct address_space *space;
+    struct hook_table *hooks;
+    struct patch_log *patches;
+    struct rate_control rate_control;
+
+    struct unwinder *unwinder; /* made on first use */
+    struct stack stack;        /* the result of the last unwind */
+    uint64_t next_rescan;      /* unknown code in a stack causes no scan before this time */
+
+    unsigned retries;  /* of `prepare` */
+    uint64_t retry_at; /* or NEVER */
+
+    union {
+        struct fast *fast;
+        struct trap *trap;
+    };
+};
+
+static inline const struct maps *probe_mappings(const struct probe *probe)
+{
+    return address_space_mappings(probe->space);
+}
+
+/* Whether there is more to hook, or a sanitizer to refuse. Either needs a hold. */
+bool probe_needs_hold(const struct probe *probe);
+
+/* The libraries may have changed. Scans them, and starts a hold if one is needed. */
+void probe_rescan(struct probe *probe);
+
+/* The stack of a sampled call that has returned. NULL if another hooked function made the call:
+ * that function's own call then stands for the request. */
+const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind_request *request);

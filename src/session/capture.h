@@ -1,0 +1,13 @@
+/* Copies what a session has seen into a recording, which other threads can then name and write. */
+#pragma once
+
+#include "cli/options.h"
+#include "session/lifecycle.h"
+#include "session/process_table.h"
+
+/* Profiling must have begun. The caller destroys the result. */
+struct recording *capture_recording(const struct options *options,
+                                    const struct lifecycle *lifecycle,
+                                    const struct process_table *processes,
+                                    const struct warnings *warnings,
+                                    const timeline_points *timeline);

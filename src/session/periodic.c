@@ -1,0 +1,123 @@
+#include "session/periodic.h"
+
+#include "base/clock.h"
+#include "serve/server.h"
+#include "session/capture.h"
+#include "session/monitor.h"
+#include "session/writer.h"
+
+struct periodic {
+    const struct options *options;
+    const struct lifecycle *lifecycle;
+    const struct process_table *processes;
+    const struct warnings *warnings;
+    struct reporter *reporter;
+
+    struct monitor *monitor;
+    struct writer *writer;
+    struct server *server;  /* or NULL */
+    uint64_t next_interval; /* 0 before the first has been scheduled */
+};
+
+struct periodic *periodic_create(const struct options *options, const struct lifecycle *lifecycle,
+                                 const struct process_table *processes,
+                                 const struct warnings *warnings, struct reporter *reporter)
+{
+    struct periodic periodic = {options,
+                                lifecycle,
+                                processes,
+                                warnings,
+                                reporter,
+                                .monitor = monitor_create(options, processes),
+                                .writer = writer_create(reporter)};
+    return xcopy(&periodic, sizeof periodic);
+}
+
+void periodic_destroy(struct periodic *periodic)
+{
+    if (periodic)
+        monitor_destroy(periodic->monitor);
+    free(periodic);
+}
+
+int periodic_listen(struct periodic *periodic, int wakeup, struct failure *why)
+{
+    union endpoint endpoint = periodic->options->endpoint;
+    return endpoint.any.sa_family
+               ? server_create(endpoint, periodic->reporter, wakeup, &periodic->server, why)
+               : 0;
+}
+
+void periodic_begin(struct periodic *periodic)
+{
+    if (periodic->server)
+        server_start(periodic->server);
+}
+
+void periodic_end(struct periodic *periodic)
+{
+    const struct lifecycle *lifecycle = periodic->lifecycle;
+    process_table_measure(periodic->processes);
+    monitor_finish(periodic->monitor, lifecycle->detaching_at - lifecycle->profiling_at);
+}
+
+void periodic_stop_threads(struct periodic *periodic)
+{
+    server_destroy(periodic->server);
+    writer_destroy(periodic->writer);
+}
+
+struct recording *periodic_recording(const struct periodic *periodic)
+{
+    return capture_recording(periodic->options, periodic->lifecycle, periodic->processes,
+                             periodic->warnings, monitor_timeline(periodic->monitor));
+}
+
+/* The recording has every call that returned before now. */
+static struct recording *fresh_recording(const struct periodic *periodic)
+{
+    process_table_poll(periodic->processes);
+    process_table_measure(periodic->processes);
+    return periodic_recording(periodic);
+}
+
+void periodic_write_on_request(struct periodic *periodic)
+{
+    if (periodic->lifecycle->phase == PHASE_PROFILING)
+        writer_submit(periodic->writer, fresh_recording(periodic), TRIGGER_REQUEST);
+}
+
+static uint64_t watch_memory(struct periodic *periodic, uint64_t now)
+{
+    uint64_t start = periodic->lifecycle->profiling_at;
+    char *alarm = monitor_tick(periodic->monitor, now - start);
+    if (alarm) {
+        struct recording *recording = fresh_recording(periodic);
+        snprintf(recording->run.end_reason, sizeof recording->run.end_reason, "%s", alarm);
+        writer_submit(periodic->writer, recording, TRIGGER_ALARM);
+    }
+    free(alarm);
+    return start + monitor_due(periodic->monitor);
+}
+
+static uint64_t write_at_intervals(struct periodic *periodic, uint64_t now)
+{
+    uint64_t interval = periodic->options->interval;
+    if (!interval)
+        return NEVER;
+    if (periodic->next_interval && now >= periodic->next_interval)
+        writer_submit(periodic->writer, fresh_recording(periodic), TRIGGER_INTERVAL);
+    periodic->next_interval = now + interval - (now - periodic->lifecycle->profiling_at) % interval;
+    return periodic->next_interval;
+}
+
+uint64_t periodic_run(struct periodic *periodic)
+{
+    uint64_t due = process_table_poll(periodic->processes), now = clock_now();
+    if (periodic->lifecycle->phase != PHASE_PROFILING)
+        return due;
+    if (periodic->server && server_wants_recording(periodic->server))
+        server_give_recording(periodic->server, fresh_recording(periodic));
+    due = min_u64(due, watch_memory(periodic, now));
+    return min_u64(due, write_at_intervals(periodic, now));
+}

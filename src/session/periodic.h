@@ -1,0 +1,37 @@
+/* The work that the tracing thread does between stops, on a timer or on request: it collects
+ * samples, watches memory, and hands recordings to the writer's thread and the server's. */
+#pragma once
+
+#include "cli/options.h"
+#include "report/reporter.h"
+#include "session/lifecycle.h"
+#include "session/process_table.h"
+
+struct periodic;
+
+/* It only reads the lifecycle and the warnings. All the arguments must outlive it. */
+struct periodic *periodic_create(const struct options *options, const struct lifecycle *lifecycle,
+                                 const struct process_table *processes,
+                                 const struct warnings *warnings, struct reporter *reporter);
+
+/* Call periodic_stop_threads() first. `periodic` may be NULL. */
+void periodic_destroy(struct periodic *periodic);
+
+/* With --listen, binds the port. */
+MUST_CHECK int periodic_listen(struct periodic *periodic, int wakeup, struct failure *why);
+
+/* Call these when profiling has just begun, and when it has just ended. */
+void periodic_begin(struct periodic *periodic);
+void periodic_end(struct periodic *periodic);
+
+/* Does whatever is due, in any phase. Returns when it is next due. */
+uint64_t periodic_run(struct periodic *periodic);
+
+/* Has the outputs written in the background, if profiling is under way. */
+void periodic_write_on_request(struct periodic *periodic);
+
+/* Stops the server, and waits until the writer has finished its jobs. */
+void periodic_stop_threads(struct periodic *periodic);
+
+/* What has been collected so far, for the caller to destroy. */
+struct recording *periodic_recording(const struct periodic *periodic);

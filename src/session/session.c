@@ -1,0 +1,371 @@
+/* The tracing thread's loop, and what it does at each change of phase. */
+#include "session/session.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/signal_name.h"
+#include "base/wakeup.h"
+#include "launch/command.h"
+#include "runtime/crash.h"
+#include "runtime/descriptors.h"
+#include "session/periodic.h"
+#include "session/startup.h"
+#include "session/stops.h"
+
+#define STOPS_BETWEEN_POLLS 64
+
+struct session {
+    const struct options *options;
+    struct reporter *reporter;
+    struct lifecycle lifecycle;
+    int result; /* of the first failure, or 0 */
+    struct failure *why;
+
+    int wakeup;
+    struct signals *signals;
+    struct command *command;
+    struct warnings warnings;
+    struct module_store *modules;
+    struct tracer *tracer;
+    struct probe_group *probes;
+    struct process_table *processes;
+    struct periodic *periodic;
+};
+
+struct session *session_create(const struct options *options, struct reporter *reporter)
+{
+    struct session session = {
+        .options = options,
+        .reporter = reporter,
+        .wakeup = -1,
+        .command =
+            command_create(options->command, descriptors_raise_limit(), options->profile_on_stdout),
+        .modules = module_store_create(&options->debug_search),
+        .tracer = tracer_create(options->breakpoints->every_syscall),
+    };
+    return xcopy(&session, sizeof session);
+}
+
+void session_destroy(struct session *session)
+{
+    periodic_destroy(session->periodic);
+    process_table_destroy(session->processes);
+    probe_group_destroy(session->probes);
+    tracer_destroy(session->tracer);
+    module_store_destroy(session->modules);
+    warnings_release(&session->warnings);
+    command_destroy(session->command);
+    signals_destroy(session->signals);
+    if (session->wakeup >= 0)
+        close(session->wakeup);
+    free(session);
+}
+
+/* ---- Changes of phase */
+
+/* Only the first reason counts. */
+static PRINTF_LIKE(2, 3) void begin_detaching(struct session *session, const char *reason_format,
+                                              ...)
+{
+    enum phase before = session->lifecycle.phase;
+    if (phase_is_ending(before))
+        return;
+    char reason[END_REASON_SIZE];
+    va_list args;
+    va_start(args, reason_format);
+    vsnprintf(reason, sizeof reason, reason_format, args);
+    va_end(args);
+    lifecycle_begin_detaching(&session->lifecycle, reason);
+    if (before == PHASE_PROFILING)
+        periodic_end(session->periodic);
+    tracer_hold_all(session->tracer);
+}
+
+static void fail_to_start(struct session *session, int result, const struct failure *why)
+{
+    if (session->result == 0) {
+        session->result = result;
+        *session->why = *why;
+        if (session->options->launches) {
+            failure_wrap(session->why, result, "cannot profile %s", session->options->command[0]);
+        } else {
+            const struct process_info *target = &process_table_target(session->processes)->info;
+            failure_wrap(session->why, result, "cannot attach to %d (%s)", target->pid,
+                         target->name);
+        }
+    }
+    begin_detaching(session, "profiling could not go on");
+}
+
+/* With -p, the command after "--" starts now, and is not profiled. */
+static void begin_profiling(struct session *session)
+{
+    const struct options *options = session->options;
+    lifecycle_begin_profiling(&session->lifecycle, options->duration);
+    startup_print_caveats(options);
+    periodic_begin(session->periodic);
+    startup_print_target(options, &process_table_target(session->processes)->info);
+    if (!options->command || options->launches)
+        return;
+    session->result = command_fork(session->command, session->signals, session->why);
+    if (session->result < 0)
+        begin_detaching(session, "the command could not start");
+    else
+        command_proceed(session->command, true);
+}
+
+/* ---- Events */
+
+static void on_process_end(struct session *session, pid_t pid, int wait_status)
+{
+    const struct process *process = process_table_end(session->processes, pid, wait_status);
+    struct process_ending ending =
+        process ? process->info.ending : (struct process_ending){true, .wait_status = wait_status};
+    if (pid == command_pid(session->command)) {
+        command_ended(session->command, wait_status);
+        begin_detaching(session, "the command %s", process_ending_text(ending).text);
+    } else if (process && process == process_table_target(session->processes)) {
+        begin_detaching(session, "the process %s", process_ending_text(ending).text);
+    }
+}
+
+/* A dry run holds its target only to check the seccomp filter, and arms nothing. */
+static bool ends_dry_run(struct session *session, const struct stop *stop)
+{
+    if (!session->options->dry_run || stop->kind != STOP_HELD ||
+        session->lifecycle.phase != PHASE_STARTING)
+        return false;
+    struct binding binding = process_table_binding(session->processes, stop->tracee);
+    if (!binding_is_active(binding))
+        return false;
+    struct failure why;
+    int result = probe_check_seccomp(binding.probe, &why);
+    if (result < 0)
+        fail_to_start(session, result, &why);
+    begin_detaching(session, "it was a dry run");
+    return true;
+}
+
+static void on_stop(struct session *session, const struct stop *stop)
+{
+    if (stop->kind == STOP_END) {
+        on_process_end(session, stop->pid, stop->status);
+    } else if (!ends_dry_run(session, stop)) {
+        struct stop_context context = {session->options, session->lifecycle.phase,
+                                       session->processes, &session->warnings};
+        struct failure why;
+        int result = stops_answer(&context, stop, &why);
+        if (result < 0)
+            fail_to_start(session, result, &why);
+    }
+    if (session->lifecycle.phase == PHASE_STARTING && !session->options->dry_run &&
+        process_table_awaited(session->processes) == 0)
+        begin_profiling(session);
+}
+
+static void on_own_signal(struct session *session, const struct signalfd_siginfo *signal)
+{
+    int number = (int)signal->ssi_signo;
+    if (number == SIGUSR1)
+        periodic_write_on_request(session->periodic);
+    if (number == SIGCHLD || number == SIGUSR1)
+        return;
+    /* A launched command decides for itself whether a signal such as SIGINT is its end. */
+    if (!command_on_signal(session->command, signal) || !session->options->launches)
+        begin_detaching(session, "the profiler got %s", signal_name(number));
+}
+
+static void on_attach_timeout(struct session *session)
+{
+    if (!process_table_target(session->processes)->is_awaited) {
+        begin_profiling(session); /* a child that has not stopped yet is armed when it does */
+        return;
+    }
+    struct failure why;
+    fail_to_start(session,
+                  remedy(&why, fail(&why, ETIMEDOUT, "one of its threads does not stop"),
+                         "It may be frozen, or waiting for a disk. Try again when it runs."),
+                  &why);
+    /* Nothing was changed in the target, so we need not wait for it: our exit detaches it. */
+    process_table_remove_tracee(session->processes, tracer_tracee_at(session->tracer, 0));
+}
+
+static void on_deadline(struct session *session)
+{
+    switch (session->lifecycle.phase) {
+    case PHASE_STARTING:
+        on_attach_timeout(session);
+        break;
+    case PHASE_PROFILING:
+        begin_detaching(session, "the duration passed");
+        break;
+    case PHASE_DETACHING:
+    case PHASE_RESCUING:
+        log_warning("a thread of the target does not stop; waiting for it, to restore its code");
+        session->lifecycle.deadline = NEVER;
+        break;
+    }
+}
+
+/* ---- The loop */
+
+/* Does the periodic work, and then checks for every event but a stop. With `block`, it first waits
+ * for one; a stop ends the wait too, with its SIGCHLD. */
+static void poll_events(struct session *session, bool block)
+{
+    enum {
+        SIGNALS,
+        WAKEUP,
+        STDERR
+    };
+    uint64_t due = min_u64(periodic_run(session->periodic), session->lifecycle.deadline);
+    uint64_t now = clock_now();
+    uint64_t until = block ? min_u64(due, tracer_deadline(session->tracer)) : now;
+    struct timespec timeout = clock_timespec(until > now ? until - now : 0);
+    struct pollfd inputs[] = {
+        [SIGNALS] = {.fd = signals_fd(session->signals), .events = POLLIN},
+        [WAKEUP] = {.fd = session->wakeup, .events = POLLIN},
+        [STDERR] = {.fd = phase_is_ending(session->lifecycle.phase) ? -1 : STDERR_FILENO},
+    };
+    ppoll(inputs, COUNT_OF(inputs), until == NEVER ? NULL : &timeout, NULL);
+
+    struct signalfd_siginfo signal;
+    if (inputs[SIGNALS].revents && signals_next(session->signals, &signal))
+        on_own_signal(session, &signal);
+    if (inputs[WAKEUP].revents)
+        wakeup_clear(session->wakeup); /* the next periodic_run() finds the work */
+    if (inputs[STDERR].revents)
+        begin_detaching(session, "stderr was closed");
+    if (clock_now() >= session->lifecycle.deadline)
+        on_deadline(session);
+}
+
+/* A launched command is waited for even if it could not be profiled. */
+static bool has_more_to_do(const struct session *session)
+{
+    return tracer_tracee_count(session->tracer) ||
+           (session->options->launches && !phase_is_ending(session->lifecycle.phase));
+}
+
+static void run_loop(struct session *session)
+{
+    struct stop stop;
+    for (unsigned stops = 1; has_more_to_do(session); stops++) {
+        crash_if_deferred();
+        bool stopped = tracer_next(session->tracer, &stop);
+        if (stopped)
+            on_stop(session, &stop);
+        if (!stopped || stops % STOPS_BETWEEN_POLLS == 0)
+            poll_events(session, !stopped);
+    }
+    /* The parent of a target that has died is not told until we have reaped it. */
+    while (tracer_next(session->tracer, &stop))
+        on_stop(session, &stop);
+    begin_detaching(session, "no process was left to profile");
+}
+
+/* Runs in our crash handler. */
+static void rescue(void *context)
+{
+    struct session *session = context;
+    lifecycle_begin_rescuing(&session->lifecycle);
+    tracer_rescue(session->tracer);
+    for (size_t i = 0; i < tracer_tracee_count(session->tracer); i++)
+        process_table_abandon(session->processes, tracer_tracee_at(session->tracer, i));
+    run_loop(session);
+}
+
+/* ---- Starting and ending */
+
+/* Checks all that can be checked before a process is touched. */
+static int set_up(struct session *session, pid_t *pid, struct failure *why)
+{
+    const struct options *options = session->options;
+    struct probe_settings settings = {
+        .kind = options->breakpoints,
+        .signatures = custom_signatures(&options->custom),
+        .rate = options->rate,
+        .trust_seccomp = options->trust_seccomp,
+        .store = session->modules,
+        .warnings = &session->warnings,
+    };
+    if (getrandom(&settings.seed, sizeof settings.seed, 0) < 0)
+        return fail_errno(why, "no random numbers");
+    settings.wakeup = session->wakeup = wakeup_open(why);
+    if (session->wakeup < 0)
+        return session->wakeup;
+    session->probes = probe_group_create(settings);
+    session->processes = process_table_create(session->tracer, session->probes);
+    session->periodic = periodic_create(options, &session->lifecycle, session->processes,
+                                        &session->warnings, session->reporter);
+
+    int result = startup_check(options, pid, why);
+    if (result == 0)
+        result = periodic_listen(session->periodic, session->wakeup, why);
+    return result < 0 ? result : signals_open(&session->signals, why);
+}
+
+static int launch(struct session *session, struct failure *why)
+{
+    int result = command_fork(session->command, session->signals, why);
+    if (result < 0)
+        return result;
+    result = startup_seize_command(session->processes, command_pid(session->command), why);
+    command_proceed(session->command, result == 0);
+    return result;
+}
+
+static void trace(struct session *session, pid_t pid)
+{
+    const struct options *options = session->options;
+    struct failure why;
+    crash_guard(rescue, session, session->wakeup);
+    int result = options->launches
+                     ? launch(session, &why)
+                     : startup_attach(options, session->processes, &session->warnings, pid, &why);
+    session->lifecycle.deadline = options->launches ? NEVER : clock_now() + STOP_TIMEOUT;
+    if (result < 0)
+        fail_to_start(session, result, &why);
+    run_loop(session);
+    crash_unguard();
+    crash_if_deferred();
+
+    if (!session->lifecycle.profiling_at && !options->dry_run && !options->launches)
+        fail_to_start(session, fail(&why, ESRCH, "%s first", session->lifecycle.end_reason), &why);
+}
+
+int session_run(struct session *session, struct failure *why)
+{
+    pid_t pid = 0;
+    session->why = why;
+    session->result = set_up(session, &pid, why);
+    if (session->result == 0)
+        trace(session, pid);
+    /* No process depends on us any more, and naming and writing can be slow. */
+    signals_allow_quitting(!command_pid(session->command));
+    if (session->periodic)
+        periodic_stop_threads(session->periodic);
+    return session->result;
+}
+
+struct recording *session_recording(const struct session *session)
+{
+    return session->lifecycle.profiling_at ? periodic_recording(session->periodic) : NULL;
+}
+
+bool session_target_was_killed(const struct session *session)
+{
+    return !session->options->launches && session->processes &&
+           process_table_count(session->processes) &&
+           process_ending_signal(process_table_target(session->processes)->info.ending) >= 0;
+}
+
+int session_wait_for_command(struct session *session)
+{
+    return command_wait(session->command, session->signals);
+}

@@ -1,0 +1,159 @@
+#include "session/stops.h"
+
+#include <errno.h>
+
+#include "hooks/requirements.h"
+
+static void warn_unprofiled(const struct stop_context *context, const struct process *process,
+                            const struct failure *why)
+{
+    warnings_add(context->warnings, "%s was not profiled: %s%s%s", process->info.name, why->cause,
+                 why->remedy[0] ? ". " : "", why->remedy);
+}
+
+static void give_up_on(const struct stop_context *context, struct tracee *tracee,
+                       struct process *process, const struct failure *why)
+{
+    warn_unprofiled(context, process, why);
+    process_table_abandon(context->processes, tracee);
+    process_close(process);
+    process_table_set_awaited(context->processes, process, false);
+}
+
+static void on_armed(const struct stop_context *context, struct binding binding, pid_t tid)
+{
+    struct failure why;
+    if (!binding.process->first_usage.known)
+        process_table_find_cgroup(context->processes, binding.process, tid);
+    process_on_armed(binding.process, binding.probe, tid);
+    if (!context->options->custom.allocates &&
+        requirements_check(probe_hooks(binding.probe), probe_address_space(binding.probe), &why) <
+            0)
+        warn_unprofiled(context, binding.process, &why);
+    process_table_set_awaited(context->processes, binding.process, false);
+}
+
+static int arm(const struct stop_context *context, struct tracee *tracee, struct binding binding,
+               struct failure *why)
+{
+    int result = probe_arm(binding.probe, why);
+    /* After -ESRCH the process's end is reported, and after -EAGAIN another hold follows. */
+    if (result == 0 || result == -ESRCH || result == -EAGAIN) {
+        pid_t tid = tracee_live_tid(tracee);
+        tracee_release(tracee);
+        if (result == 0)
+            on_armed(context, binding, tid);
+        return 0;
+    }
+    if (context->phase == PHASE_STARTING && !context->options->launches &&
+        binding.process == process_table_target(context->processes))
+        return result;
+    give_up_on(context, tracee, binding.process, why);
+    return 0;
+}
+
+/* A forked child first gets its parent's breakpoints taken out, even if it is then armed itself. */
+static int on_held(const struct stop_context *context, struct tracee *tracee, struct failure *why)
+{
+    struct binding binding = process_table_binding(context->processes, tracee);
+    bool stays = binding.process && !phase_is_ending(context->phase);
+    if (stays && probe_is_active(binding.probe))
+        return arm(context, tracee, binding, why);
+
+    bool is_followed_child = stays && probe_state(binding.probe) == PROBE_INHERITED;
+    if (binding.probe && probe_disarm(binding.probe, why) < 0) {
+        log_failure(why);
+    } else if (is_followed_child) {
+        probe_adopt(binding.probe, binding.process->heap);
+        return arm(context, tracee, binding, why);
+    }
+    tracee_detach(tracee);
+    return 0;
+}
+
+static bool follows_children(const struct stop_context *context)
+{
+    return context->options->follows_forks && !phase_is_ending(context->phase);
+}
+
+static void on_fork(const struct stop_context *context, const struct stop *stop)
+{
+    struct process_table *processes = context->processes;
+    struct binding parent = process_table_binding(processes, stop->tracee);
+    if (parent.probe && !process_table_binding(processes, stop->child).probe) {
+        struct binding child = {.probe = probe_fork(parent.probe)};
+        if (follows_children(context) && binding_is_active(parent))
+            child.process = process_table_add(processes, tracee_pid(stop->child));
+        process_table_bind(processes, stop->child, child);
+    }
+    thread_resume(stop->thread, 0);
+}
+
+/* A child that has so far shared its parent's memory, as after vfork, is added to the table here.
+ */
+static void on_exec(const struct stop_context *context, const struct stop *stop)
+{
+    struct process_table *processes = context->processes;
+    pid_t pid = tracee_pid(stop->child);
+    struct process *process = process_table_find(processes, pid);
+    /* Any children that still share the old address space are let go. */
+    if (pid == tracee_pid(stop->tracee))
+        process_table_abandon(processes, stop->tracee);
+    if (phase_is_ending(context->phase) ||
+        (process ? process->closed_at != 0 : !follows_children(context)))
+        return;
+    if (process)
+        process_on_exec(process);
+    else
+        process = process_table_add(processes, pid);
+    process_table_bind(processes, stop->child,
+                       (struct binding){process_table_create_probe(processes, process), process});
+}
+
+static void on_signal(const struct stop_context *context, const struct stop *stop)
+{
+    struct probe *probe = process_table_binding(context->processes, stop->tracee).probe;
+    bool is_ours = probe && probe_on_signal(probe, stop->thread, &stop->signal);
+    thread_resume(stop->thread, is_ours ? 0 : stop->signal.si_signo);
+}
+
+static void on_thread_exit(const struct stop_context *context, const struct stop *stop)
+{
+    struct binding binding = process_table_binding(context->processes, stop->tracee);
+    if (binding.probe)
+        probe_on_thread_exit(binding.probe, stop->thread);
+    if (binding_is_active(binding)) {
+        process_check_for_crash(binding.process, binding.probe, stop->thread, stop->status);
+        /* The last thread's exit is the last chance to see the process's memory. */
+        if (!tracee_live_tid(stop->tracee))
+            process_measure(binding.process, binding.probe, thread_tid(stop->thread));
+    }
+    thread_resume(stop->thread, 0);
+}
+
+int stops_answer(const struct stop_context *context, const struct stop *stop, struct failure *why)
+{
+    switch (stop->kind) {
+    case STOP_HELD:
+        return on_held(context, stop->tracee, why);
+    case STOP_SIGNAL:
+        on_signal(context, stop);
+        break;
+    case STOP_THREAD_EXIT:
+        on_thread_exit(context, stop);
+        break;
+    case STOP_FORK:
+        on_fork(context, stop);
+        break;
+    case STOP_EXEC:
+        on_exec(context, stop);
+        break;
+    case STOP_GONE:
+        process_table_remove_tracee(context->processes, stop->tracee);
+        break;
+    case STOP_ANSWERED:
+    case STOP_END:
+        break;
+    }
+    return 0;
+}

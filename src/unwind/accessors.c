@@ -1,0 +1,211 @@
+#include "unwind/accessors.h"
+
+#include <libunwind-ptrace.h>
+
+#include "symbols/dwarf/debug_frame.h"
+
+/* libunwind exports this function, but declares it in no installed header. */
+#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
+int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
+                        void *);
+
+/* We find the FDE ourselves, and show libunwind a table of one entry, all zeros, at this address,
+ * which no process can map. */
+#define TABLE_ADDRESS UINT64_C(0xfffffffffffff000)
+
+#define CACHED_RULES 4096
+#define SMALLEST_MAPPED_CACHE 2
+
+/* Bounds the work that damaged CFI can cause. */
+#define MOST_READS_PER_FRAME 200000
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
+                          int need_unwind_info, void *argument)
+{
+    struct accessors *accessors = argument;
+    const struct module *module = accessors->module;
+    struct elf_fde fde;
+    accessors->has_no_cfi =
+        !elf_file_find_fde(module->elf, pc - module->bias, &fde) &&
+        (elf_file_is_go(module->elf) || !debug_frame_find_fde(module, pc - module->bias, &fde));
+    if (accessors->has_no_cfi)
+        return -UNW_EINVAL; /* not UNW_ENOINFO, which would make libunwind guess */
+    unw_dyn_info_t table = {
+        .start_ip = fde.code.start + module->bias,
+        .end_ip = fde.code.end + module->bias,
+        .format = UNW_INFO_FORMAT_IP_OFFSET,
+        .u.rti = {.segbase = fde.address + module->bias,
+                  .table_data = TABLE_ADDRESS,
+                  .table_len = 1},
+    };
+    int result = search_unwind_table(space, pc, &table, info, need_unwind_info, argument);
+    return result < 0 ? -UNW_EINVAL : result;
+}
+
+static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
+{
+    (void)space, (void)info, (void)argument; /* libunwind frees what its table search made */
+}
+
+static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *address, void *argument)
+{
+    (void)space, (void)argument;
+    *address = 0;
+    return -UNW_ENOINFO;
+}
+
+static bool read_window(struct accessors *accessors, uint64_t address, unw_word_t *value)
+{
+    if (!range_has(accessors->window, address) || accessors->window.end - address < sizeof *value)
+        return false;
+    memcpy(value, accessors->window_bytes + (address - accessors->window.start), sizeof *value);
+    if (accessors->inputs.count++ < UNWIND_CACHE_MOST_WORDS)
+        accessors->inputs.offsets[accessors->inputs.count - 1] =
+            (uint32_t)(address - accessors->window.start);
+    return true;
+}
+
+/* libunwind reads tables by aligned words, which may overhang a segment at either end. */
+static bool read_module(const struct module *module, uint64_t address, unw_word_t *value)
+{
+    *value = 0;
+    for (size_t skipped = 0; module && skipped < sizeof *value; skipped += 4) {
+        size_t available;
+        const uint8_t *bytes =
+            elf_file_bytes(module->elf, address + skipped - module->bias, &available);
+        if (bytes) {
+            memcpy((char *)value + skipped, bytes, min_u64(available, sizeof *value - skipped));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Reads the stack in blocks, so that a whole walk takes only a few system calls. */
+static bool read_parked_stack(struct accessors *accessors, uint64_t address, unw_word_t *value)
+{
+    /* A frame's saved registers lie just below its return address, which is read first. */
+    uint64_t start = max_u64(address - 128, align_down(address, CPU_PAGE_SIZE));
+    size_t size = address_space_read_some(accessors->space, start, accessors->buffer,
+                                          sizeof accessors->buffer);
+    accessors->window = (struct range){start, start + size};
+    return read_window(accessors, address, value);
+}
+
+bool accessors_read_word(struct accessors *accessors, uint64_t address, uint64_t *value)
+{
+    if (++accessors->reads > MOST_READS_PER_FRAME)
+        return false;
+    if (address == TABLE_ADDRESS) {
+        *value = 0;
+        return true;
+    }
+    if (read_window(accessors, address, value) || read_module(accessors->module, address, value))
+        return true;
+    switch (accessors->request->source) {
+    case UNWIND_COPY:
+        accessors->left_copy = true;
+        return false;
+    case UNWIND_PARKED:
+        return read_parked_stack(accessors, address, value);
+    default:
+        return _UPT_access_mem(accessors->libunwind, address, value, false, accessors->ptrace) == 0;
+    }
+}
+
+bool accessors_read_register(struct accessors *accessors, int number, uint64_t *value)
+{
+    if (number < 0 || number >= CPU_FRAME_REGISTERS)
+        return false;
+    accessors->inputs.registers |= 1U << number;
+    if (!(accessors->known_registers >> number & 1))
+        return _UPT_access_reg(accessors->libunwind, number, value, false, accessors->ptrace) == 0;
+    *value = accessors->registers.value[number];
+    return true;
+}
+
+void accessors_set_register(struct accessors *accessors, int number, uint64_t value)
+{
+    accessors->registers.value[number] = value;
+    accessors->known_registers |= 1U << number;
+}
+
+/* unw_set_reg() changes the cursor, and then writes to wherever the register was saved. */
+static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
+                      void *argument)
+{
+    (void)space;
+    return write || accessors_read_word(argument, address, value) ? 0 : -UNW_EINVAL;
+}
+
+static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
+                      void *argument)
+{
+    (void)space;
+    return write || accessors_read_register(argument, number, value) ? 0 : -UNW_EBADREG;
+}
+
+void accessors_open(struct accessors *accessors, struct address_space *space)
+{
+    unw_accessors_t callbacks = {
+        .find_proc_info = find_proc_info,
+        .put_unwind_info = put_unwind_info,
+        .get_dyn_info_list_addr = get_dyn_info_list_addr,
+        .access_mem = access_mem,
+        .access_reg = access_reg,
+    };
+    accessors->space = space;
+    accessors->libunwind = unw_create_addr_space(&callbacks, 0);
+    if (!accessors->libunwind)
+        abort(); /* out of memory */
+    unw_set_caching_policy(accessors->libunwind, UNW_CACHE_GLOBAL);
+    unw_set_cache_size(accessors->libunwind, CACHED_RULES, 0);
+}
+
+void accessors_close(struct accessors *accessors)
+{
+    /* libunwind unmaps its cache only when it replaces it. */
+    unw_set_cache_size(accessors->libunwind, SMALLEST_MAPPED_CACHE, 0);
+    unw_destroy_addr_space(accessors->libunwind);
+}
+
+void accessors_begin(struct accessors *accessors, const struct unwind_request *request)
+{
+    accessors->request = request;
+    accessors->inputs.registers = accessors->inputs.count = 0;
+    accessors->left_copy = false;
+    accessors->window = (struct range){0};
+    accessors->window_bytes = accessors->buffer;
+    accessors_enter_frame(accessors, NULL);
+
+    if (request->source == UNWIND_STOPPED || request->source == UNWIND_STOPPED_AT_RETURN) {
+        accessors->known_registers = 0;
+        accessors->ptrace = _UPT_create(request->tid);
+        if (!accessors->ptrace)
+            abort(); /* out of memory */
+        return;
+    }
+    accessors->registers = *request->registers;
+    accessors->known_registers = UINT32_MAX;
+    if (request->source == UNWIND_PARKED) {
+        address_space_use_thread(accessors->space, request->tid);
+    } else {
+        uint64_t sp = request->registers->value[CPU_FRAME_SP];
+        accessors->window = (struct range){sp, sp + request->copy_size};
+        accessors->window_bytes = request->copy;
+    }
+}
+
+void accessors_end(struct accessors *accessors)
+{
+    if (accessors->ptrace)
+        _UPT_destroy(accessors->ptrace);
+    accessors->ptrace = NULL;
+}
+
+void accessors_enter_frame(struct accessors *accessors, const struct module *module)
+{
+    accessors->module = module && module->elf ? module : NULL;
+    accessors->has_no_cfi = !accessors->module;
+    accessors->reads = 0;
+}

@@ -1,0 +1,53 @@
+/* The callbacks through which libunwind finds CFI, and reads registers and memory.
+ *
+ * CFI always comes from our own look-up in the module's file. libunwind-ptrace's opens files by
+ * their bare paths, and finds nothing for lld, static, musl, deleted or chrooted programs.
+ *
+ * The registers and the stack of a thread in a ptrace stop are read by libunwind-ptrace's
+ * accessors. Those make ptrace requests, which fail for any other thread, so copies and parked
+ * threads are read by code of our own. Writes are never passed on: libunwind-ptrace would make them
+ * in the process. */
+#pragma once
+
+#include <libunwind.h>
+
+#include "target/address_space.h"
+#include "unwind/cache.h"
+
+#define ACCESSORS_WINDOW_BYTES 8192
+
+/* The argument of every callback. */
+struct accessors {
+    unw_addr_space_t libunwind;
+    struct address_space *space;
+
+    /* For the walk in progress. */
+    const struct unwind_request *request;
+    void *ptrace; /* from _UPT_create(), for a stopped thread; or NULL */
+    struct frame_registers registers;
+    uint32_t known_registers;    /* a bit for each that is in `registers` */
+    const struct module *module; /* of the frame that is being left */
+    bool has_no_cfi;             /* that frame */
+    unsigned reads;              /* for that frame */
+    bool left_copy;
+    struct unwind_inputs inputs;
+    struct range window; /* the part of the stack that `window_bytes` holds */
+    const uint8_t *window_bytes;
+    uint8_t buffer[ACCESSORS_WINDOW_BYTES];
+};
+
+void accessors_open(struct accessors *accessors, struct address_space *space);
+void accessors_close(struct accessors *accessors);
+
+/* These enclose one walk. */
+void accessors_begin(struct accessors *accessors, const struct unwind_request *request);
+void accessors_end(struct accessors *accessors);
+
+/* Call this before each step, with the module that the frame's pc is in, or NULL. */
+void accessors_enter_frame(struct accessors *accessors, const struct module *module);
+
+MUST_CHECK bool accessors_read_word(struct accessors *accessors, uint64_t address, uint64_t *value);
+MUST_CHECK bool accessors_read_register(struct accessors *accessors, int number, uint64_t *value);
+
+/* Changes what the next cursor starts with, and nothing in the process. */
+void accessors_set_register(struct accessors *accessors, int number, uint64_t value);

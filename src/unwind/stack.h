@@ -1,0 +1,45 @@
+/* What an unwind starts from, and what it gives. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "cpu.h"
+#include "heap/event.h"
+
+/* Where the registers and the stack's contents come from. */
+enum unwind_source {
+    /* The gate saved the registers and copied the stack at a call's return; the thread has run on.
+     */
+    UNWIND_COPY,
+    /* The gate saved the registers at a call's return, and the thread waits there on a futex. */
+    UNWIND_PARKED,
+    /* The thread is in a ptrace stop at a call's return. libunwind-ptrace reads it. */
+    UNWIND_STOPPED_AT_RETURN,
+    /* The same at any instruction, as for a crash. The address space's mappings must be current. */
+    UNWIND_STOPPED,
+};
+
+struct unwind_request {
+    enum unwind_source source;
+    pid_t tid; /* the stopped thread; for a parked one, any live thread of its process */
+    const struct frame_registers *registers; /* for a copy or a parked thread */
+    const uint8_t *copy;                     /* from the stack pointer up */
+    size_t copy_size;
+};
+
+struct stack {
+    struct frame frames[STACK_MAX_FRAMES];
+    uint64_t sp[STACK_MAX_FRAMES]; /* of each frame */
+    size_t depth;
+    size_t uninterrupted; /* how many frames come before the first that a signal interrupted */
+    bool interrupted;     /* it has a signal frame */
+    bool truncated;       /* it does not reach the thread's entry */
+    bool left_copy;       /* it is truncated, and needed memory that was not copied */
+    bool left_known_code; /* it has an address outside every module */
+};
+
+/* The result borrows the frames. */
+static inline struct stack_trace stack_trace_of(const struct stack *stack)
+{
+    return (struct stack_trace){stack->frames, stack->depth, stack->truncated};
+}
