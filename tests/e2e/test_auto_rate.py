@@ -6,9 +6,9 @@ import statistics
 
 import pytest
 
-from estimates import SIGMAS
-from pprof import Values
-from unharmed import assert_says
+from harness.estimates import SIGMAS
+from harness.pprof import Values
+from harness.unharmed import assert_says
 
 
 def highest_rate(profile):

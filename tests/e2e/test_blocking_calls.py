@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from unharmed import wait_until_asleep
+from harness.unharmed import wait_until_asleep
 
 TIMED_CALLS = [
     "epoll_wait", "epoll_pwait", "poll", "nanosleep", "sigtimedwait", "socket_recv", "socket_read"

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from go_tool import go_pprof
-from unharmed import assert_says
+from harness.go_tool import go_pprof
+from harness.unharmed import assert_says
 
 MIB = 1 << 20
 EXCEEDED = 3

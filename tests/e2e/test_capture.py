@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-import pprof
-from pprof import Values
-from programs import SOURCES
-from unharmed import assert_rounds
+from harness import pprof
+from harness.pprof import Values
+from harness.programs import REPOSITORY
+from harness.unharmed import assert_rounds
 
 pytestmark = pytest.mark.only_fast
 
@@ -57,8 +57,8 @@ def test_full_ring_makes_the_target_wait_and_loses_nothing(start, attach):
 
 
 def test_thread_that_is_suspended_halfway_through_a_record_holds_up_no_other(start, attach):
-    root = SOURCES.parents[1]
-    target = start("suspended", flags=(f"-I{root}/src", f"-I{root}/arch/{platform.machine()}"))
+    includes = (f"-I{REPOSITORY}/src", f"-I{REPOSITORY}/arch/{platform.machine()}")
+    target = start("suspended", flags=includes)
     tracer = attach(target)
     target.send()
     leaks = int(target.read_line())

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-import pprof
-from unharmed import assert_rounds, assert_says, assert_unharmed, untouched
+from harness import pprof
+from harness.unharmed import assert_rounds, assert_says, assert_unharmed, untouched
 
 USAGE, TARGET_KILLED, FAILED_WITH_COMMAND = 2, 4, 125
 WAITING_COMMAND = ["--", "sh", "-c", "echo waiting >&2; read line; exit 9"]

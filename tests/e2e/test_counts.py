@@ -2,8 +2,8 @@
 
 import pytest
 
-from pprof import Values
-from sources import SITES_OF_EVERY_CALL
+from harness.pprof import Values
+from harness.sources import SITES_OF_EVERY_CALL
 
 
 def mix_values(live=(), freed=()):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from programs import SOURCES
-from ways import NO_EH_FRAME, Way, by_link
+from harness.programs import SOURCES
+from harness.ways import NO_EH_FRAME, Way, by_link
 
 pytestmark = pytest.mark.only_fast
 

@@ -8,11 +8,9 @@ from pathlib import Path
 
 import pytest
 
-import cgroups
-import pprof
-import procfs
-from unharmed import assert_says, forbid_core_dumps
-from waiting import wait_until
+from harness import cgroups, pprof, procfs
+from harness.unharmed import assert_says, forbid_core_dumps
+from harness.waiting import wait_until
 
 TARGET_KILLED = 4
 MIB = 1 << 20

@@ -8,8 +8,8 @@ import threading
 
 import pytest
 
-from unharmed import assert_says, untouched
-from ways import Way, build_id, by_build_id, by_link, shell, split
+from harness.unharmed import assert_says, untouched
+from harness.ways import Way, build_id, by_build_id, by_link, shell, split
 
 
 def profile_of(program, spawn, attach, *options, **tracer_options):

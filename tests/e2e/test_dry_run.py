@@ -3,8 +3,8 @@
 import os
 import re
 
-import procfs
-from unharmed import assert_says, assert_unharmed, untouched
+from harness import procfs
+from harness.unharmed import assert_says, assert_unharmed, untouched
 
 
 def test_it_lists_allocators_hooks_and_the_quality_of_each_file(start, attach, tmp_path):

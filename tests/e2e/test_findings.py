@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from unharmed import assert_says
+from harness.unharmed import assert_says
 
 
 def top_site(profile):

@@ -11,7 +11,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from unharmed import forbid_core_dumps
+from harness.unharmed import forbid_core_dumps
 
 pytestmark = pytest.mark.only_fast
 

@@ -5,11 +5,10 @@ import signal
 
 import pytest
 
-import pprof
-import procfs
-from pprof import Values
-from unharmed import assert_says
-from waiting import wait_until
+from harness import pprof, procfs
+from harness.pprof import Values
+from harness.unharmed import assert_says
+from harness.waiting import wait_until
 
 pytestmark = pytest.mark.only_fast
 

@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from go_tool import go, go_pprof, pprof_top
-from programs import SOURCES
-from sources import marked_line
+from harness.go_tool import go, go_pprof, pprof_top
+from harness.programs import SOURCES
+from harness.sources import marked_line
 
 IN_BYTES = "-unit=B"
 

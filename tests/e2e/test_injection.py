@@ -6,9 +6,9 @@ import signal
 
 import pytest
 
-from faults import STRIKING, with_fault
-from unharmed import assert_let_go, assert_says, assert_unharmed, wait_until_asleep
-from waiting import wait_until
+from harness.faults import STRIKING, with_fault
+from harness.unharmed import assert_let_go, assert_says, assert_unharmed, wait_until_asleep
+from harness.waiting import wait_until
 
 pytestmark = pytest.mark.only_fast
 

@@ -5,11 +5,11 @@ import signal
 
 import pytest
 
-import pprof
-from go_tool import pprof_top
-from served import Served
-from unharmed import assert_says
-from waiting import wait_until
+from harness import pprof
+from harness.go_tool import pprof_top
+from harness.served import Served
+from harness.unharmed import assert_says
+from harness.waiting import wait_until
 
 
 def newest_with(directory, pattern, objects):

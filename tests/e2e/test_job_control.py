@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from unharmed import assert_let_go, assert_rounds, assert_unharmed
-from waiting import is_readable, wait_until
+from harness.unharmed import assert_let_go, assert_rounds, assert_unharmed
+from harness.waiting import is_readable, wait_until
 
 each_target = pytest.mark.parametrize("name", ["rounds", "commotion"])
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from go_tool import go, go_pprof
-from programs import SOURCES
-from unharmed import assert_says, complete_share
+from harness.go_tool import go, go_pprof
+from harness.programs import SOURCES
+from harness.unharmed import assert_says, complete_share
 
 CGO = SOURCES / "cgo_cache.go"
 CGO_FLAGS = {

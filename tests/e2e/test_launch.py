@@ -8,12 +8,12 @@ import subprocess
 
 import pytest
 
-import procfs
-from go_tool import go
-from pprof import Values
-from tracer import BINARY
-from unharmed import assert_rounds, assert_says, complete_share
-from waiting import PATIENCE, LineReader, wait_until
+from harness import procfs
+from harness.go_tool import go
+from harness.pprof import Values
+from harness.tracer import BINARY
+from harness.unharmed import assert_rounds, assert_says, complete_share
+from harness.waiting import PATIENCE, LineReader, wait_until
 
 FAILED = 125
 SQL = "SELECT count(*) FROM (SELECT printf('%d', value) FROM generate_series(1, 2000) ORDER BY 1);"

@@ -5,8 +5,10 @@ import signal
 
 import pytest
 
-import pprof
-from unharmed import assert_rounds, assert_says, assert_unharmed, changed_code, forbid_core_dumps
+from harness import pprof
+from harness.unharmed import (
+    assert_rounds, assert_says, assert_unharmed, changed_code, forbid_core_dumps
+)
 
 TARGET_KILLED = 4
 

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from go_tool import go_pprof
-from sources import CALL_CHAIN, marked_line
+from harness.go_tool import go_pprof
+from harness.sources import CALL_CHAIN, marked_line
 
 BUILD_ID = "0123456789abcdef0123456789abcdef01234567"
 

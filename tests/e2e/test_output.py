@@ -8,9 +8,9 @@ import time
 
 import pytest
 
-import pprof
-from go_tool import go_pprof
-from pprof import Values
+from harness import pprof
+from harness.go_tool import go_pprof
+from harness.pprof import Values
 
 WORK = "6 by_malloc 100 by_calloc 2048"
 SITES = {"by_malloc": Values(6, 600, 3, 300), "by_calloc": Values(6, 12288, 3, 6144)}

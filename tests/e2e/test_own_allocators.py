@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from go_tool import go_pprof
-from pprof import Values
-from unharmed import assert_says, assert_unharmed, untouched
+from harness.go_tool import go_pprof
+from harness.pprof import Values
+from harness.unharmed import assert_says, assert_unharmed, untouched
 
 
 def run(start, attach, *options):

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
-import procfs
-from pprof import Values, totals
-from tracer import BINARY
-from unharmed import assert_says
-from ways import Way, by_build_id, shell
+from harness import procfs
+from harness.pprof import Values, totals
+from harness.tracer import BINARY
+from harness.unharmed import assert_says
+from harness.ways import Way, by_build_id, shell
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"

@@ -4,10 +4,11 @@ import os
 import re
 import subprocess
 
-import pprof
-import procfs
-from pprof import Values, totals
-from unharmed import ONE_ROUND, assert_let_go, assert_rounds, assert_says, forbid_core_dumps
+from harness import pprof, procfs
+from harness.pprof import Values, totals
+from harness.unharmed import (
+    ONE_ROUND, assert_let_go, assert_rounds, assert_says, forbid_core_dumps
+)
 
 MIB = 1 << 20
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-import procfs
-from unharmed import assert_rounds, assert_unharmed
+from harness import procfs
+from harness.unharmed import assert_rounds, assert_unharmed
 
 pytestmark = pytest.mark.only_fast
 

@@ -4,9 +4,9 @@ import os
 import re
 import subprocess
 
-from programs import SOURCES
-from unharmed import complete_share, wait_until_asleep
-from waiting import PATIENCE
+from harness.programs import SOURCES
+from harness.unharmed import complete_share, wait_until_asleep
+from harness.waiting import PATIENCE
 
 ENTRY_CODE_SIZE = 64
 LARGE = 3_000_000  # No other block of these programs is in this one's size class.

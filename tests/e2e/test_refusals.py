@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pytest
 
-import pprof
-import procfs
-from target import LIBC
-from tracer import ARMED, BINARY
-from unharmed import assert_rounds, assert_says, assert_unharmed, untouched
-from waiting import PATIENCE, wait_until
+from harness import pprof, procfs
+from harness.target import LIBC
+from harness.tracer import ARMED, BINARY
+from harness.unharmed import assert_rounds, assert_says, assert_unharmed, untouched
+from harness.waiting import PATIENCE, wait_until
 
 FAILED, USAGE = 1, 2
 NOBODY = 65534

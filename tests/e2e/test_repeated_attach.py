@@ -1,7 +1,7 @@
 """Stress: many attaches to one process that never keeps still."""
 
-import procfs
-from unharmed import assert_let_go, assert_unharmed
+from harness import procfs
+from harness.unharmed import assert_let_go, assert_unharmed
 
 
 def test_200_attaches_leave_a_busy_target_correct_untraced_and_unchanged(start, attach):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from estimates import predicted
-from pprof import Values
-from sources import SITES_OF_EVERY_CALL
+from harness.estimates import predicted
+from harness.pprof import Values
+from harness.sources import SITES_OF_EVERY_CALL
 
 
 @pytest.mark.parametrize("site", SITES_OF_EVERY_CALL)

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-import procfs
-from tracer import BINARY
-from unharmed import assert_rounds, assert_says, assert_unharmed, changed_code
+from harness import procfs
+from harness.tracer import BINARY
+from harness.unharmed import assert_rounds, assert_says, assert_unharmed, changed_code
 
 pytestmark = pytest.mark.only_fast
 

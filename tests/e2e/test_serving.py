@@ -6,13 +6,12 @@ import threading
 
 import pytest
 
-import pprof
-import procfs
-from go_tool import pprof_top
-from pprof import Values
-from served import Served
-from unharmed import assert_says, untouched
-from waiting import wait_until
+from harness import pprof, procfs
+from harness.go_tool import pprof_top
+from harness.pprof import Values
+from harness.served import Served
+from harness.unharmed import assert_says, untouched
+from harness.waiting import wait_until
 
 pytestmark = pytest.mark.only_fast
 

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import pytest
 
-import pprof
-from programs import SOURCES
-from tracer import BINARY
+from harness import pprof
+from harness.programs import REPOSITORY
+from harness.tracer import BINARY
 
-ROOT = SOURCES.parents[1]
 MIB = 1 << 20
 
 CTEST_PROJECT = """cmake_minimum_required(VERSION 3.18)
@@ -33,10 +32,10 @@ def options_in_help():
 
 def build_from_a_clone(directory, *settings):
     """Of the work tree as it is, so that a change can be tested before it is committed."""
-    files = run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines()
-    for name in filter(lambda name: (ROOT / name).is_file(), files):
+    files = run("git", "ls-files", "-co", "--exclude-standard", cwd=REPOSITORY).splitlines()
+    for name in filter(lambda name: (REPOSITORY / name).is_file(), files):
         (directory / "source" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, directory / "source" / name)
+        shutil.copy(REPOSITORY / name, directory / "source" / name)
     run("cmake", "-S", "source", "-B", "build", *settings, cwd=directory)
     run("cmake", "--build", "build", "-j2", cwd=directory)
     return directory / "build"
@@ -75,7 +74,7 @@ def test_static_binary_needs_only_proc(build, tmp_path):
 
 def test_manual_has_every_option():
     page = subprocess.run(
-        ["man", "--warnings", "-l", ROOT / "docs" / "cmemprof-attach.1"],
+        ["man", "--warnings", "-l", REPOSITORY / "docs" / "cmemprof-attach.1"],
         capture_output=True, text=True, env=os.environ | {"MANWIDTH": "200", "LC_ALL": "C"},
     )
     assert page.stderr == ""
@@ -92,7 +91,7 @@ def test_manual_has_every_option():
     ],
 )
 def test_completion(words, expected):
-    script = f"""source {ROOT}/contrib/completion.bash; COMP_WORDS=(cmemprof-attach {words})
+    script = f"""source {REPOSITORY}/contrib/completion.bash; COMP_WORDS=(cmemprof-attach {words})
         COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _cmemprof_attach {BINARY}; echo "${{COMPREPLY[@]}}"
     """
     assert set(run("bash", "-c", script).split()) == (expected or options_in_help())
@@ -106,8 +105,8 @@ def test_triage_example_around_ctest_names_the_crash_and_the_leak(build, tmp_pat
 
     def triage(*command):
         return subprocess.run(
-            [ROOT / "contrib/ci/triage.sh", *command], cwd=tmp_path, capture_output=True, text=True,
-            env=os.environ | {"PATH": path, "LEAK_BUDGET": "70M"},
+            [REPOSITORY / "contrib/ci/triage.sh", *command], cwd=tmp_path, capture_output=True,
+            text=True, env=os.environ | {"PATH": path, "LEAK_BUDGET": "70M"},
         )
 
     both = triage("ctest")

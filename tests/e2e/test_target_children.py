@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from unharmed import ONE_ROUND, assert_let_go
-from waiting import wait_until
+from harness.unharmed import ONE_ROUND, assert_let_go
+from harness.waiting import wait_until
 
 OWN_MEMORY = ["fork", "clone", "clone_quiet", "posix_spawn"]
 SHARED_MEMORY = ["clone_vm", "clone_vm_quiet"]

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-import procfs
-from target import LIBC, allow_any_tracer
-from unharmed import ONE_ROUND, assert_rounds, assert_unharmed, changed_code
-from waiting import wait_until
+from harness import procfs
+from harness.target import LIBC, allow_any_tracer
+from harness.unharmed import ONE_ROUND, assert_rounds, assert_unharmed, changed_code
+from harness.waiting import wait_until
 
 PTRACE_TRACEME, PTRACE_DETACH = 0, 17
 

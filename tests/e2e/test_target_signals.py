@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
-from target import LIBC
-from unharmed import assert_let_go, assert_rounds, assert_unharmed
+from harness.target import LIBC
+from harness.unharmed import assert_let_go, assert_rounds, assert_unharmed
 
 SI_USER, SI_QUEUE, SI_TKILL, SI_KERNEL = 0, -1, -6, 128
 SEGV_MAPERR = 1

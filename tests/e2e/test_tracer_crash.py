@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from faults import STRIKING, with_fault
-from tracer import ARMED
-from unharmed import assert_unharmed, forbid_core_dumps
+from harness.faults import STRIKING, with_fault
+from harness.tracer import ARMED
+from harness.unharmed import assert_unharmed, forbid_core_dumps
 
 PTRACE_REQUESTS = {"CONT": 7, "DETACH": 17, "SEIZE": 0x4206, "INTERRUPT": 0x4207}
 

@@ -8,10 +8,10 @@ import time
 
 import pytest
 
-import procfs
-from faults import STRIKING, with_fault
-from tracer import ARMED
-from unharmed import assert_rounds, assert_unharmed, changed_code
+from harness import procfs
+from harness.faults import STRIKING, with_fault
+from harness.tracer import ARMED
+from harness.unharmed import assert_rounds, assert_unharmed, changed_code
 
 pytestmark = pytest.mark.only_fast
 each_main_thread = pytest.mark.parametrize("main_thread", ["asleep", "busy"])

@@ -2,7 +2,7 @@
 
 import os
 
-import procfs
+from harness import procfs
 
 BITS = {"zero": "0", "one": "1"}
 # AddressSanitizer would otherwise hold on to freed blocks and to the frames of finished calls.

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from estimates import predicted
-from pprof import Values, totals
-from unharmed import assert_let_go
-from ways import WAYS
+from harness.estimates import predicted
+from harness.pprof import Values, totals
+from harness.unharmed import assert_let_go
+from harness.ways import WAYS
 
 
 @pytest.fixture(scope="module", params=WAYS)

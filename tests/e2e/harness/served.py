@@ -5,8 +5,8 @@ import re
 import socket
 from typing import NamedTuple
 
-import pprof
-from waiting import PATIENCE
+from harness import pprof
+from harness.waiting import PATIENCE
 
 
 class Answer(NamedTuple):

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import Callable, NamedTuple
 
-from programs import FLAGS, SOURCES
+from harness.programs import FLAGS, SOURCES
 
 CPP = "c++ -x c++ -std=c++17"
 NO_EH_FRAME = "-fno-asynchronous-unwind-tables -fno-unwind-tables"

@@ -4,8 +4,8 @@ import json
 import re
 import subprocess
 
-from tracer import Tracer
-from waiting import LineReader
+from harness.tracer import Tracer
+from harness.waiting import LineReader
 
 
 class Launch(Tracer):

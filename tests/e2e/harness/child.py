@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 
-from waiting import PATIENCE
+from harness.waiting import PATIENCE
 
 
 class Child:

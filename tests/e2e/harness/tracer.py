@@ -9,11 +9,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import pprof
-from child import Child
-from waiting import PATIENCE, LineReader
+from harness import pprof
+from harness.child import Child
+from harness.programs import REPOSITORY
+from harness.waiting import PATIENCE, LineReader
 
-DEFAULT_BINARY = Path(__file__).resolve().parents[2] / "build" / "cmemprof-attach"
+DEFAULT_BINARY = REPOSITORY / "build" / "cmemprof-attach"
 BINARY = Path(os.environ.get("CMEMPROF_ATTACH", DEFAULT_BINARY)).resolve()
 ARMED = "cmemprof-attach: profiling "
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")

@@ -4,7 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
-SOURCES = Path(__file__).resolve().parents[1] / "targets"
+REPOSITORY = Path(__file__).resolve().parents[3]
+SOURCES = REPOSITORY / "tests" / "targets"
 FLAGS = "-O2 -g -fomit-frame-pointer -fno-builtin -D_GNU_SOURCE -pthread -Wall -Wextra".split()
 
 

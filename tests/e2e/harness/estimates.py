@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from pprof import Values
+from harness.pprof import Values
 
 SIGMAS = 5.5  # A true estimate is outside this once in some ten million times.
 ROUNDING = 1

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from protobuf import Message
+from harness.protobuf import Message
 
 
 class Values(NamedTuple):

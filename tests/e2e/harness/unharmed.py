@@ -4,9 +4,9 @@ import contextlib
 import re
 import resource
 
-import procfs
-from pprof import Values
-from waiting import wait_until
+from harness import procfs
+from harness.pprof import Values
+from harness.waiting import wait_until
 
 ONE_ROUND = Values(alloc_objects=2, alloc_space=200, inuse_objects=1, inuse_space=100)
 

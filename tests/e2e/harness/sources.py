@@ -2,7 +2,7 @@
 
 import re
 
-from programs import SOURCES
+from harness.programs import SOURCES
 
 SITES_OF_EVERY_CALL = re.findall(r'"(by_\w+)"', (SOURCES / "every_call.h").read_text())
 CALL_CHAIN = SOURCES / "call_chain.c"

@@ -2,7 +2,7 @@
 
 import os
 
-from unharmed import forbid_core_dumps
+from harness.unharmed import forbid_core_dumps
 
 STRIKING = "fault_shim: striking"
 

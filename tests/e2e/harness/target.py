@@ -3,9 +3,9 @@
 import ctypes
 import subprocess
 
-import procfs
-from child import Child
-from waiting import PATIENCE, LineReader
+from harness import procfs
+from harness.child import Child
+from harness.waiting import PATIENCE, LineReader
 
 PR_SET_PTRACER = 0x59616D61
 PR_SET_PTRACER_ANY = ctypes.c_ulong(-1)

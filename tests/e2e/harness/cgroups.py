@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from waiting import wait_until
+from harness.waiting import wait_until
 
 V1, V2 = Path("/sys/fs/cgroup/memory"), Path("/sys/fs/cgroup")
 

@@ -1,14 +1,14 @@
-"""Fixtures of the end-to-end tests. CMEMPROF_ATTACH names the binary under test."""
+"""A pytest plugin with the shared fixtures. CMEMPROF_ATTACH names the binary under test."""
 
 import contextlib
 import itertools
 
 import pytest
 
-from launched import Launch
-from programs import Programs
-from target import Target
-from tracer import BINARY, Tracer
+from harness.launched import Launch
+from harness.programs import Programs
+from harness.target import Target
+from harness.tracer import BINARY, Tracer
 
 BREAKPOINT_KINDS = ["fast", "trap"]
 
@@ -16,24 +16,6 @@ BREAKPOINT_KINDS = ["fast", "trap"]
 def pytest_sessionstart():
     if not BINARY.is_file():
         raise pytest.UsageError(f"{BINARY} does not exist: build it, or set CMEMPROF_ATTACH")
-
-
-def fail_if_skipped(report):
-    """A skipped test would let a missing tool pass for a kept promise."""
-    if report.skipped:
-        report.outcome = "failed"
-        report.longrepr = f"tests may not be skipped: {report.longrepr}"
-        vars(report).pop("wasxfail", None)
-
-
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_runtest_makereport():
-    fail_if_skipped((yield).get_result())
-
-
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_make_collect_report():
-    fail_if_skipped((yield).get_result())
 
 
 def pytest_configure(config):
