@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs what is missing, builds, lints and runs all tests, also under ASan and UBSan.
 #
-# usage: contrib/check.sh [STAGE...]     (default: build lint unit e2e)
+# usage: contrib/check.sh [STAGE...]     (default: build lint unit e2e stress)
 # Each stage installs and builds what it needs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -68,18 +68,27 @@ stage_unit() {
     done
 }
 
-stage_e2e() {
+# Runs a folder of pytest tests against each build.
+run_pytest() {
     stage_build
     for build in "${builds[@]}"; do
         CMEMPROF_ATTACH=$PWD/$build/cmemprof-attach /usr/bin/python3 -m pytest -q \
-            --numprocesses="$((jobs < 4 ? jobs : 4))" tests/e2e
+            --numprocesses="$((jobs < 4 ? jobs : 4))" "$1"
     done
 }
 
-(($# > 0)) || set -- build lint unit e2e
+stage_e2e() {
+    run_pytest tests/e2e
+}
+
+stage_stress() {
+    run_pytest tests/stress
+}
+
+(($# > 0)) || set -- build lint unit e2e stress
 for stage; do
     if ! declare -F "stage_$stage" >/dev/null; then
-        echo "$0: unknown stage '$stage': choose from build, lint, unit and e2e" >&2
+        echo "$0: unknown stage '$stage': choose from build, lint, unit, e2e and stress" >&2
         exit 2
     fi
 done

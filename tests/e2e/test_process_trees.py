@@ -62,18 +62,6 @@ def test_workers_that_exist_and_that_are_born_later_are_included(start, attach):
     target.work()
 
 
-def test_busy_target_that_forks_and_spawns_is_followed_unharmed(start, attach):
-    target = start("commotion")
-    code = target.code()
-    for _ in range(10):
-        tracer = attach(target, "--follow-forks", rate="4K")
-        target.work()
-        target.work()
-        assert tracer.stop() == 0 and "warning" not in tracer.stderr, tracer.stderr
-        assert_let_go(target, code)
-    assert target.finish() == 0
-
-
 def test_child_that_outlives_the_command_is_released(build, launch, tmp_path):
     os.mkfifo(tmp_path / "fifo")
     script = f"""exec 3<&0 4>&1; {build('rounds')} <&3 >fifo 2>&- & echo $!

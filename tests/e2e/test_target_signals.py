@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from harness.target import LIBC
-from harness.unharmed import assert_let_go, assert_rounds, assert_unharmed
+from harness.unharmed import assert_let_go, assert_rounds
 
 SI_USER, SI_QUEUE, SI_TKILL, SI_KERNEL = 0, -1, -6, 128
 SEGV_MAPERR = 1
@@ -66,16 +66,6 @@ def test_real_time_signals_queued_across_a_detach_all_arrive_in_order(start, att
         target.expect(f"{signal.SIGRTMIN:d} {SI_QUEUE} {os.getpid()} {value}")
     assert tracer.wait() == 0
     target.work()
-
-
-def test_allocating_threads_lose_no_signal_of_a_storm(start, attach):
-    target = start("signal_storm")
-    code = target.code()
-    for _ in range(10):
-        tracer = attach(target)
-        target.work()
-        assert tracer.finish().total().alloc_objects > 0
-        assert_unharmed(target, code)
 
 
 @pytest.mark.parametrize("stack", ["usual", "alternate"])

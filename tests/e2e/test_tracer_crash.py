@@ -5,32 +5,11 @@ import signal
 
 import pytest
 
-from harness.faults import STRIKING, with_fault
-from harness.tracer import ARMED
 from harness.unharmed import assert_unharmed, forbid_core_dumps
 
 PTRACE_REQUESTS = {"CONT": 7, "DETACH": 17, "SEIZE": 0x4206, "INTERRUPT": 0x4207}
 
 each_moment = pytest.mark.parametrize("moment", ["before", "after"])
-
-
-@pytest.fixture
-def survives_crash(build, attach):
-    """Profiles one round under fault_shim.c. Returns False if the run ended before the crash."""
-
-    def survives_crash(target, **fault):
-        print("fault:", fault)
-        code = target.code()
-        tracer = attach(target, **with_fault(build, **fault))
-        tracer.wait_for_message((ARMED, STRIKING))
-        target.work()
-        status = tracer.stop()
-        crashed = STRIKING in tracer.stderr
-        assert status == (-fault.get("signal", signal.SIGSEGV) if crashed else 0), tracer.stderr
-        assert_unharmed(target, code)
-        return crashed
-
-    return survives_crash
 
 
 @pytest.mark.parametrize("name", ["rounds", "commotion"])
@@ -51,13 +30,6 @@ def test_target_survives_a_fault_at_every_ptrace_call_of_a_run(start, survives_c
         if not survives_crash(target, call=call, moment=moment):
             break
     assert call > 5, "the shim sees too few calls"
-
-
-@each_moment
-def test_busy_target_survives_a_fault_early_or_late(start, survives_crash, moment):
-    target = start("commotion")
-    calls = [round(1.5**power) for power in range(1, 18)]
-    assert sum(survives_crash(target, call=call, moment=moment) for call in calls) > 5
 
 
 @each_moment

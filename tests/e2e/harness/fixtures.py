@@ -2,13 +2,16 @@
 
 import contextlib
 import itertools
+import signal
 
 import pytest
 
+from harness.faults import STRIKING, with_fault
 from harness.launched import Launch
 from harness.programs import Programs
 from harness.target import Target
-from harness.tracer import BINARY, Tracer
+from harness.tracer import ARMED, BINARY, Tracer
+from harness.unharmed import assert_unharmed
 
 BREAKPOINT_KINDS = ["fast", "trap"]
 
@@ -117,3 +120,22 @@ def launch(cleanup, breakpoints, tmp_path):
         return tracer
 
     return launch
+
+
+@pytest.fixture
+def survives_crash(build, attach):
+    """Profiles one round under fault_shim.c. Returns False if the run ended before the crash."""
+
+    def survives_crash(target, **fault):
+        print("fault:", fault)
+        code = target.code()
+        tracer = attach(target, **with_fault(build, **fault))
+        tracer.wait_for_message((ARMED, STRIKING))
+        target.work()
+        status = tracer.stop()
+        crashed = STRIKING in tracer.stderr
+        assert status == (-fault.get("signal", signal.SIGSEGV) if crashed else 0), tracer.stderr
+        assert_unharmed(target, code)
+        return crashed
+
+    return survives_crash

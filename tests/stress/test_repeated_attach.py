@@ -1,4 +1,4 @@
-"""Stress: many attaches to one process that never keeps still."""
+"""Many attaches in a row leave a busy process unharmed."""
 
 from harness import procfs
 from harness.unharmed import assert_let_go, assert_unharmed
@@ -30,3 +30,15 @@ def test_200_attaches_leave_no_more_mappings_or_descriptors_than_one(start, atta
     assert len(procfs.mappings(target.pid)) == mappings
     assert procfs.descriptors(target.pid) == descriptors
     assert_unharmed(target, code)
+
+
+def test_busy_target_that_forks_and_spawns_is_followed_unharmed(start, attach):
+    target = start("commotion")
+    code = target.code()
+    for _ in range(10):
+        tracer = attach(target, "--follow-forks", rate="4K")
+        target.work()
+        target.work()
+        assert tracer.stop() == 0 and "warning" not in tracer.stderr, tracer.stderr
+        assert_let_go(target, code)
+    assert target.finish() == 0
