@@ -2,12 +2,14 @@
 # Installs what is missing, builds, lints and runs all tests, also under ASan and UBSan.
 #
 # usage: contrib/check.sh [STAGE...]     (default: build lint unit e2e stress)
-# Each stage installs and builds what it needs.
+# Each stage installs and builds what it needs. Without root, e2e and stress leave out the tests that
+# need it, and list them. With CI=true they fail instead.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 builds=(build build-sanitize)
 jobs=$(nproc)
+caveat=
 
 configure() {
     contrib/install-deps.sh build test
@@ -75,6 +77,7 @@ run_pytest() {
         CMEMPROF_ATTACH=$PWD/$build/cmemprof-attach /usr/bin/python3 -m pytest -q \
             --numprocesses="$((jobs < 4 ? jobs : 4))" "$1"
     done
+    ((EUID == 0)) || caveat=" (without the tests that need root, listed above; run as root for those)"
 }
 
 stage_e2e() {
@@ -96,4 +99,4 @@ for stage; do
     echo "== $stage"
     "stage_$stage"
 done
-echo "== passed: $*"
+echo "== passed: $*$caveat"

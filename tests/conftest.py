@@ -5,4 +5,4 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "e2e"))
 
-pytest_plugins = ["harness.fixtures", "harness.no_skips"]
+pytest_plugins = ["harness.fixtures", "harness.needs_root", "harness.no_skips"]

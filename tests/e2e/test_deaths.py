@@ -24,6 +24,8 @@ CRASHES = {
     "abort": (signal.SIGABRT, "end", None),
 }
 
+needs_cgroup = pytest.mark.needs_root("create a memory cgroup")
+
 
 @pytest.fixture(params=["launch", "attach"])
 def mode(request):
@@ -83,6 +85,7 @@ def test_exit_without_clean_up_keeps_the_status(die, mode):
     assert (process["ending"]["exit_status"], process["crash"]) == (7, None)
 
 
+@needs_cgroup
 def test_sigkill_is_not_blamed_on_the_oom_killer(die, mode):
     with cgroups.limited(200) as wrapper:
         tracer, process = die("kill", wrapper=wrapper)
@@ -90,6 +93,7 @@ def test_sigkill_is_not_blamed_on_the_oom_killer(die, mode):
     assert (process["ending"]["oom_kill"], process["crash"]) == (False, None)
 
 
+@needs_cgroup
 def test_oom_kill_is_confirmed_and_announced_beforehand(die, mode):
     with cgroups.limited(100) as wrapper:
         tracer, process = die("oom", wrapper=wrapper)
@@ -99,6 +103,7 @@ def test_oom_kill_is_confirmed_and_announced_beforehand(die, mode):
     assert_says(tracer.stderr, "from the OOM killer", "of 100 MiB; the largest stacks so far")
 
 
+@needs_cgroup
 def test_log_names_the_leak_before_the_tracer_is_killed_with_its_target(build, launch):
     """The kernel kills only the largest process, so the test ends the rest as a container would."""
     with cgroups.limited(600) as wrapper:

@@ -3,6 +3,8 @@
 import os
 import re
 
+import pytest
+
 from harness import procfs
 from harness.unharmed import assert_says, assert_unharmed, untouched
 
@@ -27,6 +29,10 @@ def test_it_fails_as_the_attach_would(start, attach):
     assert_says(tracer.stderr, "no allocator", "--debug-dir")
 
 
+@pytest.mark.parametrize(
+    "breakpoints",
+    [pytest.param("fast", marks=pytest.mark.needs_root("read a seccomp filter")), "trap"],
+)
 def test_it_checks_a_seccomp_filter(build, spawn, attach, breakpoints):
     target = spawn(build("sandbox"), "kill:319", "--", build("rounds"))
     target.expect("ready")

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness import procfs
+from harness.namespaces import unshare
 from harness.pprof import Values, totals
 from harness.tracer import BINARY
 from harness.unharmed import assert_says
@@ -49,7 +50,7 @@ def test_container_with_its_own_mounts_pids_and_users(spawn, attach, tmp_path):
 def test_chroot_with_another_libc_at_the_same_path(spawn, attach, tmp_path):
     Way("musl-gcc", f"-Wl,--dynamic-linker={LIBC}").build(tmp_path)
     shell(f"install -D /lib/ld-musl-x86_64.so.1 .{LIBC}", tmp_path)
-    target = started(spawn("chroot", tmp_path, "/ways"))
+    target = started(spawn(*unshare(f"--root={tmp_path}"), "/ways"))
     assert_profiled(target, attach, entry="[truncated]")
 
 
@@ -66,7 +67,13 @@ def shared_directory():
         yield Path(name)
 
 
-@pytest.mark.parametrize("user", [[], AS_NOBODY], ids=["root", "nobody"])
+@pytest.mark.parametrize(
+    "user",
+    [
+        pytest.param([], id="root", marks=pytest.mark.needs_root("open /proc/PID/map_files")),
+        pytest.param(AS_NOBODY if os.geteuid() == 0 else [], id="nobody"),
+    ],
+)
 @pytest.mark.parametrize("change", DEPLOYS)
 def test_files_as_the_last_deploy_left_them(spawn, attach, shared_directory, user, change):
     here = shared_directory

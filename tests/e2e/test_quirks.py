@@ -7,9 +7,12 @@ from harness.unharmed import assert_rounds, assert_unharmed
 
 pytestmark = pytest.mark.only_fast
 
+# The target and the gate together exceed the usual RLIMIT_MEMLOCK of 8 MiB.
+locks_memory = pytest.mark.needs_root("lock more memory than RLIMIT_MEMLOCK allows")
+
 QUIRKS = [
     "blocked_signals", "trap_handler", "small_stack", "coroutine", "cancellation", "errno",
-    "locked_memory", "far_mappings",
+    pytest.param("locked_memory", marks=locks_memory), "far_mappings",
 ]
 
 
@@ -31,6 +34,7 @@ def test_a_thousand_threads_are_counted_exactly(start, record):
     assert profile.at("churn").inuse_objects == 0
 
 
+@locks_memory
 def test_locked_memory_does_not_fill_the_gates_sparse_table(start, attach):
     target = start("quirks", "locked_memory")
     attach(target)

@@ -77,6 +77,7 @@ def test_traced_process_is_refused_with_the_name_of_its_tracer(start, attach):
     assert_rounds(first.finish(), 1)
 
 
+@pytest.mark.needs_root("start a process as another user")
 def test_process_of_another_user_is_refused(start, tool):
     assert os.geteuid() == 0, "only root can start a process as another user"
     target = start("rounds")
@@ -90,6 +91,7 @@ def test_process_of_another_user_is_refused(start, tool):
         assert "yama" not in tracer.stderr.lower()
 
 
+@pytest.mark.needs_root("drop a capability")
 def test_missing_capability_is_named(start, tool):
     assert os.geteuid() == 0, "only root has a capability to drop"
     target = start("rounds")

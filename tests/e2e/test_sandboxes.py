@@ -5,10 +5,12 @@ from types import SimpleNamespace
 import pytest
 
 from harness import procfs
+from harness.namespaces import nsenter, unshare
 from harness.tracer import BINARY
 from harness.unharmed import assert_rounds, assert_says, assert_unharmed, changed_code
 
 pytestmark = pytest.mark.only_fast
+reads_filter = pytest.mark.needs_root("read a seccomp filter")
 
 PID_1 = SimpleNamespace(pid=1)
 OUR_CALLS = {"memfd_create": 319, "madvise": 28, "futex": 202, "rt_sigprocmask": 14}
@@ -55,12 +57,12 @@ def container(sandbox, start_in, attach):
 
     def container(*rules, own_rules=()):
         inner = sandbox(*own_rules) if own_rules else []
-        target = start_in(["unshare", "-pf", "--mount-proc", *sandbox(*rules), *inner])
+        target = start_in([*unshare("-pf", "--mount-proc"), *sandbox(*rules), *inner])
         [pid] = procfs.children(target.pid)
 
         def profile(*arguments):
             code = procfs.executable_bytes(pid)
-            enter = ["nsenter", "-t", pid, "-p", "-m", *sandbox(*rules)]
+            enter = [*nsenter(pid, "--pid", "--mount"), *sandbox(*rules)]
             pipes = dict(stdin=target.process.stdout, stdout=target.process.stdin)
             command = ["--", "sh", "-c", "echo go; read done"]
             tracer = attach(PID_1, *arguments, *command, wrapper=enter, wait=False, **pipes)
@@ -83,10 +85,12 @@ def test_filter_inherited_from_one_shell_needs_no_flag(sandbox, build, spawn):
     spawn(*sandbox(*LIKE_DOCKER), "sh", "-c", script, "-", build("rounds"), BINARY).expect("0")
 
 
+@reads_filter
 def test_target_that_may_not_make_writable_code_needs_no_flag(sandbox, start_in, attach):
     assert_profiles(start_in(sandbox("no_writable_code")), attach)
 
 
+@reads_filter
 @pytest.mark.parametrize("action", ["kill", "errno"])
 @pytest.mark.parametrize("call", OUR_CALLS)
 def test_filter_that_punishes_a_call_is_refused_by_name(sandbox, start_in, attach, call, action):

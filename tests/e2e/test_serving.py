@@ -8,6 +8,7 @@ import pytest
 
 from harness import pprof, procfs
 from harness.go_tool import pprof_top
+from harness.namespaces import unshare
 from harness.pprof import Values
 from harness.served import Served
 from harness.unharmed import assert_says, untouched
@@ -210,7 +211,7 @@ def test_port_in_use_is_an_error_before_the_target_is_touched(start, attach):
 
 def test_only_an_address_beyond_loopback_gets_a_warning(launch):
     """In a network namespace of its own, nobody can reach it."""
-    tracer = launch("true", options=["--listen", "0.0.0.0:0"], wrapper=["unshare", "--net"])
+    tracer = launch("true", options=["--listen", "0.0.0.0:0"], wrapper=unshare("--net"))
     assert tracer.wait() == 0 and "anyone who can reach 0.0.0.0:" in tracer.stderr
     tracer = launch("true", options=["--listen", "localhost:0"])
     assert tracer.wait() == 0 and "warning" not in tracer.stderr

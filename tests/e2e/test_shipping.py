@@ -9,10 +9,13 @@ from pathlib import Path
 import pytest
 
 from harness import pprof
+from harness.namespaces import unshare
 from harness.programs import REPOSITORY
 from harness.tracer import BINARY
 
 MIB = 1 << 20
+# An ordinary user's PATH lacks chroot, and the programs that dpkg checks for.
+WITH_SBIN = os.environ | {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"}
 
 CTEST_PROJECT = """cmake_minimum_required(VERSION 3.18)
 project(example NONE)
@@ -42,7 +45,7 @@ def build_from_a_clone(directory, *settings):
 
 
 def assert_profiles(command, target, directory):
-    run(*command, "-o", "out.pb.gz", "--", target, "return", cwd=directory)
+    run(*command, "-o", "out.pb.gz", "--", target, "return", cwd=directory, env=WITH_SBIN)
     assert pprof.read(directory / "out.pb.gz").at("leak").inuse_space == MIB
 
 
@@ -52,7 +55,7 @@ def test_installed_files_and_the_package_work_without_the_source(build, tmp_path
     run("cpack", cwd=built)
     [package] = built.glob("*.deb")
     assert re.search("libdw1.*libunwind8", run("dpkg-deb", "-f", package, "Depends"))
-    run("dpkg", "--dry-run", "--install", package)
+    run("dpkg", "--dry-run", "--install", package, env=WITH_SBIN)
     run("dpkg-deb", "--extract", package, tmp_path / "unpacked")
     shutil.rmtree(built)
     shutil.rmtree(tmp_path / "source")
@@ -69,7 +72,8 @@ def test_static_binary_needs_only_proc(build, tmp_path):
     shutil.copy(build_from_a_clone(tmp_path, "-DCMEMPROF_STATIC=ON") / "cmemprof-attach", root)
     shutil.copy(build("doomed", "-static"), root)
     script = f'mount -t proc proc {root}/proc && exec chroot {root} /cmemprof-attach "$@"'
-    assert_profiles(["unshare", "-m", "sh", "-c", script, "-"], "/doomed", root)
+    namespaces = unshare("--mount", "--pid", "--fork")  # A user may mount only its own /proc.
+    assert_profiles([*namespaces, "sh", "-c", script, "-"], "/doomed", root)
 
 
 def test_manual_has_every_option():

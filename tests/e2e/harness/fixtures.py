@@ -26,8 +26,12 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
-    """A test that uses `breakpoints`, or `attach`, runs once for each kind of breakpoint."""
-    if "breakpoints" in metafunc.fixturenames:
+    """A test that uses `breakpoints`, or `attach`, runs once for each kind of breakpoint.
+
+    It may instead parametrize `breakpoints` itself, to give one kind a marker.
+    """
+    parametrized = [mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")]
+    if "breakpoints" in metafunc.fixturenames and "breakpoints" not in parametrized:
         only_fast = metafunc.definition.get_closest_marker("only_fast")
         metafunc.parametrize("breakpoints", ["fast"] if only_fast else BREAKPOINT_KINDS)
 
