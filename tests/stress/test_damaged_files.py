@@ -1,13 +1,15 @@
-"""Damaged debug files and perf maps cost names, and never the tracer."""
+"""Damaged debug files and perf maps may lose names, but never crash or hang the tracer."""
 
 import os
 import random
+import subprocess
+import zlib
 from pathlib import Path
 
 import pytest
 
 from harness.programs import SOURCES
-from harness.ways import NO_EH_FRAME, Way, by_link
+from harness.ways import NO_EH_FRAME, Way, split
 
 pytestmark = pytest.mark.only_fast
 
@@ -15,7 +17,7 @@ MUTATIONS = 60
 
 
 def mutations(intact):
-    """The head is spared, so that the file is still taken for the right one."""
+    """Randomly damaged copies. The first tenth, with the ELF header and the build id, is spared."""
     for seed in range(MUTATIONS):
         chance, damaged = random.Random(seed), bytearray(intact)
         for _ in range(chance.choice([3, 30, 300])):
@@ -23,11 +25,12 @@ def mutations(intact):
         yield damaged[: chance.randrange(len(intact))] if seed % 6 == 0 else damaged
 
 
-def each_stand_in(path):
-    """Puts each in the file's place in turn."""
+def each_bad_version(path, encode=bytes):
+    """Yields after replacing the file with each of: encode(mutation) for every mutation, a sparse
+    file of 1 TiB, a FIFO, and a link to /dev/zero."""
     intact = path.read_bytes()
     for damaged in mutations(intact):
-        path.write_bytes(damaged)
+        path.write_bytes(encode(damaged))
         yield
     path.write_bytes(intact)
     os.truncate(path, 1 << 40)
@@ -40,14 +43,33 @@ def each_stand_in(path):
     yield
 
 
+def with_constant_crc(data):
+    """Any data followed by its own CRC-32 has the same CRC-32, 0x2144df1c."""
+    return data + zlib.crc32(data).to_bytes(4, "little")
+
+
+def link_by_constant_crc(program):
+    """A debug file with no build id is used only if its CRC-32 is the one in .gnu_debuglink. This
+    link accepts any file from with_constant_crc(), so a damaged one still gets parsed."""
+    debug_file = program.with_name("symbols")
+    split(program, debug_file)
+    debug_file.write_bytes(with_constant_crc(debug_file.read_bytes()))
+    subprocess.run(["objcopy", f"--add-gnu-debuglink={debug_file}", program], check=True)
+
+
 @pytest.mark.parametrize("flags", [NO_EH_FRAME, "-gz", "-gdwarf-4 -Wl,--build-id=none"])
 def test_damaged_debug_file(spawn, attach, tmp_path, flags):
-    target = spawn(Way(flags=flags, after=by_link(".")).build(tmp_path))
+    target = spawn(Way(flags=flags, after=link_by_constant_crc).build(tmp_path))
     target.read_line()
-    for _ in each_stand_in(tmp_path / "symbols"):
+    runs_with_names = 0
+    for _ in each_bad_version(tmp_path / "symbols", encode=with_constant_crc):
         tracer = attach(target)
         target.work(2)
-        assert tracer.finish().total().alloc_objects == 10
+        profile = tracer.finish()
+        assert profile.total().alloc_objects == 10
+        runs_with_names += bool(profile.through("site_malloc"))
+    # The program is stripped, so a function's name proves that the damaged file was parsed.
+    assert runs_with_names >= MUTATIONS // 6, "the damaged files are rejected before they are parsed"
 
 
 def test_damaged_perf_map(spawn, attach, cleanup):
@@ -58,9 +80,9 @@ def test_damaged_perf_map(spawn, attach, cleanup):
     target.send()
     checksum = target.read_line()
     written = path.read_bytes()
-    path.unlink()  # Node goes on writing to the old one.
+    path.unlink()  # Node keeps writing to the unlinked file, and leaves the copy alone.
     path.write_bytes(written)
-    for _ in each_stand_in(path):
+    for _ in each_bad_version(path):
         tracer = attach(target, rate="1M")
         target.send()
         target.expect(checksum)
