@@ -14,6 +14,7 @@ QUIRKS = [
     "blocked_signals", "trap_handler", "small_stack", "coroutine", "cancellation", "errno",
     pytest.param("locked_memory", marks=locks_memory), "far_mappings",
 ]
+UNUSED_LEVELS_KIB = 512 + 2048  # The second and third levels of the table in src/gate/layout.h.
 
 
 @pytest.mark.parametrize("quirk", QUIRKS)
@@ -36,7 +37,14 @@ def test_a_thousand_threads_are_counted_exactly(start, record):
 
 @locks_memory
 def test_locked_memory_does_not_fill_the_gates_sparse_table(start, attach):
+    """mlockall faults in every page of a mapping that lies within its file. So the memfd must end
+    after the table's first level, though the mapping has room for three."""
     target = start("quirks", "locked_memory")
     attach(target)
     target.work()
-    assert procfs.kibibytes(target.pid, "RssShmem") < 16 * 1024
+    [line] = [line for line in procfs.mappings(target.pid) if "memfd:cmemprof-attach" in line]
+    begin, end = (int(address, 16) for address in line.split()[0].split("-"))
+    mapped, resident = (end - begin) // 1024, procfs.kibibytes(target.pid, "RssShmem")
+    assert procfs.kibibytes(target.pid, "VmLck") >= mapped, "the mapping is not locked"
+    assert mapped - resident >= UNUSED_LEVELS_KIB
+    assert resident < 12 * 1024
