@@ -9,6 +9,11 @@ from harness.pprof import Values, totals
 from harness.unharmed import assert_let_go
 from harness.ways import WAYS
 
+ALLOC_WARNING = (
+    "cmemprof-attach: warning: "
+    "functions that throw, longjmp or take over 6 arguments need --breakpoints trap"
+)
+
 
 @pytest.fixture(scope="module", params=WAYS)
 def built(request, tmp_path_factory):
@@ -25,17 +30,19 @@ def assert_known_stack(sample, site, way):
         assert all(frame.file.endswith("ways.c") and frame.line for frame in frames[: len(known)])
 
 
-def test_counts_are_exact_or_unbiased_and_stacks_are_whole(built, spawn, attach):
+def test_counts_are_exact_or_unbiased_and_stacks_are_whole(built, spawn, attach, breakpoints):
     way, program = built
     target = spawn(program, env=os.environ | {"LD_PRELOAD": way.preload})
     sites = target.read_line().split()
     code = target.code()
+    warns = "--alloc" in way.options and breakpoints == "fast"
 
     def profile(rounds, rate):
         tracer = attach(target, *way.options.split(), rate=rate, cwd=program.parent)
         target.work(rounds)
         found = tracer.finish()
-        assert "warning" not in tracer.stderr or way.only
+        warnings = [line for line in tracer.stderr.splitlines() if "warning" in line]
+        assert warnings == ([ALLOC_WARNING] if warns else [])
         assert_let_go(target, code)
         samples = {site: found.through(site) for site in sites}
         return {site: [each for each in samples[site] if "seed" not in each.functions]
