@@ -31,7 +31,7 @@ def test_slow_leak_gets_exact_figures(start, attach):
 
 
 def test_estimates_are_unbiased_while_the_load_swings(start, attach, breakpoints):
-    """Each run is far out by itself, but their mean is not."""
+    """A single run's estimate has a large error, so the test checks the mean of 16 runs."""
     pairs, runs, ratios = 1_000_000 if breakpoints == "fast" else 1000, 16, []
     target = start("loads")
     for _ in range(runs):
@@ -64,7 +64,7 @@ def test_live_samples_are_thinned_without_bias(start, attach):
     target = start("loads")
     tracer = attach(target, "-v", rate="auto")
     blocks = 0
-    while "thinned the live samples" not in tracer.messages_so_far():  # After some 35 s.
+    while "thinned the live samples" not in tracer.messages_so_far():  # Takes about 35 s.
         assert blocks < 10_000_000
         target.work("hoard 4000")
         blocks += 4000

@@ -11,7 +11,7 @@ from harness.unharmed import wait_until_asleep
 TIMED_CALLS = [
     "epoll_wait", "epoll_pwait", "poll", "nanosleep", "sigtimedwait", "socket_recv", "socket_read"
 ]
-IGNORED = [signal.SIGUSR2, signal.SIGWINCH]  # By the target's choice, and by default.
+IGNORED = [signal.SIGUSR2, signal.SIGWINCH]  # One by SIG_IGN, the other by its default action.
 AN_HOUR = 3_600_000
 
 each_call = pytest.mark.parametrize("call", [*TIMED_CALLS, "read"])

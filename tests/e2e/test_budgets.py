@@ -1,4 +1,4 @@
-"""The peak, and --fail-above."""
+"""Peak memory (--peak) and memory budgets (--fail-above)."""
 
 import re
 
@@ -49,7 +49,7 @@ def test_own_status_for_a_budget_yields_to_the_commands(build, launch, ending, s
 
 
 def test_sampled_figure_fails_only_beyond_its_error(build, launch):
-    """Blocks as large as the rate are all seen, so the figure itself does not vary."""
+    """Blocks as large as the rate are always sampled, so the estimate is the same in every run."""
     for budget, status in (("1000K", 0), ("800K", EXCEEDED)):
         options = ["-r", "64K", "--fail-above", f"inuse_space={budget}"]
         tracer = launch(build("doomed"), "return", options=options)

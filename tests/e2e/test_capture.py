@@ -1,4 +1,5 @@
-"""Samples whose stacks are copied, mixed with samples that wait, give the profile that traps do."""
+"""Fast breakpoints give the same profile as traps, whether the gate copies a sample's stack or
+parks the thread while the tracer unwinds it."""
 
 import platform
 import re
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.only_fast
 
 
 def contents(profile):
-    """Without addresses, which differ between processes."""
+    """The samples in a comparable form: sorted, and without the addresses that ASLR changes."""
     return sorted(
         (repr([frame[2:] for frame in each.stack]), *each.labels.items(), *each.values.items())
         for each in profile.samples
@@ -49,7 +50,7 @@ def test_both_kinds_of_breakpoint_give_the_same_profile(start, attach, name, lin
 
 
 def test_full_ring_makes_the_target_wait_and_loses_nothing(start, attach):
-    """Frees never park, and the target makes them far faster than they are read."""
+    """A free never waits for the tracer, so a burst of frees fills the ring of records."""
     target = start("loads")
     tracer = attach(target)
     target.work("release 200000")

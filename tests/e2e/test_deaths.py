@@ -14,7 +14,8 @@ from harness.waiting import wait_until
 
 TARGET_KILLED = 4
 MIB = 1 << 20
-# The signal, the first of the program's own functions on the stack, and the fault's address.
+# For each ending of doomed.c: the signal, the innermost function of doomed.c on the stack, and a
+# prefix of the fault address.
 CRASHES = {
     "segv": (signal.SIGSEGV, "fault", "0x18"),
     "thread": (signal.SIGSEGV, "fault", "0x18"),
@@ -33,10 +34,11 @@ def mode(request):
 
 
 @pytest.fixture
-def die(mode, build, spawn, attach, launch, tmp_path):
-    """die(ending) profiles doomed.c. Gives the tracer, and the program's entry in the report."""
+def profile_death(mode, build, spawn, attach, launch, tmp_path):
+    """profile_death(ending) profiles doomed.c until it ends in that way. It returns the tracer and
+    the process's entry in the JSON report."""
 
-    def die(ending, *options, wrapper=()):
+    def profile_death(ending, *options, wrapper=()):
         command = [*wrapper, build("doomed"), ending]
         if mode == "launch":
             tracer = launch(*command, options=options, preexec_fn=forbid_core_dumps)
@@ -52,7 +54,7 @@ def die(mode, build, spawn, attach, launch, tmp_path):
         assert re.search(r"call site\n.* leak \(", tracer.stderr)
         return tracer, json.loads((tmp_path / "heap.json").read_text())["processes"][0]
 
-    return die
+    return profile_death
 
 
 def status_for(number, mode):
@@ -60,9 +62,9 @@ def status_for(number, mode):
 
 
 @pytest.mark.parametrize("ending", CRASHES)
-def test_fatal_signal_gives_the_stack_and_the_fault_address(die, mode, ending):
+def test_fatal_signal_gives_the_stack_and_the_fault_address(profile_death, mode, ending):
     number, function, address = CRASHES[ending]
-    tracer, process = die(ending)
+    tracer, process = profile_death(ending)
     assert (tracer.status, process["ending"]["signal"]) == (status_for(number, mode), number)
     crash = process["crash"]
     own = [each["function"] for each in crash["stack"] if (each["file"] or "").endswith("doomed.c")]
@@ -73,30 +75,30 @@ def test_fatal_signal_gives_the_stack_and_the_fault_address(die, mode, ending):
     assert re.search(rf"{number.name}\b.* was in:\n(    .*\n)*    {function} \(", tracer.stderr)
 
 
-def test_crash_handler_that_exits_does_not_hide_the_fault(die):
-    tracer, process = die("hidden")
+def test_crash_handler_that_exits_does_not_hide_the_fault(profile_death):
+    tracer, process = profile_death("hidden")
     assert process["ending"]["exit_status"] == signal.SIGSEGV
     assert re.search(r"on a fault at address 0x18.*\n(    .*\n)*    fault \(", tracer.stderr)
 
 
-def test_exit_without_clean_up_keeps_the_status(die, mode):
-    tracer, process = die("_exit")
+def test_exit_without_clean_up_keeps_the_status(profile_death, mode):
+    tracer, process = profile_death("_exit")
     assert tracer.status == (7 if mode == "launch" else 0)
     assert (process["ending"]["exit_status"], process["crash"]) == (7, None)
 
 
 @needs_cgroup
-def test_sigkill_is_not_blamed_on_the_oom_killer(die, mode):
-    with cgroups.limited(200) as wrapper:
-        tracer, process = die("kill", wrapper=wrapper)
+def test_sigkill_is_not_blamed_on_the_oom_killer(profile_death, mode):
+    with cgroups.memory_limit(200) as wrapper:
+        tracer, process = profile_death("kill", wrapper=wrapper)
     assert tracer.status == status_for(signal.SIGKILL, mode)
     assert (process["ending"]["oom_kill"], process["crash"]) == (False, None)
 
 
 @needs_cgroup
-def test_oom_kill_is_confirmed_and_announced_beforehand(die, mode):
-    with cgroups.limited(100) as wrapper:
-        tracer, process = die("oom", wrapper=wrapper)
+def test_oom_kill_is_confirmed_and_announced_beforehand(profile_death, mode):
+    with cgroups.memory_limit(100) as wrapper:
+        tracer, process = profile_death("oom", wrapper=wrapper)
     assert tracer.status == status_for(signal.SIGKILL, mode)
     assert process["ending"]["oom_kill"]
     assert 85 * MIB < process["totals"]["inuse_space"]["value"] < 100 * MIB
@@ -105,8 +107,9 @@ def test_oom_kill_is_confirmed_and_announced_beforehand(die, mode):
 
 @needs_cgroup
 def test_log_names_the_leak_before_the_tracer_is_killed_with_its_target(build, launch):
-    """The kernel kills only the largest process, so the test ends the rest as a container would."""
-    with cgroups.limited(600) as wrapper:
+    """The OOM killer picks only the largest process, so the test kills the whole group itself, as a
+    container runtime would."""
+    with cgroups.memory_limit(600) as wrapper:
         tracer = launch(build("doomed"), "oom", wrapper=wrapper)
         pid = tracer.command_pid()
         wait_until(lambda: procfs.kibibytes(pid, "RssAnon") > 400 * 1024, "it has grown")

@@ -9,7 +9,9 @@ import threading
 import pytest
 
 from harness.unharmed import assert_says, untouched
-from harness.ways import Way, build_id, by_build_id, by_link, shell, split
+from harness.ways import (
+    Way, build_id, shell, split_by_build_id, split_by_debug_link, split_debug_info
+)
 
 
 def profile_of(program, spawn, attach, *options, **tracer_options):
@@ -21,7 +23,7 @@ def profile_of(program, spawn, attach, *options, **tracer_options):
 
 
 def test_static_stripped_program_is_refused_and_works_with_its_debug_file(spawn, attach, tmp_path):
-    program = Way(flags="-static", after=by_build_id).build(tmp_path)
+    program = Way(flags="-static", after=split_by_build_id).build(tmp_path)
     target = spawn(program)
     target.read_line()
     with untouched(target):
@@ -33,8 +35,8 @@ def test_static_stripped_program_is_refused_and_works_with_its_debug_file(spawn,
 
 @pytest.mark.parametrize("flags", ["", "-Wl,--build-id=none"], ids=["build id", "checksum"])
 def test_debug_file_of_another_build_is_not_used(spawn, attach, tmp_path, flags):
-    program = Way(flags=flags, after=by_link(".")).build(tmp_path, "wanted")
-    Way(flags=f"{flags} -O1", after=by_link(".")).build(tmp_path)
+    program = Way(flags=flags, after=split_by_debug_link(".")).build(tmp_path, "wanted")
+    Way(flags=f"{flags} -O1", after=split_by_debug_link(".")).build(tmp_path)
     tracer, profile = profile_of(program, spawn, attach)
     assert profile.samples and not profile.through("site_malloc")
     assert_says(tracer.stderr, "of another build", "No debug information for wanted", "--debug-dir")
@@ -49,7 +51,8 @@ def test_debug_dir_must_be_a_directory(tool):
 
 @pytest.fixture
 def server(tmp_path):
-    """Serves tmp_path/served on loopback. Gives the environment that names it, and its log."""
+    """A debuginfod server for tmp_path/served on loopback. Yields an environment that points to the
+    server, and the list of the paths requested."""
     requests = []
 
     class Handler(http.server.SimpleHTTPRequestHandler):
@@ -74,7 +77,7 @@ def test_debuginfod_is_used_only_on_request(spawn, attach, tmp_path, server, fla
     program = Way(flags=flags).build(tmp_path)
     plain = shutil.copy(program, tmp_path / "plain")
     shell("strip --strip-debug plain", tmp_path)
-    split(program, tmp_path / "served" / "buildid" / build_id(program) / "debuginfo")
+    split_debug_info(program, tmp_path / "served" / "buildid" / build_id(program) / "debuginfo")
 
     profile_of(plain, spawn, attach, env=environment)
     assert requests == []

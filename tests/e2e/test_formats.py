@@ -1,4 +1,4 @@
-"""Every format tells the same, and names stay text in each."""
+"""Every output format gives the same figures, and escapes function names."""
 
 import json
 import re
@@ -23,7 +23,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    """It can resolve no host, and keeps its log."""
+    """A headless Chromium that can resolve no host name, and records its console log."""
     options = webdriver.ChromeOptions()
     for flag in ("headless=new", "no-sandbox", "disable-dev-shm-usage", "window-size=1300,900"):
         options.add_argument(f"--{flag}")

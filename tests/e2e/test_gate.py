@@ -1,4 +1,4 @@
-"""What fast breakpoints count, and how they say what they lost."""
+"""Fast breakpoints count exactly, and report under [lost] what they could not record."""
 
 import resource
 import signal

@@ -1,4 +1,4 @@
-"""The thread that makes our system calls goes on as if it had not."""
+"""System call injection is invisible to the thread that the tracer uses for it."""
 
 import itertools
 import resource
@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
-from harness.faults import STRIKING, with_fault
-from harness.unharmed import assert_let_go, assert_says, assert_unharmed, wait_until_asleep
+from harness.faults import FAULT_INJECTED, with_fault
+from harness.unharmed import assert_detached, assert_says, assert_unharmed, wait_until_asleep
 from harness.waiting import wait_until
 
 pytestmark = pytest.mark.only_fast
@@ -15,14 +15,15 @@ pytestmark = pytest.mark.only_fast
 AN_HOUR = 3_600_000
 
 
-def signalled_runs(build, attach, target, number):
-    """Yields after each of a series of runs, in which the target gets the signal one step later."""
+def signal_at_each_step(build, attach, target, number):
+    """Attaches repeatedly, and yields after each run. In run N, the target gets the signal after
+    the tracer's Nth step, as fault_shim.c counts them."""
     for step in itertools.count(1):
         fault = with_fault(build, call=step, moment="after", signal=int(number), victim=target.pid)
         tracer = attach(target, rate="1G", **fault)
         tracer.wait_until_armed()
         assert tracer.stop() == 0, tracer.stderr
-        if STRIKING not in tracer.stderr:
+        if FAULT_INJECTED not in tracer.stderr:
             assert step > 50, "the shim sees too few steps"
             return
         yield
@@ -38,7 +39,7 @@ def test_handled_signal_at_any_step_interrupts_a_sleeping_call(build, start, att
         wait_until_asleep(target)
 
     block()
-    for _ in signalled_runs(build, attach, target, signal.SIGUSR1):
+    for _ in signal_at_each_step(build, attach, target, signal.SIGUSR1):
         target.expect("interrupted by a handler")
         block()
 
@@ -46,7 +47,7 @@ def test_handled_signal_at_any_step_interrupts_a_sleeping_call(build, start, att
 def test_stop_signal_at_any_step_leaves_the_target_stopped(build, start, attach):
     target = start("rounds")
     code = target.code()
-    for _ in signalled_runs(build, attach, target, signal.SIGSTOP):
+    for _ in signal_at_each_step(build, attach, target, signal.SIGSTOP):
         wait_until(lambda: target.states() == {"T"}, "the target is stopped")
         target.signal(signal.SIGCONT)
         assert_unharmed(target, code)
@@ -58,7 +59,7 @@ def test_target_that_is_killed_at_any_step_ends_the_run(build, start, attach):
         kill = dict(call=step, moment="after", signal=int(signal.SIGKILL), victim=target.pid)
         tracer = attach(target, "--", "true", **with_fault(build, **kill))
         status = tracer.wait()
-        if STRIKING not in tracer.stderr:
+        if FAULT_INJECTED not in tracer.stderr:
             break
         assert status in (0, 4, 125), tracer.stderr
         assert target.wait() == -signal.SIGKILL
@@ -72,5 +73,5 @@ def test_target_with_no_free_descriptor_is_refused_with_the_remedy(start, attach
     tracer = attach(target, wait=False)
     assert tracer.wait() == 1
     assert_says(tracer.stderr, "memfd_create", "one free descriptor", "--breakpoints trap")
-    assert_let_go(target, code)
+    assert_detached(target, code)
     target.work()

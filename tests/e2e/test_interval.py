@@ -7,13 +7,14 @@ import pytest
 
 from harness import pprof
 from harness.go_tool import pprof_top
-from harness.served import Served
+from harness.pprof_client import PprofClient
 from harness.unharmed import assert_says
 from harness.waiting import wait_until
 
 
 def newest_with(directory, pattern, objects):
-    """The first file that holds so many calls. Every file that can be seen is whole."""
+    """Waits until the newest matching profile has `objects` allocations, and returns its path.
+    Profiles appear by rename, so a partial file is never read."""
 
     def find():
         paths = sorted(directory.glob(pattern))
@@ -25,7 +26,7 @@ def newest_with(directory, pattern, objects):
 def test_interval_files_and_a_scrape_show_what_leaked_between(start, attach, tmp_path, monkeypatch):
     monkeypatch.setenv("PPROF_TMPDIR", str(tmp_path))
     target = start("repeat")
-    served = Served(attach(target, "--interval", "1s", "-o", "at.%t.pb.gz", "--listen", 0))
+    client = PprofClient(attach(target, "--interval", "1s", "-o", "at.%t.pb.gz", "--listen", 0))
     target.work("1 by_malloc 100")
     first = newest_with(tmp_path, "at.*.pb.gz", 1)
     first = first.rename(tmp_path / "first")
@@ -33,7 +34,7 @@ def test_interval_files_and_a_scrape_show_what_leaked_between(start, attach, tmp
     second = newest_with(tmp_path, "at.*.pb.gz", 2).rename(tmp_path / "second")
     target.work("1 by_valloc 900")
     assert pprof_top("-unit=B", "-diff_base", first, second) == {"by_calloc": 700}
-    assert pprof_top("-unit=B", "-diff_base", second, served.url + "heap") == {"by_valloc": 900}
+    assert pprof_top("-unit=B", "-diff_base", second, client.url + "heap") == {"by_valloc": 900}
 
 
 @pytest.mark.only_fast

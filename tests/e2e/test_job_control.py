@@ -5,14 +5,14 @@ import signal
 
 import pytest
 
-from harness.unharmed import assert_let_go, assert_rounds, assert_unharmed
+from harness.unharmed import assert_detached, assert_rounds, assert_unharmed
 from harness.waiting import is_readable, wait_until
 
 each_target = pytest.mark.parametrize("name", ["rounds", "commotion"])
 
 
 def stop(target, number=signal.SIGSTOP):
-    """Stops the target, and leaves it a request that it would answer if it ran."""
+    """Stops the target, then sends it a line. Any answer before resume() shows that it ran."""
     target.signal(number)
     report = wait_until(
         lambda: os.waitid(os.P_PID, target.pid, os.WSTOPPED | os.WNOHANG), "its parent is told"
@@ -29,7 +29,7 @@ def resume(target):
 
 def assert_left_stopped(target, code):
     wait_until(lambda: target.states() == {"T"}, "every thread is stopped")
-    assert_let_go(target, code)
+    assert_detached(target, code)
     resume(target)
 
 

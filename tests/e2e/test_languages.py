@@ -8,7 +8,7 @@ import pytest
 
 from harness.go_tool import go, go_pprof
 from harness.programs import SOURCES
-from harness.unharmed import assert_says, complete_share
+from harness.unharmed import assert_says, complete_percent
 
 CGO = SOURCES / "cgo_cache.go"
 CGO_FLAGS = {
@@ -20,7 +20,7 @@ CGO_FLAGS = {
 
 
 def assert_on_top(function, tracer):
-    """In the summary and for pprof alike."""
+    """Asserts that the function is the top call site, in the summary and in `pprof -top`."""
     assert function in re.search(r"call site\n(.*)", tracer.stderr)[1]
     assert function in re.search(r"cum%\n(.*)", go_pprof("-top", tracer.output))[1]
 
@@ -48,7 +48,7 @@ def test_rust_method_tops_the_profile(spawn, attach, tmp_path, flags):
     target.expect("ready")
     tracer, _ = run_rounds(target, attach)
     assert_on_top("rust_cache::Cache>::remember" if "v0" in flags else "Cache::remember", tracer)
-    assert complete_share(tracer) == 100
+    assert complete_percent(tracer) == 100
 
 
 @pytest.fixture(scope="module", params=CGO_FLAGS)
@@ -76,7 +76,7 @@ def test_cgo_stack_runs_from_c_through_to_the_go_callers(cgo_program, spawn, att
     assert (Path(callers[0].file).name, callers[0].line) == (CGO.name, line)
     assert max(each.functions.count("main.descend") for each in profile.samples) == 100
     assert_on_top("main.remember", tracer)
-    assert complete_share(tracer) >= 99
+    assert complete_percent(tracer) >= 99
 
 
 def test_pure_go_program_is_pointed_to_its_own_heap_profile(spawn, attach, tmp_path):
@@ -102,4 +102,4 @@ def test_node_keeps_its_results_and_its_compiled_frames_get_names(spawn, attach,
     profile = tracer.finish()
     names = {name for sample in profile.samples for name in sample.functions if name}
     assert any("hashBuffers" in name for name in names)
-    assert complete_share(tracer) >= 99
+    assert complete_percent(tracer) >= 99

@@ -12,8 +12,8 @@ from harness import procfs
 from harness.go_tool import go
 from harness.pprof import Values
 from harness.tracer import BINARY
-from harness.unharmed import assert_rounds, assert_says, complete_share
-from harness.waiting import PATIENCE, LineReader, wait_until
+from harness.unharmed import assert_rounds, assert_says, complete_percent
+from harness.waiting import TIMEOUT, LineReader, wait_until
 
 FAILED = 125
 SQL = "SELECT count(*) FROM (SELECT printf('%d', value) FROM generate_series(1, 2000) ORDER BY 1);"
@@ -26,7 +26,7 @@ def test_constructors_are_profiled(build, launch, flags):
 
 def test_stacks_of_a_librarys_constructors_are_complete(build, launch):
     tracer = launch(build("containers"), stdin=subprocess.DEVNULL)
-    assert tracer.profile().through("_dl_init") and complete_share(tracer) == 100
+    assert tracer.profile().through("_dl_init") and complete_percent(tracer) == 100
 
 
 def test_command_keeps_its_streams_environment_signals_and_status(launch):
@@ -54,8 +54,8 @@ def test_signals_reach_the_command_once_and_profiling_goes_on(build, launch, gro
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         (os.killpg if group else os.kill)(tracer.pid, number)
         assert tracer.lines.line() == number.name[3:]
-    wait_until(lambda: int(procfs.status(tracer.pid)["ShdPnd"], 16) == 0, "it has taken them")
-    os.kill(tracer.pid, signal.SIGTERM)  # It is passed on after any of those.
+    wait_until(lambda: int(procfs.status(tracer.pid)["ShdPnd"], 16) == 0, "no signal is pending")
+    os.kill(tracer.pid, signal.SIGTERM)  # A duplicate of an earlier signal would arrive first.
     assert tracer.lines.line() == "TERM"
     os.kill(pid, signal.SIGPWR)
     assert (tracer.wait(), tracer.lines.line()) == (0, None)
@@ -64,7 +64,8 @@ def test_signals_reach_the_command_once_and_profiling_goes_on(build, launch, gro
 
 @pytest.fixture
 def on_terminal(cleanup, tmp_path):
-    """on_terminal(*arguments) runs the profiler there. Gives the master side, and its reader."""
+    """on_terminal(*arguments) runs the profiler on a pseudo-terminal. It returns the master side
+    and a LineReader for it."""
 
     def on_terminal(*arguments):
         pid, descriptor = pty.fork()
@@ -154,7 +155,7 @@ def test_program_that_cannot_be_hooked_runs_as_alone_with_a_note(build, launch, 
 
 def test_leak_check_of_a_sanitized_program_still_fails_it(build, launch):
     command = [build("doomed", "-fsanitize=address"), "return"]
-    alone = subprocess.run(command, capture_output=True, timeout=PATIENCE)
+    alone = subprocess.run(command, capture_output=True, timeout=TIMEOUT)
     assert alone.returncode != 0
     assert launch("sh", "-c", '"$@" 2>/dev/null; exit', "-", *command).wait() == alone.returncode
 
@@ -169,9 +170,9 @@ def test_pure_go_and_32_bit_programs_run_with_a_note(build, launch, tmp_path):
 
 
 def test_totals_of_a_real_program_agree_with_valgrind(launch):
-    """Valgrind has glibc free its own buffers at the exit, which changes what is then in use; that
-    is turned off. With it off there is no difference left: both count a realloc as one call for its
-    new size, and neither sees what the loader allocates before libc is ready."""
+    """By default Valgrind has glibc free its own buffers at exit, which changes the bytes in use.
+    Without that, the two tools agree exactly: both count a realloc as one call for its new size,
+    and neither sees what the loader allocates before libc is ready."""
     command = ["sqlite3", "-batch", "-init", "/dev/null", ":memory:", SQL]
     checker = ["valgrind", "--run-libc-freeres=no", "--run-cxx-freeres=no"]
     quiet = dict(stdin=subprocess.DEVNULL, env={"PATH": os.environ["PATH"], "HOME": "/"})

@@ -1,4 +1,4 @@
-"""Every end of a run gives a profile, and leaves the target as it was."""
+"""However a run ends, it writes a profile and leaves the target as it was."""
 
 import os
 import signal

@@ -11,11 +11,12 @@ from harness.sources import CALL_CHAIN, marked_line
 BUILD_ID = "0123456789abcdef0123456789abcdef01234567"
 
 
-def places(frames):
+def positions(frames):
     return [(frame.function, frame.file, frame.line) for frame in frames]
 
 
-def marked_places(*functions):
+def marked(*functions):
+    """The positions that these functions' marker comments have in call_chain.c."""
     return [(function, str(CALL_CHAIN), marked_line(function)) for function in functions]
 
 
@@ -27,11 +28,11 @@ class TestDwarf:
 
     def test_each_frame_has_the_file_and_line_of_its_call(self, profile):
         [sample] = profile.samples_at("leaf")
-        assert places(sample.stack[:4]) == marked_places("leaf", "middle", "outer", "main")
+        assert positions(sample.stack[:4]) == marked("leaf", "middle", "outer", "main")
 
     def test_inlined_frames_come_first_within_their_callers_location(self, profile):
         [sample] = profile.samples_at("inner_inlined")
-        assert places(sample.stack[:3]) == marked_places("inner_inlined", "outer_inlined", "host")
+        assert positions(sample.stack[:3]) == marked("inner_inlined", "outer_inlined", "host")
         assert [frame.inlined for frame in sample.stack[:4]] == [True, True, False, False]
 
 
@@ -56,13 +57,13 @@ def test_deleted_program_is_still_named(build, spawn, record, tmp_path):
     target.expect("ready")
     program.unlink()
     [sample] = record(target).samples_at("leaf")
-    assert places(sample.stack[:1]) == marked_places("leaf")
+    assert positions(sample.stack[:1]) == marked("leaf")
 
 
 def test_stripped_frames_keep_a_mapping_and_address_that_pprof_can_name_later(
     build, spawn, attach, tmp_path
 ):
-    # Go's pprof cannot search a line table that is out of order, as a moved main() makes it.
+    # GCC moves main() to .text.startup, which unsorts the line table. Go's pprof needs it sorted.
     unstripped = build("call_chain", "-fno-reorder-functions", f"-Wl,--build-id=0x{BUILD_ID}")
     stripped = tmp_path / "stripped"
     subprocess.run(["strip", "-o", stripped, unstripped], check=True)
@@ -81,5 +82,5 @@ def test_stripped_frames_keep_a_mapping_and_address_that_pprof_can_name_later(
         assert program.start <= leaf.address < program.limit
 
     named = go_pprof("-traces", "-lines", unstripped, tracer.output)
-    for function, file, line in marked_places("leaf", "middle", "outer", "main"):
+    for function, file, line in marked("leaf", "middle", "outer", "main"):
         assert f"{function} {file}:{line}" in named

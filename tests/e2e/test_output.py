@@ -1,4 +1,4 @@
-"""What the file says about itself, where it goes, and what the user is told."""
+"""The profile's metadata, the destinations of -o, and the summary on stderr."""
 
 import os
 import re
@@ -23,7 +23,7 @@ def target(start):
 
 @pytest.fixture
 def run(target, tool, breakpoints):
-    """run(*arguments) is a finished Tracer that saw WORK, and had no output but those named."""
+    """run(*arguments) profiles WORK and returns the finished Tracer. It adds no -o of its own."""
 
     def run(*arguments, **options):
         common = ["-p", target.pid, "--breakpoints", breakpoints, "-r", 1]
@@ -79,7 +79,8 @@ def test_dash_writes_the_profile_to_stdout_alone(run, tmp_path):
 
 def test_placeholders_become_the_pid_the_name_and_the_time_in_utc(run, target, tmp_path):
     def now():
-        return time.strftime("%Y%m%d%H%M%S", time.gmtime(time.time()))  # Not the coarse clock.
+        # Without an argument, gmtime() reads the coarse clock, which may lag the tracer's.
+        return time.strftime("%Y%m%d%H%M%S", time.gmtime(time.time()))
 
     before = now()
     run("-o", "%p+%n+%t", env=os.environ | {"TZ": "EAST-9"})
@@ -107,7 +108,8 @@ def test_existing_file_is_replaced_whole_and_never_written_into(run, tmp_path):
 
 
 def test_fifo_is_written_in_place(run, spawn, tmp_path):
-    """The reader leaves at the first end of file, so checking the output must not give it one."""
+    """The reader exits at its first end of file, so the tracer's early check of the output must not
+    open and close the FIFO."""
     fifo = tmp_path / "fifo"
     os.mkfifo(fifo)
     reader = spawn("dd", f"if={fifo}", "of=copy", "status=none")

@@ -13,7 +13,7 @@ from harness.namespaces import unshare
 from harness.pprof import Values, totals
 from harness.tracer import BINARY
 from harness.unharmed import assert_says
-from harness.ways import Way, by_build_id, shell
+from harness.ways import Way, split_by_build_id, shell
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
@@ -39,8 +39,8 @@ def started(target):
 
 
 def test_container_with_its_own_mounts_pids_and_users(spawn, attach, tmp_path):
-    """Its program and its debug file are at paths that hold nothing for us."""
-    Way(after=by_build_id).build(tmp_path)
+    """The program and its debug file exist only in the container's mount namespace."""
+    Way(after=split_by_build_id).build(tmp_path)
     script = """mount -t tmpfs none /usr/lib/debug; cp -r debug/.build-id /usr/lib/debug
                 mount -t tmpfs none /mnt; cp ways /mnt; exec /mnt/ways"""
     target = started(spawn("unshare", "-rmpf", "--mount-proc", "sh", "-ec", script))
@@ -60,7 +60,7 @@ def test_path_with_spaces(spawn, attach, tmp_path):
 
 @pytest.fixture
 def shared_directory():
-    """One that any user can reach, with a copy of the profiler."""
+    """A directory that any user can write to, with a copy of the profiler in it."""
     with tempfile.TemporaryDirectory() as name:
         os.chmod(name, 0o777)
         shutil.copy(BINARY, name)

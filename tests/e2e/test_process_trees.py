@@ -1,4 +1,4 @@
-"""Children and their execs are profiled, each as it was at its end."""
+"""Child processes and the programs that they exec are profiled, each up to its own end."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import subprocess
 from harness import pprof, procfs
 from harness.pprof import Values, totals
 from harness.unharmed import (
-    ONE_ROUND, assert_let_go, assert_rounds, assert_says, forbid_core_dumps
+    ONE_ROUND, assert_detached, assert_rounds, assert_says, forbid_core_dumps
 )
 
 MIB = 1 << 20
@@ -57,7 +57,7 @@ def test_workers_that_exist_and_that_are_born_later_are_included(start, attach):
     workers = procfs.children(target.pid)
     assert rounds == {(pid, "prefork"): ONE_ROUND for pid in [target.pid, *workers]}
     assert len(workers) == 3
-    assert_let_go(target, code)
+    assert_detached(target, code)
     assert all(procfs.executable_bytes(pid) == code for pid in workers)
     target.work()
 

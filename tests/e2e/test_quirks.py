@@ -1,4 +1,4 @@
-"""Targets with unusual habits work under fast breakpoints as they do alone."""
+"""Targets with unusual signal, stack or memory set-ups work under fast breakpoints."""
 
 import pytest
 

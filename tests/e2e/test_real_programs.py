@@ -1,15 +1,15 @@
-"""Debian's own stripped, optimized programs work as ever, and their stacks are whole."""
+"""Debian's stripped, optimized programs work unchanged, and their stacks are complete."""
 
 import os
 import re
 import subprocess
 
 from harness.programs import SOURCES
-from harness.unharmed import complete_share, wait_until_asleep
-from harness.waiting import PATIENCE
+from harness.unharmed import complete_percent, wait_until_asleep
+from harness.waiting import TIMEOUT
 
 ENTRY_CODE_SIZE = 64
-LARGE = 3_000_000  # No other block of these programs is in this one's size class.
+LARGE = 3_000_000  # Bytes. These programs allocate no other block in this size class.
 
 PYTHON_SCRIPT = f"""
 import hashlib, json, sys
@@ -31,7 +31,7 @@ SELECT hex(sha3(group_concat(id || upper(word)))) FROM (SELECT * FROM words ORDE
 
 
 def entry_point(program):
-    """The entry has no name in a stripped program, so it is known by its linked address."""
+    """The entry point has no symbol in a stripped program, so read its address from the header."""
     header = subprocess.check_output(["readelf", "-h", program], env=os.environ | {"LC_ALL": "C"})
     return int(re.search(rb"Entry point address: +(\w+)", header)[1], 16)
 
@@ -87,7 +87,7 @@ def test_redis_on_jemalloc_serves_the_same_and_its_stacks_reach_the_entry(spawn,
 
     def client(program, *arguments):
         command = [program, "-s", socket, *map(str, arguments)]
-        return subprocess.check_output(command, cwd=tmp_path, text=True, timeout=PATIENCE).strip()
+        return subprocess.check_output(command, cwd=tmp_path, text=True, timeout=TIMEOUT).strip()
 
     target = spawn("redis-server", "--port", 0, "--unixsocket", socket, "--save", "")
     while "ready to accept connections" not in target.read_line().lower():
@@ -114,7 +114,7 @@ def test_cpp_program_gives_the_same_output_and_its_stacks_are_complete(spawn, at
     target = spawn("clang-format", "--style=GNU")
     wait_until_asleep(target)
     tracer = attach(target)
-    assert target.process.communicate(source, timeout=PATIENCE)[0] == alone
+    assert target.process.communicate(source, timeout=TIMEOUT)[0] == alone
     profile = tracer.profile()
     assert profile.through("clang::format::reformat")
-    assert complete_share(tracer) >= 99
+    assert complete_percent(tracer) >= 99

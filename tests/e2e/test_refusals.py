@@ -11,7 +11,7 @@ from harness import pprof, procfs
 from harness.target import LIBC
 from harness.tracer import ARMED, BINARY
 from harness.unharmed import assert_rounds, assert_says, assert_unharmed, untouched
-from harness.waiting import PATIENCE, wait_until
+from harness.waiting import TIMEOUT, wait_until
 
 FAILED, USAGE = 1, 2
 NOBODY = 65534
@@ -49,7 +49,7 @@ def test_zombie_is_refused(start, tool):
     assert target.wait() == 0
 
 
-# A container shows no kernel threads. The unit tests have a fixture for one.
+# A pid namespace hides kernel threads. There, only the unit tests cover this, with a fake /proc.
 if Path(f"/proc/{KTHREADD}").exists() and procfs.status(KTHREADD)["Name"] == "kthreadd":
 
     def test_kernel_thread_is_refused(tool):
@@ -64,7 +64,7 @@ def test_32_bit_process_is_refused(start, tool):
 
 def test_own_pid_is_refused(tmp_path):
     command = ["sh", "-c", 'exec "$0" -p $$', BINARY]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=TIMEOUT)
     assert_refusal(result.returncode, result.stderr, "itself")
 
 
@@ -81,7 +81,7 @@ def test_traced_process_is_refused_with_the_name_of_its_tracer(start, attach):
 def test_process_of_another_user_is_refused(start, tool):
     assert os.geteuid() == 0, "only root can start a process as another user"
     target = start("rounds")
-    # The other user may have no right to the directories on the way to the binary.
+    # The other user may be unable to search the binary's directories, so it runs a descriptor.
     with untouched(target), open(BINARY, "rb") as binary:
         descriptor = binary.fileno()
         as_nobody = dict(user=NOBODY, group=NOBODY, extra_groups=[], cwd="/")

@@ -9,7 +9,8 @@ from harness.sources import SITES_OF_EVERY_CALL
 
 @pytest.mark.parametrize("site", SITES_OF_EVERY_CALL)
 def test_each_call_gets_one_fair_draw(start, record, site):
-    """The bound is 11%. A second draw, in an entry that this one calls, would add 75% or more."""
+    """The tolerance is 11%. If a nested allocator entry sampled the call a second time, the
+    estimate would rise by 75% or more."""
     profile = record(start("repeat"), f"8000 {site} 256", rate=1024)
     assert profile.by_leaf() == {site: predicted(8000, [256], 1024)}
 
@@ -31,7 +32,7 @@ def test_blocks_as_large_as_the_rate_are_counted_exactly(start, record, size):
 
 
 def test_sites_that_alternate_in_step_with_the_rate_are_both_estimated(start, record):
-    """A sampler that counted bytes off would always land on the same one of the two."""
+    """A sampler that took every 1024th byte would always pick the same one of the two sites."""
     profile = record(start("repeat"), "5000 by_malloc 128 by_calloc 896", rate=1024)
     assert profile.by_leaf() == {
         "by_malloc": predicted(5000, [128], 1024),
@@ -45,6 +46,6 @@ def test_one_site_of_alternating_sizes_is_estimated(start, record):
 
 
 def test_weights_are_summed_before_they_are_rounded(start, record):
-    """Each sample stands for 1.5 calls, so rounding it either way would be out by a third."""
+    """Each sample has a weight of 1.5 calls, so rounding each one would be off by a third."""
     profile = record(start("repeat"), "4000 by_malloc 2", rate=3)
     assert profile.by_leaf() == {"by_malloc": predicted(4000, [2], 3)}

@@ -1,4 +1,4 @@
-"""Fast breakpoints under seccomp: a filter leads to a profile or a refusal, never to a death."""
+"""Under a seccomp filter, fast breakpoints profile or refuse, and never kill the target."""
 
 from types import SimpleNamespace
 
@@ -13,14 +13,14 @@ pytestmark = pytest.mark.only_fast
 reads_filter = pytest.mark.needs_root("read a seccomp filter")
 
 PID_1 = SimpleNamespace(pid=1)
-OUR_CALLS = {"memfd_create": 319, "madvise": 28, "futex": 202, "rt_sigprocmask": 14}
+TRACER_SYSCALLS = {"memfd_create": 319, "madvise": 28, "futex": 202, "rt_sigprocmask": 14}
 # Some of what Docker refuses: mount, unshare, setns, kcmp, bpf and pidfd_getfd.
 LIKE_DOCKER = ["only_ptrace", *(f"errno:{number}" for number in (165, 272, 308, 312, 321, 438))]
 
 
 @pytest.fixture
 def sandbox(build):
-    """sandbox(*rules) is the words that run a command under those rules of sandbox.c."""
+    """sandbox(*rules) is a command prefix that applies those rules of sandbox.c."""
     return lambda *rules: [build("sandbox"), *rules, "--"]
 
 
@@ -42,7 +42,7 @@ def assert_profiles(target, attach, *arguments, **options):
     assert_unharmed(target, code)
 
 
-def refusal(target, attach, *arguments, **options):
+def refusal_message(target, attach, *arguments, **options):
     code = target.code()
     tracer = attach(target, *arguments, wait=False, **options)
     assert tracer.wait() == 1, tracer.stderr
@@ -52,8 +52,8 @@ def refusal(target, attach, *arguments, **options):
 
 @pytest.fixture
 def container(sandbox, start_in, attach):
-    """container(*rules) starts a target as pid 1 of a container, as `docker run` does. It gives
-    a function that profiles one round from inside, as `docker exec` would."""
+    """container(*rules) starts a target as pid 1 of a container, as `docker run` does. It returns a
+    function that profiles one round from inside, as `docker exec` would."""
 
     def container(*rules, own_rules=()):
         inner = sandbox(*own_rules) if own_rules else []
@@ -92,15 +92,16 @@ def test_target_that_may_not_make_writable_code_needs_no_flag(sandbox, start_in,
 
 @reads_filter
 @pytest.mark.parametrize("action", ["kill", "errno"])
-@pytest.mark.parametrize("call", OUR_CALLS)
+@pytest.mark.parametrize("call", TRACER_SYSCALLS)
 def test_filter_that_punishes_a_call_is_refused_by_name(sandbox, start_in, attach, call, action):
-    target = start_in(sandbox(f"{action}:{OUR_CALLS[call]}"))
-    assert_says(refusal(target, attach, "--trust-seccomp"), f"forbids {call}", "--breakpoints trap")
+    target = start_in(sandbox(f"{action}:{TRACER_SYSCALLS[call]}"))
+    message = refusal_message(target, attach, "--trust-seccomp")
+    assert_says(message, f"forbids {call}", "--breakpoints trap")
     assert_profiles(target, attach, "--breakpoints", "trap")
 
 
 def test_shared_filter_that_punishes_a_call_is_refused(container):
-    tracer = container(*LIKE_DOCKER, f"kill:{OUR_CALLS['memfd_create']}")()
+    tracer = container(*LIKE_DOCKER, f"kill:{TRACER_SYSCALLS['memfd_create']}")()
     assert tracer.status == 125 and "forbids memfd_create" in tracer.stderr
 
 
@@ -112,5 +113,5 @@ def test_filter_that_cannot_be_checked_needs_trust(container):
 
 
 def test_unrelated_filter_of_the_tracer_does_not_pass_for_the_targets(sandbox, start_in, attach):
-    target = start_in(sandbox(f"kill:{OUR_CALLS['memfd_create']}"))
-    assert "--trust-seccomp" in refusal(target, attach, wrapper=sandbox(*LIKE_DOCKER))
+    target = start_in(sandbox(f"kill:{TRACER_SYSCALLS['memfd_create']}"))
+    assert "--trust-seccomp" in refusal_message(target, attach, wrapper=sandbox(*LIKE_DOCKER))

@@ -10,7 +10,7 @@ from harness import pprof, procfs
 from harness.go_tool import pprof_top
 from harness.namespaces import unshare
 from harness.pprof import Values
-from harness.served import Served
+from harness.pprof_client import PprofClient
 from harness.unharmed import assert_says, untouched
 from harness.waiting import wait_until
 
@@ -28,7 +28,10 @@ def private_pprof(monkeypatch, tmp_path):
 
 @pytest.fixture
 def serve(attach):
-    return lambda target, *options, **more: Served(attach(target, "--listen", 0, *options, **more))
+    def serve(target, *arguments, **options):
+        return PprofClient(attach(target, "--listen", 0, *arguments, **options))
+
+    return serve
 
 
 def total_by_pprof(source, kind):
@@ -38,39 +41,39 @@ def total_by_pprof(source, kind):
 @pytest.mark.parametrize("flags", [(), ("-s",)], ids=["named", "stripped"])
 def test_go_pprof_reads_every_form_to_the_same_totals(start, serve, flags):
     target = start("repeat", flags=flags)
-    served = serve(target)
+    client = serve(target)
     target.work("10 by_malloc 100 by_calloc 5000")
     for page in ("heap", "allocs", "heap?gc=1&x", "heap?debug=1", "allocs?debug=1"):
-        assert [total_by_pprof(served.url + page, kind) for kind in TYPES] == [20, 51000, 10, 25500]
-    assert sum(pprof_top("-unit=B", served.url + "heap").values()) == 25500
-    assert sum(pprof_top("-unit=B", served.url + "allocs").values()) == 51000
-    assert ("by_calloc" in pprof_top(served.url + "heap?debug=1")) == (not flags)
+        assert [total_by_pprof(client.url + page, kind) for kind in TYPES] == [20, 51000, 10, 25500]
+    assert sum(pprof_top("-unit=B", client.url + "heap").values()) == 25500
+    assert sum(pprof_top("-unit=B", client.url + "allocs").values()) == 51000
+    assert ("by_calloc" in pprof_top(client.url + "heap?debug=1")) == (not flags)
 
 
 def test_legacy_form_keeps_the_allocated_types_when_nothing_was_freed(start, serve):
     target = start("repeat")
-    served = serve(target)
+    client = serve(target)
     target.work("1 by_malloc 100")
-    assert total_by_pprof(served.url + "heap?debug=1", "alloc_space") == 100
+    assert total_by_pprof(client.url + "heap?debug=1", "alloc_space") == 100
 
 
 @pytest.mark.parametrize("flags", [(), ("-s",)], ids=["named", "stripped"])
 def test_go_pprof_gets_what_leaks_over_two_seconds(start, serve, flags):
     target = start("loads", flags=flags)
-    served = serve(target)
+    client = serve(target)
     target.work("malloc 5")
     target.send("drip 100000")
-    leaked = sum(pprof_top("-unit=B", served.url + "heap?seconds=2").values())
+    leaked = sum(pprof_top("-unit=B", client.url + "heap?seconds=2").values())
     assert 0 < leaked <= 100 * 150 and leaked % 100 == 0
 
 
 def test_only_a_difference_has_a_duration_and_it_shows_frees_too(start, serve):
     target = start("loads")
-    served = serve(target, "--peak")
+    client = serve(target, "--peak")
     target.work("hold 3")
-    whole = served.profile()  # The first answer reads the debug files, which can take seconds.
-    finish = served.start("heap?seconds=5")
-    served.get("heap")  # Requests are taken in order, so the difference has begun.
+    whole = client.profile()  # The first request loads debug files, which can take seconds.
+    finish = client.start("heap?seconds=5")
+    client.get("heap")  # Requests are handled in order, so the 5 s have now begun.
     target.work("hold 1")
     change = pprof.Profile(finish().body)
     assert (whole.duration_nanos, len(whole.sample_types)) == (0, 4)
@@ -80,23 +83,23 @@ def test_only_a_difference_has_a_duration_and_it_shows_frees_too(start, serve):
 
 def test_diff_base_of_two_scrapes_shows_what_leaked_between(start, serve, tmp_path):
     target = start("repeat")
-    served = serve(target, rate="auto")
+    client = serve(target, rate="auto")
     target.work("10 by_malloc 100 by_calloc 100")
-    (tmp_path / "first").write_bytes(served.get("heap").body)
+    (tmp_path / "first").write_bytes(client.get("heap").body)
     target.work("1 by_calloc 700")
-    top = pprof_top("-unit=B", "-diff_base", tmp_path / "first", served.url + "heap")
+    top = pprof_top("-unit=B", "-diff_base", tmp_path / "first", client.url + "heap")
     assert top == {"by_calloc": 700}
 
 
 def test_allocated_values_never_fall_and_addresses_stay(start, serve):
     target = start("commotion")
-    served = serve(target, rate=3000)
+    client = serve(target, rate=3000)
     earlier = {}
     for _ in range(30):
         target.work()
         now = {
             (*(frame.address for frame in each.stack), each.labels["bytes"]): each.values
-            for each in served.profile("allocs").samples
+            for each in client.profile("allocs").samples
         }
         for key, values in earlier.items():
             assert all(now[key][kind] >= values[kind] for kind in TYPES[:2])
@@ -106,21 +109,21 @@ def test_allocated_values_never_fall_and_addresses_stay(start, serve):
 
 def test_index_command_line_page_and_symbols(start, serve):
     target = start("rounds", "two words")
-    served = serve(target)
+    client = serve(target)
     target.work()
-    assert served.get("/").headers["Location"] == "/debug/pprof/"
-    for link in re.findall(r'href="(.*?)"', served.get("").body.decode()):
-        assert served.get(link).status == 200
-    assert b"allocate_round" in served.get("flamegraph").body
-    assert served.get("cmdline").body.endswith(b"/rounds\0two words")
-    assert served.get("heap").headers["Content-Type"] == "application/octet-stream"
-    assert served.get("heap", method="HEAD")[::2] == (200, b"")
+    assert client.get("/").headers["Location"] == "/debug/pprof/"
+    for link in re.findall(r'href="(.*?)"', client.get("").body.decode()):
+        assert client.get(link).status == 200
+    assert b"allocate_round" in client.get("flamegraph").body
+    assert client.get("cmdline").body.endswith(b"/rounds\0two words")
+    assert client.get("heap").headers["Content-Type"] == "application/octet-stream"
+    assert client.get("heap", method="HEAD")[::2] == (200, b"")
 
-    address = served.profile().samples[0].stack[0].address
+    address = client.profile().samples[0].stack[0].address
     expected = f"num_symbols: 1\n{address:#x} allocate_round\n".encode()
-    assert served.get("symbol").body == b"num_symbols: 1\n"
-    assert served.get(f"symbol?0x1+{address:#x}").body == expected
-    assert served.get("symbol", body=f"{address:#x}+junk+0xffffffffffffffff").body == expected
+    assert client.get("symbol").body == b"num_symbols: 1\n"
+    assert client.get(f"symbol?0x1+{address:#x}").body == expected
+    assert client.get("symbol", body=f"{address:#x}+junk+0xffffffffffffffff").body == expected
 
 
 @pytest.mark.parametrize(
@@ -143,62 +146,62 @@ def test_refusal_is_a_sentence_that_pprof_shows(start, serve, page, options, sta
 
 def test_others_are_answered_beside_stalled_gone_and_malformed_clients(start, serve, cleanup):
     target = start("many_stacks")
-    served = serve(target)
+    client = serve(target)
     target.work("5000 1")
-    cleanup.enter_context(served.connect(b"GET /debug/pprof/he"))
-    cleanup.enter_context(served.connect(b"GET /debug/pprof/heap?debug=1 HTTP/1.1\r\n\r\n"))
+    cleanup.enter_context(client.connect(b"GET /debug/pprof/he"))
+    cleanup.enter_context(client.connect(b"GET /debug/pprof/heap?debug=1 HTTP/1.1\r\n\r\n"))
     for page in (b"heap?debug=1", b"heap?seconds=1", b"flamegraph"):
-        served.connect(b"GET /debug/pprof/%s HTTP/1.1\r\n\r\n" % page).close()
+        client.connect(b"GET /debug/pprof/%s HTTP/1.1\r\n\r\n" % page).close()
     for request, status in [
         (b"\x00\xff nonsense\r\n\r\n", b" 400 "),
         (b"DELETE / HTTP/1.1\r\n\r\n", b" 501 "),
         (b"GET / HTTP/1.1\r\nLong: " + 17_000 * b"x" + b"\r\n\r\n", b" 400 "),
         (b"POST /debug/pprof/symbol HTTP/1.1\r\nContent-Length: 2000000\r\n\r\n", b" 413 "),
     ]:
-        assert status in cleanup.enter_context(served.connect(request)).recv(100)
+        assert status in cleanup.enter_context(client.connect(request)).recv(100)
 
     counts = []
-    clients = [
-        threading.Thread(target=lambda: counts.append(served.get("heap")[0])) for _ in range(50)
+    threads = [
+        threading.Thread(target=lambda: counts.append(client.get("heap")[0])) for _ in range(50)
     ]
-    for client in clients:
-        client.start()
+    for thread in threads:
+        thread.start()
     target.work("1 1")
-    for client in clients:
-        client.join()
+    for thread in threads:
+        thread.join()
     assert counts == 50 * [200]
-    assert served.profile("heap?seconds=1").samples == []
-    assert served.tracer.finish().total().alloc_objects == 5001
+    assert client.profile("heap?seconds=1").samples == []
+    assert client.tracer.finish().total().alloc_objects == 5001
 
 
 def test_connections_beyond_the_limit_are_refused_until_idle_ones_are_closed(start, serve, cleanup):
-    served = serve(start("rounds"))
-    idle = [cleanup.enter_context(served.connect()) for _ in range(128)]
-    assert b"Too many connections" in cleanup.enter_context(served.connect()).recv(200)
+    client = serve(start("rounds"))
+    idle = [cleanup.enter_context(client.connect()) for _ in range(128)]
+    assert b"Too many connections" in cleanup.enter_context(client.connect()).recv(200)
     assert [each.recv(1) for each in idle] == 128 * [b""]
-    assert served.get("heap").status == 200
+    assert client.get("heap").status == 200
 
 
 def test_differences_beyond_the_limit_and_at_the_end_are_refused(start, serve):
-    served = serve(start("rounds"))
-    waiting = [served.start("heap?seconds=3600") for _ in range(16)]
-    served.get("")
-    assert b"Try again later" in served.get("heap?seconds=1").body
-    assert served.tracer.stop() == 0
+    client = serve(start("rounds"))
+    waiting = [client.start("heap?seconds=3600") for _ in range(16)]
+    client.get("")
+    assert b"Try again later" in client.get("heap?seconds=1").body
+    assert client.tracer.stop() == 0
     assert {finish()[::2] for finish in waiting} == {(503, b"Profiling has ended.\n")}
 
 
 def test_client_that_hangs_up_gives_its_difference_back(start, serve):
-    served = serve(start("rounds"))
-    served.get("heap")
-    idle = len(procfs.descriptors(served.tracer.pid))
+    client = serve(start("rounds"))
+    client.get("heap")
+    idle = len(procfs.descriptors(client.tracer.pid))
     request = b"GET /debug/pprof/heap?seconds=3600 HTTP/1.1\r\n\r\n"
-    gone = [served.connect(request) for _ in range(16)]
-    served.get("heap")
+    gone = [client.connect(request) for _ in range(16)]
+    client.get("heap")
     for connection in gone:
         connection.close()
-    assert served.get("heap?seconds=1").status == 200
-    wait_until(lambda: len(procfs.descriptors(served.tracer.pid)) <= idle, "they are closed")
+    assert client.get("heap?seconds=1").status == 200
+    wait_until(lambda: len(procfs.descriptors(client.tracer.pid)) <= idle, "they are closed")
 
 
 def test_port_in_use_is_an_error_before_the_target_is_touched(start, attach):
@@ -210,7 +213,7 @@ def test_port_in_use_is_an_error_before_the_target_is_touched(start, attach):
 
 
 def test_only_an_address_beyond_loopback_gets_a_warning(launch):
-    """In a network namespace of its own, nobody can reach it."""
+    """The tracer listens in a new network namespace, where nothing can reach it."""
     tracer = launch("true", options=["--listen", "0.0.0.0:0"], wrapper=unshare("--net"))
     assert tracer.wait() == 0 and "anyone who can reach 0.0.0.0:" in tracer.stderr
     tracer = launch("true", options=["--listen", "localhost:0"])

@@ -34,7 +34,7 @@ def options_in_help():
 
 
 def build_from_a_clone(directory, *settings):
-    """Of the work tree as it is, so that a change can be tested before it is committed."""
+    """Builds a copy of the work tree, including uncommitted changes."""
     files = run("git", "ls-files", "-co", "--exclude-standard", cwd=REPOSITORY).splitlines()
     for name in filter(lambda name: (REPOSITORY / name).is_file(), files):
         (directory / "source" / name).parent.mkdir(parents=True, exist_ok=True)

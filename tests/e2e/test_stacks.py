@@ -1,12 +1,12 @@
-"""Stacks are whole and right, in code that has no frame pointers."""
+"""Stacks are complete and correct in code that has no frame pointers."""
 
 import pytest
 
-MOST_FRAMES = 256
+MAX_FRAMES = 256
 
 
 def functions_up_to_main(sample):
-    """Also checks that the stack goes on from there to the program's entry."""
+    """The functions from the leaf to main(). Also asserts that the stack ends at _start."""
     assert sample.functions[-1] == "_start"
     return sample.functions[: sample.functions.index("main") + 1]
 
@@ -57,17 +57,17 @@ def test_stack_is_whole_up_to_256_frames_and_marked_as_truncated_beyond(start, r
         return [frame.address for frame in sample.stack if not frame.inlined], sample.functions[-1]
 
     shallow, _ = addresses_and_root(1)
-    deepest_whole = MOST_FRAMES - len(shallow) + 1
+    deepest_whole = MAX_FRAMES - len(shallow) + 1
 
     addresses, root = addresses_and_root(deepest_whole)
-    assert (len(addresses), root) == (MOST_FRAMES, "_start")
+    assert (len(addresses), root) == (MAX_FRAMES, "_start")
     addresses, root = addresses_and_root(deepest_whole + 1)
-    assert (len(addresses), root) == (MOST_FRAMES + 1, "[truncated]")
+    assert (len(addresses), root) == (MAX_FRAMES + 1, "[truncated]")
 
 
 def test_truncated_stack_keeps_its_innermost_frames_and_its_bytes(start, record):
     [sample] = record(start("recursion"), 10_000).samples
-    assert sample.functions == ["descend"] * MOST_FRAMES + ["[truncated]"]
+    assert sample.functions == ["descend"] * MAX_FRAMES + ["[truncated]"]
     assert sample.values["inuse_space"] == 100
 
 

@@ -1,17 +1,17 @@
-"""No child runs into a breakpoint that nobody handles. offspring.c checks each child's status."""
+"""A child of the target never hits an unhandled breakpoint. offspring.c checks its status."""
 
 import signal
 
 import pytest
 
-from harness.unharmed import ONE_ROUND, assert_let_go
+from harness.unharmed import ONE_ROUND, assert_detached
 from harness.waiting import wait_until
 
 OWN_MEMORY = ["fork", "clone", "clone_quiet", "posix_spawn"]
 SHARED_MEMORY = ["clone_vm", "clone_vm_quiet"]
 
 
-def beget(target):
+def start_child(target):
     target.send()
     target.expect("born")
 
@@ -20,7 +20,7 @@ def beget(target):
 def test_calls_of_a_child_do_not_count_as_its_parents(start, attach, way):
     target = start("offspring", way)
     tracer = attach(target)
-    beget(target)
+    start_child(target)
     target.work()
     assert tracer.finish().by_leaf() == {"allocate_round": ONE_ROUND}
 
@@ -31,10 +31,10 @@ def test_children_run_and_their_parent_is_still_profiled(start, attach, way):
     code = target.code()
     tracer = attach(target)
     for _ in range(3):
-        beget(target)
+        start_child(target)
         target.work()
     assert tracer.finish().at("allocate_round").alloc_objects == 3 * ONE_ROUND.alloc_objects
-    assert_let_go(target, code)
+    assert_detached(target, code)
 
 
 @pytest.mark.parametrize("way", [*OWN_MEMORY, *SHARED_MEMORY])
@@ -42,9 +42,9 @@ def test_child_outlives_the_run(start, attach, way):
     target = start("offspring", way)
     code = target.code()
     tracer = attach(target)
-    beget(target)
+    start_child(target)
     tracer.finish()
-    assert_let_go(target, code)
+    assert_detached(target, code)
     target.work()
 
 
@@ -52,31 +52,31 @@ def test_child_outlives_the_run(start, attach, way):
 def test_child_that_shared_the_memory_before_the_attach_runs(start, attach, way):
     target = start("offspring", way)
     code = target.code()
-    beget(target)
+    start_child(target)
     tracer = attach(target)
     target.work()
     tracer.finish()
-    assert_let_go(target, code)
+    assert_detached(target, code)
 
 
 def test_run_can_begin_while_the_target_waits_in_vfork(start, attach):
     target = start("offspring", "vfork")
     code = target.code()
-    beget(target)
+    start_child(target)
     tracer = attach(target, wait=False)
     wait_until(lambda: target.tracer_pids() != {0}, "the target is traced")
     target.work()
     tracer.wait_until_armed()
     tracer.finish()
-    assert_let_go(target, code)
+    assert_detached(target, code)
 
 
 def test_run_can_end_while_the_target_waits_in_vfork(start, attach):
     target = start("offspring", "vfork")
     code = target.code()
     tracer = attach(target)
-    beget(target)
+    start_child(target)
     tracer.signal(signal.SIGINT)
     target.work()
     tracer.profile()
-    assert_let_go(target, code)
+    assert_detached(target, code)

@@ -17,7 +17,7 @@ each_thread = pytest.mark.parametrize("thread", ["main", "other"])
 
 
 @pytest.fixture
-def newborn(build, spawn):
+def stopped_at_exec(build, spawn):
     """rounds.c, untraced and stopped before the first instruction of its loader."""
 
     def stop_at_exec():
@@ -33,7 +33,8 @@ def newborn(build, spawn):
 
 
 def assert_code_matches_its_files(target):
-    """For an image of which no snapshot could be taken before it was hooked."""
+    """Compares the target's code with the files on disk. For a program that was hooked from its
+    start, so that no earlier snapshot exists."""
     code = target.code()
     files = {}
     for line in Path(f"/proc/{target.pid}/maps").read_text().splitlines():
@@ -44,20 +45,20 @@ def assert_code_matches_its_files(target):
     assert_unharmed(target, files)
 
 
-def test_target_attached_before_libc_is_mapped_is_profiled(newborn, attach):
-    tracer = attach(newborn)
-    newborn.signal(signal.SIGCONT)
-    newborn.expect("ready")
-    newborn.work()
+def test_target_attached_before_libc_is_mapped_is_profiled(stopped_at_exec, attach):
+    tracer = attach(stopped_at_exec)
+    stopped_at_exec.signal(signal.SIGCONT)
+    stopped_at_exec.expect("ready")
+    stopped_at_exec.work()
     assert_rounds(tracer.finish(), 1)
-    assert_code_matches_its_files(newborn)
+    assert_code_matches_its_files(stopped_at_exec)
 
 
-def test_target_left_before_libc_is_mapped_starts_normally(newborn, attach):
-    assert attach(newborn).finish().samples == []
-    newborn.signal(signal.SIGCONT)
-    newborn.expect("ready")
-    assert_code_matches_its_files(newborn)
+def test_target_left_before_libc_is_mapped_starts_normally(stopped_at_exec, attach):
+    assert attach(stopped_at_exec).finish().samples == []
+    stopped_at_exec.signal(signal.SIGCONT)
+    stopped_at_exec.expect("ready")
+    assert_code_matches_its_files(stopped_at_exec)
 
 
 @each_thread

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from harness.target import LIBC
-from harness.unharmed import assert_let_go, assert_rounds
+from harness.unharmed import assert_detached, assert_rounds
 
 SI_USER, SI_QUEUE, SI_TKILL, SI_KERNEL = 0, -1, -6, 128
 SEGV_MAPERR = 1
@@ -77,6 +77,6 @@ def test_handler_that_interrupted_a_breakpoint_returns_safely_after_detach(start
         target.send()
         target.expect("parked")
         assert tracer.stop() == 0, tracer.stderr
-        assert_let_go(target, code)
+        assert_detached(target, code)
         target.work()
     assert target.finish() == 0

@@ -14,7 +14,7 @@ GATE_LOCAL_SIZE = 0x11000
 
 
 def is_armed(target):
-    """The gate's armed word starts the mapping before its memfd."""
+    """Reads the gate's `armed` word, which begins the mapping just below the gate's memfd."""
     [line] = [line for line in procfs.mappings(target.pid) if "memfd:cmemprof-attach" in line]
     with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
         memory.seek(int(line.split("-")[0], 16) - GATE_LOCAL_SIZE)

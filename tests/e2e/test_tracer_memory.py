@@ -10,13 +10,14 @@ REUSE_MEMORY = "quarantine_size_mb=0:thread_local_quarantine_size_kb=0"
 REUSE_FRAMES = "detect_stack_use_after_return=0"
 
 
-def spelled_number(sample):
+def number_in_stack(sample):
+    """Decodes the number that many_stacks.c encodes in frames of zero() and one()."""
     return int("".join(BITS.get(function, "") for function in sample.functions), 2)
 
 
 def test_twenty_thousand_distinct_stacks_all_appear(start, record):
     profile = record(start("many_stacks"), "20000 1")
-    assert sorted(map(spelled_number, profile.samples)) == list(range(20_000))
+    assert sorted(map(number_in_stack, profile.samples)) == list(range(20_000))
     assert {sample.values["alloc_objects"] for sample in profile.samples} == {1}
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.programs import SOURCES
-from harness.ways import NO_EH_FRAME, Way, split
+from harness.ways import NO_EH_FRAME, Way, split_debug_info
 
 pytestmark = pytest.mark.only_fast
 
@@ -19,10 +19,10 @@ MUTATIONS = 60
 def mutations(intact):
     """Randomly damaged copies. The first tenth, with the ELF header and the build id, is spared."""
     for seed in range(MUTATIONS):
-        chance, damaged = random.Random(seed), bytearray(intact)
-        for _ in range(chance.choice([3, 30, 300])):
-            damaged[chance.randrange(len(intact) // 10, len(intact))] = chance.randrange(256)
-        yield damaged[: chance.randrange(len(intact))] if seed % 6 == 0 else damaged
+        rng, damaged = random.Random(seed), bytearray(intact)
+        for _ in range(rng.choice([3, 30, 300])):
+            damaged[rng.randrange(len(intact) // 10, len(intact))] = rng.randrange(256)
+        yield damaged[: rng.randrange(len(intact))] if seed % 6 == 0 else damaged
 
 
 def each_bad_version(path, encode=bytes):
@@ -52,7 +52,7 @@ def link_by_constant_crc(program):
     """A debug file with no build id is used only if its CRC-32 is the one in .gnu_debuglink. This
     link accepts any file from with_constant_crc(), so a damaged one still gets parsed."""
     debug_file = program.with_name("symbols")
-    split(program, debug_file)
+    split_debug_info(program, debug_file)
     debug_file.write_bytes(with_constant_crc(debug_file.read_bytes()))
     subprocess.run(["objcopy", f"--add-gnu-debuglink={debug_file}", program], check=True)
 
@@ -69,7 +69,7 @@ def test_damaged_debug_file(spawn, attach, tmp_path, flags):
         assert profile.total().alloc_objects == 10
         runs_with_names += bool(profile.through("site_malloc"))
     # The program is stripped, so a function's name proves that the damaged file was parsed.
-    assert runs_with_names >= MUTATIONS // 6, "the damaged files are rejected before they are parsed"
+    assert runs_with_names >= MUTATIONS // 6, "the damaged files are rejected before parsing"
 
 
 def test_damaged_perf_map(spawn, attach, cleanup):

@@ -1,7 +1,7 @@
 """Many attaches in a row leave a busy process unharmed."""
 
 from harness import procfs
-from harness.unharmed import assert_let_go, assert_unharmed
+from harness.unharmed import assert_detached, assert_unharmed
 
 
 def test_200_attaches_leave_a_busy_target_correct_untraced_and_unchanged(start, attach):
@@ -14,7 +14,7 @@ def test_200_attaches_leave_a_busy_target_correct_untraced_and_unchanged(start, 
             assert tracer.finish().total().alloc_objects > 0
         else:
             assert tracer.stop() == 0, tracer.stderr
-        assert_let_go(target, code)
+        assert_detached(target, code)
     assert_unharmed(target, code)
     assert target.finish() == 0
 
@@ -40,5 +40,5 @@ def test_busy_target_that_forks_and_spawns_is_followed_unharmed(start, attach):
         target.work()
         target.work()
         assert tracer.stop() == 0 and "warning" not in tracer.stderr, tracer.stderr
-        assert_let_go(target, code)
+        assert_detached(target, code)
     assert target.finish() == 0

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness import procfs
-from harness.faults import STRIKING, with_fault
+from harness.faults import FAULT_INJECTED, with_fault
 from harness.tracer import ARMED
 from harness.unharmed import assert_rounds, assert_unharmed
 
@@ -24,13 +24,14 @@ def assert_runs_on(target, descriptors):
 
 
 def is_killed_at(step, target, build, attach):
-    """False if the run had fewer steps."""
+    """Runs a tracer that gets SIGKILL after this step, as fault_shim.c counts them, and asserts
+    that the target runs on. Returns False if the run had fewer steps."""
     fault = with_fault(build, call=step, moment="after", signal=int(signal.SIGKILL))
     descriptors = procfs.descriptors(target.pid)
     tracer = attach(target, rate="4K", **fault)
-    tracer.wait_for_message((ARMED, STRIKING))
+    tracer.wait_for_message((ARMED, FAULT_INJECTED))
     status = tracer.stop()
-    assert status == (-signal.SIGKILL if STRIKING in tracer.stderr else 0), tracer.stderr
+    assert status == (-signal.SIGKILL if FAULT_INJECTED in tracer.stderr else 0), tracer.stderr
     assert_runs_on(target, descriptors)
     return status != 0
 
@@ -74,7 +75,8 @@ def test_250_kills_at_random_moments_are_harmless(start, attach, record, main_th
         tracer = attach(target, rate=random.choice([1, "4K", "512K"]), wait=leaving)
         if leaving:
             tracer.signal(signal.SIGINT)
-        time.sleep(random.uniform(0, 0.003 if leaving else 2 * time_to_arm))  # Orders nothing.
+        # The sleep picks the random moment; the test does not rely on it for ordering.
+        time.sleep(random.uniform(0, 0.003 if leaving else 2 * time_to_arm))
         assert tracer.stop(signal.SIGKILL) in (0, -signal.SIGKILL), tracer.stderr
         assert_runs_on(target, descriptors)
     assert_rounds(record(target), 1)

@@ -1,5 +1,6 @@
-/* blocking_call CALL: for each line, a time-out in milliseconds, says "calling", blocks in CALL and
- * says how that ended. Another thread allocates. SIGUSR1 is handled and SIGUSR2 ignored. */
+/* blocking_call CALL: each input line is a time-out in milliseconds. The program prints "calling",
+ * blocks in CALL, and prints how the call ended. Another thread allocates. SIGUSR1 is handled and
+ * SIGUSR2 ignored. */
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -26,7 +27,7 @@ static double now_in_milliseconds(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-/* Whether the call gave the result that means a time-out. */
+/* Makes the call, and returns whether it timed out. */
 static bool times_out(const char *call, long milliseconds)
 {
     struct timespec span = {milliseconds / 1000, milliseconds % 1000 * 1000000};
@@ -68,8 +69,8 @@ static const char *outcome(const char *call, long milliseconds)
     return errno ? strerrorname_np(errno) : "returned for no reason";
 }
 
-/* Any thread may take a signal sent to the process, and this one must not take SIGUSR1. */
-static void start_deaf_worker(void)
+/* A signal sent to the process may go to any thread, and SIGUSR1 must reach the main one. */
+static void start_worker_with_sigusr1_blocked(void)
 {
     static struct worker worker;
     sigset_t set;
@@ -79,7 +80,7 @@ static void start_deaf_worker(void)
     CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
     worker_start(&worker, churn);
     CHECK(pthread_sigmask(SIG_UNBLOCK, &set, NULL) == 0);
-    workers_await_lap(&worker, 1);
+    workers_await_progress(&worker, 1);
 }
 
 int main(int argc, char **argv)
@@ -93,7 +94,7 @@ int main(int argc, char **argv)
     empty_epoll = epoll_create1(0);
     CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL) == 0);
     CHECK(signal(SIGUSR2, SIG_IGN) != SIG_ERR);
-    start_deaf_worker();
+    start_worker_with_sigusr1_blocked();
     say("ready");
     while (read_line(line, sizeof line)) {
         handled = 0;

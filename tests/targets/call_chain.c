@@ -11,7 +11,7 @@ static NOINLINE void leaf(void)
     keep(malloc(1000)); /* line of leaf */
 }
 
-/* Its frame has no fixed size, so it is unwound by another rule than the rest. */
+/* alloca() gives this frame a variable size, so its CFI uses the frame pointer, unlike the rest. */
 static NOINLINE void middle(size_t scratch_size)
 {
     void *scratch = keep(alloca(scratch_size));

@@ -48,10 +48,10 @@ int main(void)
     worker_start(&workers[ALLOCATORS], run_thread);
     worker_start(&workers[ALLOCATORS + 1], run_fork);
     worker_start(&workers[ALLOCATORS + 2], run_spawn);
-    workers_await_lap(workers, WORKERS);
+    workers_await_progress(workers, WORKERS);
     say("ready");
     while (wait_for_line()) {
-        workers_await_lap(workers, WORKERS);
+        workers_await_progress(workers, WORKERS);
         say("done");
     }
     _exit(0);

@@ -57,7 +57,7 @@ static void exit_quietly(int number)
     _exit(number);
 }
 
-/* 3 MiB more, for a moment. */
+/* Raises the peak by 3 MiB, and frees that again. */
 static NOINLINE void spike(void)
 {
     void *blocks[] = {keep(malloc(1 << 20)), keep(malloc(2 << 20))};

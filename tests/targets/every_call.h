@@ -44,7 +44,7 @@ static NOINLINE void *by_memalign(size_t size)
     return keep(memalign(128, size));
 }
 
-/* glibc passes an alignment that malloc gives anyway on to malloc. */
+/* glibc's memalign forwards to malloc if malloc's alignment is enough. */
 static NOINLINE void *by_small_memalign(size_t size)
 {
     return keep(memalign(8, size));

@@ -1,6 +1,6 @@
-/* exchange: for a line "NAME COUNT [LIBRARY]", does COUNT steps of work whose allocations are the
- * same in every run, though the threads' timing is not. Samples of it are partly copied and partly
- * parked. */
+/* For a line "NAME COUNT [LIBRARY]", runs COUNT steps of the workload NAME. The allocations are the
+ * same in every run, though the threads' timing is not. Each workload makes the gate copy the stack
+ * for some samples, and park the thread for others. */
 #include <dlfcn.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -10,13 +10,13 @@
 
 enum {
     THREADS = 4,
-    TRAY = 16,
+    SLOTS = 16,
     STACK = 64 * 1024,
 };
 
 static unsigned long steps;
-static char *last_word;
-static void *_Atomic tray[TRAY];
+static char *after_count;
+static void *_Atomic slots[SLOTS];
 
 static NOINLINE void *traded(void)
 {
@@ -28,11 +28,11 @@ static NOINLINE void *leaked(void)
     return keep(malloc(48));
 }
 
-/* Frees the blocks of other threads, whose addresses the next calls then get. */
+/* Swaps blocks with the other threads and frees theirs, so addresses are reused across threads. */
 static void *trade(void *unused)
 {
     for (unsigned long i = 0; i < steps; i++) {
-        free(atomic_exchange(&tray[i % TRAY], traded()));
+        free(atomic_exchange(&slots[i % SLOTS], traded()));
         if (i % 10 == 0)
             leaked();
     }
@@ -47,8 +47,8 @@ static void trade_in_threads(void)
         threads[i] = start_thread(trade, NULL);
     for (int i = 0; i < THREADS; i++)
         CHECK(pthread_join(threads[i], NULL) == 0);
-    for (int i = 0; i < TRAY; i++)
-        free(atomic_exchange(&tray[i], NULL));
+    for (int i = 0; i < SLOTS; i++)
+        free(atomic_exchange(&slots[i], NULL));
 }
 
 static NOINLINE void descend(int depth)
@@ -62,7 +62,8 @@ static NOINLINE void descend(int depth)
     leaked();
 }
 
-/* Past the small buffers, the large ones, and the most frames. */
+/* Recurses until the stack outgrows the gate's small copy buffers, then its large ones, and then
+ * the limit on frames. */
 static void go_deep(void)
 {
     for (unsigned long i = 0; i < steps; i++)
@@ -81,8 +82,8 @@ static void leak_in_coroutine(void)
     leak_thrice(NULL);
 }
 
-/* After each thread, a coroutine runs just where its stack was, below a page that cannot be read.
- */
+/* After each thread exits, a coroutine reuses its stack, below a page made unreadable. The gate
+ * would fault there if it still used the dead thread's stack range. */
 static void come_and_go(void)
 {
     for (unsigned long i = 0; i < steps; i++) {
@@ -152,7 +153,7 @@ static void leak_and_exec(void)
 
 static void leak_in_plugin(void)
 {
-    void *library = dlopen(last_word + 1, RTLD_NOW);
+    void *library = dlopen(after_count + 1, RTLD_NOW);
     void (*leak)(void) = library ? dlsym(library, "plugin_run") : NULL;
 
     CHECK(leak);
@@ -179,7 +180,7 @@ int main(void)
         const char *name = strsep(&rest, " ");
 
         CHECK(rest);
-        steps = strtoul(rest, &last_word, 10);
+        steps = strtoul(rest, &after_count, 10);
         for (size_t i = 0; i < sizeof WORK / sizeof *WORK; i++) {
             if (strcmp(WORK[i].name, name) == 0)
                 WORK[i].run();

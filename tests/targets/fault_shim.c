@@ -1,5 +1,5 @@
-/* Preloaded into the tracer, makes a fault at one of its steps. A step is a call of ptrace(), or a
- * write to the target's memory.
+/* An LD_PRELOAD library that injects a fault at one step of the tracer. A step is a call of
+ * ptrace(), or a write to the target's memory. The environment chooses the fault:
  *
  *   FAULT_CALL     which step, counting from 1
  *   FAULT_REQUEST  if set, only ptrace() calls with this request are counted; PTRACE_SYSCALL counts
@@ -26,7 +26,7 @@ static long setting(const char *name, long otherwise)
     return text ? strtol(text, NULL, 10) : otherwise;
 }
 
-static void strike_if_moment_is(const char *now)
+static void inject_if_moment_is(const char *now)
 {
     const char *moment = getenv("FAULT_MOMENT");
     int number = (int)setting("FAULT_SIGNAL", 0);
@@ -34,28 +34,28 @@ static void strike_if_moment_is(const char *now)
 
     if (!moment || strcmp(moment, now) != 0)
         return;
-    write_line(STDERR_FILENO, "fault_shim: striking");
+    write_line(STDERR_FILENO, "fault_shim: injecting the fault");
     if (number)
         CHECK((victim ? kill(victim, number) : raise(number)) == 0);
     else
         *(volatile char *)keep(NULL) = 0;
 }
 
-/* Returns whether it is the chosen one. */
+/* Counts a step, and returns whether it is the one that gets the fault. */
 static bool begin_step(long kind)
 {
     static long steps;
     bool chosen = setting("FAULT_REQUEST", kind) == kind && ++steps == setting("FAULT_CALL", 0);
 
     if (chosen)
-        strike_if_moment_is("before");
+        inject_if_moment_is("before");
     return chosen;
 }
 
 static long end_step(bool chosen, long result)
 {
     if (chosen)
-        strike_if_moment_is("after");
+        inject_if_moment_is("after");
     return result;
 }
 

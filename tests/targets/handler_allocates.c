@@ -1,5 +1,5 @@
-/* Leaks a block in a handler of SIGSEGV. The line says where the fault happens, "own" code or the
- * "vdso". With an argument, the handler runs on an alternate stack. */
+/* Leaks a block in a SIGSEGV handler. The input line chooses where the fault happens: in its "own"
+ * code or in the "vdso". With an argument, the handler runs on an alternate stack. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,7 +17,8 @@ static void handler(int number)
     CHECK(mprotect(guarded, sizeof *guarded, PROT_READ | PROT_WRITE) == 0);
 }
 
-/* The store is its first instruction: one byte back, as for a return address, is outside it. */
+/* The store is the function's first instruction. An unwinder that subtracts 1 from the interrupted
+ * address, as it does from a return address, lands outside the function. */
 static NOINLINE void fault_at_entry(struct timespec *time)
 {
     time->tv_sec = 0;

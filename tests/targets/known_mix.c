@@ -20,7 +20,7 @@ static struct worker {
 
 static pthread_barrier_t everyone;
 
-/* Defines a call site of its own for a call that the rest of the mix makes too. */
+/* Wraps a call in a named function, so that it is a separate call site in the profile. */
 #define SITE(name, call)                                                                           \
     static NOINLINE void *name(void *block)                                                        \
     {                                                                                              \
@@ -82,7 +82,7 @@ static void resize_in_every_way(void)
     free(block);
 }
 
-/* No block is allocated after the last frees, so a missed one is not hidden by reuse. */
+/* Nothing is allocated after the last frees, since reuse of an address would hide a missed free. */
 static void *work(void *argument)
 {
     struct worker *self = argument;

@@ -1,4 +1,7 @@
-/* For a line "NAME COUNT", puts one kind of load on its memory. */
+/* For a line "NAME COUNT", runs one memory workload. Besides the functions below, NAME may be:
+ * "crumbs" to leak COUNT blocks of 8 bytes; "malloc" to leak COUNT MiB; "hold" to resize one block
+ * to COUNT MiB; "touch" to fault in COUNT MiB of a block from before the attach; "map" or "share"
+ * to mmap COUNT MiB, private or shared. */
 #include <sys/mman.h>
 
 #include "workers.h"
@@ -19,7 +22,7 @@ static NOINLINE void *leak(size_t size)
     return keep(malloc(size));
 }
 
-/* Pairs as fast as can be. One block in a thousand is kept. */
+/* Calls malloc and free as fast as possible, and leaks one block for every thousand pairs. */
 static void tight(size_t pairs)
 {
     for (size_t i = 0; i < pairs; i++) {
@@ -29,14 +32,14 @@ static void tight(size_t pairs)
     }
 }
 
-/* 100 bytes, 50 times a second. */
+/* Leaks 100 bytes, 50 times a second. */
 static void drip(size_t drops)
 {
     for (size_t i = 0; i < drops; i++, usleep(20000))
         leak(100);
 }
 
-/* Leaks a few thousand blocks a second, so that the samples come as fast as they may. */
+/* Leaks a few thousand blocks a second, about as many samples as the automatic rate allows. */
 static void hoard(size_t blocks)
 {
     for (size_t i = 0; i < blocks; i++) {
@@ -56,14 +59,15 @@ static void serve(size_t steps)
         buffers[i % BUFFERS] = short_lived(BUFFER);
         leak(2048);
     }
-    for (size_t i = 0; i < BUFFERS; i++) { /* new ones, however slow the steps were */
+    /* Replace every buffer, so that all are young at the exit however slow the steps were. */
+    for (size_t i = 0; i < BUFFERS; i++) {
         free(buffers[i]);
         buffers[i] = short_lived(BUFFER);
     }
     _exit(0);
 }
 
-/* Allocates them all, and then frees them all. */
+/* Allocates all the blocks, and then frees them in one burst. */
 static void release(size_t blocks)
 {
     void **last = NULL;

@@ -1,5 +1,6 @@
-/* For a line "STACKS ROUNDS", allocates and frees a block under so many distinct stacks, so many
- * times. A stack spells its number in frames of zero() and one(), with the highest bit as leaf. */
+/* For a line "STACKS ROUNDS", allocates and frees a block under STACKS distinct stacks, ROUNDS
+ * times each. A stack encodes its number in binary as frames of zero() and one(), with the highest
+ * bit as the leaf. */
 #include <stdlib.h>
 
 #include "target.h"

@@ -1,5 +1,5 @@
-/* Each round has every throwing form of new fail, through a new-handler, and then leaks an array.
- */
+/* Each round makes every throwing form of operator new fail, with a new-handler installed, and then
+ * leaks an array. */
 #include <cstdint>
 #include <new>
 

@@ -1,5 +1,6 @@
-/* Allocates under a fast timer until a signal interrupts code that belongs to none of its files,
- * and so to the profiler. That handler says "parked", and returns only after another line. */
+/* Allocates under a fast timer until the signal interrupts code outside every loaded ELF file,
+ * which must be the profiler's. The handler then prints "parked", and returns only after another
+ * input line. */
 #include <link.h>
 #include <signal.h>
 #include <stdint.h>
@@ -10,8 +11,8 @@
 
 enum {
     TICK_MICROSECONDS = 300,
-    /* A profiler may never let a signal in there. Then any place will do. */
-    MOST_TICKS = 3000,
+    /* The signal may never land in the profiler's code. After this many ticks, park anywhere. */
+    MAX_TICKS = 3000,
 };
 
 static volatile sig_atomic_t ticks_left;
@@ -62,7 +63,7 @@ int main(int argc, char **argv)
     CHECK(sigaction(SIGALRM, &action, NULL) == 0);
     say("ready");
     while (wait_for_line()) {
-        ticks_left = MOST_TICKS;
+        ticks_left = MAX_TICKS;
         set_timer();
         while (ticks_left > 0)
             churn();

@@ -3,10 +3,10 @@
 #include "workers.h"
 
 enum {
-    MOST_WORKERS = 3
+    MAX_WORKERS = 3
 };
 
-static int orders[MOST_WORKERS][2], replies[2];
+static int orders[MAX_WORKERS][2], replies[2];
 
 static void add_worker(int number)
 {
@@ -27,10 +27,10 @@ int main(void)
     char byte = 0;
 
     CHECK(pipe(replies) == 0);
-    while (count < MOST_WORKERS - 1)
+    while (count < MAX_WORKERS - 1)
         add_worker(count++);
     for (say("ready"); wait_for_line(); say("done")) {
-        if (count < MOST_WORKERS)
+        if (count < MAX_WORKERS)
             add_worker(count++);
         for (int i = 0; i < count; i++)
             CHECK(write(orders[i][1], &byte, 1) == 1 && read(replies[0], &byte, 1) == 1);

@@ -64,7 +64,7 @@ static void on_small_stack(void)
     CHECK(pthread_join(start_small_thread(round_in_thread), NULL) == 0);
 }
 
-/* Its stack lies between two pages that cannot be read, and is unmapped afterwards. */
+/* The coroutine's stack lies between two guard pages, and is unmapped afterwards. */
 static void in_coroutine(void)
 {
     const size_t page = 4096, size = SMALL_STACK + 2 * page;
@@ -94,7 +94,7 @@ static void while_cancelling(void)
         pthread_t thread = start_thread(churn_until_cancelled, NULL);
         void *result;
 
-        rest();
+        pause_briefly();
         CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0);
         CHECK(result == PTHREAD_CANCELED);
     }
@@ -146,7 +146,7 @@ static void lock_memory(void)
     CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
 }
 
-/* New mappings then land too far from libc for a jump. */
+/* Reserves 8 GiB, so that later mappings land beyond the reach of a 32-bit jump from libc. */
 static void reserve_gibibytes(void)
 {
     CHECK(mmap(NULL, (size_t)8 << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);

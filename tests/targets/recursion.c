@@ -1,4 +1,4 @@
-/* For a line "DEPTH", leaks a block under so many frames of descend(). */
+/* For a line "DEPTH", leaks a block under DEPTH frames of descend(). */
 #include <stdlib.h>
 
 #include "target.h"

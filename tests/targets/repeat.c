@@ -1,9 +1,9 @@
-/* For a line "ROUNDS SITE SIZE [SITE SIZE]...", calls the sites in turn, so many times.
- * The blocks of every second round are freed. */
+/* For a line "ROUNDS SITE SIZE [SITE SIZE]...", calls the sites of every_call.h in turn, ROUNDS
+ * times. The blocks of every second round are freed. */
 #include "every_call.h"
 
 enum {
-    MOST_STEPS = 8
+    MAX_STEPS = 8
 };
 
 struct step {
@@ -38,12 +38,12 @@ int main(void)
     char line[256];
 
     for (say("ready"); read_line(line, sizeof line); say("done")) {
-        struct step steps[MOST_STEPS];
+        struct step steps[MAX_STEPS];
         size_t count = 0;
         char *rest;
         size_t rounds = strtoul(line, &rest, 10);
 
-        while (*rest && count < MOST_STEPS) {
+        while (*rest && count < MAX_STEPS) {
             rest++;
             steps[count].call = find_call(strsep(&rest, " "));
             CHECK(rest);

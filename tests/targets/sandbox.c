@@ -1,6 +1,6 @@
 /* sandbox RULE... -- COMMAND...: runs the command under one seccomp filter. The rules are
  *
- *   kill:NUMBER, errno:NUMBER   what that system call gets
+ *   kill:NUMBER, errno:NUMBER   that system call kills the process, or fails with EPERM
  *   no_writable_code            as systemd's MemoryDenyWriteExecute
  *   only_ptrace                 no capability but CAP_SYS_PTRACE
  */
@@ -36,7 +36,7 @@ static void add_rule(unsigned call, unsigned bits, unsigned action)
     add((struct sock_filter)BPF_STMT(BPF_RET, action));
 }
 
-/* An ordinary user has none to drop. */
+/* Drops every other capability from the bounding set. Without root that fails, harmlessly. */
 static void keep_only_ptrace(void)
 {
     for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++)

@@ -1,5 +1,6 @@
-/* Two threads allocate under a stream of numbered real-time signals. Each must arrive exactly
- * once, in order, and with its siginfo. A round is done when every thread has made headway. */
+/* Two threads allocate under a stream of numbered real-time signals. Each signal must arrive
+ * exactly once, in order, and with its siginfo. A round is done when every thread has made
+ * progress. */
 #include <semaphore.h>
 #include <signal.h>
 
@@ -8,7 +9,7 @@
 enum {
     ALLOCATORS = 2,
     BURST = 4,
-    LAPS_IN_ROUND = 10,
+    WAITS_PER_ROUND = 10,
 };
 
 static struct worker workers[ALLOCATORS + 1];
@@ -55,8 +56,8 @@ int main(void)
     worker_start(&workers[ALLOCATORS], send_burst);
     say("ready");
     while (wait_for_line()) {
-        for (int i = 0; i < LAPS_IN_ROUND; i++)
-            workers_await_lap(workers, ALLOCATORS + 1);
+        for (int i = 0; i < WAITS_PER_ROUND; i++)
+            workers_await_progress(workers, ALLOCATORS + 1);
         say("done");
     }
     _exit(0);

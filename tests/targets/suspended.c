@@ -1,6 +1,6 @@
-/* After a line, signals a thread that allocates until the handler finds it in the gate with a
- * record half written. The main thread then does many rounds, and only after that does the handler
- * return. It then says how many blocks that thread has leaked. */
+/* Suspends a thread inside the gate. After an input line, the main thread signals an allocating
+ * thread until the handler finds a record half written. The handler then blocks while the main
+ * thread does ROUNDS rounds. Last, the program prints how many blocks that thread leaked. */
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
@@ -45,7 +45,7 @@ static void on_signal(int number)
 
 static NOINLINE void *allocate_slowly(void *unused)
 {
-    char frame[8000]; /* makes the copy take a while */
+    char frame[8000]; /* slows the gate's copy of the stack, to widen the window */
 
     for (keep(frame); !enough; leaks++) {
         free(keep(malloc(24)));
@@ -65,7 +65,7 @@ int main(void)
     shared = find_gate();
     pthread_t thread = start_thread(allocate_slowly, NULL);
     while (!caught) {
-        rest();
+        pause_briefly();
         CHECK(pthread_kill(thread, SIGUSR1) == 0 && sem_wait(&answered) == 0);
     }
     for (int i = 0; i < ROUNDS; i++)

@@ -1,7 +1,7 @@
 /* Helpers for the programs that the end-to-end tests profile. None of them allocates.
  *
- * A target says "ready", then does a round of work and says "done" for each line on its stdin,
- * and exits with status 0 when that ends. */
+ * To "say" is to print a line on stdout. A target says "ready". For each line on its stdin it then
+ * does one round of work and says "done". It exits with status 0 at the end of its input. */
 #ifndef TESTS_TARGETS_TARGET_H
 #define TESTS_TARGETS_TARGET_H
 
@@ -25,7 +25,7 @@
 /* Ends the target with status 1 unless the condition holds. */
 #define CHECK(condition) check(condition, __FILE__ ":" STRINGIFY(__LINE__) ": failed: " #condition)
 
-/* One system call, so that the lines of several threads do not mix. */
+/* Writes the line in one system call, so that the lines of several threads do not mix. */
 static inline void write_line(int descriptor, const char *text)
 {
     struct iovec parts[] = {{(void *)text, strlen(text)}, {(void *)"\n", 1}};

@@ -8,7 +8,8 @@
 
 enum {
     PAGE = 4096,
-    /* A profiler that only looks for its int3 would take these bytes for its own. */
+    /* The opcode of int3. A profiler that checked only for that byte would mistake the new code for
+     * its own breakpoint, and overwrite it. */
     FILLING = 0xcc,
 };
 

@@ -1,8 +1,8 @@
 /* The one program that test_ways.py builds in many ways, as C or as C++. It first says the names of
- * its call sites. For a line "ROUNDS", each site asks for 256 bytes so many times, and the blocks
+ * its call sites. For a line "ROUNDS", each site allocates 256 bytes ROUNDS times, and the blocks
  * of every second round are released.
  *
- * PREFIX goes before malloc's name and its kin's. WITH_JEMALLOC, WITH_MIMALLOC and WITH_POOL add
+ * PREFIX is prepended to the allocator's symbols. WITH_JEMALLOC, WITH_MIMALLOC and WITH_POOL add
  * the sites that need those. */
 #include <stdlib.h>
 
@@ -89,21 +89,21 @@ NOINLINE void pool_give(char **top, void *block) { CHECK((char *)block < *top); 
 #define SITES(SITE) STANDARD_SITES(SITE) NEW_SITES(SITE) OWN_SITES(SITE) LIBC_SITES(SITE)
 
 #define DEFINE(name, allocate, release) \
-    NOINLINE void site_##name(bool brief) \
+    NOINLINE void site_##name(bool short_lived) \
     { \
         void *block = NULL; \
         block = keep(allocate); \
         CHECK(block); \
-        if (brief) \
+        if (short_lived) \
             release; \
     }
-#define CALL(name, allocate, release) site_##name(brief);
+#define CALL(name, allocate, release) site_##name(short_lived);
 #define NAME(name, allocate, release) " site_" #name
 /* clang-format on */
 
 SITES(DEFINE)
 
-static inline __attribute__((always_inline)) void inlined(bool brief){SITES(CALL)}
+static inline __attribute__((always_inline)) void inlined(bool short_lived){SITES(CALL)}
 
 NOINLINE void outer(unsigned long rounds)
 {

@@ -1,6 +1,7 @@
-/* witness asleep|busy: eight threads allocate and check their results, while a child process sends
- * numbered real-time signals. A round is done when each has arrived once, and every thread has made
- * headway. Between rounds the main thread sleeps in read(), or computes. */
+/* witness asleep|busy: detects harm from the profiler. Eight threads allocate and check their
+ * results, while a child process sends numbered real-time signals. A round is done when each signal
+ * has arrived once, and every thread has made progress. Between rounds the main thread sleeps in
+ * read(), or computes. */
 #include <poll.h>
 #include <signal.h>
 #include <stdint.h>
@@ -10,41 +11,41 @@
 
 enum {
     THREADS = 8,
-    MOST_IN_FLIGHT = 16,
+    MAX_IN_FLIGHT = 16,
 };
 
-static struct post {
+static struct signal_tally {
     atomic_ulong sent, received, sum;
     atomic_bool paused, idle;
-} * post;
+} * tally;
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)context;
-    post->sum += (unsigned long)info->si_value.sival_int;
-    post->received++;
+    tally->sum += (unsigned long)info->si_value.sival_int;
+    tally->received++;
 }
 
 static void send_signals(pid_t parent)
 {
-    for (; getppid() == parent; rest()) {
-        post->idle = false;
-        if (post->paused)
-            post->idle = true;
-        else if (post->sent - post->received < MOST_IN_FLIGHT)
-            CHECK(sigqueue(parent, SIGRTMIN, (union sigval){.sival_int = (int)++post->sent}) == 0);
+    for (; getppid() == parent; pause_briefly()) {
+        tally->idle = false;
+        if (tally->paused)
+            tally->idle = true;
+        else if (tally->sent - tally->received < MAX_IN_FLIGHT)
+            CHECK(sigqueue(parent, SIGRTMIN, (union sigval){.sival_int = (int)++tally->sent}) == 0);
     }
     _exit(0);
 }
 
 static void count_signals(void)
 {
-    post->paused = true;
-    while (!post->idle || post->received < post->sent)
-        rest();
-    CHECK(post->received == post->sent && post->sum == post->sent * (post->sent + 1) / 2);
-    post->idle = false;
-    post->paused = false;
+    tally->paused = true;
+    while (!tally->idle || tally->received < tally->sent)
+        pause_briefly();
+    CHECK(tally->received == tally->sent && tally->sum == tally->sent * (tally->sent + 1) / 2);
+    tally->idle = false;
+    tally->paused = false;
 }
 
 /* Keeps many registers live across the allocator's calls. */
@@ -89,8 +90,8 @@ int main(int argc, char **argv)
     pid_t parent = getpid();
 
     CHECK(argc == 2);
-    post = mmap(NULL, sizeof *post, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    CHECK(post != MAP_FAILED && sigaction(SIGRTMIN, &action, NULL) == 0);
+    tally = mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    CHECK(tally != MAP_FAILED && sigaction(SIGRTMIN, &action, NULL) == 0);
     sigaddset(&action.sa_mask, SIGUSR2);
     CHECK(sigprocmask(SIG_SETMASK, &action.sa_mask, NULL) == 0);
     if (fork() == 0)
@@ -105,7 +106,7 @@ int main(int argc, char **argv)
         if (!wait_for_line())
             _exit(0);
         CHECK(allocate_round());
-        workers_await_lap(workers, THREADS);
+        workers_await_progress(workers, THREADS);
         count_signals();
         check_own_mask();
     }

@@ -1,4 +1,4 @@
-/* Work for the targets that check that they come to no harm. */
+/* Self-checking workloads and worker threads, shared by the targets. */
 #ifndef TESTS_TARGETS_WORKERS_H
 #define TESTS_TARGETS_WORKERS_H
 
@@ -10,12 +10,12 @@
 #include "target.h"
 
 /* Short pauses keep endless workers from taking the whole machine. */
-static inline void rest(void)
+static inline void pause_briefly(void)
 {
     usleep(200);
 }
 
-/* Leaves one block of 100 bytes live and frees another: ONE_ROUND in unharmed.py. */
+/* Leaves one block of 100 bytes live and frees another: ONE_ROUND in harness/unharmed.py. */
 static NOINLINE __attribute__((unused)) void *allocate_round(void)
 {
     free(keep(malloc(100)));
@@ -30,7 +30,7 @@ static inline void serve_rounds(void)
     }
 }
 
-/* Goes through several entries of the allocator, and checks what they return. */
+/* Calls malloc, calloc, realloc and free, and checks their results. */
 static inline void churn(void)
 {
     char *text = malloc(24);
@@ -62,10 +62,10 @@ static inline void expect_success(pid_t child)
     CHECK(status == 0);
 }
 
-/* A thread that does its chore again and again. */
+/* A thread that runs its task in an endless loop. */
 struct worker {
-    void (*chore)(void);
-    atomic_ulong laps;
+    void (*task)(void);
+    atomic_ulong iterations;
     pthread_t thread;
 };
 
@@ -74,27 +74,27 @@ static inline void *worker_run(void *argument)
     struct worker *worker = argument;
 
     for (;;) {
-        worker->chore();
-        worker->laps++;
-        rest();
+        worker->task();
+        worker->iterations++;
+        pause_briefly();
     }
     return NULL;
 }
 
-static inline void worker_start(struct worker *worker, void (*chore)(void))
+static inline void worker_start(struct worker *worker, void (*task)(void))
 {
-    worker->chore = chore;
+    worker->task = task;
     worker->thread = start_thread(worker_run, worker);
 }
 
-/* Returns once each worker has finished a chore since the call. */
-static inline void workers_await_lap(struct worker *workers, size_t count)
+/* Returns once each worker has finished an iteration since the call. */
+static inline void workers_await_progress(struct worker *workers, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        workers[i].laps = 0;
+        workers[i].iterations = 0;
     for (size_t i = 0; i < count; i++) {
-        while (workers[i].laps == 0)
-            rest();
+        while (workers[i].iterations == 0)
+            pause_briefly();
     }
 }
 

@@ -1,4 +1,4 @@
-"""Memory cgroups of the tests' own, in whichever version has the controller."""
+"""Temporary memory cgroups, under cgroup v1 or v2, whichever has the memory controller."""
 
 import contextlib
 import os
@@ -9,15 +9,15 @@ from harness.waiting import wait_until
 V1, V2 = Path("/sys/fs/cgroup/memory"), Path("/sys/fs/cgroup")
 
 
-def removed(directory):
+def try_remove(directory):
     with contextlib.suppress(OSError):
         directory.rmdir()
     return not directory.exists()
 
 
 @contextlib.contextmanager
-def limited(mebibytes):
-    """Gives the words that run a command in a new cgroup with that limit, and no swap."""
+def memory_limit(mebibytes):
+    """Yields a command prefix that runs a command in a new cgroup with this limit and no swap."""
     directory = (V1 if V1.is_dir() else V2) / f"cmemprof-test-{os.getpid()}"
     settings = {
         "memory.limit_in_bytes": mebibytes << 20,
@@ -33,4 +33,4 @@ def limited(mebibytes):
             (directory / name).write_text(str(value))
         yield ["sh", "-c", f'echo $$ > {directory}/cgroup.procs && exec "$@"', "-"]
     finally:
-        wait_until(lambda: removed(directory), "the cgroup is empty")
+        wait_until(lambda: try_remove(directory), "the cgroup is empty")

@@ -5,11 +5,11 @@ import os
 import signal
 import subprocess
 
-from harness.waiting import PATIENCE
+from harness.waiting import TIMEOUT
 
 
 class Child:
-    """Leads a process group of its own, so that close() also ends what it has started."""
+    """The child leads its own process group, so that close() also kills its descendants."""
 
     def __init__(self, command, **popen_options):
         self.process = subprocess.Popen(
@@ -20,19 +20,19 @@ class Child:
     def signal(self, number):
         self.process.send_signal(number)
 
-    def wait(self, timeout=PATIENCE):
+    def wait(self, timeout=TIMEOUT):
         """The exit status, or minus the number of the fatal signal."""
         return self.process.wait(timeout)
 
     def kill_group(self):
-        # Once it has been reaped, a process with its pid is somebody else's.
+        # Once the child has been reaped, its pid may be reused by an unrelated process.
         if self.process.returncode is None or not os.path.exists(f"/proc/{self.pid}"):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGKILL)
 
     def close(self):
         self.kill_group()
-        self.process.wait(PATIENCE)
+        self.process.wait(TIMEOUT)
         for pipe in (self.process.stdin, self.process.stdout, self.process.stderr):
             if pipe:
                 pipe.close()

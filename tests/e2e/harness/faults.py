@@ -1,14 +1,14 @@
-"""Runs of the tracer under fault_shim.c."""
+"""Fault injection: runs the tracer with targets/fault_shim.c preloaded."""
 
 import os
 
 from harness.unharmed import forbid_core_dumps
 
-STRIKING = "fault_shim: striking"
+FAULT_INJECTED = "fault_shim: injecting the fault"  # The shim's line on stderr.
 
 
 def with_fault(build, **fault):
-    """Options for attach(). The keywords are the shim's settings, without FAULT_."""
+    """Keyword arguments for attach(). `call=3` sets FAULT_CALL=3, and so on: see fault_shim.c."""
     settings = {f"FAULT_{name.upper()}": str(value) for name, value in fault.items()}
     preload = {
         "LD_PRELOAD": str(build("fault_shim", "-shared", "-fPIC")),

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness.faults import STRIKING, with_fault
+from harness.faults import FAULT_INJECTED, with_fault
 from harness.launched import Launch
 from harness.programs import Programs
 from harness.target import Target
@@ -22,7 +22,7 @@ def pytest_sessionstart():
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "only_fast: run with fast breakpoints alone")
+    config.addinivalue_line("markers", "only_fast: run only with fast breakpoints, not with traps")
 
 
 def pytest_generate_tests(metafunc):
@@ -44,7 +44,7 @@ def build(tmp_path_factory):
 
 @pytest.fixture
 def cleanup():
-    """Closes in reverse order, so a tracer is gone before its target is reaped."""
+    """An ExitStack. It closes in reverse order, so a tracer ends before its target is reaped."""
     with contextlib.ExitStack() as stack:
         yield stack
 
@@ -63,7 +63,7 @@ def spawn(cleanup, tmp_path):
 
 @pytest.fixture
 def start(build, spawn):
-    """start(NAME, *arguments, flags=()) runs tests/targets/NAME.c until it says "ready"."""
+    """start(NAME, *arguments, flags=()) starts tests/targets/NAME.c and waits for "ready"."""
 
     def start(name, *arguments, flags=(), **popen_options):
         target = spawn(build(name, *flags), *arguments, **popen_options)
@@ -87,7 +87,8 @@ def tool(cleanup, tmp_path):
 
 @pytest.fixture
 def attach(tool, breakpoints, tmp_path):
-    """attach(target, *arguments, rate=1) is a Tracer that is armed and has an output file."""
+    """attach(target, *arguments, rate=1) starts a Tracer with an output file. Unless wait=False, it
+    returns once the breakpoints are armed."""
     names = (f"profile{number}.pb.gz" for number in itertools.count())
 
     def attach(target, *arguments, rate=1, wait=True, directory=tmp_path, **popen_options):
@@ -115,7 +116,8 @@ def record(attach):
 
 @pytest.fixture
 def launch(cleanup, breakpoints, tmp_path):
-    """launch(*command, options=()) is a Launch at rate 1, unless the options give another."""
+    """launch(*command, options=()) runs `cmemprof-attach OPTIONS -- COMMAND` as a Launch. The rate
+    is 1 unless the options give another."""
 
     def launch(*command, options=(), **popen_options):
         options = ["--breakpoints", breakpoints, "-r", 1, *options]
@@ -128,16 +130,17 @@ def launch(cleanup, breakpoints, tmp_path):
 
 @pytest.fixture
 def survives_crash(build, attach):
-    """Profiles one round under fault_shim.c. Returns False if the run ended before the crash."""
+    """survives_crash(target, **fault) profiles one round with an injected fault, and asserts that
+    the target is unharmed. It returns False if the run ended before reaching the fault."""
 
     def survives_crash(target, **fault):
         print("fault:", fault)
         code = target.code()
         tracer = attach(target, **with_fault(build, **fault))
-        tracer.wait_for_message((ARMED, STRIKING))
+        tracer.wait_for_message((ARMED, FAULT_INJECTED))
         target.work()
         status = tracer.stop()
-        crashed = STRIKING in tracer.stderr
+        crashed = FAULT_INJECTED in tracer.stderr
         assert status == (-fault.get("signal", signal.SIGSEGV) if crashed else 0), tracer.stderr
         assert_unharmed(target, code)
         return crashed

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 TOP_ROW = re.compile(r"^ *(-?\d+)B? +\S+% +\S+% +(-?\d+)B? +\S+% +(\S+)", re.MULTILINE)
-BUILD_PATIENCE = 300  # Seconds. Go may have to compile the tool first.
+BUILD_TIMEOUT = 300  # Seconds. Go may have to compile the tool first.
 
 
 def go(*arguments):
@@ -14,7 +14,7 @@ def go(*arguments):
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
-        timeout=BUILD_PATIENCE,
+        timeout=BUILD_TIMEOUT,
     )
     assert result.returncode == 0, result.stderr
     return result.stdout

@@ -9,7 +9,8 @@ from harness.waiting import LineReader
 
 
 class Launch(Tracer):
-    """It writes heap.pb.gz and heap.json in `directory`, and has pipes to the command."""
+    """Writes heap.pb.gz and heap.json in `directory`. send() writes to the command's stdin, and
+    `lines` reads its stdout."""
 
     def __init__(self, options, command, directory, **popen_options):
         outputs = ["-o", directory / "heap.pb.gz", "-o", directory / "heap.json"]

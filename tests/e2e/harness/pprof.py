@@ -83,6 +83,7 @@ class Profile:
         return [sample for sample in self.samples if sample.stack[0].function == leaf]
 
     def at(self, leaf):
+        """The summed Values of the samples whose leaf frame is this function."""
         return totals(self.samples_at(leaf))
 
     def through(self, function):

@@ -1,4 +1,4 @@
-"""Facts that tests take from the source of their targets."""
+"""Call sites and line numbers, read from the targets' source files."""
 
 import re
 

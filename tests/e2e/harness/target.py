@@ -5,7 +5,7 @@ import subprocess
 
 from harness import procfs
 from harness.child import Child
-from harness.waiting import PATIENCE, LineReader
+from harness.waiting import TIMEOUT, LineReader
 
 PR_SET_PTRACER = 0x59616D61
 PR_SET_PTRACER_ANY = ctypes.c_ulong(-1)
@@ -26,22 +26,22 @@ class Target(Child):
     def send(self, line="go"):
         self.process.stdin.write(f"{line}\n".encode())
 
-    def read_line(self, timeout=PATIENCE):
+    def read_line(self, timeout=TIMEOUT):
         line = self._output.line(timeout)
         assert line is not None, f"the target ended with status {self.wait()}"
         return line
 
-    def expect(self, expected, timeout=PATIENCE):
+    def expect(self, expected, timeout=TIMEOUT):
         line = self.read_line(timeout)
         assert line == expected, f"the target said {line!r}, not {expected!r}"
 
     def work(self, line="go"):
-        """Has the target do one round of its work."""
+        """Sends a line, which starts one round of work, and waits for "done"."""
         self.send(line)
         self.expect("done")
 
     def finish(self):
-        """Ends the target's input, and returns its exit status."""
+        """Closes the target's stdin, and returns its exit status."""
         self.process.stdin.close()
         return self.wait()
 
@@ -50,9 +50,9 @@ class Target(Child):
         return procfs.executable_bytes(self.pid)
 
     def tracer_pids(self):
-        """The set of its threads' tracers: {0} when none is traced."""
+        """The TracerPid of each thread, as a set: {0} when none is traced."""
         return {int(status["TracerPid"]) for status in procfs.thread_statuses(self.pid).values()}
 
     def states(self):
-        """The set of its threads' state letters: {"T"} when it is stopped."""
+        """The state letter of each thread, as a set: {"T"} when all are stopped."""
         return {status["State"][0] for status in procfs.thread_statuses(self.pid).values()}

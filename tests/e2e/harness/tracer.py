@@ -12,27 +12,28 @@ from pathlib import Path
 from harness import pprof
 from harness.child import Child
 from harness.programs import REPOSITORY
-from harness.waiting import PATIENCE, LineReader
+from harness.waiting import TIMEOUT, LineReader
 
 DEFAULT_BINARY = REPOSITORY / "build" / "cmemprof-attach"
 BINARY = Path(os.environ.get("CMEMPROF_ATTACH", DEFAULT_BINARY)).resolve()
 ARMED = "cmemprof-attach: profiling "
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
-MOST_MEBIBYTES = 2048
+MAX_MEBIBYTES = 2048
 SANITIZED = BINARY.is_file() and b"__asan_init" in BINARY.read_bytes()
 # ASan would forbid core dumps, and a launched command would inherit that.
-os.environ.setdefault("ASAN_OPTIONS", f"hard_rss_limit_mb={MOST_MEBIBYTES}:disable_coredump=0")
+os.environ.setdefault("ASAN_OPTIONS", f"hard_rss_limit_mb={MAX_MEBIBYTES}:disable_coredump=0")
 
 
 def cap_memory(pid):
-    """A runaway tracer must fail its test, not the machine. ASan has its own limit."""
+    """Makes a runaway tracer fail its test before it exhausts the machine's memory. A sanitized
+    build is limited through ASAN_OPTIONS instead."""
     if not SANITIZED:
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            resource.prlimit(pid, resource.RLIMIT_DATA, (MOST_MEBIBYTES << 20,) * 2)
+            resource.prlimit(pid, resource.RLIMIT_DATA, (MAX_MEBIBYTES << 20,) * 2)
 
 
 class Tracer(Child):
-    """`output` is the file that profile() reads. The arguments must name it too."""
+    """A running cmemprof-attach. profile() reads `output`, which `arguments` must name with -o."""
 
     def __init__(self, arguments, output=None, wrapper=(), binary=BINARY, **popen_options):
         self.output = output
@@ -75,8 +76,9 @@ class Tracer(Child):
     def close_stderr(self):
         self.process.stderr.close()
 
-    def wait(self, timeout=PATIENCE):
-        """It gives its descriptors back, since one test may run hundreds of tracers."""
+    def wait(self, timeout=TIMEOUT):
+        """Returns the exit status, and fails on a sanitizer report. Closes the tracer's stdout and
+        stderr now, because one test may run hundreds of tracers."""
         if self.process.stderr:
             self._messages.read_to_end(timeout)
             self.close_stderr()

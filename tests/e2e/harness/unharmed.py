@@ -1,4 +1,4 @@
-"""Checks shared by the tests that a target comes to no harm."""
+"""Shared assertions, mostly that profiling has not harmed the target."""
 
 import contextlib
 import re
@@ -12,12 +12,13 @@ ONE_ROUND = Values(alloc_objects=2, alloc_space=200, inuse_objects=1, inuse_spac
 
 
 def assert_rounds(profile, count):
-    """The profile holds exactly so many calls of allocate_round() in workers.h."""
+    """Asserts that the profile holds exactly `count` calls of allocate_round() in workers.h."""
     assert profile.at("allocate_round") == Values(*(count * value for value in ONE_ROUND))
 
 
 def changed_code(before, after):
-    """Where two snapshots of code differ. Comparing them whole would print megabytes."""
+    """The addresses at which two Target.code() snapshots differ. A plain == would print megabytes
+    on failure."""
     assert before and before.keys() == after.keys(), f"{[*before]} became {[*after]}"
     return [
         f"{path} at {start + offset:#x}"
@@ -28,8 +29,8 @@ def changed_code(before, after):
     ]
 
 
-def assert_let_go(target, code):
-    """Nobody traces the target, and its code is that of the snapshot."""
+def assert_detached(target, code):
+    """Asserts that the target is alive and untraced, and that its code equals the snapshot."""
     assert target.process.poll() is None, f"the target ended with {target.process.returncode}"
     assert target.tracer_pids() == {0}, "the target is still traced"
     changes = changed_code(code, target.code())
@@ -37,7 +38,8 @@ def assert_let_go(target, code):
 
 
 def assert_unharmed(target, code):
-    assert_let_go(target, code)
+    """Asserts that the tracer has detached cleanly, and that the target still does its work."""
+    assert_detached(target, code)
     target.work()
 
 
@@ -47,7 +49,8 @@ def wait_until_asleep(target):
 
 @contextlib.contextmanager
 def untouched(target):
-    """A sleeping target that is so much as interrupted shows one more context switch."""
+    """Asserts that nothing in the `with` block wakes the sleeping target. Even a brief ptrace stop
+    would add to its count of context switches."""
 
     def switches():
         return procfs.status(target.pid)["voluntary_ctxt_switches"]
@@ -64,12 +67,13 @@ def untouched(target):
     assert_unharmed(target, code)
 
 
-def complete_share(tracer):
+def complete_percent(tracer):
     """The percentage of complete stacks, from the summary."""
     return float(re.search(r"([\d.]+)% are complete", tracer.stderr)[1])
 
 
 def assert_says(message, *words):
+    """Asserts that the message contains each of the words, in any case."""
     for word in words:
         assert str(word).lower() in message.lower(), message
 

@@ -1,13 +1,13 @@
-"""Waits that end in a failure, never in a hang."""
+"""Waits with deadlines, so that a broken test fails and does not hang."""
 
 import os
 import select
 import time
 
-PATIENCE = 60  # Seconds. Only a broken run waits this long.
+TIMEOUT = 60  # Seconds. Only a broken run waits this long.
 
 
-def wait_until(condition, what, timeout=PATIENCE):
+def wait_until(condition, what, timeout=TIMEOUT):
     """Polls state that no pipe announces, such as /proc. Returns the first true value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
@@ -17,7 +17,7 @@ def wait_until(condition, what, timeout=PATIENCE):
 
 
 def is_readable(pipe, timeout):
-    """select() would fail on a descriptor above 1023."""
+    """Uses poll(), because select() fails on a descriptor above 1023."""
     poll = select.poll()
     poll.register(pipe, select.POLLIN)
     return bool(poll.poll(1000 * max(0, timeout)))
@@ -35,7 +35,7 @@ class LineReader:
     def text(self):
         return self._data.decode(errors="replace")
 
-    def line(self, timeout=PATIENCE):
+    def line(self, timeout=TIMEOUT):
         """The next line without its newline, or None once the pipe has ended."""
         deadline = time.monotonic() + timeout
         while (end := self._data.find(b"\n", self._consumed)) < 0:
@@ -44,7 +44,7 @@ class LineReader:
         start, self._consumed = self._consumed, end + 1
         return self._data[start:end].decode(errors="replace")
 
-    def read_to_end(self, timeout=PATIENCE):
+    def read_to_end(self, timeout=TIMEOUT):
         deadline = time.monotonic() + timeout
         while self._fill(deadline):
             pass

@@ -1,4 +1,4 @@
-"""The ways in which people build and ship a program, as applied to targets/ways.c."""
+"""Build variants of targets/ways.c: compilers, linkers, debug files and allocators."""
 
 import re
 import shutil
@@ -21,21 +21,23 @@ def build_id(program):
     return re.search(r"Build ID: (\w+)", notes)[1]
 
 
-def split(program, debug_file, link=False):
-    """Moves the symbols and the DWARF to another file."""
+def split_debug_info(program, debug_file, link=False):
+    """Moves the symbols and the DWARF to `debug_file`. `link` adds a .gnu_debuglink to it."""
     debug_file.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["objcopy", "--only-keep-debug", program, debug_file], check=True)
     options = ["--strip-all", *([f"--add-gnu-debuglink={debug_file}"] if link else [])]
     subprocess.run(["objcopy", *options, program], check=True)
 
 
-def by_build_id(program, top="debug"):
+def split_by_build_id(program, top="debug"):
     digits = build_id(program)
-    split(program, program.parent / top / ".build-id" / digits[:2] / f"{digits[2:]}.debug")
+    folder = program.parent / top / ".build-id" / digits[:2]
+    split_debug_info(program, folder / f"{digits[2:]}.debug")
 
 
-def by_link(folder):
-    return lambda program: split(program, program.parent / folder / "symbols", link=True)
+def split_by_debug_link(folder):
+    """A Way.after step that moves the debug information to FOLDER/symbols, with a debug link."""
+    return lambda program: split_debug_info(program, program.parent / folder / "symbols", link=True)
 
 
 def unstripped_copy(program):
@@ -55,7 +57,8 @@ def shared_by_dwz(program):
 
 
 def renamed_jemalloc(prefix):
-    """As its own build does with --with-jemalloc-prefix, and Rust's crate."""
+    """A shell command that makes own.a: jemalloc with prefixed symbols, as --with-jemalloc-prefix
+    and Rust's jemalloc crate build it."""
     names = """malloc calloc realloc free memalign posix_memalign aligned_alloc valloc mallocx
                rallocx dallocx sdallocx""".split()
     renames = " ".join(f"--redefine-sym {name}={prefix}{name}" for name in names)
@@ -63,15 +66,17 @@ def renamed_jemalloc(prefix):
 
 
 class Way(NamedTuple):
+    """One way to build ways.c, and what its profile is expected to show."""
+
     compiler: str = "cc"
     flags: str = ""
-    before: str = "true"  # A shell command.
-    after: Callable[[Path], object] = lambda program: None
-    preload: str = ""
-    options: str = ""  # For the profiler.
-    only: str = ""  # The only site that it sees.
-    lines: bool = True
-    reaches_entry: bool = True
+    before: str = "true"  # A shell command to run before compiling.
+    after: Callable[[Path], object] = lambda program: None  # Post-processes the built program.
+    preload: str = ""  # The program's LD_PRELOAD.
+    options: str = ""  # Extra options for the profiler.
+    only_site: str = ""  # If set, the profile must show this call site and no other.
+    has_lines: bool = True  # Whether frames get files and lines.
+    reaches_entry: bool = True  # Whether stacks unwind as far as _start.
 
     def build(self, directory, name="ways"):
         command = f"{self.compiler} {' '.join(FLAGS)} {SOURCES}/ways.c -x none {self.flags} -o ways"
@@ -101,16 +106,18 @@ WAYS = {
     "compressed": Way(flags="-gz"),
     "debug frame": Way(flags=NO_EH_FRAME),
     "debug frame of clang, compressed": Way("clang", f"{NO_EH_FRAME} -gz"),
-    "no dwarf": Way(flags="-g0", lines=False),
+    "no dwarf": Way(flags="-g0", has_lines=False),
     # Debug files
-    "build id": Way(after=by_build_id, options=DEBUG_DIR),
-    "debug link": Way(after=by_link(".")),
-    "debug link with no build id": Way(flags="-Wl,--build-id=none", after=by_link(".debug")),
-    "debug link under a directory": Way(after=by_link("debug"), options=DEBUG_DIR),
-    "debug frame in a debug file": Way(flags=NO_EH_FRAME, after=by_link(".")),
+    "build id": Way(after=split_by_build_id, options=DEBUG_DIR),
+    "debug link": Way(after=split_by_debug_link(".")),
+    "debug link with no build id": Way(
+        flags="-Wl,--build-id=none", after=split_by_debug_link(".debug")
+    ),
+    "debug link under a directory": Way(after=split_by_debug_link("debug"), options=DEBUG_DIR),
+    "debug frame in a debug file": Way(flags=NO_EH_FRAME, after=split_by_debug_link(".")),
     "static, with a whole copy": Way(flags="-static", after=unstripped_copy, options=DEBUG_DIR),
-    "mini debug info": Way(after=mini_debug_info, lines=False),
-    "static with mini debug info": Way(flags="-static", after=mini_debug_info, lines=False),
+    "mini debug info": Way(after=mini_debug_info, has_lines=False),
+    "static with mini debug info": Way(flags="-static", after=mini_debug_info, has_lines=False),
     "dwz": Way(after=shared_by_dwz),
     # Allocators
     "glibc c++": Way(CPP),
@@ -132,6 +139,6 @@ WAYS = {
     "own allocator": Way(
         flags="-DWITH_POOL",
         options="--alloc pool_take:size=2 --free pool_give:ptr=2",
-        only="site_pool",
+        only_site="site_pool",
     ),
 }

@@ -1,4 +1,4 @@
-"""A client for the /debug/pprof/ of a tracer."""
+"""An HTTP client for the /debug/pprof/ routes of a tracer that runs with --listen."""
 
 import http.client
 import re
@@ -6,16 +6,16 @@ import socket
 from typing import NamedTuple
 
 from harness import pprof
-from harness.waiting import PATIENCE
+from harness.waiting import TIMEOUT
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     status: int
     headers: http.client.HTTPMessage
     body: bytes
 
 
-class Served:
+class PprofClient:
     def __init__(self, tracer):
         self.tracer = tracer
         self.url = re.search(r"serving (\S+)", tracer.stderr)[1]
@@ -23,13 +23,13 @@ class Served:
 
     def start(self, page, body=None, method=None, **headers):
         """Sends a request. Returns a function that waits for its answer."""
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=TIMEOUT)
         path = page if page.startswith("/") else f"/debug/pprof/{page}"
         connection.request(method or ("POST" if body else "GET"), path, body, headers)
 
         def finish():
             response = connection.getresponse()
-            answer = Answer(response.status, response.headers, response.read())
+            answer = Response(response.status, response.headers, response.read())
             connection.close()
             return answer
 
@@ -44,6 +44,7 @@ class Served:
         return pprof.Profile(answer.body)
 
     def connect(self, first_bytes=b""):
-        connection = socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE)
+        """A raw socket to the server, for requests that are malformed or incomplete."""
+        connection = socket.create_connection(("127.0.0.1", self.port), timeout=TIMEOUT)
         connection.sendall(first_bytes)
         return connection
