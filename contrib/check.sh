@@ -2,8 +2,8 @@
 # Installs what is missing, builds, lints and runs all tests, also under ASan and UBSan.
 #
 # usage: contrib/check.sh [STAGE...]     (default: build lint unit e2e stress)
-# Each stage installs and builds what it needs. Without root, e2e and stress leave out the tests that
-# need it, and list them. With CI=true they fail instead.
+# Each stage installs and builds what it needs. Without root, e2e and stress leave out the tests
+# that need it, and list them. With CI=true they fail instead.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -77,7 +77,7 @@ run_pytest() {
         CMEMPROF_ATTACH=$PWD/$build/cmemprof-attach /usr/bin/python3 -m pytest -q \
             --numprocesses="$((jobs < 4 ? jobs : 4))" "$1"
     done
-    ((EUID == 0)) || caveat=" (without the tests that need root, listed above; run as root for those)"
+    ((EUID == 0)) || caveat=" (without the tests listed above: run as root for those)"
 }
 
 stage_e2e() {
