@@ -1,13 +1,15 @@
 #!/bin/bash
 # Installs what is missing, builds, lints and runs all tests, also under ASan and UBSan.
 #
-# usage: contrib/check.sh [STAGE...]     (default: build lint unit e2e)
-# Each stage installs and builds what it needs.
+# usage: contrib/check.sh [STAGE...]     (default: build lint unit e2e stress)
+# Each stage installs and builds what it needs. Without root, e2e and stress leave out the tests
+# that need it, and list them. With CI=true they fail instead.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 builds=(build build-sanitize)
 jobs=$(nproc)
+caveat=
 
 configure() {
     contrib/install-deps.sh build test
@@ -68,18 +70,28 @@ stage_unit() {
     done
 }
 
-stage_e2e() {
+# Runs a folder of pytest tests against each build.
+run_pytest() {
     stage_build
     for build in "${builds[@]}"; do
         CMEMPROF_ATTACH=$PWD/$build/cmemprof-attach /usr/bin/python3 -m pytest -q \
-            --numprocesses="$((jobs < 4 ? jobs : 4))" tests/e2e
+            --numprocesses="$((jobs < 4 ? jobs : 4))" "$1"
     done
+    ((EUID == 0)) || caveat=" (without the tests listed above: run as root for those)"
 }
 
-(($# > 0)) || set -- build lint unit e2e
+stage_e2e() {
+    run_pytest tests/e2e
+}
+
+stage_stress() {
+    run_pytest tests/stress
+}
+
+(($# > 0)) || set -- build lint unit e2e stress
 for stage; do
     if ! declare -F "stage_$stage" >/dev/null; then
-        echo "$0: unknown stage '$stage': choose from build, lint, unit and e2e" >&2
+        echo "$0: unknown stage '$stage': choose from build, lint, unit, e2e and stress" >&2
         exit 2
     fi
 done
@@ -87,4 +99,4 @@ for stage; do
     echo "== $stage"
     "stage_$stage"
 done
-echo "== passed: $*"
+echo "== passed: $*$caveat"

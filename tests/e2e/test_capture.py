@@ -1,20 +1,21 @@
-"""Samples whose stacks are copied, mixed with samples that wait, give the profile that traps do."""
+"""Fast breakpoints give the same profile as traps, whether the gate copies a sample's stack or
+parks the thread while the tracer unwinds it."""
 
 import platform
 import re
 
 import pytest
 
-import pprof
-from pprof import Values
-from programs import SOURCES
-from unharmed import assert_rounds
+from harness import pprof
+from harness.pprof import Values
+from harness.programs import REPOSITORY
+from harness.unharmed import assert_rounds
 
 pytestmark = pytest.mark.only_fast
 
 
 def contents(profile):
-    """Without addresses, which differ between processes."""
+    """The samples in a comparable form: sorted, and without the addresses that ASLR changes."""
     return sorted(
         (repr([frame[2:] for frame in each.stack]), *each.labels.items(), *each.values.items())
         for each in profile.samples
@@ -49,7 +50,7 @@ def test_both_kinds_of_breakpoint_give_the_same_profile(start, attach, name, lin
 
 
 def test_full_ring_makes_the_target_wait_and_loses_nothing(start, attach):
-    """Frees never park, and the target makes them far faster than they are read."""
+    """A free never waits for the tracer, so a burst of frees fills the ring of records."""
     target = start("loads")
     tracer = attach(target)
     target.work("release 200000")
@@ -57,8 +58,8 @@ def test_full_ring_makes_the_target_wait_and_loses_nothing(start, attach):
 
 
 def test_thread_that_is_suspended_halfway_through_a_record_holds_up_no_other(start, attach):
-    root = SOURCES.parents[1]
-    target = start("suspended", flags=(f"-I{root}/src", f"-I{root}/arch/{platform.machine()}"))
+    includes = (f"-I{REPOSITORY}/src", f"-I{REPOSITORY}/arch/{platform.machine()}")
+    target = start("suspended", flags=includes)
     tracer = attach(target)
     target.send()
     leaks = int(target.read_line())

@@ -3,8 +3,10 @@
 import os
 import re
 
-import procfs
-from unharmed import assert_says, assert_unharmed, untouched
+import pytest
+
+from harness import procfs
+from harness.unharmed import assert_says, assert_unharmed, untouched
 
 
 def test_it_lists_allocators_hooks_and_the_quality_of_each_file(start, attach, tmp_path):
@@ -27,6 +29,10 @@ def test_it_fails_as_the_attach_would(start, attach):
     assert_says(tracer.stderr, "no allocator", "--debug-dir")
 
 
+@pytest.mark.parametrize(
+    "breakpoints",
+    [pytest.param("fast", marks=pytest.mark.needs_root("read a seccomp filter")), "trap"],
+)
 def test_it_checks_a_seccomp_filter(build, spawn, attach, breakpoints):
     target = spawn(build("sandbox"), "kill:319", "--", build("rounds"))
     target.expect("ready")

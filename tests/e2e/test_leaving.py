@@ -1,12 +1,14 @@
-"""Every end of a run gives a profile, and leaves the target as it was."""
+"""However a run ends, it writes a profile and leaves the target as it was."""
 
 import os
 import signal
 
 import pytest
 
-import pprof
-from unharmed import assert_rounds, assert_says, assert_unharmed, changed_code, forbid_core_dumps
+from harness import pprof
+from harness.unharmed import (
+    assert_rounds, assert_says, assert_unharmed, changed_code, forbid_core_dumps
+)
 
 TARGET_KILLED = 4
 

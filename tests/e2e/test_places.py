@@ -8,11 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 
-import procfs
-from pprof import Values, totals
-from tracer import BINARY
-from unharmed import assert_says
-from ways import Way, by_build_id, shell
+from harness import procfs
+from harness.namespaces import unshare
+from harness.pprof import Values, totals
+from harness.tracer import BINARY
+from harness.unharmed import assert_says
+from harness.ways import Way, split_by_build_id, shell
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
@@ -38,8 +39,8 @@ def started(target):
 
 
 def test_container_with_its_own_mounts_pids_and_users(spawn, attach, tmp_path):
-    """Its program and its debug file are at paths that hold nothing for us."""
-    Way(after=by_build_id).build(tmp_path)
+    """The program and its debug file exist only in the container's mount namespace."""
+    Way(after=split_by_build_id).build(tmp_path)
     script = """mount -t tmpfs none /usr/lib/debug; cp -r debug/.build-id /usr/lib/debug
                 mount -t tmpfs none /mnt; cp ways /mnt; exec /mnt/ways"""
     target = started(spawn("unshare", "-rmpf", "--mount-proc", "sh", "-ec", script))
@@ -49,7 +50,7 @@ def test_container_with_its_own_mounts_pids_and_users(spawn, attach, tmp_path):
 def test_chroot_with_another_libc_at_the_same_path(spawn, attach, tmp_path):
     Way("musl-gcc", f"-Wl,--dynamic-linker={LIBC}").build(tmp_path)
     shell(f"install -D /lib/ld-musl-x86_64.so.1 .{LIBC}", tmp_path)
-    target = started(spawn("chroot", tmp_path, "/ways"))
+    target = started(spawn(*unshare(f"--root={tmp_path}"), "/ways"))
     assert_profiled(target, attach, entry="[truncated]")
 
 
@@ -59,14 +60,20 @@ def test_path_with_spaces(spawn, attach, tmp_path):
 
 @pytest.fixture
 def shared_directory():
-    """One that any user can reach, with a copy of the profiler."""
+    """A directory that any user can write to, with a copy of the profiler in it."""
     with tempfile.TemporaryDirectory() as name:
         os.chmod(name, 0o777)
         shutil.copy(BINARY, name)
         yield Path(name)
 
 
-@pytest.mark.parametrize("user", [[], AS_NOBODY], ids=["root", "nobody"])
+@pytest.mark.parametrize(
+    "user",
+    [
+        pytest.param([], id="root", marks=pytest.mark.needs_root("open /proc/PID/map_files")),
+        pytest.param(AS_NOBODY if os.geteuid() == 0 else [], id="nobody"),
+    ],
+)
 @pytest.mark.parametrize("change", DEPLOYS)
 def test_files_as_the_last_deploy_left_them(spawn, attach, shared_directory, user, change):
     here = shared_directory

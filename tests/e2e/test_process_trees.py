@@ -1,13 +1,14 @@
-"""Children and their execs are profiled, each as it was at its end."""
+"""Child processes and the programs that they exec are profiled, each up to its own end."""
 
 import os
 import re
 import subprocess
 
-import pprof
-import procfs
-from pprof import Values, totals
-from unharmed import ONE_ROUND, assert_let_go, assert_rounds, assert_says, forbid_core_dumps
+from harness import pprof, procfs
+from harness.pprof import Values, totals
+from harness.unharmed import (
+    ONE_ROUND, assert_detached, assert_rounds, assert_says, forbid_core_dumps
+)
 
 MIB = 1 << 20
 
@@ -56,21 +57,9 @@ def test_workers_that_exist_and_that_are_born_later_are_included(start, attach):
     workers = procfs.children(target.pid)
     assert rounds == {(pid, "prefork"): ONE_ROUND for pid in [target.pid, *workers]}
     assert len(workers) == 3
-    assert_let_go(target, code)
+    assert_detached(target, code)
     assert all(procfs.executable_bytes(pid) == code for pid in workers)
     target.work()
-
-
-def test_busy_target_that_forks_and_spawns_is_followed_unharmed(start, attach):
-    target = start("commotion")
-    code = target.code()
-    for _ in range(10):
-        tracer = attach(target, "--follow-forks", rate="4K")
-        target.work()
-        target.work()
-        assert tracer.stop() == 0 and "warning" not in tracer.stderr, tracer.stderr
-        assert_let_go(target, code)
-    assert target.finish() == 0
 
 
 def test_child_that_outlives_the_command_is_released(build, launch, tmp_path):

@@ -1,16 +1,20 @@
-"""Targets with unusual habits work under fast breakpoints as they do alone."""
+"""Targets with unusual signal, stack or memory set-ups work under fast breakpoints."""
 
 import pytest
 
-import procfs
-from unharmed import assert_rounds, assert_unharmed
+from harness import procfs
+from harness.unharmed import assert_rounds, assert_unharmed
 
 pytestmark = pytest.mark.only_fast
 
+# The target and the gate together exceed the usual RLIMIT_MEMLOCK of 8 MiB.
+locks_memory = pytest.mark.needs_root("lock more memory than RLIMIT_MEMLOCK allows")
+
 QUIRKS = [
     "blocked_signals", "trap_handler", "small_stack", "coroutine", "cancellation", "errno",
-    "locked_memory", "far_mappings",
+    pytest.param("locked_memory", marks=locks_memory), "far_mappings",
 ]
+UNUSED_LEVELS_KIB = 512 + 2048  # The second and third levels of the table in src/gate/layout.h.
 
 
 @pytest.mark.parametrize("quirk", QUIRKS)
@@ -31,8 +35,16 @@ def test_a_thousand_threads_are_counted_exactly(start, record):
     assert profile.at("churn").inuse_objects == 0
 
 
+@locks_memory
 def test_locked_memory_does_not_fill_the_gates_sparse_table(start, attach):
+    """mlockall faults in every page of a mapping that lies within its file. So the memfd must end
+    after the table's first level, though the mapping has room for three."""
     target = start("quirks", "locked_memory")
     attach(target)
     target.work()
-    assert procfs.kibibytes(target.pid, "RssShmem") < 16 * 1024
+    [line] = [line for line in procfs.mappings(target.pid) if "memfd:cmemprof-attach" in line]
+    begin, end = (int(address, 16) for address in line.split()[0].split("-"))
+    mapped, resident = (end - begin) // 1024, procfs.kibibytes(target.pid, "RssShmem")
+    assert procfs.kibibytes(target.pid, "VmLck") >= mapped, "the mapping is not locked"
+    assert mapped - resident >= UNUSED_LEVELS_KIB
+    assert resident < 12 * 1024

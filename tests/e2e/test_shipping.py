@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pytest
 
-import pprof
-from programs import SOURCES
-from tracer import BINARY
+from harness import pprof
+from harness.namespaces import unshare
+from harness.programs import REPOSITORY
+from harness.tracer import BINARY
 
-ROOT = SOURCES.parents[1]
 MIB = 1 << 20
+# An ordinary user's PATH lacks chroot, and the programs that dpkg checks for.
+WITH_SBIN = os.environ | {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"}
 
 CTEST_PROJECT = """cmake_minimum_required(VERSION 3.18)
 project(example NONE)
@@ -32,18 +34,18 @@ def options_in_help():
 
 
 def build_from_a_clone(directory, *settings):
-    """Of the work tree as it is, so that a change can be tested before it is committed."""
-    files = run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines()
-    for name in filter(lambda name: (ROOT / name).is_file(), files):
+    """Builds a copy of the work tree, including uncommitted changes."""
+    files = run("git", "ls-files", "-co", "--exclude-standard", cwd=REPOSITORY).splitlines()
+    for name in filter(lambda name: (REPOSITORY / name).is_file(), files):
         (directory / "source" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, directory / "source" / name)
+        shutil.copy(REPOSITORY / name, directory / "source" / name)
     run("cmake", "-S", "source", "-B", "build", *settings, cwd=directory)
     run("cmake", "--build", "build", "-j2", cwd=directory)
     return directory / "build"
 
 
 def assert_profiles(command, target, directory):
-    run(*command, "-o", "out.pb.gz", "--", target, "return", cwd=directory)
+    run(*command, "-o", "out.pb.gz", "--", target, "return", cwd=directory, env=WITH_SBIN)
     assert pprof.read(directory / "out.pb.gz").at("leak").inuse_space == MIB
 
 
@@ -53,7 +55,7 @@ def test_installed_files_and_the_package_work_without_the_source(build, tmp_path
     run("cpack", cwd=built)
     [package] = built.glob("*.deb")
     assert re.search("libdw1.*libunwind8", run("dpkg-deb", "-f", package, "Depends"))
-    run("dpkg", "--dry-run", "--install", package)
+    run("dpkg", "--dry-run", "--install", package, env=WITH_SBIN)
     run("dpkg-deb", "--extract", package, tmp_path / "unpacked")
     shutil.rmtree(built)
     shutil.rmtree(tmp_path / "source")
@@ -70,12 +72,13 @@ def test_static_binary_needs_only_proc(build, tmp_path):
     shutil.copy(build_from_a_clone(tmp_path, "-DCMEMPROF_STATIC=ON") / "cmemprof-attach", root)
     shutil.copy(build("doomed", "-static"), root)
     script = f'mount -t proc proc {root}/proc && exec chroot {root} /cmemprof-attach "$@"'
-    assert_profiles(["unshare", "-m", "sh", "-c", script, "-"], "/doomed", root)
+    namespaces = unshare("--mount", "--pid", "--fork")  # A user may mount only its own /proc.
+    assert_profiles([*namespaces, "sh", "-c", script, "-"], "/doomed", root)
 
 
 def test_manual_has_every_option():
     page = subprocess.run(
-        ["man", "--warnings", "-l", ROOT / "docs" / "cmemprof-attach.1"],
+        ["man", "--warnings", "-l", REPOSITORY / "docs" / "cmemprof-attach.1"],
         capture_output=True, text=True, env=os.environ | {"MANWIDTH": "200", "LC_ALL": "C"},
     )
     assert page.stderr == ""
@@ -92,7 +95,7 @@ def test_manual_has_every_option():
     ],
 )
 def test_completion(words, expected):
-    script = f"""source {ROOT}/contrib/completion.bash; COMP_WORDS=(cmemprof-attach {words})
+    script = f"""source {REPOSITORY}/contrib/completion.bash; COMP_WORDS=(cmemprof-attach {words})
         COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _cmemprof_attach {BINARY}; echo "${{COMPREPLY[@]}}"
     """
     assert set(run("bash", "-c", script).split()) == (expected or options_in_help())
@@ -106,8 +109,8 @@ def test_triage_example_around_ctest_names_the_crash_and_the_leak(build, tmp_pat
 
     def triage(*command):
         return subprocess.run(
-            [ROOT / "contrib/ci/triage.sh", *command], cwd=tmp_path, capture_output=True, text=True,
-            env=os.environ | {"PATH": path, "LEAK_BUDGET": "70M"},
+            [REPOSITORY / "contrib/ci/triage.sh", *command], cwd=tmp_path, capture_output=True,
+            text=True, env=os.environ | {"PATH": path, "LEAK_BUDGET": "70M"},
         )
 
     both = triage("ctest")

@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
-from target import LIBC
-from unharmed import assert_let_go, assert_rounds, assert_unharmed
+from harness.target import LIBC
+from harness.unharmed import assert_detached, assert_rounds
 
 SI_USER, SI_QUEUE, SI_TKILL, SI_KERNEL = 0, -1, -6, 128
 SEGV_MAPERR = 1
@@ -68,16 +68,6 @@ def test_real_time_signals_queued_across_a_detach_all_arrive_in_order(start, att
     target.work()
 
 
-def test_allocating_threads_lose_no_signal_of_a_storm(start, attach):
-    target = start("signal_storm")
-    code = target.code()
-    for _ in range(10):
-        tracer = attach(target)
-        target.work()
-        assert tracer.finish().total().alloc_objects > 0
-        assert_unharmed(target, code)
-
-
 @pytest.mark.parametrize("stack", ["usual", "alternate"])
 def test_handler_that_interrupted_a_breakpoint_returns_safely_after_detach(start, attach, stack):
     target = start("parked_handler", stack)
@@ -87,6 +77,6 @@ def test_handler_that_interrupted_a_breakpoint_returns_safely_after_detach(start
         target.send()
         target.expect("parked")
         assert tracer.stop() == 0, tracer.stderr
-        assert_let_go(target, code)
+        assert_detached(target, code)
         target.work()
     assert target.finish() == 0

@@ -1,8 +1,8 @@
-"""Facts that tests take from the source of their targets."""
+"""Call sites and line numbers, read from the targets' source files."""
 
 import re
 
-from programs import SOURCES
+from harness.programs import SOURCES
 
 SITES_OF_EVERY_CALL = re.findall(r'"(by_\w+)"', (SOURCES / "every_call.h").read_text())
 CALL_CHAIN = SOURCES / "call_chain.c"

@@ -1,14 +1,17 @@
-"""Fixtures of the end-to-end tests. CMEMPROF_ATTACH names the binary under test."""
+"""A pytest plugin with the shared fixtures. CMEMPROF_ATTACH names the binary under test."""
 
 import contextlib
 import itertools
+import signal
 
 import pytest
 
-from launched import Launch
-from programs import Programs
-from target import Target
-from tracer import BINARY, Tracer
+from harness.faults import FAULT_INJECTED, with_fault
+from harness.launched import Launch
+from harness.programs import Programs
+from harness.target import Target
+from harness.tracer import ARMED, BINARY, Tracer
+from harness.unharmed import assert_unharmed
 
 BREAKPOINT_KINDS = ["fast", "trap"]
 
@@ -18,31 +21,17 @@ def pytest_sessionstart():
         raise pytest.UsageError(f"{BINARY} does not exist: build it, or set CMEMPROF_ATTACH")
 
 
-def fail_if_skipped(report):
-    """A skipped test would let a missing tool pass for a kept promise."""
-    if report.skipped:
-        report.outcome = "failed"
-        report.longrepr = f"tests may not be skipped: {report.longrepr}"
-        vars(report).pop("wasxfail", None)
-
-
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_runtest_makereport():
-    fail_if_skipped((yield).get_result())
-
-
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_make_collect_report():
-    fail_if_skipped((yield).get_result())
-
-
 def pytest_configure(config):
-    config.addinivalue_line("markers", "only_fast: run with fast breakpoints alone")
+    config.addinivalue_line("markers", "only_fast: run only with fast breakpoints, not with traps")
 
 
 def pytest_generate_tests(metafunc):
-    """A test that uses `breakpoints`, or `attach`, runs once for each kind of breakpoint."""
-    if "breakpoints" in metafunc.fixturenames:
+    """A test that uses `breakpoints`, or `attach`, runs once for each kind of breakpoint.
+
+    It may instead parametrize `breakpoints` itself, to give one kind a marker.
+    """
+    parametrized = [mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")]
+    if "breakpoints" in metafunc.fixturenames and "breakpoints" not in parametrized:
         only_fast = metafunc.definition.get_closest_marker("only_fast")
         metafunc.parametrize("breakpoints", ["fast"] if only_fast else BREAKPOINT_KINDS)
 
@@ -55,7 +44,7 @@ def build(tmp_path_factory):
 
 @pytest.fixture
 def cleanup():
-    """Closes in reverse order, so a tracer is gone before its target is reaped."""
+    """An ExitStack. It closes in reverse order, so a tracer ends before its target is reaped."""
     with contextlib.ExitStack() as stack:
         yield stack
 
@@ -74,7 +63,7 @@ def spawn(cleanup, tmp_path):
 
 @pytest.fixture
 def start(build, spawn):
-    """start(NAME, *arguments, flags=()) runs tests/targets/NAME.c until it says "ready"."""
+    """start(NAME, *arguments, flags=()) starts tests/targets/NAME.c and waits for "ready"."""
 
     def start(name, *arguments, flags=(), **popen_options):
         target = spawn(build(name, *flags), *arguments, **popen_options)
@@ -98,7 +87,8 @@ def tool(cleanup, tmp_path):
 
 @pytest.fixture
 def attach(tool, breakpoints, tmp_path):
-    """attach(target, *arguments, rate=1) is a Tracer that is armed and has an output file."""
+    """attach(target, *arguments, rate=1) starts a Tracer with an output file. Unless wait=False, it
+    returns once the breakpoints are armed."""
     names = (f"profile{number}.pb.gz" for number in itertools.count())
 
     def attach(target, *arguments, rate=1, wait=True, directory=tmp_path, **popen_options):
@@ -126,7 +116,8 @@ def record(attach):
 
 @pytest.fixture
 def launch(cleanup, breakpoints, tmp_path):
-    """launch(*command, options=()) is a Launch at rate 1, unless the options give another."""
+    """launch(*command, options=()) runs `cmemprof-attach OPTIONS -- COMMAND` as a Launch. The rate
+    is 1 unless the options give another."""
 
     def launch(*command, options=(), **popen_options):
         options = ["--breakpoints", breakpoints, "-r", 1, *options]
@@ -135,3 +126,23 @@ def launch(cleanup, breakpoints, tmp_path):
         return tracer
 
     return launch
+
+
+@pytest.fixture
+def survives_crash(build, attach):
+    """survives_crash(target, **fault) profiles one round with an injected fault, and asserts that
+    the target is unharmed. It returns False if the run ended before reaching the fault."""
+
+    def survives_crash(target, **fault):
+        print("fault:", fault)
+        code = target.code()
+        tracer = attach(target, **with_fault(build, **fault))
+        tracer.wait_for_message((ARMED, FAULT_INJECTED))
+        target.work()
+        status = tracer.stop()
+        crashed = FAULT_INJECTED in tracer.stderr
+        assert status == (-fault.get("signal", signal.SIGSEGV) if crashed else 0), tracer.stderr
+        assert_unharmed(target, code)
+        return crashed
+
+    return survives_crash
