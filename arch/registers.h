@@ -29,8 +29,6 @@ long registers_syscall(const struct registers *registers);
 uint64_t registers_syscall_argument(const struct registers *registers, unsigned number);
 bool registers_entering_syscall(const struct registers *registers);
 
-struct frame_registers registers_for_unwinding(const struct registers *registers);
-
 /* Sets the thread's hardware breakpoints: it traps, with TRAP_HWBKPT, before it executes an address
  * in `wanted`; 0 disables that breakpoint. `current` holds the addresses that are set now, and is
  * updated. The kernel does not clear them on detach. */

@@ -75,14 +75,6 @@ bool registers_entering_syscall(const struct registers *registers)
     return (long)registers->user.rax == -ENOSYS;
 }
 
-struct frame_registers registers_for_unwinding(const struct registers *registers)
-{
-    const struct user_regs_struct *r = &registers->user;
-    return (struct frame_registers){{r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
-                                     r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15,
-                                     r->rip}};
-}
-
 static int set_debug_register(pid_t tid, size_t number, uint64_t value)
 {
     size_t offset = offsetof(struct user, u_debugreg) + number * sizeof value;

@@ -1,0 +1,63 @@
+/* Preloaded into the tracer, this stands between it and libunwind-ptrace.
+ *
+ * With UPT_BREAK set to "memory" or "registers", that accessor of libunwind-ptrace always fails.
+ * Without it, each time that the tracer starts to unwind a stopped thread, the shim first unwinds
+ * the thread with nothing but the stock accessors, and prints "upt_shim: stack PC..." on stderr. A
+ * write through either accessor would change the target, so it aborts the tracer. */
+#include <dlfcn.h>
+#include <libunwind-ptrace.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "target.h"
+
+#define REAL(function) ((typeof(function) *)dlsym(RTLD_NEXT, #function))
+
+static bool is_broken(const char *accessor)
+{
+    const char *broken = getenv("UPT_BREAK");
+
+    return broken && strcmp(broken, accessor) == 0;
+}
+
+static void print_stock_stack(pid_t tid)
+{
+    unw_addr_space_t space = unw_create_addr_space(&_UPT_accessors, 0);
+    void *thread = REAL(_UPT_create)(tid);
+    unw_cursor_t cursor;
+
+    CHECK(space && thread && unw_init_remote(&cursor, space, thread) == 0);
+    fprintf(stderr, "upt_shim: stack");
+    do {
+        unw_word_t pc;
+
+        CHECK(unw_get_reg(&cursor, UNW_REG_IP, &pc) == 0);
+        fprintf(stderr, " %#lx", (unsigned long)pc);
+    } while (unw_step(&cursor) > 0);
+    fprintf(stderr, "\n");
+    _UPT_destroy(thread);
+    unw_destroy_addr_space(space);
+}
+
+void *_UPT_create(pid_t tid)
+{
+    if (!getenv("UPT_BREAK"))
+        print_stock_stack(tid);
+    return REAL(_UPT_create)(tid);
+}
+
+int _UPT_access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
+                    void *thread)
+{
+    CHECK(!write);
+    return is_broken("memory") ? -UNW_EINVAL
+                               : REAL(_UPT_access_mem)(space, address, value, write, thread);
+}
+
+int _UPT_access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
+                    void *thread)
+{
+    CHECK(!write);
+    return is_broken("registers") ? -UNW_EBADREG
+                                  : REAL(_UPT_access_reg)(space, number, value, write, thread);
+}
