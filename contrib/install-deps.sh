@@ -2,12 +2,14 @@
 # Installs the Debian packages that are missing.
 #
 # usage: contrib/install-deps.sh [GROUP...]     (default: build)
-#   build     to build cmemprof-attach
-#   profile   to read its profiles with `go tool pprof`
-#   lint      for the linters
-#   test      for the unit and end-to-end tests
-#   bench     for the benchmark
-#   bpftrace  for its row of uprobes
+#   build        to build cmemprof-attach
+#   clang        to build it with clang
+#   profile      to read its profiles with `go tool pprof`
+#   lint         for the linters
+#   test         for the unit and end-to-end tests; not on Debian 11, which has no mimalloc
+#   bench        for the benchmark
+#   bpftrace     for the benchmark's row of uprobes
+#   debootstrap  for contrib/check-debian.sh
 set -euo pipefail
 
 packages_of() {
@@ -19,17 +21,17 @@ packages_of() {
     profile) echo golang-go ;;
     lint) echo git clang-format clang-tidy flake8 mypy shellcheck ;;
     test)
+        # The allocators' -dev packages bring in their libraries, whose names change with the release.
         echo libcmocka-dev python3-pytest golang-go graphviz redis-server redis-tools sqlite3 \
-            gcc-multilib binutils libjemalloc2 libtcmalloc-minimal4 libgoogle-perftools4 \
-            libmimalloc2.0 g++ clang lld clang-format rustc nodejs musl-tools dwz debuginfod xz-utils \
+            gcc-multilib binutils g++ clang lld clang-format rustc nodejs musl-tools dwz debuginfod xz-utils \
             libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev libc6-dbg \
             python3-pytest-xdist chromium chromium-driver python3-selenium valgrind \
             dpkg-dev file man-db git
         ;;
     bench) echo python3 heaptrack gdb zstd libjemalloc2 redis-server redis-tools ;;
-    bpftrace) echo bpftrace ;;
+    clang | bpftrace | debootstrap) echo "$1" ;;
     *)
-        echo "$0: unknown group '$1': choose from build, profile, lint, test, bench and bpftrace" >&2
+        echo "$0: unknown group '$1': the top of this script lists them" >&2
         return 2
         ;;
     esac

@@ -14,7 +14,7 @@ static int find(int root, const char *path)
     if (root == OUR_ROOT)
         return open(path, O_PATH | O_CLOEXEC);
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    int handle = (int)syscall(__NR_openat2, root, path, &how, sizeof how);
     /* Before Linux 5.6, or under a filter that is as old, an absolute link leads to our root. */
     if (handle < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
         handle = openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);

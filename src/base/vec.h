@@ -54,6 +54,7 @@ static inline void *vec_make_room(void *items, size_t count, size_t *capacity, s
 
 /* Runs with `item` pointing to each item in turn. */
 #define VEC_EACH(item, vec)                                                                        \
-    for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+    for (typeof(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count;   \
+         item++)
 
 #define VEC_FREE(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)

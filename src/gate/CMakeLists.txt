@@ -4,6 +4,7 @@ set(CMAKE_C_FLAGS "")
 set(CMAKE_ASM_FLAGS "")
 set(CMAKE_EXE_LINKER_FLAGS "")
 set(CPU_DIR ${PROJECT_SOURCE_DIR}/${ARCH_DIR})
+include(${CPU_DIR}/gate/flags.cmake)
 
 add_custom_command(OUTPUT gate.ld DEPENDS gate.ld.in offsets.h
   COMMAND ${CMAKE_C_COMPILER} -E -P -x c -I${PROJECT_SOURCE_DIR}/src
@@ -14,8 +15,8 @@ add_executable(gate.elf ${sources} gate.ld)
 target_include_directories(gate.elf PRIVATE .. ${CPU_DIR} ${CPU_DIR}/gate)
 target_compile_options(gate.elf PRIVATE
   ${WARNINGS} -O2 -g0 -ffreestanding -fno-stack-protector -fpie
-  -fvisibility=hidden -mgeneral-regs-only -fcf-protection=none -fno-jump-tables
+  -fvisibility=hidden ${GATE_CPU_FLAGS} -fno-jump-tables
   -fasynchronous-unwind-tables)
-target_link_options(gate.elf PRIVATE -nostdlib -static -no-pie -Wl,--build-id=none,-e,gate_enter
+target_link_options(gate.elf PRIVATE -nostdlib -static -Wl,--build-id=none,-e,gate_enter
   -T ${CMAKE_CURRENT_BINARY_DIR}/gate.ld)
 set_target_properties(gate.elf PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/gate.ld)

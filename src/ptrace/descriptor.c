@@ -10,12 +10,12 @@
 
 int descriptor_copy(pid_t pid, pid_t tid, int fd)
 {
-    int handle = (int)syscall(SYS_pidfd_open, tid, ANY_THREAD);
+    int handle = (int)syscall(__NR_pidfd_open, tid, ANY_THREAD);
     if (handle < 0)
-        handle = (int)syscall(SYS_pidfd_open, pid, 0);
+        handle = (int)syscall(__NR_pidfd_open, pid, 0);
     if (handle < 0)
         return -errno;
-    int copy = (int)syscall(SYS_pidfd_getfd, handle, fd, 0);
+    int copy = (int)syscall(__NR_pidfd_getfd, handle, fd, 0);
     int error = errno;
     close(handle);
     return copy < 0 ? -error : copy;

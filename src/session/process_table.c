@@ -16,8 +16,9 @@ struct process_table {
 
 struct process_table *process_table_create(struct tracer *tracer, struct probe_group *probes)
 {
-    struct process_table table = {tracer, probes, .running = MAP_OF(struct process *),
-                                  .bindings = MAP_OF(struct binding)};
+    struct process_table table = {.tracer = tracer, .probes = probes};
+    table.running = MAP_OF(struct process *);
+    table.bindings = MAP_OF(struct binding);
     return xcopy(&table, sizeof table);
 }
 
