@@ -19,9 +19,9 @@
 #define OPEN_FLAGS (O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
 
 /* What a path leads to. */
-struct place {
+struct resolved_path {
     struct stat status; /* all zeros if nothing is there yet */
-    char *replaced;     /* the path with no link at its end; NULL to write in place */
+    char *rename_to;    /* the path with no link at its end; NULL to write in place */
 };
 
 static bool is_stdout(const char *path)
@@ -62,18 +62,18 @@ static char *follow_links(const char *path)
 }
 
 /* stat() comes first, so that the kernel's refusal to follow a stranger's link in /tmp holds. */
-static int locate(const char *path, struct place *place)
+static int resolve_path(const char *path, struct resolved_path *resolved)
 {
-    *place = (struct place){0};
-    bool exists = stat(path, &place->status) == 0;
+    *resolved = (struct resolved_path){0};
+    bool exists = stat(path, &resolved->status) == 0;
     if (!exists && errno != ENOENT)
         return -errno;
-    if (S_ISDIR(place->status.st_mode))
+    if (S_ISDIR(resolved->status.st_mode))
         return -EISDIR;
     if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0)
         return -errno;
-    if (!exists || S_ISREG(place->status.st_mode))
-        place->replaced = follow_links(path);
+    if (!exists || S_ISREG(resolved->status.st_mode))
+        resolved->rename_to = follow_links(path);
     return 0;
 }
 
@@ -106,22 +106,23 @@ static int check_stdout(void)
 
 static int check_path(const char *path)
 {
-    struct place place;
-    int result = locate(path, &place);
+    struct resolved_path resolved;
+    int result = resolve_path(path, &resolved);
     /* Opening and closing a FIFO would give its reader an end of file. */
-    if (result < 0 || S_ISFIFO(place.status.st_mode))
+    if (result < 0 || S_ISFIFO(resolved.status.st_mode))
         return result;
 
     char *temporary = NULL;
-    int fd = place.replaced ? create_beside(place.replaced, &temporary) : open(path, OPEN_FLAGS);
+    int fd =
+        resolved.rename_to ? create_beside(resolved.rename_to, &temporary) : open(path, OPEN_FLAGS);
     if (fd < 0)
-        result = place.replaced ? fd : -errno;
+        result = resolved.rename_to ? fd : -errno;
     else
         close(fd);
     if (fd >= 0 && temporary)
         unlink(temporary);
     free(temporary);
-    free(place.replaced);
+    free(resolved.rename_to);
     return result;
 }
 
@@ -151,11 +152,11 @@ bool file_is_replaceable(const char *path)
 
 bool file_is_regular(const char *path)
 {
-    struct place place;
-    if (is_stdout(path) || locate(path, &place) < 0)
+    struct resolved_path resolved;
+    if (is_stdout(path) || resolve_path(path, &resolved) < 0)
         return false;
-    bool regular = place.replaced && S_ISREG(place.status.st_mode);
-    free(place.replaced);
+    bool regular = resolved.rename_to && S_ISREG(resolved.status.st_mode);
+    free(resolved.rename_to);
     return regular;
 }
 
@@ -187,13 +188,13 @@ static int write_and_close(int fd, const struct buffer *contents)
 }
 
 /* A blocking open() would wait for ever on a FIFO whose reader has gone. */
-static int write_in_place(const char *path, const struct place *place,
+static int write_in_place(const char *path, const struct resolved_path *resolved,
                           const struct buffer *contents)
 {
     uint64_t deadline = clock_now() + WAIT_FOR_READER;
     int fd;
     while ((fd = open(path, OPEN_FLAGS | O_TRUNC)) < 0) {
-        if (errno != ENXIO || !S_ISFIFO(place->status.st_mode))
+        if (errno != ENXIO || !S_ISFIFO(resolved->status.st_mode))
             return -errno;
         if (clock_now() > deadline)
             return -ETIMEDOUT;
@@ -209,15 +210,15 @@ static bool copy_permissions(int fd, const struct stat *old)
     return fchown(fd, old->st_uid, old->st_gid) == 0 && same_mode;
 }
 
-static int replace(const struct place *place, const struct buffer *contents)
+static int replace(const struct resolved_path *resolved, const struct buffer *contents)
 {
     char *temporary;
-    int fd = create_beside(place->replaced, &temporary), result = fd;
+    int fd = create_beside(resolved->rename_to, &temporary), result = fd;
     if (fd >= 0) {
-        if (S_ISREG(place->status.st_mode))
-            copy_permissions(fd, &place->status);
+        if (S_ISREG(resolved->status.st_mode))
+            copy_permissions(fd, &resolved->status);
         result = write_and_close(fd, contents);
-        if (result == 0 && rename(temporary, place->replaced) < 0)
+        if (result == 0 && rename(temporary, resolved->rename_to) < 0)
             result = -errno;
         if (result < 0)
             unlink(temporary);
@@ -228,16 +229,16 @@ static int replace(const struct place *place, const struct buffer *contents)
 
 static int write_path(const char *path, const struct buffer *contents)
 {
-    struct place place;
-    int result = locate(path, &place);
+    struct resolved_path resolved;
+    int result = resolve_path(path, &resolved);
     if (result < 0)
         return result;
-    if (place.replaced)
-        result = replace(&place, contents);
+    if (resolved.rename_to)
+        result = replace(&resolved, contents);
     /* A file that is mounted into a container cannot be renamed over. */
-    if (!place.replaced || result == -EBUSY)
-        result = write_in_place(path, &place, contents);
-    free(place.replaced);
+    if (!resolved.rename_to || result == -EBUSY)
+        result = write_in_place(path, &resolved, contents);
+    free(resolved.rename_to);
     return result;
 }
 

@@ -49,7 +49,7 @@ static void append_value(struct buffer *path, char letter, const struct pattern_
 }
 
 /* Where the pid must be added, or NULL. */
-static const char *place_for_pid(const char *pattern)
+static const char *pid_insertion_point(const char *pattern)
 {
     for (const char *at = strchr(pattern, '%'); at; at = strchr(at + 2, '%')) {
         if (at[1] == 'p')
@@ -62,7 +62,7 @@ static const char *place_for_pid(const char *pattern)
 char *pattern_expand(const char *pattern, const struct pattern_values *values)
 {
     struct buffer path = {0};
-    const char *pid_at = values->pid_use ? place_for_pid(pattern) : NULL;
+    const char *pid_at = values->pid_use ? pid_insertion_point(pattern) : NULL;
     for (const char *at = pattern;; at++) {
         if (pid_at && at == pid_at) {
             buffer_append(&path, ".", 1);

@@ -33,7 +33,7 @@ struct getopt_tables {
 };
 
 enum {
-    GETOPT_STRAY_WORD = 1,
+    GETOPT_NON_OPTION = 1,
     GETOPT_MISSING_VALUE = ':',
 };
 
@@ -55,7 +55,7 @@ static struct getopt_tables make_getopt_tables(void)
 
 static int refuse(int code, const char *word, struct failure *why)
 {
-    if (code == GETOPT_STRAY_WORD)
+    if (code == GETOPT_NON_OPTION)
         return remedy(why, fail(why, EINVAL, "unexpected argument '%.200s'", word),
                       "Name the process with -p PID, and put a command after --.");
     const struct option_spec *spec = spec_of(optopt);

@@ -14,7 +14,7 @@ struct block {
 
 /* A row's live bytes. A new peak only counts `peaks` up: a row that has not changed since then is
  * still as it was at the peak, and saves that before its next change. */
-struct level {
+struct row_gauge {
     struct estimate now, at_peak;
     uint64_t peak; /* that `at_peak` belongs to */
 };
@@ -26,8 +26,8 @@ struct heap {
     struct intern stacks;
     struct map row_by_key;
     VEC(struct snapshot_row) rows;
-    VEC(struct level) levels; /* by row */
-    struct map live;          /* struct block, by id */
+    VEC(struct row_gauge) row_gauges; /* by row */
+    struct map live;                  /* struct block, by id */
     struct gauge own, *tree;
     uint64_t peaks, thinned_to;
     struct rate_history rates;
@@ -55,12 +55,12 @@ void heap_leave_tree(struct heap *heap)
     heap->tree = NULL;
 }
 
-static void change_level(struct heap *heap, size_t row, struct estimate change)
+static void change_live_bytes(struct heap *heap, size_t row, struct estimate change)
 {
-    struct level *level = &heap->levels.items[row];
-    if (level->peak != heap->peaks)
-        *level = (struct level){level->now, level->now, heap->peaks};
-    estimate_add(&level->now, change);
+    struct row_gauge *gauge = &heap->row_gauges.items[row];
+    if (gauge->peak != heap->peaks)
+        *gauge = (struct row_gauge){gauge->now, gauge->now, heap->peaks};
+    estimate_add(&gauge->now, change);
     estimate_add(&heap->own.now, change);
     if (heap->tree)
         estimate_add(&heap->tree->now, change);
@@ -81,7 +81,7 @@ void heap_destroy(struct heap *heap)
     intern_clear(&heap->stacks);
     map_clear(&heap->row_by_key);
     VEC_FREE(&heap->rows);
-    VEC_FREE(&heap->levels);
+    VEC_FREE(&heap->row_gauges);
     map_clear(&heap->live);
     free(heap);
 }
@@ -120,7 +120,7 @@ static size_t row_for(struct heap *heap, struct stack_trace stack, uint64_t size
         return *known;
     size_t row = heap->rows.count;
     *(size_t *)map_insert(&heap->row_by_key, key) = row;
-    VEC_PUSH(&heap->levels, {.peak = heap->peaks});
+    VEC_PUSH(&heap->row_gauges, {.peak = heap->peaks});
     VEC_PUSH(&heap->rows, {.stack = stack, .size_class = size_class});
     heap->has_losses |= stack.depth == 0 && !stack.truncated;
     return row;
@@ -173,7 +173,7 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
     } else {
         *(struct block *)map_insert(&heap->live, allocation->id) = block;
     }
-    change_level(heap, block.row, space_of(&block));
+    change_live_bytes(heap, block.row, space_of(&block));
     heap->peaks += reaches_peak(&heap->own);
     if (heap->tree)
         reaches_peak(heap->tree);
@@ -195,7 +195,7 @@ void heap_free(struct heap *heap, uint64_t id)
 {
     struct block block;
     if (map_remove(&heap->live, id, &block))
-        change_level(heap, block.row, negated(space_of(&block)));
+        change_live_bytes(heap, block.row, negated(space_of(&block)));
 }
 
 void heap_free_all(struct heap *heap)
@@ -204,7 +204,7 @@ void heap_free_all(struct heap *heap)
     for (size_t row = 0; row < heap->rows.count; row++) {
         struct estimate *values = heap->rows.items[row].values;
         values[INUSE_OBJECTS] = values[INUSE_SPACE] = (struct estimate){0};
-        change_level(heap, row, negated(heap->levels.items[row].now));
+        change_live_bytes(heap, row, negated(heap->row_gauges.items[row].now));
     }
 }
 
@@ -238,9 +238,9 @@ void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dro
         struct block *block = map_value_at(&heap->live, slot);
         if (!sampling_chooses(weight_of(block), rate, random_next(random)))
             map_insert(dropped, heap->live.keys[slot]);
-        change_level(heap, block->row, negated(space_of(block)));
+        change_live_bytes(heap, block->row, negated(space_of(block)));
         block->rate = max_u64(block->rate, rate);
-        change_level(heap, block->row, space_of(block));
+        change_live_bytes(heap, block->row, space_of(block));
     }
     MAP_EACH (slot, dropped)
         heap_free(heap, dropped->keys[slot]);
@@ -261,9 +261,9 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest)
     snapshot->rows.items = xcopy(heap->rows.items, heap->rows.count * sizeof *heap->rows.items);
     snapshot->rows.count = snapshot->rows.capacity = heap->rows.count;
     for (size_t row = 0; row < heap->rows.count; row++) {
-        const struct level *level = &heap->levels.items[row];
+        const struct row_gauge *gauge = &heap->row_gauges.items[row];
         snapshot->rows.items[row].values[PEAK_SPACE] =
-            level->peak == heap->peaks ? level->at_peak : level->now;
+            gauge->peak == heap->peaks ? gauge->at_peak : gauge->now;
     }
     MAP_EACH (slot, &heap->live) {
         const struct block *block = map_value_at(&heap->live, slot);

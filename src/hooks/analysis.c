@@ -93,18 +93,18 @@ static bool leads_to_hook(const struct analysis *analysis, const struct hook *ho
     return found;
 }
 
-static size_t room_before_own_jumps(struct code code)
+static size_t count_patchable_bytes(struct code code)
 {
-    size_t room = SIZE_MAX;
+    size_t patchable_bytes = SIZE_MAX;
     branch_list branches = {0};
     code_find_branches(code, &branches);
     VEC_EACH (branch, &branches) {
         if (branch->kind == BRANCH_DIRECT && branch->target > code.address &&
             branch->target < code.address + code.size)
-            room = min_u64(room, branch->target - code.address);
+            patchable_bytes = min_u64(patchable_bytes, branch->target - code.address);
     }
     VEC_FREE(&branches);
-    return room;
+    return patchable_bytes;
 }
 
 void hook_analyze(struct hook *hook, const hook_list *hooks, const struct address_space *space)
@@ -117,7 +117,7 @@ void hook_analyze(struct hook *hook, const hook_list *hooks, const struct addres
         hook->state = HOOK_SKIPPED;
         return;
     }
-    hook->room = room_before_own_jumps(code);
+    hook->patchable_bytes = count_patchable_bytes(code);
     hook->leads_to_hook = leads_to_hook(&analysis, hook, code);
     hook->spec.tail_calls |= call_spec_allocates(&hook->spec) && !hook->spec.throws &&
                              may_tail_call(&analysis, hook->module, hook->code, 0);

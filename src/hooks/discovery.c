@@ -4,8 +4,8 @@
 
 #include "hooks/module_code.h"
 
-static const char *const SANITIZER_MARKS[] = {"__asan_init", "__lsan_init", "__tsan_init",
-                                              "__msan_init"};
+static const char *const SANITIZER_SYMBOLS[] = {"__asan_init", "__lsan_init", "__tsan_init",
+                                                "__msan_init"};
 
 /* The answers for the signatures' names, and then for those that tell the allocators. */
 struct lookup {
@@ -24,13 +24,14 @@ static struct lookup look_up(const struct module *module, struct signatures sign
     }
     for (const struct allocator *allocator = ALLOCATORS; allocator < ALLOCATORS + ALLOCATOR_COUNT;
          allocator++) {
-        for (size_t i = 0; i < COUNT_OF(allocator->marks) && allocator->marks[i]; i++)
-            VEC_PUSH(&lookup.names, allocator->marks[i]);
+        for (size_t i = 0; i < COUNT_OF(allocator->unique_symbols) && allocator->unique_symbols[i];
+             i++)
+            VEC_PUSH(&lookup.names, allocator->unique_symbols[i]);
         if (allocator->new_helper)
             VEC_PUSH(&lookup.names, allocator->new_helper);
     }
-    for (size_t i = 0; i < COUNT_OF(SANITIZER_MARKS); i++)
-        VEC_PUSH(&lookup.names, SANITIZER_MARKS[i]);
+    for (size_t i = 0; i < COUNT_OF(SANITIZER_SYMBOLS); i++)
+        VEC_PUSH(&lookup.names, SANITIZER_SYMBOLS[i]);
     lookup.symbols = xzalloc(lookup.names.count, sizeof *lookup.symbols);
     module_find_functions(module, use_debug_files, lookup.names.items, lookup.names.count,
                           lookup.symbols);
@@ -54,8 +55,8 @@ static const struct allocator *allocator_of(const struct lookup *lookup)
 {
     for (const struct allocator *allocator = ALLOCATORS; allocator < ALLOCATORS + ALLOCATOR_COUNT;
          allocator++) {
-        for (size_t i = 0; i < COUNT_OF(allocator->marks); i++) {
-            if (address_of(lookup, "", allocator->marks[i]))
+        for (size_t i = 0; i < COUNT_OF(allocator->unique_symbols); i++) {
+            if (address_of(lookup, "", allocator->unique_symbols[i]))
                 return allocator;
         }
     }
@@ -106,11 +107,11 @@ bool hooks_find(const struct module *module, struct signatures signatures, hook_
                          .stand_in = signature->spec.throws && !signature->is_custom
                                          ? stand_in_for(&lookup, allocator, &signature->spec)
                                          : 0,
-                         .room = SIZE_MAX});
+                         .patchable_bytes = SIZE_MAX});
     }
     bool plain = true;
-    for (size_t i = 0; i < COUNT_OF(SANITIZER_MARKS); i++)
-        plain &= !address_of(&lookup, "", SANITIZER_MARKS[i]);
+    for (size_t i = 0; i < COUNT_OF(SANITIZER_SYMBOLS); i++)
+        plain &= !address_of(&lookup, "", SANITIZER_SYMBOLS[i]);
     VEC_FREE(&lookup.names);
     free(lookup.symbols);
     return plain;

@@ -22,7 +22,7 @@ struct hook {
     uint64_t stand_in;  /* for a function that may throw: the malloc to call in its place; or 0 */
     bool leads_to_hook; /* it calls or jumps to another hook, which sees its calls if it is skipped
                          */
-    size_t room;        /* how many bytes at its entry no jump of its own lands in */
+    size_t patchable_bytes; /* how many bytes at its entry no jump of its own lands in */
 
     /* Set when it is placed. */
     struct detour detour;

@@ -23,7 +23,7 @@ extern const struct signature LOADER_SIGNATURE;
 /* How to tell an allocator. Its `new` is its own if the file has that name, or that function. */
 struct allocator {
     const char *name;
-    const char *marks[3]; /* functions that only it has */
+    const char *unique_symbols[3]; /* functions that only it has */
     const char *library, *new_helper;
     const char *prefix; /* of its own names for malloc and memalign */
 };

@@ -24,7 +24,7 @@ struct command {
     bool stdout_to_stderr;
     pid_t pid;
     int status;         /* as a shell gives it */
-    int starter;        /* a pipe: a byte on it lets the process exec */
+    int start_pipe;     /* a pipe: a byte on it lets the process exec */
     int witness;        /* see signal_witness.h */
     bool was_suspended; /* by the terminal, along with us */
 };
@@ -45,13 +45,13 @@ pid_t command_pid(const struct command *command)
     return command->pid;
 }
 
-static void become_command(const struct command *command, int starter,
+static void become_command(const struct command *command, int start_pipe,
                            const struct signals *signals)
 {
     char go;
     struct failure why;
     crash_unguard();
-    if (read(starter, &go, 1) != 1)
+    if (read(start_pipe, &go, 1) != 1)
         _exit(CANNOT_RUN);
     signals_restore(signals);
     setrlimit(RLIMIT_NOFILE, &command->descriptors);
@@ -76,16 +76,16 @@ int command_fork(struct command *command, const struct signals *signals, struct 
     }
     int result = pid < 0 ? fail_errno(why, "cannot start %s", command->words[0]) : 0;
     close(ends[0]);
-    command->starter = ends[1];
+    command->start_pipe = ends[1];
     command->pid = pid < 0 ? 0 : pid;
     return result;
 }
 
 void command_proceed(struct command *command, bool run)
 {
-    if (run && write(command->starter, "", 1) < 0)
+    if (run && write(command->start_pipe, "", 1) < 0)
         log_debug("the command has ended before its start");
-    close(command->starter);
+    close(command->start_pipe);
 }
 
 void command_ended(struct command *command, int wait_status)

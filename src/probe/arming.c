@@ -46,7 +46,7 @@ int probe_check_seccomp(const struct probe *probe, struct failure *why)
     return probe->ops->check_seccomp ? probe->ops->check_seccomp(probe, why) : 0;
 }
 
-static int place(struct probe *probe, struct hook *hook, struct failure *why)
+static int place_hook(struct probe *probe, struct hook *hook, struct failure *why)
 {
     address_space_use_thread(probe->space, tracee_live_tid(probe->tracee));
     int result = probe_check_hook(probe, hook, why);
@@ -102,7 +102,7 @@ int probe_arm(struct probe *probe, struct failure *why)
     result = probe->state == PROBE_PENDING ? prepare(probe, why) : 0;
     VEC_EACH (hook, hooks) {
         if (result == 0 && hook->state == HOOK_WANTED)
-            result = place(probe, hook, why);
+            result = place_hook(probe, hook, why);
     }
     /* No thread may resume in the midst of the bytes that a breakpoint replaces. */
     if (result == 0)

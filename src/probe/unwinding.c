@@ -38,7 +38,7 @@ static void drop_our_frames(const struct probe *probe, struct stack *stack)
     stack->depth = kept;
 }
 
-static void walk(struct probe *probe, const struct unwind_request *request)
+static void unwind_stack(struct probe *probe, const struct unwind_request *request)
 {
     if (!probe->unwinder)
         probe->unwinder =
@@ -49,13 +49,13 @@ static void walk(struct probe *probe, const struct unwind_request *request)
 const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind_request *request)
 {
     struct stack *stack = &probe->stack;
-    walk(probe, request);
+    unwind_stack(probe, request);
 
     /* A program can map code without the dynamic loader, whose hook then does not tell us. */
     if (stack->left_known_code && clock_now() >= probe->next_rescan) {
         probe_rescan(probe);
         probe->next_rescan = clock_now() + RESCAN_PAUSE;
-        walk(probe, request);
+        unwind_stack(probe, request);
     }
     if (is_nested(probe, stack))
         return NULL;
@@ -66,7 +66,7 @@ const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind
 const struct stack *probe_unwind_stopped(struct probe *probe, pid_t tid)
 {
     address_space_read_mappings(probe->space, tid);
-    walk(probe, &(struct unwind_request){UNWIND_STOPPED, .tid = tid});
+    unwind_stack(probe, &(struct unwind_request){UNWIND_STOPPED, .tid = tid});
     probe->stack.uninterrupted = 0; /* the stop may have interrupted the gate, as a signal does */
     drop_our_frames(probe, &probe->stack);
     return &probe->stack;

@@ -27,7 +27,7 @@ struct credentials {
     bool dumpable;
 };
 
-struct parties {
+struct access_context {
     struct credentials us, target;
     uint64_t yama;
 };
@@ -55,14 +55,15 @@ static bool read_credentials(const char *directory, struct credentials *credenti
     return !status.error;
 }
 
-static bool read_parties(const char *proc, const char *thread, struct parties *parties)
+static bool read_access_context(const char *proc, const char *thread,
+                                struct access_context *context)
 {
     char *scope = procfs_read(NULL, "%s/sys/kernel/yama/ptrace_scope", proc);
-    parties->yama = number_at(scope, 10); /* YAMA_OFF if there is no such file */
+    context->yama = number_at(scope, 10); /* YAMA_OFF if there is no such file */
     free(scope);
 
     char *self = xformat("%s/self", proc);
-    bool known = read_credentials(self, &parties->us) && read_credentials(thread, &parties->target);
+    bool known = read_credentials(self, &context->us) && read_credentials(thread, &context->target);
     free(self);
     return known;
 }
@@ -73,10 +74,10 @@ static bool has_capability(const struct credentials *credentials)
 }
 
 /* Whoever made a user namespace, as for a rootless container, has every capability in it. */
-static bool may_own_namespace(const struct parties *parties)
+static bool may_own_namespace(const struct access_context *context)
 {
-    ino_t theirs = parties->target.user_namespace;
-    return theirs && theirs != parties->us.user_namespace;
+    ino_t theirs = context->target.user_namespace;
+    return theirs && theirs != context->us.user_namespace;
 }
 
 /* Finds one of `ids` that is not `ours`. */
@@ -91,18 +92,18 @@ static bool find_other_id(const uint64_t ids[ID_KINDS], uint64_t ours, uint64_t 
 }
 
 /* Root lacks the capability only where it was taken away, and there sudo does not help. */
-static int ask_for_capability(const struct parties *parties, int result, const char *alternative,
-                              struct failure *why)
+static int ask_for_capability(const struct access_context *context, int result,
+                              const char *alternative, struct failure *why)
 {
-    if (parties->us.status.uid[ID_EFFECTIVE] == 0)
+    if (context->us.status.uid[ID_EFFECTIVE] == 0)
         return remedy(why, result, "This process is root without its capabilities. %s",
                       ADD_TO_CONTAINER);
     return remedy(why, result, GAIN_CAPABILITY "%s.", alternative);
 }
 
-static int check_owner(const struct parties *parties, struct failure *why)
+static int check_owner(const struct access_context *context, struct failure *why)
 {
-    const struct status *us = &parties->us.status, *target = &parties->target.status;
+    const struct status *us = &context->us.status, *target = &context->target.status;
     uint64_t other;
     const char *kind;
     if (find_other_id(target->uid, us->uid[ID_REAL], &other))
@@ -122,44 +123,44 @@ static int check_owner(const struct parties *parties, struct failure *why)
                   GAIN_CAPABILITY ".");
 }
 
-static int check_rules(const struct parties *parties, struct failure *why)
+static int check_rules(const struct access_context *context, struct failure *why)
 {
-    if (parties->yama >= YAMA_NOBODY)
+    if (context->yama >= YAMA_NOBODY)
         return remedy(why, fail(why, EPERM, "Yama forbids all tracing (ptrace_scope is 3)"),
                       "Lower kernel.yama.ptrace_scope in /etc/sysctl.d and reboot: it cannot be "
                       "lowered while the system runs.");
-    if (has_capability(&parties->us) || may_own_namespace(parties))
+    if (has_capability(&context->us) || may_own_namespace(context))
         return 0;
 
-    int result = check_owner(parties, why);
+    int result = check_owner(context, why);
     if (result < 0)
         return result;
-    if (!parties->target.dumpable) {
+    if (!context->target.dumpable) {
         result = fail(why, EPERM,
                       "it is not dumpable: it has changed its user, or called "
                       "prctl(PR_SET_DUMPABLE, 0)");
-        return ask_for_capability(parties, result, "", why);
+        return ask_for_capability(context, result, "", why);
     }
-    if (parties->target.status.permitted_capabilities &
-        ~parties->us.status.permitted_capabilities) {
+    if (context->target.status.permitted_capabilities &
+        ~context->us.status.permitted_capabilities) {
         result =
             fail(why, EPERM, "it has capabilities that we lack, and CAP_SYS_PTRACE is missing");
-        return ask_for_capability(parties, result, "", why);
+        return ask_for_capability(context, result, "", why);
     }
-    if (parties->yama == YAMA_ADMIN_ONLY) {
+    if (context->yama == YAMA_ADMIN_ONLY) {
         result = fail(why, EPERM, "Yama lets only administrators trace (ptrace_scope is 2)");
-        return ask_for_capability(parties, result, "", why);
+        return ask_for_capability(context, result, "", why);
     }
     return 0;
 }
 
 int access_permission_check(const char *proc, const char *thread, struct failure *why)
 {
-    struct parties parties;
-    return read_parties(proc, thread, &parties) ? check_rules(&parties, why) : 0;
+    struct access_context context;
+    return read_access_context(proc, thread, &context) ? check_rules(&context, why) : 0;
 }
 
-static int blame_the_rest(bool filtered, struct failure *why)
+static int refuse_for_unknown_cause(bool filtered, struct failure *why)
 {
     return remedy(why, fail(why, EPERM, "the kernel does not permit it"),
                   "%sSELinux or AppArmor may forbid it (see dmesg), or it may belong to, or be "
@@ -169,23 +170,23 @@ static int blame_the_rest(bool filtered, struct failure *why)
 
 int access_permission_explain(const char *proc, const char *thread, struct failure *why)
 {
-    struct parties parties;
-    if (!read_parties(proc, thread, &parties))
-        return blame_the_rest(false, why);
-    int result = check_rules(&parties, why);
+    struct access_context context;
+    if (!read_access_context(proc, thread, &context))
+        return refuse_for_unknown_cause(false, why);
+    int result = check_rules(&context, why);
     if (result < 0)
         return result;
-    if (has_capability(&parties.us))
-        return blame_the_rest(parties.us.status.seccomp_mode != 0, why);
+    if (has_capability(&context.us))
+        return refuse_for_unknown_cause(context.us.status.seccomp_mode != 0, why);
 
-    if (parties.yama == YAMA_DESCENDANTS) {
+    if (context.yama == YAMA_DESCENDANTS) {
         result =
             fail(why, EPERM, "Yama lets a process trace only its descendants (ptrace_scope is 1)");
-        return ask_for_capability(&parties, result,
+        return ask_for_capability(&context, result,
                                   ", or after `sudo sysctl kernel.yama.ptrace_scope=0`", why);
     }
     /* Whether root's own process is dumpable cannot be seen. */
-    if (parties.us.status.uid[ID_EFFECTIVE] == 0)
+    if (context.us.status.uid[ID_EFFECTIVE] == 0)
         return remedy(why, fail(why, EPERM, "CAP_SYS_PTRACE is missing"), ADD_TO_CONTAINER);
-    return blame_the_rest(parties.us.status.seccomp_mode != 0, why);
+    return refuse_for_unknown_cause(context.us.status.seccomp_mode != 0, why);
 }

@@ -12,7 +12,7 @@
 #define NO_LIMIT (UINT64_C(1) << 60)
 
 /* A victim with much memory takes a while to die. */
-#define LONGEST_DEATH (30 * SECOND)
+#define OOM_KILL_WINDOW (30 * SECOND)
 
 struct cgroup {
     char *membership; /* the text of /proc/PID/cgroup that led here */
@@ -158,7 +158,7 @@ void cgroup_count_oom_kills(struct cgroup *cgroup)
 {
     long kills = (long)read_number(
         cgroup->directory, cgroup->is_v1 ? "memory.oom_control" : "memory.events", "oom_kill ");
-    if (clock_now() - cgroup->last_kill > LONGEST_DEATH)
+    if (clock_now() - cgroup->last_kill > OOM_KILL_WINDOW)
         cgroup->unclaimed = 0;
     if (kills <= cgroup->oom_kills)
         return;

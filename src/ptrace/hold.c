@@ -7,7 +7,7 @@
 #include "ptrace/internal.h"
 
 /* How long stopped threads wait for one that does not stop, at first. */
-#define FIRST_PATIENCE (50 * MILLISECOND)
+#define FIRST_HOLD_TIMEOUT (50 * MILLISECOND)
 
 static void interrupt(const struct thread *thread)
 {
@@ -31,7 +31,7 @@ void thread_resume(struct thread *thread, int signal)
         return;
     }
     /* Any stop uses up a pending interrupt. */
-    if (mode == TRACEE_WAITS ? thread->slow : mode != TRACEE_RUNS)
+    if (mode == TRACEE_AWAITS_SLOW ? thread->slow_to_stop : mode != TRACEE_RUNS)
         interrupt(thread);
     run(thread, signal);
 }
@@ -107,7 +107,7 @@ void thread_paused(struct thread *thread)
         thread_set_state(thread, THREAD_HELD);
         thread_consume_report(thread->tid);
         tracee->last_progress = clock_now();
-        if (tracee->mode == TRACEE_WAITS)
+        if (tracee->mode == TRACEE_AWAITS_SLOW)
             interrupt_all(tracee);
     }
 }
@@ -116,7 +116,7 @@ void tracee_hold(struct tracee *tracee)
 {
     if (tracee->mode == TRACEE_DETACHING)
         return;
-    tracee->patience = FIRST_PATIENCE;
+    tracee->hold_timeout = FIRST_HOLD_TIMEOUT;
     interrupt_all(tracee);
 }
 
@@ -128,19 +128,20 @@ void tracer_hold_all(struct tracer *tracer)
 
 bool tracee_check_hold(struct tracee *tracee, uint64_t now)
 {
-    if (tracee->mode == TRACEE_WAITS && now >= tracee->last_progress + 10 * tracee->patience)
+    if (tracee->mode == TRACEE_AWAITS_SLOW &&
+        now >= tracee->last_progress + 10 * tracee->hold_timeout)
         interrupt_all(tracee);
     if (tracee->mode != TRACEE_HOLDING || !tracee->in_state[THREAD_HELD])
         return false;
 
     if (tracee->in_state[THREAD_RUNNING]) {
         /* The slow thread may be in an uninterruptible wait, even for one that we hold. */
-        if (now >= tracee->last_progress + tracee->patience) {
+        if (now >= tracee->last_progress + tracee->hold_timeout) {
             log_debug("thread %d is slow to stop", tracee_thread(tracee, THREAD_RUNNING)->tid);
-            tracee->mode = TRACEE_WAITS;
-            tracee->patience = min_u64(2 * tracee->patience, 8 * FIRST_PATIENCE);
+            tracee->mode = TRACEE_AWAITS_SLOW;
+            tracee->hold_timeout = min_u64(2 * tracee->hold_timeout, 8 * FIRST_HOLD_TIMEOUT);
             VEC_EACH (thread, &tracee->threads)
-                (*thread)->slow = (*thread)->state == THREAD_RUNNING;
+                (*thread)->slow_to_stop = (*thread)->state == THREAD_RUNNING;
             unpause_all(tracee);
         }
         return false;

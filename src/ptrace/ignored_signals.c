@@ -23,15 +23,15 @@ static bool may_be_woken(pid_t tid, int signal)
     return status.state == 'R' && !(status.blocked_signals & BIT(signal));
 }
 
-void ignored_signal_interrupt_others(const struct thread *taker, const siginfo_t *signal)
+void ignored_signal_interrupt_others(const struct thread *receiver, const siginfo_t *signal)
 {
-    const struct tracee *tracee = taker->tracee;
+    const struct tracee *tracee = receiver->tracee;
     if (tracee->tracer->every_syscall || tracee->tracer->rescuing || tracee->threads.count == 1 ||
-        signal->si_code == SI_TKILL || !is_ignored(taker->tid, signal->si_signo))
+        signal->si_code == SI_TKILL || !is_ignored(receiver->tid, signal->si_signo))
         return;
     for (size_t i = 0; i < min_u64(tracee->threads.count, MOST_THREADS); i++) {
         const struct thread *other = tracee->threads.items[i];
-        if (other != taker && other->state == THREAD_RUNNING &&
+        if (other != receiver && other->state == THREAD_RUNNING &&
             !restart_is_watching(&other->restart) && may_be_woken(other->tid, signal->si_signo))
             ptrace(PTRACE_INTERRUPT, other->tid, 0, 0);
     }

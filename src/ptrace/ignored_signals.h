@@ -4,5 +4,5 @@
 
 #include "ptrace/tracer.h"
 
-/* `taker` has stopped for the signal. Interrupts the threads that it may have woken. */
-void ignored_signal_interrupt_others(const struct thread *taker, const siginfo_t *signal);
+/* `receiver` has stopped for the signal. Interrupts the threads that it may have woken. */
+void ignored_signal_interrupt_others(const struct thread *receiver, const siginfo_t *signal);

@@ -10,7 +10,7 @@
 #include "procfs/memory.h"
 #include "ptrace/internal.h"
 
-#define LONGEST_CALL (5 * SECOND)
+#define SYSCALL_TIMEOUT (5 * SECOND)
 
 struct injection {
     struct tracee *tracee; /* NULL unless it is under way */
@@ -112,7 +112,7 @@ static int next_stop(pid_t tid)
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
     const struct timespec pause = clock_timespec(10 * MILLISECOND);
-    for (uint64_t deadline = clock_now() + LONGEST_CALL; clock_now() < deadline;) {
+    for (uint64_t deadline = clock_now() + SYSCALL_TIMEOUT; clock_now() < deadline;) {
         siginfo_t report = {0};
         if (waitid(P_PID, (id_t)tid, &report, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
             return -ESRCH;
@@ -126,7 +126,7 @@ static int next_stop(pid_t tid)
 }
 
 /* Runs the thread up to a system call stop, or with `to_pause` up to an interrupt's stop. */
-static int advance(struct injection *injection, bool to_pause)
+static int run_to_stop(struct injection *injection, bool to_pause)
 {
     struct thread *thread = thread_find(injection->tracee->tracer, injection->tid);
     for (int signal = 0; !injection->error;) {
@@ -149,7 +149,7 @@ static int advance(struct injection *injection, bool to_pause)
 static int run_one_call(struct injection *injection, struct registers *after)
 {
     for (int stops = 0; stops < 2; stops++) /* the entry and the exit */
-        advance(injection, false);
+        run_to_stop(injection, false);
     if (!injection->error)
         injection->error = registers_read(injection->tid, after);
     return injection->error;
@@ -181,7 +181,7 @@ static int restore_thread(struct injection *injection, struct registers *now)
     while (!injection->error && !stub_has_closed(injection->stub, registers_pc(now)))
         run_one_call(injection, now);
     /* Only from signal handling does the kernel restart the call that the thread was in. */
-    if (advance(injection, true) < 0)
+    if (run_to_stop(injection, true) < 0)
         return injection->error;
     thread_consume_report(injection->tid);
     set_mask(injection->tid, injection->signal_mask);

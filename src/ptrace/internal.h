@@ -21,7 +21,7 @@ struct thread {
     struct tracee *tracee; /* NULL until its parent reports its birth */
     enum thread_state state;
     bool group_stopped;
-    bool slow;         /* a hold is waiting for it */
+    bool slow_to_stop; /* a hold is waiting for it */
     bool newborn;      /* it was born to a traced thread, and has not run yet */
     uint64_t first_sp; /* of such a thread; else 0 */
     struct thread_signals signals;
@@ -31,8 +31,8 @@ struct thread {
 enum tracee_mode {
     TRACEE_RUNS,
     TRACEE_HOLDING,
-    TRACEE_WAITS, /* a hold that lets the others run until a slow thread has stopped */
-    TRACEE_HELD,  /* STOP_HELD was reported */
+    TRACEE_AWAITS_SLOW, /* a hold that lets the others run until a slow thread has stopped */
+    TRACEE_HELD,        /* STOP_HELD was reported */
     TRACEE_DETACHING,
 };
 
@@ -43,7 +43,7 @@ struct tracee {
     size_t in_state[THREAD_STATES];
     enum tracee_mode mode;
     bool all_seized;
-    uint64_t last_progress, patience;
+    uint64_t last_progress, hold_timeout;
 };
 
 struct tracer {
@@ -52,7 +52,7 @@ struct tracer {
     bool every_syscall;    /* stop at all of them: slow, but no EINTR can pass unseen */
     bool rescuing;         /* we have crashed, so avoid the allocator */
     uint64_t next_timeout; /* no restarted call is due before this */
-    size_t turn, unfair_stops;
+    size_t scan_slot, stops_since_scan;
 };
 
 /* A thread in that state, or NULL. */

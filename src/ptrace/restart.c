@@ -21,7 +21,7 @@
 
 /* One thread can be woken for a signal that another then takes. The first returns EINTR with no
  * stop, unless we follow its system calls. */
-#define WARY_CALLS 32
+#define EXTRA_CALLS_TO_TRACE 32
 
 enum timeout_kind {
     TIMEOUT_NONE,
@@ -32,12 +32,12 @@ enum timeout_kind {
     TIMEOUT_URING,
 };
 
-static const struct breakable {
+static const struct restartable {
     long syscall;
     enum timeout_kind timeout;
     unsigned argument;
     long timeout_result;
-} BREAKABLE[] = {
+} RESTARTABLE[] = {
 #ifdef SYS_epoll_wait
     {SYS_epoll_wait, TIMEOUT_MILLISECONDS, 4, 0},
 #endif
@@ -64,11 +64,11 @@ static const struct breakable {
     {SYS_sendfile, TIMEOUT_SEND, 1, -EAGAIN},
 };
 
-static const struct breakable *breakable_call(const struct registers *registers)
+static const struct restartable *find_restartable(const struct registers *registers)
 {
-    for (size_t i = 0; i < COUNT_OF(BREAKABLE); i++) {
-        if (BREAKABLE[i].syscall == registers_syscall(registers))
-            return &BREAKABLE[i];
+    for (size_t i = 0; i < COUNT_OF(RESTARTABLE); i++) {
+        if (RESTARTABLE[i].syscall == registers_syscall(registers))
+            return &RESTARTABLE[i];
     }
     return NULL;
 }
@@ -114,7 +114,7 @@ static uint64_t uring_timeout(pid_t tid, uint64_t flags, uint64_t extended_argum
     return timespec_timeout(tid, address);
 }
 
-static uint64_t timeout_of(const struct breakable *call, const struct registers *registers,
+static uint64_t timeout_of(const struct restartable *call, const struct registers *registers,
                            pid_t pid, pid_t tid)
 {
     uint64_t argument = registers_syscall_argument(registers, call->argument);
@@ -139,7 +139,7 @@ void restart_on_pause(struct restart *restart, pid_t pid, pid_t tid)
     struct registers registers;
     if (registers_read(tid, &registers) < 0)
         return;
-    const struct breakable *call = breakable_call(&registers);
+    const struct restartable *call = find_restartable(&registers);
     long result = (long)registers_result(&registers);
     if (!call || !(result == -EINTR || (restart->active && result == -ERESTARTNOHAND))) {
         /* A restarted call that is about to be entered again is still the same call. */
@@ -156,7 +156,7 @@ void restart_on_pause(struct restart *restart, pid_t pid, pid_t tid)
         restart->sp = registers_sp(&registers);
         restart->deadline = timeout == NEVER ? NEVER : start + timeout;
     } else if (result == -EINTR && now < restart->deadline) {
-        restart->wary_calls = WARY_CALLS;
+        restart->extra_calls_to_trace = EXTRA_CALLS_TO_TRACE;
     }
     restart->entered = 0;
     restart->active = now < restart->deadline;
@@ -177,19 +177,19 @@ void restart_on_syscall(struct restart *restart, pid_t tid)
         /* An interrupt that came before the call began was used up by this stop. */
         if (restart->active && restart->entered >= restart->deadline)
             ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-    } else if ((long)registers_result(&registers) == -EINTR && breakable_call(&registers)) {
+    } else if ((long)registers_result(&registers) == -EINTR && find_restartable(&registers)) {
         /* The kernel restarts only on its way through signal handling, so send it that way. */
         ptrace(PTRACE_INTERRUPT, tid, 0, 0);
     } else {
         restart->active = false;
         restart->entered = 0;
-        restart->wary_calls -= restart->wary_calls > 0;
+        restart->extra_calls_to_trace -= restart->extra_calls_to_trace > 0;
     }
 }
 
 bool restart_is_watching(const struct restart *restart)
 {
-    return restart->active || restart->wary_calls > 0;
+    return restart->active || restart->extra_calls_to_trace > 0;
 }
 
 uint64_t restart_deadline(const struct restart *restart)

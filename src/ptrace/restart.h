@@ -17,7 +17,7 @@ struct restart {
     uint64_t sp;
     uint64_t entered; /* when the current call began, if we saw that */
     uint64_t deadline;
-    unsigned wary_calls; /* how many more calls to follow, because signals keep coming */
+    unsigned extra_calls_to_trace; /* how many more calls to follow, because signals keep coming */
 };
 
 /* The thread stopped on its way back to user code: for a signal, or by an interrupt. */

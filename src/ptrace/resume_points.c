@@ -9,7 +9,7 @@
 
 /* Signal frames are found by their shape, which needs no unwind information. The search ends with
  * the stack's mapping, or here for a stack in the middle of a heap. */
-#define DEEPEST_HANDLER (256 * 1024)
+#define MOST_BYTES_SEARCHED (256 * 1024)
 #define MOST_STACKS 4
 #define CHUNK_WORDS 2048
 
@@ -57,7 +57,7 @@ static void visit_thread(const struct search *search, const struct maps *maps)
     uint64_t sp = registers_sp(&registers);
     for (int stacks = 0; sp && stacks < MOST_STACKS; stacks++) {
         const struct mapping *mapping = maps_find(maps, sp);
-        struct range stack = {align_down(sp, sizeof sp), sp + DEEPEST_HANDLER};
+        struct range stack = {align_down(sp, sizeof sp), sp + MOST_BYTES_SEARCHED};
         if (mapping)
             stack.end = min_u64(stack.end, mapping->range.end);
         sp = visit_signal_frames(search, stack);

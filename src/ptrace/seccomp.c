@@ -19,7 +19,7 @@
 #include "ptrace/internal.h"
 
 struct outcome {
-    const char *volatile doing;
+    const char *volatile syscall_name;
     volatile bool passed;
 };
 
@@ -30,7 +30,7 @@ static void run_trial(const struct sock_fprog *filter, seccomp_trial *trial,
     prctl(PR_SET_DUMPABLE, 0);
     if (!filter || (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
                     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) == 0))
-        outcome->passed = trial(&outcome->doing);
+        outcome->passed = trial(&outcome->syscall_name);
     syscall(SYS_exit_group, 0);
     syscall(SYS_exit, 0);
     signal(SIGILL, SIG_DFL);
@@ -50,10 +50,10 @@ static int try_filter(const struct sock_fprog *filter, seccomp_trial *trial, str
     int result = 0;
     if (child < 0 || waitpid(child, NULL, 0) < 0)
         result = fail_errno(why, "cannot try its seccomp filter");
-    else if (!outcome->doing)
+    else if (!outcome->syscall_name)
         result = fail(why, EACCES, "its seccomp filter could not be tried");
     else if (!outcome->passed)
-        result = fail(why, EPERM, "its seccomp filter forbids %s", outcome->doing);
+        result = fail(why, EPERM, "its seccomp filter forbids %s", outcome->syscall_name);
     munmap(outcome, sizeof *outcome);
     return result;
 }

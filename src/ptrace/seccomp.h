@@ -5,8 +5,9 @@
 #include "base/failure.h"
 #include "ptrace/tracer.h"
 
-/* Makes the calls, setting `*doing` to the name of each before it does. True if all worked. */
-typedef bool seccomp_trial(const char *volatile *doing);
+/* Makes the calls, setting `*syscall_name` to the name of each before it does. True if all worked.
+ */
+typedef bool seccomp_trial(const char *volatile *syscall_name);
 
 /* The tracee must be held. Fails with -EPERM if a filter forbids a call, and with -EACCES if a
  * filter can neither be read nor be known to be our own. */

@@ -50,7 +50,7 @@ static int seize_process(struct tracee *tracee, pid_t pid)
 }
 
 /* A child made with CLONE_VM runs the same code, so it would meet our breakpoints too. */
-static int seize_guests(struct tracee *tracee)
+static int seize_clone_vm_children(struct tracee *tracee)
 {
     id_list children = {0};
     int result = 0;
@@ -76,5 +76,5 @@ int tracer_seize(struct tracer *tracer, pid_t pid, struct tracee **tracee)
     if (result <= 0)
         return result < 0 ? result : -ESRCH;
     (*tracee)->all_seized = false;
-    return seize_guests(*tracee);
+    return seize_clone_vm_children(*tracee);
 }

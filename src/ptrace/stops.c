@@ -22,18 +22,18 @@ static bool peek_report(idtype_t which, pid_t id, siginfo_t *report)
 static bool peek_report_fairly(struct tracer *tracer, siginfo_t *report)
 {
     const struct map *threads = &tracer->threads;
-    if (threads->count > 1 && tracer->unfair_stops > threads->count / 8) {
-        while (tracer->turn < threads->capacity) {
-            pid_t tid = (pid_t)threads->keys[tracer->turn++];
+    if (threads->count > 1 && tracer->stops_since_scan > threads->count / 8) {
+        while (tracer->scan_slot < threads->capacity) {
+            pid_t tid = (pid_t)threads->keys[tracer->scan_slot++];
             if (tid && thread_find(tracer, tid)->state != THREAD_HELD &&
                 peek_report(P_PID, tid, report))
                 return true;
         }
-        tracer->turn = tracer->unfair_stops = 0;
+        tracer->scan_slot = tracer->stops_since_scan = 0;
     }
     if (!peek_report(P_ALL, 0, report))
         return false;
-    tracer->unfair_stops++;
+    tracer->stops_since_scan++;
     return true;
 }
 
@@ -58,7 +58,7 @@ static bool on_end(struct tracer *tracer, pid_t tid, struct stop *stop)
 }
 
 /* A new task that reports before its parent waits until we know whose it is. */
-static void on_stray(struct tracer *tracer, struct thread *thread, pid_t tid, int status)
+static void on_unknown_task(struct tracer *tracer, struct thread *thread, pid_t tid, int status)
 {
     if (status >> 8 != PTRACE_EVENT_STOP) {
         ptrace(PTRACE_CONT, tid, 0, 0);
@@ -70,7 +70,7 @@ static void on_stray(struct tracer *tracer, struct thread *thread, pid_t tid, in
     thread_consume_report(tid);
 }
 
-static bool on_birth(struct thread *thread, int event, struct stop *stop)
+static bool on_new_task(struct thread *thread, int event, struct stop *stop)
 {
     unsigned long child;
     if (ptrace(PTRACE_GETEVENTMSG, thread->tid, 0, &child) < 0)
@@ -131,7 +131,7 @@ static bool decode(struct tracer *tracer, const siginfo_t *report, struct stop *
 
     struct thread *thread = thread_find(tracer, tid);
     if (!thread || !thread->tracee) {
-        on_stray(tracer, thread, tid, status);
+        on_unknown_task(tracer, thread, tid, status);
         return false;
     }
     *stop = (struct stop){.tracee = thread->tracee, .thread = thread};
@@ -144,7 +144,7 @@ static bool decode(struct tracer *tracer, const siginfo_t *report, struct stop *
     case PTRACE_EVENT_CLONE:
     case PTRACE_EVENT_FORK:
     case PTRACE_EVENT_VFORK:
-        return on_birth(thread, event, stop);
+        return on_new_task(thread, event, stop);
     case PTRACE_EVENT_EXIT:
         return on_exit_stop(thread, stop);
     case 0:
@@ -205,9 +205,9 @@ uint64_t tracer_deadline(const struct tracer *tracer)
     uint64_t deadline = tracer->next_timeout;
     VEC_EACH (each, &tracer->tracees) {
         const struct tracee *tracee = *each;
-        if (tracee->mode == TRACEE_WAITS ||
+        if (tracee->mode == TRACEE_AWAITS_SLOW ||
             (tracee->mode == TRACEE_HOLDING && tracee->in_state[THREAD_HELD]))
-            deadline = min_u64(deadline, clock_now() + tracee->patience);
+            deadline = min_u64(deadline, clock_now() + tracee->hold_timeout);
     }
     return deadline;
 }

@@ -32,7 +32,7 @@ static void add_types(struct builder *builder, const struct profile_settings *se
 
 /* Rounding to the nearest would be biased: a thousand stacks of 1.4 blocks each would show 1,000.
  * So a value goes up with the probability of its fraction. */
-static int64_t round_fairly(double value, uint64_t random)
+static int64_t round_stochastically(double value, uint64_t random)
 {
     if (value >= 0x1p63)
         return INT64_MAX;
@@ -48,7 +48,7 @@ static struct profile_value value_of(const struct builder *builder,
 {
     uint64_t seed = hash_mix(builder->recording->run.started + (uint64_t)process->info.pid);
     struct estimate estimate = process->snapshot->rows.items[row].values[builder->ids[type]];
-    return (struct profile_value){round_fairly(estimate.value, hash_mix(seed + row)),
+    return (struct profile_value){round_stochastically(estimate.value, hash_mix(seed + row)),
                                   estimate.variance};
 }
 

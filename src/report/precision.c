@@ -7,7 +7,7 @@
 #include "base/units.h"
 
 /* A leak that is expected to get three samples gets at least one in 95% of runs. */
-#define SURE_SAMPLES 3
+#define SAMPLES_TO_DETECT 3
 #define SLOW_LEAK 1024 /* bytes a second */
 
 char *precision_describe_rates(const struct sampling_info *sampling)
@@ -35,14 +35,14 @@ char *precision_describe_blind_spot(const struct profile *profile)
     uint64_t coarsest = sampling_coarsest_rate(sampling, &SAMPLE_TYPES[INUSE_SPACE]);
     if (coarsest == 1 || !run->has_frees || !run->has_sizes)
         return NULL;
-    struct units_text any = units_size(SURE_SAMPLES * (double)coarsest);
+    struct units_text any = units_size(SAMPLES_TO_DETECT * (double)coarsest);
     /* Half of a steady leak is allocated while the rate is at or below its median. */
     uint64_t median = max_u64(rate_history_median(&sampling->rates), sampling->thinned_to);
     if (median == 1)
         return xformat("In a burst of calls, this run could have missed a leak of under %s. A "
                        "steady one would have shown.",
                        any.text);
-    double steady = SURE_SAMPLES * (double)min_u64(2 * median, coarsest);
+    double steady = SAMPLES_TO_DETECT * (double)min_u64(2 * median, coarsest);
     return xformat(
         "This run could have missed a leak of under %s, or a steady one of under %s/s. To see one "
         "of %s/s, run for %s, or give a lower --rate.",

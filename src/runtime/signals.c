@@ -64,11 +64,11 @@ void signals_restore(const struct signals *signals)
     pthread_sigmask(SIG_SETMASK, &signals->inherited_mask, NULL);
 }
 
-static _Atomic uint64_t echoes_end;
+static _Atomic uint64_t ignore_repeats_until;
 
 static void quit(int number)
 {
-    if (clock_now() < echoes_end)
+    if (clock_now() < ignore_repeats_until)
         return;
     signal(number, SIG_DFL);
     raise(number);
@@ -76,7 +76,7 @@ static void quit(int number)
 
 void signals_allow_quitting(bool on)
 {
-    echoes_end = clock_now() + SECOND;
+    ignore_repeats_until = clock_now() + SECOND;
     const int quitting[] = {SIGINT, SIGTERM};
     for (size_t i = 0; i < COUNT_OF(quitting); i++) {
         sigset_t set;

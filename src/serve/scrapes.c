@@ -43,7 +43,7 @@ static void set_timer(struct scrapes *scrapes)
 }
 
 /* Returns whether it is done with. */
-static bool advance(struct scrapes *scrapes, struct answers *answers, struct scrape *scrape)
+static bool advance_scrape(struct scrapes *scrapes, struct answers *answers, struct scrape *scrape)
 {
     if (scrape->seconds && !scrape->base && (scrape->base = exchange_ask(scrapes->exchange))) {
         scrape->due = clock_now() + scrape->seconds * SECOND;
@@ -64,7 +64,7 @@ static void answer_until(struct scrapes *scrapes, uint64_t time)
     struct answers answers = {.reporter = scrapes->reporter};
     size_t kept = 0;
     VEC_EACH (scrape, &scrapes->waiting) {
-        if (scrape->due > time || !advance(scrapes, &answers, scrape))
+        if (scrape->due > time || !advance_scrape(scrapes, &answers, scrape))
             scrapes->waiting.items[kept++] = *scrape;
     }
     scrapes->waiting.count = kept;

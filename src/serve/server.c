@@ -15,7 +15,7 @@
 #define IDLE_SECONDS 10
 
 /* For the last replies to get out. */
-#define FAREWELL_MICROSECONDS 50000
+#define SHUTDOWN_GRACE_MICROSECONDS 50000
 
 /* Where they share a core, the tracing loop goes first. */
 #define NICENESS 10
@@ -38,7 +38,7 @@ static void on_stop(int fd, short what, void *context)
     (void)fd, (void)what;
     struct server *server = context;
     scrapes_refuse_all(&server->routes.scrapes);
-    event_base_loopexit(server->base, &(struct timeval){.tv_usec = FAREWELL_MICROSECONDS});
+    event_base_loopexit(server->base, &(struct timeval){.tv_usec = SHUTDOWN_GRACE_MICROSECONDS});
 }
 
 static void log_from_libevent(int severity, const char *message)

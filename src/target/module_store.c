@@ -17,7 +17,7 @@
 #include "target/module_recovery.h"
 
 /* A build starts many thousands of processes, each with modules at new addresses. */
-#define MODULES_RECALLED 1024
+#define RECENT_MODULES 1024
 
 struct stored_file {
     struct elf_file *elf;
@@ -191,7 +191,7 @@ const struct module *module_store_get(struct module_store *store, pid_t tid,
     module.is_loader = module.elf && module.bias && module.bias == procfs_auxv(tid, AT_BASE);
 
     /* A library that is loaded again and again takes no more memory. */
-    for (size_t i = store->modules.count - min_u64(store->modules.count, MODULES_RECALLED);
+    for (size_t i = store->modules.count - min_u64(store->modules.count, RECENT_MODULES);
          i < store->modules.count; i++) {
         const struct module *known = &store->modules.items[i]->module;
         if (module_is_mapping(known, mapping) && known->elf == module.elf)

@@ -51,8 +51,8 @@ function drawFlame() {
     const name = names[nameOf[node]];
     const title = `${name}: ${format(totals[node])} (${share(totals[node])})`;
     const box = add(flame, "div", width > 8 * narrowest ? name : "", { title, "data-node": node });
-    const place = { top: `${row * ROW_HEIGHT}px`, left: `${left}%`, width: `${width}%` };
-    Object.assign(box.style, place, { background: colorOf(name) });
+    const bounds = { top: `${row * ROW_HEIGHT}px`, left: `${left}%`, width: `${width}%` };
+    Object.assign(box.style, bounds, { background: colorOf(name) });
     box.classList.toggle("match", node > 0 && matches[nameOf[node]]);
     rows = Math.max(rows, row + 1);
     return box;
@@ -141,9 +141,9 @@ function drawTimeline() {
   const x = (time) => box.left + ((box.right - box.left) * time) / end;
   const y = (bytes) => box.bottom - ((box.bottom - box.top) * bytes) / most;
   for (const [part, anchor] of [[0, "start"], [0.5, "middle"], [1, "end"]]) {
-    const level = y(part * most);
-    add(chart, "line", "", { x1: box.left, x2: box.right, y1: level, y2: level });
-    add(chart, "text", formatSize(part * most), { x: box.left - 6, y: level + 4, "text-anchor": "end" });
+    const gridY = y(part * most);
+    add(chart, "line", "", { x1: box.left, x2: box.right, y1: gridY, y2: gridY });
+    add(chart, "text", formatSize(part * most), { x: box.left - 6, y: gridY + 4, "text-anchor": "end" });
     const time = `${Number((part * end).toPrecision(3))} s`;
     add(chart, "text", time, { x: x(part * end), y: box.bottom + 16, "text-anchor": anchor });
   }
@@ -154,8 +154,8 @@ function drawTimeline() {
 }
 
 function describeFrame(frame) {
-  const place = frame.line ? `${frame.file}:${frame.line}` : frame.module?.split("/").pop();
-  return `${frame.function ?? frame.address}${place ? ` (${place})` : ""}`;
+  const where = frame.line ? `${frame.file}:${frame.line}` : frame.module?.split("/").pop();
+  return `${frame.function ?? frame.address}${where ? ` (${where})` : ""}`;
 }
 
 function showAlerts() {

@@ -27,12 +27,12 @@ static void *listen_for_doorbell(void *context)
     entry.next = &head.list;
     if (syscall(SYS_set_robust_list, &head, sizeof head) == 0)
         shared->owner = (uint32_t)gettid();
-    uint32_t heard = shared->doorbell;
+    uint32_t last_seen = shared->doorbell;
     sem_post(&channel->listening);
 
     while (!channel->closing) {
-        syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, heard, NULL);
-        heard = shared->doorbell;
+        syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, last_seen, NULL);
+        last_seen = shared->doorbell;
         wakeup_send(channel->wakeup);
     }
     syscall(SYS_set_robust_list, NULL, sizeof head);

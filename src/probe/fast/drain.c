@@ -3,28 +3,28 @@
 #include "base/clock.h"
 #include "gate/table.h"
 
-struct pending {
+struct pending_record {
     uint64_t serial;
     uint32_t index, state;
 };
 
 static int by_serial(const void *left, const void *right)
 {
-    const struct pending *a = left, *b = right;
+    const struct pending_record *a = left, *b = right;
     return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
 /* A free gets its serial number after its block's record was finished. So if it is within the
  * horizon, that record is in the list too. */
-static size_t list_pending(const struct gate_shared *shared, struct pending *list)
+static size_t list_pending(const struct gate_shared *shared, struct pending_record *list)
 {
-    uint64_t horizon = shared->serial;
+    uint64_t last_serial = shared->serial;
     size_t count = 0;
     for (uint32_t index = 0; index < GATE_RECORDS; index++) {
         uint32_t state = atomic_load_explicit(&shared->states[index], memory_order_acquire);
         if ((state & RECORD_STATE_MASK) > RECORD_WRITING &&
-            shared->records[index].serial <= horizon)
-            list[count++] = (struct pending){shared->records[index].serial, index, state};
+            shared->records[index].serial <= last_serial)
+            list[count++] = (struct pending_record){shared->records[index].serial, index, state};
     }
     qsort(list, count, sizeof *list, by_serial);
     return count;
@@ -38,7 +38,7 @@ static void note_stall(struct probe *probe)
                  GATE_WAIT_SLICES * GATE_WAIT_SLICE_MS);
 }
 
-static void free_record(struct channel *channel, struct pending pending)
+static void free_record(struct channel *channel, struct pending_record pending)
 {
     if (!channel_free_record(channel, pending.index, pending.state))
         channel_free_record(channel, pending.index,
@@ -49,7 +49,7 @@ static const struct stack LOST_STACK;
 
 /* These free the record. They return what probe_unwind_sample() does, or the empty stack. */
 static const struct stack *unwind_copy(struct drain *drain, const struct gate_record *record,
-                                       struct pending pending)
+                                       struct pending_record pending)
 {
     struct unwind_request request = {UNWIND_COPY, .registers = &record->registers,
                                      channel_copy(drain->channel, record), record->copy_size};
@@ -62,7 +62,8 @@ static const struct stack *unwind_copy(struct drain *drain, const struct gate_re
 }
 
 static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
-                                         const struct gate_record *record, struct pending pending)
+                                         const struct gate_record *record,
+                                         struct pending_record pending)
 {
     if (tid && (pending.state & RECORD_STATE_MASK) == RECORD_PARKED) {
         const struct stack *stack = probe_unwind_sample(
@@ -83,7 +84,7 @@ static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
 }
 
 static void on_allocation(struct drain *drain, pid_t tid, const struct gate_record *record,
-                          struct pending pending)
+                          struct pending_record pending)
 {
     struct probe *probe = drain->probe;
     const struct stack *stack = channel_copy(drain->channel, record)
@@ -109,7 +110,7 @@ static bool on_loader(struct probe *probe)
     return probe_needs_hold(probe);
 }
 
-static void on_record(struct drain *drain, pid_t tid, struct pending pending)
+static void on_record(struct drain *drain, pid_t tid, struct pending_record pending)
 {
     struct gate_record record = drain->channel->shared->records[pending.index];
     bool current = record.epoch == drain->epoch;
@@ -129,11 +130,11 @@ static void sweep_table(struct drain *drain, const struct map *ids)
     struct gate_shared *shared = drain->channel->shared;
     for (size_t i = 0; i < table_buckets_before(drain->channel->levels); i++) {
         struct gate_bucket *bucket = &shared->buckets[i];
-        for (size_t place = 0; place < BUCKET_BLOCKS; place++) {
-            uint64_t id = bucket->ids[place];
+        for (size_t entry = 0; entry < BUCKET_BLOCKS; entry++) {
+            uint64_t id = bucket->ids[entry];
             bool wanted = id && (ids ? map_find(ids, drain->id_base + id) != NULL
-                                     : bucket->addresses[place] == BLOCK_UNREPORTED);
-            if (wanted && table_take_at(shared, bucket, place, id))
+                                     : bucket->addresses[entry] == BLOCK_UNREPORTED);
+            if (wanted && table_take_at(shared, bucket, entry, id))
                 heap_free(drain->probe->heap, drain->id_base + id);
         }
     }
@@ -148,7 +149,7 @@ size_t drain_records(struct drain *drain, pid_t tid)
 {
     struct gate_shared *shared = drain->channel->shared;
     bool unreported = shared->unreported_frees && atomic_exchange(&shared->unreported_frees, 0);
-    struct pending list[GATE_RECORDS];
+    struct pending_record list[GATE_RECORDS];
     size_t count = list_pending(shared, list);
     drain->now = clock_now();
     for (size_t i = 0; i < count; i++)

@@ -10,7 +10,7 @@
 #include "procfs/memory.h"
 
 /* Each gate numbers its blocks from 1, and gets a range of ids this large. */
-#define IDS_OF_A_GATE (UINT64_C(1) << 44)
+#define IDS_PER_GATE (UINT64_C(1) << 44)
 
 /* More than an automatic rate gives between two looks. */
 #define MANY_RECORDS 256
@@ -54,7 +54,7 @@ static int fast_prepare(struct probe *probe, struct failure *why)
     address_space_set_injected(probe->space, &fast->module);
     slots_read(&fast->region, tid, &fast->slots);
     fast->drain.id_base = probe->group->last_id;
-    probe->group->last_id += IDS_OF_A_GATE;
+    probe->group->last_id += IDS_PER_GATE;
     fast->drain.channel = &fast->channel;
     fast->drain.probe = probe;
     fast->drain.stacks.published = &fast->channel.shared->stacks;
@@ -73,7 +73,7 @@ static int check_hook(const struct hook *hook, struct failure *why)
     if (hook->code.start % CPU_PAGE_SIZE > CPU_PAGE_SIZE - CPU_JUMP_SIZE)
         return fail(why, ENOTSUP, "a jump at its entry would cross a page, and could be torn");
     int result = detour_build(hook_entry_code(hook), CPU_JUMP_SIZE, hook->code.start, &detour, why);
-    if (result == 0 && hook->room < detour.displaced)
+    if (result == 0 && hook->patchable_bytes < detour.displaced)
         return fail(why, ENOTSUP, "it jumps into its own first bytes");
     return result;
 }

@@ -9,68 +9,69 @@
 
 #include "gate/layout.h"
 
-#define CALL(caller, name, ...)                                                                    \
-    (*(caller)->doing = #name,                                                                     \
-     (caller)->call(caller, (struct stub_call){SYS_##name, .arguments = {__VA_ARGS__}}))
+#define CALL(runner, name, ...)                                                                    \
+    (*(runner)->syscall_name = #name,                                                              \
+     (runner)->call(runner, (struct stub_call){SYS_##name, .arguments = {__VA_ARGS__}}))
 
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
 #define NO_FILE UINT64_MAX
 #define CODE (PROT_READ | PROT_EXEC) /* never writable, which sandboxes forbid */
 #define DATA (PROT_READ | PROT_WRITE)
 
-long mappings_open(struct caller *caller)
+long mappings_open(struct syscall_runner *runner)
 {
-    *caller->doing = "memfd_create";
+    *runner->syscall_name = "memfd_create";
     struct stub_call call = {
-        SYS_memfd_create, {caller->name, MFD_CLOEXEC | MFD_ALLOW_SEALING}, .opens = true};
-    return caller->call(caller, call);
+        SYS_memfd_create, {runner->name, MFD_CLOEXEC | MFD_ALLOW_SEALING}, .opens = true};
+    return runner->call(runner, call);
 }
 
-static long keep_out_of_dumps(struct caller *caller, uint64_t start, uint64_t shared_size)
+static long keep_out_of_dumps(struct syscall_runner *runner, uint64_t start, uint64_t shared_size)
 {
-    long result = CALL(caller, madvise, start + GATE_SHARED_AT, shared_size, MADV_DONTDUMP);
+    long result = CALL(runner, madvise, start + GATE_SHARED_AT, shared_size, MADV_DONTDUMP);
     return result < 0 ? result : (long)start;
 }
 
 /* The file first reserves the whole range, so an offset in it is an offset in the gate's memory. */
-long mappings_create(struct caller *caller, int fd, uint64_t shared_size)
+long mappings_create(struct syscall_runner *runner, int fd, uint64_t shared_size)
 {
-    long result = CALL(caller, mmap, 0, GATE_SHARED_AT + shared_size, DATA, MAP_SHARED, fd, 0);
+    long result = CALL(runner, mmap, 0, GATE_SHARED_AT + shared_size, DATA, MAP_SHARED, fd, 0);
     uint64_t start = (uint64_t)result, local = start + GATE_LOCAL_AT;
     if (result >= 0)
-        result = CALL(caller, mmap, start, GATE_CODE_SIZE, CODE, ANONYMOUS | MAP_FIXED, NO_FILE, 0);
+        result = CALL(runner, mmap, start, GATE_CODE_SIZE, CODE, ANONYMOUS | MAP_FIXED, NO_FILE, 0);
     if (result >= 0)
         result =
-            CALL(caller, mmap, local, GATE_LOCAL_SIZE, DATA, ANONYMOUS | MAP_FIXED, NO_FILE, 0);
+            CALL(runner, mmap, local, GATE_LOCAL_SIZE, DATA, ANONYMOUS | MAP_FIXED, NO_FILE, 0);
     if (result >= 0)
-        result = CALL(caller, madvise, local, GATE_LOCAL_SIZE, MADV_WIPEONFORK);
-    return result < 0 ? result : keep_out_of_dumps(caller, start, shared_size);
+        result = CALL(runner, madvise, local, GATE_LOCAL_SIZE, MADV_WIPEONFORK);
+    return result < 0 ? result : keep_out_of_dumps(runner, start, shared_size);
 }
 
-long mappings_renew(struct caller *caller, int fd, uint64_t start, uint64_t shared_size)
+long mappings_renew(struct syscall_runner *runner, int fd, uint64_t start, uint64_t shared_size)
 {
-    long result = CALL(caller, mmap, start + GATE_SHARED_AT, shared_size, DATA,
+    long result = CALL(runner, mmap, start + GATE_SHARED_AT, shared_size, DATA,
                        MAP_SHARED | MAP_FIXED, fd, GATE_SHARED_AT);
-    return result < 0 ? result : keep_out_of_dumps(caller, start, shared_size);
+    return result < 0 ? result : keep_out_of_dumps(runner, start, shared_size);
 }
 
-long mappings_add_island(struct caller *caller, uint64_t address)
+long mappings_add_island(struct syscall_runner *runner, uint64_t address)
 {
-    return CALL(caller, mmap, address, GATE_SLOTS_SIZE, CODE, ANONYMOUS | MAP_FIXED_NOREPLACE,
+    return CALL(runner, mmap, address, GATE_SLOTS_SIZE, CODE, ANONYMOUS | MAP_FIXED_NOREPLACE,
                 NO_FILE, 0);
 }
 
-static long call_here(struct caller *caller, struct stub_call call)
+static long call_here(struct syscall_runner *runner, struct stub_call call)
 {
-    (void)caller;
+    (void)runner;
     const uint64_t *a = call.arguments;
     long result = syscall(call.number, a[0], a[1], a[2], a[3], a[4], a[5]);
     return result < 0 ? -errno : result;
 }
 
-bool mappings_trial(const char *volatile *doing)
+bool mappings_trial(const char *volatile *syscall_name)
 {
-    struct caller here = {call_here, .name = (uint64_t)GATE_NAME, .doing = doing};
+    struct syscall_runner here = {call_here, .name = (uint64_t)GATE_NAME,
+                                  .syscall_name = syscall_name};
     uint64_t size = gate_shared_size(TABLE_MOST_LEVELS), word = 0, time[2] = {0, 1};
     long fd = mappings_open(&here);
     long start = fd < 0 ? fd : mappings_create(&here, (int)fd, size);

@@ -18,7 +18,7 @@
 #define USE_TRAP "--breakpoints trap makes no system call in it, but is very slow."
 
 /* Enough for the live samples of an automatic rate: a table of 2.6 MiB, not of 171 MiB. */
-#define THRIFTY_LEVELS 3
+#define SMALL_TABLE_LEVELS 3
 
 /* Keeps clear of the addresses that the kernel may refuse to map. */
 #define LOWEST_ADDRESS 0x100000
@@ -60,39 +60,40 @@ static int take_slack(void *context, struct range slack)
     return slack.end - slack.start >= STUB_SIZE ? 0 : -ENOSPC;
 }
 
-static long call_in_target(struct caller *caller, struct stub_call call)
+static long call_in_target(struct syscall_runner *runner, struct stub_call call)
 {
-    return inject_call(caller->context, call);
+    return inject_call(runner->context, call);
 }
 
 struct remote_calls {
-    struct caller caller;
-    const char *doing;
+    struct syscall_runner runner;
+    const char *syscall_name;
 };
 
 static int begin_remote_calls(struct remote_calls *calls, struct probe *probe,
                               struct injection *injection, struct failure *why)
 {
-    *calls = (struct remote_calls){{call_in_target, injection, .doing = &calls->doing}, NULL};
+    *calls = (struct remote_calls){
+        {call_in_target, injection, .syscall_name = &calls->syscall_name}, NULL};
     int result = region_check_seccomp(probe, why);
     if (result < 0)
         return result;
-    if (slack_offer(probe, NULL, take_slack, &calls->caller.name) < 0)
+    if (slack_offer(probe, NULL, take_slack, &calls->runner.name) < 0)
         return remedy(why, fail(why, ENOSPC, "its code has no unused bytes for our system calls"),
                       USE_TRAP);
-    return inject_begin(injection, probe->tracee, probe->patches, calls->caller.name, GATE_NAME,
+    return inject_begin(injection, probe->tracee, probe->patches, calls->runner.name, GATE_NAME,
                         why);
 }
 
 /* `outcome` is that of the calls. */
 static int end_remote_calls(struct remote_calls *calls, long outcome, struct failure *why)
 {
-    int result = inject_end(calls->caller.context, why);
+    int result = inject_end(calls->runner.context, why);
     if (result < 0 || outcome >= 0)
         return result;
     /* mmap's EAGAIN, for locked memory, must not read as a wish to try again. */
     result = fail(why, outcome == -EAGAIN ? ENOMEM : (int)-outcome, "%s failed in it: %s",
-                  calls->doing, strerror((int)-outcome));
+                  calls->syscall_name, strerror((int)-outcome));
     return remedy(why, result,
                   "It needs one free descriptor and 12 MiB of address space, which must be within "
                   "its limit on locked memory if it uses mlockall. Or else " USE_TRAP);
@@ -102,34 +103,34 @@ static int end_remote_calls(struct remote_calls *calls, long outcome, struct fai
 static uint32_t wanted_levels(const struct probe *probe)
 {
     if (probe->group->settings.rate == RATE_AUTO)
-        return THRIFTY_LEVELS;
+        return SMALL_TABLE_LEVELS;
     pid_t tid = tracee_live_tid(probe->tracee);
     struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
     prlimit(tid, RLIMIT_AS, NULL, &space);
     bool locks = status_read(tid).locked > 0;
-    return locks || space.rlim_cur != RLIM_INFINITY ? THRIFTY_LEVELS : TABLE_MOST_LEVELS;
+    return locks || space.rlim_cur != RLIM_INFINITY ? SMALL_TABLE_LEVELS : TABLE_MOST_LEVELS;
 }
 
-static long map_new(struct region *region, struct caller *caller, int fd, uint32_t levels)
+static long map_new(struct region *region, struct syscall_runner *runner, int fd, uint32_t levels)
 {
     long start = -ENOMEM;
     for (; levels > 0 && (start == -ENOMEM || start == -EAGAIN); levels /= 2) {
         region->shared_size = align_up(gate_shared_size(levels), CPU_PAGE_SIZE);
-        start = mappings_create(caller, fd, region->shared_size);
+        start = mappings_create(runner, fd, region->shared_size);
     }
     region->start = start < 0 ? 0 : (uint64_t)start;
     return start;
 }
 
 /* Returns our copy of the descriptor. The seal keeps the process from ever getting SIGBUS. */
-static long open_data(struct remote_calls *calls, pid_t pid, struct injection *injection)
+static long open_memfd(struct remote_calls *calls, pid_t pid, struct injection *injection)
 {
-    long theirs = mappings_open(&calls->caller);
+    long theirs = mappings_open(&calls->runner);
     if (theirs < 0)
         return theirs;
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd/%ld", injection_tid(injection), theirs);
-    calls->doing = "opening its memfd";
+    calls->syscall_name = "opening its memfd";
     int fd = descriptor_copy(pid, injection_tid(injection), (int)theirs);
     if (fd < 0 && (fd = open(path, O_RDWR | O_CLOEXEC)) < 0)
         return -errno;
@@ -187,11 +188,11 @@ int region_install(struct region *region, struct probe *probe, const struct imag
         return result;
 
     bool is_new = !region->start;
-    long fd = open_data(&calls, tracee_pid(probe->tracee), injection), outcome = fd;
+    long fd = open_memfd(&calls, tracee_pid(probe->tracee), injection), outcome = fd;
     if (fd >= 0 && is_new)
-        outcome = map_new(region, &calls.caller, injection_fd(injection), levels);
+        outcome = map_new(region, &calls.runner, injection_fd(injection), levels);
     else if (fd >= 0)
-        outcome = mappings_renew(&calls.caller, injection_fd(injection), region->start,
+        outcome = mappings_renew(&calls.runner, injection_fd(injection), region->start,
                                  region->shared_size);
     result = end_remote_calls(&calls, outcome, why);
     if (result == 0 && is_new && (result = write_code(region, injection_tid(injection), image)) < 0)
@@ -236,7 +237,7 @@ int region_add_island(struct region *region, struct probe *probe, struct range c
     int result = begin_remote_calls(&calls, probe, injection, why);
     if (result < 0)
         return result;
-    long mapped = mappings_add_island(&calls.caller, address);
+    long mapped = mappings_add_island(&calls.runner, address);
     result = end_remote_calls(&calls, mapped, why);
     if (result < 0)
         return result;

@@ -13,7 +13,7 @@ _Static_assert(sizeof(struct gate_hook) <= THUNK_AT &&
                    THUNK_AT + THUNK_MAX_BYTES + DETOUR_MAX_BYTES <= GATE_SLOT_SIZE,
                "a slot is too small");
 
-struct contents {
+struct slot_contents {
     union {
         struct gate_hook head;
         uint8_t bytes[GATE_SLOT_SIZE];
@@ -57,7 +57,7 @@ static void build_thunk(uint64_t gate, const struct image *image, const struct c
 }
 
 static int build(uint64_t gate, const struct image *image, const struct hook *hook, uint64_t slot,
-                 struct contents *contents, struct failure *why)
+                 struct slot_contents *contents, struct failure *why)
 {
     struct thunk thunk;
     struct gate_hook *head = memset(contents, 0, sizeof *contents);
@@ -80,7 +80,7 @@ static int build(uint64_t gate, const struct image *image, const struct hook *ho
     return 0;
 }
 
-static void adopt(struct hook *hook, uint64_t slot, const struct contents *contents)
+static void assign_slot(struct hook *hook, uint64_t slot, const struct slot_contents *contents)
 {
     hook->detour = contents->detour;
     hook->thunk = (struct range){slot + THUNK_AT, contents->detour.address};
@@ -89,7 +89,7 @@ static void adopt(struct hook *hook, uint64_t slot, const struct contents *conte
 }
 
 /* The magic number comes last, and makes it a finished slot. */
-static int write_slot(pid_t tid, uint64_t slot, const struct contents *contents,
+static int write_slot(pid_t tid, uint64_t slot, const struct slot_contents *contents,
                       struct failure *why)
 {
     const size_t magic = sizeof contents->head.magic;
@@ -102,7 +102,7 @@ static int write_slot(pid_t tid, uint64_t slot, const struct contents *contents,
 int slots_place(slot_list *slots, const struct region *region, size_t area,
                 const struct image *image, pid_t tid, struct hook *hook, struct failure *why)
 {
-    struct contents contents;
+    struct slot_contents contents;
     size_t used = 0;
     VEC_EACH (old, slots) {
         uint8_t bytes[GATE_SLOT_SIZE];
@@ -111,7 +111,7 @@ int slots_place(slot_list *slots, const struct region *region, size_t area,
             build(region->start, image, hook, old->address, &contents, why) == 0 &&
             memory_read(tid, old->address, bytes, sizeof bytes) == 0 &&
             memcmp(bytes, contents.bytes, sizeof bytes) == 0) {
-            adopt(hook, old->address, &contents);
+            assign_slot(hook, old->address, &contents);
             return 0;
         }
     }
@@ -122,7 +122,7 @@ int slots_place(slot_list *slots, const struct region *region, size_t area,
         result = write_slot(tid, slot, &contents, why);
     if (result == 0) {
         VEC_PUSH(slots, {slot, area, contents.head});
-        adopt(hook, slot, &contents);
+        assign_slot(hook, slot, &contents);
     }
     return result;
 }

@@ -50,7 +50,7 @@ static bool is_shared_with_children(const struct tracee *tracee)
     return false;
 }
 
-static bool is_one_piece(pid_t tid, const struct stack *stack, struct range range)
+static bool is_contiguous(pid_t tid, const struct stack *stack, struct range range)
 {
     for (size_t i = 1; i < stack->depth; i++) {
         if (stack->sp[i] < stack->sp[i - 1])
@@ -78,7 +78,7 @@ void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, 
     if ((stacks->known.items && index > 0 &&
          stacks->known.items[index - 1].range.end > range.start) ||
         !starts_a_thread(probe, stack->frames[stack->depth - 1]) ||
-        is_shared_with_children(probe->tracee) || !is_one_piece(tid, stack, range))
+        is_shared_with_children(probe->tracee) || !is_contiguous(tid, stack, range))
         return;
 
     if (!is_known)

@@ -13,7 +13,7 @@
 #define DISPLACED (CPU_TRAP_PC_OFFSET + 1)
 
 /* A call whose return is being watched for. */
-struct call {
+struct watched_call {
     const struct signature *signature; /* NULL in a free slot */
     uint64_t return_pc, return_sp;
     uint64_t size, rate, out;
@@ -22,14 +22,14 @@ struct call {
     bool sampled;
 };
 
-struct watcher {
-    struct call calls[CPU_WATCHES];
+struct thread_watches {
+    struct watched_call calls[CPU_WATCHES];
     uint64_t watched[CPU_WATCHES];
 };
 
 struct trap {
-    struct map watchers; /* by tid */
-    struct map ids;      /* of the sampled blocks, by address */
+    struct map watches_by_tid; /* by tid */
+    struct map ids;            /* of the sampled blocks, by address */
     uint64_t calls;
     struct throttle throttle;
 };
@@ -42,9 +42,10 @@ struct placement {
 
 static int place_detour(void *context, struct range slack)
 {
-    struct placement *place = context;
-    int result = detour_build(place->function, DISPLACED, slack.start, place->detour, place->why);
-    return result == 0 && place->detour->size > slack.end - slack.start ? -ENOSPC : result;
+    struct placement *placement = context;
+    int result = detour_build(placement->function, DISPLACED, slack.start, placement->detour,
+                              placement->why);
+    return result == 0 && placement->detour->size > slack.end - slack.start ? -ENOSPC : result;
 }
 
 static int trap_check_hook(const struct hook *hook, struct failure *why)
@@ -65,8 +66,8 @@ static int trap_prepare(struct probe *probe, struct failure *why)
 static int trap_place(struct probe *probe, struct hook *hook, struct failure *why)
 {
     struct detour detour;
-    struct placement place = {hook_entry_code(hook), &detour, why};
-    int result = slack_offer(probe, hook->module, place_detour, &place);
+    struct placement placement = {hook_entry_code(hook), &detour, why};
+    int result = slack_offer(probe, hook->module, place_detour, &placement);
     if (result == -ENOSPC || result == -ERANGE)
         return fail(why, ENOTSUP, "there are no unused bytes near it for its first instruction");
     if (result < 0)
@@ -112,19 +113,19 @@ static void put_block(struct probe *probe, uint64_t address, uint64_t id)
 }
 
 /* The call has failed, or was left by longjmp or an exception: its old block lives on. */
-static void abandon(struct probe *probe, struct call *call)
+static void abandon(struct probe *probe, struct watched_call *call)
 {
     if (call->signature && call->old_id)
         put_block(probe, call->old_address, call->old_id);
     call->signature = NULL;
 }
 
-static void update_watches(struct probe *probe, pid_t tid, struct watcher *watcher)
+static void update_watches(struct probe *probe, pid_t tid, struct thread_watches *watches)
 {
     uint64_t wanted[CPU_WATCHES];
     for (size_t i = 0; i < CPU_WATCHES; i++)
-        wanted[i] = watcher->calls[i].signature ? watcher->calls[i].return_pc : 0;
-    int result = registers_watch(tid, watcher->watched, wanted);
+        wanted[i] = watches->calls[i].signature ? watches->calls[i].return_pc : 0;
+    int result = registers_watch(tid, watches->watched, wanted);
     if (result < 0 && result != -ESRCH)
         warnings_add(probe->group->settings.warnings,
                      "samples were lost, because a debug register could not be set: %s",
@@ -132,10 +133,11 @@ static void update_watches(struct probe *probe, pid_t tid, struct watcher *watch
 }
 
 /* The slot for a new call; NULL if a watched call has jumped here, and stands for the request. */
-static struct call *slot_for(struct probe *probe, struct watcher *watcher, const struct call *new)
+static struct watched_call *slot_for(struct probe *probe, struct thread_watches *watches,
+                                     const struct watched_call *new)
 {
-    struct call *oldest = watcher->calls;
-    for (struct call *call = watcher->calls; call < watcher->calls + CPU_WATCHES; call++) {
+    struct watched_call *oldest = watches->calls;
+    for (struct watched_call *call = watches->calls; call < watches->calls + CPU_WATCHES; call++) {
         if (call->signature && call->return_sp == new->return_sp) {
             if (call->return_pc == new->return_pc && call->signature != new->signature)
                 return NULL;
@@ -157,11 +159,11 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
 {
     struct trap *trap = probe->trap;
     const struct call_spec *spec = &hook->spec;
-    struct call call = {.signature = hook->signature, .order = ++trap->calls};
+    struct watched_call call = {.signature = hook->signature, .order = ++trap->calls};
     if (registers_return(tid, registers, &call.return_pc, &call.return_sp) < 0)
         return;
-    struct watcher *watcher = map_insert(&trap->watchers, (uint64_t)tid);
-    struct call *slot = slot_for(probe, watcher, &call);
+    struct thread_watches *watches = map_insert(&trap->watches_by_tid, (uint64_t)tid);
+    struct watched_call *slot = slot_for(probe, watches, &call);
     if (!slot)
         return;
 
@@ -176,7 +178,7 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
         abandon(probe, slot);
         *slot = call;
     }
-    update_watches(probe, tid, watcher);
+    update_watches(probe, tid, watches);
 }
 
 static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
@@ -191,9 +193,10 @@ static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
 }
 
 /* Whether a watched call is on the stack. It may have jumped on, and left no frame of its own. */
-static bool is_within_call(const struct watcher *watcher, const struct stack *stack)
+static bool is_within_call(const struct thread_watches *watches, const struct stack *stack)
 {
-    for (const struct call *call = watcher->calls; call < watcher->calls + CPU_WATCHES; call++) {
+    for (const struct watched_call *call = watches->calls; call < watches->calls + CPU_WATCHES;
+         call++) {
         for (size_t i = 0; call->signature && i < stack->uninterrupted; i++) {
             if (stack->sp[i] == call->return_sp && stack->frames[i].address == call->return_pc - 1)
                 return true;
@@ -202,7 +205,8 @@ static bool is_within_call(const struct watcher *watcher, const struct stack *st
     return false;
 }
 
-static uint64_t new_block(pid_t tid, const struct call *call, const struct registers *registers)
+static uint64_t new_block(pid_t tid, const struct watched_call *call,
+                          const struct registers *registers)
 {
     uint64_t block = registers_result(registers);
     if (call->signature->spec.out &&
@@ -211,15 +215,15 @@ static uint64_t new_block(pid_t tid, const struct call *call, const struct regis
     return block;
 }
 
-static void on_return(struct probe *probe, pid_t tid, struct watcher *watcher, struct call *slot,
-                      const struct registers *registers)
+static void on_return(struct probe *probe, pid_t tid, struct thread_watches *watches,
+                      struct watched_call *slot, const struct registers *registers)
 {
     uint64_t block = new_block(tid, slot, registers);
     if (!block && slot->size != 0) {
         abandon(probe, slot);
         return;
     }
-    struct call call = *slot;
+    struct watched_call call = *slot;
     slot->signature = NULL;
     free_block(probe, call.old_id);
     if (!block || !call.sampled)
@@ -227,7 +231,7 @@ static void on_return(struct probe *probe, pid_t tid, struct watcher *watcher, s
 
     const struct stack *stack =
         probe_unwind_sample(probe, &(struct unwind_request){UNWIND_STOPPED_AT_RETURN, .tid = tid});
-    if (!stack || is_within_call(watcher, stack))
+    if (!stack || is_within_call(watches, stack))
         return;
     throttle_take(&probe->trap->throttle);
     uint64_t id = call.signature->spec.never_freed ? 0 : ++probe->group->last_id;
@@ -239,15 +243,15 @@ static void on_return(struct probe *probe, pid_t tid, struct watcher *watcher, s
 
 static void on_watch(struct probe *probe, pid_t tid, const struct registers *registers)
 {
-    struct watcher *watcher = map_find(&probe->trap->watchers, (uint64_t)tid);
-    if (!watcher)
+    struct thread_watches *watches = map_find(&probe->trap->watches_by_tid, (uint64_t)tid);
+    if (!watches)
         return;
-    for (struct call *call = watcher->calls; call < watcher->calls + CPU_WATCHES; call++) {
+    for (struct watched_call *call = watches->calls; call < watches->calls + CPU_WATCHES; call++) {
         if (call->signature && call->return_pc == registers_pc(registers) &&
             call->return_sp == registers_sp(registers))
-            on_return(probe, tid, watcher, call, registers);
+            on_return(probe, tid, watches, call, registers);
     }
-    update_watches(probe, tid, watcher);
+    update_watches(probe, tid, watches);
 }
 
 static bool trap_on_signal(struct probe *probe, const struct thread *thread,
@@ -304,19 +308,19 @@ static void trap_forget(struct probe *probe, const struct map *ids)
 static void trap_on_thread_exit(struct probe *probe, const struct thread *thread)
 {
     if (probe->state == PROBE_RECORDING)
-        map_remove(&probe->trap->watchers, (uint64_t)thread_tid(thread), NULL);
+        map_remove(&probe->trap->watches_by_tid, (uint64_t)thread_tid(thread), NULL);
 }
 
 static void trap_create(struct probe *probe)
 {
     probe->trap = xzalloc_aligned(_Alignof(struct trap), sizeof(struct trap));
-    probe->trap->watchers = MAP_OF(struct watcher);
+    probe->trap->watches_by_tid = MAP_OF(struct thread_watches);
     probe->trap->ids = MAP_OF(uint64_t);
 }
 
 static void trap_destroy(struct probe *probe)
 {
-    map_clear(&probe->trap->watchers);
+    map_clear(&probe->trap->watches_by_tid);
     map_clear(&probe->trap->ids);
     free(probe->trap);
 }
