@@ -5,7 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* PIDFD_THREAD, of Linux 6.9. Before that, only a live main thread can lend its files. */
+/* PIDFD_THREAD, added in Linux 6.9. On older kernels a pidfd can only name the main thread, so
+ * pidfd_getfd() fails once that thread has exited. */
 #define ANY_THREAD O_EXCL
 
 int descriptor_copy(pid_t pid, pid_t tid, int fd)

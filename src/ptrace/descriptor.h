@@ -1,4 +1,4 @@
-/* Borrowing a traced process's open files. */
+/* Duplicates a traced process's file descriptors into our own process. */
 #pragma once
 
 #include <sys/types.h>

@@ -6,7 +6,8 @@
 #include "base/log.h"
 #include "ptrace/internal.h"
 
-/* How long stopped threads wait for one that does not stop, at first. */
+/* How long a hold keeps the other threads stopped while it waits for one that is slow to stop. The
+ * timeout doubles at each expiry, up to eight times this value. */
 #define FIRST_HOLD_TIMEOUT (50 * MILLISECOND)
 
 static void interrupt(const struct thread *thread)
@@ -30,7 +31,7 @@ void thread_resume(struct thread *thread, int signal)
         thread_destroy(thread->tracee->tracer, thread);
         return;
     }
-    /* Any stop uses up a pending interrupt. */
+    /* Any ptrace stop cancels a pending PTRACE_INTERRUPT, so a hold must request it again. */
     if (mode == TRACEE_AWAITS_SLOW ? thread->slow_to_stop : mode != TRACEE_RUNS)
         interrupt(thread);
     run(thread, signal);
@@ -61,7 +62,8 @@ static void detach(struct thread *thread)
         thread_set_state(thread, THREAD_RUNNING); /* killed: we have yet to reap it */
 }
 
-/* The kernel reports an interrupt before a breakpoint that the thread has already hit. */
+/* Whether an unblocked SIGTRAP is pending. The kernel reports a PTRACE_INTERRUPT stop before the
+ * SIGTRAP of a breakpoint that the thread has already hit. */
 static bool has_queued_trap(const struct thread *thread)
 {
     siginfo_t queued[16];
@@ -135,7 +137,8 @@ bool tracee_check_hold(struct tracee *tracee, uint64_t now)
         return false;
 
     if (tracee->in_state[THREAD_RUNNING]) {
-        /* The slow thread may be in an uninterruptible wait, even for one that we hold. */
+        /* The slow thread may be in an uninterruptible sleep, perhaps waiting for a thread that we
+         * have stopped. Let the others run, and try the hold again later. */
         if (now >= tracee->last_progress + tracee->hold_timeout) {
             log_debug("thread %d is slow to stop", tracee_thread(tracee, THREAD_RUNNING)->tid);
             tracee->mode = TRACEE_AWAITS_SLOW;
@@ -188,7 +191,7 @@ void tracer_rescue(struct tracer *tracer)
             } else if (stop.si_code >> 8 == PTRACE_EVENT_STOP) {
                 thread_paused(thread);
             } else if (stop.si_signo && !thread_has_report(thread->tid)) {
-                thread_set_state(thread, THREAD_RUNNING); /* we took the report, and crashed */
+                thread_set_state(thread, THREAD_RUNNING); /* we crashed after waitid() */
                 thread_resume(thread, 0);
             } else if (thread->state != THREAD_EXITING) {
                 if (thread->state == THREAD_HELD)

@@ -5,7 +5,8 @@
 #include "procfs/status.h"
 #include "ptrace/internal.h"
 
-/* Each costs a read of /proc. The kernel prefers the main thread, which is listed first. */
+/* Limits the threads checked, since each costs a read of /proc. The kernel prefers to wake the main
+ * thread, which is listed first. */
 #define MOST_THREADS 64
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))

@@ -1,8 +1,10 @@
-/* An ignored signal wakes one thread, and another may take it. The first then fails with EINTR and
- * makes no stop, at which its call could be restarted. */
+/* The kernel queues even ignored signals for a traced process. It may wake one thread for such a
+ * signal while another thread dequeues it. The woken thread's system call then fails with EINTR,
+ * with no ptrace stop at which we could restart it. */
 #pragma once
 
 #include "ptrace/tracer.h"
 
-/* `receiver` has stopped for the signal. Interrupts the threads that it may have woken. */
+/* `receiver` is in a signal-delivery stop. If the process ignores the signal, interrupts the other
+ * threads that it may have woken, so that they stop and their calls can be restarted. */
 void ignored_signal_interrupt_others(const struct thread *receiver, const siginfo_t *signal);

@@ -13,7 +13,7 @@
 #define SYSCALL_TIMEOUT (5 * SECOND)
 
 struct injection {
-    struct tracee *tracee; /* NULL unless it is under way */
+    struct tracee *tracee; /* NULL unless an injection is under way */
     pid_t tid;
     struct patch_log *log;
     size_t patches_before;
@@ -49,7 +49,8 @@ int injection_fd(const struct injection *injection)
     return injection->fd;
 }
 
-/* The main thread if it lives, and never that of a child, whose descriptors are its own. */
+/* Picks a held thread, preferably the main one. Threads of a CLONE_VM child are avoided, because
+ * the child has its own descriptor table. */
 static struct thread *choose_thread(const struct tracee *tracee)
 {
     struct thread *chosen = NULL;
@@ -61,8 +62,8 @@ static struct thread *choose_thread(const struct tracee *tracee)
     return chosen;
 }
 
-/* The kernel aborts a restartable sequence that was preempted, but only if it finds the pc there
- * when the thread resumes. */
+/* If the thread was stopped inside an rseq critical section, moves its saved pc to the abort
+ * handler. The kernel would not do so itself, because the thread next resumes in our stub. */
 static void abort_rseq(pid_t tid, struct registers *registers)
 {
     /* PTRACE_GET_RSEQ_CONFIGURATION and its result, which the headers of Debian 11 lack. */
@@ -125,7 +126,8 @@ static int next_stop(pid_t tid)
     return -ETIMEDOUT;
 }
 
-/* Runs the thread up to a system call stop, or with `to_pause` up to an interrupt's stop. */
+/* Resumes the thread until its next system call stop, or with `to_pause` until a
+ * PTRACE_EVENT_STOP. */
 static int run_to_stop(struct injection *injection, bool to_pause)
 {
     struct thread *thread = thread_find(injection->tracee->tracer, injection->tid);
@@ -163,8 +165,8 @@ long inject_call(struct injection *injection, struct stub_call call)
     stub_prepare(injection->stub, &call, &registers);
     if (!injection->error)
         injection->error = registers_write(tid, &registers);
-    /* Signals wait until the thread is saved_registers, and then interrupt it just as they would
-     * have. */
+    /* Block all signals until the thread's registers are restored. Any that arrive meanwhile are
+     * then delivered as they would have been without us. */
     if (!injection->error)
         injection->error = set_mask(tid, ~UINT64_C(0));
 
@@ -180,7 +182,8 @@ static int restore_thread(struct injection *injection, struct registers *now)
 {
     while (!injection->error && !stub_has_closed(injection->stub, registers_pc(now)))
         run_one_call(injection, now);
-    /* Only from signal handling does the kernel restart the call that the thread was in. */
+    /* The kernel restarts an interrupted system call only on its signal-delivery path, so restore
+     * the registers at a PTRACE_INTERRUPT stop, which is on that path. */
     if (run_to_stop(injection, true) < 0)
         return injection->error;
     thread_consume_report(injection->tid);
@@ -202,7 +205,7 @@ int inject_end(struct injection *injection, struct failure *why)
     if (result == 0)
         return patch_undo(injection->log, tracee, injection->patches_before, why);
 
-    /* The thread may yet need the stub, to find its own way home. */
+    /* Leave the stub in place: the thread may still run it, and restore its own state that way. */
     patch_log_truncate(injection->log, injection->patches_before);
     if (thread)
         thread_set_state(thread, THREAD_RUNNING);

@@ -1,12 +1,12 @@
 /* Remote system calls: a thread of a held tracee makes them for us, through a stub that we patch
- * in. If we die at any point, the stub restores the thread's registers and signal mask by itself.
- */
+ * into its code. If we die at any point, the stub itself restores the thread's registers and signal
+ * mask. */
 #pragma once
 
 #include "arch/stub.h"
 #include "ptrace/patch.h"
 
-/* It can be used for one series of calls after another. */
+/* An injection can be reused: each inject_begin() starts a new series of calls. */
 struct injection;
 
 struct injection *injection_create(void);

@@ -9,21 +9,21 @@
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 enum thread_state {
-    THREAD_RUNNING, /* or in a stop that we have yet to answer */
+    THREAD_RUNNING, /* or in a stop that we have not handled yet */
     THREAD_HELD,
-    THREAD_IN_VFORK, /* runs no code until its child lets it */
+    THREAD_IN_VFORK, /* blocked until its vfork child calls exec or exits */
     THREAD_EXITING,
     THREAD_STATES,
 };
 
 struct thread {
     pid_t tid, pid;
-    struct tracee *tracee; /* NULL until its parent reports its birth */
+    struct tracee *tracee; /* NULL until its parent reports the clone or fork */
     enum thread_state state;
     bool group_stopped;
-    bool slow_to_stop; /* a hold is waiting for it */
-    bool newborn;      /* it was born to a traced thread, and has not run yet */
-    uint64_t first_sp; /* of such a thread; else 0 */
+    bool slow_to_stop; /* it was still running when a hold timed out */
+    bool newborn;      /* created by a traced thread, and has not run yet */
+    uint64_t first_sp; /* its initial stack pointer; 0 if we did not see it created */
     struct thread_signals signals;
     struct restart restart;
 };
@@ -31,7 +31,7 @@ struct thread {
 enum tracee_mode {
     TRACEE_RUNS,
     TRACEE_HOLDING,
-    TRACEE_AWAITS_SLOW, /* a hold that lets the others run until a slow thread has stopped */
+    TRACEE_AWAITS_SLOW, /* a hold timed out; the others run until a slow thread stops */
     TRACEE_HELD,        /* STOP_HELD was reported */
     TRACEE_DETACHING,
 };
@@ -49,9 +49,9 @@ struct tracee {
 struct tracer {
     struct map threads; /* by tid */
     VEC(struct tracee *) tracees;
-    bool every_syscall;    /* stop at all of them: slow, but no EINTR can pass unseen */
+    bool every_syscall;    /* stop at every system call: slow, but no EINTR is missed */
     bool rescuing;         /* we have crashed, so avoid the allocator */
-    uint64_t next_timeout; /* no restarted call is due before this */
+    uint64_t next_timeout; /* no restarted system call times out before this */
     size_t scan_slot, stops_since_scan;
 };
 
@@ -68,7 +68,7 @@ void thread_set_state(struct thread *thread, enum thread_state state);
 
 bool thread_has_report(pid_t tid);
 
-/* Takes the report of a stop, which was so far only looked at. */
+/* Consumes the wait status of a stop that so far was only peeked at with WNOWAIT. */
 void thread_consume_report(pid_t tid);
 
 /* Seizes the threads that are not ours yet. Returns how many, or -errno. */
@@ -77,5 +77,5 @@ int tracee_seize_new_threads(struct tracee *tracee);
 /* The thread is in a PTRACE_EVENT_STOP: holds, detaches or resumes it. */
 void thread_paused(struct thread *thread);
 
-/* Moves a hold along. True when it has just become complete. */
+/* Advances a hold that is in progress. Returns true once, when every thread has stopped. */
 bool tracee_check_hold(struct tracee *tracee, uint64_t now);

@@ -9,7 +9,8 @@
 #include "procfs/process.h"
 #include "ptrace/internal.h"
 
-/* The kind of event follows the exit signal, and says nothing of what is shared. */
+/* Reads the flags of the clone or fork call that the thread is in. The type of ptrace event is no
+ * substitute: it depends on the child's exit signal, not on what the child shares. */
 static bool clone_flags(pid_t tid, uint64_t *flags)
 {
     struct registers registers;
@@ -54,7 +55,7 @@ struct tracee *new_task_adopt(struct thread *parent, pid_t tid)
     thread_join(child, tracee, flags & CLONE_THREAD ? parent->pid : tid);
     child->newborn = true;
     if (child->state == THREAD_HELD)
-        thread_paused(child); /* it reported before its parent did */
+        thread_paused(child); /* the child stopped before its parent's event */
     return tracee == parent->tracee ? NULL : tracee;
 }
 
@@ -80,8 +81,8 @@ struct tracee *new_task_adopt_unreported(struct thread *parent)
 
 bool new_task_exec(struct tracer *tracer, pid_t pid, struct stop *stop)
 {
-    /* Whichever thread called exec now has the process's id, and is its only one. If its id has
-     * changed, the kernel refuses every request until the report is taken. */
+    /* The thread that called exec now has the process's id, and is its only thread. If that changed
+     * its id, the kernel refuses every ptrace request until the wait status is consumed. */
     unsigned long former_tid = 0;
     if (ptrace(PTRACE_GETEVENTMSG, pid, 0, &former_tid) < 0) {
         thread_consume_report(pid);

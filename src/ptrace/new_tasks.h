@@ -1,13 +1,13 @@
-/* New threads, new processes and new programs. */
+/* Handles the ptrace events for clone, fork and exec. */
 #pragma once
 
 #include "ptrace/tracer.h"
 
-/* The thread has made task `tid`. Returns the task's tracee if it has memory of its own, else
- * NULL. */
+/* Starts to track task `tid`, which `parent` has just created. Returns the task's tracee if it has
+ * an address space of its own, else NULL. */
 struct tracee *new_task_adopt(struct thread *parent, pid_t tid);
 
-/* The same for a thread that was killed before it could report the birth. */
+/* The same for a parent that was killed before it could report the fork event. */
 struct tracee *new_task_adopt_unreported(struct thread *parent);
 
 /* Process `pid` is in its exec stop. Moves it to a new tracee, and fills in the stop. */

@@ -79,7 +79,7 @@ int patch_apply(struct patch_log *log, struct tracee *tracee, uint64_t address, 
 static bool is_still_mapped(const struct patch *patch, const struct maps *maps)
 {
     if (!maps->mappings.count)
-        return true; /* unknown: the bytes decide */
+        return true; /* mappings unknown: rely on is_still_ours() */
     /* Some programs move their code, our patches included, to anonymous huge pages. */
     const struct mapping *mapping = maps_find(maps, patch->address);
     return mapping && !mapping->shared &&

@@ -1,4 +1,4 @@
-/* Changes to a process's code, and how to take them back. */
+/* A log of the patches that we make to a process's code, so that they can be undone. */
 #pragma once
 
 #include "base/failure.h"
@@ -31,12 +31,13 @@ void patch_log_truncate(struct patch_log *log, size_t keep);
 MUST_CHECK int patch_apply(struct patch_log *log, struct tracee *tracee, uint64_t address,
                            const void *bytes, size_t size, struct failure *why);
 
-/* Takes back the newest patches until `keep` are left. Code that has been unmapped, or that
- * someone else has changed since, is left alone. */
+/* Undoes the newest patches until `keep` are left. Code that has been unmapped, or that someone
+ * else has changed since, is left alone. */
 MUST_CHECK int patch_undo(struct patch_log *log, struct tracee *tracee, size_t keep,
                           struct failure *why);
 
-/* Drops the patches in a range that has changed, unless their code is still there. */
+/* The mappings in `changed` were unmapped or replaced. Drops the patches there from the log, except
+ * those whose code is still mapped. */
 void patch_forget(struct patch_log *log, struct range changed);
 
 bool patch_exists(const struct patch_log *log, uint64_t address);

@@ -5,6 +5,6 @@
 
 #include "base/common.h"
 
-/* `tid` must be in a ptrace stop. Up to 8 bytes within a page are written at once, so our death
- * cannot tear them. Returns 0 or -errno. */
+/* `tid` must be in a ptrace stop. Up to 8 bytes within a page are written by one system call, so
+ * they are not left half written if we are killed. Returns 0 or -errno. */
 MUST_CHECK int memory_poke(pid_t tid, uint64_t address, const void *bytes, size_t size);

@@ -11,16 +11,18 @@
 #include "procfs/memory.h"
 #include "ptrace/descriptor.h"
 
-/* The kernel's own code for "restart, unless a signal handler runs: then EINTR". */
+/* The kernel-internal errno that restarts a system call, or becomes EINTR if a signal handler
+ * runs. */
 #define ERESTARTNOHAND 514
 
-/* Debian 11's headers lack it. New system calls have the same number on every CPU. */
+/* Debian 11's headers lack this number. New system calls have the same one on every CPU. */
 #ifndef SYS_epoll_pwait2
 #define SYS_epoll_pwait2 441
 #endif
 
-/* One thread can be woken for a signal that another then takes. The first returns EINTR with no
- * stop, unless we follow its system calls. */
+/* A thread can be woken for a signal that another thread then dequeues. Its call returns EINTR with
+ * no ptrace stop, unless it runs under PTRACE_SYSCALL. So a thread whose call is interrupted
+ * repeatedly stays under PTRACE_SYSCALL for this many more calls. */
 #define EXTRA_CALLS_TO_TRACE 32
 
 enum timeout_kind {
@@ -101,7 +103,7 @@ static uint64_t socket_timeout(pid_t pid, pid_t tid, int target_fd, int option)
 
 static uint64_t uring_timeout(pid_t tid, uint64_t flags, uint64_t extended_argument)
 {
-    /* Higher flags make the time absolute or keep it elsewhere. */
+    /* With flags above KNOWN_FLAGS, the timeout may be absolute or in a registered buffer. */
     enum {
         EXTENDED_ARGUMENT = 1 << 3,
         KNOWN_FLAGS = (1 << 5) - 1,
@@ -174,11 +176,12 @@ void restart_on_syscall(struct restart *restart, pid_t tid)
         restart->active = restart->active && registers_syscall(&registers) == restart->syscall &&
                           registers_sp(&registers) == restart->sp;
         restart->entered = clock_now();
-        /* An interrupt that came before the call began was used up by this stop. */
+        /* The timeout is due, but this stop has cancelled any PTRACE_INTERRUPT sent for it. */
         if (restart->active && restart->entered >= restart->deadline)
             ptrace(PTRACE_INTERRUPT, tid, 0, 0);
     } else if ((long)registers_result(&registers) == -EINTR && find_restartable(&registers)) {
-        /* The kernel restarts only on its way through signal handling, so send it that way. */
+        /* The kernel restarts calls only on its signal-delivery path. An interrupt sends the thread
+         * there, and restart_on_pause() then sets the result. */
         ptrace(PTRACE_INTERRUPT, tid, 0, 0);
     } else {
         restart->active = false;

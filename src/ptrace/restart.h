@@ -1,23 +1,23 @@
-/* Hides from a thread that tracing broke its system call.
+/* Restarts the system calls that tracing interrupts, so that the target sees no spurious EINTR.
  *
  * The kernel restarts most calls by itself. Those that signal(7) lists as never restarted fail with
- * EINTR after our interrupt, or after an ignored signal, which is queued only for a traced process.
- * We restart these. That begins their time-out anew, so we follow the call to its end and give it
- * its time-out result when that is due. */
+ * EINTR after PTRACE_INTERRUPT, or after an ignored signal, which is queued only for a traced
+ * process. We restart these. A restart resets the call's timeout, so we trace the call to its end,
+ * and make it return its timeout result at the original deadline. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/common.h"
 
-/* All zeros is a thread that is in no such call. */
+/* One thread's state. All zeros means that it is not in a restarted call. */
 struct restart {
     bool active;
     long syscall;
     uint64_t sp;
     uint64_t entered; /* when the current call began, if we saw that */
     uint64_t deadline;
-    unsigned extra_calls_to_trace; /* how many more calls to follow, because signals keep coming */
+    unsigned extra_calls_to_trace; /* see EXTRA_CALLS_TO_TRACE in restart.c */
 };
 
 /* The thread stopped on its way back to user code: for a signal, or by an interrupt. */

@@ -7,8 +7,9 @@
 #include "procfs/memory.h"
 #include "ptrace/internal.h"
 
-/* Signal frames are found by their shape, which needs no unwind information. The search ends with
- * the stack's mapping, or here for a stack in the middle of a heap. */
+/* Signal frames are found by scanning the stack for their layout, which needs no unwind
+ * information. The scan stops at the end of the mapping or after this many bytes, since a stack may
+ * lie in the middle of a large heap mapping. */
 #define MOST_BYTES_SEARCHED (256 * 1024)
 #define MOST_STACKS 4
 #define CHUNK_WORDS 2048
@@ -19,7 +20,8 @@ struct search {
     void *context;
 };
 
-/* Returns the stack pointer of a frame that leads to another stack, or 0. */
+/* Visits the saved pc of each signal frame in `stack`. If a frame's saved stack pointer is outside
+ * that range, as with sigaltstack, stops and returns it. Otherwise returns 0. */
 static uint64_t visit_signal_frames(const struct search *search, struct range stack)
 {
     uint64_t words[CHUNK_WORDS + SIGNAL_FRAME_WORDS];

@@ -1,15 +1,15 @@
-/* The places where the threads of a held tracee will go on: each thread's pc, and the pc in each
- * signal frame on its stacks. */
+/* Resume points are the addresses at which a held tracee's threads will continue: each thread's pc,
+ * and the saved pc in each signal frame on its stacks. */
 #pragma once
 
 #include "procfs/maps.h"
 #include "ptrace/tracer.h"
 
-/* Returns where to go on instead, or `pc` itself. */
+/* Returns the address at which to resume instead, or `pc` to leave it unchanged. */
 typedef uint64_t resume_point_visitor(void *context, uint64_t pc);
 
 void resume_points_visit(const struct tracee *tracee, const struct maps *maps,
                          resume_point_visitor *visit, void *context);
 
-/* Whether any of them is in the range. */
+/* Whether any resume point is in `code`. */
 bool resume_points_within(const struct tracee *tracee, const struct maps *maps, struct range code);

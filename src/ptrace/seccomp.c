@@ -37,7 +37,8 @@ static void run_trial(const struct sock_fprog *filter, seccomp_trial *trial,
     __builtin_trap(); /* the filter does not even let it exit */
 }
 
-/* A NULL filter tries our own. */
+/* Runs the trial in a child under `filter`; if that is NULL, only under the filters that we
+ * have. */
 static int try_filter(const struct sock_fprog *filter, seccomp_trial *trial, struct failure *why)
 {
     struct outcome *outcome =
@@ -67,8 +68,9 @@ static bool shares_namespace(pid_t tid, const char *kind)
     return stat(ours, &a) == 0 && stat(theirs, &b) == 0 && a.st_ino == b.st_ino;
 }
 
-/* The oldest ancestor with just so many filters, which the process has inherited from it. 0 if that
- * came from outside the pid namespace, as a container's processes do; -1 if it is unknown. */
+/* Finds where a process inherited its seccomp filters from: the oldest ancestor in an unbroken line
+ * with the same filter count. Returns 0 if the line leaves the pid namespace, as for a container's
+ * processes, and -1 if it is unknown. */
 static pid_t origin_of_filters(pid_t pid, uint64_t filters)
 {
     enum {
@@ -103,7 +105,8 @@ static bool shares_our_filters(pid_t tid, uint64_t filters)
            (origin > 0 || is_in_our_container(tid));
 }
 
-/* Adds the thread's filters to the set. The strictest decides, so each can be tried alone. */
+/* Adds the thread's filters to the set. The kernel applies the strictest result of all the filters,
+ * so each can be tested separately. */
 static bool read_filters(pid_t tid, struct intern *filters)
 {
     struct sock_filter program[BPF_MAXINSNS];
@@ -118,7 +121,7 @@ static bool read_filters(pid_t tid, struct intern *filters)
 int seccomp_check(const struct tracee *tracee, seccomp_trial *trial, struct failure *why)
 {
     struct intern filters = {0};
-    uint64_t shared = 0; /* the number of filters that was found to be ours */
+    uint64_t shared = 0; /* the filter count of threads that share our filters */
     bool strict = false, unknown = false;
     VEC_EACH (thread, &tracee->threads) {
         pid_t tid = (*thread)->tid;

@@ -1,12 +1,12 @@
-/* Whether a tracee's seccomp filters allow some system calls. They are tried in a throw-away child
- * of ours, so that a filter kills that and not the target. */
+/* Checks whether a tracee's seccomp filters allow a set of system calls. The calls are made in a
+ * throw-away child of ours under the same filters, so a fatal filter kills the child and not the
+ * target. */
 #pragma once
 
 #include "base/failure.h"
 #include "ptrace/tracer.h"
 
-/* Makes the calls, setting `*syscall_name` to the name of each before it does. True if all worked.
- */
+/* Makes the system calls, setting `*syscall_name` before each. True if all of them worked. */
 typedef bool seccomp_trial(const char *volatile *syscall_name);
 
 /* The tracee must be held. Fails with -EPERM if a filter forbids a call, and with -EACCES if a

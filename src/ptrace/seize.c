@@ -1,4 +1,4 @@
-/* Taking over the threads of a running process. */
+/* Attaches to the threads of a running process with PTRACE_SEIZE. */
 #include <errno.h>
 #include <linux/kcmp.h>
 #include <sys/ptrace.h>
@@ -30,7 +30,7 @@ static int seize_thread(struct tracee *tracee, pid_t pid, pid_t tid)
 
     int error = errno;
     if (error == EPERM && !has_ended(tid) && tracer_has(tid))
-        return 1; /* born to a thread that we had already seized */
+        return 1; /* already traced: a thread that we had seized created it */
     thread_destroy(tracee->tracer, thread);
     return error == ESRCH || has_ended(tid) ? 0 : -error;
 }
@@ -70,7 +70,7 @@ int tracee_seize_new_threads(struct tracee *tracee)
 
 int tracer_seize(struct tracer *tracer, pid_t pid, struct tracee **tracee)
 {
-    /* Threads that are born meanwhile are caught when the first hold is complete. */
+    /* Threads that are created meanwhile are seized when the first hold completes. */
     *tracee = tracee_create(tracer, pid);
     int result = tracee_seize_new_threads(*tracee);
     if (result <= 0)

@@ -1,7 +1,8 @@
-/* Waits for threads, and decodes each report once.
+/* Waits for threads, and decodes each wait status (a "report") once.
  *
- * Reports are only looked at (WNOWAIT), and vanish when the thread resumes. Taking one would clear
- * the signal that it holds, which our death would then lose. */
+ * Reports are only peeked at, with WNOWAIT, and vanish when the thread resumes. Consuming the
+ * report of a signal-delivery stop would clear its signal, which would then be lost if we were
+ * killed. */
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -17,8 +18,8 @@ static bool peek_report(idtype_t which, pid_t id, siginfo_t *report)
            report->si_pid != 0;
 }
 
-/* The kernel always offers the same threads first, so busy ones would starve the rest. Every few
- * stops, each thread therefore gets a turn. */
+/* waitid(P_ALL) checks threads in a fixed order, so busy ones would starve the rest. Every few
+ * stops, we therefore poll each thread in turn. */
 static bool peek_report_fairly(struct tracer *tracer, siginfo_t *report)
 {
     const struct map *threads = &tracer->threads;
@@ -57,7 +58,8 @@ static bool on_end(struct tracer *tracer, pid_t tid, struct stop *stop)
     return true;
 }
 
-/* A new task that reports before its parent waits until we know whose it is. */
+/* A new task can stop before its parent reports the clone or fork. It stays stopped until the
+ * parent's event tells us which tracee it belongs to. */
 static void on_unknown_task(struct tracer *tracer, struct thread *thread, pid_t tid, int status)
 {
     if (status >> 8 != PTRACE_EVENT_STOP) {

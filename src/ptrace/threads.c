@@ -179,7 +179,7 @@ bool thread_has_report(pid_t tid)
 
 void thread_consume_report(pid_t tid)
 {
-    /* Without WEXITED, so that a death since we looked is still reported. */
+    /* No WEXITED: if the thread has died since the peek, its exit must still be reported. */
     siginfo_t info;
     waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL);
 }

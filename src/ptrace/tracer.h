@@ -1,8 +1,8 @@
-/* Follows the threads of traced processes through their stops.
+/* Follows the threads of traced processes through their ptrace stops.
  *
- * What needs no decision is answered in here: new threads, job control, broken system calls.
- * The rest comes out of tracer_next(). A thread may be killed at any time, so ESRCH from ptrace is
- * never an error: its end is reported in due course. */
+ * Stops that need no decision are handled internally: new threads, job control, interrupted system
+ * calls. The rest are returned by tracer_next(). A thread may be killed at any time, so ESRCH from
+ * ptrace is never an error: the thread's exit is reported later. */
 #pragma once
 
 #include <signal.h>
@@ -18,12 +18,11 @@ struct tracee;
 struct thread;
 
 enum stop_kind {
-    STOP_ANSWERED,    /* it needed no decision */
+    STOP_ANSWERED,    /* the stop was handled internally */
     STOP_SIGNAL,      /* `thread` is about to get `signal`; resume it */
-    STOP_THREAD_EXIT, /* `thread` is about to end with `status`, and its memory is there; resume it
-                       */
+    STOP_THREAD_EXIT, /* `thread` exits with `status`; its memory is still mapped; resume it */
     STOP_FORK, /* `thread` made `child`, which is being held; resume it. It may be reported twice */
-    STOP_EXEC, /* a process left `tracee` for `child`, which is being held */
+    STOP_EXEC, /* a process of `tracee` called exec and is now `child`, which is being held */
     STOP_HELD, /* no thread of `tracee` runs; release or detach it */
     STOP_GONE, /* `tracee` has no threads left; call tracee_destroy() */
     STOP_END,  /* process `pid`, traced or our own child, ended with wait status `status` */
@@ -56,13 +55,14 @@ bool tracer_has(pid_t tid);
 bool tracer_next(struct tracer *tracer, struct stop *stop);
 uint64_t tracer_deadline(const struct tracer *tracer);
 
-/* After a crash of ours at any point: finds out again which threads are stopped. */
+/* For the crash handler, which may have interrupted us anywhere: asks the kernel which threads are
+ * stopped, and starts to hold every tracee. */
 void tracer_rescue(struct tracer *tracer);
 
-/* True from then on. Our heap may be corrupt, so callers should avoid the allocator. */
+/* True after tracer_rescue(). Our heap may be corrupt, so callers should avoid the allocator. */
 bool tracer_is_rescuing(const struct tracer *tracer);
 
-/* Answers a stop, passing on `signal` unless it is 0. */
+/* Resumes a stopped thread, delivering `signal` unless it is 0. */
 void thread_resume(struct thread *thread, int signal);
 
 /* Starts to stop every thread. STOP_HELD follows. */
@@ -70,7 +70,7 @@ void tracee_hold(struct tracee *tracee);
 void tracer_hold_all(struct tracer *tracer);
 void tracee_release(struct tracee *tracee);
 
-/* Lets a held tracee go for good. STOP_GONE follows. */
+/* Detaches from every thread of a held tracee. STOP_GONE follows. */
 void tracee_detach(struct tracee *tracee);
 
 void tracee_destroy(struct tracee *tracee);
