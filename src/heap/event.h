@@ -12,9 +12,9 @@ struct frame {
     uint64_t address; /* in the process: a return address minus one, or an interrupted pc */
 };
 
-/* The addresses of synthetic frames, which have no module. Some readers know a frame only by its
- * address, so each has a fixed one. No code lies this low: even in a file, the ELF headers are
- * there. */
+/* The addresses of synthetic frames, which have no module. Some profile readers identify a frame
+ * only by its address, so each has a fixed one. They cannot collide with code: even as file
+ * offsets, they fall within the ELF headers. */
 enum {
     FRAME_TRUNCATED = 0x100,
     FRAME_LOST = 0x110,
@@ -32,8 +32,8 @@ struct stack_trace {
 struct allocation {
     uint64_t id;              /* names the block until it is freed; 0 if frees are not profiled */
     uint64_t size;            /* as requested */
-    uint64_t rate;            /* of the draw that chose it */
+    uint64_t rate;            /* the sampling rate when it was drawn */
     struct stack_trace stack; /* from the allocator's caller on */
     bool untracked;           /* its free will not be seen */
-    uint64_t time;            /* when we learnt of it */
+    uint64_t time;            /* when the tracer received the event */
 };

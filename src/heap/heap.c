@@ -12,16 +12,17 @@ struct block {
     uint64_t size, rate, time;
 };
 
-/* A row's live bytes. A new peak only counts `peaks` up: a row that has not changed since then is
- * still as it was at the peak, and saves that before its next change. */
+/* A row's live bytes, now and at the heap's peak. `at_peak` is updated lazily: a new peak only
+ * increments heap.peaks. A row that has not changed since then still has its peak value in `now`,
+ * and copies it to `at_peak` before its next change. */
 struct row_gauge {
     struct estimate now, at_peak;
-    uint64_t peak; /* that `at_peak` belongs to */
+    uint64_t peak; /* the value of heap.peaks that `at_peak` belongs to */
 };
 
-/* The rows hold what was allocated, and untracked blocks. What is in use is summed from the live
- * blocks for each snapshot, because it depends on their ages, and fractions of objects would leave
- * a residue. */
+/* The rows hold the cumulative totals, and the in-use totals of untracked blocks. Other in-use
+ * totals are summed from the live blocks for each snapshot: they depend on the blocks' ages, and
+ * adding and subtracting fractional object counts would leave rounding errors. */
 struct heap {
     struct intern stacks;
     struct map row_by_key;
@@ -126,14 +127,14 @@ static size_t row_for(struct heap *heap, struct stack_trace stack, uint64_t size
     return row;
 }
 
-/* The bytes that a sample stands for, were it not empty. */
+/* The bytes that a sample represents. space_of() makes an exception for zero-size blocks. */
 static uint64_t weight_of(const struct block *block)
 {
     return max_u64(block->size, block->rate);
 }
 
-/* These are the Horvitz-Thompson estimates of what one sample stands for, and of their variances.
- * The bytes are a whole number, so they can be added and taken away again exactly. */
+/* space_of() and count_block() give the Horvitz-Thompson estimates for one sample, and their
+ * variances. The bytes are a whole number, so they can be added and subtracted again exactly. */
 static struct estimate space_of(const struct block *block)
 {
     double bytes = block->size ? (double)weight_of(block) : 0;
@@ -226,8 +227,9 @@ static uint64_t rate_that_leaves(const struct heap *heap, double samples)
     return UINT64_C(1) << power;
 }
 
-/* A second draw makes each light sample one of the coarser rate. Old and new samples so end with
- * equal weights, where halving them all would wear the old ones away. */
+/* Resamples the live blocks at a coarser rate: one whose weight is below that rate survives with
+ * probability weight / rate, and then weighs the rate. Old and new samples so end with equal
+ * weights, whereas dropping half of all samples each time would leave few old ones. */
 void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dropped)
 {
     if (heap->live.count <= most)

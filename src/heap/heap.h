@@ -11,13 +11,14 @@
 
 struct heap;
 
-/* Live bytes, and their high-water mark. All zeros is a new one. */
+/* Live bytes, and their high-water mark. Initialize it to all zeros. */
 struct gauge {
     struct estimate now, peak;
     uint64_t samples;
 };
 
-/* It counts towards `tree`, unless that is NULL, until heap_leave_tree(). */
+/* `tree` is the gauge of the whole process tree, or NULL. The heap's live bytes count towards it
+ * until heap_leave_tree(). */
 struct heap *heap_create(struct gauge *tree);
 void heap_leave_tree(struct heap *heap);
 
@@ -28,19 +29,20 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation);
 /* The sampler records here which rates it has used. */
 struct rate_history *heap_rates(struct heap *heap);
 
-/* Counts calls of which only an estimate of the totals is known. */
+/* Adds estimated totals under [lost], for sampled calls that produced no event. */
 void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes);
 
 /* An id that is not live is ignored. */
 void heap_free(struct heap *heap, uint64_t id);
 
-/* The address space was replaced, by exec. */
+/* Frees every live block, for when exec has replaced the address space. */
 void heap_free_all(struct heap *heap);
 
-/* If there are more live samples than `most`, drops at least a quarter of them at random and
- * reweights the rest. Their ids become keys of `dropped`. */
+/* If there are more than `most` live samples, drops some at random and reweights the rest, so that
+ * at most three quarters of `most` are expected to remain. The ids of the dropped ones become keys
+ * of `dropped`. */
 void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dropped);
 
-/* Only blocks from no later than `latest` count as in use.
- * The heap must outlive the snapshot, which shares its stacks but nothing that changes. */
+/* Only blocks allocated no later than `latest` count as in use. The heap must outlive the snapshot,
+ * which shares its stacks but nothing that changes. */
 struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest);

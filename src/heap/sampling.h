@@ -3,7 +3,7 @@
 
 #include "base/common.h"
 
-/* In place of a rate: it follows the load. */
+/* The value of a rate that is adjusted automatically to the load. */
 #define RATE_AUTO 0
 
 static inline double sampling_probability(uint64_t size, uint64_t rate)
@@ -12,7 +12,7 @@ static inline double sampling_probability(uint64_t size, uint64_t rate)
     return size >= rate ? 1 : (double)size / (double)rate;
 }
 
-/* Decides with 64 uniformly random bits. */
+/* Whether to sample a call. `random` is 64 uniformly random bits. */
 static inline bool sampling_chooses(uint64_t size, uint64_t rate, uint64_t random)
 {
     return (uint64_t)(((unsigned __int128)random * rate) >> 64) < max_u64(size, 1);

@@ -2,7 +2,7 @@
 
 #include "hooks/module_code.h"
 
-/* How far jumps from function to function are followed. */
+/* The longest chain of jumps between functions that is followed. */
 #define MOST_HOPS 3
 #define MOST_FUNCTIONS 24
 
@@ -28,7 +28,7 @@ static uint64_t destination(const struct analysis *analysis, struct branch branc
             return target;
         const struct module *module = address_space_module_at(analysis->space, target);
         if (by_pointer && (!module || module_function_at(module, target).start != target))
-            return 0; /* not bound yet */
+            return 0; /* lazy binding has not resolved it yet */
         if (!code_only_jumps(module_code(module, target, STUB_BYTES), &branch))
             return target;
     }
@@ -47,8 +47,9 @@ static bool first_visit(struct analysis *analysis, uint64_t function)
     return true;
 }
 
-/* Whether the function, or one that it jumps on to, may jump to an allocating hook. A computed
- * jump counts only in the hook itself, where an interposer has it: deeper, it is a switch. */
+/* Whether the function, or one that it tail-calls, may tail-call an allocating hook. An indirect
+ * jump counts only in the hooked function itself, where an interposer forwards that way. In deeper
+ * functions it is assumed to be a switch statement. */
 // NOLINTNEXTLINE(misc-no-recursion): at most MOST_HOPS deep
 static bool may_tail_call(struct analysis *analysis, const struct module *module,
                           struct range function, int depth)

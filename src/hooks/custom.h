@@ -18,7 +18,7 @@ MUST_CHECK int custom_add(struct custom *custom, enum role role, const char *tex
 /* Call once, after the last addition. */
 MUST_CHECK int custom_finish(struct custom *custom, struct failure *why);
 
-/* What to hook. */
+/* The signatures to hook: the user's if there are any, or else the built-in ones. */
 struct signatures custom_signatures(const struct custom *custom);
 
 void custom_release(struct custom *custom);

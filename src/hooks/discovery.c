@@ -7,7 +7,8 @@
 static const char *const SANITIZER_SYMBOLS[] = {"__asan_init", "__lsan_init", "__tsan_init",
                                                 "__msan_init"};
 
-/* The answers for the signatures' names, and then for those that tell the allocators. */
+/* One module's symbols for a list of names: first the signatures' names, in their order, and then
+ * the names that identify allocators and sanitizers. */
 struct lookup {
     const struct module *module;
     VEC(const char *) names;
@@ -38,7 +39,7 @@ static struct lookup look_up(const struct module *module, struct signatures sign
     return lookup;
 }
 
-/* In the process, or 0. */
+/* The address in the process of the function named `prefix` + `name`, or 0. */
 static uint64_t address_of(const struct lookup *lookup, const char *prefix, const char *name)
 {
     size_t skipped = strlen(prefix);
@@ -63,8 +64,8 @@ static const struct allocator *allocator_of(const struct lookup *lookup)
     return NULL;
 }
 
-/* Any other `new` is the C++ runtime's, which calls malloc, or the program's, which may do
- * anything. */
+/* Whether the module's operator new and delete belong to the allocator. If not, they are the C++
+ * runtime's, which call malloc, or the program's, which may do anything. */
 static bool has_own_operators(const struct lookup *lookup, const struct allocator *allocator)
 {
     const char *library = allocator ? allocator->library : NULL;
@@ -72,8 +73,9 @@ static bool has_own_operators(const struct lookup *lookup, const struct allocato
                        address_of(lookup, "", allocator->new_helper));
 }
 
-/* A function that cannot throw, and whose blocks the same `delete` takes; or 0. tcmalloc's
- * debugging build checks that they came from `new`. */
+/* Finds the stand-in for a throwing `new`: the allocator's malloc or memalign, which cannot throw
+ * and whose blocks its `delete` accepts. Returns 0 if there is none, as in tcmalloc's debug build,
+ * whose `delete` checks that a block came from `new`. */
 static uint64_t stand_in_for(const struct lookup *lookup, const struct allocator *allocator,
                              const struct call_spec *spec)
 {
@@ -90,7 +92,8 @@ bool hooks_find(const struct module *module, struct signatures signatures, hook_
         return true;
     struct lookup lookup = look_up(module, signatures);
     const struct allocator *allocator = allocator_of(&lookup);
-    /* It has private copies of libc's functions, which the user cannot mean. */
+    /* glibc's loader has private copies of libc functions, which --alloc and --free must not
+     * match. */
     bool is_glibc_loader = strncmp(basename(module->path), "ld-linux", strlen("ld-linux")) == 0;
     bool operators = has_own_operators(&lookup, allocator);
     for (size_t i = 0; i < signatures.count; i++) {

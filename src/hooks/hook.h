@@ -20,11 +20,10 @@ struct hook {
     enum hook_state state;
     struct call_spec spec;
     uint64_t stand_in;  /* for a function that may throw: the malloc to call in its place; or 0 */
-    bool leads_to_hook; /* it calls or jumps to another hook, which sees its calls if it is skipped
-                         */
-    size_t patchable_bytes; /* how many bytes at its entry no jump of its own lands in */
+    bool leads_to_hook; /* it calls or jumps to another hook, so it is safe to skip */
+    size_t patchable_bytes; /* entry bytes before the first target of a jump within it */
 
-    /* Set when it is placed. */
+    /* The fields below are set when the hook is placed. */
     struct detour detour;
     struct range thunk; /* any code of ours that runs before the detour */
     uint8_t breakpoint[8];
@@ -44,6 +43,5 @@ const struct hook *hooks_at(const hook_list *hooks, uint64_t entry);
 /* Maps a pc in a thunk or a detour to the same point in the original code. */
 uint64_t hooks_original_pc(void *hooks, uint64_t pc);
 
-/* Maps a pc in the bytes that a placed hook is about to overwrite to the same point in its detour.
- */
+/* Maps a pc in the bytes that a placed hook will overwrite to the same point in its detour. */
 uint64_t hooks_detour_pc(void *hooks, uint64_t pc);

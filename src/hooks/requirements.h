@@ -1,5 +1,5 @@
-/* What a process must be and have for us to profile it. A failure gives the cause and the remedy.
- * The table must have searched the address space. */
+/* Checks that a process can be profiled. A failure gives the cause and the remedy. Call
+ * hook_table_search() first. */
 #pragma once
 
 #include "hooks/hook_table.h"

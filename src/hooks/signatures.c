@@ -26,7 +26,8 @@
     RESIZE(prefix "rallocx", .block = 1, .size = 2), \
     FREE(prefix "dallocx"), FREE(prefix "sdallocx")
 
-/* Each has a twin that takes a heap first; `n` is the number of the first other argument. */
+/* Each of these has an mi_heap_ variant whose first argument is a heap. `n` is the position of the
+ * first argument after that heap: 1 if there is none, else 2. */
 #define MIMALLOC(prefix, n) \
     ALLOCATE(prefix "zalloc", .size = (n)), \
     ALLOCATE(prefix "malloc_small", .size = (n)), \

@@ -5,8 +5,8 @@
 
 struct signature {
     const char *name;
-    struct call_spec spec; /* with `tail_calls` if that is so in some allocator */
-    bool essential;        /* no true profile can be made without it */
+    struct call_spec spec; /* `tail_calls` is set if any allocator's version does so */
+    bool essential;        /* the profile would be wrong without this hook */
     bool is_operator;      /* a new or delete, which is hooked only if it is an allocator's own */
     bool is_custom;        /* the user named it */
 };
@@ -16,16 +16,17 @@ struct signatures {
     size_t count;
 };
 
-/* Those of every allocator that we know, and the loader's. */
+/* The functions of every allocator that we know, and the dynamic loader's _dl_debug_state. */
 extern const struct signatures KNOWN_SIGNATURES;
 extern const struct signature LOADER_SIGNATURE;
 
-/* How to tell an allocator. Its `new` is its own if the file has that name, or that function. */
+/* How to recognize an allocator in a module. The module's operator new is the allocator's own if
+ * the file's name starts with `library`, or the module defines `new_helper`. */
 struct allocator {
     const char *name;
     const char *unique_symbols[3]; /* functions that only it has */
     const char *library, *new_helper;
-    const char *prefix; /* of its own names for malloc and memalign */
+    const char *prefix; /* of its prefixed aliases for malloc and memalign */
 };
 
 extern const struct allocator ALLOCATORS[];

@@ -1,4 +1,4 @@
-/* Putting breakpoints in, and taking them out. Every step leaves code that runs correctly. */
+/* Installs and removes breakpoints. The target's code is valid after every single step. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -11,12 +11,13 @@
 #include "probe/internal.h"
 #include "ptrace/resume_points.h"
 
-/* The most that a detour can stand for: a breakpoint, and an instruction that straddles its end. */
+/* The most bytes that a detour can displace: a breakpoint, and an instruction that straddles its
+ * end. */
 #define ENTRY_BYTES 20
 
 #define RETRY_PAUSE (10 * MILLISECOND)
 
-/* The code was analyzed in the file, which holds only if the process runs those bytes. */
+/* Hooks are analyzed from the ELF file, so the entry in memory must match the file. */
 static int check_unchanged(const struct address_space *space, const struct hook *hook,
                            struct failure *why)
 {
@@ -34,7 +35,8 @@ static int check_unchanged(const struct address_space *space, const struct hook 
 
 int probe_check_hook(const struct probe *probe, const struct hook *hook, struct failure *why)
 {
-    /* The jumps that a killed run left are removed before any hook is placed. */
+    /* A killed tracer may have left a jump here. leftovers_remove() takes it out before any hook is
+     * placed, so it is no reason to refuse. */
     bool may_have_old_jump =
         probe->state == PROBE_PENDING && leftovers_may_exist(probe_mappings(probe));
     int result = may_have_old_jump ? 0 : check_unchanged(probe->space, hook, why);
@@ -60,7 +62,8 @@ static int place_hook(struct probe *probe, struct hook *hook, struct failure *wh
     if (result != -ENOTSUP || (hook->signature->essential && !hook->leads_to_hook))
         return result;
     hook->state = HOOK_SKIPPED;
-    /* Without the loader's hook, as under musl, a new library is noticed when a stack has it. */
+    /* Skipping the loader's hook, as under musl, needs no warning: a new library is still noticed
+     * when it first appears in a sampled stack. */
     if (hook->leads_to_hook || hook->spec.role == ROLE_LOADER)
         log_debug("%s", why->cause);
     else
@@ -117,7 +120,7 @@ int probe_arm(struct probe *probe, struct failure *why)
 int probe_disarm(struct probe *probe, struct failure *why)
 {
     probe_abandon(probe);
-    /* Reading the mappings needs the allocator, so after a crash the last ones have to do. */
+    /* Reading the mappings allocates, so after a crash we use the ones that were last read. */
     if (patch_log_count(probe->patches) && !tracer_is_rescuing(tracee_tracer(probe->tracee)))
         address_space_read_mappings(probe->space, tracee_live_tid(probe->tracee));
     probe->ops->disarm(probe);

@@ -1,5 +1,4 @@
-/* The structs behind probe.h, and what each kind of breakpoint implements. For this folder alone.
- */
+/* The structs behind probe.h, and the operations of each kind of breakpoint. Private to probe/. */
 #pragma once
 
 #include "probe/probe.h"
@@ -11,7 +10,7 @@
 
 /* The tracee is held for `check_seccomp`, `prepare`, `place` and `disarm`. */
 struct probe_ops {
-    /* These make and free the kind's member of the union in struct probe. */
+    /* Allocate and free this kind's member of the union in struct probe. */
     void (*create)(struct probe *probe);
     void (*destroy)(struct probe *probe);
 
@@ -19,8 +18,8 @@ struct probe_ops {
     int (*check_seccomp)(const struct probe *probe, struct failure *why);
     int (*check_hook)(const struct hook *hook, struct failure *why);
 
-    /* Comes once, before any hook is placed, and starts the rate control. -EAGAIN asks to be called
-     * again in another hold. */
+    /* Called before any hook is placed; it must start the rate control. After -EAGAIN, it is called
+     * again in a later hold. */
     int (*prepare)(struct probe *probe, struct failure *why);
 
     /* Writes a hook's detour, and chooses its breakpoint. -ENOTSUP refuses just that hook. */
@@ -29,14 +28,14 @@ struct probe_ops {
     /* Undoes everything but the patches. */
     void (*disarm)(struct probe *probe);
 
-    /* Takes the events that are waiting. `tid` gives access to the memory, or is 0. Returns whether
-     * more are likely at once. */
+    /* Processes the pending events. `tid` is a live thread through which to read the target's
+     * memory, or 0. Returns true if it should be called again at once. */
     bool (*poll)(struct probe *probe, pid_t tid);
 
-    /* Stops tracking the blocks whose ids are the keys. */
+    /* Stops tracking the blocks whose ids are keys of `ids`. */
     void (*forget)(struct probe *probe, const struct map *ids);
 
-    /* As the functions of probe.h. `shared_memory` may be NULL. */
+    /* These implement the functions of the same names in probe.h. `shared_memory` may be NULL. */
     bool (*on_signal)(struct probe *probe, const struct thread *thread, const siginfo_t *signal);
     void (*on_thread_exit)(struct probe *probe, const struct thread *thread);
     struct range (*shared_memory)(const struct probe *probe);
@@ -52,7 +51,7 @@ struct probe {
     struct probe_group *group;
     const struct probe_ops *ops;
     enum probe_state state;
-    struct heap *heap; /* while it is active */
+    struct heap *heap; /* NULL unless probe_is_active() */
 
     struct tracee *tracee;
     struct address_space *space;
@@ -78,12 +77,13 @@ static inline const struct maps *probe_mappings(const struct probe *probe)
     return address_space_mappings(probe->space);
 }
 
-/* Whether there is more to hook, or a sanitizer to refuse. Either needs a hold. */
+/* Whether there are new functions to hook, or a sanitizer has been loaded and we must detach.
+ * Either needs a hold. */
 bool probe_needs_hold(const struct probe *probe);
 
 /* The libraries may have changed. Scans them, and starts a hold if one is needed. */
 void probe_rescan(struct probe *probe);
 
-/* The stack of a sampled call that has returned. NULL if another hooked function made the call:
- * that function's own call then stands for the request. */
+/* Unwinds a sampled call that has returned. Returns NULL if the call came from another hooked
+ * function: that outer call has had its own draw, so this sample must be dropped. */
 const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind_request *request);

@@ -1,4 +1,4 @@
-/* A probe's parts and its state; scanning its modules, and polling for its events. */
+/* Creates and destroys probes, scans their modules, and polls for their events. */
 #include "base/clock.h"
 #include "base/log.h"
 #include "probe/internal.h"
@@ -89,7 +89,8 @@ void probe_set_tracee(struct probe *probe, struct tracee *tracee)
     probe->tracee = tracee;
 }
 
-/* A hook stays if its patch does: the program has then moved that code to anonymous memory. */
+/* Drops the hooks of an unloaded module. A hook whose patch is still mapped is kept: the program
+ * has only moved that code to anonymous memory. */
 static void forget_module(struct probe *probe, const struct module *module)
 {
     hook_list *hooks = hook_table_list(probe->hooks);

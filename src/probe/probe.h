@@ -29,7 +29,7 @@ struct probe_kind {
     const char *name;
     const char *caveat;  /* to tell the user at the start, or NULL */
     bool every_syscall;  /* for tracer_create() */
-    bool makes_syscalls; /* in the process, so a seccomp filter may stand in its way */
+    bool makes_syscalls; /* it injects system calls, which a seccomp filter may forbid */
     const struct probe_ops *ops;
 };
 
@@ -81,21 +81,21 @@ bool probe_scan(struct probe *probe, pid_t tid);
 MUST_CHECK int probe_check_hook(const struct probe *probe, const struct hook *hook,
                                 struct failure *why);
 
-/* The rest need the probe's tracee. */
+/* The functions below need the probe's tracee to be set. */
 void probe_set_tracee(struct probe *probe, struct tracee *tracee);
 
 /* Whether the held tracee's seccomp filter allows this kind of breakpoint. Changes nothing. */
 MUST_CHECK int probe_check_seccomp(const struct probe *probe, struct failure *why);
 
-/* Hooks what is not hooked yet, in a held tracee. After -EAGAIN, probe_poll() starts another hold.
- */
+/* Arms the hooks that are not armed yet, in a held tracee. After -EAGAIN, probe_poll() starts
+ * another hold in which to try again. */
 MUST_CHECK int probe_arm(struct probe *probe, struct failure *why);
 
-/* Does what needs no stop: takes the events that are waiting, and steers the rate. Call it before
- * each wait. Returns when it is next due. */
+/* Processes the pending events and adjusts the sampling rate, without stopping the target. Call it
+ * before each wait. Returns the time at which to call it again. */
 uint64_t probe_poll(struct probe *probe);
 
-/* Takes the last events, and then forgets the heap. */
+/* Processes the last events, and stops recording to the heap. */
 void probe_abandon(struct probe *probe);
 
 /* Restores the code of a held tracee. It may be repeated after a crash at any point. */

@@ -7,7 +7,8 @@
 #define TOKEN_TIME (SECOND / RATE_CONTROL_SAMPLES)
 #define FIRST_MARK (THROTTLE_TOKENS - THROTTLE_FREE_TOKENS)
 
-/* The mark follows the tokens up at this distance, which chance alone seldom covers. */
+/* The mark is the token count at which the rate doubles. A refill raises it to this far below the
+ * tokens, a distance that random variation in the samples seldom covers. */
 #define MARK_DISTANCE 32
 
 void rate_control_start(struct rate_control *control, struct throttle *throttle, uint64_t rate,

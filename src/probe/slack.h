@@ -1,10 +1,11 @@
-/* The unused bytes between the end of an executable segment and the end of its last page: room for
- * code of ours that needs no mapping. */
+/* Slack is the unused space between the end of an executable segment and the end of its last page.
+ * We can put code there without mapping anything. */
 #pragma once
 
 #include "probe/internal.h"
 
-/* Offers the free slack of each module that may be used, until `try` returns 0: `first` if that is
- * not NULL, then those that are never unloaded. Returns the last result, or -ENOSPC. */
+/* Calls `try` with the free slack of each usable module: `first` if that is not NULL, then those
+ * that are never unloaded. Continues while `try` returns -ENOSPC or -ERANGE. Returns its last
+ * result, or -ENOSPC if there was no slack. */
 MUST_CHECK int slack_offer(const struct probe *probe, const struct module *first,
                            int (*try)(void *context, struct range slack), void *context);

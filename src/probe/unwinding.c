@@ -1,4 +1,4 @@
-/* The stacks of a probe's process, without the traces of our own code. */
+/* Unwinds the stacks of a probe's process, and removes the frames of code that we injected. */
 #include "base/clock.h"
 #include "probe/internal.h"
 
@@ -27,7 +27,7 @@ static bool is_nested(const struct probe *probe, const struct stack *stack)
     return false;
 }
 
-/* A signal handler may have interrupted the gate. */
+/* Removes the gate's frames, which are on the stack if a signal handler interrupted the gate. */
 static void drop_our_frames(const struct probe *probe, struct stack *stack)
 {
     size_t kept = stack->uninterrupted;

@@ -16,7 +16,8 @@ static void wake(_Atomic uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
 }
 
-/* The kernel finds the futex from a list on this thread's stack, out of the process's reach. */
+/* The listener thread. It owns the robust futex, and turns the doorbell into a wakeup of the
+ * tracing thread. Its robust list is on its own stack, where the target cannot corrupt it. */
 static void *listen_for_doorbell(void *context)
 {
     struct channel *channel = context;

@@ -1,5 +1,6 @@
-/* Our side of the gate's shared memory. A thread of ours owns its robust futex, so the kernel tells
- * the gate of our death, and turns the gate's doorbell into a wakeup of the tracing thread. */
+/* The tracer's side of the gate's shared memory. A listener thread of ours owns the robust futex
+ * there, so the kernel marks it if we die and the gate can tell. The same thread waits on the
+ * gate's doorbell, and wakes the tracing thread. */
 #pragma once
 
 #include <pthread.h>
@@ -8,7 +9,7 @@
 #include "base/failure.h"
 #include "gate/layout.h"
 
-/* All zeros is a closed one. The process can write to `shared`, so nothing there is trusted. */
+/* All zeros is a closed channel. The target can write to `shared`, so nothing there is trusted. */
 struct channel {
     struct gate_shared *shared;
     size_t size;
@@ -22,25 +23,26 @@ struct channel {
     atomic_bool closing;
 };
 
-/* Takes over the descriptor, even on failure. */
+/* Takes ownership of `fd`, even on failure. */
 MUST_CHECK int channel_open(struct channel *channel, int fd, size_t size, int wakeup,
                             struct failure *why);
 
-/* Adds a level to the table if the gate has asked for one. */
+/* Adds a level to the table of sampled blocks, if the gate has asked for one. */
 void channel_grow(struct channel *channel);
 
-/* Tells the threads that wait for a free record to look again. */
+/* Wakes the target's threads that wait for a free record in the ring. */
 void channel_announce_room(struct channel *channel);
 
-/* Frees a record and wakes its thread. False if its state is no longer `state`. */
+/* Frees a record, and wakes its thread if that is parked. Returns false, and does nothing, if the
+ * record's state is no longer `state`. */
 bool channel_free_record(struct channel *channel, size_t index, uint32_t state);
 
-/* The copy of a record's stack, or NULL; and giving its buffer back. */
+/* channel_copy() returns the record's stack copy, or NULL; channel_free_copy() frees its buffer. */
 const uint8_t *channel_copy(const struct channel *channel, const struct gate_record *record);
 void channel_free_copy(struct channel *channel, const struct gate_record *record);
 
 /* Makes the gate disarm itself, and wakes every thread that waits for us. Allocates nothing. */
 void channel_hang_up(struct channel *channel);
 
-/* Gives the memory back to the system. */
+/* Hangs up, stops the listener thread, and frees the pages of the shared memory. */
 void channel_close(struct channel *channel);

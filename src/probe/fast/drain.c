@@ -14,8 +14,9 @@ static int by_serial(const void *left, const void *right)
     return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
-/* A free gets its serial number after its block's record was finished. So if it is within the
- * horizon, that record is in the list too. */
+/* Lists the finished records in order of serial number, up to the last number issued before the
+ * scan. A free gets its number only after the record of its allocation is finished, so a free is
+ * never listed without that record, unless an earlier drain took it. */
 static size_t list_pending(const struct gate_shared *shared, struct pending_record *list)
 {
     uint64_t last_serial = shared->serial;
@@ -47,7 +48,8 @@ static void free_record(struct channel *channel, struct pending_record pending)
 
 static const struct stack LOST_STACK;
 
-/* These free the record. They return what probe_unwind_sample() does, or the empty stack. */
+/* Both unwind functions free the record. They return the result of probe_unwind_sample(), or
+ * LOST_STACK if the stack can no longer be read. */
 static const struct stack *unwind_copy(struct drain *drain, const struct gate_record *record,
                                        struct pending_record pending)
 {
@@ -69,7 +71,7 @@ static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
         const struct stack *stack = probe_unwind_sample(
             drain->probe,
             &(struct unwind_request){UNWIND_PARKED, tid, .registers = &record->registers});
-        /* If the thread has run on, what was read of its stack may be wrong. */
+        /* If the thread gave up waiting and ran on, its stack may have changed as we read it. */
         if (drain->channel->shared->states[pending.index] == pending.state) {
             if (stack)
                 stack_ranges_learn(&drain->stacks, drain->probe, tid, stack);
@@ -103,7 +105,8 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
                                        stack_trace_of(stack), record->untracked, drain->now});
 }
 
-/* Whether the loader must wait, until a new library is hooked. */
+/* Rescans the modules. Returns true if the loader's thread must stay parked, because a new library
+ * has yet to be hooked. */
 static bool on_loader(struct probe *probe)
 {
     probe_rescan(probe);
@@ -123,8 +126,8 @@ static void on_record(struct drain *drain, pid_t tid, struct pending_record pend
     channel_free_copy(drain->channel, &record);
 }
 
-/* Takes out of the table, and out of the heap, the blocks with these ids; or else those whose free
- * got no record. */
+/* Removes blocks from the gate's table and from the heap: those whose ids are keys of `ids`, or if
+ * `ids` is NULL, those that were freed while the ring was full. */
 static void sweep_table(struct drain *drain, const struct map *ids)
 {
     struct gate_shared *shared = drain->channel->shared;

@@ -1,4 +1,4 @@
-/* From the gate's records to heap events. */
+/* Reads the records in the gate's ring, and turns them into heap events. */
 #pragma once
 
 #include "probe/fast/channel.h"
@@ -8,15 +8,15 @@ struct drain {
     struct probe *probe;
     struct channel *channel;
     struct stack_ranges stacks;
-    uint32_t epoch;   /* of this attach; other records are from threads that slept through it */
+    uint32_t epoch;   /* of this attach; records with another epoch are stale */
     uint64_t id_base; /* is added to a record's serial number to give a block's id */
     uint64_t now;
-    uint64_t copied, parked; /* how many samples came each way */
+    uint64_t copied, parked; /* samples unwound from a stack copy, and from a parked thread */
 };
 
-/* Takes every finished record, in order, and returns how many there were. `tid` gives access to the
- * memory, or is 0. */
+/* Processes every finished record in order, and returns how many there were. `tid` is a live thread
+ * through which to read the target's memory, or 0. */
 size_t drain_records(struct drain *drain, pid_t tid);
 
-/* Takes the blocks whose ids are the keys out of the gate's table. */
+/* Removes from the gate's table the blocks whose ids are keys of `ids`. */
 void drain_forget(struct drain *drain, const struct map *ids);

@@ -1,4 +1,4 @@
-/* The gate's ELF file, as bytes of the tracer. */
+/* The gate's ELF file, embedded in the tracer's executable. */
     .section .rodata
     .globl GATE_ELF, GATE_ELF_END
     .balign 16

@@ -1,4 +1,4 @@
-/* The fast kind of breakpoint: a jump to the gate, which decides inside the process. */
+/* Fast breakpoints: a jump to the gate, which makes the sampling decision inside the target. */
 #include <errno.h>
 #include <inttypes.h>
 
@@ -12,13 +12,14 @@
 /* Each gate numbers its blocks from 1, and gets a range of ids this large. */
 #define IDS_PER_GATE (UINT64_C(1) << 44)
 
-/* More than an automatic rate gives between two looks. */
+/* A drain that finds this many records is repeated at once. An automatic rate yields fewer between
+ * two polls. */
 #define MANY_RECORDS 256
 
 struct fast {
     struct image image;
     struct region region;
-    struct module module; /* the image at that place */
+    struct module module; /* the gate's image as loaded in the target */
     struct injection *injection;
     slot_list slots;
     struct channel channel;
@@ -124,7 +125,7 @@ static bool fast_on_signal(struct probe *probe, const struct thread *thread,
     return false;
 }
 
-/* Threads in the gate or in a slot are left there: that memory stays for good. */
+/* Threads that are in the gate or in a slot need not be moved: that memory is never unmapped. */
 static void fast_disarm(struct probe *probe)
 {
     struct fast *fast = probe->fast;
@@ -141,7 +142,8 @@ static void fast_on_thread_exit(struct probe *probe, const struct thread *thread
         drain_records(&fast->drain, thread_tid(thread));
         stack_ranges_on_exit(&fast->drain.stacks, thread);
     } else if (probe->state != PROBE_PENDING) {
-        /* We no longer withdraw the ranges of ended threads, so the gate must stop copying. */
+        /* The probe no longer withdraws the stack ranges of threads that exit, so the gate must
+         * stop copying stacks. */
         channel_hang_up(&fast->channel);
     }
 }

@@ -4,7 +4,7 @@
 #include "arch/code.h"
 #include "symbols/elf/elf_file.h"
 
-/* Addresses count from the start of the gate's memory. */
+/* Addresses are offsets from the start of the gate's memory. */
 struct image {
     struct elf_file *elf;
     struct code code;

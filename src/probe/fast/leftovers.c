@@ -32,7 +32,8 @@ static void remove_jumps(const struct maps *maps, pid_t tid, const struct region
     VEC_FREE(&slots);
 }
 
-/* Answers -ENOSPC, to be offered the next. */
+/* A callback of slack_offer() that erases a leftover stub. Returns -ENOSPC to continue with the
+ * next module, or -EAGAIN if a thread is still in the stub. */
 static int remove_stub(void *context, struct range slack)
 {
     struct probe *probe = context;

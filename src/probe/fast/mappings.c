@@ -32,7 +32,8 @@ static long keep_out_of_dumps(struct syscall_runner *runner, uint64_t start, uin
     return result < 0 ? result : (long)start;
 }
 
-/* The file first reserves the whole range, so an offset in it is an offset in the gate's memory. */
+/* Maps the memfd over the whole range first, and the code and local parts on top of it. A file
+ * offset therefore equals the offset in the gate's memory. */
 long mappings_create(struct syscall_runner *runner, int fd, uint64_t shared_size)
 {
     long result = CALL(runner, mmap, 0, GATE_SHARED_AT + shared_size, DATA, MAP_SHARED, fd, 0);

@@ -1,5 +1,5 @@
-/* The system calls that make the gate's memory. The same code makes them in the target, and tries
- * them against its seccomp filter. */
+/* The system calls that create the gate's mappings. The same code runs them in the target, and in a
+ * child of ours to test them against the target's seccomp filter. */
 #pragma once
 
 #include "arch/stub.h"
@@ -9,7 +9,7 @@ struct syscall_runner {
     long (*call)(struct syscall_runner *runner, struct stub_call call);
     void *context;
     uint64_t name;                      /* the address of GATE_NAME */
-    const char *volatile *syscall_name; /* is set to the name of each call before it is made */
+    const char *volatile *syscall_name; /* is set before each call */
 };
 
 /* Each returns a descriptor or an address, or -errno. */

@@ -20,10 +20,11 @@
 /* Enough for the live samples of an automatic rate: a table of 2.6 MiB, not of 171 MiB. */
 #define SMALL_TABLE_LEVELS 3
 
-/* Keeps clear of the addresses that the kernel may refuse to map. */
+/* Stays above vm.mmap_min_addr, below which the kernel refuses to map. */
 #define LOWEST_ADDRESS 0x100000
 
-/* The kernel leaves at least twice this between the stack and the libraries. */
+/* Room left for the main stack to grow. The kernel leaves at least twice this between the stack and
+ * the libraries. */
 #define STACK_ROOM (UINT64_C(64) << 20)
 
 bool region_find(pid_t tid, const struct mapping *mapping, struct region *region)
@@ -85,13 +86,14 @@ static int begin_remote_calls(struct remote_calls *calls, struct probe *probe,
                         why);
 }
 
-/* `outcome` is that of the calls. */
+/* `outcome` is the result of the injected calls: -errno if one of them failed. */
 static int end_remote_calls(struct remote_calls *calls, long outcome, struct failure *why)
 {
     int result = inject_end(calls->runner.context, why);
     if (result < 0 || outcome >= 0)
         return result;
-    /* mmap's EAGAIN, for locked memory, must not read as a wish to try again. */
+    /* mmap fails with EAGAIN at the limit on locked memory. Our callers take -EAGAIN as a request
+     * to retry, so report ENOMEM instead. */
     result = fail(why, outcome == -EAGAIN ? ENOMEM : (int)-outcome, "%s failed in it: %s",
                   calls->syscall_name, strerror((int)-outcome));
     return remedy(why, result,
@@ -99,7 +101,8 @@ static int end_remote_calls(struct remote_calls *calls, long outcome, struct fai
                   "its limit on locked memory if it uses mlockall. Or else " USE_TRAP);
 }
 
-/* What we map counts against the process's limits for good. */
+/* How many table levels to map. The mapping is never removed and counts against RLIMIT_AS and
+ * RLIMIT_MEMLOCK, so it is kept small if either applies. */
 static uint32_t wanted_levels(const struct probe *probe)
 {
     if (probe->group->settings.rate == RATE_AUTO)
@@ -122,7 +125,8 @@ static long map_new(struct region *region, struct syscall_runner *runner, int fd
     return start;
 }
 
-/* Returns our copy of the descriptor. The seal keeps the process from ever getting SIGBUS. */
+/* Creates the memfd in the target, and returns our own descriptor for it. F_SEAL_SHRINK prevents a
+ * truncation, which would give the target SIGBUS. */
 static long open_memfd(struct remote_calls *calls, pid_t pid, struct injection *injection)
 {
     long theirs = mappings_open(&calls->runner);
@@ -155,7 +159,8 @@ static int write_code(struct region *region, pid_t tid, const struct image *imag
                       : memory_poke(tid, region->start, &directory->magic, sizeof directory->magic);
 }
 
-/* A thread in the gate's own code is in the midst of the old data. One in a slot is not. */
+/* Finds a gate of an earlier run with the same image and enough room. Reuse replaces its data,
+ * which is unsafe while a thread is in the gate's code. A thread in a slot is no obstacle. */
 static int find_reusable(struct region *region, struct probe *probe, const struct image *image,
                          uint32_t levels, struct failure *why)
 {
@@ -202,8 +207,8 @@ int region_install(struct region *region, struct probe *probe, const struct imag
     return result < 0 ? result : (int)fd;
 }
 
-/* The nearest free place in reach, below the code if possible; or 0. A gap is used from the top,
- * since the heap may grow into it from below; the stack's own is used from the bottom. */
+/* The nearest free address within a jump of `code`, below it if possible; or 0. We take the top of
+ * a gap, since the heap may grow into it from below, but the bottom of the gap under the stack. */
 static uint64_t free_address_near(const struct maps *maps, struct range code)
 {
     uint64_t best = 0, gap_start = LOWEST_ADDRESS, reach = CPU_JUMP_REACH / 2;

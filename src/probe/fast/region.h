@@ -1,4 +1,4 @@
-/* The gate's memory in one process: making it, and finding it again. */
+/* The gate's memory in one process: creating it, or finding one that an earlier run left. */
 #pragma once
 
 #include "gate/layout.h"
@@ -15,20 +15,22 @@ struct region {
     struct gate_directory directory;
 };
 
-/* Whether this mapping is the shared part of a finished gate. */
+/* Whether this mapping is the shared part of a fully installed gate. If so, fills in `region`. */
 bool region_find(pid_t tid, const struct mapping *mapping, struct region *region);
 
 MUST_CHECK int region_check_seccomp(const struct probe *probe, struct failure *why);
 
-/* Gives a held tracee a gate with new, zeroed data, reusing an old one if no thread is in that.
- * Returns our descriptor for the data, or -errno. */
+/* Installs a gate with new, zeroed data in a held tracee. An earlier run's gate is reused if no
+ * thread is in it. Returns our descriptor for its memfd, or -errno. */
 MUST_CHECK int region_install(struct region *region, struct probe *probe, const struct image *image,
                               struct injection *injection, struct failure *why);
 
-/* Maps room for more slots within a jump of `code`. Returns the island's number, or -errno. */
+/* Maps an island: room for more slots within a jump of `code`. Returns its area number for
+ * region_slots(), or -errno. */
 MUST_CHECK int region_add_island(struct region *region, struct probe *probe, struct range code,
                                  struct injection *injection, struct failure *why);
 
-/* The start of the region's own slots (0) or of an island's (1 and up); 0 if there is none. */
+/* The address of an area of slots, or 0 if it does not exist. Area 0 is in the gate's own mapping,
+ * and the others are islands. */
 uint64_t region_slots(const struct region *region, size_t area);
 #define REGION_AREAS (1 + GATE_ISLANDS)

@@ -88,7 +88,7 @@ static void assign_slot(struct hook *hook, uint64_t slot, const struct slot_cont
     memcpy(hook->breakpoint, contents->head.jump, CPU_JUMP_SIZE);
 }
 
-/* The magic number comes last, and makes it a finished slot. */
+/* The magic number is written last, so a partly written slot is never taken for a valid one. */
 static int write_slot(pid_t tid, uint64_t slot, const struct slot_contents *contents,
                       struct failure *why)
 {

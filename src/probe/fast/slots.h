@@ -1,5 +1,5 @@
-/* The slots of a gate: a head, a thunk and a detour for each hook. A slot is never changed once it
- * is finished, since a thread may be in it at any later time. */
+/* The slots of a gate: a header, a thunk and a detour for each hook. A slot is never changed once
+ * it is written, since a thread may be running it at any later time. */
 #pragma once
 
 #include "probe/fast/region.h"

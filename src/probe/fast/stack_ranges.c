@@ -4,10 +4,11 @@
 #include "hooks/module_code.h"
 #include "procfs/memory.h"
 
-/* How far a thread's first frame may be from its first stack pointer. */
+/* The greatest distance between a thread's outermost frame and its initial stack pointer. */
 #define FIRST_FRAME_SIZE 256
 
-/* The gate ignores what it reads while the version is odd, or if that has changed. */
+/* Copies the ranges from index `first` on to shared memory, under a seqlock: the gate discards what
+ * it read if the version was odd or has changed. */
 static void publish_from(struct stack_ranges *stacks, size_t first)
 {
     struct gate_stacks *published = stacks->published;
@@ -31,7 +32,8 @@ static size_t find(const struct stack_ranges *stacks, uint64_t address)
     return index;
 }
 
-/* A coroutine's outermost frame may look final too, and its stack goes without a stop. */
+/* Whether the outermost frame is the program's entry point or libc's clone wrapper. A coroutine's
+ * stack can unwind completely too, but it may be freed with no ptrace stop to warn us. */
 static bool starts_a_thread(const struct probe *probe, struct frame outermost)
 {
     struct range function = module_function_at(outermost.module, outermost.address);
@@ -40,7 +42,8 @@ static bool starts_a_thread(const struct probe *probe, struct frame outermost)
                outermost.module, outermost.address + 1 - THREAD_START_BYTES, THREAD_START_BYTES));
 }
 
-/* A child that shares the memory can leave by exec, with no stop before its stack is unmapped. */
+/* A CLONE_VM child can call exec, after which its stack may be unmapped with no exit stop to warn
+ * us. */
 static bool is_shared_with_children(const struct tracee *tracee)
 {
     for (size_t i = 0; i < tracee_thread_count(tracee); i++) {

@@ -1,5 +1,6 @@
-/* The stacks that the gate may copy. A range that is not mapped would crash the process, so one is
- * published only after an unwind has proved it, and is withdrawn at the first doubt. */
+/* The stack ranges that the gate may copy. Copying unmapped memory would crash the target, so a
+ * range is published only after a complete unwind has shown that it is a thread's stack, and is
+ * withdrawn as soon as that may no longer be true. */
 #pragma once
 
 #include "gate/layout.h"
@@ -9,21 +10,21 @@ struct stack_ranges {
     struct gate_stacks *published;
     VEC(struct known_stack {
         struct range range;
-        bool banned; /* its frames lead elsewhere, so a copy is not enough */
+        bool banned; /* unwinding it reads memory outside the copy */
     })
     known; /* in order of address */
 };
 
-/* Publishes the range that this unwind of a parked thread proves, if any. */
+/* `stack` was unwound from a parked thread. Publishes its range, if that is safe to copy. */
 void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, pid_t tid,
                         const struct stack *stack);
 
-/* A copy of the stack that ends at `top` was not enough to unwind it. */
+/* Stops the copying of the stack that ends at `top`, because a copy was not enough to unwind it. */
 void stack_ranges_ban(struct stack_ranges *stacks, uint64_t top);
 
-/* The thread is about to end, after which its stack may be unmapped. */
+/* Withdraws the range of a thread that is about to exit, after which its stack may be unmapped. */
 void stack_ranges_on_exit(struct stack_ranges *stacks, const struct thread *thread);
 
-/* The thread is about to get a signal. The handler may run on an alternate stack that lies within
- * the thread's own, above the frames that it interrupts. */
+/* Withdraws the range of a thread that is about to get a signal. The handler may run on an
+ * alternate stack that lies within the thread's own, above the frames that it interrupts. */
 void stack_ranges_on_signal(struct stack_ranges *stacks, const struct thread *thread);

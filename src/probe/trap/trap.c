@@ -1,4 +1,5 @@
-/* The trap kind of breakpoint: every call stops, and the tracer decides. */
+/* Trap breakpoints: every hooked call stops the thread, and the tracer makes the sampling
+ * decision. */
 #include <errno.h>
 
 #include "arch/registers.h"
@@ -9,10 +10,11 @@
 #include "procfs/memory.h"
 #include "ptrace/resume_points.h"
 
-/* One more than the breakpoint, so that only a hit leaves the pc just behind it. */
+/* The detour displaces at least one byte more than the trap instruction, so it never jumps back to
+ * just after the trap. A pc there therefore always means a hit. */
 #define DISPLACED (CPU_TRAP_PC_OFFSET + 1)
 
-/* A call whose return is being watched for. */
+/* A call in progress, with a hardware breakpoint on its return address. */
 struct watched_call {
     const struct signature *signature; /* NULL in a free slot */
     uint64_t return_pc, return_sp;
@@ -28,7 +30,7 @@ struct thread_watches {
 };
 
 struct trap {
-    struct map watches_by_tid; /* by tid */
+    struct map watches_by_tid; /* struct thread_watches */
     struct map ids;            /* of the sampled blocks, by address */
     uint64_t calls;
     struct throttle throttle;
@@ -112,7 +114,8 @@ static void put_block(struct probe *probe, uint64_t address, uint64_t id)
     *slot = id;
 }
 
-/* The call has failed, or was left by longjmp or an exception: its old block lives on. */
+/* Stops watching a call that failed, or was left by longjmp or an exception. The block that it was
+ * resizing, if any, is still live. */
 static void abandon(struct probe *probe, struct watched_call *call)
 {
     if (call->signature && call->old_id)
@@ -132,7 +135,8 @@ static void update_watches(struct probe *probe, pid_t tid, struct thread_watches
                      strerror(-result));
 }
 
-/* The slot for a new call; NULL if a watched call has jumped here, and stands for the request. */
+/* The slot for a new call: a free one, or else the oldest. NULL if a watched call has tail-called
+ * this function, since the request has already had its draw. */
 static struct watched_call *slot_for(struct probe *probe, struct thread_watches *watches,
                                      const struct watched_call *new)
 {
@@ -192,7 +196,8 @@ static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
         on_allocator_entry(probe, tid, hook, registers);
 }
 
-/* Whether a watched call is on the stack. It may have jumped on, and left no frame of its own. */
+/* Whether the stack is nested in a watched call. That call may have made a tail call and left no
+ * frame, so it is recognized by its return address and stack pointer. */
 static bool is_within_call(const struct thread_watches *watches, const struct stack *stack)
 {
     for (const struct watched_call *call = watches->calls; call < watches->calls + CPU_WATCHES;
@@ -266,7 +271,8 @@ static bool trap_on_signal(struct probe *probe, const struct thread *thread,
         return true;
     }
 
-    /* A SIGTRAP that was sent to the thread may have swallowed the breakpoint's. */
+    /* Standard signals do not queue, so a SIGTRAP from kill() may have merged with the
+     * breakpoint's. Then we handle the hit, and also pass the signal on. */
     bool by_breakpoint = signal->si_code > 0;
     uint64_t pc = registers_pc(&registers);
     const struct hook *hook = hooks_at(hook_table_list(probe->hooks), pc - CPU_TRAP_PC_OFFSET);
@@ -277,7 +283,7 @@ static bool trap_on_signal(struct probe *probe, const struct thread *thread,
             on_entry(probe, thread_tid(thread), hook, &registers);
         return by_breakpoint;
     }
-    /* We crashed while we handled this hit. */
+    /* A pc at the start of a detour means that we crashed while handling this hit. */
     VEC_EACH (other, hook_table_list(probe->hooks)) {
         if (other->detour.address == pc)
             return by_breakpoint;
@@ -285,7 +291,7 @@ static bool trap_on_signal(struct probe *probe, const struct thread *thread,
     return false;
 }
 
-/* Every event has come with a stop. */
+/* Nothing to poll: every event arrives as a ptrace stop. */
 static bool trap_poll(struct probe *probe, pid_t tid)
 {
     (void)probe, (void)tid;
