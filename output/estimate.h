@@ -15,7 +15,8 @@ static inline void estimate_add(struct estimate *sum, struct estimate part)
     sum->variance += part.variance;
 }
 
-/* Two standard errors: the truth is this near the value in about 95% of runs. */
+/* Two standard errors: the true value is within this margin of the estimate in about 95% of
+ * runs. */
 static inline double estimate_margin(struct estimate estimate)
 {
     return 2 * sqrt(fmax(estimate.variance, 0));

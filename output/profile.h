@@ -88,7 +88,7 @@ struct profile_verdict {
     bool exceeded;
 };
 
-/* The variances of totals, of the peak and in verdicts have been through sampling_widen_error(). */
+/* The variances of the totals, the peak and the verdicts already include sampling_widen_error(). */
 struct profile {
     VEC(struct sample_type) types; /* their strings must outlive the profile */
     size_t default_type;
@@ -104,7 +104,7 @@ struct profile {
     uint64_t difference_over;              /* nanoseconds; 0 unless the values are changes */
     VEC(struct profile_process) processes; /* the target first */
     struct estimate *totals;               /* by type, summed over the processes */
-    struct estimate peak;                  /* the most bytes that they held at one time */
+    struct estimate peak;                  /* the most live bytes of all processes at one time */
     VEC(struct profile_verdict) verdicts;
 };
 
@@ -176,8 +176,8 @@ static inline const struct sample_type *profile_type(const struct profile *profi
     return &profile->types.items[type];
 }
 
-/* Saturates. Values can overflow if --alloc takes some other argument, such as a pointer, for the
- * size. */
+/* Adds with saturation. Values can overflow if --alloc names the wrong argument, such as a pointer,
+ * as the size. */
 static inline int64_t profile_sum(int64_t a, int64_t b)
 {
     return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a;

@@ -58,7 +58,7 @@ typedef VEC(struct timeline_point) timeline_points;
 #define END_REASON_SIZE 160
 
 struct run_info {
-    const char *breakpoints; /* the name of their kind; a constant */
+    const char *breakpoints; /* "fast" or "trap"; a static string */
     uint64_t fixed_rate;     /* 0 if the rate was automatic */
     uint64_t older_than;     /* nanoseconds, or 0 */
     bool launched;

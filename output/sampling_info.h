@@ -29,11 +29,11 @@ void sampling_info_add(struct sampling_info *all, const struct sampling_info *on
 /* Whether every call was sampled, so that the cumulative types have no sampling error. */
 bool sampling_saw_every_call(const struct sampling_info *sampling);
 
-/* The highest rate that bears on figures of this type; at least 1. */
+/* The highest rate that affects figures of this type, thinning included; at least 1. */
 uint64_t sampling_coarsest_rate(const struct sampling_info *sampling,
                                 const struct sample_type *type);
 
-/* Gives a sum of samples the error that reports show. The samples cannot tell of calls that got
- * none, so this adds the variance of one more sample at the coarsest rate. */
+/* Gives a sum of samples the error that reports show. A variance estimated from samples misses the
+ * stacks that got none, so this adds the variance of one more sample at the coarsest rate. */
 struct estimate sampling_widen_error(const struct sampling_info *sampling,
                                      const struct sample_type *type, struct estimate sum);

@@ -26,7 +26,7 @@ struct destination {
     char *pattern;
 };
 
-/* Moves `text` past the prefix, if there is one. */
+/* Chooses the format by a "FORMAT:" prefix, which it skips in `*text`, or else by the extension. */
 static const struct format *choose_format(const char **text)
 {
     for (const struct format *format = FORMATS; format < FORMATS + COUNT_OF(FORMATS); format++) {
@@ -54,7 +54,7 @@ int destination_parse(const char *text, struct destination **destination, struct
     if (result < 0)
         return result;
 
-    /* Opening /dev/stdout anew fails on a socket, and loses the position in a file. */
+    /* Reopening /dev/stdout fails if it is a socket, and loses the offset if it is a file. */
     if (strcmp(text, "/dev/stdout") == 0)
         text = FILE_STDOUT;
     *destination = xcopy(&(struct destination){format, xstring(text)}, sizeof **destination);

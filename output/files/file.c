@@ -18,10 +18,10 @@
 #define WAIT_FOR_READER (5 * SECOND)
 #define OPEN_FLAGS (O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
 
-/* What a path leads to. */
+/* The file that an output path refers to, and how to write it. */
 struct resolved_path {
     struct stat status; /* all zeros if nothing is there yet */
-    char *rename_to;    /* the path with no link at its end; NULL to write in place */
+    char *rename_to;    /* the path with final symlinks followed; NULL to write in place */
 };
 
 static bool is_stdout(const char *path)
@@ -45,8 +45,8 @@ static bool is_in_procfs(const char *path)
     return found;
 }
 
-/* Unlike realpath(), follows a link to a file that does not exist yet. NULL for the likes of
- * /dev/fd/3: whoever holds that descriptor would not see a new file. */
+/* Unlike realpath(), follows a link to a file that does not exist yet. Returns NULL for a link in
+ * /proc, such as /dev/fd/3: the holder of that descriptor would not see a replacement file. */
 static char *follow_links(const char *path)
 {
     char *current = xstring(path);
@@ -61,7 +61,8 @@ static char *follow_links(const char *path)
     return current;
 }
 
-/* stat() comes first, so that the kernel's refusal to follow a stranger's link in /tmp holds. */
+/* stat() runs before we follow links ourselves, so that fs.protected_symlinks still rejects another
+ * user's link in /tmp. */
 static int resolve_path(const char *path, struct resolved_path *resolved)
 {
     *resolved = (struct resolved_path){0};
@@ -77,7 +78,8 @@ static int resolve_path(const char *path, struct resolved_path *resolved)
     return 0;
 }
 
-/* Not mkstemp(), whose mode ignores the umask. The caller frees `temporary` either way. */
+/* Creates a temporary file in the directory of `path`. mkstemp() is not used because its mode
+ * ignores the umask. The caller frees `*temporary`, even on failure. */
 static int create_beside(const char *path, char **temporary)
 {
     char name[64];
@@ -99,7 +101,8 @@ static int explain(const char *path, int result, struct failure *why)
 static int check_stdout(void)
 {
     int flags = fcntl(STDOUT_FILENO, F_GETFL);
-    /* An inherited descriptor is never close-on-exec: such a one stands in for a closed stdout. */
+    /* An inherited descriptor is never close-on-exec. If stdout is, it was closed at startup and is
+     * now the /dev/null of descriptors_fill_standard(). */
     bool inherited = fcntl(STDOUT_FILENO, F_GETFD) == 0;
     return inherited && (flags & O_ACCMODE) != O_RDONLY ? 0 : -EBADF;
 }
@@ -203,7 +206,7 @@ static int write_in_place(const char *path, const struct resolved_path *resolved
     return write_and_close(fd, contents);
 }
 
-/* As far as we may: a profile with another owner or mode is better than none. */
+/* Best effort: a profile with another owner or mode is better than none. */
 static bool copy_permissions(int fd, const struct stat *old)
 {
     bool same_mode = fchmod(fd, old->st_mode & ACCESSPERMS) == 0;

@@ -18,7 +18,8 @@ int pattern_check(const char *pattern, struct failure *why)
     return 0;
 }
 
-/* Punctuation never comes first, so the name cannot be "..", hide the file or be an option. */
+/* Appends the process's name, with unsafe characters replaced by '_'. It cannot start with '.' or
+ * '-', so it cannot be "..", hide the file or be taken for an option. */
 static void append_name(struct buffer *path, const char *name)
 {
     if (!*name)
@@ -48,7 +49,7 @@ static void append_value(struct buffer *path, char letter, const struct pattern_
     buffer_append(path, text, strlen(text));
 }
 
-/* Where the pid must be added, or NULL. */
+/* Where to insert the pid: before the file name's extensions. NULL if the pattern has a %p. */
 static const char *pid_insertion_point(const char *pattern)
 {
     for (const char *at = strchr(pattern, '%'); at; at = strchr(at + 2, '%')) {

@@ -1,5 +1,5 @@
-/* A profile's stacks, merged by the names of their functions and cut at their call sites. With
- * several processes, each stack starts with the name of its own. */
+/* A profile's stacks, merged by function name, without the wrappers below their call sites. With
+ * several processes, each stack starts with the name of its process. */
 #pragma once
 
 #include "output/profile.h"

@@ -1,4 +1,4 @@
-/* One page that needs nothing else: the files of page/, and the profile as JSON. */
+/* A self-contained HTML page: the files of page/, and the profile as JSON. */
 #include "output/describe.h"
 #include "output/formats/call_tree.h"
 #include "output/formats/formats.h"
@@ -62,7 +62,8 @@ int html_encode(const struct profile *profile, struct buffer *out, struct failur
     int result = json_append(&data, data_of(profile), JSON_COMPACT, why);
     buffer_printf(out, "%s<style>\n%s</style>\n<script type=\"application/json\" id=\"data\">\n",
                   PAGE_HTML, PAGE_STYLE);
-    /* Only a '<' can end the element, and in JSON it occurs only in strings. */
+    /* Escape each '<', which could end the script element. In JSON it occurs only inside
+     * strings. */
     VEC_EACH (byte, &data)
         *byte == '<' ? buffer_printf(out, "\\u003c") : buffer_append(out, byte, 1);
     buffer_printf(out, "</script>\n<script>\n%s</script>\n", PAGE_SCRIPT);

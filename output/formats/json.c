@@ -8,7 +8,7 @@
 #include "output/formats/formats.h"
 #include "output/stack_coverage.h"
 
-/* Fields may be added within a version, and never change their meaning. */
+/* Within a version, fields may be added, but existing ones never change. */
 #define VERSION 1
 #define STACKS_SHOWN 20
 

@@ -9,5 +9,5 @@
 
 json_t *json_report(const struct profile *profile);
 
-/* Appends the value, and lets go of it. */
+/* Appends the value as text, and drops the caller's reference to it. */
 MUST_CHECK int json_append(struct buffer *out, json_t *value, size_t flags, struct failure *why);

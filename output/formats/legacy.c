@@ -33,8 +33,9 @@ int legacy_encode(const struct profile *profile, struct buffer *out, struct fail
     (void)why;
     double live_objects = profile_total(profile, INUSE_OBJECTS).value;
     double allocated_objects = profile_total(profile, ALLOC_OBJECTS).value;
-    /* pprof drops the allocated types if their totals are spelled as the live ones are, so a
-     * leading zero tells them apart. Any rate but 2 would make pprof scale the values again. */
+    /* pprof drops the alloc_* types if their totals are the same text as the in-use ones, so a
+     * leading zero makes them differ. "heap/2" declares a sampling period of 1; with a higher one,
+     * pprof would scale the values again. */
     buffer_printf(out, "heap profile: %.0f: %.0f [%s%.0f: %.0f] @ heap/2\n", live_objects,
                   profile_total(profile, INUSE_SPACE).value,
                   live_objects == allocated_objects ? "0" : "", allocated_objects,

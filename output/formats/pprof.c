@@ -187,8 +187,7 @@ static void put_profile(struct buffer *out, const struct profile *profile)
         put_function(out, id, profile_function(profile, id));
     protobuf_integer(out, PROFILE_DROP_FRAMES, profile->drop_frames);
     protobuf_integer(out, PROFILE_TIME_NANOS, profile->run.started);
-    /* Parca takes any profile that has a duration for a difference, so only a difference has one.
-     */
+    /* Parca treats any profile with a duration as a delta profile, so only differences have one. */
     protobuf_integer(out, PROFILE_DURATION_NANOS, profile->difference_over);
     put_type(out, &strings, PROFILE_PERIOD_TYPE, "space", UNIT_BYTES);
     protobuf_integer(out, PROFILE_PERIOD, max_u64(profile->sampling.rates.highest, 1));

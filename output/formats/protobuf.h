@@ -1,4 +1,4 @@
-/* The little of the protocol buffers wire format that pprof needs. */
+/* The subset of the protocol buffers wire format that pprof needs. */
 #pragma once
 
 #include "base/buffer.h"

@@ -12,7 +12,8 @@
 #define TITLE_HEIGHT 30
 #define CHARACTER_WIDTH 7.3
 
-/* At most so many characters. The text is valid UTF-8, which has two that XML forbids. */
+/* Appends at most `most` characters, escaped for XML. The text is valid UTF-8, but may contain
+ * U+FFFE and U+FFFF, which XML forbids. */
 static void put_text(struct buffer *out, const char *text, size_t most)
 {
     for (size_t length; *text && most > 0; text += length, most--) {

@@ -10,7 +10,7 @@
 struct function {
     const char *name;
     double flat, cumulative;
-    size_t counted_until; /* the end of the outermost call of it that has been counted */
+    size_t counted_until; /* the node index after the last subtree counted in `cumulative` */
 };
 
 static int by_weight(const void *left, const void *right)
@@ -20,7 +20,8 @@ static int by_weight(const void *left, const void *right)
     return more != 0 ? (more < 0) - (more > 0) : strcmp(a->name, b->name);
 }
 
-/* A recursive call adds nothing to the cumulative figure, which has its outermost call. */
+/* Sums the nodes by function. For a recursive function, only the outermost call counts towards the
+ * cumulative figure. */
 static struct function *sum_by_function(const struct call_tree *tree)
 {
     struct function *functions = xzalloc(tree->names.entries.count, sizeof *functions);

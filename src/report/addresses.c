@@ -3,7 +3,8 @@
 #include "base/range_index.h"
 #include "report/locations.h"
 
-/* A frame in a file stands for all of that module's code. Any other stands for its own address. */
+/* Indexes the whole code range of the frame's module, or only the frame's own address if it is not
+ * in a file. */
 static void index_frame(struct range_index *index, struct map *seen,
                         const struct locations *locations, struct frame frame)
 {

@@ -26,7 +26,8 @@ static void judge(struct budget budget, struct profile *profile)
 {
     size_t type = profile_find_type(profile, budget.type), before = profile->verdicts.count;
     int count = (int)profile->processes.count;
-    /* A budget holds for each process alone, and that on the peak also for them all together. */
+    /* A budget applies to each process separately. One on the peak also applies to their combined
+     * peak. */
     int first = budget.type == PEAK_SPACE && count > 1 ? ALL_PROCESSES : 0;
     struct profile_verdict highest = {.found.value = -1};
     for (int process = first; process < count; process++) {

@@ -19,8 +19,8 @@ static void add_types(struct builder *builder, const struct profile_settings *se
         struct sample_type type = SAMPLE_TYPES[id];
         if (sample_type_needs_frees(&type) && !profile->run.has_frees)
             continue;
-        /* pprof merges and diffs only files with the same types, so a file has others than Go's
-         * only on request. */
+        /* pprof merges and diffs only files with the same sample types, so types that Go's heap
+         * profiles lack are written only on request. */
         type.in_pprof = type.is_standard || id == settings->default_type ||
                         (id == PEAK_SPACE && settings->peak_in_pprof);
         builder->ids[profile->types.count] = id;
@@ -30,8 +30,8 @@ static void add_types(struct builder *builder, const struct profile_settings *se
     profile->totals = xzalloc(profile->types.count, sizeof *profile->totals);
 }
 
-/* Rounding to the nearest would be biased: a thousand stacks of 1.4 blocks each would show 1,000.
- * So a value goes up with the probability of its fraction. */
+/* Rounds up with a probability equal to the fractional part. Rounding to the nearest would be
+ * biased: a thousand stacks of 1.4 blocks each would add up to 1,000. */
 static int64_t round_stochastically(double value, uint64_t random)
 {
     if (value >= 0x1p63)

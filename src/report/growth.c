@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 
-/* Less growth than this is the noise of any process. */
+/* RSS growth below this is normal for any process, and is not explained. */
 #define NOTABLE_GROWTH (2 << 20)
 
 #define BLOCK_OVERHEAD 32
@@ -31,7 +31,7 @@ char *growth_describe(const struct profile *profile)
                    growth->threads);
 }
 
-/* What the blocks can take with the allocator's headers and rounding. */
+/* An estimate of the blocks' memory, including the allocator's headers and rounding. */
 static double with_overhead(struct estimate space, struct estimate objects)
 {
     return space.value + BLOCK_OVERHEAD * objects.value;

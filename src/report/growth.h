@@ -1,5 +1,5 @@
-/* Sentences that set the live blocks beside the change in the process's RSS. The caller frees them.
- * Each is NULL for a profile of several processes, or one with no frees or no sizes. */
+/* Sentences that compare the live blocks with the change in the process's RSS. The caller frees
+ * them. Each is NULL for a profile of several processes, or one with no frees or no sizes. */
 #pragma once
 
 #include "output/profile.h"
@@ -7,5 +7,6 @@
 /* The change in live bytes, and in the kernel's figures. */
 char *growth_describe(const struct profile *profile);
 
-/* If most of the growth is not live blocks: that, and the likely causes. Otherwise NULL. */
+/* If live blocks do not account for most of the growth, says so and gives the likely causes.
+ * Otherwise NULL. */
 char *growth_explain_rest(const struct profile *profile);

@@ -110,9 +110,11 @@ static void name_location(struct locations *locations, const struct module *modu
     location->address = locations_shown_address(locations, module, location->address);
     location->mapping = mapping_of(locations, module);
 
-    /* Either flag would stop pprof from naming the rest of the mapping from a debug file. */
+    /* pprof does not symbolize a mapping that has either flag set, so each is cleared if any
+     * location lacks that information. */
     struct profile_mapping *mapping = &locations->profile->mappings.items[location->mapping - 1];
-    /* From a stripped cgo program, pprof would replace our names with wrong ones. */
+    /* has_functions stays set for a stripped cgo program, where pprof would replace our names with
+     * wrong ones. */
     mapping->has_functions &=
         count > 0 || namer_quality(locations->namer, module).level == NAMES_OF_GO;
     mapping->has_lines &= count > 0 && lines[0].file[0];

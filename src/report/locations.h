@@ -12,8 +12,8 @@ struct locations *locations_create(struct profile *profile, struct namer *namer,
                                    const struct module *executable);
 void locations_destroy(struct locations *locations);
 
-/* The same stack in the profile's terms. A stack that was cut short ends in [truncated], and an
- * empty one is [lost]. */
+/* Converts a stack to location ids, adding any new locations. A truncated stack ends in
+ * [truncated], and an empty one is [lost]. */
 struct profile_stack locations_add_stack(struct locations *locations, struct stack_trace trace);
 
 /* An address of the process as the profile shows it. */

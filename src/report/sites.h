@@ -10,7 +10,6 @@ struct site {
 
 typedef VEC(struct site) site_list;
 
-/* The sites with the highest totals of `type` come first. `process` is an index, or ALL_PROCESSES.
- */
+/* Sorted by the total of `type`, the highest first. `process` is an index, or ALL_PROCESSES. */
 site_list sites_collect(const struct profile *profile, size_t type, int process);
 void sites_release(site_list *sites);

@@ -32,7 +32,8 @@ static const char *const WRAPPERS[] = {
     "runtime\\.(asm)?cgocall(\\.abi0)?",
 };
 
-/* Inlined library code often has only a bare name. */
+/* Functions from these source directories are wrappers too. Inlined library code often has only an
+ * unqualified name, which the patterns above would miss. */
 static const char *const WRAPPER_DIRECTORIES[] = {"/include/c++/", "/library/alloc/src/",
                                                   "/library/core/src/"};
 
@@ -60,7 +61,8 @@ void wrappers_release(struct wrappers *wrappers)
     VEC_FREE(&wrappers->patterns);
 }
 
-/* POSIX takes the longest match at the leftmost place. */
+/* Whether a pattern matches the whole name. POSIX returns the leftmost longest match, so it is
+ * enough to check the bounds of that one. */
 static bool matches(const struct wrappers *wrappers, const char *name)
 {
     for (size_t i = 0; wrappers && i < wrappers->patterns.count; i++) {
@@ -72,7 +74,7 @@ static bool matches(const struct wrappers *wrappers, const char *name)
     return false;
 }
 
-/* By the id of the function. */
+/* Returns an array that says, by function id, which functions are wrappers. */
 static bool *mark_wrappers(const struct wrappers *own, const struct profile *profile)
 {
     struct wrappers built_in = {0};
@@ -96,7 +98,7 @@ static bool *mark_wrappers(const struct wrappers *own, const struct profile *pro
     return marks;
 }
 
-/* In a stripped program cgo's stub has no name, and is known by its caller. */
+/* In a stripped program cgo's C stub has no name, so it is recognized by its caller. */
 static bool is_nameless_stub(const struct profile *profile, const struct profile_stack *stack,
                              size_t frame)
 {
@@ -109,7 +111,7 @@ static bool is_nameless_stub(const struct profile *profile, const struct profile
                CALLER, strlen(CALLER)) == 0;
 }
 
-/* If it is wrappers all the way, that is the leaf. */
+/* Finds the call site: the innermost call that is not a wrapper, or the leaf if all of them are. */
 static struct profile_call find_site(const struct profile *profile,
                                      const struct profile_stack *stack, const bool *is_wrapper,
                                      const struct wrappers *own)
@@ -151,7 +153,8 @@ static void note_uses(const struct profile *profile, const struct profile_stack 
     }
 }
 
-/* pprof matches a name up to its parameters. */
+/* The length of the name without its parameter list, which is what pprof matches drop_frames
+ * with. */
 static size_t matched_length(const char *name)
 {
     static const char *const NO_PARAMETERS[] = {"(anonymous namespace)", "operator()"};
@@ -180,8 +183,9 @@ static void append_escaped(struct buffer *pattern, const char *name)
     }
 }
 
-/* pprof drops everything below the outermost frame that matches. A pattern such as std::.* would so
- * hide all that a std::thread runs. It gets a list of the functions that only ever wrap. */
+/* pprof drops the outermost frame that matches drop_frames, and all its callees. A pattern such as
+ * std::.* would therefore hide everything that a std::thread runs. So drop_frames lists, by exact
+ * name, the functions that appear only below call sites. */
 static void set_drop_frames(struct profile *profile, const uint8_t *uses)
 {
     struct intern names = {0};

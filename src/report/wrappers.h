@@ -1,4 +1,5 @@
-/* Allocators' wrappers: the functions that reports look through, to the code that called them. */
+/* Allocator wrappers: functions such as strdup that reports skip, so that an allocation is
+ * attributed to their caller. */
 #pragma once
 
 #include <regex.h>
@@ -6,7 +7,7 @@
 #include "base/failure.h"
 #include "output/profile.h"
 
-/* The user's own, beside the built-in ones. All zeros is none. */
+/* The patterns of --skip, which apply in addition to the built-in ones. All zeros is none. */
 struct wrappers {
     VEC(regex_t *) patterns;
 };

@@ -16,12 +16,12 @@ static const struct {
     [SCRAPE_PAGE] = {html_encode, REPLY_HTML},
 };
 
-/* Scrapers insist on Go's four types, and expect the time of the scrape. Only the page keeps to
- * --type. */
+/* Scrapers require exactly Go's four sample types, and expect the profile's time to be that of the
+ * scrape. Only the HTML page honours --type. */
 static void reply_with_profile(const struct scrape *scrape, const struct profile *shared,
                                struct buffer *encoded)
 {
-    struct profile profile = *shared; /* borrows all but its list of types */
+    struct profile profile = *shared; /* a shallow copy, but for `types` */
     struct failure why;
     profile.run.started = clock_read(CLOCK_REALTIME);
     profile.types.items =
@@ -50,7 +50,7 @@ static void reply_with_difference(const struct answers *answers, const struct sc
     VEC_FREE(&encoded);
 }
 
-/* The arguments are parted by NULs, as Go has them. */
+/* The arguments are separated by NULs, as in Go's /debug/pprof/cmdline. */
 static void reply_with_command(const struct answers *answers, struct evhttp_request *request)
 {
     size_t size = 0;

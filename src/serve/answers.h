@@ -1,4 +1,5 @@
-/* One look at the process, and the answers that are made of it. */
+/* Replies to scrapes from one recording. Its profile and each encoding are built once, and shared
+ * by all the scrapes that are answered together. */
 #pragma once
 
 #include <event2/http.h>
@@ -20,12 +21,12 @@ struct scrape {
     enum scrape_kind kind;
     unsigned seconds;
     uint64_t due;
-    struct recording *base; /* of a difference, once it has begun */
+    struct recording *base; /* with `seconds`: the recording at the start, once taken */
 };
 
 struct answers {
     struct reporter *reporter;
-    struct recording *recording; /* its own */
+    struct recording *recording; /* freed by answers_release() */
     struct profile *profile;
     struct buffer encoded[SCRAPE_PAGE + 1];
 };

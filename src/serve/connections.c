@@ -6,7 +6,7 @@
 
 #define MOST_CONNECTIONS 128
 
-/* What a closed one has yet to send is freed this late at most. */
+/* How often closed connections are released, and with them any output that they had not sent. */
 #define CHECK_SECONDS 5
 
 static bool is_closed(struct bufferevent *connection)
@@ -16,7 +16,8 @@ static bool is_closed(struct bufferevent *connection)
     return !on_event;
 }
 
-/* evhttp then reads the end of the stream, and frees it. */
+/* Sends a 503 and shuts the socket down. evhttp then reads end of file, and frees the
+ * connection. */
 static void refuse(struct bufferevent *connection)
 {
     static const char REPLY[] =
@@ -46,7 +47,8 @@ static void check(int fd, short what, void *context)
     connections->open.count = kept;
 }
 
-/* It gets its descriptor only after this returns. */
+/* evhttp gives the bufferevent its socket only after this returns, so the limit is checked from an
+ * event that runs later. */
 static struct bufferevent *on_accept(struct event_base *base, void *context)
 {
     struct connections *connections = context;

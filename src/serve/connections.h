@@ -5,7 +5,7 @@
 
 #include "base/vec.h"
 
-/* All zeros has not started. */
+/* All zeros until connections_start(). */
 struct connections {
     VEC(struct bufferevent *) open; /* we hold a reference to each */
     struct event *check;
@@ -14,5 +14,5 @@ struct connections {
 void connections_start(struct connections *connections, struct event_base *base,
                        struct evhttp *http);
 
-/* After the evhttp was freed. */
+/* Call this after evhttp_free(). */
 void connections_release(struct connections *connections);

@@ -32,7 +32,7 @@ int endpoint_parse(const char *text, union endpoint *endpoint, struct failure *w
         return remedy(why, fail(why, EINVAL, "'%.200s' is not [HOST:]PORT", text),
                       "Write it like 6060, 10.0.0.5:6060, 0.0.0.0:6060 or [::1]:6060. Port 0 picks "
                       "a free one.");
-    endpoint->v4.sin_port = htons((uint16_t)port); /* it is at the same place in both */
+    endpoint->v4.sin_port = htons((uint16_t)port); /* sin6_port has the same offset */
     return 0;
 }
 

@@ -20,7 +20,7 @@ MUST_CHECK int endpoint_listen(union endpoint *endpoint, struct failure *why);
 
 bool endpoint_is_loopback(const union endpoint *endpoint);
 
-/* Whether a host, as a request names it, can only be this machine. */
+/* Whether the host of an HTTP request is localhost or a loopback address. */
 bool endpoint_names_loopback(const char *host);
 
 struct endpoint_text {

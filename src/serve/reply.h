@@ -1,4 +1,4 @@
-/* Answers to requests. Each ends the request. */
+/* HTTP replies. Each function completes the request. */
 #pragma once
 
 #include <event2/http.h>
@@ -11,6 +11,6 @@
 
 void reply_with(struct evhttp_request *request, const char *type, const void *bytes, size_t size);
 
-/* A sentence that `go tool pprof` shows. */
+/* Replies with a plain-text error, marked with X-Go-Pprof so that `go tool pprof` prints it. */
 void reply_error(struct evhttp_request *request, int status, const char *format, ...)
     PRINTF_LIKE(3, 4);

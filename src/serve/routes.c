@@ -102,7 +102,8 @@ static void on_request(struct evhttp_request *request, void *context)
     const char *host = evhttp_request_get_host(request);
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
     path = path ? path : "";
-    /* Or else a web page could read it all, by a name that it points at 127.0.0.1. */
+    /* Prevents DNS rebinding: a web page could otherwise read the profiles through a host name of
+     * its own that resolves to 127.0.0.1. */
     if (routes->on_loopback && host && !endpoint_names_loopback(host)) {
         reply_error(request, HTTP_FORBIDDEN,
                     "On loopback, the Host must be localhost or a loopback address.");

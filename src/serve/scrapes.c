@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "serve/reply.h"
 
-/* Each keeps a copy of the run. */
+/* The most requests with ?seconds= at one time. Each keeps a recording in memory. */
 #define MOST_DIFFERENCES 16
 
 #define HANG_UP_CHECK SECOND
@@ -42,7 +42,8 @@ static void set_timer(struct scrapes *scrapes)
         event_add(scrapes->timer, &(struct timeval){wait.tv_sec, wait.tv_nsec / 1000 + 1});
 }
 
-/* Returns whether it is done with. */
+/* Takes the base recording of a request with ?seconds=, or else replies. Returns true if it
+ * replied. */
 static bool advance_scrape(struct scrapes *scrapes, struct answers *answers, struct scrape *scrape)
 {
     if (scrape->seconds && !scrape->base && (scrape->base = exchange_ask(scrapes->exchange))) {
@@ -101,7 +102,7 @@ void scrapes_add(struct scrapes *scrapes, struct evhttp_request *request, enum s
     set_timer(scrapes);
 }
 
-/* The exchange is closed by now. */
+/* The exchange must be closed already, so that every waiting scrape gets an error reply. */
 void scrapes_refuse_all(struct scrapes *scrapes)
 {
     answer_until(scrapes, NEVER);

@@ -1,4 +1,5 @@
-/* The requests that need a look at the process. Those that come together share one. */
+/* The queue of scrapes: requests that need a recording from the tracing thread. Those that are due
+ * at the same time share one recording. */
 #pragma once
 
 #include "serve/answers.h"

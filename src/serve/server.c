@@ -14,10 +14,10 @@
 #define MOST_BODY_BYTES (1 << 20)
 #define IDLE_SECONDS 10
 
-/* For the last replies to get out. */
+/* How long the event loop keeps running at shutdown, so that the last replies are sent. */
 #define SHUTDOWN_GRACE_MICROSECONDS 50000
 
-/* Where they share a core, the tracing loop goes first. */
+/* The server's thread runs at a lower priority, so that it does not delay the tracing thread. */
 #define NICENESS 10
 
 struct server {
@@ -95,7 +95,7 @@ void server_start(struct server *server)
     server->started = pthread_create(&server->thread, NULL, serve, server) == 0;
     if (!server->started)
         log_warning("cannot start a thread, so nothing is served");
-    else /* at any level, since a port of 0 is of no use without it */
+    else /* even with -q: for port 0, this is how the user learns the port */
         log_line(LOG_QUIET, "cmemprof-attach: serving http://%s/debug/pprof/", address.text);
     if (!server->routes.on_loopback)
         log_warning("anyone who can reach %s can read the process's stacks and command line",

@@ -30,7 +30,7 @@ void symbols_reply(struct evhttp_request *request, struct reporter *reporter,
     struct profile *named =
         reporter_name_addresses(reporter, recording, addresses.items, addresses.count);
 
-    /* pprof asks only whether this is 0. */
+    /* pprof only checks that num_symbols is not 0. */
     struct buffer text = {0};
     buffer_printf(&text, "num_symbols: 1\n");
     VEC_EACH (sample, &named->samples) {

@@ -78,7 +78,7 @@ function drawTop() {
   for (let node = 1; node < parents.length; node++) {
     const sum = sums[nameOf[node]];
     sum.flat += view.selves[node];
-    if (node >= sum.countedUntil) { // Or else it is a recursive call.
+    if (node >= sum.countedUntil) { // Skip recursive calls.
       sum.cum += view.totals[node];
       sum.countedUntil = ends[node];
     }
