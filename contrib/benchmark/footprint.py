@@ -30,7 +30,7 @@ def pauses(repeats: int) -> Iterator[Figure]:
 
 
 def burst(repeats: int) -> Iterator[Figure]:
-    """Twin processes, one of them profiled, take turns. An idle second lets the rate fall to 1."""
+    """Two processes, one profiled, take turns. Each idles for a second, so the rate falls to 1."""
     times: tuple[list[float], list[float]] = ([], [])
     with pairs_process(1, 0) as plain, pairs_process(1, 0) as target, profiling(target.pid):
         for _ in range(repeats):

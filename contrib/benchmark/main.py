@@ -16,7 +16,7 @@ from workloads import WORKLOADS, TargetDied, Workload
 class Row(NamedTuple):
     name: str
     method: methods.Method
-    slow: bool = False  # It gets few repeats.
+    slow: bool = False  # A slow row runs at most FEW_REPEATS times.
 
 
 ROWS = [

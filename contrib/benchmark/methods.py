@@ -22,7 +22,7 @@ Method = Callable[[Workload, int], list[float]]
 
 class Tracer(NamedTuple):
     pid: int
-    said: str  # Up to the start of profiling.
+    said: str  # The tracer's stderr before profiling began.
 
 
 @contextlib.contextmanager
@@ -45,7 +45,7 @@ def summarize(ratios: list[float]) -> str:
 def on_and_off(
     attach: Callable[[int], ContextManager[object]], workload: Workload, repeats: int
 ) -> list[float]:
-    """One process. Each profiled round is set against the plain rounds before and after it."""
+    """Compares each profiled round of one process with its unprofiled rounds before and after."""
     with workload.start({}) as target:
         target.cost(ROUND_MS)
         plain, ratios = target.cost(ROUND_MS), []
@@ -63,7 +63,7 @@ def ours(*options: str) -> Method:
 
 
 def heaptrack(workload: Workload, repeats: int) -> list[float]:
-    """It cannot be detached safely, so a twin process gives the plain rounds."""
+    """heaptrack cannot be detached safely, so a second process gives the unprofiled rounds."""
     output = dict(stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     with workload.start({}) as plain, workload.start({}) as target:
         plain.cost(WARM_UP_MS)
@@ -82,7 +82,7 @@ def heaptrack(workload: Workload, repeats: int) -> list[float]:
 
 
 def jemalloc(workload: Workload, repeats: int) -> list[float]:
-    """Its sampler is chosen at the start, so the twin runs on plain jemalloc."""
+    """jemalloc's sampler is enabled at startup, so a second process without it is the baseline."""
     sampling = JEMALLOC | {"MALLOC_CONF": "prof:true,lg_prof_sample:19,abort_conf:true"}
     with workload.start(JEMALLOC) as plain, workload.start(sampling) as target:
         plain.cost(ROUND_MS)
@@ -91,7 +91,7 @@ def jemalloc(workload: Workload, repeats: int) -> list[float]:
 
 
 def bpftrace(workload: Workload, repeats: int) -> list[float]:
-    """It only counts the calls."""
+    """The uprobes only count the calls, and collect no stacks."""
 
     @contextlib.contextmanager
     def counting(pid: int) -> Iterator[None]:

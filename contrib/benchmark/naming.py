@@ -28,7 +28,7 @@ int main(void) {
 
 
 def unit() -> Iterator[str]:
-    """All of it is static, so that one object can be linked many times over."""
+    """Yields C source with only static symbols, so that its object can be linked many times."""
     yield "#include <stdlib.h>\nstatic void *volatile kept;"
     members = "".join(f"long member{number};" for number in range(16))
     for number in range(TYPES):
@@ -55,7 +55,7 @@ def dwarf_bytes(program: Path) -> int:
 
 
 def write_once(program: Path) -> tuple[float, float, float]:
-    """Seconds until the target is let go and until the end, and the most anonymous memory."""
+    """Returns the seconds from SIGINT to detach and to exit, and the peak RssAnon in MiB."""
     with answering(program, environment={}) as target:
         ask(target, "go")
         with profiling(target.pid, "-r", "1") as tracer:

@@ -30,7 +30,7 @@ def running(*command: object, **options: Any) -> Iterator[Process]:
 
 
 def wait_for_line(lines: Any, text: str) -> str:
-    """Returns the lines before it."""
+    """Reads up to the first line that contains the text, and returns the lines before that."""
     seen: list[str] = []
     for line in lines:
         if text in line:

@@ -19,7 +19,7 @@ SOAK_MINUTES = 10
 
 @contextlib.contextmanager
 def scraping(said: str, clients: int, pause: float) -> Iterator[list[int]]:
-    """Gives the sizes of the answers so far."""
+    """Scrapes from several threads. Yields a list that collects the size of each response."""
     [address] = re.findall(r"serving (\S+)", said)
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     enough, sizes = threading.Event(), []

@@ -17,7 +17,7 @@ Environment = dict[str, str]
 
 class Target(NamedTuple):
     pid: int
-    cost: Callable[[int], float]  # Runs for about so many milliseconds; nanoseconds for one unit.
+    cost: Callable[[int], float]  # Runs for about that many ms, and returns ns per unit of work.
 
 
 class Workload(NamedTuple):
@@ -63,7 +63,7 @@ def on_core(index: int) -> list[str]:
 
 @contextlib.contextmanager
 def start_redis(environment: Environment) -> Iterator[Target]:
-    """It listens on a Unix socket in the working directory, and on no port."""
+    """Redis listens on a Unix socket in the working directory, and on no port."""
     socket = f"redis{time.monotonic_ns()}.sock"
 
     def request(count: int) -> float:

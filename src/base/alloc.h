@@ -1,5 +1,5 @@
-/* Allocation that does not return NULL. Running out of memory aborts, and the crash handler
- * then lets go of the target. */
+/* Allocation that does not return NULL. Running out of memory aborts, and the crash handler then
+ * restores the target and detaches. */
 #pragma once
 
 #include "base/common.h"

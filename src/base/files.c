@@ -15,7 +15,8 @@ static int find(int root, const char *path)
         return open(path, O_PATH | O_CLOEXEC);
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
     int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
-    /* Before Linux 5.6, or under a filter that is as old, an absolute link leads to our root. */
+    /* openat2() is missing before Linux 5.6, and old seccomp filters refuse it. In this fallback,
+     * an absolute symbolic link resolves against our root and not the target's. */
     if (handle < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
         handle = openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
     return handle;

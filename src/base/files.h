@@ -5,6 +5,7 @@
 
 #define OUR_ROOT (-1)
 
-/* Opens a regular file for reading, or gives -1: a FIFO or a device could block or act. `root` is
- * OUR_ROOT, or a directory that the path and its links cannot leave. */
+/* Opens a regular file for reading, or returns -1. Other types are refused, since opening a FIFO or
+ * a device could block or have side effects. `root` is OUR_ROOT, or a descriptor of the directory
+ * in which the path and its symbolic links are resolved. */
 int files_open_regular(int root, const char *path);

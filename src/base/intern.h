@@ -15,7 +15,8 @@ struct intern {
     struct map by_hash;
 };
 
-/* The number of these bytes. They are new if that is the count of entries before the call. */
+/* Returns the number of the string, adding it if necessary. It was new if the result equals the
+ * count of entries before the call. */
 size_t intern_add(struct intern *table, const void *bytes, size_t size);
 
 /* Looks up without adding. */

@@ -49,7 +49,7 @@ static void emit(int fd, enum log_level level, const char *prefix, const char *f
     size_t length = strlen(line);
     line[length++] = '\n';
     if (write(fd, line, length) < 0)
-        return; /* there is nowhere left to say so */
+        return; /* there is nowhere to report the error */
 }
 
 #define EMIT(level, prefix, format) EMIT_TO(STDERR_FILENO, level, prefix, format)
@@ -73,7 +73,8 @@ void log_print(const char *format, ...)
 
 void log_progress(const char *format, ...)
 {
-    /* A terminal that is stopped, or that has us in the background, must not hold us up. */
+    /* Skip the update if the write could block or stop us: the terminal's output is paused, or we
+     * are a background job. */
     if (!log_shows(LOG_NORMAL) || tcgetpgrp(STDERR_FILENO) != getpgrp() ||
         poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) != 1)
         return;

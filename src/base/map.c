@@ -66,7 +66,8 @@ bool map_remove(struct map *map, uint64_t key, void *value)
     if (value)
         memcpy(value, map_value_at(map, hole), map->value_size);
 
-    /* Later keys of the run move up, so that there are no tombstones to pile up. */
+    /* Backward-shift deletion: later keys of the cluster fill the hole, so no tombstones are
+     * needed. */
     for (size_t next = (hole + 1) & mask; map->keys[next]; next = (next + 1) & mask) {
         if (((next - first_slot_of(map, map->keys[next])) & mask) < ((next - hole) & mask))
             continue;

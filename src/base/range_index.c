@@ -16,7 +16,8 @@ static int compare_losers_first(const void *left, const void *right)
     return (a->value < b->value) - (a->value > b->value);
 }
 
-/* Gives each address of a gap between two starts to the latest range that is still open there. */
+/* `gap` runs from one range's start to the next. Assigns each of its addresses to the range that
+ * started last among those that cover it. `open` is the stack of ranges that have started. */
 static void fill_gap(struct range_index *pieces, struct range_index *open, struct range gap)
 {
     while (open->entries.count > 0 && gap.start < gap.end) {

@@ -14,7 +14,8 @@
 
 typedef unsigned __int128 wide;
 
-/* Kept as integers, since strtod() rounds, and accepts "nan", "1e3", "0x10" and signs. */
+/* A decimal number, parsed into integers. strtod() would round, and accepts "nan", "1e3", "0x10"
+ * and signs. */
 struct decimal {
     wide whole; /* saturates just above INT64_MAX */
     uint64_t numerator, denominator;

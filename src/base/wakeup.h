@@ -9,5 +9,5 @@ MUST_CHECK int wakeup_open(struct failure *why);
 /* Makes the descriptor readable. Never blocks, and is safe in a signal handler. */
 void wakeup_send(int wakeup);
 
-/* Call this before looking for the work that others have announced. */
+/* Call this before checking for work, so that a wakeup sent during the check is not lost. */
 void wakeup_clear(int wakeup);

@@ -8,6 +8,6 @@ struct warnings {
     size_t count, capacity;
 };
 
-/* Each is kept once, and only the first few dozen. */
+/* Adds a warning, unless it is a duplicate. Only the first few dozen are kept. */
 void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2, 3);
 void warnings_release(struct warnings *warnings);

@@ -1,4 +1,4 @@
-/* Reads the words of the command line. */
+/* Parses the command line with getopt_long(). */
 #include "cli/options.h"
 
 #include <errno.h>

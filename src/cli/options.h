@@ -21,7 +21,7 @@ enum action {
     ACTION_VERSION,
 };
 
-/* At most one is not 0. */
+/* The value of --dump-above. At most one field is nonzero. */
 struct threshold {
     uint64_t bytes;
     double percent;

@@ -1,4 +1,4 @@
-/* The defaults that depend on other options, and the combinations that make no sense. */
+/* Sets the defaults that depend on other options, and rejects invalid combinations. */
 #pragma once
 
 #include "cli/options.h"

@@ -23,8 +23,8 @@ struct command {
     struct rlimit descriptors;
     bool stdout_to_stderr;
     pid_t pid;
-    int status;         /* as a shell gives it */
-    int start_pipe;     /* a pipe: a byte on it lets the process exec */
+    int status;         /* the exit status, or 128 + the signal */
+    int start_pipe;     /* writing a byte to it lets the child exec */
     int witness;        /* see signal_witness.h */
     bool was_suspended; /* by the terminal, along with us */
 };
@@ -117,7 +117,7 @@ int command_wait(struct command *command, const struct signals *signals)
         struct signalfd_siginfo signal;
         if (waitpid(command->pid, &status, WNOHANG) != 0) {
             command_ended(command, status);
-        } else if (command->was_suspended) { /* the shell waits for us */
+        } else if (command->was_suspended) { /* stop too, so that the shell regains the terminal */
             command->was_suspended = false;
             raise(SIGSTOP);
         } else if (signals_next(signals, &signal)) {

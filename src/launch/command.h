@@ -21,16 +21,16 @@ MUST_CHECK int command_fork(struct command *command, const struct signals *signa
 /* With `run`, the process goes on to exec the command; without, it exits. */
 void command_proceed(struct command *command, bool run);
 
-/* 0 unless it is running. */
+/* The command's pid, or 0 if it is not running. */
 pid_t command_pid(const struct command *command);
 
-/* Call this when someone else has reaped it. */
+/* Records the command's wait status, when the caller has reaped it. */
 void command_ended(struct command *command, int wait_status);
 
-/* For a signal that we got. If that asks a program to end, makes sure that the command gets it
- * exactly once, and returns true. */
+/* Handles a signal that we received. If it is SIGINT, SIGTERM, SIGHUP or SIGQUIT and the command is
+ * running, makes sure that the command gets it exactly once, and returns true. */
 bool command_on_signal(struct command *command, const struct signalfd_siginfo *signal);
 
-/* Waits for its end, passing signals on. Returns its status as a shell gives it; 0 if it never
- * started. */
+/* Waits for the command to end, forwarding signals. Returns its status as a shell gives it; 0 if it
+ * never started. */
 int command_wait(struct command *command, const struct signals *signals);

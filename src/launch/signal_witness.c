@@ -10,11 +10,12 @@
 #include "procfs/file.h"
 #include "runtime/crash.h"
 
-/* The kernel signals a group's members one after the other. */
+/* The kernel signals a process group's members one at a time, so the witness may get its signal
+ * slightly after we do. */
 #define SIGNAL_WAIT (10 * MILLISECOND)
 #define ANSWER_WAIT_MS 1000
 
-/* The witness must not keep open a pipe whose reader waits for its end. */
+/* The witness must not keep an inherited pipe open: its reader would never see end of file. */
 static void keep_only_stdin(void)
 {
     id_list descriptors = {0};

@@ -14,9 +14,9 @@
 #define PF_KTHREAD 0x00200000
 #define STAT_FIELDS_BEFORE_FLAGS 6 /* after the name */
 
-/* What the threads of a process show. */
+/* What the status files of a process's threads say about attaching to it. */
 struct thread_summary {
-    char *live_thread; /* its directory; NULL if all have exited */
+    char *live_thread; /* the /proc directory of a live thread; NULL if all have exited */
     pid_t tracer;      /* the process that traces one of them, unless it is ours */
 };
 
@@ -128,7 +128,7 @@ static int find_process(const char *proc, pid_t id, pid_t *pid, struct failure *
     return refuse_missing(why);
 }
 
-/* The refusals that no permission would lift. */
+/* Checks for the obstacles that no privilege would remove. */
 static int check_state(const char *proc, pid_t pid, const struct thread_summary *threads,
                        struct failure *why)
 {
@@ -162,7 +162,7 @@ int access_check(const char *proc, pid_t id, pid_t *pid, struct failure *why)
 
 int access_explain(const char *proc, pid_t pid, int error, struct failure *why)
 {
-    /* The process may have ended, or found a tracer, since it was checked. */
+    /* The process may have ended, or been attached by another tracer, since access_check(). */
     struct thread_summary threads = summarize_threads(proc, pid);
     int result = check_state(proc, pid, &threads, why);
     if (result == 0 && (error == EPERM || error == EACCES))

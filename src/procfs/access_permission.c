@@ -49,7 +49,7 @@ static bool read_credentials(const char *directory, struct credentials *credenti
     *credentials = (struct credentials){
         .status = status,
         .user_namespace = stat_in(directory, "ns/user", &namespace) ? namespace.st_ino : 0,
-        /* Root owns the files of a process that is not dumpable, or whose memory is gone. */
+        /* Root owns the /proc files of a process that is not dumpable or has no memory left. */
         .dumpable = file.st_uid == status.uid[ID_EFFECTIVE] || !status.has_memory,
     };
     return !status.error;
@@ -73,7 +73,8 @@ static bool has_capability(const struct credentials *credentials)
     return credentials->status.effective_capabilities & (UINT64_C(1) << CAP_SYS_PTRACE);
 }
 
-/* Whoever made a user namespace, as for a rootless container, has every capability in it. */
+/* Whether the target is in another user namespace, which we may own. A namespace's owner, as of a
+ * rootless container, has every capability in it. */
 static bool may_own_namespace(const struct access_context *context)
 {
     ino_t theirs = context->target.user_namespace;
@@ -91,7 +92,8 @@ static bool find_other_id(const uint64_t ids[ID_KINDS], uint64_t ours, uint64_t 
     return false;
 }
 
-/* Root lacks the capability only where it was taken away, and there sudo does not help. */
+/* Adds the remedy for a missing CAP_SYS_PTRACE. Root lacks it only where it was dropped, as in a
+ * container, and there sudo does not help. */
 static int ask_for_capability(const struct access_context *context, int result,
                               const char *alternative, struct failure *why)
 {
@@ -185,7 +187,8 @@ int access_permission_explain(const char *proc, const char *thread, struct failu
         return ask_for_capability(&context, result,
                                   ", or after `sudo sysctl kernel.yama.ptrace_scope=0`", why);
     }
-    /* Whether root's own process is dumpable cannot be seen. */
+    /* Root owns the /proc files of a root process whether or not it is dumpable, so check_rules()
+     * cannot detect that case. It is the likely cause here. */
     if (context.us.status.uid[ID_EFFECTIVE] == 0)
         return remedy(why, fail(why, EPERM, "CAP_SYS_PTRACE is missing"), ADD_TO_CONTAINER);
     return refuse_for_unknown_cause(context.us.status.seccomp_mode != 0, why);

@@ -8,10 +8,11 @@
 #include "base/number.h"
 #include "procfs/file.h"
 
-/* Version 1 shows no limit as the largest number of pages. */
+/* cgroup v1 shows "no limit" as a huge number. Any limit from this value up counts as none. */
 #define NO_LIMIT (UINT64_C(1) << 60)
 
-/* A victim with much memory takes a while to die. */
+/* How long an OOM kill can be matched with a process's death. A victim with much memory takes a
+ * while to exit. */
 #define OOM_KILL_WINDOW (30 * SECOND)
 
 struct cgroup {
@@ -22,7 +23,7 @@ struct cgroup {
     uint64_t limit;     /* or 0 */
     long oom_kills;     /* the kernel's count, when it was last read */
     long unclaimed;     /* kills that no ended process has been matched with */
-    uint64_t last_kill; /* when we noticed it */
+    uint64_t last_kill; /* when we last saw the count rise */
 };
 
 static bool lists_memory(const char *words, size_t length)
@@ -33,7 +34,8 @@ static bool lists_memory(const char *words, size_t length)
     return found;
 }
 
-/* Lines are ID:CONTROLLERS:PATH. The controller is in version 2 unless version 1 has it. */
+/* Finds the memory cgroup's path in /proc/PID/cgroup, whose lines are ID:CONTROLLERS:PATH. A v1
+ * line that lists the memory controller wins over the v2 line. */
 static char *find_path(const char *membership, bool *is_v1)
 {
     char *path = NULL;
@@ -50,7 +52,8 @@ static char *find_path(const char *membership, bool *is_v1)
     return path;
 }
 
-/* In a container, the mount shows only a part of the tree. Gives the length of the mount point. */
+/* Finds the directory of cgroup `path` from mountinfo. In a container, the mount shows only a
+ * subtree of the hierarchy. `*top` gets the length of the mount point. */
 static char *find_directory(const char *proc, const char *path, bool is_v1, size_t *top)
 {
     char *mounts = procfs_read(NULL, "%s/self/mountinfo", proc), *directory = NULL;
@@ -73,7 +76,8 @@ static char *find_directory(const char *proc, const char *path, bool is_v1, size
     return directory;
 }
 
-/* The number after `key` at the start of a line, or with "" the file's first; or 0. */
+/* The number after `key` at the start of a line, or 0. An empty key gives the first line's
+ * number. */
 static uint64_t number_in(const char *text, const char *key)
 {
     for (const char *line = text; line; line = strchr(line, '\n'), line = line ? line + 1 : NULL) {

@@ -19,9 +19,9 @@ uint64_t cgroup_limit(const struct cgroup *cgroup);
 /* What counts against the limit, without the page cache, which the kernel can take back. */
 uint64_t cgroup_usage(const struct cgroup *cgroup);
 
-/* Reads the kernel's count of OOM kills. Call it regularly, so that each kill gets its time. */
+/* Reads the kernel's count of OOM kills. Call it regularly, so that we know when each happened. */
 void cgroup_count_oom_kills(struct cgroup *cgroup);
 
-/* For a member that SIGKILL has just ended: whether the OOM killer has a recent kill there that no
- * other member has accounted for. `cgroup` may be NULL. */
+/* Call this when SIGKILL has just ended a process in the cgroup. Returns true, and claims the kill,
+ * if the cgroup has a recent OOM kill that no other process has claimed. `cgroup` may be NULL. */
 bool cgroup_claim_oom_kill(struct cgroup *cgroup);

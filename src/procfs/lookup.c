@@ -6,8 +6,8 @@
 
 #define PROCESSES_SHOWN 8
 
-/* The kernel keeps only the first 15 bytes of a name, so the program's is tried too. A zombie and a
- * kernel thread have no command line. */
+/* The kernel truncates comm to 15 bytes, so argv[0] is compared too. Zombies and kernel threads
+ * have no command line, and never match. */
 static bool has_name(pid_t pid, const char *name)
 {
     char *program = procfs_read(NULL, "/proc/%d/cmdline", pid), *own_name = procfs_name(pid);

@@ -34,7 +34,7 @@ static bool take_permissions(char **at, struct mapping *mapping)
     return true;
 }
 
-/* The kernel escapes nothing else, not even a backslash. */
+/* The kernel escapes only newlines in these paths, not even backslashes. */
 static void unescape_newlines(char *path)
 {
     while ((path = strstr(path, ESCAPED_NEWLINE))) {

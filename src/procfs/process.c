@@ -103,7 +103,7 @@ static char *read_command(pid_t tid)
 char *procfs_command(pid_t pid)
 {
     char *command = read_command(pid);
-    /* A main thread that has exited has none, but the other threads do. */
+    /* A main thread that has exited has no command line, but the other threads do. */
     id_list tids = {0};
     if (!command && procfs_threads(pid, &tids) == 0) {
         for (size_t i = 0; i < tids.count && !command; i++)

@@ -20,7 +20,7 @@ struct status {
     pid_t pid;           /* of the process that the thread belongs to */
     pid_t namespace_pid; /* the same, as the process sees it in its own pid namespace */
     pid_t parent;
-    pid_t tracer; /* a thread */
+    pid_t tracer; /* the id of the thread that traces it, or 0 */
     uint64_t threads;
 
     uint64_t uid[ID_KINDS], gid[ID_KINDS];

@@ -1,5 +1,5 @@
 /* The tracer's own signals. Any that would end or stop it while it is attached must instead make it
- * let go of the target. */
+ * detach cleanly. */
 #pragma once
 
 #include <signal.h>
@@ -24,6 +24,7 @@ bool signals_next(const struct signals *signals, struct signalfd_siginfo *signal
 /* Gives a forked child the signal mask and the action for SIGCHLD that we were started with. */
 void signals_restore(const struct signals *signals);
 
-/* While on, a further SIGINT or SIGTERM ends us, unless it follows so closely that it is an echo of
- * the first. For slow work when no target is held. */
+/* While on, another SIGINT or SIGTERM kills us. One that comes within a second of this call is
+ * ignored, as a likely duplicate of the signal that ended profiling. For slow work after the target
+ * has been detached. */
 void signals_allow_quitting(bool on);

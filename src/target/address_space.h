@@ -46,7 +46,7 @@ const struct module *address_space_executable(const struct address_space *space)
 /* The module that stands for all code outside any file. */
 const struct module *address_space_jit_module(const struct address_space *space);
 
-/* Code that we have put into the process, which has no file for its mapping to name; or NULL.
+/* The module of the code that we injected (the gate), whose mapping is anonymous; or NULL.
  * address_space_module_at() finds it, but it is not among address_space_modules(). */
 void address_space_set_injected(struct address_space *space, const struct module *module);
 const struct module *address_space_injected(const struct address_space *space);

@@ -10,7 +10,8 @@
 #include "base/files.h"
 #include "procfs/memory.h"
 
-/* Holds the program headers and, by convention, the build id. */
+/* How much of a file's start to compare. It covers the program headers and, by convention, the
+ * build id. */
 #define HEAD_BYTES 1024
 
 static bool is_mapped_file(int fd, pid_t tid, const struct maps *maps,
@@ -21,7 +22,8 @@ static bool is_mapped_file(int fd, pid_t tid, const struct maps *maps,
         status.st_dev == mapping->device)
         return true;
 
-    /* On overlayfs and btrfs the numbers differ for the same file. */
+    /* On overlayfs and btrfs, stat() and /proc/PID/maps can give different device and inode numbers
+     * for the same file, so compare the contents. */
     const struct mapping *head = maps_head_of(maps, mapping);
     char in_file[HEAD_BYTES], in_memory[HEAD_BYTES];
     return pread(fd, in_file, HEAD_BYTES, 0) == HEAD_BYTES &&

@@ -1,4 +1,5 @@
-/* Finds the very file behind a mapping, which may be deleted, replaced or in a container. */
+/* Opens the exact file behind a mapping, even if it was deleted or replaced, or is in a
+ * container. */
 #pragma once
 
 #include "base/failure.h"

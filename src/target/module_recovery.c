@@ -35,7 +35,7 @@ static bool read_layout(pid_t tid, uint64_t start, struct layout *layout)
     return layout->size >= sizeof *header;
 }
 
-/* glibc adds the bias to the addresses in the dynamic section. */
+/* glibc's loader adds the load bias to the addresses in the dynamic section. This undoes that. */
 static void unrelocate(uint8_t *entries, size_t size, uint64_t bias)
 {
     for (Elf64_Dyn entry; size >= sizeof entry; size -= sizeof entry, entries += sizeof entry) {

@@ -16,7 +16,8 @@
 #include "target/module_file.h"
 #include "target/module_recovery.h"
 
-/* A build starts many thousands of processes, each with modules at new addresses. */
+/* Only this many of the newest modules are searched for a duplicate. A profiled build can start
+ * many thousands of processes, each with modules at new addresses. */
 #define RECENT_MODULES 1024
 
 struct stored_file {
@@ -25,7 +26,7 @@ struct stored_file {
 };
 
 struct stored_module {
-    struct module module; /* first, so that a module leads here */
+    struct module module; /* must be first: module_is_mapping() casts from it */
     ino_t inode;
 };
 
@@ -48,7 +49,8 @@ struct module_store *module_store_create(const struct debug_search *search)
     return store;
 }
 
-/* The descriptor keeps a container's files within reach after its end. */
+/* Finds or adds the origin for the thread's root directory. Its open descriptor keeps a container's
+ * files readable after the container has exited. */
 static const struct origin *origin_of(struct module_store *store, pid_t tid)
 {
     char path[32];
@@ -60,7 +62,7 @@ static const struct origin *origin_of(struct module_store *store, pid_t tid)
             (*known)->identity.stx_mnt_id == new.identity.stx_mnt_id)
             return &(*known)->origin;
     }
-    new.origin.root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC); /* or else OUR_ROOT */
+    new.origin.root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC); /* -1 is OUR_ROOT */
     return &(*VEC_PUSH(&store->origins, xcopy(&new, sizeof new)))->origin;
 }
 
@@ -117,7 +119,8 @@ static int load_vdso(pid_t tid, struct range range, struct elf_file **elf, struc
     return result;
 }
 
-/* Every process has the same vDSO. */
+/* Stores an ELF image that was read from memory, or returns a stored one with the same build id.
+ * That saves a copy of the vDSO for each process. */
 static struct elf_file *keep_image(struct module_store *store, struct elf_file *elf)
 {
     const char *id = elf_file_build_id(elf);
@@ -190,7 +193,7 @@ const struct module *module_store_get(struct module_store *store, pid_t tid,
     }
     module.is_loader = module.elf && module.bias && module.bias == procfs_auxv(tid, AT_BASE);
 
-    /* A library that is loaded again and again takes no more memory. */
+    /* Reuse an identical module, so that repeated dlopen() and dlclose() do not grow the store. */
     for (size_t i = store->modules.count - min_u64(store->modules.count, RECENT_MODULES);
          i < store->modules.count; i++) {
         const struct module *known = &store->modules.items[i]->module;

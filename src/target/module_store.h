@@ -17,5 +17,5 @@ const struct module *module_store_get(struct module_store *store, pid_t tid,
 /* The module that stands for the code that the process has outside any file. */
 const struct module *module_store_jit(struct module_store *store, pid_t tid);
 
-/* Whether the module is that mapping. */
+/* Whether the module has this mapping's inode, address range and file offset. */
 bool module_is_mapping(const struct module *module, const struct mapping *mapping);
