@@ -18,7 +18,8 @@ int pattern_check(const char *pattern, struct failure *why)
     return 0;
 }
 
-/* Punctuation never comes first, so the name cannot be "..", hide the file or be an option. */
+/* Appends the process's name, with unsafe characters replaced by '_'. It cannot start with '.' or
+ * '-', so it cannot be "..", hide the file or be taken for an option. */
 static void append_name(struct buffer *path, const char *name)
 {
     if (!*name)
@@ -48,8 +49,8 @@ static void append_value(struct buffer *path, char letter, const struct pattern_
     buffer_append(path, text, strlen(text));
 }
 
-/* Where the pid must be added, or NULL. */
-static const char *place_for_pid(const char *pattern)
+/* Where to insert the pid: before the file name's extensions. NULL if the pattern has a %p. */
+static const char *pid_insertion_point(const char *pattern)
 {
     for (const char *at = strchr(pattern, '%'); at; at = strchr(at + 2, '%')) {
         if (at[1] == 'p')
@@ -62,7 +63,7 @@ static const char *place_for_pid(const char *pattern)
 char *pattern_expand(const char *pattern, const struct pattern_values *values)
 {
     struct buffer path = {0};
-    const char *pid_at = values->pid_use ? place_for_pid(pattern) : NULL;
+    const char *pid_at = values->pid_use ? pid_insertion_point(pattern) : NULL;
     for (const char *at = pattern;; at++) {
         if (pid_at && at == pid_at) {
             buffer_append(&path, ".", 1);

@@ -12,22 +12,23 @@ struct block {
     uint64_t size, rate, time;
 };
 
-/* A row's live bytes. A new peak only counts `peaks` up: a row that has not changed since then is
- * still as it was at the peak, and saves that before its next change. */
-struct level {
+/* A row's live bytes, now and at the heap's peak. `at_peak` is updated lazily: a new peak only
+ * increments heap.peaks. A row that has not changed since then still has its peak value in `now`,
+ * and copies it to `at_peak` before its next change. */
+struct row_gauge {
     struct estimate now, at_peak;
-    uint64_t peak; /* that `at_peak` belongs to */
+    uint64_t peak; /* the value of heap.peaks that `at_peak` belongs to */
 };
 
-/* The rows hold what was allocated, and untracked blocks. What is in use is summed from the live
- * blocks for each snapshot, because it depends on their ages, and fractions of objects would leave
- * a residue. */
+/* The rows hold the cumulative totals, and the in-use totals of untracked blocks. Other in-use
+ * totals are summed from the live blocks for each snapshot: they depend on the blocks' ages, and
+ * adding and subtracting fractional object counts would leave rounding errors. */
 struct heap {
     struct intern stacks;
     struct map row_by_key;
     VEC(struct snapshot_row) rows;
-    VEC(struct level) levels; /* by row */
-    struct map live;          /* struct block, by id */
+    VEC(struct row_gauge) row_gauges; /* by row */
+    struct map live;                  /* struct block, by id */
     struct gauge own, *tree;
     uint64_t peaks, thinned_to;
     struct rate_history rates;
@@ -55,12 +56,12 @@ void heap_leave_tree(struct heap *heap)
     heap->tree = NULL;
 }
 
-static void change_level(struct heap *heap, size_t row, struct estimate change)
+static void change_live_bytes(struct heap *heap, size_t row, struct estimate change)
 {
-    struct level *level = &heap->levels.items[row];
-    if (level->peak != heap->peaks)
-        *level = (struct level){level->now, level->now, heap->peaks};
-    estimate_add(&level->now, change);
+    struct row_gauge *gauge = &heap->row_gauges.items[row];
+    if (gauge->peak != heap->peaks)
+        *gauge = (struct row_gauge){gauge->now, gauge->now, heap->peaks};
+    estimate_add(&gauge->now, change);
     estimate_add(&heap->own.now, change);
     if (heap->tree)
         estimate_add(&heap->tree->now, change);
@@ -81,7 +82,7 @@ void heap_destroy(struct heap *heap)
     intern_clear(&heap->stacks);
     map_clear(&heap->row_by_key);
     VEC_FREE(&heap->rows);
-    VEC_FREE(&heap->levels);
+    VEC_FREE(&heap->row_gauges);
     map_clear(&heap->live);
     free(heap);
 }
@@ -120,20 +121,20 @@ static size_t row_for(struct heap *heap, struct stack_trace stack, uint64_t size
         return *known;
     size_t row = heap->rows.count;
     *(size_t *)map_insert(&heap->row_by_key, key) = row;
-    VEC_PUSH(&heap->levels, {.peak = heap->peaks});
+    VEC_PUSH(&heap->row_gauges, {.peak = heap->peaks});
     VEC_PUSH(&heap->rows, {.stack = stack, .size_class = size_class});
     heap->has_losses |= stack.depth == 0 && !stack.truncated;
     return row;
 }
 
-/* The bytes that a sample stands for, were it not empty. */
+/* The bytes that a sample represents. space_of() makes an exception for zero-size blocks. */
 static uint64_t weight_of(const struct block *block)
 {
     return max_u64(block->size, block->rate);
 }
 
-/* These are the Horvitz-Thompson estimates of what one sample stands for, and of their variances.
- * The bytes are a whole number, so they can be added and taken away again exactly. */
+/* space_of() and count_block() give the Horvitz-Thompson estimates for one sample, and their
+ * variances. The bytes are a whole number, so they can be added and subtracted again exactly. */
 static struct estimate space_of(const struct block *block)
 {
     double bytes = block->size ? (double)weight_of(block) : 0;
@@ -173,7 +174,7 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
     } else {
         *(struct block *)map_insert(&heap->live, allocation->id) = block;
     }
-    change_level(heap, block.row, space_of(&block));
+    change_live_bytes(heap, block.row, space_of(&block));
     heap->peaks += reaches_peak(&heap->own);
     if (heap->tree)
         reaches_peak(heap->tree);
@@ -195,7 +196,7 @@ void heap_free(struct heap *heap, uint64_t id)
 {
     struct block block;
     if (map_remove(&heap->live, id, &block))
-        change_level(heap, block.row, negated(space_of(&block)));
+        change_live_bytes(heap, block.row, negated(space_of(&block)));
 }
 
 void heap_free_all(struct heap *heap)
@@ -204,7 +205,7 @@ void heap_free_all(struct heap *heap)
     for (size_t row = 0; row < heap->rows.count; row++) {
         struct estimate *values = heap->rows.items[row].values;
         values[INUSE_OBJECTS] = values[INUSE_SPACE] = (struct estimate){0};
-        change_level(heap, row, negated(heap->levels.items[row].now));
+        change_live_bytes(heap, row, negated(heap->row_gauges.items[row].now));
     }
 }
 
@@ -226,8 +227,9 @@ static uint64_t rate_that_leaves(const struct heap *heap, double samples)
     return UINT64_C(1) << power;
 }
 
-/* A second draw makes each light sample one of the coarser rate. Old and new samples so end with
- * equal weights, where halving them all would wear the old ones away. */
+/* Resamples the live blocks at a coarser rate: one whose weight is below that rate survives with
+ * probability weight / rate, and then weighs the rate. Old and new samples so end with equal
+ * weights, whereas dropping half of all samples each time would leave few old ones. */
 void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dropped)
 {
     if (heap->live.count <= most)
@@ -238,9 +240,9 @@ void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dro
         struct block *block = map_value_at(&heap->live, slot);
         if (!sampling_chooses(weight_of(block), rate, random_next(random)))
             map_insert(dropped, heap->live.keys[slot]);
-        change_level(heap, block->row, negated(space_of(block)));
+        change_live_bytes(heap, block->row, negated(space_of(block)));
         block->rate = max_u64(block->rate, rate);
-        change_level(heap, block->row, space_of(block));
+        change_live_bytes(heap, block->row, space_of(block));
     }
     MAP_EACH (slot, dropped)
         heap_free(heap, dropped->keys[slot]);
@@ -261,9 +263,9 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest)
     snapshot->rows.items = xcopy(heap->rows.items, heap->rows.count * sizeof *heap->rows.items);
     snapshot->rows.count = snapshot->rows.capacity = heap->rows.count;
     for (size_t row = 0; row < heap->rows.count; row++) {
-        const struct level *level = &heap->levels.items[row];
+        const struct row_gauge *gauge = &heap->row_gauges.items[row];
         snapshot->rows.items[row].values[PEAK_SPACE] =
-            level->peak == heap->peaks ? level->at_peak : level->now;
+            gauge->peak == heap->peaks ? gauge->at_peak : gauge->now;
     }
     MAP_EACH (slot, &heap->live) {
         const struct block *block = map_value_at(&heap->live, slot);

@@ -4,10 +4,11 @@
 
 #include "hooks/module_code.h"
 
-static const char *const SANITIZER_MARKS[] = {"__asan_init", "__lsan_init", "__tsan_init",
-                                              "__msan_init"};
+static const char *const SANITIZER_SYMBOLS[] = {"__asan_init", "__lsan_init", "__tsan_init",
+                                                "__msan_init"};
 
-/* The answers for the signatures' names, and then for those that tell the allocators. */
+/* One module's symbols for a list of names: first the signatures' names, in their order, and then
+ * the names that identify allocators and sanitizers. */
 struct lookup {
     const struct module *module;
     VEC(const char *) names;
@@ -24,20 +25,21 @@ static struct lookup look_up(const struct module *module, struct signatures sign
     }
     for (const struct allocator *allocator = ALLOCATORS; allocator < ALLOCATORS + ALLOCATOR_COUNT;
          allocator++) {
-        for (size_t i = 0; i < COUNT_OF(allocator->marks) && allocator->marks[i]; i++)
-            VEC_PUSH(&lookup.names, allocator->marks[i]);
+        for (size_t i = 0; i < COUNT_OF(allocator->unique_symbols) && allocator->unique_symbols[i];
+             i++)
+            VEC_PUSH(&lookup.names, allocator->unique_symbols[i]);
         if (allocator->new_helper)
             VEC_PUSH(&lookup.names, allocator->new_helper);
     }
-    for (size_t i = 0; i < COUNT_OF(SANITIZER_MARKS); i++)
-        VEC_PUSH(&lookup.names, SANITIZER_MARKS[i]);
+    for (size_t i = 0; i < COUNT_OF(SANITIZER_SYMBOLS); i++)
+        VEC_PUSH(&lookup.names, SANITIZER_SYMBOLS[i]);
     lookup.symbols = xzalloc(lookup.names.count, sizeof *lookup.symbols);
     module_find_functions(module, use_debug_files, lookup.names.items, lookup.names.count,
                           lookup.symbols);
     return lookup;
 }
 
-/* In the process, or 0. */
+/* The address in the process of the function named `prefix` + `name`, or 0. */
 static uint64_t address_of(const struct lookup *lookup, const char *prefix, const char *name)
 {
     size_t skipped = strlen(prefix);
@@ -54,16 +56,16 @@ static const struct allocator *allocator_of(const struct lookup *lookup)
 {
     for (const struct allocator *allocator = ALLOCATORS; allocator < ALLOCATORS + ALLOCATOR_COUNT;
          allocator++) {
-        for (size_t i = 0; i < COUNT_OF(allocator->marks); i++) {
-            if (address_of(lookup, "", allocator->marks[i]))
+        for (size_t i = 0; i < COUNT_OF(allocator->unique_symbols); i++) {
+            if (address_of(lookup, "", allocator->unique_symbols[i]))
                 return allocator;
         }
     }
     return NULL;
 }
 
-/* Any other `new` is the C++ runtime's, which calls malloc, or the program's, which may do
- * anything. */
+/* Whether the module's operator new and delete belong to the allocator. If not, they are the C++
+ * runtime's, which call malloc, or the program's, which may do anything. */
 static bool has_own_operators(const struct lookup *lookup, const struct allocator *allocator)
 {
     const char *library = allocator ? allocator->library : NULL;
@@ -71,8 +73,9 @@ static bool has_own_operators(const struct lookup *lookup, const struct allocato
                        address_of(lookup, "", allocator->new_helper));
 }
 
-/* A function that cannot throw, and whose blocks the same `delete` takes; or 0. tcmalloc's
- * debugging build checks that they came from `new`. */
+/* Finds the stand-in for a throwing `new`: the allocator's malloc or memalign, which cannot throw
+ * and whose blocks its `delete` accepts. Returns 0 if there is none, as in tcmalloc's debug build,
+ * whose `delete` checks that a block came from `new`. */
 static uint64_t stand_in_for(const struct lookup *lookup, const struct allocator *allocator,
                              const struct call_spec *spec)
 {
@@ -89,7 +92,8 @@ bool hooks_find(const struct module *module, struct signatures signatures, hook_
         return true;
     struct lookup lookup = look_up(module, signatures);
     const struct allocator *allocator = allocator_of(&lookup);
-    /* It has private copies of libc's functions, which the user cannot mean. */
+    /* glibc's loader has private copies of libc functions, which --alloc and --free must not
+     * match. */
     bool is_glibc_loader = strncmp(basename(module->path), "ld-linux", strlen("ld-linux")) == 0;
     bool operators = has_own_operators(&lookup, allocator);
     for (size_t i = 0; i < signatures.count; i++) {
@@ -106,11 +110,11 @@ bool hooks_find(const struct module *module, struct signatures signatures, hook_
                          .stand_in = signature->spec.throws && !signature->is_custom
                                          ? stand_in_for(&lookup, allocator, &signature->spec)
                                          : 0,
-                         .room = SIZE_MAX});
+                         .patchable_bytes = SIZE_MAX});
     }
     bool plain = true;
-    for (size_t i = 0; i < COUNT_OF(SANITIZER_MARKS); i++)
-        plain &= !address_of(&lookup, "", SANITIZER_MARKS[i]);
+    for (size_t i = 0; i < COUNT_OF(SANITIZER_SYMBOLS); i++)
+        plain &= !address_of(&lookup, "", SANITIZER_SYMBOLS[i]);
     VEC_FREE(&lookup.names);
     free(lookup.symbols);
     return plain;

@@ -6,8 +6,9 @@
 #include "base/log.h"
 #include "ptrace/internal.h"
 
-/* How long stopped threads wait for one that does not stop, at first. */
-#define FIRST_PATIENCE (50 * MILLISECOND)
+/* How long a hold keeps the other threads stopped while it waits for one that is slow to stop. The
+ * timeout doubles at each expiry, up to eight times this value. */
+#define FIRST_HOLD_TIMEOUT (50 * MILLISECOND)
 
 static void interrupt(const struct thread *thread)
 {
@@ -30,8 +31,8 @@ void thread_resume(struct thread *thread, int signal)
         thread_destroy(thread->tracee->tracer, thread);
         return;
     }
-    /* Any stop uses up a pending interrupt. */
-    if (mode == TRACEE_WAITS ? thread->slow : mode != TRACEE_RUNS)
+    /* Any ptrace stop cancels a pending PTRACE_INTERRUPT, so a hold must request it again. */
+    if (mode == TRACEE_AWAITS_SLOW ? thread->slow_to_stop : mode != TRACEE_RUNS)
         interrupt(thread);
     run(thread, signal);
 }
@@ -61,7 +62,8 @@ static void detach(struct thread *thread)
         thread_set_state(thread, THREAD_RUNNING); /* killed: we have yet to reap it */
 }
 
-/* The kernel reports an interrupt before a breakpoint that the thread has already hit. */
+/* Whether an unblocked SIGTRAP is pending. The kernel reports a PTRACE_INTERRUPT stop before the
+ * SIGTRAP of a breakpoint that the thread has already hit. */
 static bool has_queued_trap(const struct thread *thread)
 {
     siginfo_t queued[16];
@@ -107,7 +109,7 @@ void thread_paused(struct thread *thread)
         thread_set_state(thread, THREAD_HELD);
         thread_consume_report(thread->tid);
         tracee->last_progress = clock_now();
-        if (tracee->mode == TRACEE_WAITS)
+        if (tracee->mode == TRACEE_AWAITS_SLOW)
             interrupt_all(tracee);
     }
 }
@@ -116,7 +118,7 @@ void tracee_hold(struct tracee *tracee)
 {
     if (tracee->mode == TRACEE_DETACHING)
         return;
-    tracee->patience = FIRST_PATIENCE;
+    tracee->hold_timeout = FIRST_HOLD_TIMEOUT;
     interrupt_all(tracee);
 }
 
@@ -128,19 +130,21 @@ void tracer_hold_all(struct tracer *tracer)
 
 bool tracee_check_hold(struct tracee *tracee, uint64_t now)
 {
-    if (tracee->mode == TRACEE_WAITS && now >= tracee->last_progress + 10 * tracee->patience)
+    if (tracee->mode == TRACEE_AWAITS_SLOW &&
+        now >= tracee->last_progress + 10 * tracee->hold_timeout)
         interrupt_all(tracee);
     if (tracee->mode != TRACEE_HOLDING || !tracee->in_state[THREAD_HELD])
         return false;
 
     if (tracee->in_state[THREAD_RUNNING]) {
-        /* The slow thread may be in an uninterruptible wait, even for one that we hold. */
-        if (now >= tracee->last_progress + tracee->patience) {
+        /* The slow thread may be in an uninterruptible sleep, perhaps waiting for a thread that we
+         * have stopped. Let the others run, and try the hold again later. */
+        if (now >= tracee->last_progress + tracee->hold_timeout) {
             log_debug("thread %d is slow to stop", tracee_thread(tracee, THREAD_RUNNING)->tid);
-            tracee->mode = TRACEE_WAITS;
-            tracee->patience = min_u64(2 * tracee->patience, 8 * FIRST_PATIENCE);
+            tracee->mode = TRACEE_AWAITS_SLOW;
+            tracee->hold_timeout = min_u64(2 * tracee->hold_timeout, 8 * FIRST_HOLD_TIMEOUT);
             VEC_EACH (thread, &tracee->threads)
-                (*thread)->slow = (*thread)->state == THREAD_RUNNING;
+                (*thread)->slow_to_stop = (*thread)->state == THREAD_RUNNING;
             unpause_all(tracee);
         }
         return false;
@@ -187,7 +191,7 @@ void tracer_rescue(struct tracer *tracer)
             } else if (stop.si_code >> 8 == PTRACE_EVENT_STOP) {
                 thread_paused(thread);
             } else if (stop.si_signo && !thread_has_report(thread->tid)) {
-                thread_set_state(thread, THREAD_RUNNING); /* we took the report, and crashed */
+                thread_set_state(thread, THREAD_RUNNING); /* we crashed after waitid() */
                 thread_resume(thread, 0);
             } else if (thread->state != THREAD_EXITING) {
                 if (thread->state == THREAD_HELD)

@@ -1,7 +1,8 @@
-/* Waits for threads, and decodes each report once.
+/* Waits for threads, and decodes each wait status (a "report") once.
  *
- * Reports are only looked at (WNOWAIT), and vanish when the thread resumes. Taking one would clear
- * the signal that it holds, which our death would then lose. */
+ * Reports are only peeked at, with WNOWAIT, and vanish when the thread resumes. Consuming the
+ * report of a signal-delivery stop would clear its signal, which would then be lost if we were
+ * killed. */
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -17,23 +18,23 @@ static bool peek_report(idtype_t which, pid_t id, siginfo_t *report)
            report->si_pid != 0;
 }
 
-/* The kernel always offers the same threads first, so busy ones would starve the rest. Every few
- * stops, each thread therefore gets a turn. */
+/* waitid(P_ALL) checks threads in a fixed order, so busy ones would starve the rest. Every few
+ * stops, we therefore poll each thread in turn. */
 static bool peek_report_fairly(struct tracer *tracer, siginfo_t *report)
 {
     const struct map *threads = &tracer->threads;
-    if (threads->count > 1 && tracer->unfair_stops > threads->count / 8) {
-        while (tracer->turn < threads->capacity) {
-            pid_t tid = (pid_t)threads->keys[tracer->turn++];
+    if (threads->count > 1 && tracer->stops_since_scan > threads->count / 8) {
+        while (tracer->scan_slot < threads->capacity) {
+            pid_t tid = (pid_t)threads->keys[tracer->scan_slot++];
             if (tid && thread_find(tracer, tid)->state != THREAD_HELD &&
                 peek_report(P_PID, tid, report))
                 return true;
         }
-        tracer->turn = tracer->unfair_stops = 0;
+        tracer->scan_slot = tracer->stops_since_scan = 0;
     }
     if (!peek_report(P_ALL, 0, report))
         return false;
-    tracer->unfair_stops++;
+    tracer->stops_since_scan++;
     return true;
 }
 
@@ -57,8 +58,9 @@ static bool on_end(struct tracer *tracer, pid_t tid, struct stop *stop)
     return true;
 }
 
-/* A new task that reports before its parent waits until we know whose it is. */
-static void on_stray(struct tracer *tracer, struct thread *thread, pid_t tid, int status)
+/* A new task can stop before its parent reports the clone or fork. It stays stopped until the
+ * parent's event tells us which tracee it belongs to. */
+static void on_unknown_task(struct tracer *tracer, struct thread *thread, pid_t tid, int status)
 {
     if (status >> 8 != PTRACE_EVENT_STOP) {
         ptrace(PTRACE_CONT, tid, 0, 0);
@@ -70,7 +72,7 @@ static void on_stray(struct tracer *tracer, struct thread *thread, pid_t tid, in
     thread_consume_report(tid);
 }
 
-static bool on_birth(struct thread *thread, int event, struct stop *stop)
+static bool on_new_task(struct thread *thread, int event, struct stop *stop)
 {
     unsigned long child;
     if (ptrace(PTRACE_GETEVENTMSG, thread->tid, 0, &child) < 0)
@@ -131,7 +133,7 @@ static bool decode(struct tracer *tracer, const siginfo_t *report, struct stop *
 
     struct thread *thread = thread_find(tracer, tid);
     if (!thread || !thread->tracee) {
-        on_stray(tracer, thread, tid, status);
+        on_unknown_task(tracer, thread, tid, status);
         return false;
     }
     *stop = (struct stop){.tracee = thread->tracee, .thread = thread};
@@ -144,7 +146,7 @@ static bool decode(struct tracer *tracer, const siginfo_t *report, struct stop *
     case PTRACE_EVENT_CLONE:
     case PTRACE_EVENT_FORK:
     case PTRACE_EVENT_VFORK:
-        return on_birth(thread, event, stop);
+        return on_new_task(thread, event, stop);
     case PTRACE_EVENT_EXIT:
         return on_exit_stop(thread, stop);
     case 0:
@@ -205,9 +207,9 @@ uint64_t tracer_deadline(const struct tracer *tracer)
     uint64_t deadline = tracer->next_timeout;
     VEC_EACH (each, &tracer->tracees) {
         const struct tracee *tracee = *each;
-        if (tracee->mode == TRACEE_WAITS ||
+        if (tracee->mode == TRACEE_AWAITS_SLOW ||
             (tracee->mode == TRACEE_HOLDING && tracee->in_state[THREAD_HELD]))
-            deadline = min_u64(deadline, clock_now() + tracee->patience);
+            deadline = min_u64(deadline, clock_now() + tracee->hold_timeout);
     }
     return deadline;
 }

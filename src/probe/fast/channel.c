@@ -16,7 +16,8 @@ static void wake(_Atomic uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
 }
 
-/* The kernel finds the futex from a list on this thread's stack, out of the process's reach. */
+/* The listener thread. It owns the robust futex, and turns the doorbell into a wakeup of the
+ * tracing thread. Its robust list is on its own stack, where the target cannot corrupt it. */
 static void *listen_for_doorbell(void *context)
 {
     struct channel *channel = context;
@@ -27,12 +28,12 @@ static void *listen_for_doorbell(void *context)
     entry.next = &head.list;
     if (syscall(SYS_set_robust_list, &head, sizeof head) == 0)
         shared->owner = (uint32_t)gettid();
-    uint32_t heard = shared->doorbell;
+    uint32_t last_seen = shared->doorbell;
     sem_post(&channel->listening);
 
     while (!channel->closing) {
-        syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, heard, NULL);
-        heard = shared->doorbell;
+        syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, last_seen, NULL);
+        last_seen = shared->doorbell;
         wakeup_send(channel->wakeup);
     }
     syscall(SYS_set_robust_list, NULL, sizeof head);

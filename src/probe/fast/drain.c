@@ -3,28 +3,29 @@
 #include "base/clock.h"
 #include "gate/table.h"
 
-struct pending {
+struct pending_record {
     uint64_t serial;
     uint32_t index, state;
 };
 
 static int by_serial(const void *left, const void *right)
 {
-    const struct pending *a = left, *b = right;
+    const struct pending_record *a = left, *b = right;
     return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
-/* A free gets its serial number after its block's record was finished. So if it is within the
- * horizon, that record is in the list too. */
-static size_t list_pending(const struct gate_shared *shared, struct pending *list)
+/* Lists the finished records in order of serial number, up to the last number issued before the
+ * scan. A free gets its number only after the record of its allocation is finished, so a free is
+ * never listed without that record, unless an earlier drain took it. */
+static size_t list_pending(const struct gate_shared *shared, struct pending_record *list)
 {
-    uint64_t horizon = shared->serial;
+    uint64_t last_serial = shared->serial;
     size_t count = 0;
     for (uint32_t index = 0; index < GATE_RECORDS; index++) {
         uint32_t state = atomic_load_explicit(&shared->states[index], memory_order_acquire);
         if ((state & RECORD_STATE_MASK) > RECORD_WRITING &&
-            shared->records[index].serial <= horizon)
-            list[count++] = (struct pending){shared->records[index].serial, index, state};
+            shared->records[index].serial <= last_serial)
+            list[count++] = (struct pending_record){shared->records[index].serial, index, state};
     }
     qsort(list, count, sizeof *list, by_serial);
     return count;
@@ -38,7 +39,7 @@ static void note_stall(struct probe *probe)
                  GATE_WAIT_SLICES * GATE_WAIT_SLICE_MS);
 }
 
-static void free_record(struct channel *channel, struct pending pending)
+static void free_record(struct channel *channel, struct pending_record pending)
 {
     if (!channel_free_record(channel, pending.index, pending.state))
         channel_free_record(channel, pending.index,
@@ -47,9 +48,10 @@ static void free_record(struct channel *channel, struct pending pending)
 
 static const struct stack LOST_STACK;
 
-/* These free the record. They return what probe_unwind_sample() does, or the empty stack. */
+/* Both unwind functions free the record. They return the result of probe_unwind_sample(), or
+ * LOST_STACK if the stack can no longer be read. */
 static const struct stack *unwind_copy(struct drain *drain, const struct gate_record *record,
-                                       struct pending pending)
+                                       struct pending_record pending)
 {
     struct unwind_request request = {UNWIND_COPY, .registers = &record->registers,
                                      channel_copy(drain->channel, record), record->copy_size};
@@ -62,13 +64,14 @@ static const struct stack *unwind_copy(struct drain *drain, const struct gate_re
 }
 
 static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
-                                         const struct gate_record *record, struct pending pending)
+                                         const struct gate_record *record,
+                                         struct pending_record pending)
 {
     if (tid && (pending.state & RECORD_STATE_MASK) == RECORD_PARKED) {
         const struct stack *stack = probe_unwind_sample(
             drain->probe,
             &(struct unwind_request){UNWIND_PARKED, tid, .registers = &record->registers});
-        /* If the thread has run on, what was read of its stack may be wrong. */
+        /* If the thread gave up waiting and ran on, its stack may have changed as we read it. */
         if (drain->channel->shared->states[pending.index] == pending.state) {
             if (stack)
                 stack_ranges_learn(&drain->stacks, drain->probe, tid, stack);
@@ -83,7 +86,7 @@ static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
 }
 
 static void on_allocation(struct drain *drain, pid_t tid, const struct gate_record *record,
-                          struct pending pending)
+                          struct pending_record pending)
 {
     struct probe *probe = drain->probe;
     const struct stack *stack = channel_copy(drain->channel, record)
@@ -102,14 +105,15 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
                                        stack_trace_of(stack), record->untracked, drain->now});
 }
 
-/* Whether the loader must wait, until a new library is hooked. */
+/* Rescans the modules. Returns true if the loader's thread must stay parked, because a new library
+ * has yet to be hooked. */
 static bool on_loader(struct probe *probe)
 {
     probe_rescan(probe);
     return probe_needs_hold(probe);
 }
 
-static void on_record(struct drain *drain, pid_t tid, struct pending pending)
+static void on_record(struct drain *drain, pid_t tid, struct pending_record pending)
 {
     struct gate_record record = drain->channel->shared->records[pending.index];
     bool current = record.epoch == drain->epoch;
@@ -122,18 +126,18 @@ static void on_record(struct drain *drain, pid_t tid, struct pending pending)
     channel_free_copy(drain->channel, &record);
 }
 
-/* Takes out of the table, and out of the heap, the blocks with these ids; or else those whose free
- * got no record. */
+/* Removes blocks from the gate's table and from the heap: those whose ids are keys of `ids`, or if
+ * `ids` is NULL, those that were freed while the ring was full. */
 static void sweep_table(struct drain *drain, const struct map *ids)
 {
     struct gate_shared *shared = drain->channel->shared;
     for (size_t i = 0; i < table_buckets_before(drain->channel->levels); i++) {
         struct gate_bucket *bucket = &shared->buckets[i];
-        for (size_t place = 0; place < BUCKET_BLOCKS; place++) {
-            uint64_t id = bucket->ids[place];
+        for (size_t entry = 0; entry < BUCKET_BLOCKS; entry++) {
+            uint64_t id = bucket->ids[entry];
             bool wanted = id && (ids ? map_find(ids, drain->id_base + id) != NULL
-                                     : bucket->addresses[place] == BLOCK_UNREPORTED);
-            if (wanted && table_take_at(shared, bucket, place, id))
+                                     : bucket->addresses[entry] == BLOCK_UNREPORTED);
+            if (wanted && table_take_at(shared, bucket, entry, id))
                 heap_free(drain->probe->heap, drain->id_base + id);
         }
     }
@@ -148,7 +152,7 @@ size_t drain_records(struct drain *drain, pid_t tid)
 {
     struct gate_shared *shared = drain->channel->shared;
     bool unreported = shared->unreported_frees && atomic_exchange(&shared->unreported_frees, 0);
-    struct pending list[GATE_RECORDS];
+    struct pending_record list[GATE_RECORDS];
     size_t count = list_pending(shared, list);
     drain->now = clock_now();
     for (size_t i = 0; i < count; i++)
