@@ -32,9 +32,9 @@ bool registers_entering_syscall(const struct registers *registers);
 /* Sets the thread's hardware breakpoints: it traps, with TRAP_HWBKPT, before it executes an address
  * in `wanted`; 0 disables that breakpoint. `current` holds the addresses that are set now, and is
  * updated. The kernel does not clear them on detach. */
-MUST_CHECK int registers_watch(pid_t tid, uint64_t current[CPU_WATCHES],
-                               const uint64_t wanted[CPU_WATCHES]);
-void registers_clear_watches(pid_t tid);
+MUST_CHECK int registers_set_hw_breakpoints(pid_t tid, uint64_t current[CPU_HW_BREAKPOINTS],
+                                            const uint64_t wanted[CPU_HW_BREAKPOINTS]);
+void registers_clear_hw_breakpoints(pid_t tid);
 
 /* The pc and sp of the code that a signal interrupted, as the kernel saved them on the stack. */
 struct signal_frame {

@@ -20,7 +20,7 @@
 #define CPU_REGISTER_ARGUMENTS 6
 
 /* The number of hardware breakpoints per thread: the debug registers DR0 to DR3. */
-#define CPU_WATCHES 4
+#define CPU_HW_BREAKPOINTS 4
 
 /* Registers as DWARF and libunwind number them. */
 #define CPU_FRAME_REGISTERS 17

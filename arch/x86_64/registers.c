@@ -81,10 +81,11 @@ static int set_debug_register(pid_t tid, size_t number, uint64_t value)
     return ptrace(PTRACE_POKEUSER, tid, offset, value) < 0 ? -errno : 0;
 }
 
-int registers_watch(pid_t tid, uint64_t current[CPU_WATCHES], const uint64_t wanted[CPU_WATCHES])
+int registers_set_hw_breakpoints(pid_t tid, uint64_t current[CPU_HW_BREAKPOINTS],
+                                 const uint64_t wanted[CPU_HW_BREAKPOINTS])
 {
     uint64_t enabled = 0, to_enable = 0;
-    for (size_t i = 0; i < CPU_WATCHES; i++) {
+    for (size_t i = 0; i < CPU_HW_BREAKPOINTS; i++) {
         enabled |= (uint64_t)(current[i] != 0) << (2 * i);
         to_enable |= (uint64_t)(wanted[i] != 0) << (2 * i);
         int result =
@@ -96,7 +97,7 @@ int registers_watch(pid_t tid, uint64_t current[CPU_WATCHES], const uint64_t wan
     return enabled == to_enable ? 0 : set_debug_register(tid, DEBUG_CONTROL, to_enable);
 }
 
-void registers_clear_watches(pid_t tid)
+void registers_clear_hw_breakpoints(pid_t tid)
 {
     set_debug_register(tid, DEBUG_CONTROL, 0);
 }
@@ -105,7 +106,7 @@ bool signal_frame_at(const uint64_t *words, uint64_t address, struct signal_fram
 {
     enum {
         USER_CODE_SEGMENT = 0x33,
-        MOST_FLAGS = 7,
+        MAX_FLAGS = 7,
         FARTHEST_FPU_STATE = 1024
     };
     const size_t saved = offsetof(ucontext_t, uc_mcontext.gregs) / sizeof *words;
@@ -113,7 +114,7 @@ bool signal_frame_at(const uint64_t *words, uint64_t address, struct signal_fram
 
     /* A ucontext that the kernel wrote has the 64-bit user code segment, only known bits in
      * uc_flags, a null uc_link, and a pointer to aligned FPU state just above it. */
-    if ((uint16_t)words[saved + REG_CSGSFS] != USER_CODE_SEGMENT || words[0] > MOST_FLAGS ||
+    if ((uint16_t)words[saved + REG_CSGSFS] != USER_CODE_SEGMENT || words[0] > MAX_FLAGS ||
         words[1] != 0 || fpu_state % 64 != 0 || fpu_state - address > FARTHEST_FPU_STATE)
         return false;
     *frame = (struct signal_frame){saved + REG_RIP, words[saved + REG_RIP], words[saved + REG_RSP]};

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import ContextManager, NamedTuple
 
-from processes import BUILD, PATIENCE, running, wait_for_line
+from processes import BUILD, TIMEOUT_SECONDS, running, wait_for_line
 from workloads import Workload
 
 ROUND_MS = 100
@@ -31,7 +31,7 @@ def profiling(pid: int, *options: str) -> Iterator[Tracer]:
     with running(*command, stderr=subprocess.PIPE) as tracer:
         yield Tracer(tracer.pid, wait_for_line(tracer.stderr, ": profiling "))
         tracer.send_signal(signal.SIGINT)
-        messages = tracer.communicate(timeout=PATIENCE)[1]
+        messages = tracer.communicate(timeout=TIMEOUT_SECONDS)[1]
         if tracer.returncode or "[lost]" in messages:
             raise RuntimeError(f"cmemprof-attach failed, or lost samples:\n{messages}")
 

@@ -11,7 +11,7 @@ from typing import Any
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 MOST_BYTES = 4 << 30
-PATIENCE = 60
+TIMEOUT_SECONDS = 60
 
 Process = subprocess.Popen[str]
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from footprint import Figure
 from methods import ROUND_MS, profiling, summarize
-from processes import PATIENCE, mebibytes
+from processes import TIMEOUT_SECONDS, mebibytes
 from workloads import BUSY_STEPS, ask, pairs_process, start_redis
 
 CLIENTS = 50
@@ -26,7 +26,7 @@ def scraping(said: str, clients: int, pause: float) -> Iterator[list[int]]:
 
     def scrape() -> None:
         while not enough.wait(pause):
-            with opener.open(f"{address}heap", timeout=PATIENCE) as answer:
+            with opener.open(f"{address}heap", timeout=TIMEOUT_SECONDS) as answer:
                 sizes.append(len(answer.read()))
 
     threads = [threading.Thread(target=scrape) for _ in range(clients)]

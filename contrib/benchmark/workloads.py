@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import ContextManager, NamedTuple
 
-from processes import BUILD, PATIENCE, Process, running, wait_for_line
+from processes import BUILD, TIMEOUT_SECONDS, Process, running, wait_for_line
 
 BUSY_STEPS = 350
 Environment = dict[str, str]
@@ -69,7 +69,7 @@ def start_redis(environment: Environment) -> Iterator[Target]:
     def request(count: int) -> float:
         load = f"redis-benchmark -s {socket} -q -c 8 -P 16 -r 10000 -d 100 -t set,lpush,lpop -n"
         start = time.perf_counter_ns()
-        subprocess.check_output([*on_core(-1), *load.split(), str(count)], timeout=PATIENCE)
+        subprocess.check_output([*on_core(-1), *load.split(), str(count)], timeout=TIMEOUT_SECONDS)
         return (time.perf_counter_ns() - start) / (3 * count)
 
     def cost(milliseconds: int) -> float:

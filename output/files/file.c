@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
-#define MOST_LINKS 40
+#define MAX_LINKS 40
 #define WAIT_FOR_READER (5 * SECOND)
 #define OPEN_FLAGS (O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
 
@@ -50,7 +50,7 @@ static bool is_in_procfs(const char *path)
 static char *follow_links(const char *path)
 {
     char *current = xstring(path);
-    for (int links = 0; current && links < MOST_LINKS; links++) {
+    for (int links = 0; current && links < MAX_LINKS; links++) {
         char target[PATH_MAX + 1] = "";
         if (readlink(current, target, PATH_MAX) < 0)
             break;

@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#define MOST_WARNINGS 40
+#define MAX_WARNINGS 40
 
 void warnings_add(struct warnings *warnings, const char *format, ...)
 {
     char sentence[2048] = "there are more warnings than can be listed";
     va_list args;
     va_start(args, format);
-    if (warnings->count < MOST_WARNINGS)
+    if (warnings->count < MAX_WARNINGS)
         vsnprintf(sentence, sizeof sentence, format, args);
     va_end(args);
     VEC_EACH (known, warnings) {

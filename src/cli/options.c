@@ -28,8 +28,8 @@ static const struct option_spec *spec_of(int code)
 }
 
 struct getopt_tables {
-    char letters[2 * MOST_SPECS + 3];
-    struct option names[MOST_SPECS + 1];
+    char letters[2 * MAX_SPECS + 3];
+    struct option names[MAX_SPECS + 1];
 };
 
 enum {

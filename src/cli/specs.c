@@ -298,4 +298,4 @@ const struct option_spec SPECS[] = {
 
 const size_t SPEC_COUNT = COUNT_OF(SPECS);
 
-_Static_assert(COUNT_OF(SPECS) <= MOST_SPECS, "raise MOST_SPECS");
+_Static_assert(COUNT_OF(SPECS) <= MAX_SPECS, "raise MAX_SPECS");

@@ -16,7 +16,7 @@ struct option_spec {
     void (*turn_on)(struct options *options);
 };
 
-#define MOST_SPECS 64
+#define MAX_SPECS 64
 
 extern const struct option_spec SPECS[];
 extern const size_t SPEC_COUNT;

@@ -133,7 +133,7 @@ struct gate_bucket {
 
 /* The table grows by adding a level, four times as large as the last, so entries never move. */
 #define TABLE_FIRST_BUCKETS 1024
-#define TABLE_MOST_LEVELS 6
+#define TABLE_MAX_LEVELS 6
 
 static inline uint64_t table_buckets_before(uint32_t level)
 {
@@ -151,7 +151,8 @@ struct gate_shared {
 
     _Alignas(128) _Atomic uint64_t serial;
     _Atomic uint32_t doorbell; /* a futex, incremented to wake the tracer */
-    _Atomic uint32_t rounds;   /* a futex, incremented when the tracer answers `wants_room` */
+    _Atomic uint32_t
+        room_generation; /* a futex, incremented when the tracer answers `wants_room` */
     _Atomic uint32_t wants_room, wants_level;
     _Atomic uint64_t lost_objects, lost_bytes; /* estimates, for samples that got no record */
     _Atomic uint64_t unreported_frees;

@@ -56,15 +56,15 @@ struct gate_record *ring_claim(struct gate_shared *shared)
 {
     /* The retries are bounded, because the tracer may keep answering without freeing a record. */
     enum {
-        MOST_ROUNDS = 10000
+        MAX_ROUNDS = 10000
     };
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-        uint32_t rounds = shared->rounds;
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        uint32_t generation = shared->room_generation;
         struct gate_record *record = try_to_claim(shared);
         if (record)
             return record;
         shared->wants_room = true;
-        if (!wait_for_change(shared, &shared->rounds, rounds))
+        if (!wait_for_change(shared, &shared->room_generation, generation))
             break;
     }
     return NULL;

@@ -10,28 +10,28 @@
 #define THROTTLE_TOKENS 512
 #define THROTTLE_FREE_TOKENS 256
 #define THROTTLE_TOKENS_PER_DOUBLING 8
-#define THROTTLE_MOST_RATE (UINT64_C(1) << 40)
+#define THROTTLE_MAX_RATE (UINT64_C(1) << 40)
 
 struct throttle {
     _Alignas(128) _Atomic uint64_t rate; /* every call reads it, so it has a cache line to itself */
     _Atomic bool automatic;
     _Alignas(128) _Atomic int32_t tokens; /* may go negative: no sample is dropped */
-    _Atomic int32_t mark;                 /* the rate doubles when the tokens fall to this */
+    _Atomic int32_t doubling_threshold;   /* the rate doubles when the tokens fall to this */
 };
 
 /* Spends a token on one sample, and doubles an automatic rate if the tokens have fallen to the
- * mark. Returns true if that raised the rate from 1, at which every call is recorded. */
+ * threshold. Returns true if that raised the rate from 1, at which every call is recorded. */
 static inline bool throttle_take(struct throttle *throttle)
 {
     if (!throttle->automatic)
         return false;
-    int32_t mark = throttle->mark;
-    if (--throttle->tokens > mark ||
-        !atomic_compare_exchange_strong(&throttle->mark, &mark,
-                                        mark - THROTTLE_TOKENS_PER_DOUBLING))
+    int32_t threshold = throttle->doubling_threshold;
+    if (--throttle->tokens > threshold ||
+        !atomic_compare_exchange_strong(&throttle->doubling_threshold, &threshold,
+                                        threshold - THROTTLE_TOKENS_PER_DOUBLING))
         return false;
     uint64_t rate = throttle->rate;
-    while (rate < THROTTLE_MOST_RATE &&
+    while (rate < THROTTLE_MAX_RATE &&
            !atomic_compare_exchange_weak(&throttle->rate, &rate, 2 * rate))
         continue;
     return rate == 1;

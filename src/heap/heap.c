@@ -49,7 +49,7 @@ static struct estimate negated(struct estimate estimate)
     return (struct estimate){-estimate.value, -estimate.variance};
 }
 
-void heap_leave_tree(struct heap *heap)
+void heap_leave_tree_gauge(struct heap *heap)
 {
     if (heap->tree)
         estimate_add(&heap->tree->now, negated(heap->own.now));
@@ -99,7 +99,7 @@ static size_t intern_stack(struct heap *heap, struct stack_trace *stack)
 {
     static const struct frame TOO_MANY = {NULL, FRAME_TOO_MANY};
     size_t number;
-    if (heap->stacks.entries.count >= HEAP_MOST_STACKS && stack->depth > 0 &&
+    if (heap->stacks.entries.count >= HEAP_MAX_STACKS && stack->depth > 0 &&
         !intern_find(&heap->stacks, stack->frames, stack->depth * sizeof(struct frame), &number)) {
         heap->has_too_many_stacks = true;
         *stack = (struct stack_trace){&TOO_MANY, .depth = 1};

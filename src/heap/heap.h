@@ -7,7 +7,7 @@
 #include "heap/snapshot.h"
 
 /* Further stacks are all counted under FRAME_TOO_MANY. */
-#define HEAP_MOST_STACKS 100000
+#define HEAP_MAX_STACKS 100000
 
 struct heap;
 
@@ -18,9 +18,9 @@ struct gauge {
 };
 
 /* `tree` is the gauge of the whole process tree, or NULL. The heap's live bytes count towards it
- * until heap_leave_tree(). */
+ * until heap_leave_tree_gauge(). */
 struct heap *heap_create(struct gauge *tree);
-void heap_leave_tree(struct heap *heap);
+void heap_leave_tree_gauge(struct heap *heap);
 
 void heap_destroy(struct heap *heap);
 

@@ -3,22 +3,22 @@
 #include "hooks/module_code.h"
 
 /* The longest chain of jumps between functions that is followed. */
-#define MOST_HOPS 3
-#define MOST_FUNCTIONS 24
+#define MAX_HOPS 3
+#define MAX_FUNCTIONS 24
 
 #define STUB_BYTES 16
 
 struct analysis {
     const hook_list *hooks;
     const struct address_space *space;
-    uint64_t seen[MOST_FUNCTIONS];
+    uint64_t seen[MAX_FUNCTIONS];
     size_t seen_count;
 };
 
 /* Where a branch ends up, past PLT entries; 0 if that cannot be known now. */
 static uint64_t destination(const struct analysis *analysis, struct branch branch)
 {
-    for (int hops = 0; hops < MOST_HOPS && branch.kind != BRANCH_UNKNOWN; hops++) {
+    for (int hops = 0; hops < MAX_HOPS && branch.kind != BRANCH_UNKNOWN; hops++) {
         uint64_t target = branch.target;
         bool by_pointer = branch.kind == BRANCH_POINTER;
         if (by_pointer &&
@@ -41,7 +41,7 @@ static bool first_visit(struct analysis *analysis, uint64_t function)
         if (analysis->seen[i] == function)
             return false;
     }
-    if (analysis->seen_count == MOST_FUNCTIONS)
+    if (analysis->seen_count == MAX_FUNCTIONS)
         return false;
     analysis->seen[analysis->seen_count++] = function;
     return true;
@@ -50,11 +50,11 @@ static bool first_visit(struct analysis *analysis, uint64_t function)
 /* Whether the function, or one that it tail-calls, may tail-call an allocating hook. An indirect
  * jump counts only in the hooked function itself, where an interposer forwards that way. In deeper
  * functions it is assumed to be a switch statement. */
-// NOLINTNEXTLINE(misc-no-recursion): at most MOST_HOPS deep
+// NOLINTNEXTLINE(misc-no-recursion): at most MAX_HOPS deep
 static bool may_tail_call(struct analysis *analysis, const struct module *module,
                           struct range function, int depth)
 {
-    if (depth > MOST_HOPS || !first_visit(analysis, function.start))
+    if (depth > MAX_HOPS || !first_visit(analysis, function.start))
         return false;
     branch_list branches = {0};
     code_find_branches(module_code(module, function.start, function.end - function.start),

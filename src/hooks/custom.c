@@ -5,7 +5,7 @@
 
 #include "base/number.h"
 
-#define MOST_ARGUMENTS 32
+#define MAX_ARGUMENTS 32
 
 static int parse_argument(const char *text, enum role role, uint8_t *number, struct failure *why)
 {
@@ -14,7 +14,7 @@ static int parse_argument(const char *text, enum role role, uint8_t *number, str
     if (!text[0])
         return 0;
     const char *digits = strncmp(text, key, strlen(key)) == 0 ? text + strlen(key) : "";
-    int64_t value = number_parse(digits, MOST_ARGUMENTS);
+    int64_t value = number_parse(digits, MAX_ARGUMENTS);
     if (text[1] == ':')
         return remedy(why, fail(why, EINVAL, "a C++ or Rust function needs its mangled name"),
                       "nm lists it.");

@@ -89,7 +89,7 @@ static int prepare(struct probe *probe, struct failure *why)
         probe->state = PROBE_RECORDING;
     if (result != -EAGAIN)
         return result;
-    if (probe->retries++ == PROBE_MOST_RETRIES)
+    if (probe->retries++ == PROBE_MAX_RETRIES)
         return -EBUSY;
     probe->retry_at = clock_now() + RETRY_PAUSE;
     return result;
@@ -129,7 +129,7 @@ int probe_disarm(struct probe *probe, struct failure *why)
     return result;
 }
 
-void probe_adopt(struct probe *probe, struct heap *heap)
+void probe_give_to_child(struct probe *probe, struct heap *heap)
 {
     probe->heap = heap;
     probe->state = PROBE_PENDING;

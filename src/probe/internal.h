@@ -6,7 +6,7 @@
 #include "ptrace/patch.h"
 #include "unwind/unwinder.h"
 
-#define PROBE_MOST_RETRIES 20
+#define PROBE_MAX_RETRIES 20
 
 /* The tracee is held for `check_seccomp`, `prepare`, `place` and `disarm`. */
 struct probe_ops {

@@ -4,7 +4,7 @@
 #include "probe/internal.h"
 
 /* With an automatic rate, more live samples than this are thinned. */
-#define MOST_LIVE_SAMPLES 32768
+#define MAX_LIVE_SAMPLES 32768
 
 struct probe_group *probe_group_create(struct probe_settings settings)
 {
@@ -129,7 +129,7 @@ void probe_rescan(struct probe *probe)
 static void thin_live_samples(struct probe *probe)
 {
     struct map dropped = MAP_OF(bool);
-    heap_thin(probe->heap, MOST_LIVE_SAMPLES, &probe->group->random, &dropped);
+    heap_thin(probe->heap, MAX_LIVE_SAMPLES, &probe->group->random, &dropped);
     if (dropped.count) {
         probe->ops->forget(probe, &dropped);
         log_debug("thinned the live samples by %zu", dropped.count);

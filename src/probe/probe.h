@@ -2,7 +2,7 @@
  *
  *   probe_create ─► PENDING ── probe_arm ─► RECORDING ── probe_abandon ─► ABANDONED
  *                      ▲                        │                            │
- *                 probe_adopt              probe_disarm                 probe_disarm
+ *             probe_give_to_child          probe_disarm                 probe_disarm
  *                      │                        ▼                            │
  *                      └─────────────────── DISARMED ◄───────────────────────┘
  *                                               ▲
@@ -102,7 +102,7 @@ void probe_abandon(struct probe *probe);
 MUST_CHECK int probe_disarm(struct probe *probe, struct failure *why);
 
 /* Readies a forked child's disarmed probe to be armed for the child itself. */
-void probe_adopt(struct probe *probe, struct heap *heap);
+void probe_give_to_child(struct probe *probe, struct heap *heap);
 
 /* A thread has stopped for a signal. Returns whether that is ours, and must not be passed on. */
 bool probe_on_signal(struct probe *probe, const struct thread *thread, const siginfo_t *signal);

@@ -5,18 +5,18 @@
 #define TICK (20 * MILLISECOND)
 #define IDLE_TICK (100 * MILLISECOND)
 #define TOKEN_TIME (SECOND / RATE_CONTROL_SAMPLES)
-#define FIRST_MARK (THROTTLE_TOKENS - THROTTLE_FREE_TOKENS)
+#define FIRST_THRESHOLD (THROTTLE_TOKENS - THROTTLE_FREE_TOKENS)
 
-/* The mark is the token count at which the rate doubles. A refill raises it to this far below the
- * tokens, a distance that random variation in the samples seldom covers. */
-#define MARK_DISTANCE 32
+/* A refill raises the doubling threshold to this far below the tokens, a distance that random
+ * variation in the samples seldom covers. */
+#define THRESHOLD_DISTANCE 32
 
 void rate_control_start(struct rate_control *control, struct throttle *throttle, uint64_t rate,
                         uint64_t now)
 {
     *control = (struct rate_control){throttle, now, now};
     throttle->tokens = THROTTLE_TOKENS;
-    throttle->mark = FIRST_MARK;
+    throttle->doubling_threshold = FIRST_THRESHOLD;
     throttle->automatic = rate == RATE_AUTO;
     throttle->rate = rate == RATE_AUTO ? 1 : rate;
 }
@@ -25,10 +25,11 @@ static void refill(struct throttle *throttle, uint64_t earned)
 {
     int64_t room = THROTTLE_TOKENS - (int64_t)throttle->tokens;
     uint64_t added = min_u64(earned, room > 0 ? (uint64_t)room : 0);
-    int64_t mark = (int64_t)atomic_fetch_add(&throttle->tokens, (int32_t)added) + (int64_t)added -
-                   MARK_DISTANCE;
-    if (mark > throttle->mark)
-        throttle->mark = mark < FIRST_MARK ? (int32_t)mark : FIRST_MARK;
+    int64_t threshold = (int64_t)atomic_fetch_add(&throttle->tokens, (int32_t)added) +
+                        (int64_t)added - THRESHOLD_DISTANCE;
+    if (threshold > throttle->doubling_threshold)
+        throttle->doubling_threshold =
+            threshold < FIRST_THRESHOLD ? (int32_t)threshold : FIRST_THRESHOLD;
 
     uint64_t rate = throttle->rate;
     if (added < earned && rate > 1)
@@ -47,6 +48,6 @@ uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct ra
         control->refilled += earned * TOKEN_TIME;
         refill(throttle, earned);
     }
-    bool quiet = throttle->rate == 1 && throttle->tokens > FIRST_MARK + MARK_DISTANCE;
+    bool quiet = throttle->rate == 1 && throttle->tokens > FIRST_THRESHOLD + THRESHOLD_DISTANCE;
     return control->refilled + (quiet ? IDLE_TICK : TICK);
 }

@@ -43,7 +43,7 @@ static void unwind_stack(struct probe *probe, const struct unwind_request *reque
     if (!probe->unwinder)
         probe->unwinder =
             unwinder_create(probe->space, hooks_original_pc, hook_table_list(probe->hooks));
-    unwinder_walk(probe->unwinder, request, &probe->stack);
+    unwinder_unwind(probe->unwinder, request, &probe->stack);
 }
 
 const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind_request *request)

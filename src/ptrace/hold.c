@@ -186,7 +186,7 @@ void tracer_rescue(struct tracer *tracer)
             struct thread *thread = tracee->threads.items[i];
             siginfo_t stop = {0};
             ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &stop);
-            if (!tracer_has(thread->tid)) {
+            if (!tracer_is_tracing(thread->tid)) {
                 thread_destroy(tracer, thread);
             } else if (stop.si_code >> 8 == PTRACE_EVENT_STOP) {
                 thread_paused(thread);

@@ -7,7 +7,7 @@
 
 /* Limits the threads checked, since each costs a read of /proc. The kernel prefers to wake the main
  * thread, which is listed first. */
-#define MOST_THREADS 64
+#define MAX_THREADS 64
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 #define IGNORED_BY_DEFAULT (BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH))
@@ -30,7 +30,7 @@ void ignored_signal_interrupt_others(const struct thread *receiver, const siginf
     if (tracee->tracer->every_syscall || tracee->tracer->rescuing || tracee->threads.count == 1 ||
         signal->si_code == SI_TKILL || !is_ignored(receiver->tid, signal->si_signo))
         return;
-    for (size_t i = 0; i < min_u64(tracee->threads.count, MOST_THREADS); i++) {
+    for (size_t i = 0; i < min_u64(tracee->threads.count, MAX_THREADS); i++) {
         const struct thread *other = tracee->threads.items[i];
         if (other != receiver && other->state == THREAD_RUNNING &&
             !restart_is_watching(&other->restart) && may_be_woken(other->tid, signal->si_signo))

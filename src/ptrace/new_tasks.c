@@ -44,7 +44,7 @@ struct tracee *new_task_adopt(struct thread *parent, pid_t tid)
         return child->tracee == tracee ? NULL : child->tracee;
 
     uint64_t flags;
-    if (!clone_flags(parent->tid, &flags) || !tracer_has(tid))
+    if (!clone_flags(parent->tid, &flags) || !tracer_is_tracing(tid))
         return NULL;
     if (!(flags & CLONE_VM)) {
         tracee = tracee_create(tracee->tracer, tid);
@@ -70,7 +70,7 @@ struct tracee *new_task_adopt_unreported(struct thread *parent)
     procfs_children(parent->pid, &children);
     VEC_EACH (pid, &children) {
         const struct thread *known = thread_find(parent->tracee->tracer, *pid);
-        if ((!known || !known->tracee) && tracer_has(*pid)) {
+        if ((!known || !known->tracee) && tracer_is_tracing(*pid)) {
             adopted = new_task_adopt(parent, *pid);
             break;
         }

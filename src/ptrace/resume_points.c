@@ -10,8 +10,8 @@
 /* Signal frames are found by scanning the stack for their layout, which needs no unwind
  * information. The scan stops at the end of the mapping or after this many bytes, since a stack may
  * lie in the middle of a large heap mapping. */
-#define MOST_BYTES_SEARCHED (256 * 1024)
-#define MOST_STACKS 4
+#define MAX_BYTES_SEARCHED (256 * 1024)
+#define MAX_STACKS 4
 #define CHUNK_WORDS 2048
 
 struct search {
@@ -57,9 +57,9 @@ static void visit_thread(const struct search *search, const struct maps *maps)
     }
 
     uint64_t sp = registers_sp(&registers);
-    for (int stacks = 0; sp && stacks < MOST_STACKS; stacks++) {
+    for (int stacks = 0; sp && stacks < MAX_STACKS; stacks++) {
         const struct mapping *mapping = maps_find(maps, sp);
-        struct range stack = {align_down(sp, sizeof sp), sp + MOST_BYTES_SEARCHED};
+        struct range stack = {align_down(sp, sizeof sp), sp + MAX_BYTES_SEARCHED};
         if (mapping)
             stack.end = min_u64(stack.end, mapping->range.end);
         sp = visit_signal_frames(search, stack);

@@ -74,10 +74,10 @@ static bool shares_namespace(pid_t tid, const char *kind)
 static pid_t origin_of_filters(pid_t pid, uint64_t filters)
 {
     enum {
-        MOST_ANCESTORS = 1000
+        MAX_ANCESTORS = 1000
     };
     pid_t origin = -1;
-    for (int i = 0; i < MOST_ANCESTORS && pid > 0; i++) {
+    for (int i = 0; i < MAX_ANCESTORS && pid > 0; i++) {
         struct status status = status_read(pid);
         bool same = !status.error && status.seccomp_filters == filters;
         origin = same ? status.pid : origin;

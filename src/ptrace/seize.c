@@ -29,7 +29,7 @@ static int seize_thread(struct tracee *tracee, pid_t pid, pid_t tid)
         return 1;
 
     int error = errno;
-    if (error == EPERM && !has_ended(tid) && tracer_has(tid))
+    if (error == EPERM && !has_ended(tid) && tracer_is_tracing(tid))
         return 1; /* already traced: a thread that we had seized created it */
     thread_destroy(tracee->tracer, thread);
     return error == ESRCH || has_ended(tid) ? 0 : -error;

@@ -198,7 +198,7 @@ bool tracer_next(struct tracer *tracer, struct stop *stop)
     if (!peek_report_fairly(tracer, &report))
         return false;
     if (!decode(tracer, &report, stop))
-        stop->kind = STOP_ANSWERED;
+        stop->kind = STOP_HANDLED;
     return true;
 }
 

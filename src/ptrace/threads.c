@@ -164,7 +164,7 @@ void thread_set_state(struct thread *thread, enum thread_state state)
     thread->state = state;
 }
 
-bool tracer_has(pid_t tid)
+bool tracer_is_tracing(pid_t tid)
 {
     siginfo_t info;
     return waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;

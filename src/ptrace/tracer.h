@@ -18,7 +18,7 @@ struct tracee;
 struct thread;
 
 enum stop_kind {
-    STOP_ANSWERED,    /* the stop was handled internally */
+    STOP_HANDLED,     /* the stop was handled internally */
     STOP_SIGNAL,      /* `thread` is about to get `signal`; resume it */
     STOP_THREAD_EXIT, /* `thread` exits with `status`; its memory is still mapped; resume it */
     STOP_FORK, /* `thread` made `child`, which is being held; resume it. It may be reported twice */
@@ -49,7 +49,7 @@ size_t tracer_tracee_count(const struct tracer *tracer);
 struct tracee *tracer_tracee_at(const struct tracer *tracer, size_t index);
 
 /* Whether we trace that thread, though it may not have reported yet. */
-bool tracer_has(pid_t tid);
+bool tracer_is_tracing(pid_t tid);
 
 /* Does not block. When it returns false, wait for SIGCHLD or for tracer_deadline(). */
 bool tracer_next(struct tracer *tracer, struct stop *stop);

@@ -4,7 +4,7 @@
 #include <event2/event.h>
 #include <sys/socket.h>
 
-#define MOST_CONNECTIONS 128
+#define MAX_CONNECTIONS 128
 
 /* How often closed connections are released, and with them any output that they had not sent. */
 #define CHECK_SECONDS 5
@@ -37,9 +37,9 @@ static void check(int fd, short what, void *context)
     size_t kept = 0;
     VEC_EACH (connection, &connections->open) {
         bool closed = is_closed(*connection);
-        if (!closed && kept == MOST_CONNECTIONS)
+        if (!closed && kept == MAX_CONNECTIONS)
             refuse(*connection);
-        if (closed || kept == MOST_CONNECTIONS)
+        if (closed || kept == MAX_CONNECTIONS)
             bufferevent_decref(*connection);
         else
             connections->open.items[kept++] = *connection;

@@ -7,7 +7,7 @@
 #include "serve/reply.h"
 
 #define PREFIX "/debug/pprof/"
-#define MOST_SECONDS 3600
+#define MAX_SECONDS 3600
 
 enum {
     HTTP_FORBIDDEN = 403,
@@ -56,9 +56,9 @@ static void on_profile(struct routes *routes, struct evhttp_request *request, en
     bool debug = kind != SCRAPE_PAGE && number_of(find_parameter(query, "debug")) > 0;
     if (timed && kind == SCRAPE_PAGE)
         reply_error(request, HTTP_BADREQUEST, "seconds works only with heap and allocs.");
-    else if (timed && (seconds < 1 || seconds > MOST_SECONDS))
+    else if (timed && (seconds < 1 || seconds > MAX_SECONDS))
         reply_error(request, HTTP_BADREQUEST, "seconds must be a whole number from 1 to %d.",
-                    MOST_SECONDS);
+                    MAX_SECONDS);
     else if (timed && debug)
         reply_error(request, HTTP_BADREQUEST, "seconds and debug cannot be used together.");
     else

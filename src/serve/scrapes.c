@@ -8,7 +8,7 @@
 #include "serve/reply.h"
 
 /* The most requests with ?seconds= at one time. Each keeps a recording in memory. */
-#define MOST_DIFFERENCES 16
+#define MAX_DIFFERENCES 16
 
 #define HANG_UP_CHECK SECOND
 
@@ -93,9 +93,9 @@ void scrapes_add(struct scrapes *scrapes, struct evhttp_request *request, enum s
     drop_abandoned(scrapes);
     VEC_EACH (scrape, &scrapes->waiting)
         differences += scrape->seconds > 0;
-    if (seconds && differences == MOST_DIFFERENCES) {
+    if (seconds && differences == MAX_DIFFERENCES) {
         reply_error(request, HTTP_SERVUNAVAIL,
-                    "%d requests with seconds are under way. Try again later.", MOST_DIFFERENCES);
+                    "%d requests with seconds are under way. Try again later.", MAX_DIFFERENCES);
         return;
     }
     VEC_PUSH(&scrapes->waiting, {request, kind, .seconds = seconds});

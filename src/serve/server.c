@@ -10,8 +10,8 @@
 #include "serve/connections.h"
 #include "serve/routes.h"
 
-#define MOST_HEADER_BYTES (16 << 10)
-#define MOST_BODY_BYTES (1 << 20)
+#define MAX_HEADER_BYTES (16 << 10)
+#define MAX_BODY_BYTES (1 << 20)
 #define IDLE_SECONDS 10
 
 /* How long the event loop keeps running at shutdown, so that the last replies are sent. */
@@ -59,8 +59,8 @@ static int set_up(struct server *server, struct reporter *reporter, int socket, 
     }
     server->stop = event_new(server->base, server->stop_fd, EV_READ, on_stop, server);
     event_add(server->stop, NULL);
-    evhttp_set_max_headers_size(server->http, MOST_HEADER_BYTES);
-    evhttp_set_max_body_size(server->http, MOST_BODY_BYTES);
+    evhttp_set_max_headers_size(server->http, MAX_HEADER_BYTES);
+    evhttp_set_max_body_size(server->http, MAX_BODY_BYTES);
     evhttp_set_timeout(server->http, IDLE_SECONDS);
     connections_start(&server->connections, server->base, server->http);
     server->routes.on_loopback = endpoint_is_loopback(&server->endpoint);

@@ -57,7 +57,7 @@ struct recording *capture_recording(const struct options *options,
             warnings_add(
                 &run->warnings,
                 "a process had over %d distinct stacks; the later ones are under [too many stacks]",
-                HEAP_MOST_STACKS);
+                HEAP_MAX_STACKS);
     }
     if (over)
         add_closing_warnings(options, recording);

@@ -10,7 +10,7 @@
 #define LONGEST_TICK (100 * MILLISECOND)
 #define SHORTEST_TICK (2 * MILLISECOND)
 #define PROGRESS_TICK (250 * MILLISECOND)
-#define MOST_POINTS 1000
+#define MAX_POINTS 1000
 #define DEFAULT_PERCENT 90
 
 /* About as fast as a process can touch new pages. */
@@ -58,7 +58,7 @@ const timeline_points *monitor_timeline(const struct monitor *monitor)
 /* When the timeline is full, every second point is dropped, and the step is doubled. */
 static void add_point(struct monitor *monitor, uint64_t time, struct rss rss)
 {
-    if (monitor->timeline.count == MOST_POINTS) {
+    if (monitor->timeline.count == MAX_POINTS) {
         monitor->timeline.count /= 2;
         for (size_t i = 0; i < monitor->timeline.count; i++)
             monitor->timeline.items[i] = monitor->timeline.items[2 * i];

@@ -102,7 +102,7 @@ void process_close(struct process *process)
 {
     if (!process->closed_at)
         process->closed_at = clock_now();
-    heap_leave_tree(process->heap);
+    heap_leave_tree_gauge(process->heap);
 }
 
 struct recorded_process process_record(const struct process *process, uint64_t now, uint64_t age)

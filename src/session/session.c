@@ -159,7 +159,7 @@ static void on_stop(struct session *session, const struct stop *stop)
         struct stop_context context = {session->options, session->lifecycle.phase,
                                        session->processes, &session->warnings};
         struct failure why;
-        int result = stops_answer(&context, stop, &why);
+        int result = stops_handle(&context, stop, &why);
         if (result < 0)
             fail_to_start(session, result, &why);
     }

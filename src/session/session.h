@@ -1,4 +1,4 @@
-/* A session is one run of the profiler. It attaches to its processes or launches them, answers
+/* A session is one run of the profiler. It attaches to its processes or launches them, handles
  * their stops until there is a reason to end, and detaches. lifecycle.h names the phases. */
 #pragma once
 

@@ -93,7 +93,7 @@ static void seize_descendants(struct process_table *processes, struct warnings *
         id_list children = {0};
         procfs_children(process_table_at(processes, parent)->info.pid, &children);
         VEC_EACH (pid, &children) {
-            if (*pid != getpid() && !tracer_has(*pid))
+            if (*pid != getpid() && !tracer_is_tracing(*pid))
                 seize_child(processes, warnings, *pid);
         }
         VEC_FREE(&children);

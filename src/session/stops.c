@@ -64,7 +64,7 @@ static int on_held(const struct stop_context *context, struct tracee *tracee, st
     if (binding.probe && probe_disarm(binding.probe, why) < 0) {
         log_failure(why);
     } else if (is_followed_child) {
-        probe_adopt(binding.probe, binding.process->heap);
+        probe_give_to_child(binding.probe, binding.process->heap);
         return arm(context, tracee, binding, why);
     }
     tracee_detach(tracee);
@@ -131,7 +131,7 @@ static void on_thread_exit(const struct stop_context *context, const struct stop
     thread_resume(stop->thread, 0);
 }
 
-int stops_answer(const struct stop_context *context, const struct stop *stop, struct failure *why)
+int stops_handle(const struct stop_context *context, const struct stop *stop, struct failure *why)
 {
     switch (stop->kind) {
     case STOP_HELD:
@@ -151,7 +151,7 @@ int stops_answer(const struct stop_context *context, const struct stop *stop, st
     case STOP_GONE:
         process_table_remove_tracee(context->processes, stop->tracee);
         break;
-    case STOP_ANSWERED:
+    case STOP_HANDLED:
     case STOP_END:
         break;
     }

@@ -8,7 +8,7 @@ struct writer;
 /* The thread starts with the first job. */
 struct writer *writer_create(struct reporter *reporter);
 
-/* Takes over the run. A job that has not begun gives way to a newer one for the same trigger. */
+/* Takes ownership of the recording. It replaces a waiting job that has the same trigger. */
 void writer_submit(struct writer *writer, struct recording *recording, enum trigger trigger);
 
 /* Finishes the jobs first. */

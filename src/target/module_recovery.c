@@ -5,12 +5,12 @@
 
 #include "procfs/memory.h"
 
-#define MOST_BYTES (UINT64_C(512) << 20)
-#define MOST_SEGMENTS 64
+#define MAX_BYTES (UINT64_C(512) << 20)
+#define MAX_SEGMENTS 64
 
 struct layout {
     Elf64_Ehdr header;
-    Elf64_Phdr segments[MOST_SEGMENTS];
+    Elf64_Phdr segments[MAX_SEGMENTS];
     uint64_t bias, size;
 };
 
@@ -18,7 +18,7 @@ static bool read_layout(pid_t tid, uint64_t start, struct layout *layout)
 {
     Elf64_Ehdr *header = &layout->header;
     if (memory_read(tid, start, header, sizeof *header) < 0 ||
-        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_phnum > MOST_SEGMENTS ||
+        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_phnum > MAX_SEGMENTS ||
         memory_read(tid, start + header->e_phoff, layout->segments,
                     header->e_phnum * sizeof(Elf64_Phdr)) < 0)
         return false;
@@ -26,7 +26,7 @@ static bool read_layout(pid_t tid, uint64_t start, struct layout *layout)
          segment++) {
         if (segment->p_type != PT_LOAD && segment->p_type != PT_DYNAMIC)
             continue;
-        if (segment->p_offset > MOST_BYTES || segment->p_filesz > MOST_BYTES - segment->p_offset)
+        if (segment->p_offset > MAX_BYTES || segment->p_filesz > MAX_BYTES - segment->p_offset)
             return false;
         if (!layout->size)
             layout->bias = start - (segment->p_vaddr - segment->p_offset);

@@ -17,7 +17,7 @@ int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc
 #define SMALLEST_MAPPED_CACHE 2
 
 /* Bounds the work that damaged CFI can cause. */
-#define MOST_READS_PER_FRAME 200000
+#define MAX_READS_PER_FRAME 200000
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
                           int need_unwind_info, void *argument)
@@ -59,7 +59,7 @@ static bool read_window(struct accessors *accessors, uint64_t address, unw_word_
     if (!range_has(accessors->window, address) || accessors->window.end - address < sizeof *value)
         return false;
     memcpy(value, accessors->window_bytes + (address - accessors->window.start), sizeof *value);
-    if (accessors->inputs.count++ < UNWIND_CACHE_MOST_WORDS)
+    if (accessors->inputs.count++ < UNWIND_CACHE_MAX_WORDS)
         accessors->inputs.offsets[accessors->inputs.count - 1] =
             (uint32_t)(address - accessors->window.start);
     return true;
@@ -94,7 +94,7 @@ static bool read_parked_stack(struct accessors *accessors, uint64_t address, unw
 
 bool accessors_read_word(struct accessors *accessors, uint64_t address, uint64_t *value)
 {
-    if (++accessors->reads > MOST_READS_PER_FRAME)
+    if (++accessors->reads > MAX_READS_PER_FRAME)
         return false;
     if (address == TABLE_ADDRESS) {
         *value = 0;

@@ -7,7 +7,7 @@
 
 #define SETS 64
 #define WAYS 4
-#define MOST_FRAMES 64
+#define MAX_FRAMES 64
 
 _Static_assert(CPU_FRAME_REGISTERS <= 32, "struct unwind_inputs has too few bits");
 
@@ -15,10 +15,10 @@ struct walk {
     struct frame_registers registers;
     size_t copy_size;
     struct unwind_inputs inputs;
-    uint64_t words[UNWIND_CACHE_MOST_WORDS];
+    uint64_t words[UNWIND_CACHE_MAX_WORDS];
     size_t depth;
-    struct frame frames[MOST_FRAMES];
-    uint64_t sp[MOST_FRAMES];
+    struct frame frames[MAX_FRAMES];
+    uint64_t sp[MAX_FRAMES];
 };
 
 struct unwind_cache {
@@ -89,7 +89,7 @@ bool unwind_cache_find(const struct unwind_cache *cache, const struct unwind_req
 void unwind_cache_add(struct unwind_cache *cache, const struct unwind_request *request,
                       const struct unwind_inputs *inputs, const struct stack *stack)
 {
-    if (inputs->count > UNWIND_CACHE_MOST_WORDS || stack->depth > MOST_FRAMES)
+    if (inputs->count > UNWIND_CACHE_MAX_WORDS || stack->depth > MAX_FRAMES)
         return;
     size_t set = set_of(request);
     struct walk **place = &cache->walks[set][cache->next_way[set]++ % WAYS];

@@ -4,13 +4,13 @@
 
 #include "unwind/stack.h"
 
-#define UNWIND_CACHE_MOST_WORDS 128
+#define UNWIND_CACHE_MAX_WORDS 128
 
 /* The registers and the stack words that an unwind has read. */
 struct unwind_inputs {
-    uint32_t registers;                        /* a bit for each */
-    size_t count;                              /* of words; it may exceed the array */
-    uint32_t offsets[UNWIND_CACHE_MOST_WORDS]; /* of the words in the copy */
+    uint32_t registers;                       /* a bit for each */
+    size_t count;                             /* of words; it may exceed the array */
+    uint32_t offsets[UNWIND_CACHE_MAX_WORDS]; /* of the words in the copy */
 };
 
 struct unwind_cache;

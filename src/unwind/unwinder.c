@@ -178,8 +178,8 @@ static void flush_stale_caches(struct unwinder *unwinder)
     unwinder->cache = unwind_cache_create();
 }
 
-void unwinder_walk(struct unwinder *unwinder, const struct unwind_request *request,
-                   struct stack *stack)
+void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *request,
+                     struct stack *stack)
 {
     bool is_copy = request->source == UNWIND_COPY;
     flush_stale_caches(unwinder);

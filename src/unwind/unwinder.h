@@ -15,5 +15,5 @@ struct unwinder *unwinder_create(struct address_space *space, pc_translator *tra
 void unwinder_destroy(struct unwinder *unwinder);
 
 /* A stack that cannot be unwound to its end is marked as truncated. */
-void unwinder_walk(struct unwinder *unwinder, const struct unwind_request *request,
-                   struct stack *stack);
+void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *request,
+                     struct stack *stack);

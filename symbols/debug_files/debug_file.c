@@ -15,8 +15,8 @@
 #include "symbols/elf/sections.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
-#define MOST_CHECKSUMMED_BYTES (UINT64_C(2) << 30)
-#define MOST_UNPACKED_BYTES (UINT64_C(128) << 20)
+#define MAX_CHECKSUMMED_BYTES (UINT64_C(2) << 30)
+#define MAX_UNPACKED_BYTES (UINT64_C(128) << 20)
 
 struct lookup {
     const struct module *module;
@@ -37,7 +37,7 @@ static bool is_wanted(const struct lookup *lookup, Elf *elf)
     }
     size_t size;
     const char *bytes = elf_rawfile(elf, &size);
-    return bytes && size <= MOST_CHECKSUMMED_BYTES &&
+    return bytes && size <= MAX_CHECKSUMMED_BYTES &&
            crc32_z(0, (const Bytef *)bytes, size) == lookup->checksum;
 }
 
@@ -154,12 +154,12 @@ struct debug_file debug_file_unpack(Elf *elf)
         return (struct debug_file){0};
     /* The buffer is large, but only the pages that are written take memory. */
     struct debug_file file = {.fd = -1,
-                              .bytes = xreallocarray(NULL, MOST_UNPACKED_BYTES, 1),
+                              .bytes = xreallocarray(NULL, MAX_UNPACKED_BYTES, 1),
                               .path = xstring("MiniDebugInfo")};
-    uint64_t memory_limit = MOST_UNPACKED_BYTES;
+    uint64_t memory_limit = MAX_UNPACKED_BYTES;
     size_t taken = 0, size = 0;
     if (lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed.bytes, &taken, packed.size,
-                                  file.bytes, &size, MOST_UNPACKED_BYTES) == LZMA_OK)
+                                  file.bytes, &size, MAX_UNPACKED_BYTES) == LZMA_OK)
         file.elf = elf_memory(file.bytes, size);
     if (!file.elf || gelf_getclass(file.elf) != ELFCLASS64)
         debug_file_close(&file);

@@ -10,7 +10,7 @@
 #define ROOT 0
 
 /* Bounds the depth of recursion on a damaged file. */
-#define MOST_NESTING 512
+#define MAX_NESTING 512
 
 struct scope {
     Dwarf_Die die;
@@ -71,7 +71,7 @@ static bool may_hold(int tag, int wanted_tag)
 static void add_descendants(struct walk *walk, Dwarf_Die *parent, unsigned nesting)
 {
     Dwarf_Die die;
-    if (nesting > MOST_NESTING || dwarf_child(parent, &die) != 0)
+    if (nesting > MAX_NESTING || dwarf_child(parent, &die) != 0)
         return;
     do {
         if (dwarf_dieoffset(&die) <= walk->reached)

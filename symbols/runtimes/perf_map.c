@@ -7,7 +7,7 @@
 #include "base/number.h"
 
 /* Of a longer file the end is read, which has the newest code. */
-#define MOST_BYTES (UINT64_C(64) << 20)
+#define MAX_BYTES (UINT64_C(64) << 20)
 
 /* The lowest value wins among equal ranges, so a value counts back from the end. */
 static void index_line(struct perf_map *map, const char *line)
@@ -17,12 +17,12 @@ static void index_line(struct perf_map *map, const char *line)
     if (number_take(&after_size, 16, &start) && number_take(&after_size, 16, &size) &&
         after_size[0] == ' ' && after_size[1] && start + size > start)
         range_index_add(&map->index, (struct range){start, start + size},
-                        MOST_BYTES - (uint64_t)(after_size + 1 - map->text));
+                        MAX_BYTES - (uint64_t)(after_size + 1 - map->text));
 }
 
 static void read_lines(struct perf_map *map, int fd)
 {
-    uint64_t wanted = min_u64(map->file_size, MOST_BYTES);
+    uint64_t wanted = min_u64(map->file_size, MAX_BYTES);
     map->text = xzalloc(wanted + 1, 1);
     ssize_t size = pread(fd, map->text, wanted, (off_t)(map->file_size - wanted));
     char *end = map->text + (size > 0 ? size : 0);
@@ -54,7 +54,7 @@ void perf_map_update(struct perf_map *map, const struct module *jit)
 const char *perf_map_find(const struct perf_map *map, uint64_t address)
 {
     uint64_t value;
-    return range_index_find(&map->index, address, &value) ? map->text + (MOST_BYTES - value) : NULL;
+    return range_index_find(&map->index, address, &value) ? map->text + (MAX_BYTES - value) : NULL;
 }
 
 void perf_map_release(struct perf_map *map)

@@ -51,7 +51,7 @@ int channel_open(struct channel *channel, int fd, size_t size, int wakeup, struc
     }
     madvise(shared, size, MADV_DONTDUMP);
     *channel = (struct channel){
-        shared, size, fd, .levels = 1, .most_levels = TABLE_MOST_LEVELS, .wakeup = wakeup};
+        shared, size, fd, .levels = 1, .most_levels = TABLE_MAX_LEVELS, .wakeup = wakeup};
     while (gate_shared_size(channel->most_levels) > size && channel->most_levels > 1)
         channel->most_levels--;
     shared->levels = channel->levels;
@@ -86,8 +86,8 @@ void channel_announce_room(struct channel *channel)
     if (shared->stalled)
         shared->stalled = false;
     if (shared->wants_room && atomic_exchange(&shared->wants_room, false)) {
-        shared->rounds++;
-        wake(&shared->rounds);
+        shared->room_generation++;
+        wake(&shared->room_generation);
     }
 }
 
@@ -124,8 +124,8 @@ void channel_hang_up(struct channel *channel)
         if ((shared->states[i] & RECORD_STATE_MASK) == RECORD_PARKED)
             channel_free_record(channel, i, shared->states[i]);
     }
-    shared->rounds++;
-    wake(&shared->rounds);
+    shared->room_generation++;
+    wake(&shared->room_generation);
     wake(&shared->levels);
 }
 

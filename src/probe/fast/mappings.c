@@ -73,7 +73,7 @@ bool mappings_trial(const char *volatile *syscall_name)
 {
     struct syscall_runner here = {call_here, .name = (uint64_t)GATE_NAME,
                                   .syscall_name = syscall_name};
-    uint64_t size = gate_shared_size(TABLE_MOST_LEVELS), word = 0, time[2] = {0, 1};
+    uint64_t size = gate_shared_size(TABLE_MAX_LEVELS), word = 0, time[2] = {0, 1};
     long fd = mappings_open(&here);
     long start = fd < 0 ? fd : mappings_create(&here, (int)fd, size);
     return start >= 0 && mappings_renew(&here, (int)fd, (uint64_t)start, size) >= 0 &&

@@ -111,7 +111,7 @@ static uint32_t wanted_levels(const struct probe *probe)
     struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
     prlimit(tid, RLIMIT_AS, NULL, &space);
     bool locks = status_read(tid).locked > 0;
-    return locks || space.rlim_cur != RLIM_INFINITY ? SMALL_TABLE_LEVELS : TABLE_MOST_LEVELS;
+    return locks || space.rlim_cur != RLIM_INFINITY ? SMALL_TABLE_LEVELS : TABLE_MAX_LEVELS;
 }
 
 static long map_new(struct region *region, struct syscall_runner *runner, int fd, uint32_t levels)
@@ -175,7 +175,7 @@ static int find_reusable(struct region *region, struct probe *probe, const struc
             *region = old;
             return 0;
         }
-        if (probe->retries < PROBE_MOST_RETRIES)
+        if (probe->retries < PROBE_MAX_RETRIES)
             result = fail(why, EAGAIN, "a thread is still in the gate of an earlier run");
     }
     return result;

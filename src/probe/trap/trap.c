@@ -25,8 +25,8 @@ struct watched_call {
 };
 
 struct thread_watches {
-    struct watched_call calls[CPU_WATCHES];
-    uint64_t watched[CPU_WATCHES];
+    struct watched_call calls[CPU_HW_BREAKPOINTS];
+    uint64_t watched[CPU_HW_BREAKPOINTS];
 };
 
 struct trap {
@@ -85,7 +85,7 @@ static int trap_place(struct probe *probe, struct hook *hook, struct failure *wh
 static void trap_disarm(struct probe *probe)
 {
     for (size_t i = 0; i < tracee_thread_count(probe->tracee); i++)
-        registers_clear_watches(thread_tid(tracee_thread_at(probe->tracee, i)));
+        registers_clear_hw_breakpoints(thread_tid(tracee_thread_at(probe->tracee, i)));
     if (patch_log_count(probe->patches))
         resume_points_visit(probe->tracee, probe_mappings(probe), hooks_original_pc,
                             hook_table_list(probe->hooks));
@@ -125,10 +125,10 @@ static void abandon(struct probe *probe, struct watched_call *call)
 
 static void update_watches(struct probe *probe, pid_t tid, struct thread_watches *watches)
 {
-    uint64_t wanted[CPU_WATCHES];
-    for (size_t i = 0; i < CPU_WATCHES; i++)
+    uint64_t wanted[CPU_HW_BREAKPOINTS];
+    for (size_t i = 0; i < CPU_HW_BREAKPOINTS; i++)
         wanted[i] = watches->calls[i].signature ? watches->calls[i].return_pc : 0;
-    int result = registers_watch(tid, watches->watched, wanted);
+    int result = registers_set_hw_breakpoints(tid, watches->watched, wanted);
     if (result < 0 && result != -ESRCH)
         warnings_add(probe->group->settings.warnings,
                      "samples were lost, because a debug register could not be set: %s",
@@ -141,7 +141,8 @@ static struct watched_call *slot_for(struct probe *probe, struct thread_watches 
                                      const struct watched_call *new)
 {
     struct watched_call *oldest = watches->calls;
-    for (struct watched_call *call = watches->calls; call < watches->calls + CPU_WATCHES; call++) {
+    for (struct watched_call *call = watches->calls; call < watches->calls + CPU_HW_BREAKPOINTS;
+         call++) {
         if (call->signature && call->return_sp == new->return_sp) {
             if (call->return_pc == new->return_pc && call->signature != new->signature)
                 return NULL;
@@ -200,8 +201,8 @@ static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
  * frame, so it is recognized by its return address and stack pointer. */
 static bool is_within_call(const struct thread_watches *watches, const struct stack *stack)
 {
-    for (const struct watched_call *call = watches->calls; call < watches->calls + CPU_WATCHES;
-         call++) {
+    for (const struct watched_call *call = watches->calls;
+         call < watches->calls + CPU_HW_BREAKPOINTS; call++) {
         for (size_t i = 0; call->signature && i < stack->uninterrupted; i++) {
             if (stack->sp[i] == call->return_sp && stack->frames[i].address == call->return_pc - 1)
                 return true;
@@ -251,7 +252,8 @@ static void on_watch(struct probe *probe, pid_t tid, const struct registers *reg
     struct thread_watches *watches = map_find(&probe->trap->watches_by_tid, (uint64_t)tid);
     if (!watches)
         return;
-    for (struct watched_call *call = watches->calls; call < watches->calls + CPU_WATCHES; call++) {
+    for (struct watched_call *call = watches->calls; call < watches->calls + CPU_HW_BREAKPOINTS;
+         call++) {
         if (call->signature && call->return_pc == registers_pc(registers) &&
             call->return_sp == registers_sp(registers))
             on_return(probe, tid, watches, call, registers);

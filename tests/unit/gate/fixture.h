@@ -47,12 +47,12 @@ static inline int fixture_setup(void **state)
     struct fixture *fixture = *state = calloc(1, sizeof *fixture);
     assert_non_null(fixture);
     struct gate_shared *shared = fixture->shared =
-        mmap(NULL, gate_shared_size(TABLE_MOST_LEVELS), PROT_NONE,
+        mmap(NULL, gate_shared_size(TABLE_MAX_LEVELS), PROT_NONE,
              MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     assert_ptr_not_equal(shared, MAP_FAILED);
     assert_int_equal(mprotect(shared, sizeof *shared, PROT_READ | PROT_WRITE), 0);
     fixture_add_level(shared);
-    shared->most_levels = TABLE_MOST_LEVELS;
+    shared->most_levels = TABLE_MAX_LEVELS;
     shared->owner = 1; /* any thread id */
     clock_gettime(CLOCK_REALTIME, &fixture->deadline);
     fixture->deadline.tv_sec += DEADLINE_SECONDS;
@@ -71,7 +71,7 @@ static inline int fixture_teardown(void **state)
         if (worker->needs_join && pthread_timedjoin_np(worker->thread, NULL, &deadline) != 0)
             return -1;
     }
-    munmap(fixture->shared, gate_shared_size(TABLE_MOST_LEVELS));
+    munmap(fixture->shared, gate_shared_size(TABLE_MAX_LEVELS));
     free(fixture);
     return 0;
 }

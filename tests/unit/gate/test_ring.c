@@ -49,8 +49,8 @@ static void free_record(struct gate_shared *shared, const struct gate_record *re
 static void announce_room(struct gate_shared *shared)
 {
     if (atomic_exchange(&shared->wants_room, false)) {
-        shared->rounds++;
-        wake(&shared->rounds);
+        shared->room_generation++;
+        wake(&shared->room_generation);
     }
 }
 
@@ -207,7 +207,7 @@ static void test_full_ring_makes_a_writer_wait_for_room(void **state)
     fill_ring(shared);
     uint32_t doorbell = shared->doorbell;
     struct worker *writer = worker_start(fixture, claim);
-    await_sleepers(fixture, &shared->rounds, 1);
+    await_sleepers(fixture, &shared->room_generation, 1);
     assert_true(shared->wants_room);
     assert_int_not_equal(shared->doorbell, doorbell);
 
@@ -242,7 +242,7 @@ static void test_writer_gives_up_on_a_reader_that_answers_but_makes_no_room(void
         announce_room(shared);
     }
     assert_int_equal(worker_join(writer), 0);
-    assert_true(shared->rounds > 1);
+    assert_true(shared->room_generation > 1);
     assert_false(shared->stalled);
 }
 

@@ -125,7 +125,7 @@ static struct stack unwind(const struct child *child, enum unwind_source source)
         request.copy = child->copy;
         request.copy_size = child->copy_size;
     }
-    unwinder_walk(child->unwinder, &request, &stack);
+    unwinder_unwind(child->unwinder, &request, &stack);
     return stack;
 }
 
