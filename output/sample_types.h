@@ -14,10 +14,10 @@ enum sample_kind {
 
 struct sample_type {
     const char *name, *unit;
-    enum sample_kind kind;
     const char *title; /* of its column in the summary */
-    bool is_standard;  /* Go's heap profiles have it too */
-    bool in_pprof;     /* set in a profile's own list: a pprof file gets this type */
+    enum sample_kind kind;
+    bool is_standard; /* Go's heap profiles have it too */
+    bool in_pprof;    /* set in a profile's own list: a pprof file gets this type */
 };
 
 /* To add a sample type, add its row here, and fill in its value in heap_snapshot(). The options,
@@ -25,12 +25,12 @@ struct sample_type {
  * order, because pprof merges only files with the same list of types. */
 /* clang-format off */
 #define SAMPLE_TYPE_TABLE(ROW) \
-    /*  id             name             unit        kind               title          standard */ \
-    ROW(ALLOC_OBJECTS, "alloc_objects", UNIT_COUNT, SAMPLE_CUMULATIVE, "allocated",   true)       \
-    ROW(ALLOC_SPACE,   "alloc_space",   UNIT_BYTES, SAMPLE_CUMULATIVE, "allocated",   true)       \
-    ROW(INUSE_OBJECTS, "inuse_objects", UNIT_COUNT, SAMPLE_LIVE,       "in use",      true)       \
-    ROW(INUSE_SPACE,   "inuse_space",   UNIT_BYTES, SAMPLE_LIVE,       "in use",      true)       \
-    ROW(PEAK_SPACE,    "peak_space",    UNIT_BYTES, SAMPLE_PEAK,       "at the peak", false)
+    /*  id             name             unit        title          kind               standard */ \
+    ROW(ALLOC_OBJECTS, "alloc_objects", UNIT_COUNT, "allocated",   SAMPLE_CUMULATIVE, true)       \
+    ROW(ALLOC_SPACE,   "alloc_space",   UNIT_BYTES, "allocated",   SAMPLE_CUMULATIVE, true)       \
+    ROW(INUSE_OBJECTS, "inuse_objects", UNIT_COUNT, "in use",      SAMPLE_LIVE,       true)       \
+    ROW(INUSE_SPACE,   "inuse_space",   UNIT_BYTES, "in use",      SAMPLE_LIVE,       true)       \
+    ROW(PEAK_SPACE,    "peak_space",    UNIT_BYTES, "at the peak", SAMPLE_PEAK,       false)
 /* clang-format on */
 
 #define SAMPLE_TYPE_ID(id, ...) id,

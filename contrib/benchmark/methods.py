@@ -22,7 +22,7 @@ Method = Callable[[Workload, int], list[float]]
 
 class Tracer(NamedTuple):
     pid: int
-    said: str  # The tracer's stderr before profiling began.
+    startup_output: str  # The tracer's stderr before profiling began.
 
 
 @contextlib.contextmanager

@@ -18,9 +18,9 @@ SOAK_MINUTES = 10
 
 
 @contextlib.contextmanager
-def scraping(said: str, clients: int, pause: float) -> Iterator[list[int]]:
+def scraping(startup_output: str, clients: int, pause: float) -> Iterator[list[int]]:
     """Scrapes from several threads. Yields a list that collects the size of each response."""
-    [address] = re.findall(r"serving (\S+)", said)
+    [address] = re.findall(r"serving (\S+)", startup_output)
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     enough, sizes = threading.Event(), []
 
@@ -48,10 +48,10 @@ def measure(repeats: int) -> Iterator[Figure]:
         os.sched_setaffinity(target.pid, cores[:1])
         os.sched_setaffinity(0, cores[-1:])
         stack.callback(os.sched_setaffinity, 0, cores)
-        said = stack.enter_context(profiling(target.pid, "--listen", "0")).said
+        startup_output = stack.enter_context(profiling(target.pid, "--listen", "0")).startup_output
         for _ in range(repeats):
             before = ask(target, f"run {3 * ROUND_MS}")
-            with scraping(said, CLIENTS, 0) as sizes:
+            with scraping(startup_output, CLIENTS, 0) as sizes:
                 during = ask(target, f"run {3 * ROUND_MS}")
             after = ask(target, f"run {3 * ROUND_MS}")
             scraped.append(2 * during / (before + after))
@@ -64,7 +64,7 @@ def measure(repeats: int) -> Iterator[Figure]:
 
 def soak(_repeats: int) -> Iterator[Figure]:
     with start_redis({}) as target, profiling(target.pid, "--listen", "0") as tracer:
-        with scraping(tracer.said, 1, 1) as sizes:
+        with scraping(tracer.startup_output, 1, 1) as sizes:
             start = time.monotonic()
             for minute in range(1, SOAK_MINUTES + 1):
                 while time.monotonic() < start + 60 * minute:
