@@ -1,4 +1,4 @@
-/* The one program that test_ways.py builds in many ways, as C or as C++. It first says the names of
+/* The one program that test_build_variants.py builds in many ways, as C or as C++. It first says the names of
  * its call sites. For a line "ROUNDS", each site allocates 256 bytes ROUNDS times, and the blocks
  * of every second round are released.
  *
