@@ -13,13 +13,13 @@
 struct thunk_plan {
     bool draws; /* whether to make a sampling decision, for size * count bytes */
     uint8_t size, count;
-    uint8_t block;    /* the pointer to test against the filter */
-    bool needs_frame; /* jump to `frame` instead of falling through into the detour */
+    uint8_t block;      /* the pointer to test against the filter */
+    bool may_tail_call; /* jump to `call_through`, and do not fall through into the detour */
 
-    uint64_t hook; /* the struct gate_hook, passed to `enter` and `frame` */
-    uint64_t enter, frame;
+    uint64_t hook;                /* the struct gate_hook, passed to `enter` and `call_through` */
+    uint64_t enter, call_through; /* the gate's two entry points */
     /* The generator states, 64 bytes apart, and their number: a power of two. */
-    uint64_t random, random_slots;
+    uint64_t random, random_states;
     uint64_t rate;
     uint64_t filter, filter_size, filter_shift;
 };

@@ -20,8 +20,8 @@ struct sample_type {
     bool in_pprof;    /* set in a profile's own list: a pprof file gets this type */
 };
 
-/* To add a sample type, add its row here, and fill in its value in heap_snapshot(). The options,
- * the budgets and every format take their types from this table. Go's four come first, in Go's
+/* To add a sample type, add its row here, and compute its value in src/heap/heap.c. The options,
+ * the budgets and the formats take their types from this table. Go's four come first, in Go's
  * order, because pprof merges only files with the same list of types. */
 /* clang-format off */
 #define SAMPLE_TYPE_TABLE(ROW) \

@@ -36,7 +36,7 @@ struct name_quality {
         NAMES_NONE,
         NAMES_OF_EXPORTS,
         NAMES_OF_FUNCTIONS,
-        NAMES_OF_GO, /* with lines, but only for the Go code */
+        NAMES_FROM_GO_TABLE, /* with lines, but only for the Go code */
         NAMES_WITH_LINES,
     } level;
     const char *source; /* the debug file, or NULL */

@@ -54,7 +54,7 @@ void names_open(struct names *names, const struct module *module)
 
     names->quality.source = names->mini.elf ? names->mini.path : names->debug.path;
     names->quality.level = names->scopes                ? NAMES_WITH_LINES
-                           : names->go.function_count   ? NAMES_OF_GO
+                           : names->go.function_count   ? NAMES_FROM_GO_TABLE
                            : tables[TABLE_FULL].count   ? NAMES_OF_FUNCTIONS
                            : names->symbols.names.count ? NAMES_OF_EXPORTS
                                                         : NAMES_NONE;

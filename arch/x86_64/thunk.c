@@ -74,7 +74,7 @@ static void draw(uint8_t **at, const struct thunk_plan *plan, const uint8_t *slo
     EMIT(at, 0x48, 0xc1, 0xe8, STACK_SHIFT); /* shr $STACK_SHIFT, %rax */
     EMIT(at, 0x69, 0xc0);                    /* imul $GOLDEN_32, %eax, %eax */
     emit_32(at, GOLDEN_32);
-    EMIT(at, 0xc1, 0xe8, (uint8_t)(32 - 6 - __builtin_ctzll(plan->random_slots))); /* shr, %eax */
+    EMIT(at, 0xc1, 0xe8, (uint8_t)(32 - 6 - __builtin_ctzll(plan->random_states))); /* shr, %eax */
     EMIT(at, 0x83, 0xe0, 0xc0); /* and $-64, %eax */
     emit_load(at, RCX, plan->random);
     emit_load(at, RDX, MULTIPLIER);
@@ -137,8 +137,8 @@ void thunk_build(const struct thunk_plan *plan, struct thunk *thunk)
     if (!plan->draws && !plan->block) {
         EMIT(&at, 0xe9);
         emit_distance(&at, slow);
-    } else if (plan->needs_frame) {
-        jump_to_gate(&at, plan->hook, plan->frame);
+    } else if (plan->may_tail_call) {
+        jump_to_gate(&at, plan->hook, plan->call_through);
     } else {
         for (enum cpu_register which = RAX; which <= last; which++)
             restore(&at, which);

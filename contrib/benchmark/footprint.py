@@ -39,8 +39,8 @@ def burst(repeats: int) -> Iterator[Figure]:
                 taken.append(ask(process, f"burst {BURST_PAIRS}") / 1e6)
     alone, profiled = (statistics.quantiles(each, n=100, method="inclusive") for each in times)
     for name, at in (("median", 49), ("99th percentile", 98)):
-        longer = f"{alone[at]:.2f} ms, {profiled[at] - alone[at]:+.2f} ms"
-        yield f"{BURST_PAIRS:,} pairs after an idle second, {name}", longer
+        longer = f"{alone[at]:.2f} ms unprofiled, {profiled[at] - alone[at]:+.2f} ms"
+        yield f"burst of {BURST_PAIRS:,} pairs after an idle second, {name}", longer
 
 
 def worst_memory() -> Iterator[Figure]:

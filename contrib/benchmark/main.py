@@ -32,7 +32,7 @@ TABLES = {
     "footprint": ("with default options", footprint.measure),
     "naming": ("writing a large profile", naming.measure),
     "serving": ("with `--listen`", serving.measure),
-    "soak": ("the tracer of a busy `redis`, scraped every second", serving.soak),
+    "soak": ("soak: the tracer of a busy `redis`, scraped every second", serving.soak),
 }
 FEW_REPEATS = 3
 

@@ -58,7 +58,7 @@ def measure(repeats: int) -> Iterator[Figure]:
             again.append(after / before)
             answers += len(sizes)
     yield f"`busy` under {CLIENTS} clients that never pause, against none", summarize(scraped)
-    yield "`busy` with no client, against itself", summarize(again)
+    yield "control: two rounds with no client", summarize(again)
     yield "scrapes that were answered meanwhile", f"{answers:,}"
 
 

@@ -17,14 +17,14 @@ extern struct gate_shared gate_shared;
 #pragma GCC visibility pop
 
 /* The state of one hooked call, in gate_enter's stack frame. gate_enter (enter.S) fills in the
- * fields before `target`, and gate_before() the rest. */
+ * fields before `next_pc`, and gate_before() the rest. */
 struct gate_call {
     /* The saved registers: they hold the arguments, and after the call its result. The pc and sp
      * are the caller's. */
     struct frame_registers registers;
     const struct gate_hook *hook;
     uint64_t rate, draw; /* the draw is a uniform random number in [0, rate) */
-    uint64_t target;     /* where gate_enter goes next: normally the detour */
+    uint64_t next_pc;    /* where gate_enter goes next: normally the detour */
 
     uint64_t size, out;
     uint64_t old_address, old_id; /* of the block that is being resized */
@@ -35,7 +35,7 @@ struct gate_call {
 #define AFTER_REGISTERS(field) (offsetof(struct gate_call, field) - sizeof(struct frame_registers))
 _Static_assert(AFTER_REGISTERS(hook) == GATE_CALL_HOOK && AFTER_REGISTERS(rate) == GATE_CALL_RATE &&
                    AFTER_REGISTERS(draw) == GATE_CALL_DRAW &&
-                   AFTER_REGISTERS(target) == GATE_CALL_TARGET &&
+                   AFTER_REGISTERS(next_pc) == GATE_CALL_NEXT_PC &&
                    sizeof(struct gate_call) == sizeof(struct frame_registers) + GATE_CALL_REST,
                "offsets.h is wrong");
 
@@ -92,7 +92,7 @@ static void count_as_lost(const struct gate_call *call)
 static void report_allocation(const struct gate_call *call, uint64_t block)
 {
     if (throttle_take(&gate_shared.throttle))
-        ring_doorbell(&gate_shared);
+        ring_wake_tracer(&gate_shared);
     struct gate_record *record = claim(call, RECORD_ALLOCATION);
     if (!record) {
         count_as_lost(call);
@@ -116,7 +116,7 @@ static void just_return(void)
 }
 
 /* Serves a sampled call of a function that may throw, such as operator new, by calling its stand-in
- * (malloc or memalign). If the stand-in fails, `target` remains the detour: the original function
+ * (malloc or memalign). If the stand-in fails, `next_pc` remains the detour: the original function
  * then runs with no gate frame on the stack, and is free to throw. */
 static void call_stand_in(struct gate_call *call)
 {
@@ -128,7 +128,7 @@ static void call_stand_in(struct gate_call *call)
         return;
     gate_set_result(&call->registers, block);
     gate_after(call);
-    call->target = (uint64_t)just_return;
+    call->next_pc = (uint64_t)just_return;
 }
 
 static bool before_allocation(struct gate_call *call)
@@ -148,15 +148,15 @@ static bool before_allocation(struct gate_call *call)
     return !spec->throws && (call->sampled || call->old_id || spec->tail_calls);
 }
 
-/* Runs before the hooked function. Returns true if gate_enter must call `target` and then
- * gate_after(), or false if it must just jump to `target`. */
+/* Runs before the hooked function. Returns true if gate_enter must call `next_pc` and then
+ * gate_after(), or false if it must just jump to `next_pc`. */
 bool gate_before(struct gate_call *call);
 bool gate_before(struct gate_call *call)
 {
-    call->target = call->hook->detour;
-    call->epoch = gate_local.armed;
+    call->next_pc = call->hook->detour;
+    call->epoch = gate_local.epoch;
     if (!call->epoch || !ring_has_reader(&gate_shared)) {
-        gate_local.armed = 0;
+        gate_local.epoch = 0;
         return false;
     }
     const struct call_spec *spec = &call->hook->spec;
@@ -175,7 +175,7 @@ bool gate_before(struct gate_call *call)
 void gate_after(const struct gate_call *call)
 {
     /* During the call, the tracer may have left or been replaced, or the process have forked. */
-    if (gate_local.armed != call->epoch || !ring_has_reader(&gate_shared))
+    if (gate_local.epoch != call->epoch || !ring_has_reader(&gate_shared))
         return;
     uint64_t block = gate_result(&call->registers);
     if (call->hook->spec.out)

@@ -47,7 +47,7 @@ bool copy_stack(struct gate_shared *shared, struct gate_record *record, uint64_t
     if (buffer < 0)
         return false;
     if (buffer == COPY_SMALL_BUFFERS / 2 || buffer == COPY_SMALL_BUFFERS + COPY_LARGE_BUFFERS / 2)
-        ring_doorbell(shared);
+        ring_wake_tracer(shared);
     gate_copy(shared->copies + copy_offset((unsigned)buffer), (const void *)sp, size);
     record->copy = (uint16_t)buffer;
     record->copy_size = (uint32_t)size;

@@ -49,11 +49,11 @@ struct gate_hook {
 /* ---- local */
 
 struct gate_local {
-    /* The epoch that identifies this attach; 0 if disarmed. */
-    _Alignas(CPU_PAGE_SIZE) _Atomic uint32_t armed;
+    /* It identifies this attach; 0 if disarmed. */
+    _Alignas(CPU_PAGE_SIZE) _Atomic uint32_t epoch;
     _Alignas(CPU_PAGE_SIZE) struct {
         _Alignas(64) uint64_t state; /* of a thunk's random number generator; must be odd */
-    } random[GATE_RANDOM_SLOTS];
+    } random[GATE_RANDOM_STATES];
 };
 
 /* ---- shared */
@@ -144,7 +144,7 @@ struct gate_shared {
     /* Read on every call or sample, and seldom written. */
     _Atomic uint32_t owner; /* a robust futex that holds the id of a tracer thread */
     _Atomic uint32_t levels;
-    _Atomic uint32_t most_levels;
+    _Atomic uint32_t max_levels;
     _Atomic uint32_t stalled; /* a wait timed out; no thread waits until the tracer clears this */
 
     struct throttle throttle;

@@ -10,7 +10,7 @@ bool ring_has_reader(const struct gate_shared *shared)
     return (shared->owner & FUTEX_TID_MASK) != 0;
 }
 
-void ring_doorbell(struct gate_shared *shared)
+void ring_wake_tracer(struct gate_shared *shared)
 {
     shared->doorbell++;
     gate_futex(&shared->doorbell, FUTEX_WAKE, 1, NULL);
@@ -21,7 +21,7 @@ void ring_doorbell(struct gate_shared *shared)
 static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, uint32_t value)
 {
     const long slice[2] = {0, GATE_WAIT_SLICE_MS * 1000000L};
-    ring_doorbell(shared);
+    ring_wake_tracer(shared);
     for (int slices = 0; *word == value;) {
         if (slices == GATE_WAIT_SLICES)
             shared->stalled = true;
@@ -39,7 +39,7 @@ static struct gate_record *try_to_claim(struct gate_shared *shared)
 {
     uint64_t serial = ++shared->serial;
     if (serial % (GATE_RECORDS / 4) == 0)
-        ring_doorbell(shared);
+        ring_wake_tracer(shared);
     for (size_t i = 0; i < GATE_RECORDS; i++) {
         size_t index = (serial + i) % GATE_RECORDS;
         uint32_t none = 0, writing = (uint32_t)(serial << RECORD_STATE_BITS) | RECORD_WRITING;
@@ -82,7 +82,7 @@ void ring_publish(struct gate_shared *shared, struct gate_record *record, bool p
 
 bool ring_ask_for_level(struct gate_shared *shared, uint32_t levels)
 {
-    if (levels >= shared->most_levels)
+    if (levels >= shared->max_levels)
         return shared->levels > levels;
     shared->wants_level = levels + 1;
     return wait_for_change(shared, &shared->levels, levels);

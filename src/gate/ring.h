@@ -10,13 +10,13 @@
 bool ring_has_reader(const struct gate_shared *shared);
 
 /* Wakes the tracer, which otherwise polls the ring only every 20 to 100 ms. */
-void ring_doorbell(struct gate_shared *shared);
+void ring_wake_tracer(struct gate_shared *shared);
 
 /* Claims a record to fill in, with its serial number set. If the ring is full, waits for the tracer
  * to make room; returns NULL if it makes none. */
 struct gate_record *ring_claim(struct gate_shared *shared);
 
-/* Hands the record to the tracer. With `park`, waits until the tracer has freed it, or marks it
+/* Hands the record to the tracer. With `park`, waits until the tracer has released it, or marks it
  * RECORD_ABANDONED if the tracer is gone or stalled. */
 void ring_publish(struct gate_shared *shared, struct gate_record *record, bool park);
 

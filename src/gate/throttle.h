@@ -8,7 +8,7 @@
 #include "base/common.h"
 
 #define THROTTLE_TOKENS 512
-#define THROTTLE_FREE_TOKENS 256
+#define THROTTLE_BURST_TOKENS 256
 #define THROTTLE_TOKENS_PER_DOUBLING 8
 #define THROTTLE_MAX_RATE (UINT64_C(1) << 40)
 

@@ -29,18 +29,18 @@ struct heap {
     VEC(struct snapshot_row) rows;
     VEC(struct row_gauge) row_gauges; /* by row */
     struct map live;                  /* struct block, by id */
-    struct gauge own, *tree;
+    struct gauge own, *all_processes;
     uint64_t peaks, thinned_to;
     struct rate_history rates;
     bool has_too_many_stacks, has_losses;
 };
 
-struct heap *heap_create(struct gauge *tree)
+struct heap *heap_create(struct gauge *all_processes)
 {
     struct heap *heap = xzalloc(1, sizeof *heap);
     heap->row_by_key = MAP_OF(size_t);
     heap->live = MAP_OF(struct block);
-    heap->tree = tree;
+    heap->all_processes = all_processes;
     return heap;
 }
 
@@ -49,11 +49,11 @@ static struct estimate negated(struct estimate estimate)
     return (struct estimate){-estimate.value, -estimate.variance};
 }
 
-void heap_leave_tree_gauge(struct heap *heap)
+void heap_leave_shared_gauge(struct heap *heap)
 {
-    if (heap->tree)
-        estimate_add(&heap->tree->now, negated(heap->own.now));
-    heap->tree = NULL;
+    if (heap->all_processes)
+        estimate_add(&heap->all_processes->now, negated(heap->own.now));
+    heap->all_processes = NULL;
 }
 
 static void change_live_bytes(struct heap *heap, size_t row, struct estimate change)
@@ -63,8 +63,8 @@ static void change_live_bytes(struct heap *heap, size_t row, struct estimate cha
         *gauge = (struct row_gauge){gauge->now, gauge->now, heap->peaks};
     estimate_add(&gauge->now, change);
     estimate_add(&heap->own.now, change);
-    if (heap->tree)
-        estimate_add(&heap->tree->now, change);
+    if (heap->all_processes)
+        estimate_add(&heap->all_processes->now, change);
 }
 
 static bool reaches_peak(struct gauge *gauge)
@@ -163,8 +163,8 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
     count_block(&block, &row->values[ALLOC_OBJECTS], &row->values[ALLOC_SPACE]);
     row->samples++;
     heap->own.samples++;
-    if (heap->tree)
-        heap->tree->samples++;
+    if (heap->all_processes)
+        heap->all_processes->samples++;
     if (!allocation->id)
         return;
     if (allocation->untracked) {
@@ -176,8 +176,8 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
     }
     change_live_bytes(heap, block.row, space_of(&block));
     heap->peaks += reaches_peak(&heap->own);
-    if (heap->tree)
-        reaches_peak(heap->tree);
+    if (heap->all_processes)
+        reaches_peak(heap->all_processes);
 }
 
 struct rate_history *heap_rates(struct heap *heap)
@@ -230,11 +230,11 @@ static uint64_t rate_that_leaves(const struct heap *heap, double samples)
 /* Resamples the live blocks at a coarser rate: one whose weight is below that rate survives with
  * probability weight / rate, and then weighs the rate. Old and new samples so end with equal
  * weights, whereas dropping half of all samples each time would leave few old ones. */
-void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dropped)
+void heap_thin(struct heap *heap, size_t max_live, uint64_t *random, struct map *dropped)
 {
-    if (heap->live.count <= most)
+    if (heap->live.count <= max_live)
         return;
-    uint64_t rate = rate_that_leaves(heap, 0.75 * (double)most);
+    uint64_t rate = rate_that_leaves(heap, 0.75 * (double)max_live);
     heap->thinned_to = max_u64(heap->thinned_to, rate);
     MAP_EACH (slot, &heap->live) {
         struct block *block = map_value_at(&heap->live, slot);
@@ -248,7 +248,7 @@ void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dro
         heap_free(heap, dropped->keys[slot]);
 }
 
-struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest)
+struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by)
 {
     struct snapshot *snapshot = xzalloc(1, sizeof *snapshot);
     struct sampling_info *sampling = &snapshot->sampling;
@@ -270,7 +270,7 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest)
     MAP_EACH (slot, &heap->live) {
         const struct block *block = map_value_at(&heap->live, slot);
         struct estimate *values = snapshot->rows.items[block->row].values;
-        if (block->time <= latest)
+        if (block->time <= allocated_by)
             count_block(block, &values[INUSE_OBJECTS], &values[INUSE_SPACE]);
         else
             count_block(block, &sampling->live_blocks, &sampling->live_bytes);

@@ -17,10 +17,10 @@ struct gauge {
     uint64_t samples;
 };
 
-/* `tree` is the gauge of the whole process tree, or NULL. The heap's live bytes count towards it
- * until heap_leave_tree_gauge(). */
-struct heap *heap_create(struct gauge *tree);
-void heap_leave_tree_gauge(struct heap *heap);
+/* `all_processes` is a gauge that the heaps of a run share, or NULL. The heap's live bytes count
+ * towards it until heap_leave_shared_gauge(). */
+struct heap *heap_create(struct gauge *all_processes);
+void heap_leave_shared_gauge(struct heap *heap);
 
 void heap_destroy(struct heap *heap);
 
@@ -38,11 +38,11 @@ void heap_free(struct heap *heap, uint64_t id);
 /* Frees every live block, for when exec has replaced the address space. */
 void heap_free_all(struct heap *heap);
 
-/* If there are more than `most` live samples, drops some at random and reweights the rest, so that
- * at most three quarters of `most` are expected to remain. The ids of the dropped ones become keys
- * of `dropped`. */
-void heap_thin(struct heap *heap, size_t most, uint64_t *random, struct map *dropped);
+/* If there are more than `max_live` live samples, drops some at random and reweights the rest, so
+ * that at most three quarters of `max_live` are expected to remain. The ids of the dropped ones
+ * become keys of `dropped`. */
+void heap_thin(struct heap *heap, size_t max_live, uint64_t *random, struct map *dropped);
 
-/* Only blocks allocated no later than `latest` count as in use. The heap must outlive the snapshot,
- * which shares its stacks but nothing that changes. */
-struct snapshot *heap_snapshot(const struct heap *heap, uint64_t latest);
+/* Only blocks allocated no later than `allocated_by` count as in use. The heap must outlive the
+ * snapshot, which shares its stacks but nothing that changes. */
+struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by);

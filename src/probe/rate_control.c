@@ -5,7 +5,7 @@
 #define TICK (20 * MILLISECOND)
 #define IDLE_TICK (100 * MILLISECOND)
 #define TOKEN_TIME (SECOND / RATE_CONTROL_SAMPLES)
-#define FIRST_THRESHOLD (THROTTLE_TOKENS - THROTTLE_FREE_TOKENS)
+#define FIRST_THRESHOLD (THROTTLE_TOKENS - THROTTLE_BURST_TOKENS)
 
 /* A refill raises the doubling threshold to this far below the tokens, a distance that random
  * variation in the samples seldom covers. */

@@ -52,7 +52,7 @@ const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind
     unwind_stack(probe, request);
 
     /* A program can map code without the dynamic loader, whose hook then does not tell us. */
-    if (stack->left_known_code && clock_now() >= probe->next_rescan) {
+    if (stack->has_unknown_code && clock_now() >= probe->next_rescan) {
         probe_rescan(probe);
         probe->next_rescan = clock_now() + RESCAN_PAUSE;
         unwind_stack(probe, request);

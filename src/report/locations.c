@@ -57,7 +57,7 @@ static uint32_t mapping_of(struct locations *locations, const struct module *mod
             .has_functions = true,
             .has_lines = true,
             .has_debug_info = strcmp(module->path, "[vdso]") == 0 ||
-                              namer_quality(locations->namer, module).level >= NAMES_OF_GO,
+                              namer_quality(locations->namer, module).level >= NAMES_FROM_GO_TABLE,
         };
         VEC_PUSH(&profile->mappings, mapping);
     }
@@ -116,7 +116,7 @@ static void name_location(struct locations *locations, const struct module *modu
     /* has_functions stays set for a stripped cgo program, where pprof would replace our names with
      * wrong ones. */
     mapping->has_functions &=
-        count > 0 || namer_quality(locations->namer, module).level == NAMES_OF_GO;
+        count > 0 || namer_quality(locations->namer, module).level == NAMES_FROM_GO_TABLE;
     mapping->has_lines &= count > 0 && lines[0].file[0];
 }
 

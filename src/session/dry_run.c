@@ -71,7 +71,7 @@ static void print_modules(const struct probe *probe)
         [NAMES_NONE] = "none",
         [NAMES_OF_EXPORTS] = "exported functions",
         [NAMES_OF_FUNCTIONS] = "functions",
-        [NAMES_OF_GO] = "Go functions, lines",
+        [NAMES_FROM_GO_TABLE] = "Go functions, lines",
         [NAMES_WITH_LINES] = "functions, lines",
     };
     struct namer *namer = namer_create();

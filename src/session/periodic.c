@@ -67,7 +67,7 @@ void periodic_stop_threads(struct periodic *periodic)
     writer_destroy(periodic->writer);
 }
 
-struct recording *periodic_recording(const struct periodic *periodic)
+struct recording *periodic_capture_now(const struct periodic *periodic)
 {
     return capture_recording(periodic->options, periodic->lifecycle, periodic->processes,
                              periodic->warnings, monitor_timeline(periodic->monitor));
@@ -78,7 +78,7 @@ static struct recording *fresh_recording(const struct periodic *periodic)
 {
     process_table_poll(periodic->processes);
     process_table_measure(periodic->processes);
-    return periodic_recording(periodic);
+    return periodic_capture_now(periodic);
 }
 
 void periodic_write_on_request(struct periodic *periodic)

@@ -34,4 +34,4 @@ void periodic_write_on_request(struct periodic *periodic);
 void periodic_stop_threads(struct periodic *periodic);
 
 /* What has been collected so far, for the caller to destroy. */
-struct recording *periodic_recording(const struct periodic *periodic);
+struct recording *periodic_capture_now(const struct periodic *periodic);

@@ -14,11 +14,11 @@ static void read_names(struct process_info *info)
     info->command = procfs_command(info->pid);
 }
 
-struct process *process_create(pid_t pid, struct gauge *tree)
+struct process *process_create(pid_t pid, struct gauge *all_processes)
 {
     struct process *process = xzalloc(1, sizeof *process);
     process->info.pid = pid;
-    process->heap = heap_create(tree);
+    process->heap = heap_create(all_processes);
     read_names(&process->info);
     return process;
 }
@@ -102,7 +102,7 @@ void process_close(struct process *process)
 {
     if (!process->closed_at)
         process->closed_at = clock_now();
-    heap_leave_tree_gauge(process->heap);
+    heap_leave_shared_gauge(process->heap);
 }
 
 struct recorded_process process_record(const struct process *process, uint64_t now, uint64_t age)

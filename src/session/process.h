@@ -18,8 +18,8 @@ struct process {
     bool is_awaited;                 /* profiling begins only when this process is armed */
 };
 
-/* Its live bytes count towards `tree`. */
-struct process *process_create(pid_t pid, struct gauge *tree);
+/* Its live bytes count towards `all_processes`. */
+struct process *process_create(pid_t pid, struct gauge *all_processes);
 void process_destroy(struct process *process);
 
 void process_on_exec(struct process *process);
@@ -34,7 +34,8 @@ void process_measure(struct process *process, const struct probe *probe, pid_t t
 void process_check_for_crash(struct process *process, struct probe *probe,
                              const struct thread *thread, int wait_status);
 
-/* It has ended, or we have given up on it. Its blocks no longer age, or count towards the tree. */
+/* It has ended, or we have given up on it. Its blocks no longer age, or count in the sum of
+ * all processes. */
 void process_close(struct process *process);
 
 /* Only blocks that are at least `age` old count as in use. */

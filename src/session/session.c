@@ -355,7 +355,7 @@ int session_run(struct session *session, struct failure *why)
 
 struct recording *session_recording(const struct session *session)
 {
-    return session->lifecycle.profiling_at ? periodic_recording(session->periodic) : NULL;
+    return session->lifecycle.profiling_at ? periodic_capture_now(session->periodic) : NULL;
 }
 
 bool session_target_was_killed(const struct session *session)

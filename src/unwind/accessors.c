@@ -104,7 +104,7 @@ bool accessors_read_word(struct accessors *accessors, uint64_t address, uint64_t
         return true;
     switch (accessors->request->source) {
     case UNWIND_COPY:
-        accessors->left_copy = true;
+        accessors->read_outside_copy = true;
         return false;
     case UNWIND_PARKED:
         return read_parked_stack(accessors, address, value);
@@ -173,7 +173,7 @@ void accessors_begin(struct accessors *accessors, const struct unwind_request *r
 {
     accessors->request = request;
     accessors->inputs.registers = accessors->inputs.count = 0;
-    accessors->left_copy = false;
+    accessors->read_outside_copy = false;
     accessors->window = (struct range){0};
     accessors->window_bytes = accessors->buffer;
     accessors_enter_frame(accessors, NULL);

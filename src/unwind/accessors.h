@@ -29,7 +29,7 @@ struct accessors {
     const struct module *module; /* of the frame that is being left */
     bool has_no_cfi;             /* that frame */
     unsigned reads;              /* for that frame */
-    bool left_copy;
+    bool read_outside_copy;
     struct unwind_inputs inputs;
     struct range window; /* the part of the stack that `window_bytes` holds */
     const uint8_t *window_bytes;

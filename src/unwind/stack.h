@@ -31,11 +31,11 @@ struct stack {
     struct frame frames[STACK_MAX_FRAMES];
     uint64_t sp[STACK_MAX_FRAMES]; /* of each frame */
     size_t depth;
-    size_t uninterrupted; /* how many frames come before the first that a signal interrupted */
-    bool interrupted;     /* it has a signal frame */
-    bool truncated;       /* it does not reach the thread's entry */
-    bool left_copy;       /* it is truncated, and needed memory that was not copied */
-    bool left_known_code; /* it has an address outside every module */
+    size_t uninterrupted;   /* how many frames come before the first that a signal interrupted */
+    bool interrupted;       /* it has a signal frame */
+    bool truncated;         /* it does not reach the thread's entry */
+    bool read_outside_copy; /* it is truncated, and needed memory that was not copied */
+    bool has_unknown_code;  /* it has an address outside every module */
 };
 
 /* The result borrows the frames. */

@@ -149,7 +149,7 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
         unw_get_reg(cursor, UNW_REG_SP, sp);
         stack->frames[stack->depth++] =
             (struct frame){module ? module : address_space_jit_module(unwinder->space), address};
-        stack->left_known_code |= !module;
+        stack->has_unknown_code |= !module;
 
         accessors_enter_frame(accessors, module);
         int more = accessors->module ? unw_step(cursor) : -1;
@@ -190,7 +190,7 @@ void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *req
     stack->uninterrupted = STACK_MAX_FRAMES;
     stack->interrupted = false;
     stack->truncated = true;
-    stack->left_known_code = false;
+    stack->has_unknown_code = false;
     unwinder->has_guessed = false;
 
     unw_cursor_t cursor;
@@ -201,7 +201,7 @@ void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *req
     signal_mask_freeze(false);
     accessors_end(&unwinder->accessors);
 
-    stack->left_copy = unwinder->accessors.left_copy && stack->truncated;
+    stack->read_outside_copy = unwinder->accessors.read_outside_copy && stack->truncated;
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
     if (is_copy && !stack->truncated && !stack->interrupted && !unwinder->has_guessed)
         unwind_cache_add(unwinder->cache, request, &unwinder->accessors.inputs, stack);

@@ -76,12 +76,12 @@ gate_enter:
     mov %rsp, %rdi
     call gate_before
     test %al, %al
-    mov CALL(TARGET), %rax
+    mov CALL(NEXT_PC), %rax
     mov %rax, FRAME - 32(%rsp)
     restore_scratch
     jz .Lleave
 
-    call *CALL(TARGET)
+    call *CALL(NEXT_PC)
     save_scratch
     mov %rsp, %rdi
     call gate_after
@@ -107,9 +107,9 @@ gate_enter:
 /* The path of an unsampled call of a function that may tail-call another hooked one. It only calls
  * the detour, so that the second function has a return address inside the gate, by which it is
  * known to be nested. On entry, rax points to the struct gate_hook. */
-    .globl gate_frame
-    .type gate_frame, @function
-gate_frame:
+    .globl gate_call_through
+    .type gate_call_through, @function
+gate_call_through:
     .cfi_startproc
     mov GATE_HOOK_DETOUR(%rax), %rax
     mov %rax, -40(%rsp)
@@ -121,6 +121,6 @@ gate_frame:
     .cfi_def_cfa_offset 8
     ret
     .cfi_endproc
-    .size gate_frame, . - gate_frame
+    .size gate_call_through, . - gate_call_through
 
     .section .note.GNU-stack, "", @progbits

@@ -1,4 +1,4 @@
-/* The tracer's side of the gate's shared memory. A listener thread of ours owns the robust futex
+/* The tracer's side of the gate's shared memory. Our doorbell thread owns the robust futex
  * there, so the kernel marks it if we die and the gate can tell. The same thread waits on the
  * gate's doorbell, and wakes the tracing thread. */
 #pragma once
@@ -14,12 +14,12 @@ struct channel {
     struct gate_shared *shared;
     size_t size;
     int fd;
-    uint32_t levels, most_levels;
+    uint32_t levels, max_levels;
 
     int wakeup;
-    pthread_t listener;
-    sem_t listening;
-    bool has_listener;
+    pthread_t doorbell_thread;
+    sem_t thread_started;
+    bool has_doorbell_thread;
     atomic_bool closing;
 };
 
@@ -33,16 +33,17 @@ void channel_grow(struct channel *channel);
 /* Wakes the target's threads that wait for a free record in the ring. */
 void channel_announce_room(struct channel *channel);
 
-/* Frees a record, and wakes its thread if that is parked. Returns false, and does nothing, if the
- * record's state is no longer `state`. */
-bool channel_free_record(struct channel *channel, size_t index, uint32_t state);
+/* Releases a record for reuse, and wakes its thread if that is parked. Returns false, and does
+ * nothing, if the record's state is no longer `state`. */
+bool channel_release_record(struct channel *channel, size_t index, uint32_t state);
 
-/* channel_copy() returns the record's stack copy, or NULL; channel_free_copy() frees its buffer. */
+/* channel_copy() returns the record's stack copy, or NULL; channel_release_copy() gives its buffer
+ * back. */
 const uint8_t *channel_copy(const struct channel *channel, const struct gate_record *record);
-void channel_free_copy(struct channel *channel, const struct gate_record *record);
+void channel_release_copy(struct channel *channel, const struct gate_record *record);
 
 /* Makes the gate disarm itself, and wakes every thread that waits for us. Allocates nothing. */
 void channel_hang_up(struct channel *channel);
 
-/* Hangs up, stops the listener thread, and frees the pages of the shared memory. */
+/* Hangs up, stops the doorbell thread, and frees the pages of the shared memory. */
 void channel_close(struct channel *channel);

@@ -39,25 +39,25 @@ static void note_stall(struct probe *probe)
                  GATE_WAIT_SLICES * GATE_WAIT_SLICE_MS);
 }
 
-static void free_record(struct channel *channel, struct pending_record pending)
+static void release_record(struct channel *channel, struct pending_record pending)
 {
-    if (!channel_free_record(channel, pending.index, pending.state))
-        channel_free_record(channel, pending.index,
-                            (pending.state & ~RECORD_STATE_MASK) | RECORD_ABANDONED);
+    if (!channel_release_record(channel, pending.index, pending.state))
+        channel_release_record(channel, pending.index,
+                               (pending.state & ~RECORD_STATE_MASK) | RECORD_ABANDONED);
 }
 
 static const struct stack LOST_STACK;
 
-/* Both unwind functions free the record. They return the result of probe_unwind_sample(), or
+/* Both unwind functions release the record. They return the result of probe_unwind_sample(), or
  * LOST_STACK if the stack can no longer be read. */
 static const struct stack *unwind_copy(struct drain *drain, const struct gate_record *record,
                                        struct pending_record pending)
 {
     struct unwind_request request = {UNWIND_COPY, .registers = &record->registers,
                                      channel_copy(drain->channel, record), record->copy_size};
-    free_record(drain->channel, pending);
+    release_record(drain->channel, pending);
     const struct stack *stack = probe_unwind_sample(drain->probe, &request);
-    if (stack && stack->left_copy)
+    if (stack && stack->read_outside_copy)
         stack_ranges_ban(&drain->stacks, record->registers.value[CPU_FRAME_SP] + record->copy_size);
     drain->copied++;
     return stack;
@@ -75,12 +75,12 @@ static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
         if (drain->channel->shared->states[pending.index] == pending.state) {
             if (stack)
                 stack_ranges_learn(&drain->stacks, drain->probe, tid, stack);
-            free_record(drain->channel, pending);
+            release_record(drain->channel, pending);
             drain->parked++;
             return stack;
         }
     }
-    free_record(drain->channel, pending);
+    release_record(drain->channel, pending);
     note_stall(drain->probe);
     return &LOST_STACK;
 }
@@ -96,9 +96,10 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
         return;
     bool has_frees = !probe->group->settings.signatures.items[0].spec.never_freed;
     if (record->untracked && has_frees)
-        warnings_add(probe->group->settings.warnings,
-                     "the table of sampled blocks was full; what did not fit is in "
-                     "use under [lost], freed or not: use a higher rate");
+        warnings_add(
+            probe->group->settings.warnings,
+            "the table of sampled blocks was full; what did not fit is in "
+            "use under [lost], freed or not: give a larger --rate, which takes fewer samples");
     heap_allocate(probe->heap,
                   &(struct allocation){has_frees ? drain->id_base + record->serial : 0,
                                        record->size, max_u64(record->rate, 1),
@@ -119,11 +120,15 @@ static void on_record(struct drain *drain, pid_t tid, struct pending_record pend
     bool current = record.epoch == drain->epoch;
     if (current && record.freed)
         heap_free(drain->probe->heap, drain->id_base + record.freed);
-    if (current && record.kind == RECORD_ALLOCATION)
+    if (current && record.kind == RECORD_ALLOCATION) {
         on_allocation(drain, tid, &record, pending);
-    else if (!(current && record.kind == RECORD_LOADER && tid && on_loader(drain->probe)))
-        free_record(drain->channel, pending);
-    channel_free_copy(drain->channel, &record);
+    } else {
+        bool keep_parked =
+            current && record.kind == RECORD_LOADER && tid && on_loader(drain->probe);
+        if (!keep_parked)
+            release_record(drain->channel, pending);
+    }
+    channel_release_copy(drain->channel, &record);
 }
 
 /* Removes blocks from the gate's table and from the heap: those whose ids are keys of `ids`, or if

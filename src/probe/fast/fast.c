@@ -28,8 +28,8 @@ struct fast {
 
 static int arm_gate(struct fast *fast, pid_t tid, uint64_t *random, struct failure *why)
 {
-    struct gate_local local = {.armed = fast->drain.epoch = (uint32_t)random_next(random) | 1};
-    for (size_t i = 0; i < GATE_RANDOM_SLOTS; i++)
+    struct gate_local local = {.epoch = fast->drain.epoch = (uint32_t)random_next(random) | 1};
+    for (size_t i = 0; i < GATE_RANDOM_STATES; i++)
         local.random[i].state = random_next(random) | 1;
     int result = memory_write(tid, fast->region.start + GATE_LOCAL_AT, &local, sizeof local);
     return result < 0 ? fail(why, -result, "cannot arm the gate: %s", strerror(-result)) : 0;

@@ -11,11 +11,11 @@ int image_open(struct image *image, struct failure *why)
     int result = elf_file_from_memory(GATE_ELF, size, &image->elf, why);
     if (result < 0)
         return result;
-    static const char *const names[] = {"gate_enter", "gate_frame"};
+    static const char *const names[] = {"gate_enter", "gate_call_through"};
     struct elf_symbol entries[COUNT_OF(names)];
     elf_file_find_functions(image->elf, names, COUNT_OF(names), entries);
     image->enter = entries[0].address;
-    image->frame = entries[1].address;
+    image->call_through = entries[1].address;
     image->code.address = GATE_IMAGE_AT;
     image->code.bytes = elf_file_bytes(image->elf, GATE_IMAGE_AT, &image->code.size);
     image->hash = hash_bytes(image->code.bytes, image->code.size);

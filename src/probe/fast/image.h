@@ -8,7 +8,7 @@
 struct image {
     struct elf_file *elf;
     struct code code;
-    uint64_t enter, frame;
+    uint64_t enter, call_through;
     uint64_t hash;
 };
 

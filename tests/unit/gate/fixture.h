@@ -52,7 +52,7 @@ static inline int fixture_setup(void **state)
     assert_ptr_not_equal(shared, MAP_FAILED);
     assert_int_equal(mprotect(shared, sizeof *shared, PROT_READ | PROT_WRITE), 0);
     fixture_add_level(shared);
-    shared->most_levels = TABLE_MAX_LEVELS;
+    shared->max_levels = TABLE_MAX_LEVELS;
     shared->owner = 1; /* any thread id */
     clock_gettime(CLOCK_REALTIME, &fixture->deadline);
     fixture->deadline.tv_sec += DEADLINE_SECONDS;

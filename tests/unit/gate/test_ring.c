@@ -40,7 +40,7 @@ static void assert_state(struct gate_shared *shared, const struct gate_record *r
                      (uint32_t)(record->serial << RECORD_STATE_BITS) | state);
 }
 
-static void free_record(struct gate_shared *shared, const struct gate_record *record)
+static void release_record(struct gate_shared *shared, const struct gate_record *record)
 {
     *state_word(shared, record) = 0;
     wake(state_word(shared, record));
@@ -131,8 +131,8 @@ static void test_serial_numbers_follow_the_order_of_claims(void **state)
         assert_state(shared, first, RECORD_READY);
         assert_int_equal(first->serial, serial);
         assert_int_equal(second->serial, serial + 1);
-        free_record(shared, first);
-        free_record(shared, second);
+        release_record(shared, first);
+        release_record(shared, second);
     }
 }
 
@@ -155,7 +155,7 @@ static void test_writer_suspended_halfway_blocks_no_other(void **state)
         struct gate_record *record = write_record(shared, false);
         assert_non_null(record);
         assert_ptr_not_equal(record, suspended);
-        free_record(shared, record);
+        release_record(shared, record);
     }
     assert_false(shared->wants_room);
     assert_int_equal(suspended->serial, 1);
@@ -182,7 +182,7 @@ static void test_doorbell_wakes_the_reader(void **state)
     struct fixture *fixture = *state;
     struct worker *listener = worker_start(fixture, listen_for_doorbell);
     await_sleepers(fixture, &fixture->shared->doorbell, 1);
-    ring_doorbell(fixture->shared);
+    ring_wake_tracer(fixture->shared);
     assert_true(worker_join(listener));
 }
 
@@ -194,7 +194,7 @@ static void test_last_free_record_is_found_wherever_it_is(void **state)
     fill_ring(shared);
     for (size_t distance = 0; distance < GATE_RECORDS; distance++) {
         struct gate_record *record = &shared->records[(shared->serial + distance) % GATE_RECORDS];
-        free_record(shared, record);
+        release_record(shared, record);
         assert_ptr_equal(ring_claim(shared), record);
         assert_false(shared->wants_room);
     }
@@ -211,7 +211,7 @@ static void test_full_ring_makes_a_writer_wait_for_room(void **state)
     assert_true(shared->wants_room);
     assert_int_not_equal(shared->doorbell, doorbell);
 
-    free_record(shared, &shared->records[7]);
+    release_record(shared, &shared->records[7]);
     announce_room(shared);
     assert_int_equal(worker_join(writer), (uintptr_t)&shared->records[7]);
     assert_true(shared->records[7].serial > GATE_RECORDS);
@@ -258,7 +258,7 @@ static void test_parked_thread_waits_until_its_record_is_freed(void **state)
     assert_int_equal(shared->doorbell, 1);
     assert_false(writer->finished);
 
-    free_record(shared, record);
+    release_record(shared, record);
     worker_join(writer);
     assert_int_equal(*state_word(shared, record), 0);
     assert_false(shared->stalled);
@@ -346,7 +346,7 @@ static void test_stalled_reader_costs_one_timeout_until_it_answers_again(void **
     assert_null(ring_claim(shared));
     assert_false(ring_ask_for_level(shared, 1));
 
-    free_record(shared, record);
+    release_record(shared, record);
     shared->stalled = false;
     worker_start(fixture, park);
     assert_ptr_equal(await_parked(fixture), record);
@@ -377,14 +377,14 @@ static void test_level_that_was_added_meanwhile_is_not_asked_for_again(void **st
     assert_true(ring_ask_for_level(shared, 1));
     assert_true(shared->wants_level <= shared->levels);
 
-    shared->most_levels = 1; /* a level that exists counts, whatever the limit says */
+    shared->max_levels = 1; /* a level that exists counts, whatever the limit says */
     assert_true(ring_ask_for_level(shared, 1));
 }
 
 static void test_level_beyond_the_limit_is_refused_without_asking(void **state)
 {
     struct gate_shared *shared = ((struct fixture *)*state)->shared;
-    shared->most_levels = 1;
+    shared->max_levels = 1;
     assert_false(ring_ask_for_level(shared, 1));
     assert_int_equal(shared->wants_level, 0);
     assert_int_equal(shared->doorbell, 0);

@@ -153,7 +153,7 @@ static void test_stopped_thread_gets_the_frames_of_the_stock_accessors(void **st
     (void)state;
     struct child child = start_child(DEPTH, stop_here);
     struct stack stack = unwind(&child, UNWIND_STOPPED);
-    assert_false(stack.truncated || stack.interrupted || stack.left_known_code);
+    assert_false(stack.truncated || stack.interrupted || stack.has_unknown_code);
     assert_int_equal(frames_in_descend(&child, &stack), DEPTH);
 
     unw_addr_space_t stock = unw_create_addr_space(&_UPT_accessors, 0);
@@ -222,10 +222,10 @@ static void test_copy_that_is_too_short_is_truncated_and_says_why(void **state)
     (void)state;
     struct child child = start_child(DEPTH, stop_here);
     struct stack whole = unwind(&child, UNWIND_COPY);
-    assert_false(whole.left_copy);
+    assert_false(whole.read_outside_copy);
     child.copy_size = whole.sp[3] - whole.sp[0];
     struct stack cut = unwind(&child, UNWIND_COPY);
-    assert_true(cut.truncated && cut.left_copy);
+    assert_true(cut.truncated && cut.read_outside_copy);
     assert_int_equal(cut.depth, 4);
     assert_memory_equal(cut.frames, whole.frames, cut.depth * sizeof *cut.frames);
     release_child(&child);
