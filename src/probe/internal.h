@@ -84,6 +84,7 @@ bool probe_needs_hold(const struct probe *probe);
 /* The libraries may have changed. Scans them, and starts a hold if one is needed. */
 void probe_rescan(struct probe *probe);
 
-/* Unwinds a sampled call that has returned. Returns NULL if the call came from another hooked
- * function: that outer call has had its own draw, so this sample must be dropped. */
+/* Unwinds a sampled call that has returned. Returns NULL if the sample must be dropped: the call
+ * came from another hooked function, which has had its own draw; or the stopped thread was killed,
+ * so the program never got the block. */
 const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind_request *request);

@@ -57,7 +57,7 @@ const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind
         probe->next_rescan = clock_now() + RESCAN_PAUSE;
         unwind_stack(probe, request);
     }
-    if (is_nested(probe, stack))
+    if (stack->thread_was_killed || is_nested(probe, stack))
         return NULL;
     drop_our_frames(probe, stack);
     return stack;

@@ -1,5 +1,6 @@
 #include "unwind/accessors.h"
 
+#include <errno.h>
 #include <libunwind-ptrace.h>
 
 #include "symbols/dwarf/debug_frame.h"
@@ -92,6 +93,14 @@ static bool read_parked_stack(struct accessors *accessors, uint64_t address, unw
     return read_window(accessors, address, value);
 }
 
+/* Takes the result of one of libunwind-ptrace's accessors, which leave ptrace's errno. Only SIGKILL
+ * takes a thread out of its ptrace stop, and requests then fail with ESRCH. */
+static bool ptrace_succeeded(struct accessors *accessors, int result)
+{
+    accessors->thread_was_killed |= result != 0 && errno == ESRCH;
+    return result == 0;
+}
+
 bool accessors_read_word(struct accessors *accessors, uint64_t address, uint64_t *value)
 {
     if (++accessors->reads > MAX_READS_PER_FRAME)
@@ -109,7 +118,9 @@ bool accessors_read_word(struct accessors *accessors, uint64_t address, uint64_t
     case UNWIND_PARKED:
         return read_parked_stack(accessors, address, value);
     default:
-        return _UPT_access_mem(accessors->libunwind, address, value, false, accessors->ptrace) == 0;
+        errno = 0;
+        return ptrace_succeeded(accessors, _UPT_access_mem(accessors->libunwind, address, value,
+                                                           false, accessors->ptrace));
     }
 }
 
@@ -118,10 +129,13 @@ bool accessors_read_register(struct accessors *accessors, int number, uint64_t *
     if (number < 0 || number >= CPU_FRAME_REGISTERS)
         return false;
     accessors->inputs.registers |= 1U << number;
-    if (!(accessors->known_registers >> number & 1))
-        return _UPT_access_reg(accessors->libunwind, number, value, false, accessors->ptrace) == 0;
-    *value = accessors->registers.value[number];
-    return true;
+    if (accessors->known_registers >> number & 1) {
+        *value = accessors->registers.value[number];
+        return true;
+    }
+    errno = 0;
+    return ptrace_succeeded(
+        accessors, _UPT_access_reg(accessors->libunwind, number, value, false, accessors->ptrace));
 }
 
 void accessors_set_register(struct accessors *accessors, int number, uint64_t value)
@@ -173,7 +187,7 @@ void accessors_begin(struct accessors *accessors, const struct unwind_request *r
 {
     accessors->request = request;
     accessors->inputs.registers = accessors->inputs.count = 0;
-    accessors->read_outside_copy = false;
+    accessors->read_outside_copy = accessors->thread_was_killed = false;
     accessors->window = (struct range){0};
     accessors->window_bytes = accessors->buffer;
     accessors_enter_frame(accessors, NULL);

@@ -30,6 +30,7 @@ struct accessors {
     bool has_no_cfi;             /* that frame */
     unsigned reads;              /* for that frame */
     bool read_outside_copy;
+    bool thread_was_killed;
     struct unwind_inputs inputs;
     struct range window; /* the part of the stack that `window_bytes` holds */
     const uint8_t *window_bytes;

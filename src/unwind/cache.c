@@ -80,8 +80,8 @@ bool unwind_cache_find(const struct unwind_cache *cache, const struct unwind_req
         memcpy(stack->frames, walk->frames, walk->depth * sizeof *walk->frames);
         memcpy(stack->sp, walk->sp, walk->depth * sizeof *walk->sp);
         stack->depth = stack->uninterrupted = walk->depth;
-        stack->interrupted = stack->truncated = stack->read_outside_copy = stack->has_unknown_code =
-            false;
+        stack->interrupted = stack->truncated = stack->read_outside_copy = false;
+        stack->thread_was_killed = stack->has_unknown_code = false;
         return true;
     }
     return false;

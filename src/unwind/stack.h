@@ -35,6 +35,7 @@ struct stack {
     bool interrupted;       /* it has a signal frame */
     bool truncated;         /* it does not reach the thread's entry */
     bool read_outside_copy; /* it is truncated, and needed memory that was not copied */
+    bool thread_was_killed; /* SIGKILL took the thread out of its ptrace stop during the walk */
     bool has_unknown_code;  /* it has an address outside every module */
 };
 

@@ -202,6 +202,7 @@ void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *req
     accessors_end(&unwinder->accessors);
 
     stack->read_outside_copy = unwinder->accessors.read_outside_copy && stack->truncated;
+    stack->thread_was_killed = unwinder->accessors.thread_was_killed;
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
     if (is_copy && !stack->truncated && !stack->interrupted && !unwinder->has_guessed)
         unwind_cache_add(unwinder->cache, request, &unwinder->accessors.inputs, stack);

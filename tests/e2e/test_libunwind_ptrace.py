@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import pprof
 from harness.faults import with_preload
 from harness.unharmed import forbid_core_dumps
 
@@ -113,6 +114,17 @@ def test_trap_samples_need_libunwind_ptrace(start, attach_with_shim, accessor):
     assert sum(sample.values["alloc_objects"] for sample in samples) == 2
     for sample in samples:
         assert sample.functions[-1] == "[truncated]" and "main" not in sample.functions
+
+
+def test_thread_that_is_killed_during_the_walk_leaves_no_truncated_stack(start, attach_with_shim):
+    """The sample is dropped; or it is whole, if the thread reached its exit stop in time."""
+    target = start("call_chain")
+    tracer = attach_with_shim(target, "trap", UPT_BREAK="kill")
+    target.send("go")
+    assert tracer.wait() == TARGET_KILLED, tracer.stderr
+    assert "unwind information" not in tracer.stderr
+    for sample in pprof.read(tracer.output).samples:
+        assert sample.functions[-1] == "_start"
 
 
 @each_accessor

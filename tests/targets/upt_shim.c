@@ -1,17 +1,23 @@
-/* Preloaded into the tracer, this stands between it and libunwind-ptrace.
+/* Preloaded into the tracer, this stands between it and libunwind-ptrace. UPT_BREAK says how:
  *
- * With UPT_BREAK set to "memory" or "registers", that accessor of libunwind-ptrace always fails.
- * Without it, each time that the tracer starts to unwind a stopped thread, the shim first unwinds
- * the thread with nothing but the stock accessors, and prints "upt_shim: stack PC..." on stderr. A
- * write through either accessor would change the target, so it aborts the tracer. */
+ *   unset              Each time that the tracer starts to unwind a stopped thread, the shim first
+ *                      unwinds it with nothing but the stock accessors, and prints
+ *                      "upt_shim: stack PC..." on stderr.
+ *   memory, registers  That accessor always fails.
+ *   kill               The thread gets SIGKILL just before its stack is read.
+ *
+ * A write through either accessor would change the target, so it aborts the tracer. */
 #include <dlfcn.h>
 #include <libunwind-ptrace.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "target.h"
 
 #define REAL(function) ((typeof(function) *)dlsym(RTLD_NEXT, #function))
+
+static pid_t unwound_tid;
 
 static bool is_broken(const char *accessor)
 {
@@ -43,6 +49,7 @@ void *_UPT_create(pid_t tid)
 {
     if (!getenv("UPT_BREAK"))
         print_stock_stack(tid);
+    unwound_tid = tid;
     return REAL(_UPT_create)(tid);
 }
 
@@ -50,6 +57,8 @@ int _UPT_access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *valu
                     void *thread)
 {
     CHECK(!write);
+    if (is_broken("kill"))
+        kill(unwound_tid, SIGKILL);
     return is_broken("memory") ? -UNW_EINVAL
                                : REAL(_UPT_access_mem)(space, address, value, write, thread);
 }
