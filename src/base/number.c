@@ -28,9 +28,9 @@ uint64_t number_at(const char *text, int base)
     return value;
 }
 
-int64_t number_parse(const char *text, int64_t most)
+int64_t number_parse(const char *text, int64_t limit)
 {
     uint64_t value;
     bool is_number = isdigit((unsigned char)*text) && number_take(&text, 10, &value) && !*text;
-    return is_number && value <= (uint64_t)most ? (int64_t)value : -1;
+    return is_number && value <= (uint64_t)limit ? (int64_t)value : -1;
 }

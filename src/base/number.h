@@ -11,6 +11,6 @@ bool number_take(const char **cursor, int base, uint64_t *value);
 /* The number that the text starts with, or 0 if there is none or `text` is NULL. */
 uint64_t number_at(const char *text, int base);
 
-/* For the user's input: the whole text must be decimal digits, with a value of at most `most`.
+/* For the user's input: the whole text must be decimal digits, with a value of at most `limit`.
  * Returns -1 otherwise. */
-int64_t number_parse(const char *text, int64_t most);
+int64_t number_parse(const char *text, int64_t limit);

@@ -37,22 +37,19 @@ static const char *find_parameter(const char *query, const char *name)
     return NULL;
 }
 
-/* `value` is what find_parameter() gave. Returns -1 unless that is "=" and a whole number. */
-static int64_t number_of(const char *value)
+/* `value` is what find_parameter() gave. Returns 0 unless that is "=" and a whole number. */
+static uint64_t number_of(const char *value)
 {
-    if (!value || value[0] != '=')
-        return -1;
-    char *digits = xformat("%.*s", (int)strcspn(value + 1, "&"), value + 1);
-    int64_t number = number_parse(digits, INT64_MAX);
-    free(digits);
-    return number;
+    bool is_number =
+        value && value[0] == '=' && strchr("&", value[1 + strspn(value + 1, "0123456789")]);
+    return is_number ? number_at(value + 1, 10) : 0;
 }
 
 static void on_profile(struct routes *routes, struct evhttp_request *request, enum scrape_kind kind)
 {
     const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
     const char *timed = find_parameter(query, "seconds");
-    int64_t seconds = timed ? number_of(timed) : 0;
+    uint64_t seconds = number_of(timed);
     bool debug = kind != SCRAPE_PAGE && number_of(find_parameter(query, "debug")) > 0;
     if (timed && kind == SCRAPE_PAGE)
         reply_error(request, HTTP_BADREQUEST, "seconds works only with heap and allocs.");

@@ -57,6 +57,12 @@ def test_legacy_form_keeps_the_allocated_types_when_nothing_was_freed(start, ser
     assert total_by_pprof(client.url + "heap?debug=1", "alloc_space") == 100
 
 
+def test_any_positive_debug_gives_the_legacy_form(start, serve):
+    client = serve(start("repeat"))
+    for debug in ("2", "01", "99999999999999999999"):
+        assert client.get(f"heap?debug={debug}").body.startswith(b"heap profile: ")
+
+
 @pytest.mark.parametrize("flags", [(), ("-s",)], ids=["named", "stripped"])
 def test_go_pprof_gets_what_leaks_over_two_seconds(start, serve, flags):
     target = start("loads", flags=flags)
