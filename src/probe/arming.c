@@ -33,8 +33,22 @@ static int check_unchanged(const struct address_space *space, const struct hook 
                   "Remove any uprobe or other patch on that function first.");
 }
 
+/* Nothing calls a program's entry point, so it has no return address, and it takes its arguments
+ * from the stack pointer. A library's ELF entry may be an ordinary function. */
+static bool is_entry_point(const struct hook *hook)
+{
+    const struct module *module = hook->module;
+    return (module->is_main || module->is_loader) &&
+           hook->code.start == module->bias + elf_file_entry(module->elf);
+}
+
 int probe_check_hook(const struct probe *probe, const struct hook *hook, struct failure *why)
 {
+    if (is_entry_point(hook))
+        return remedy(why,
+                      fail(why, ENOTSUP, "it is the program's entry point, which nothing calls"),
+                      "Name a function that allocates or frees.");
+
     /* A killed tracer may have left a jump here. leftovers_remove() takes it out before any hook is
      * placed, so it is no reason to refuse. */
     bool may_have_old_jump =

@@ -54,7 +54,8 @@ static void print_table(const struct profile *profile)
         const struct process_info *process = rows[i].process;
         if (i >= LARGEST_SHOWN && !was_killed(process))
             continue;
-        say("%8d %10s  %-40.40s %s", process->pid, units_size(rows[i].peak).text,
+        say("%8d %10s  %-40.40s %s", process->pid,
+            peak == NO_TYPE ? "-" : units_size(rows[i].peak).text,
             without_directory(process->command), process_ending_text(process->ending).text);
         shown++;
     }

@@ -16,7 +16,7 @@ static void add_closing_warnings(const struct options *options, struct recording
                      unjudged, recording->processes.count);
     if (!run->has_profiled && !samples)
         warnings_add(&run->warnings, options->custom.allocates
-                                         ? "no function of --alloc was loaded while it was profiled"
+                                         ? "no function of --alloc was hooked while it was profiled"
                                          : "no allocator was hooked while it was profiled");
     if (run->older_than > run->duration)
         warnings_add(&run->warnings,

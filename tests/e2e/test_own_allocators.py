@@ -70,6 +70,20 @@ def test_mistake_is_named_before_the_target_is_touched(start, tool, options, sta
     assert_says(tracer.stderr, *words)
 
 
+def test_entry_point_is_not_hooked(build, launch):
+    """The gate would call _start, which would then take the gate's frame for argc and argv."""
+    tracer = launch(build("doomed"), "return", options=["--alloc", "_start"])
+    assert tracer.wait() == 0
+    assert_says(tracer.stderr, "cannot hook _start", "entry point", "no function of --alloc")
+
+
+def test_table_of_processes_shows_no_peak_without_free(build, launch):
+    script = f"{build('doomed')} return; exit"
+    tracer = launch("sh", "-c", script, options=["--alloc", "malloc:size=0"])
+    assert tracer.wait() == 0
+    assert re.search(r"pid +peak +command +ending\n +\d+ +-  ", tracer.stderr)
+
+
 @pytest.mark.parametrize("library", ["", "libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
 def test_new_that_fails_calls_its_handler_once_and_throws(start, record, library):
     target = start("new_fails", env=os.environ | {"LD_PRELOAD": library})
