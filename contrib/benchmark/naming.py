@@ -75,6 +75,6 @@ def measure(repeats: int) -> Iterator[Figure]:
     runs = [write_once(program) for _ in range(min(repeats, 5))]
     released, written, memory = (float(statistics.median(each)) for each in zip(*runs))
     yield "stacks, and DWARF", f"{UNITS * SITES:,}, {dwarf_bytes(program) / 1e6:.0f} MB"
-    yield "from Ctrl-C until the target is let go", f"{1000 * released:.0f} ms"
+    yield "from Ctrl-C until the target is detached", f"{1000 * released:.0f} ms"
     yield "from Ctrl-C until the profile is written", f"{written:.2f} s"
     yield "the tracer's anonymous memory", f"{memory:.0f} MiB"
