@@ -4,25 +4,45 @@
 
 #define RESCAN_PAUSE (250 * MILLISECOND)
 
-static bool is_ours(const struct probe *probe, struct frame frame)
+static bool is_armed_allocator(const struct hook *hook)
 {
-    return frame.module && frame.module == address_space_injected(probe->space);
+    return hook->state == HOOK_ARMED && call_spec_allocates(&hook->spec);
 }
 
-/* Whether the gate or another hooked function is on the stack, before any signal frame. */
-static bool is_nested(const struct probe *probe, const struct stack *stack)
+/* The smallest range that holds the code of all hooked allocation functions. */
+static struct range span_of_allocators(const hook_list *hooks)
 {
-    for (size_t i = 0; i < stack->uninterrupted; i++) {
-        if (is_ours(probe, stack->frames[i]))
+    struct range span = {UINT64_MAX, 0};
+    VEC_EACH (hook, hooks) {
+        if (is_armed_allocator(hook)) {
+            span.start = min_u64(span.start, hook->code.start);
+            span.end = max_u64(span.end, hook->code.end);
+        }
+    }
+    return span;
+}
+
+static bool is_in_allocator(const hook_list *hooks, uint64_t address)
+{
+    VEC_EACH (hook, hooks) {
+        if (is_armed_allocator(hook) && range_has(hook->code, address))
             return true;
     }
-    VEC_EACH (hook, hook_table_list(probe->hooks)) {
-        if (hook->state != HOOK_ARMED || !call_spec_allocates(&hook->spec))
-            continue;
-        for (size_t i = 0; i < stack->uninterrupted; i++) {
-            if (range_has(hook->code, stack->frames[i].address))
-                return true;
-        }
+    return false;
+}
+
+/* Whether the gate or another hooked function is on the stack, before any signal frame. This runs
+ * for every sample, and the span spares most frames a search of the hooks. */
+static bool is_nested(const struct probe *probe, const struct stack *stack)
+{
+    const struct module *injected = address_space_injected(probe->space);
+    const hook_list *hooks = hook_table_list(probe->hooks);
+    struct range span = span_of_allocators(hooks);
+    for (size_t i = 0; i < stack->uninterrupted; i++) {
+        struct frame frame = stack->frames[i];
+        if ((injected && frame.module == injected) ||
+            (range_has(span, frame.address) && is_in_allocator(hooks, frame.address)))
+            return true;
     }
     return false;
 }
@@ -30,9 +50,10 @@ static bool is_nested(const struct probe *probe, const struct stack *stack)
 /* Removes the gate's frames, which are on the stack if a signal handler interrupted the gate. */
 static void drop_our_frames(const struct probe *probe, struct stack *stack)
 {
+    const struct module *injected = address_space_injected(probe->space);
     size_t kept = stack->uninterrupted;
     for (size_t i = kept; i < stack->depth; i++) {
-        if (!is_ours(probe, stack->frames[i]))
+        if (!injected || stack->frames[i].module != injected)
             stack->frames[kept++] = stack->frames[i];
     }
     stack->depth = kept;
