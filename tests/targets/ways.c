@@ -1,6 +1,6 @@
-/* The one program that test_build_variants.py builds in many ways, as C or as C++. It first says the names of
- * its call sites. For a line "ROUNDS", each site allocates 256 bytes ROUNDS times, and the blocks
- * of every second round are released.
+/* The one program that test_build_variants.py builds in many ways, as C or as C++. It first says
+ * the names of its call sites. For a line "ROUNDS", each site allocates 256 bytes ROUNDS times, and
+ * the blocks of every second round are released.
  *
  * PREFIX is prepended to the allocator's symbols. WITH_JEMALLOC, WITH_MIMALLOC and WITH_POOL add
  * the sites that need those. */
