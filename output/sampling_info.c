@@ -36,6 +36,7 @@ void sampling_info_add(struct sampling_info *all, const struct sampling_info *on
     all->live_samples += one->live_samples;
     all->thinned_to = max_u64(all->thinned_to, one->thinned_to);
     all->has_losses |= one->has_losses;
+    all->has_unseen_calls |= one->has_unseen_calls;
     estimate_add(&all->live_blocks, one->live_blocks);
     estimate_add(&all->live_bytes, one->live_bytes);
 }

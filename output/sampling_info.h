@@ -18,8 +18,9 @@ uint64_t rate_history_median(const struct rate_history *history);
 struct sampling_info {
     struct rate_history rates;
     uint64_t samples, live_samples;
-    uint64_t thinned_to; /* the highest rate to which live samples were thinned, or 0 */
-    bool has_losses;     /* some calls or blocks are under [lost] */
+    uint64_t thinned_to;   /* the highest rate to which live samples were thinned, or 0 */
+    bool has_losses;       /* some calls or blocks are under [lost] */
+    bool has_unseen_calls; /* some calls may be missing, and there is no telling how many */
     struct estimate live_blocks, live_bytes; /* of every age, whatever --older-than says */
 };
 

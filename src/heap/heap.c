@@ -32,7 +32,7 @@ struct heap {
     struct gauge own, *all_processes;
     uint64_t peaks, thinned_to;
     struct rate_history rates;
-    bool has_too_many_stacks, has_losses;
+    bool has_too_many_stacks, has_losses, has_unseen_calls;
 };
 
 struct heap *heap_create(struct gauge *all_processes)
@@ -185,6 +185,11 @@ struct rate_history *heap_rates(struct heap *heap)
     return &heap->rates;
 }
 
+void heap_note_unseen_calls(struct heap *heap)
+{
+    heap->has_unseen_calls = true;
+}
+
 void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes)
 {
     size_t row = lost_row(heap);
@@ -258,6 +263,7 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by)
         .live_samples = heap->live.count,
         .thinned_to = heap->thinned_to,
         .has_losses = heap->has_losses,
+        .has_unseen_calls = heap->has_unseen_calls,
     };
     snapshot->has_too_many_stacks = heap->has_too_many_stacks;
     snapshot->rows.items = xcopy(heap->rows.items, heap->rows.count * sizeof *heap->rows.items);

@@ -32,6 +32,10 @@ struct rate_history *heap_rates(struct heap *heap);
 /* Adds estimated totals under [lost], for sampled calls that produced no event. */
 void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes);
 
+/* Records that some of the process's allocator calls may never reach this heap: a function is not
+ * hooked, or the process could not be read. No figure of the heap is exact after that. */
+void heap_note_unseen_calls(struct heap *heap);
+
 /* An id that is not live is ignored. */
 void heap_free(struct heap *heap, uint64_t id);
 

@@ -18,8 +18,8 @@ struct probe_ops {
     int (*check_seccomp)(const struct probe *probe, struct failure *why);
     int (*check_hook)(const struct hook *hook, struct failure *why);
 
-    /* Called before any hook is placed; it must start the rate control. After -EAGAIN, it is called
-     * again in a later hold. */
+    /* Called before any hook is placed; it must call probe_start_sampling(). After -EAGAIN, it is
+     * called again in a later hold. */
     int (*prepare)(struct probe *probe, struct failure *why);
 
     /* Writes a hook's detour, and chooses its breakpoint. -ENOTSUP refuses just that hook. */
@@ -76,6 +76,15 @@ static inline const struct maps *probe_mappings(const struct probe *probe)
 {
     return address_space_mappings(probe->space);
 }
+
+/* Sets the first sampling rate in `throttle`, which must last for as long as the probe records. */
+void probe_start_sampling(struct probe *probe, struct throttle *throttle);
+
+/* Adjusts the rate, and thins the live samples. Returns when to call it again. */
+uint64_t probe_adjust_sampling(struct probe *probe);
+
+/* Whether thinning keeps the live samples few enough for a small table in the gate. */
+bool probe_bounds_live_samples(const struct probe *probe);
 
 /* Whether there are new functions to hook, or a sanitizer has been loaded and we must detach.
  * Either needs a hold. */

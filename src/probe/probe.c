@@ -1,10 +1,6 @@
 /* Creates and destroys probes, scans their modules, and polls for their events. */
 #include "base/clock.h"
-#include "base/log.h"
 #include "probe/internal.h"
-
-/* With an automatic rate, more live samples than this are thinned. */
-#define MAX_LIVE_SAMPLES 32768
 
 struct probe_group *probe_group_create(struct probe_settings settings)
 {
@@ -87,6 +83,7 @@ struct range probe_shared_memory(const struct probe *probe)
 void probe_set_tracee(struct probe *probe, struct tracee *tracee)
 {
     probe->tracee = tracee;
+    address_space_use_handle(probe->space, tracee_memory(tracee));
 }
 
 /* Drops the hooks of an unloaded module. A hook whose patch is still mapped is kept: the program
@@ -126,17 +123,6 @@ void probe_rescan(struct probe *probe)
         tracee_hold(probe->tracee);
 }
 
-static void thin_live_samples(struct probe *probe)
-{
-    struct map dropped = MAP_OF(bool);
-    heap_thin(probe->heap, MAX_LIVE_SAMPLES, &probe->group->random, &dropped);
-    if (dropped.count) {
-        probe->ops->forget(probe, &dropped);
-        log_debug("thinned the live samples by %zu", dropped.count);
-    }
-    map_clear(&dropped);
-}
-
 static uint64_t retry_when_due(struct probe *probe)
 {
     if (clock_now() >= probe->retry_at) {
@@ -153,9 +139,7 @@ uint64_t probe_poll(struct probe *probe)
     if (probe->state != PROBE_RECORDING)
         return NEVER;
     bool busy = probe->ops->poll(probe, tracee_live_tid(probe->tracee));
-    if (probe->group->settings.rate == RATE_AUTO)
-        thin_live_samples(probe);
-    uint64_t due = rate_control_tick(&probe->rate_control, clock_now(), heap_rates(probe->heap));
+    uint64_t due = probe_adjust_sampling(probe);
     return busy ? 0 : due;
 }
 

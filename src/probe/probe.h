@@ -13,6 +13,7 @@
 #include "base/warnings.h"
 #include "heap/heap.h"
 #include "hooks/hook_table.h"
+#include "probe/rate_policy.h"
 #include "ptrace/tracer.h"
 #include "unwind/stack.h"
 
@@ -38,7 +39,7 @@ extern const struct probe_kind PROBE_FAST, PROBE_TRAP;
 struct probe_settings {
     const struct probe_kind *kind;
     struct signatures signatures;
-    uint64_t rate; /* or RATE_AUTO */
+    struct rate_policy rate_policy;
     bool trust_seccomp;
     uint64_t seed; /* for the sampling decisions */
     int wakeup;    /* is signalled when probe_poll() has work */

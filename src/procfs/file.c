@@ -11,7 +11,7 @@
 #include "base/number.h"
 
 /* Files in /proc give their size as 0, and a short read is not their end. */
-static char *read_to_end(int fd, size_t *size)
+char *procfs_read_open(int fd, size_t *size)
 {
     size_t used = 0, capacity = 4096;
     char *text = xreallocarray(NULL, capacity, 1);
@@ -50,7 +50,7 @@ char *procfs_read(size_t *size, const char *path_format, ...)
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return NULL;
-    char *text = read_to_end(fd, size);
+    char *text = procfs_read_open(fd, size);
     int error = errno;
     close(fd);
     errno = error;

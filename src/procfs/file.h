@@ -7,6 +7,9 @@
  * set. `size` may be NULL. */
 char *procfs_read(size_t *size, const char *path_format, ...) PRINTF_LIKE(2, 3);
 
+/* The same for the rest of a file that is open. */
+char *procfs_read_open(int fd, size_t *size);
+
 /* Ids of processes, threads or descriptors. */
 typedef VEC(int) id_list;
 

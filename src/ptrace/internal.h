@@ -39,6 +39,7 @@ enum tracee_mode {
 struct tracee {
     struct tracer *tracer;
     pid_t pid;
+    struct memory_handle memory;
     VEC(struct thread *) threads;
     size_t in_state[THREAD_STATES];
     enum tracee_mode mode;

@@ -45,7 +45,7 @@ bool tracer_is_rescuing(const struct tracer *tracer)
 struct tracee *tracee_create(struct tracer *tracer, pid_t pid)
 {
     struct tracee *tracee = xzalloc(1, sizeof *tracee);
-    *tracee = (struct tracee){.tracer = tracer, .pid = pid, .all_seized = true};
+    *tracee = (struct tracee){tracer, pid, memory_handle_open(pid), .all_seized = true};
     VEC_PUSH(&tracer->tracees, tracee);
     return tracee;
 }
@@ -57,6 +57,7 @@ void tracee_destroy(struct tracee *tracee)
         thread_destroy(tracer, tracee->threads.items[i]);
     VEC_REMOVE(&tracer->tracees, tracee);
     VEC_FREE(&tracee->threads);
+    memory_handle_close(&tracee->memory);
     free(tracee);
 }
 
@@ -86,6 +87,11 @@ pid_t tracee_pid(const struct tracee *tracee)
 const struct tracer *tracee_tracer(const struct tracee *tracee)
 {
     return tracee->tracer;
+}
+
+const struct memory_handle *tracee_memory(const struct tracee *tracee)
+{
+    return &tracee->memory;
 }
 
 size_t tracee_thread_count(const struct tracee *tracee)

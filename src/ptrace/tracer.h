@@ -9,7 +9,7 @@
 
 #include <sys/types.h>
 
-#include "base/common.h"
+#include "procfs/memory_handle.h"
 
 /* The tracer holds all that we trace. A tracee is one address space: a process, and any children
  * that share its memory. */
@@ -77,6 +77,9 @@ void tracee_destroy(struct tracee *tracee);
 
 pid_t tracee_pid(const struct tracee *tracee);
 const struct tracer *tracee_tracer(const struct tracee *tracee);
+
+/* It lasts as long as the tracee. */
+const struct memory_handle *tracee_memory(const struct tracee *tracee);
 
 size_t tracee_thread_count(const struct tracee *tracee);
 const struct thread *tracee_thread_at(const struct tracee *tracee, size_t index);

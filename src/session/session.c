@@ -14,6 +14,7 @@
 #include "runtime/crash.h"
 #include "runtime/descriptors.h"
 #include "session/periodic.h"
+#include "session/rate_choice.h"
 #include "session/startup.h"
 #include "session/stops.h"
 
@@ -289,7 +290,7 @@ static int set_up(struct session *session, pid_t *pid, struct failure *why)
     struct probe_settings settings = {
         .kind = options->breakpoints,
         .signatures = custom_signatures(&options->custom),
-        .rate = options->rate,
+        .rate_policy = rate_choose_policy(options),
         .trust_seccomp = options->trust_seccomp,
         .store = session->modules,
         .warnings = &session->warnings,

@@ -2,12 +2,12 @@
 
 #include <elf.h>
 
-#include "procfs/memory.h"
 #include "procfs/process.h"
 
 struct address_space {
     struct module_store *store;
     pid_t tid;
+    const struct memory_handle *handle;
     struct maps maps;
     module_list modules;
     uint64_t generation;
@@ -17,7 +17,8 @@ struct address_space {
 
 struct address_space *address_space_create(struct module_store *store)
 {
-    return xcopy(&(struct address_space){.store = store}, sizeof(struct address_space));
+    struct address_space space = {.store = store, .handle = &NO_MEMORY_HANDLE};
+    return xcopy(&space, sizeof space);
 }
 
 struct address_space *address_space_fork(const struct address_space *parent)
@@ -41,10 +42,15 @@ void address_space_use_thread(struct address_space *space, pid_t tid)
     space->tid = tid;
 }
 
+void address_space_use_handle(struct address_space *space, const struct memory_handle *handle)
+{
+    space->handle = handle;
+}
+
 bool address_space_read_mappings(struct address_space *space, pid_t tid)
 {
     space->tid = tid;
-    if (maps_read(tid, &space->maps) < 0)
+    if (memory_handle_read_maps(space->handle, tid, &space->maps) < 0)
         maps_release(&space->maps);
     return space->maps.mappings.count > 0;
 }
@@ -82,9 +88,11 @@ bool address_space_update_modules(struct address_space *space)
     changed |= now.count != space->modules.count;
     VEC_FREE(&space->modules);
     space->modules = now;
-    if (changed) {
-        space->generation++;
-        space->program.entry = procfs_auxv(space->tid, AT_ENTRY);
+    space->generation += changed;
+    /* The auxiliary vector can no longer be read once we have lost access to the process. */
+    uint64_t entry = changed ? procfs_auxv(space->tid, AT_ENTRY) : 0;
+    if (entry) {
+        space->program.entry = entry;
         space->program.loader_base = procfs_auxv(space->tid, AT_BASE);
     }
     return changed;
@@ -148,11 +156,11 @@ struct program_info address_space_program(const struct address_space *space)
 int address_space_read(const struct address_space *space, uint64_t address, void *bytes,
                        size_t size)
 {
-    return memory_read(space->tid, address, bytes, size);
+    return memory_handle_read(space->handle, space->tid, address, bytes, size);
 }
 
 size_t address_space_read_some(const struct address_space *space, uint64_t address, void *bytes,
                                size_t size)
 {
-    return memory_read_some(space->tid, address, bytes, size);
+    return memory_handle_read_some(space->handle, space->tid, address, bytes, size);
 }

@@ -2,7 +2,7 @@
  * read, through /proc, so the process need not be traced or stopped. */
 #pragma once
 
-#include "procfs/maps.h"
+#include "procfs/memory_handle.h"
 #include "target/module_store.h"
 
 struct address_space;
@@ -21,7 +21,12 @@ void address_space_destroy(struct address_space *space);
  * thread that has exited shows no memory. */
 void address_space_use_thread(struct address_space *space, pid_t tid);
 
-/* The same, and reads the mappings again. On failure they are empty, and the result is false. */
+/* Gives it a way to read memory and mappings after we have lost access to the process. The handle
+ * must last for as long as either is read. */
+void address_space_use_handle(struct address_space *space, const struct memory_handle *handle);
+
+/* Chooses the thread, and reads the mappings again. On failure they are empty, and the result is
+ * false. */
 bool address_space_read_mappings(struct address_space *space, pid_t tid);
 
 /* As they were last read. The pointer is the same for as long as the address space lasts. */
@@ -60,7 +65,7 @@ struct program_info {
 
 struct program_info address_space_program(const struct address_space *space);
 
-/* As memory_read() and memory_read_some(). */
+/* As memory_handle_read() and memory_handle_read_some(). */
 MUST_CHECK int address_space_read(const struct address_space *space, uint64_t address, void *bytes,
                                   size_t size);
 size_t address_space_read_some(const struct address_space *space, uint64_t address, void *bytes,

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "probe/fast/drain.h"
@@ -59,8 +58,7 @@ static int fast_prepare(struct probe *probe, struct failure *why)
     fast->drain.channel = &fast->channel;
     fast->drain.probe = probe;
     fast->drain.stacks.published = &fast->channel.shared->stacks;
-    rate_control_start(&probe->rate_control, &fast->channel.shared->throttle,
-                       probe->group->settings.rate, clock_now());
+    probe_start_sampling(probe, &fast->channel.shared->throttle);
     return arm_gate(fast, tid, &probe->group->random, why);
 }
 

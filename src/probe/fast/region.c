@@ -105,7 +105,7 @@ static int end_remote_calls(struct remote_calls *calls, long outcome, struct fai
  * RLIMIT_MEMLOCK, so it is kept small if either applies. */
 static uint32_t wanted_levels(const struct probe *probe)
 {
-    if (probe->group->settings.rate == RATE_AUTO)
+    if (probe_bounds_live_samples(probe))
         return SMALL_TABLE_LEVELS;
     pid_t tid = tracee_live_tid(probe->tracee);
     struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};

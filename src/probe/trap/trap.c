@@ -60,8 +60,7 @@ static int trap_prepare(struct probe *probe, struct failure *why)
 {
     struct trap *trap = probe->trap;
     (void)why;
-    rate_control_start(&probe->rate_control, &trap->throttle, probe->group->settings.rate,
-                       clock_now());
+    probe_start_sampling(probe, &trap->throttle);
     return 0;
 }
 
