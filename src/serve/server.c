@@ -93,10 +93,12 @@ void server_start(struct server *server)
 {
     struct endpoint_text address = endpoint_text(&server->endpoint);
     server->started = pthread_create(&server->thread, NULL, serve, server) == 0;
-    if (!server->started)
+    if (!server->started) {
         log_warning("cannot start a thread, so nothing is served");
-    else /* even with -q: for port 0, this is how the user learns the port */
-        log_line(LOG_QUIET, "cmemprof-attach: serving http://%s/debug/pprof/", address.text);
+        return;
+    }
+    /* Even with -q: for port 0, this is how the user learns the port. */
+    log_line(LOG_QUIET, "cmemprof-attach: serving http://%s/debug/pprof/", address.text);
     if (!server->routes.on_loopback)
         log_warning("anyone who can reach %s can read the process's stacks and command line",
                     address.text);
