@@ -73,17 +73,24 @@ struct recording *periodic_capture_now(const struct periodic *periodic)
                              periodic->warnings, monitor_timeline(periodic->monitor));
 }
 
+/* Detaching lasts as long as a thread does not stop, so recordings are still made then. */
+static bool can_record(const struct lifecycle *lifecycle)
+{
+    return lifecycle->profiling_at && lifecycle->phase != PHASE_RESCUING;
+}
+
 /* The recording has every call that returned before now. */
 static struct recording *fresh_recording(const struct periodic *periodic)
 {
     process_table_poll(periodic->processes);
-    process_table_measure(periodic->processes);
+    if (periodic->lifecycle->phase == PHASE_PROFILING)
+        process_table_measure(periodic->processes);
     return periodic_capture_now(periodic);
 }
 
 void periodic_write_on_request(struct periodic *periodic)
 {
-    if (periodic->lifecycle->phase == PHASE_PROFILING)
+    if (can_record(periodic->lifecycle))
         writer_submit(periodic->writer, fresh_recording(periodic), TRIGGER_REQUEST);
 }
 
@@ -114,10 +121,11 @@ static uint64_t write_at_intervals(struct periodic *periodic, uint64_t now)
 uint64_t periodic_run(struct periodic *periodic)
 {
     uint64_t due = process_table_poll(periodic->processes), now = clock_now();
+    if (periodic->server && can_record(periodic->lifecycle) &&
+        server_wants_recording(periodic->server))
+        server_give_recording(periodic->server, fresh_recording(periodic));
     if (periodic->lifecycle->phase != PHASE_PROFILING)
         return due;
-    if (periodic->server && server_wants_recording(periodic->server))
-        server_give_recording(periodic->server, fresh_recording(periodic));
     due = min_u64(due, watch_memory(periodic, now));
     return min_u64(due, write_at_intervals(periodic, now));
 }

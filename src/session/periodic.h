@@ -27,7 +27,8 @@ void periodic_end(struct periodic *periodic);
 /* Does whatever is due, in any phase. Returns when it is next due. */
 uint64_t periodic_run(struct periodic *periodic);
 
-/* Has the outputs written in the background, if profiling is under way. */
+/* Has the outputs that are regular files written in the background, if profiling has begun. While
+ * the session is detaching, they get the profile as of its end. */
 void periodic_write_on_request(struct periodic *periodic);
 
 /* Stops the server, and waits until the writer has finished its jobs. */
