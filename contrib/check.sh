@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs what is missing, builds, lints and runs all tests, also under ASan and UBSan.
 #
-# usage: contrib/check.sh [STAGE...]     (default: build lint unit e2e stress)
+# usage: contrib/check.sh [STAGE...]     (default: build lint unit e2e vm stress)
 # Each stage installs and builds what it needs. Without root, e2e and stress leave out the tests
 # that need it, and list them. With CI=true they fail instead.
 set -euo pipefail
@@ -85,14 +85,21 @@ stage_e2e() {
     run_pytest tests/e2e
 }
 
+# Only the plain build: emulated code is about 20 times slower. The kernel is kept in build-vm/.
+stage_vm() {
+    contrib/install-deps.sh vm
+    stage_build
+    CMEMPROF_ATTACH=$PWD/build/cmemprof-attach /usr/bin/python3 -m pytest -q tests/vm
+}
+
 stage_stress() {
     run_pytest tests/stress
 }
 
-(($# > 0)) || set -- build lint unit e2e stress
+(($# > 0)) || set -- build lint unit e2e vm stress
 for stage; do
     if ! declare -F "stage_$stage" >/dev/null; then
-        echo "$0: unknown stage '$stage': choose from build, lint, unit, e2e and stress" >&2
+        echo "$0: unknown stage '$stage': choose from build, lint, unit, e2e, vm and stress" >&2
         exit 2
     fi
 done

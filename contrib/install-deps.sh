@@ -7,6 +7,7 @@
 #   profile      to read its profiles with `go tool pprof`
 #   lint         for the linters
 #   test         for the unit and end-to-end tests; not on Debian 11, which has no mimalloc
+#   vm           for the tests on an emulated machine; they download its kernel themselves
 #   bench        for the benchmark
 #   bpftrace     for the benchmark's row of uprobes
 #   debootstrap  for contrib/check-debian.sh
@@ -28,6 +29,7 @@ packages_of() {
             python3-pytest-xdist chromium chromium-driver python3-selenium valgrind \
             dpkg-dev file man-db git
         ;;
+    vm) echo qemu-system-x86 kmod cpio e2fsprogs xz-utils python3-pytest ;;
     bench) echo python3 heaptrack gdb zstd libjemalloc2 redis-server redis-tools ;;
     clang | bpftrace | debootstrap) echo "$1" ;;
     *)

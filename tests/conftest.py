@@ -1,4 +1,4 @@
-"""Makes the harness importable from tests/e2e and tests/stress, and loads its pytest plugins."""
+"""Makes the harness importable from every folder of tests, and loads its pytest plugins."""
 
 import sys
 from pathlib import Path

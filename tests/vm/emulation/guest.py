@@ -1,0 +1,144 @@
+"""The host's side of one running guest. It exchanges lines of JSON with agent.py."""
+
+import json
+import shlex
+import socket
+import subprocess
+
+from emulation import boot_files
+from harness.child import Child
+from harness.programs import REPOSITORY, Programs
+from harness.tracer import BINARY
+from harness.waiting import LineReader
+
+TIMEOUT = 300  # Seconds for the boot, and for each test.
+TMP_BYTES, SCRATCH_BYTES = 2 << 30, 64 << 20
+
+
+class GuestLost(Exception):
+    """The guest has ended or hangs. The message holds its console."""
+
+
+def job(test_files):
+    """The script that runs the agent. The shell stays, as process 1, to reap orphans."""
+    environment = {
+        "CMEMPROF_ATTACH": BINARY,
+        "HOME": "/root",
+        "LANG": "C.UTF-8",
+        "PATH": "/usr/bin:/usr/sbin",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1,
+        "PYTHONPATH": REPOSITORY / "tests" / "vm",
+    }
+    command = [
+        *("/usr/bin/env", *(f"{name}={value}" for name, value in environment.items())),
+        *("/usr/bin/python3", "-m", "pytest", "-q", "-p", "emulation.agent"),
+        *("-p", "no:cacheprovider", f"--rootdir={REPOSITORY}", "--basetemp=/tmp/pytest"),
+        *map(str, test_files),
+    ]
+    return f'{shlex.join(command)} </dev/null\necho "pytest ended with status $?"\n'
+
+
+def option_value(path):
+    return str(path).replace(",", ",,")
+
+
+def share_options(shares):
+    for number, directory in enumerate(shares.values()):
+        yield "-virtfs"
+        yield (
+            f"local,mount_tag=share{number},path={option_value(directory)},"
+            "security_model=none,readonly=on,multidevs=remap"
+        )
+
+
+def disk_options(directory):
+    """Makes the disks: /dev/vda, which holds /tmp, and the blank /dev/vdb."""
+    for name, size in [("tmp", TMP_BYTES), ("scratch", SCRATCH_BYTES)]:
+        with open(directory / name, "wb") as disk:
+            disk.truncate(size)
+        yield "-drive"
+        yield f"file={option_value(directory / name)},format=raw,if=virtio,cache=unsafe"
+    boot_files.run("mkfs.ext4", "-q", "-O", "^has_journal", directory / "tmp")
+
+
+class Guest:
+    """Boots, and collects the tests of `test_files`. `directory` is an empty one for its files."""
+
+    def __init__(self, cpu, test_files, directory):
+        programs = directory / "programs"
+        programs.mkdir()
+        self._programs = Programs(programs)
+        # The host's directory for each mount point. Paths mean the same on both sides.
+        shares = {"/usr": cpu.usr} | {path: path for path in (REPOSITORY, BINARY.parent, programs)}
+        mounts = "".join(f"share{number} {point}\n" for number, point in enumerate(shares))
+        cached = boot_files.fetch(cpu)
+        initramfs = directory / "initramfs"
+        boot_files.write_initramfs(cached, {"shares": mounts, "job": job(test_files)}, initramfs)
+
+        self._console = directory / "console"
+        self._socket, theirs = socket.socketpair()
+        self._lines = LineReader(self._socket.makefile("rb", buffering=0))
+        command = [
+            *("setpriv", "--pdeathsig", "KILL", *cpu.qemu),
+            *("-accel", "tcg", "-smp", 2, "-m", "2G", "-nodefaults", "-nic", "none"),
+            *("-display", "none", "-serial", "stdio", "-no-reboot"),
+            *("-kernel", cached / "vmlinuz", "-initrd", initramfs),
+            # Defences against speculation are slow to emulate, and so is the check of the ciphers.
+            "-append",
+            f"console={cpu.console} quiet panic=-1 oops=panic mitigations=off cryptomgr.notests",
+            *("-chardev", f"socket,id=agent,fd={theirs.fileno()}"),
+            *("-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent"),
+            *share_options(shares),
+            *disk_options(directory),
+        ]
+        with theirs, open(self._console, "wb") as console:
+            streams = dict(stdin=subprocess.DEVNULL, stdout=console, stderr=console)
+            self._qemu = Child(command, pass_fds=[theirs.fileno()], **streams)
+        self._is_ready = False
+        self._loss = None
+
+    def console(self):
+        """What qemu, the kernel, init.sh and the guest's pytest have printed."""
+        return self._console.read_text(errors="replace")
+
+    def run(self, test, next_test):
+        """Runs a test, and returns its reports, serialized. Fixtures that `next_test` does not use
+        are torn down. Both are what agent.name_of() returns."""
+        if self._loss:
+            raise GuestLost(f"not run, because earlier {self._loss}")
+        if not self._is_ready:
+            self._is_ready = self._receive()["ready"]
+        self._send(test=test, next_test=next_test)
+        while "build" in (message := self._receive()):
+            self._build(*message["build"])
+        return message["reports"]
+
+    def close(self):
+        self._qemu.close()
+        self._socket.close()
+
+    def _build(self, name, *flags):
+        try:
+            self._send(program=str(self._programs.build(name, *flags)))
+        except (subprocess.CalledProcessError, ValueError) as error:
+            self._send(error=f"the host cannot build {name}: {error}")
+
+    def _lose(self, what):
+        self._loss = f"the guest {what}"
+        self._qemu.close()
+        raise GuestLost(f"{self._loss}. Its console:\n{self.console()}")
+
+    def _send(self, **message):
+        try:
+            self._socket.sendall(json.dumps(message).encode() + b"\n")
+        except ConnectionError:
+            self._lose("ended")
+
+    def _receive(self):
+        try:
+            line = self._lines.line(TIMEOUT)
+        except AssertionError:
+            self._lose(f"gave no answer in {TIMEOUT} s")
+        except ConnectionError:
+            line = None
+        return json.loads(line) if line else self._lose("ended")
