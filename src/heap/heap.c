@@ -31,6 +31,7 @@ struct heap {
     struct map live;                  /* struct block, by id */
     struct gauge own, *all_processes;
     uint64_t peaks, thinned_to;
+    uint64_t final_size, largest_size;
     struct rate_history rates;
     bool has_too_many_stacks, has_losses, has_unseen_calls;
 };
@@ -188,6 +189,12 @@ struct rate_history *heap_rates(struct heap *heap)
 void heap_note_unseen_calls(struct heap *heap)
 {
     heap->has_unseen_calls = true;
+}
+
+void heap_note_final_size(struct heap *heap, uint64_t now, uint64_t most)
+{
+    heap->final_size = now;
+    heap->largest_size = most;
 }
 
 void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes)

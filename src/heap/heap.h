@@ -36,6 +36,10 @@ void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes);
  * hooked, or the process could not be read. No figure of the heap is exact after that. */
 void heap_note_unseen_calls(struct heap *heap);
 
+/* The process is exiting with `now` bytes of address space, and its last program never had more
+ * than `most`. Its live blocks cannot have been larger, whatever the samples have missed. */
+void heap_note_final_size(struct heap *heap, uint64_t now, uint64_t most);
+
 /* An id that is not live is ignored. */
 void heap_free(struct heap *heap, uint64_t id);
 

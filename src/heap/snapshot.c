@@ -8,6 +8,11 @@ void snapshot_destroy(struct snapshot *snapshot)
     free(snapshot);
 }
 
+const snapshot_row_list *snapshot_rows(struct snapshot *snapshot)
+{
+    return &snapshot->rows;
+}
+
 struct estimate snapshot_total(const struct snapshot *snapshot, enum sample_type_id type)
 {
     struct estimate total = {0};

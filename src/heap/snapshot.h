@@ -13,12 +13,16 @@ struct snapshot_row {
     struct estimate values[SAMPLE_TYPE_COUNT];
 };
 
+typedef VEC(struct snapshot_row) snapshot_row_list;
+
 struct snapshot {
-    VEC(struct snapshot_row) rows; /* a row has the same index in every later snapshot */
+    snapshot_row_list rows; /* a row has the same index in every later snapshot */
     struct sampling_info sampling;
     bool has_too_many_stacks;
 };
 
 void snapshot_destroy(struct snapshot *snapshot);
+
+const snapshot_row_list *snapshot_rows(struct snapshot *snapshot);
 
 struct estimate snapshot_total(const struct snapshot *snapshot, enum sample_type_id type);

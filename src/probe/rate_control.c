@@ -15,20 +15,21 @@ void rate_control_start(struct rate_control *control, struct throttle *throttle,
                         uint64_t now)
 {
     *control = (struct rate_control){throttle, now, now};
-    throttle->tokens = THROTTLE_TOKENS;
-    throttle->doubling_threshold = FIRST_THRESHOLD;
+    throttle->below_cap.tokens = THROTTLE_TOKENS;
+    throttle->below_cap.doubling_threshold = FIRST_THRESHOLD;
+    throttle->rate_cap = THROTTLE_MAX_RATE;
     throttle->automatic = rate == RATE_AUTO;
     throttle->rate = rate == RATE_AUTO ? 1 : rate;
 }
 
 static void refill(struct throttle *throttle, uint64_t earned)
 {
-    int64_t room = THROTTLE_TOKENS - (int64_t)throttle->tokens;
+    int64_t room = THROTTLE_TOKENS - (int64_t)throttle->below_cap.tokens;
     uint64_t added = min_u64(earned, room > 0 ? (uint64_t)room : 0);
-    int64_t threshold = (int64_t)atomic_fetch_add(&throttle->tokens, (int32_t)added) +
+    int64_t threshold = (int64_t)atomic_fetch_add(&throttle->below_cap.tokens, (int32_t)added) +
                         (int64_t)added - THRESHOLD_DISTANCE;
-    if (threshold > throttle->doubling_threshold)
-        throttle->doubling_threshold =
+    if (threshold > throttle->below_cap.doubling_threshold)
+        throttle->below_cap.doubling_threshold =
             threshold < FIRST_THRESHOLD ? (int32_t)threshold : FIRST_THRESHOLD;
 
     uint64_t rate = throttle->rate;
@@ -48,6 +49,7 @@ uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct ra
         control->refilled += earned * TOKEN_TIME;
         refill(throttle, earned);
     }
-    bool quiet = throttle->rate == 1 && throttle->tokens > FIRST_THRESHOLD + THRESHOLD_DISTANCE;
+    bool quiet =
+        throttle->rate == 1 && throttle->below_cap.tokens > FIRST_THRESHOLD + THRESHOLD_DISTANCE;
     return control->refilled + (quiet ? IDLE_TICK : TICK);
 }

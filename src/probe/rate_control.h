@@ -7,6 +7,8 @@
 #include "output/sampling_info.h"
 
 #define RATE_CONTROL_SAMPLES 1000
+#define THROTTLE_TOKENS 512
+#define THROTTLE_BURST_TOKENS 256
 
 /* All zeros until rate_control_start(). */
 struct rate_control {
