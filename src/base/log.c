@@ -1,11 +1,12 @@
 #include "base/log.h"
 
-#include <poll.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/log_queue.h"
 
 #define PREFIX "cmemprof-attach: "
 
@@ -36,19 +37,20 @@ static void blank_controls(char *text)
     }
 }
 
-/* One write and no stdio lock, so lines stay whole and a crash handler may log. */
+/* Takes no stdio lock, so a crash handler may log. */
 static void emit(int fd, enum log_level level, const char *prefix, const char *format, va_list args)
 {
     if (!log_shows(level))
         return;
-    char line[4096];
+    char line[LOG_MESSAGE_SIZE];
     char *text =
         stpcpy(stpcpy(line, atomic_exchange(&progress_is_shown, false) ? ERASE_LINE : ""), prefix);
     vsnprintf(text, sizeof line - 1 - (size_t)(text - line), format, args);
     blank_controls(text);
-    size_t length = strlen(line);
-    line[length++] = '\n';
-    if (write(fd, line, length) < 0)
+    size_t length = (size_t)(stpcpy(strchr(text, '\0'), "\n") - line);
+    if (fd == STDERR_FILENO)
+        log_queue_put(line, level == LOG_VERBOSE ? LOG_IF_ROOMY : LOG_IMPORTANT);
+    else if (write(fd, line, length) < 0)
         return; /* there is nowhere to report the error */
 }
 
@@ -73,10 +75,8 @@ void log_print(const char *format, ...)
 
 void log_progress(const char *format, ...)
 {
-    /* Skip the update if the write could block or stop us: the terminal's output is paused, or we
-     * are a background job. */
-    if (!log_shows(LOG_NORMAL) || tcgetpgrp(STDERR_FILENO) != getpgrp() ||
-        poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) != 1)
+    /* A background job leaves the terminal's last line alone. */
+    if (!log_shows(LOG_NORMAL) || tcgetpgrp(STDERR_FILENO) != getpgrp())
         return;
     char line[80] = ERASE_LINE;
     va_list args;
@@ -84,7 +84,8 @@ void log_progress(const char *format, ...)
     int length =
         vsnprintf(line + strlen(ERASE_LINE), sizeof line - strlen(ERASE_LINE), format, args);
     va_end(args);
-    progress_is_shown = write(STDERR_FILENO, line, strlen(line)) > 0 && length > 0;
+    if (log_queue_put(line, LOG_IF_IDLE))
+        progress_is_shown = length > 0;
 }
 
 void log_failure(const struct failure *why)

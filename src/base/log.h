@@ -1,4 +1,5 @@
-/* Messages on stderr. Control characters are shown as '?', since names come from the target. */
+/* Messages on stderr. Control characters are shown as '?', since names come from the target.
+ * While processes are traced, no call waits for stderr: see log_queue.h. */
 #pragma once
 
 #include "base/failure.h"
