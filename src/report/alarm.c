@@ -49,7 +49,7 @@ void alarm_print(const struct recording *recording, struct namer *namer)
     enum sample_type_id type = recording->run.has_frees ? INUSE_SPACE : ALLOC_SPACE;
     struct large_stack largest[STACKS_SHOWN] = {0};
     VEC_EACH (process, &recording->processes) {
-        VEC_EACH (row, &process->snapshot->rows)
+        VEC_EACH (row, snapshot_rows(process->snapshot))
             keep_if_large(
                 largest, (struct large_stack){&process->info, row->stack, row->values[type].value});
     }
