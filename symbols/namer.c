@@ -17,6 +17,7 @@ struct jit_names {
 };
 
 struct namer {
+    bool is_frugal;
     struct map files;      /* from an elf_file to its names */
     struct map jits;       /* from a module to its jit_names */
     struct map demangled;  /* from a mangled name's address to its demangled name, or NULL */
@@ -27,7 +28,8 @@ static struct names *names_of(struct namer *namer, const struct module *module)
 {
     struct names *names = map_find(&namer->files, (uintptr_t)module->elf);
     if (!names)
-        names_open(names = map_insert(&namer->files, (uintptr_t)module->elf), module);
+        names_open(names = map_insert(&namer->files, (uintptr_t)module->elf), module,
+                   namer->is_frugal);
     return names;
 }
 
@@ -37,6 +39,13 @@ struct namer *namer_create(void)
     namer->files = MAP_OF(struct names);
     namer->jits = MAP_OF(struct jit_names);
     namer->demangled = MAP_OF(const char *);
+    return namer;
+}
+
+struct namer *namer_create_frugal(void)
+{
+    struct namer *namer = namer_create();
+    namer->is_frugal = true;
     return namer;
 }
 
@@ -147,7 +156,7 @@ size_t namer_describe(struct namer *namer, const struct module *module, uint64_t
                       struct source_line lines[NAMER_MAX_LINES])
 {
     if (module && module->is_jit)
-        return describe_jit(namer, module, address, lines);
+        return namer->is_frugal ? 0 : describe_jit(namer, module, address, lines);
     if (!module || !module->elf)
         return 0;
     struct names *names = names_of(namer, module);

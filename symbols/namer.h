@@ -20,6 +20,11 @@ struct source_line {
 #define NAMER_MAX_LINES 64
 
 struct namer *namer_create(void);
+
+/* A namer for when memory is short. It uses only what it can read in place: the modules' own symbol
+ * tables and Go's pclntab. So it gives no lines for C, and no names for generated code. */
+struct namer *namer_create_frugal(void);
+
 void namer_destroy(struct namer *namer);
 
 /* Symbolizes an address in the process, from Go's pclntab, DWARF, the symbol tables or a perf map.

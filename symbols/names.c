@@ -29,10 +29,8 @@ static bool add_shared_dwarf(struct names *names, const struct module *module)
     return true;
 }
 
-void names_open(struct names *names, const struct module *module)
+static void open_debug_information(struct names *names, const struct module *module)
 {
-    const struct elf_image *image = &module->elf->image;
-    *names = (struct names){.handle = elf_handle_open(image)};
     Elf *own = names->handle.elf;
     if (!has_dwarf(own))
         names->debug = debug_file_find(module, own, true);
@@ -41,23 +39,30 @@ void names_open(struct names *names, const struct module *module)
     if (names->dwarf && add_shared_dwarf(names, module))
         names->scopes = dwarf_scopes_create(names->dwarf);
 
-    struct symbol_table tables[TABLE_COUNT];
-    symbol_tables_find(image, own, tables);
-    if (tables[TABLE_FULL].count == 0)
-        tables[TABLE_FULL] = symbol_table_of(best);
-    if (tables[TABLE_FULL].count == 0) {
+    struct symbol_table *full = &names->symbols.tables[TABLE_FULL];
+    if (full->count == 0)
+        *full = symbol_table_of(best);
+    if (full->count == 0) {
         names->mini = debug_file_unpack(own);
-        tables[TABLE_FULL] = symbol_table_of(names->mini.elf);
+        *full = symbol_table_of(names->mini.elf);
     }
-    symbol_index_build(&names->symbols, tables, TABLE_COUNT);
-    names->go = go_table_find(image, own);
+}
+
+void names_open(struct names *names, const struct module *module, bool only_symbol_tables)
+{
+    const struct elf_image *image = &module->elf->image;
+    *names = (struct names){.handle = elf_handle_open(image)};
+    symbol_tables_find(image, names->handle.elf, names->symbols.tables);
+    names->go = go_table_find(image, names->handle.elf);
+    if (!only_symbol_tables)
+        open_debug_information(names, module);
 
     names->quality.source = names->mini.elf ? names->mini.path : names->debug.path;
-    names->quality.level = names->scopes                ? NAMES_WITH_LINES
-                           : names->go.function_count   ? NAMES_FROM_GO_TABLE
-                           : tables[TABLE_FULL].count   ? NAMES_OF_FUNCTIONS
-                           : names->symbols.names.count ? NAMES_OF_EXPORTS
-                                                        : NAMES_NONE;
+    names->quality.level = names->scopes                             ? NAMES_WITH_LINES
+                           : names->go.function_count                ? NAMES_FROM_GO_TABLE
+                           : names->symbols.tables[TABLE_FULL].count ? NAMES_OF_FUNCTIONS
+                           : symbol_index_is_empty(&names->symbols)  ? NAMES_NONE
+                                                                     : NAMES_OF_EXPORTS;
 }
 
 void names_close(struct names *names)

@@ -18,5 +18,5 @@ struct names {
     struct name_quality quality;
 };
 
-void names_open(struct names *names, const struct module *module);
+void names_open(struct names *names, const struct module *module, bool only_symbol_tables);
 void names_close(struct names *names);

@@ -21,24 +21,55 @@ static bool may_be_code(const struct table_symbol *symbol)
     return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC || symbol->type == STT_NOTYPE;
 }
 
-static void add_table(struct symbol_index *index, const struct symbol_table *table)
+static bool read_code_symbol(const struct symbol_table *table, size_t position,
+                             struct table_symbol *symbol)
 {
-    for (size_t i = 0; i < table->count; i++) {
-        struct table_symbol symbol;
-        if (!symbol_table_read(table, i, &symbol) || !may_be_code(&symbol) ||
-            symbol_name_length(symbol.name) == 0)
-            continue;
-        struct range code = {symbol.address, symbol.address + symbol.size};
-        range_index_add(&index->by_address, code,
-                        alias_rank(&symbol) << POSITION_BITS | index->names.count);
-        VEC_PUSH(&index->names, symbol.name);
-    }
+    return symbol_table_read(table, position, symbol) && may_be_code(symbol) &&
+           symbol->name[0] != '\0' && symbol->name[0] != '@';
 }
 
-void symbol_index_build(struct symbol_index *index, const struct symbol_table *tables, size_t count)
+static struct range code_of(const struct table_symbol *symbol)
 {
-    for (size_t i = 0; i < count; i++)
-        add_table(index, &tables[i]);
+    return (struct range){symbol->address, symbol->address + symbol->size};
+}
+
+/* The same order as that of the range index. */
+static bool beats(const struct table_symbol *symbol, const struct table_symbol *other)
+{
+    if (symbol->address != other->address)
+        return symbol->address > other->address;
+    if (symbol->size != other->size)
+        return symbol->size < other->size;
+    return alias_rank(symbol) < alias_rank(other);
+}
+
+static const char *scan(const struct symbol_index *index, uint64_t address)
+{
+    struct table_symbol best = {0}, symbol;
+    for (const struct symbol_table *table = index->tables; table < index->tables + TABLE_COUNT;
+         table++) {
+        for (size_t i = 0; i < table->count; i++) {
+            if (symbol_table_covers(table, i, address) && read_code_symbol(table, i, &symbol) &&
+                (!best.name || beats(&symbol, &best)))
+                best = symbol;
+        }
+    }
+    return best.name;
+}
+
+static void sort(struct symbol_index *index)
+{
+    struct table_symbol symbol;
+    for (const struct symbol_table *table = index->tables; table < index->tables + TABLE_COUNT;
+         table++) {
+        for (size_t i = 0; i < table->count; i++) {
+            if (!read_code_symbol(table, i, &symbol))
+                continue;
+            range_index_add(&index->by_address, code_of(&symbol),
+                            alias_rank(&symbol) << POSITION_BITS | index->names.count);
+            VEC_PUSH(&index->names, symbol.name);
+        }
+    }
     range_index_seal(&index->by_address);
 }
 
@@ -48,8 +79,25 @@ void symbol_index_release(struct symbol_index *index)
     VEC_FREE(&index->names);
 }
 
-const char *symbol_index_find(const struct symbol_index *index, uint64_t address)
+bool symbol_index_is_empty(const struct symbol_index *index)
 {
+    struct table_symbol symbol;
+    for (const struct symbol_table *table = index->tables; table < index->tables + TABLE_COUNT;
+         table++) {
+        for (size_t i = 0; i < table->count; i++) {
+            if (read_code_symbol(table, i, &symbol))
+                return false;
+        }
+    }
+    return true;
+}
+
+const char *symbol_index_find(struct symbol_index *index, uint64_t address)
+{
+    if (++index->look_ups <= SYMBOL_INDEX_SCANS)
+        return scan(index, address);
+    if (index->look_ups == SYMBOL_INDEX_SCANS + 1)
+        sort(index);
     uint64_t value;
     if (!range_index_find(&index->by_address, address, &value))
         return NULL;

@@ -3,17 +3,22 @@
 
 #include "symbols/elf/symbol_table.h"
 
+/* So many look-ups scan the tables, which takes no memory. The next one sorts the symbols. */
+#define SYMBOL_INDEX_SCANS 64
+
 struct symbol_index {
+    struct symbol_table tables[TABLE_COUNT]; /* the caller's to set, before any look-up */
+    uint64_t look_ups;
     struct range_index by_address;
     VEC(const char *) names;
 };
 
-/* The index points into the tables' strings, so their files must outlive it. */
-void symbol_index_build(struct symbol_index *index, const struct symbol_table *tables,
-                        size_t count);
 void symbol_index_release(struct symbol_index *index);
+
+/* Whether the tables name no code at all. */
+bool symbol_index_is_empty(const struct symbol_index *index);
 
 /* The preferred name of the function at an address, perhaps with an @VERSION suffix; or NULL. An
  * address beyond a symbol's size gets no name, because in a stripped file the nearest symbol is
  * usually another function. */
-const char *symbol_index_find(const struct symbol_index *index, uint64_t address);
+const char *symbol_index_find(struct symbol_index *index, uint64_t address);

@@ -1,6 +1,7 @@
 #include "base/hash.h"
 #include "fixture.h"
 #include "symbols/dwarf/debug_frame.h"
+#include "symbols/elf/symbol_index.h"
 #include "symbols/namer.h"
 
 #define BIAS UINT64_C(0x7f0000000000)
@@ -177,6 +178,41 @@ static void test_address_outside_every_sized_symbol_has_no_name(void **state)
     naming_end(&naming);
 }
 
+static void test_frugal_namer_gives_the_symbol_and_reads_no_dwarf(void **state)
+{
+    (void)state;
+    fixture_build("gcc -O2 -g program.c");
+    struct naming naming = {{.elf = fixture_open("built"), .bias = BIAS},
+                            .namer = namer_create_frugal()};
+    assert_int_equal(describe(&naming, fixture_call_address()), 1);
+    assert_string_equal(naming.lines[0].function, "outer");
+    assert_string_equal(naming.lines[0].file, "");
+    assert_int_equal(namer_quality(naming.namer, &naming.module).level, NAMES_OF_FUNCTIONS);
+    naming_end(&naming);
+}
+
+static void test_scanned_and_sorted_symbols_give_the_same_names(void **state)
+{
+    (void)state;
+    fixture_build(SYMBOLS_LIBRARY);
+    struct naming sorted = naming_start(fixture_open("built"));
+    for (size_t i = 0; i < SYMBOL_INDEX_SCANS; i++)
+        describe(&sorted, 0);
+    struct range text = elf_file_text(sorted.module.elf);
+    size_t named = 0;
+    for (uint64_t address = text.start; address <= text.end; address++) {
+        struct naming scanned = {sorted.module, .namer = namer_create()};
+        size_t count = describe(&scanned, address);
+        assert_int_equal(describe(&sorted, address), count);
+        if (count)
+            assert_string_equal(sorted.lines[0].function, scanned.lines[0].function);
+        named += count;
+        namer_destroy(scanned.namer);
+    }
+    assert_true(named > 0);
+    naming_end(&sorted);
+}
+
 static void test_unreadable_module_has_no_names(void **state)
 {
     (void)state;
@@ -241,6 +277,8 @@ int main(void)
         cmocka_unit_test(test_deep_inlining_keeps_the_innermost_calls_and_the_real_function),
         cmocka_unit_test(test_public_alias_is_preferred),
         cmocka_unit_test(test_address_outside_every_sized_symbol_has_no_name),
+        cmocka_unit_test(test_frugal_namer_gives_the_symbol_and_reads_no_dwarf),
+        cmocka_unit_test(test_scanned_and_sorted_symbols_give_the_same_names),
         cmocka_unit_test(test_unreadable_module_has_no_names),
         cmocka_unit_test(test_damaged_file_costs_only_names),
     };
