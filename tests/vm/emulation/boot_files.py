@@ -62,9 +62,9 @@ def copy_modules(root, destination):
 
 
 def fetch(cpu):
-    """The directory that holds vmlinuz, and initramfs/ with busybox and the modules. It is
-    downloaded once for each list of modules."""
-    cached = CACHE / f"{cpu.debian_architecture}-{zlib.crc32(' '.join(MODULES).encode()):08x}"
+    """The directory that holds `kernel`, and initramfs/ with busybox and the modules. It is made
+    again only when this file changes."""
+    cached = CACHE / f"{cpu.debian_architecture}-{zlib.crc32(Path(__file__).read_bytes()):08x}"
     if not cached.exists():
         CACHE.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
@@ -73,7 +73,7 @@ def fetch(cpu):
             copy_modules(root, fresh / "initramfs" / "modules")
             shutil.copy(root / "bin" / "busybox", fresh / "initramfs")
             [kernel] = root.glob("boot/vmlinuz-*")
-            shutil.copy(kernel, fresh / "vmlinuz")
+            (fresh / "kernel").write_bytes(cpu.bootable(kernel.read_bytes()))
             fresh.rename(cached)
     return cached
 

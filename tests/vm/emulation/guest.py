@@ -13,6 +13,8 @@ from harness.waiting import LineReader
 
 TIMEOUT = 300  # Seconds for the boot, and for each test.
 TMP_BYTES, SCRATCH_BYTES = 2 << 30, 64 << 20
+# An oops or a panic ends qemu. The last two leave out work that is slow to emulate.
+KERNEL_PARAMETERS = "quiet oops=panic panic=-1 mitigations=off cryptomgr.notests"
 
 
 class GuestLost(Exception):
@@ -31,7 +33,7 @@ def job(test_files):
     }
     command = [
         *("/usr/bin/env", *(f"{name}={value}" for name, value in environment.items())),
-        *("/usr/bin/python3", "-m", "pytest", "-q", "-p", "emulation.agent"),
+        *("/usr/bin/python3", "-m", "pytest", "-q", "--color=no", "-p", "emulation.agent"),
         *("-p", "no:cacheprovider", f"--rootdir={REPOSITORY}", "--basetemp=/tmp/pytest"),
         *map(str, test_files),
     ]
@@ -82,10 +84,8 @@ class Guest:
             *("setpriv", "--pdeathsig", "KILL", *cpu.qemu),
             *("-accel", "tcg", "-smp", 2, "-m", "2G", "-nodefaults", "-nic", "none"),
             *("-display", "none", "-serial", "stdio", "-no-reboot"),
-            *("-kernel", cached / "vmlinuz", "-initrd", initramfs),
-            # Defences against speculation are slow to emulate, and so is the check of the ciphers.
-            "-append",
-            f"console={cpu.console} quiet panic=-1 oops=panic mitigations=off cryptomgr.notests",
+            *("-kernel", cached / "kernel", "-initrd", initramfs),
+            *("-append", f"{KERNEL_PARAMETERS} {cpu.kernel_parameters}"),
             *("-chardev", f"socket,id=agent,fd={theirs.fileno()}"),
             *("-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent"),
             *share_options(shares),
