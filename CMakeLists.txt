@@ -94,7 +94,7 @@ component(gate    src/gate,${ARCH_DIR}/gate USES arch SOURCES src/gate/table.c)
 component(hooks   src/hooks      USES arch gate symbols target)
 component(probe   src/probe      USES arch gate heap hooks procfs profile ptrace symbols target
                                       unwind)
-component(report  src/report     USES files heap profile symbols)
+component(report  src/report     USES files heap procfs profile symbols)
 component(serve   src/serve      USES formats procfs profile report LINKS EVENT)
 component(cli     src/cli        USES files heap hooks probe profile report serve symbols)
 component(session src/session    USES cli files heap hooks launch probe procfs profile ptrace report

@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "base/log_queue.h"
 #include "report/reporter.h"
 #include "runtime/descriptors.h"
 #include "session/session.h"
@@ -82,5 +83,6 @@ int main(int argc, char **argv)
         status = profile(&options);
     }
     options_release(&options);
+    log_queue_flush();
     return status;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/log_queue.h"
 #include "base/signal_name.h"
 #include "base/wakeup.h"
 
@@ -51,6 +52,7 @@ static void die(int number)
         unblock(SIGALRM);
         alarm(RESCUE_SECONDS);
         rescue(context);
+        log_queue_allow_waiting();
         log_line(LOG_QUIET, "cmemprof-attach: crashed with %s; the target was restored first",
                  signal_name(number));
     }

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/log_queue.h"
 #include "runtime/crash.h"
 
 struct signals {
@@ -54,7 +55,11 @@ int signals_fd(const struct signals *signals)
 
 bool signals_next(const struct signals *signals, struct signalfd_siginfo *signal)
 {
-    return read(signals->fd, signal, sizeof *signal) == sizeof *signal;
+    if (read(signals->fd, signal, sizeof *signal) != sizeof *signal)
+        return false;
+    if (signal->ssi_signo == SIGTERM)
+        log_queue_limit_flush();
+    return true;
 }
 
 void signals_restore(const struct signals *signals)
@@ -68,6 +73,8 @@ static _Atomic uint64_t ignore_repeats_until;
 
 static void quit(int number)
 {
+    if (number == SIGTERM)
+        log_queue_limit_flush();
     if (clock_now() < ignore_repeats_until)
         return;
     signal(number, SIG_DFL);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log_queue.h"
 #include "base/signal_name.h"
 #include "base/wakeup.h"
 #include "launch/command.h"
@@ -311,11 +312,18 @@ static int set_up(struct session *session, pid_t *pid, struct failure *why)
     return result < 0 ? result : signals_open(&session->signals, why);
 }
 
+static void start_log_queue(void)
+{
+    if (log_queue_start() < 0)
+        log_warning("cannot start a thread, so a process may have to wait for our stderr");
+}
+
 static int launch(struct session *session, struct failure *why)
 {
     int result = command_fork(session->command, session->signals, why);
     if (result < 0)
         return result;
+    start_log_queue(); /* after the fork: glibc sets a signal's action for its first thread */
     result = startup_seize_command(session->processes, command_pid(session->command), why);
     command_proceed(session->command, result == 0);
     return result;
@@ -326,6 +334,8 @@ static void trace(struct session *session, pid_t pid)
     const struct options *options = session->options;
     struct failure why;
     crash_guard(rescue, session, session->wakeup);
+    if (!options->launches)
+        start_log_queue();
     int result = options->launches
                      ? launch(session, &why)
                      : startup_attach(options, session->processes, &session->warnings, pid, &why);
@@ -349,6 +359,7 @@ int session_run(struct session *session, struct failure *why)
         trace(session, pid);
     /* No process depends on us any more, and naming and writing can be slow. */
     signals_allow_quitting(!command_pid(session->command));
+    log_queue_allow_waiting();
     if (session->periodic)
         periodic_stop_threads(session->periodic);
     return session->result;
@@ -368,5 +379,9 @@ bool session_target_was_killed(const struct session *session)
 
 int session_wait_for_command(struct session *session)
 {
-    return command_wait(session->command, session->signals);
+    bool runs = command_pid(session->command);
+    int status = command_wait(session->command, session->signals);
+    if (runs)
+        signals_allow_quitting(true);
+    return status;
 }
