@@ -89,6 +89,7 @@ struct gate_record {
     bool untracked; /* the block is not in the table (full, or never_freed): no free will be seen */
     uint64_t freed; /* the id of a sampled block that was freed, or 0 */
     uint64_t size, rate;
+    uint32_t call_rate;               /* see throttle_call_rate() */
     uint32_t copy_size;               /* bytes of stack copied, from sp upward; 0 if none */
     uint16_t copy;                    /* the index of the buffer that holds the copy */
     struct frame_registers registers; /* the caller's, at the return from the hooked call */

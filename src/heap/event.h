@@ -36,4 +36,5 @@ struct allocation {
     struct stack_trace stack; /* from the allocator's caller on */
     bool untracked;           /* its free will not be seen */
     uint64_t time;            /* when the tracer received the event */
+    uint64_t call_rate;       /* when it was drawn, or 0 for none: see heap/sampling.h */
 };

@@ -47,6 +47,8 @@ static const struct field {
     FIELD("SigIgn", FIELD_HEXADECIMAL, ignored_signals),
     FIELD("SigCgt", FIELD_HEXADECIMAL, caught_signals),
     FIELD("VmSize", FIELD_PRESENCE, has_memory),
+    FIELD("VmSize", FIELD_KIBIBYTES, size),
+    FIELD("VmPeak", FIELD_KIBIBYTES, peak_size),
     FIELD("RssAnon", FIELD_KIBIBYTES, rss_anonymous),
     FIELD("RssFile", FIELD_KIBIBYTES, rss_file),
     FIELD("RssShmem", FIELD_KIBIBYTES, rss_shared),

@@ -32,6 +32,7 @@ struct status {
 
     /* In bytes. A thread that has exited, or a kernel thread, has no memory. */
     bool has_memory;
+    uint64_t size, peak_size; /* of the address space, in bytes */
     uint64_t rss_anonymous, rss_file, rss_shared;
     uint64_t swap, locked;
     uint64_t data; /* private and writable mappings, resident or not */

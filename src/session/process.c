@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "procfs/process.h"
+#include "procfs/status.h"
 
 static void read_names(struct process_info *info)
 {
@@ -67,6 +68,16 @@ void process_measure(struct process *process, const struct probe *probe, pid_t t
         process->first_usage = now;
     if (now.known)
         process->info.growth = growth_between(process->first_usage, now);
+}
+
+void process_measure_at_exit(struct process *process, const struct probe *probe, pid_t tid)
+{
+    process_measure(process, probe, tid);
+    struct status status = status_read(tid);
+    struct range shared = probe_shared_memory(probe);
+    uint64_t ours = shared.end - shared.start;
+    if (min_u64(status.size, status.peak_size) > ours)
+        heap_note_final_size(process->heap, status.size - ours, status.peak_size - ours);
 }
 
 static struct stack_trace copy_stack(struct stack_trace stack)

@@ -30,6 +30,9 @@ void process_on_armed(struct process *process, const struct probe *probe, pid_t 
 /* Updates how much the process has grown. */
 void process_measure(struct process *process, const struct probe *probe, pid_t tid);
 
+/* The same at the exit stop of its last thread. The size that it has then bounds its live bytes. */
+void process_measure_at_exit(struct process *process, const struct probe *probe, pid_t tid);
+
 /* The thread is at its exit stop. If it crashed, this keeps its stack. */
 void process_check_for_crash(struct process *process, struct probe *probe,
                              const struct thread *thread, int wait_status);

@@ -126,7 +126,7 @@ static void on_thread_exit(const struct stop_context *context, const struct stop
         process_check_for_crash(binding.process, binding.probe, stop->thread, stop->status);
         /* The last thread's exit is the last chance to see the process's memory. */
         if (!tracee_live_tid(stop->tracee))
-            process_measure(binding.process, binding.probe, thread_tid(stop->thread));
+            process_measure_at_exit(binding.process, binding.probe, thread_tid(stop->thread));
     }
     thread_resume(stop->thread, 0);
 }

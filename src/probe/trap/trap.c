@@ -21,6 +21,7 @@ struct watched_call {
     uint64_t size, rate, out;
     uint64_t old_address, old_id; /* of the block that is being resized */
     uint64_t order;
+    uint32_t call_rate;
     bool sampled;
 };
 
@@ -175,7 +176,10 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
                                   argument(tid, registers, spec->count));
     call.out = argument(tid, registers, spec->out);
     call.rate = trap->throttle.rate;
-    call.sampled = sampling_chooses(call.size, call.rate, random_next(&probe->group->random));
+    call.call_rate = throttle_call_rate(&trap->throttle);
+    uint64_t random = random_next(&probe->group->random);
+    call.sampled =
+        random < trap->throttle.least_chance || sampling_chooses(call.size, call.rate, random);
     call.old_address = argument(tid, registers, spec->block);
     call.old_id = take_block(trap, call.old_address);
     if (call.sampled || call.old_id || spec->tail_calls) {
@@ -238,12 +242,13 @@ static void on_return(struct probe *probe, pid_t tid, struct thread_watches *wat
         probe_unwind_sample(probe, &(struct unwind_request){UNWIND_STOPPED_AT_RETURN, .tid = tid});
     if (!stack || is_within_call(watches, stack))
         return;
-    throttle_take(&probe->trap->throttle);
+    throttle_spend(&probe->trap->throttle, call.size);
     uint64_t id = call.signature->spec.never_freed ? 0 : ++probe->group->last_id;
     if (id)
         put_block(probe, block, id);
-    heap_allocate(probe->heap, &(struct allocation){id, call.size, call.rate, stack_trace_of(stack),
-                                                    .time = clock_now()});
+    heap_allocate(probe->heap,
+                  &(struct allocation){id, call.size, call.rate, stack_trace_of(stack),
+                                       .time = clock_now(), .call_rate = call.call_rate});
 }
 
 static void on_watch(struct probe *probe, pid_t tid, const struct registers *registers)
