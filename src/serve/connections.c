@@ -1,7 +1,9 @@
 #include "serve/connections.h"
 
+#include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #define MAX_CONNECTIONS 128
@@ -66,6 +68,21 @@ void connections_start(struct connections *connections, struct event_base *base,
     connections->check = event_new(base, -1, EV_PERSIST, check, connections);
     event_add(connections->check, &(struct timeval){.tv_sec = CHECK_SECONDS});
     evhttp_set_bevcb(http, on_accept, connections);
+}
+
+/* libevent reports a time-out that has passed even if the socket is ready. Enabling an event again
+ * restarts its time-out. */
+void connections_excuse_delay(const struct connections *connections)
+{
+    VEC_EACH (connection, &connections->open) {
+        if (is_closed(*connection))
+            continue;
+        short enabled = bufferevent_get_enabled(*connection);
+        bool writes = evbuffer_get_length(bufferevent_get_output(*connection)) > 0;
+        struct pollfd socket = {bufferevent_getfd(*connection), writes ? POLLOUT : POLLIN, 0};
+        if (poll(&socket, 1, 0) > 0)
+            bufferevent_enable(*connection, (short)(enabled & (writes ? EV_WRITE : EV_READ)));
+    }
 }
 
 void connections_release(struct connections *connections)

@@ -14,5 +14,9 @@ struct connections {
 void connections_start(struct connections *connections, struct event_base *base,
                        struct evhttp *http);
 
+/* Call this after work that may have been slow, so that no client that is waiting for us is taken
+ * for idle. */
+void connections_excuse_delay(const struct connections *connections);
+
 /* Call this after evhttp_free(). */
 void connections_release(struct connections *connections);

@@ -9,6 +9,8 @@ static void send_as(struct evhttp_request *request, int status, const char *type
     evhttp_add_header(headers, "Content-Type", type);
     evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
     evhttp_add_header(headers, "Cache-Control", "no-store");
+    /* pprof opens a connection for each mapping that it asks /symbol about, and closes none. */
+    evhttp_add_header(headers, "Connection", "close");
     if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD) /* evhttp would send the body */
         evbuffer_drain(evhttp_request_get_output_buffer(request), SIZE_MAX);
     evhttp_send_reply(request, status, NULL, NULL);

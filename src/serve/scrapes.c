@@ -76,14 +76,17 @@ static void answer_until(struct scrapes *scrapes, uint64_t time)
 static void on_timer(int fd, short what, void *context)
 {
     (void)fd, (void)what;
-    drop_abandoned(context);
-    answer_until(context, clock_now());
+    struct scrapes *scrapes = context;
+    drop_abandoned(scrapes);
+    answer_until(scrapes, clock_now());
+    connections_excuse_delay(scrapes->connections);
 }
 
 void scrapes_start(struct scrapes *scrapes, struct event_base *base, struct exchange *exchange,
-                   struct reporter *reporter)
+                   struct reporter *reporter, const struct connections *connections)
 {
-    *scrapes = (struct scrapes){exchange, reporter, .timer = evtimer_new(base, on_timer, scrapes)};
+    *scrapes = (struct scrapes){exchange, reporter, connections,
+                                .timer = evtimer_new(base, on_timer, scrapes)};
 }
 
 void scrapes_add(struct scrapes *scrapes, struct evhttp_request *request, enum scrape_kind kind,

@@ -47,11 +47,24 @@ static void log_from_libevent(int severity, const char *message)
     log_debug("libevent: %s", message);
 }
 
+/* By default, libevent counts a time-out from the start of the callback that sets it. The reply to
+ * a slow scrape would then be too late before its first byte. */
+static struct event_base *create_event_base(void)
+{
+    struct event_config *config = event_config_new();
+    if (!config)
+        return NULL;
+    event_config_set_flag(config, EVENT_BASE_FLAG_NO_CACHE_TIME);
+    struct event_base *base = event_base_new_with_config(config);
+    event_config_free(config);
+    return base;
+}
+
 static int set_up(struct server *server, struct reporter *reporter, int socket, struct failure *why)
 {
     event_set_log_callback(log_from_libevent);
     server->stop_fd = eventfd(0, EFD_CLOEXEC);
-    server->base = event_base_new();
+    server->base = create_event_base();
     server->http = server->base ? evhttp_new(server->base) : NULL;
     if (server->stop_fd < 0 || !server->http || evhttp_accept_socket(server->http, socket) < 0) {
         close(socket);
@@ -64,7 +77,8 @@ static int set_up(struct server *server, struct reporter *reporter, int socket, 
     evhttp_set_timeout(server->http, IDLE_SECONDS);
     connections_start(&server->connections, server->base, server->http);
     server->routes.on_loopback = endpoint_is_loopback(&server->endpoint);
-    scrapes_start(&server->routes.scrapes, server->base, &server->exchange, reporter);
+    scrapes_start(&server->routes.scrapes, server->base, &server->exchange, reporter,
+                  &server->connections);
     routes_start(&server->routes, server->http);
     return 0;
 }

@@ -2,17 +2,20 @@
 
 import re
 import socket
+import subprocess
 import threading
 
 import pytest
 
 from harness import pprof, procfs
+from harness.conda import conda_prefix
+from harness.faults import with_preload
 from harness.go_tool import pprof_top
 from harness.namespaces import unshare
 from harness.pprof import Values
 from harness.pprof_client import PprofClient
 from harness.unharmed import assert_says, untouched
-from harness.waiting import wait_until
+from harness.waiting import TIMEOUT, wait_until
 
 pytestmark = pytest.mark.only_fast
 
@@ -186,6 +189,34 @@ def test_connections_beyond_the_limit_are_refused_until_idle_ones_are_closed(sta
     assert b"Too many connections" in cleanup.enter_context(client.connect()).recv(200)
     assert [each.recv(1) for each in idle] == 128 * [b""]
     assert client.get("heap").status == 200
+
+
+def test_newer_pprof_reads_more_stripped_processes_than_connections_are_allowed(build, launch):
+    """It asks /symbol about each unnamed mapping, on a new connection that it never closes. Go 1.24
+    is the last to ship pprof compiled; later ones do the same, but take minutes to build it."""
+    pprof_tool = next(conda_prefix("go=1.24.13").glob("go/pkg/tool/*/pprof"))
+    script = 'for i in $(seq 150); do echo go | "$0" >/dev/null; done; echo done; read line'
+    tracer = launch("sh", "-c", script, build("rounds", "-s"), options=["--listen", 0])
+    tracer.wait_until_armed()
+    assert tracer.lines.line() == "done"
+    command = [pprof_tool, "-symbolize=remote", "-raw", PprofClient(tracer).url + "heap"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
+    assert result.returncode == 0, result.stderr
+    assert len(re.findall(r"^\d+: 0x.*/rounds ", result.stdout, re.MULTILINE)) > 128
+
+
+def test_scrape_that_outlasts_the_idle_limit_is_answered_and_so_are_others(build, start, serve):
+    target = start("rounds")
+    client = serve(target, **with_preload(build("slow_gzip", "-shared", "-fPIC"), {}))
+    with client.connect(b"GET /debug/pprof/cmdline HTTP/1.1\r\n") as half_sent:
+        client.get("")  # The server has now accepted that connection.
+        slow = client.start("heap")
+        client.tracer.wait_for_message("slow_gzip")
+        half_sent.sendall(b"\r\n")
+        later = client.start("heap")
+        target.work()
+        assert (slow().status, later().status) == (200, 200)
+        assert b" 200 " in half_sent.recv(100)
 
 
 def test_differences_beyond_the_limit_and_at_the_end_are_refused(start, serve):
