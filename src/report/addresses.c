@@ -27,7 +27,7 @@ static struct range_index index_modules(const struct recording *recording,
     struct range_index index = {0};
     struct map seen = MAP_OF(bool);
     VEC_EACH (process, &recording->processes) {
-        VEC_EACH (row, &process->snapshot->rows) {
+        VEC_EACH (row, snapshot_rows(process->snapshot)) {
             for (size_t i = 0; i < row->stack.depth; i++)
                 index_frame(&index, &seen, locations, row->stack.frames[i]);
         }
