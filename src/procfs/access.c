@@ -8,11 +8,13 @@
 
 #include "base/number.h"
 #include "procfs/access_permission.h"
+#include "procfs/access_system.h"
 #include "procfs/process.h"
 #include "procfs/status.h"
 
 #define PF_KTHREAD 0x00200000
 #define STAT_FIELDS_BEFORE_FLAGS 6 /* after the name */
+#define MAX_LISTINGS 100
 
 /* What the status files of a process's threads say about attaching to it. */
 struct thread_summary {
@@ -20,7 +22,6 @@ struct thread_summary {
     pid_t tracer;      /* the process that traces one of them, unless it is ours */
 };
 
-/* Our pid as `proc` numbers it, which in another pid namespace is not getpid(); or 0. */
 static pid_t own_pid(const char *proc)
 {
     return status_read_in("%s/self", proc).pid;
@@ -33,7 +34,7 @@ static char *describe(const char *proc, pid_t pid)
     return status.error ? xformat("%d", pid) : xformat("%d (%s)", pid, status.name);
 }
 
-static struct thread_summary summarize_threads(const char *proc, pid_t pid)
+static struct thread_summary summarize_once(const char *proc, pid_t pid)
 {
     struct thread_summary threads = {0};
     id_list tids = {0};
@@ -53,6 +54,20 @@ static struct thread_summary summarize_threads(const char *proc, pid_t pid)
         }
     }
     VEC_FREE(&tids);
+    return threads;
+}
+
+/* A listing can miss every live thread: one that execs takes the main thread's id, and others come
+ * and go. A process has ended only if its main thread is its last, and is dead. */
+static struct thread_summary summarize_threads(const char *proc, pid_t pid)
+{
+    struct thread_summary threads = {0};
+    for (int i = 0; i < MAX_LISTINGS && !threads.live_thread; i++) {
+        threads = summarize_once(proc, pid);
+        struct status leader = status_read_in("%s/%d", proc, pid);
+        if (leader.error || (!status_is_alive(&leader) && leader.threads == 1))
+            break;
+    }
     return threads;
 }
 
@@ -104,8 +119,15 @@ static int refuse_zombie(const char *proc, pid_t pid, struct failure *why)
 static int refuse_traced(const char *proc, pid_t tracer, struct failure *why)
 {
     char *text = describe(proc, tracer);
-    int result = remedy(why, fail(why, EBUSY, "it is already traced by %s", text),
-                        "Detach %s first: a process can have only one tracer.", text);
+    int result = fail(why, EBUSY, "it is already traced by %s", text);
+    pid_t our_tracer = status_read_in("%s/self", proc).tracer;
+    if (our_tracer && status_read_in("%s/%d", proc, our_tracer).pid == tracer)
+        remedy(why, result,
+               "A process can have only one tracer, and %s traces the profiler too. Run this "
+               "without it, or keep it from following children, as strace does without -f.",
+               text);
+    else
+        remedy(why, result, "Detach %s first: a process can have only one tracer.", text);
     free(text);
     return result;
 }
@@ -122,9 +144,6 @@ static int find_process(const char *proc, pid_t id, pid_t *pid, struct failure *
                       "Run this with sudo.");
     if (error != ENOENT && error != ESRCH)
         return fail(why, error, "cannot read %s/%d/status: %s", proc, id, strerror(error));
-    if (!own_pid(proc))
-        return remedy(why, fail(why, ENOENT, "procfs is not mounted at %s", proc),
-                      "Mount it with `mount -t proc proc %s`.", proc);
     return refuse_missing(why);
 }
 
@@ -149,28 +168,43 @@ static int check_state(const char *proc, pid_t pid, const struct thread_summary 
 
 int access_check(const char *proc, pid_t id, pid_t *pid, struct failure *why)
 {
-    int result = find_process(proc, id, pid, why);
+    *pid = id;
+    int result = access_system_check(proc, why);
+    if (result == 0)
+        result = find_process(proc, id, pid, why);
     if (result < 0)
         return result;
+    struct access_evidence evidence;
     struct thread_summary threads = summarize_threads(proc, *pid);
     result = check_state(proc, *pid, &threads, why);
-    if (result == 0)
-        result = access_permission_check(proc, threads.live_thread, why);
+    if (result == 0 && access_evidence_gather(proc, threads.live_thread, &evidence))
+        result = access_permission_check(&evidence, why);
     free(threads.live_thread);
     return result;
 }
 
+/* Explains `error` for a process that was alive after the attempt. */
+static int explain_error(const char *proc, const char *thread, int error, struct failure *why)
+{
+    struct access_evidence evidence;
+    if (error != EPERM && error != EACCES && error != ESRCH)
+        return fail(why, error ? error : EIO, "ptrace failed: %s", strerror(error));
+    if (error != ESRCH && access_evidence_gather(proc, thread, &evidence))
+        return access_permission_explain(&evidence, why);
+    return remedy(why, fail(why, EAGAIN, "its threads ended as we attached, as they do in an exec"),
+                  "Try again.");
+}
+
 int access_explain(const char *proc, pid_t pid, int error, struct failure *why)
 {
+    int result = access_system_check(proc, why);
+    if (result < 0)
+        return result;
     /* The process may have ended, or been attached by another tracer, since access_check(). */
     struct thread_summary threads = summarize_threads(proc, pid);
-    int result = check_state(proc, pid, &threads, why);
-    if (result == 0 && (error == EPERM || error == EACCES))
-        result = access_permission_explain(proc, threads.live_thread, why);
-    else if (result == 0 && error == ESRCH)
-        result = refuse_missing(why);
-    else if (result == 0)
-        result = fail(why, error ? error : EIO, "ptrace failed: %s", strerror(error));
+    result = check_state(proc, pid, &threads, why);
+    if (result == 0)
+        result = explain_error(proc, threads.live_thread, error, why);
     free(threads.live_thread);
     return result;
 }

@@ -8,7 +8,8 @@
 
 /* Finds the process that `id`, a process or a thread, belongs to. Refuses what plainly cannot be
  * traced: no such process, a zombie, a kernel thread, a 32-bit process, ourselves, one that is
- * traced already, one that we have no permission for. `proc` is where procfs is mounted. */
+ * traced already, one that we have no permission for, and any if access_system_check() fails.
+ * `proc` is where procfs is mounted. */
 MUST_CHECK int access_check(const char *proc, pid_t id, pid_t *pid, struct failure *why);
 
 /* Explains why PTRACE_SEIZE failed with `error`. Always fails. */

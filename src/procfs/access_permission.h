@@ -1,12 +1,12 @@
-/* The kernel's rules for who may trace whom: ptrace(2), "Ptrace access mode checking". */
+/* Finds which of the kernel's rules for who may trace whom is in the way. A cause is stated only if
+ * the evidence shows it. What is merely possible is said as such, in the remedy. */
 #pragma once
 
 #include "base/failure.h"
-
-/* `thread` is the directory of a live thread under `proc`. */
+#include "procfs/access_evidence.h"
 
 /* Fails only if an attempt to attach is sure to fail. */
-MUST_CHECK int access_permission_check(const char *proc, const char *thread, struct failure *why);
+MUST_CHECK int access_permission_check(const struct access_evidence *evidence, struct failure *why);
 
-/* Gives the likeliest cause of an attempt that was refused. Always fails. */
-int access_permission_explain(const char *proc, const char *thread, struct failure *why);
+/* Explains an attempt that was refused with EPERM or EACCES. Always fails. */
+int access_permission_explain(const struct access_evidence *evidence, struct failure *why);

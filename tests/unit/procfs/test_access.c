@@ -1,11 +1,8 @@
-#include <linux/capability.h>
-
 #include "fake_proc.h"
 #include "procfs/access.h"
 
 #define SELF 50
 #define TARGET 100
-#define PTRACE (UINT64_C(1) << CAP_SYS_PTRACE)
 #define STRANGER (getuid() + 1000)
 
 #define US(...) fake_self(*state, (struct fake_task){.pid = SELF, __VA_ARGS__})
@@ -19,11 +16,6 @@ static int set_up(void **state)
     US(.uid = getuid());
     THEM(.uid = getuid());
     return 0;
-}
-
-static void set_yama(void **state, const char *scope)
-{
-    fake_file(*state, "sys/kernel/yama/ptrace_scope", scope);
 }
 
 static void assert_says(const struct failure *why, const char *cause, const char *advice)
@@ -124,92 +116,48 @@ static void test_threads_that_we_seized_are_not_blamed(void **state)
     assert_explained(state, ENOMEM, "ptrace failed: Cannot allocate memory", "");
 }
 
-static void test_another_user_needs_the_capability(void **state)
+static void test_procfs_of_another_pid_namespace_is_refused(void **state)
 {
-    US(.uid = 1000);
-    THEM(.uid = 33);
-    assert_refused(state, TARGET, EPERM, "another user (uid 33)", "sudo");
-    US(.uid = 1000, .capabilities = PTRACE);
-    assert_accepted(state, TARGET);
+    fake_file(*state, "self/status", "State:\tR\nTgid:\t50\nNStgid:\t50\t1\n");
+    assert_refused(state, TARGET, ENOTSUP, "another pid namespace", "--mount-proc");
+
+    void *inner = xformat("%s/inner", (char *)*state);
+    fake_task(inner, (struct fake_task){.pid = 1});
+    assert_refused(&inner, 1, ENOTSUP, "another pid namespace", "nsenter");
+    free(inner);
 }
 
-static void test_another_group_is_refused(void **state)
+static void test_tracer_that_follows_our_children_is_pointed_out(void **state)
 {
-    US(.uid = 1000);
-    THEM(.uid = 1000, .gid = 42);
-    assert_refused(state, TARGET, EPERM, "another group (gid 42)", "sudo");
+    fake_task(*state, (struct fake_task){.pid = 977, .name = "strace"});
+    US(.uid = getuid(), .tracer = 977);
+    THEM(.uid = getuid(), .tracer = 977);
+    assert_explained(state, EPERM, "already traced by 977 (strace)", "traces the profiler too");
 }
 
-static void test_root_without_the_capability_is_not_told_to_use_sudo(void **state)
+static void test_selinux_is_blamed_only_if_it_enforces_deny_ptrace(void **state)
 {
-    US(.uid = 0, .capabilities = ~PTRACE);
-    THEM(.uid = 33);
-    assert_refused(state, TARGET, EPERM, "CAP_SYS_PTRACE is missing", "--cap-add SYS_PTRACE");
-    THEM(.uid = 0, .without_memory = true);
-    assert_accepted(state, TARGET);
-    assert_explained(state, EPERM, "CAP_SYS_PTRACE is missing", "--cap-add SYS_PTRACE");
+    fake_file(*state, "self/root/sys/fs/selinux/booleans/deny_ptrace", "1 1");
+    fake_file(*state, "self/root/sys/fs/selinux/enforce", "0");
+    assert_explained(state, EACCES, "denies access", "may forbid");
+    fake_file(*state, "self/root/sys/fs/selinux/enforce", "1");
+    assert_explained(state, EACCES, "SELinux forbids tracing", "setsebool deny_ptrace");
+    fake_file(*state, "self/root/sys/fs/selinux/booleans/deny_ptrace", "0 1");
+    assert_explained(state, EACCES, "denies access", "may forbid");
 }
 
-static void test_more_capable_process_is_refused(void **state)
+static void test_live_process_is_not_said_to_be_gone(void **state)
 {
-    THEM(.uid = getuid(), .capabilities = 1 << CAP_NET_BIND_SERVICE);
-    assert_refused(state, TARGET, EPERM, "capabilities that we lack", "CAP_SYS_PTRACE");
-}
-
-static void test_process_that_is_not_dumpable_needs_the_capability(void **state)
-{
-    US(.uid = STRANGER);
-    THEM(.uid = STRANGER);
-    assert_refused(state, TARGET, EPERM, "not dumpable", "sudo");
-    US(.uid = STRANGER, .capabilities = PTRACE);
-    assert_accepted(state, TARGET);
-}
-
-static void test_process_in_a_rootless_container_is_left_to_the_kernel(void **state)
-{
-    THEM(.uid = STRANGER);
-    fake_file(*state, "self/ns/user", "");
-    fake_file(*state, "100/task/100/ns/user", "");
-    assert_accepted(state, TARGET);
-}
-
-static void test_yama_1_is_blamed_only_after_a_failure(void **state)
-{
-    set_yama(state, "1\n");
-    assert_accepted(state, TARGET);
-    assert_explained(state, EPERM, "ptrace_scope is 1", "CAP_SYS_PTRACE");
-    US(.uid = 1000);
-    THEM(.uid = 1000, .without_memory = true);
-    assert_explained(state, EPERM, "ptrace_scope is 1", "sysctl kernel.yama.ptrace_scope=0");
-    THEM(.uid = 33);
-    assert_explained(state, EPERM, "another user", "sudo");
-}
-
-static void test_yama_2_needs_the_capability(void **state)
-{
-    set_yama(state, "2\n");
-    assert_refused(state, TARGET, EPERM, "ptrace_scope is 2", "CAP_SYS_PTRACE");
-    US(.uid = getuid(), .capabilities = PTRACE);
-    assert_accepted(state, TARGET);
-}
-
-static void test_yama_3_refuses_even_root(void **state)
-{
-    set_yama(state, "3\n");
-    US(.uid = 0, .capabilities = UINT64_MAX);
-    assert_refused(state, TARGET, EPERM, "ptrace_scope is 3", "reboot");
-}
-
-static void test_failure_despite_the_capability_points_to_sandboxes(void **state)
-{
-    set_yama(state, "1\n");
-    US(.capabilities = PTRACE, .seccomp = 2);
-    assert_explained(state, EPERM, "does not permit", "seccomp filter may block ptrace. SELinux");
+    assert_explained(state, ESRCH, "as they do in an exec", "Try again");
+    THEM(.uid = getuid(), .without_memory = true);
+    assert_explained(state, EPERM, "as they do in an exec", "Try again");
 }
 
 static void test_process_that_ended_meanwhile_is_explained(void **state)
 {
-    assert_explained(state, ESRCH, "no such process", "Check the pid");
+    struct failure why;
+    assert_int_equal(access_explain(*state, TARGET + 1, ESRCH, &why), -ESRCH);
+    assert_says(&why, "no such process", "Check the pid");
     THEM(.state = 'Z');
     assert_explained(state, EPERM, "zombie", "again");
 }
@@ -229,16 +177,10 @@ int main(void)
         TEST(test_own_pid_is_refused),
         TEST(test_tracer_of_any_thread_is_named),
         TEST(test_threads_that_we_seized_are_not_blamed),
-        TEST(test_another_user_needs_the_capability),
-        TEST(test_another_group_is_refused),
-        TEST(test_root_without_the_capability_is_not_told_to_use_sudo),
-        TEST(test_more_capable_process_is_refused),
-        TEST(test_process_that_is_not_dumpable_needs_the_capability),
-        TEST(test_process_in_a_rootless_container_is_left_to_the_kernel),
-        TEST(test_yama_1_is_blamed_only_after_a_failure),
-        TEST(test_yama_2_needs_the_capability),
-        TEST(test_yama_3_refuses_even_root),
-        TEST(test_failure_despite_the_capability_points_to_sandboxes),
+        TEST(test_procfs_of_another_pid_namespace_is_refused),
+        TEST(test_tracer_that_follows_our_children_is_pointed_out),
+        TEST(test_selinux_is_blamed_only_if_it_enforces_deny_ptrace),
+        TEST(test_live_process_is_not_said_to_be_gone),
         TEST(test_process_that_ended_meanwhile_is_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
