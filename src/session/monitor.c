@@ -5,11 +5,15 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/units.h"
+#include "session/dump_threshold.h"
 
 #define LONGEST_TICK (100 * MILLISECOND)
 #define SHORTEST_TICK (2 * MILLISECOND)
+#define SHORTEST_TICK_AFTER_DUMP (20 * MILLISECOND)
 #define PROGRESS_TICK (250 * MILLISECOND)
+#define LIMIT_TICK SECOND
 #define MAX_POINTS 1000
 #define DEFAULT_PERCENT 90
 
@@ -20,12 +24,15 @@ struct monitor {
     const struct options *options;
     const struct process_table *processes;
     const struct gauge *live;
-    const struct cgroup *watched; /* the target's, or NULL */
-    uint64_t threshold;           /* 0 until it is known, and NEVER once it has been passed */
+    struct cgroup *watched; /* the target's, or NULL */
+    bool has_threshold;     /* it was set for `watched`, as its limit was then */
+    uint64_t watched_limit;
+    struct dump_threshold threshold; /* `first` is 0 if there is nothing to watch */
+    bool said_no_limit;
     timeline_points timeline;
     uint64_t step; /* between two points of the timeline */
     bool shows_progress;
-    uint64_t due, progress_due;
+    uint64_t due, progress_due, limit_due;
 };
 
 struct monitor *monitor_create(const struct options *options, const struct process_table *processes)
@@ -77,55 +84,82 @@ static void show_progress(const struct monitor *monitor, uint64_t time, struct r
                  units_size(monitor->live->now.value).text, units_size((double)rss.all).text);
 }
 
-static bool watches_cgroup(const struct monitor *monitor)
+/* The limit that --dump-above is a share of, or 0. */
+static uint64_t limit_to_watch(const struct monitor *monitor)
 {
-    return !monitor->options->dump_above.bytes && monitor->watched &&
-           cgroup_limit(monitor->watched);
+    return monitor->watched && !monitor->options->dump_above.bytes ? cgroup_limit(monitor->watched)
+                                                                   : 0;
 }
 
-static uint64_t choose_threshold(const struct monitor *monitor, uint64_t used)
+static void say_no_limit(const struct monitor *monitor, uint64_t threshold)
+{
+    bool visible = cgroup_is_visible(monitor->watched);
+    const char *cause = visible ? "its cgroup shows no memory limit to watch"
+                                : "its memory cgroup is not mounted, so there is no limit to watch";
+    if (threshold)
+        log_warning("%s; --dump-above waits for an RSS of %s, that share of the machine's memory",
+                    cause, units_size((double)threshold).text);
+    else /* someone who watches the progress line sees the memory grow */
+        log_line(visible && monitor->shows_progress ? LOG_VERBOSE : LOG_NORMAL,
+                 "cmemprof-attach: %s; for an early dump, give --dump-above SIZE", cause);
+}
+
+static void set_threshold(struct monitor *monitor, uint64_t used)
 {
     struct threshold given = monitor->options->dump_above;
-    if (given.bytes)
-        return given.bytes;
-    if (!watches_cgroup(monitor) && given.percent == 0)
-        return NEVER;
-    uint64_t limit = watches_cgroup(monitor)
-                         ? cgroup_limit(monitor->watched)
-                         : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
-    uint64_t threshold =
+    uint64_t limit = monitor->watched_limit;
+    if (!limit && given.percent > 0)
+        limit = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+    uint64_t share =
         (uint64_t)((double)limit * (given.percent > 0 ? given.percent : DEFAULT_PERCENT) / 100);
-    /* A process that starts above the threshold has no samples to show yet, so its threshold moves
-     * halfway to the limit. */
-    return used < threshold ? threshold : used / 2 + max_u64(limit, used) / 2;
+    monitor->threshold = dump_threshold_create(given.bytes ? given.bytes : share, limit, used);
+    monitor->has_threshold = true;
+
+    bool lacks_limit = monitor->watched && !given.bytes && !monitor->watched_limit;
+    if (lacks_limit && !monitor->said_no_limit)
+        say_no_limit(monitor, share);
+    else if (monitor->watched_limit && monitor->said_no_limit)
+        log_info("its cgroup now has a memory limit to watch: %s", units_size((double)limit).text);
+    monitor->said_no_limit = lacks_limit;
+}
+
+/* Looks again before memory can have reached the threshold. A process may stay just under it for
+ * days, so once there is a dump, that is done less often. */
+static void schedule_check(struct monitor *monitor, uint64_t time, uint64_t used)
+{
+    const struct dump_threshold *threshold = &monitor->threshold;
+    uint64_t soonest = (threshold->next - min_u64(used, threshold->next)) / BYTES_PER_NANOSECOND;
+    uint64_t shortest = threshold->highest ? SHORTEST_TICK_AFTER_DUMP : SHORTEST_TICK;
+    monitor->due = time + min_u64(max_u64(soonest, shortest), LONGEST_TICK);
 }
 
 static char *check_threshold(struct monitor *monitor, uint64_t time, struct rss rss)
 {
-    if (monitor->threshold == NEVER)
-        return NULL;
-    uint64_t used = watches_cgroup(monitor) ? cgroup_usage(monitor->watched) : rss.all;
-    if (!monitor->threshold)
-        monitor->threshold = choose_threshold(monitor, used);
-    if (used <= monitor->threshold || monitor->live->samples == 0) {
-        uint64_t soonest =
-            (monitor->threshold - min_u64(used, monitor->threshold)) / BYTES_PER_NANOSECOND;
-        monitor->due = time + min_u64(max_u64(soonest, SHORTEST_TICK), LONGEST_TICK);
-        return NULL;
+    uint64_t limit = limit_to_watch(monitor);
+    uint64_t used = limit ? cgroup_usage(monitor->watched) : rss.all;
+    if (!monitor->has_threshold || limit != monitor->watched_limit) {
+        monitor->watched_limit = limit;
+        set_threshold(monitor, used);
     }
-    monitor->threshold = NEVER;
-    if (!watches_cgroup(monitor))
+    if (!monitor->threshold.first)
+        return NULL;
+    bool dumps = monitor->live->samples && dump_threshold_check(&monitor->threshold, used, time);
+    schedule_check(monitor, time, used);
+    if (!dumps)
+        return NULL;
+    if (!limit)
         return xformat("its RSS has reached %s", units_size((double)used).text);
     return xformat("its cgroup has used %s of %s", units_size((double)used).text,
-                   units_size((double)cgroup_limit(monitor->watched)).text);
+                   units_size((double)limit).text);
 }
 
 char *monitor_tick(struct monitor *monitor, uint64_t time)
 {
-    const struct cgroup *cgroup = process_table_target(monitor->processes)->cgroup;
+    struct cgroup *cgroup = process_table_target(monitor->processes)->cgroup;
     if (cgroup != monitor->watched) {
         monitor->watched = cgroup;
-        monitor->threshold = monitor->due = 0;
+        monitor->has_threshold = false;
+        monitor->due = 0;
     }
     if (time < monitor->due)
         return NULL;
@@ -139,6 +173,10 @@ char *monitor_tick(struct monitor *monitor, uint64_t time)
         process_table_count_oom_kills(monitor->processes);
         if (monitor->shows_progress)
             show_progress(monitor, time, rss);
+    }
+    if (cgroup && time >= monitor->limit_due) {
+        monitor->limit_due = time + LIMIT_TICK;
+        cgroup_read_limit(cgroup);
     }
     return check_threshold(monitor, time, rss);
 }

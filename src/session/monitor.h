@@ -11,7 +11,7 @@ struct monitor *monitor_create(const struct options *options,
                                const struct process_table *processes);
 void monitor_destroy(struct monitor *monitor);
 
-/* Does nothing before monitor_due(). When memory first passes the threshold of --dump-above,
+/* Does nothing before monitor_due(). When memory passes a threshold of --dump-above,
  * returns a sentence about that, for the caller to free; otherwise NULL. */
 char *monitor_tick(struct monitor *monitor, uint64_t time);
 uint64_t monitor_due(const struct monitor *monitor);

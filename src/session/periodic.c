@@ -15,8 +15,9 @@ struct periodic {
 
     struct monitor *monitor;
     struct writer *writer;
-    struct server *server;  /* or NULL */
-    uint64_t next_interval; /* 0 before the first has been scheduled */
+    struct writer *alarm_writer; /* its own, so that no slow profile delays an early dump */
+    struct server *server;       /* or NULL */
+    uint64_t next_interval;      /* 0 before the first has been scheduled */
 };
 
 struct periodic *periodic_create(const struct options *options, const struct lifecycle *lifecycle,
@@ -29,7 +30,8 @@ struct periodic *periodic_create(const struct options *options, const struct lif
                                 warnings,
                                 reporter,
                                 .monitor = monitor_create(options, processes),
-                                .writer = writer_create(reporter)};
+                                .writer = writer_create(reporter),
+                                .alarm_writer = writer_create(reporter)};
     return xcopy(&periodic, sizeof periodic);
 }
 
@@ -65,6 +67,7 @@ void periodic_stop_threads(struct periodic *periodic)
 {
     server_destroy(periodic->server);
     writer_destroy(periodic->writer);
+    writer_destroy(periodic->alarm_writer);
 }
 
 struct recording *periodic_capture_now(const struct periodic *periodic)
@@ -101,7 +104,7 @@ static uint64_t watch_memory(struct periodic *periodic, uint64_t now)
     if (alarm) {
         struct recording *recording = fresh_recording(periodic);
         snprintf(recording->run.end_reason, sizeof recording->run.end_reason, "%s", alarm);
-        writer_submit(periodic->writer, recording, TRIGGER_ALARM);
+        writer_submit(periodic->alarm_writer, recording, TRIGGER_ALARM);
     }
     free(alarm);
     return start + monitor_due(periodic->monitor);

@@ -121,8 +121,8 @@ void process_table_find_cgroup(struct process_table *table, struct process *proc
         if (membership && cgroup_matches(*known, membership))
             found = *known;
     }
-    if (!found && membership && (found = cgroup_open("/proc", membership)))
-        VEC_PUSH(&table->cgroups, found);
+    if (!found && membership)
+        found = *VEC_PUSH(&table->cgroups, cgroup_open("/proc", tid, membership));
     free(membership);
     process->cgroup = found;
 }
