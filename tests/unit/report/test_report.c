@@ -16,6 +16,19 @@ struct namer *namer_create(void)
     return NULL;
 }
 
+struct namer *namer_create_frugal(void)
+{
+    return NULL;
+}
+
+struct dwarf_allowance;
+
+struct namer *namer_create_within(struct dwarf_allowance *allowance)
+{
+    (void)allowance;
+    return NULL;
+}
+
 void namer_destroy(struct namer *namer)
 {
     (void)namer;
