@@ -20,7 +20,7 @@ struct thunk_plan {
     uint64_t enter, call_through; /* the gate's two entry points */
     /* The generator states, 64 bytes apart, and their number: a power of two. */
     uint64_t random, random_states;
-    uint64_t rate;
+    uint64_t rate; /* the word after it is the least chance of a sample, as a share of 2^64 */
     uint64_t filter, filter_size, filter_shift;
 };
 

@@ -67,7 +67,8 @@ static void jump_to_gate(uint8_t **at, uint64_t hook, uint64_t target)
 
 /* Emits the draw, which leaves the rate in rcx and a uniform random number in [0, rate) in rdx, and
  * branches to `slow` if that number is at most the requested size. The gate makes the exact
- * comparison; this one only must not miss a call that the gate would sample. */
+ * comparison; this one only must not miss a call that the gate would sample. With the least
+ * chance the number is made 0, so that the call is sampled whatever its size. */
 static void draw(uint8_t **at, const struct thunk_plan *plan, const uint8_t *slow)
 {
     EMIT(at, 0x48, 0x89, 0xe0);              /* mov %rsp, %rax */
@@ -80,9 +81,12 @@ static void draw(uint8_t **at, const struct thunk_plan *plan, const uint8_t *slo
     emit_load(at, RDX, MULTIPLIER);
     EMIT(at, 0x48, 0x0f, 0xaf, 0x14, 0x01); /* imul (%rcx,%rax), %rdx */
     EMIT(at, 0x48, 0x89, 0x14, 0x01);       /* mov %rdx, (%rcx,%rax) */
-    EMIT(at, 0x48, 0x8b, 0x89);             /* mov rate(%rcx), %rcx */
+    EMIT(at, 0x48, 0x39, 0x91);             /* cmp %rdx, least_chance(%rcx) */
+    emit_32(at, plan->rate + sizeof(uint64_t) - plan->random);
+    EMIT(at, 0x48, 0x8b, 0x89); /* mov rate(%rcx), %rcx */
     emit_32(at, plan->rate - plan->random);
-    EMIT(at, 0x48, 0x89, 0xc8); /* mov %rcx, %rax */
+    EMIT(at, 0x48, 0x19, 0xc0); /* sbb %rax, %rax */
+    EMIT(at, 0x48, 0x21, 0xc8); /* and %rcx, %rax */
     EMIT(at, 0x48, 0xf7, 0xe2); /* mul %rdx */
 
     if (plan->count) {

@@ -82,20 +82,23 @@ static bool track(uint64_t address, uint64_t id)
 }
 
 /* Adds the estimated weight of a sample that got no record to the totals of lost samples. */
-static void count_as_lost(const struct gate_call *call)
+static void count_as_lost(const struct gate_call *call, uint64_t call_rate)
 {
-    uint64_t size = max_u64(call->size, 1);
-    gate_shared.lost_objects += size >= call->rate ? 1 : (call->rate + size / 2) / size;
-    gate_shared.lost_bytes += call->size ? max_u64(size, call->rate) : 0;
+    uint64_t size = max_u64(call->size, 1), weight = max_u64(size, call->rate);
+    if (call_rate && size < call->rate / call_rate)
+        weight = size * call_rate;
+    gate_shared.lost_objects += (weight + size / 2) / size;
+    gate_shared.lost_bytes += call->size ? weight : 0;
 }
 
 static void report_allocation(const struct gate_call *call, uint64_t block)
 {
-    if (throttle_take(&gate_shared.throttle))
+    uint32_t call_rate = throttle_call_rate(&gate_shared.throttle);
+    if (throttle_spend(&gate_shared.throttle, call->size))
         ring_wake_tracer(&gate_shared);
     struct gate_record *record = claim(call, RECORD_ALLOCATION);
     if (!record) {
-        count_as_lost(call);
+        count_as_lost(call, call_rate);
         return;
     }
     /* If the address is still in the table, its old block was freed by an unhooked function. */
@@ -103,6 +106,7 @@ static void report_allocation(const struct gate_call *call, uint64_t block)
     record->untracked = call->hook->spec.never_freed || !track(block, record->serial);
     record->size = call->size;
     record->rate = call->rate;
+    record->call_rate = call_rate;
     for (size_t i = 0; i < CPU_FRAME_REGISTERS; i++)
         record->registers.value[i] = call->registers.value[i];
     bool copied = copy_stack(&gate_shared, record, call->registers.value[CPU_FRAME_SP]);
