@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "symbols/elf/linkage.h"
+
 static int check_custom(const struct hook_table *hooks, struct failure *why)
 {
     const struct signature *missing = hook_table_missing_custom(hooks);
@@ -20,6 +22,15 @@ static bool has_readable_module(const struct address_space *space)
             return true;
     }
     return false;
+}
+
+/* Whether the program is the dynamic loader itself, as after `ld.so ./program`. */
+static bool is_run_by_its_loader(const struct address_space *space)
+{
+    const struct module *program = address_space_executable(space);
+    struct elf_export export;
+    return program && program->elf &&
+           elf_file_find_export(program->elf, LOADER_SIGNATURE.name, &export);
 }
 
 int requirements_check_traceable(const struct hook_table *hooks, const struct address_space *space,
@@ -44,7 +55,8 @@ int requirements_check(const struct hook_table *hooks, const struct address_spac
     if (hook_table_is_custom(hooks))
         return check_custom(hooks, why);
     struct program_info program = address_space_program(space);
-    if (hook_table_has_allocator(hooks) || !program.entry || program.loader_base)
+    if (hook_table_has_allocator(hooks) || !program.entry || program.loader_base ||
+        is_run_by_its_loader(space))
         return 0;
     if (program.has_go)
         return remedy(why, fail(why, ENOENT, "it is a Go program with no C allocator"),

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 
+from harness.pprof import Values
 from harness.programs import SOURCES
 from harness.unharmed import complete_percent, wait_until_asleep
 from harness.waiting import TIMEOUT
@@ -118,3 +119,25 @@ def test_cpp_program_gives_the_same_output_and_its_stacks_are_complete(spawn, at
     profile = tracer.profile()
     assert profile.through("clang::format::reformat")
     assert complete_percent(tracer) >= 99
+
+
+def test_program_that_is_given_to_its_loader_is_profiled_like_any_other(
+    build, spawn, attach, launch
+):
+    program = build("rounds")
+    headers = subprocess.check_output(["readelf", "-l", program], env=os.environ | {"LC_ALL": "C"})
+    loader = re.search(r"interpreter: (.*)]", headers.decode())[1]
+    launched = launch(loader, program)
+    launched.send()
+    launched.process.stdin.close()
+
+    target = spawn(loader, program)
+    target.expect("ready")
+    assert attach(target, "--dry-run", wait=False).wait() == 0
+    attached = attach(target)
+    target.work()
+
+    assert attached.finish().total() == launched.profile().total() != Values()
+    for tracer in attached, launched:
+        assert "warning" not in tracer.stderr
+        assert complete_percent(tracer) == 100
