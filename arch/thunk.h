@@ -13,6 +13,7 @@
 struct thunk_plan {
     bool draws; /* whether to make a sampling decision, for size * count bytes */
     uint8_t size, count;
+    bool always_enters; /* the size is not known yet, so the gate must see every draw */
     uint8_t block;      /* the pointer to test against the filter */
     bool may_tail_call; /* jump to `call_through`, and do not fall through into the detour */
 

@@ -138,7 +138,7 @@ void thunk_build(const struct thunk_plan *plan, struct thunk *thunk)
         draw(&at, plan, slow);
     if (plan->block)
         test_filter(&at, plan, filter_pointer, slow);
-    if (!plan->draws && !plan->block) {
+    if (plan->always_enters || (!plan->draws && !plan->block)) {
         EMIT(&at, 0xe9);
         emit_distance(&at, slow);
     } else if (plan->may_tail_call) {

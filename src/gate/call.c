@@ -125,9 +125,10 @@ static void just_return(void)
 static void call_stand_in(struct gate_call *call)
 {
     const struct gate_hook *hook = call->hook;
-    uint64_t block = hook->spec.alignment ? ((uint64_t(*)(uint64_t, uint64_t))hook->stand_in)(
-                                                argument(call, hook->spec.alignment), call->size)
-                                          : ((uint64_t(*)(uint64_t))hook->stand_in)(call->size);
+    uint64_t block = hook->spec.passed_first
+                         ? ((uint64_t(*)(uint64_t, uint64_t))hook->stand_in)(
+                               argument(call, hook->spec.passed_first), call->size)
+                         : ((uint64_t(*)(uint64_t))hook->stand_in)(call->size);
     if (!block)
         return;
     gate_set_result(&call->registers, block);

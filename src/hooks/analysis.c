@@ -1,5 +1,6 @@
 #include "hooks/analysis.h"
 
+#include "hooks/gaps.h"
 #include "hooks/module_code.h"
 
 /* The longest chain of jumps between functions that is followed. */
@@ -47,9 +48,10 @@ static bool first_visit(struct analysis *analysis, uint64_t function)
     return true;
 }
 
-/* Whether the function, or one that it tail-calls, may tail-call an allocating hook. An indirect
- * jump counts only in the hooked function itself, where an interposer forwards that way. In deeper
- * functions it is assumed to be a switch statement. */
+/* Whether an allocating hook may be entered when the function's own frame has left the stack: it is
+ * tail-called, or called by a function that was. An indirect jump counts only in the hooked
+ * function itself, where an interposer forwards that way. In deeper functions it is assumed to be a
+ * switch statement. */
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_HOPS deep
 static bool may_tail_call(struct analysis *analysis, const struct module *module,
                           struct range function, int depth)
@@ -62,13 +64,16 @@ static bool may_tail_call(struct analysis *analysis, const struct module *module
     bool found = false;
     for (size_t i = 0; i < branches.count && !found; i++) {
         struct branch branch = branches.items[i];
-        if (branch.is_call || (branch.kind == BRANCH_DIRECT && branch.target != function.start &&
-                               range_has(function, branch.target)))
+        if ((branch.is_call && depth == 0) ||
+            (branch.kind == BRANCH_DIRECT && branch.target != function.start &&
+             range_has(function, branch.target)))
             continue;
         uint64_t target = destination(analysis, branch);
         const struct hook *hook = hooks_at(analysis->hooks, target);
         if (hook)
             found = call_spec_allocates(&hook->spec);
+        else if (branch.is_call)
+            continue;
         else if (!target)
             found = depth == 0 || branch.kind != BRANCH_UNKNOWN;
         else if (range_has(module->code, target))
@@ -118,8 +123,17 @@ void hook_analyze(struct hook *hook, const hook_list *hooks, const struct addres
         hook->state = HOOK_SKIPPED;
         return;
     }
+    bool tail_calls =
+        call_spec_allocates(&hook->spec) && may_tail_call(&analysis, hook->module, hook->code, 0);
+    /* The gate cannot call a function that may throw, so it could not tell a tail call from there.
+     * Such a function is left to the hooks that it calls, and so is one whose effect is unknown. */
+    if (((tail_calls && hook->spec.throws && !hook->signature->is_custom) ||
+         hook->signature->spec.role == ROLE_OPAQUE) &&
+        gaps_hook_is_covered(hook, hooks, space)) {
+        hook->state = HOOK_SKIPPED;
+        return;
+    }
     hook->patchable_bytes = count_patchable_bytes(code);
     hook->leads_to_hook = leads_to_hook(&analysis, hook, code);
-    hook->spec.tail_calls |= call_spec_allocates(&hook->spec) && !hook->spec.throws &&
-                             may_tail_call(&analysis, hook->module, hook->code, 0);
+    hook->spec.tail_calls |= tail_calls && !hook->spec.throws;
 }

@@ -19,8 +19,10 @@ struct hook {
     struct range code;     /* the function, in the process */
     enum hook_state state;
     struct call_spec spec;
-    uint64_t stand_in;  /* for a function that may throw: the malloc to call in its place; or 0 */
-    bool leads_to_hook; /* it calls or jumps to another hook, so it is safe to skip */
+    /* For a function that may throw, the malloc to call in its place. For ROLE_FREE_HEAP, the
+     * function that lists a heap's memory. Or 0. */
+    uint64_t stand_in;
+    bool leads_to_hook;     /* it calls or jumps to another hook, so a profile can do without it */
     size_t patchable_bytes; /* entry bytes before the first target of a jump within it */
 
     /* The fields below are set when the hook is placed. */

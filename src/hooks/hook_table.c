@@ -1,5 +1,6 @@
 #include "hooks/hook_table.h"
 
+#include "base/log.h"
 #include "hooks/analysis.h"
 #include "hooks/discovery.h"
 
@@ -8,6 +9,8 @@ struct hook_table {
     module_list searched;
     hook_list hooks;
     bool has_sanitizer;
+    unhooked_list undecided;
+    struct warnings gaps;
 };
 
 struct hook_table *hook_table_create(struct signatures signatures)
@@ -22,6 +25,10 @@ struct hook_table *hook_table_copy(const struct hook_table *table)
         VEC_PUSH(&copy->searched, *module);
     VEC_EACH (hook, &table->hooks)
         VEC_PUSH(&copy->hooks, *hook);
+    copy->has_sanitizer = table->has_sanitizer;
+    VEC_EACH (function, &table->undecided)
+        VEC_PUSH(&copy->undecided, *function);
+    hook_table_report_gaps(table, &copy->gaps);
     return copy;
 }
 
@@ -29,6 +36,8 @@ void hook_table_destroy(struct hook_table *table)
 {
     VEC_FREE(&table->searched);
     VEC_FREE(&table->hooks);
+    VEC_FREE(&table->undecided);
+    warnings_release(&table->gaps);
     free(table);
 }
 
@@ -48,10 +57,30 @@ void hook_table_search(struct hook_table *table, const struct address_space *spa
         if (was_searched(table, *module))
             continue;
         VEC_PUSH(&table->searched, *module);
-        table->has_sanitizer |= !hooks_find(*module, table->signatures, &table->hooks);
+        table->has_sanitizer |=
+            !hooks_find(*module, table->signatures, &table->hooks, &table->undecided);
     }
     for (size_t i = known; i < table->hooks.count; i++)
         hook_analyze(&table->hooks.items[i], &table->hooks, space);
+    if (!table->has_sanitizer)
+        gaps_find(&table->undecided, &table->hooks, space, &table->gaps);
+}
+
+void hook_table_skip(struct hook_table *table, struct hook *hook, const struct address_space *space,
+                     const struct failure *why)
+{
+    hook->state = HOOK_SKIPPED;
+    if (gaps_hook_is_covered(hook, &table->hooks, space))
+        log_debug("%s", why->cause);
+    else
+        gaps_add_unplaced(&table->gaps, why);
+}
+
+bool hook_table_report_gaps(const struct hook_table *table, struct warnings *warnings)
+{
+    VEC_EACH (gap, &table->gaps)
+        warnings_add(warnings, "%s", *gap);
+    return table->gaps.count > 0;
 }
 
 const struct module *hook_table_take_unloaded(struct hook_table *table,

@@ -1,6 +1,7 @@
 /* The hooks of one address space, kept up to date as its modules come and go. */
 #pragma once
 
+#include "base/warnings.h"
 #include "hooks/hook.h"
 #include "target/address_space.h"
 
@@ -13,6 +14,14 @@ void hook_table_destroy(struct hook_table *table);
 
 /* Adds the hooks of the modules that have not been searched yet. */
 void hook_table_search(struct hook_table *table, const struct address_space *space);
+
+/* Gives up on a hook that cannot be placed. That leaves a gap, unless other hooks see its calls. */
+void hook_table_skip(struct hook_table *table, struct hook *hook, const struct address_space *space,
+                     const struct failure *why);
+
+/* Whether the process has allocator calls that no hook may see. Adds a warning for each such gap. A
+ * gap outlasts its module, and a copy of the table has it too. */
+bool hook_table_report_gaps(const struct hook_table *table, struct warnings *warnings);
 
 /* Forgets one searched module that is no longer loaded, and returns it; or returns NULL. Its hooks
  * stay until the caller removes them, since their code may only have moved to another mapping. */

@@ -9,6 +9,7 @@ struct signature {
     bool essential;        /* the profile would be wrong without this hook */
     bool is_operator;      /* a new or delete, which is hooked only if it is an allocator's own */
     bool is_custom;        /* the user named it */
+    const char *stand_in;  /* the function that the gate calls, unless it is malloc or memalign */
 };
 
 struct signatures {
@@ -20,14 +21,5 @@ struct signatures {
 extern const struct signatures KNOWN_SIGNATURES;
 extern const struct signature LOADER_SIGNATURE;
 
-/* How to recognize an allocator in a module. The module's operator new is the allocator's own if
- * the file's name starts with `library`, or the module defines `new_helper`. */
-struct allocator {
-    const char *name;
-    const char *unique_symbols[3]; /* functions that only it has */
-    const char *library, *new_helper;
-    const char *prefix; /* of its prefixed aliases for malloc and memalign */
-};
-
-extern const struct allocator ALLOCATORS[];
-extern const size_t ALLOCATOR_COUNT;
+/* The signature of that name, or NULL. */
+const struct signature *signatures_find(struct signatures signatures, const char *name);

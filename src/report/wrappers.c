@@ -9,7 +9,8 @@ static const char *const WRAPPERS[] = {
     /* allocators, and C's usual helpers */
     "(__libc_|__wrap_|__GI_|_)*(malloc|calloc|realloc|reallocarray)",
     "(__libc_|__wrap_|__GI_|_)*((posix_)?memalign|aligned_alloc|p?valloc)",
-    "(je|_rjem|tc|mi|mi_heap)_(p?v|m|c|z|re|r|aligned_)alloc.*",
+    "(je|_rjem|tc|mi|mi_t?heap)_u?(p?v|m|c|z|re|r|aligned_)alloc.*",
+    "mi_(heap_)?(strn?dup|wcsdup|dupenv_s|new.*|alloc_new.*)",
     "(__GI_)?_*(v?asprintf(_internal|_chk)?|realpath(_stk)?|fopen(64|_internal)?)",
     "(__GI_)?_*(strn?dup|wcsdup)",
     "(ruby_)?x(malloc|calloc|realloc|zalloc|strn?dup|memdup)2?",
@@ -21,6 +22,7 @@ static const char *const WRAPPERS[] = {
     "ngx_(alloc|calloc|memalign)",
     /* C++, and Rust's std */
     "(.*::)?operator new(\\[])?",
+    "(__size_returning|tcmalloc_size_returning_operator)_new.*",
     "(std|__gnu_cxx)::.*",
     /* Rust */
     "(__rustc(\\[[0-9a-f]+])?::)?__(rust|rdl|rg)_(alloc|realloc|alloc_zeroed)",

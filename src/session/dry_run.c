@@ -1,17 +1,32 @@
 #include "session/dry_run.h"
 
 #include "base/log.h"
+#include "hooks/gaps.h"
 #include "symbols/dwarf/debug_frame.h"
 #include "symbols/namer.h"
 
 #define POINTS_TRIED 400
 
-static int print_hooks(const struct probe *probe, struct failure *why)
+static void print_hook(const struct hook *hook, bool is_covered, const struct failure *refusal)
+{
+    const char *name = hook->signature->name;
+    if (is_covered)
+        log_print("  %-32s seen in the function that it goes on to", name);
+    else if (refusal)
+        log_print("  %-32s cannot be hooked: %s", name, refusal->cause);
+    else if (hook->spec.role == ROLE_OPAQUE)
+        log_print("  %-32s a call would be reported, but not counted", name);
+    else
+        log_print("  %-32s would be hooked", name);
+}
+
+static int print_hooks(const struct probe *probe, struct warnings *gaps, struct failure *why)
 {
     int outcome = 0;
     const char *last_path = "";
-    VEC_EACH (hook, hook_table_list(probe_hooks(probe))) {
-        if (!call_spec_allocates(&hook->spec) && hook->spec.role != ROLE_FREE)
+    const hook_list *hooks = hook_table_list(probe_hooks(probe));
+    VEC_EACH (hook, hooks) {
+        if (hook->spec.role == ROLE_LOADER)
             continue;
         if (hook->module->path != last_path)
             log_print("%s in %s:",
@@ -21,19 +36,30 @@ static int print_hooks(const struct probe *probe, struct failure *why)
         last_path = hook->module->path;
         struct failure refusal;
         int result = hook->state == HOOK_WANTED ? probe_check_hook(probe, hook, &refusal) : 0;
-        if (hook->state == HOOK_SKIPPED || (result < 0 && hook->leads_to_hook))
-            log_print("  %-32s seen in the function that it goes on to", hook->signature->name);
-        else
-            log_print("  %-32s %s%s", hook->signature->name,
-                      result < 0 ? "cannot be hooked: " : "would be hooked",
-                      result < 0 ? refusal.cause : "");
-        if (result < 0 && !hook->leads_to_hook && hook->signature->essential && outcome == 0) {
+        bool is_covered =
+            hook->state == HOOK_SKIPPED ||
+            (result < 0 && gaps_hook_is_covered(hook, hooks, probe_address_space(probe)));
+        print_hook(hook, is_covered, result < 0 ? &refusal : NULL);
+        if (result == 0)
+            continue;
+        failure_wrap(&refusal, result, "cannot hook %s in %s", hook->signature->name,
+                     hook->module->path);
+        if (hook->signature->essential && !hook->leads_to_hook && outcome == 0) {
             *why = refusal;
-            outcome = failure_wrap(why, result, "cannot hook %s in %s", hook->signature->name,
-                                   hook->module->path);
+            outcome = result;
+        } else if (!is_covered) {
+            gaps_add_unplaced(gaps, &refusal);
         }
     }
     return outcome;
+}
+
+static void print_gaps(const struct warnings *gaps)
+{
+    if (gaps->count)
+        log_print("\nNo figure would be exact:");
+    VEC_EACH (gap, gaps)
+        log_print("  %s", *gap);
 }
 
 /* The share of its code that has unwind rules. */
@@ -87,7 +113,11 @@ static void print_modules(const struct probe *probe)
 
 int dry_run_print(const struct probe *probe, struct failure *why)
 {
-    int result = print_hooks(probe, why);
+    struct warnings gaps = {0};
+    hook_table_report_gaps(probe_hooks(probe), &gaps);
+    int result = print_hooks(probe, &gaps, why);
+    print_gaps(&gaps);
+    warnings_release(&gaps);
     log_print("%s", "");
     print_modules(probe);
     return result;
