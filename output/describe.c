@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Bounds are given as a range if one is this many times as far from the value as the other. */
+#define LOPSIDED 1.5
+
 static const char *file_of(const struct profile *profile, const struct profile_location *location)
 {
     return basename(profile_string(profile, profile_mapping(profile, location->mapping)->file));
@@ -47,24 +50,55 @@ struct units_text describe_value(const struct sample_type *type, double value)
     return sample_type_is_in_bytes(type) ? units_size(value) : count;
 }
 
-struct units_text describe_error(const struct profile *profile, const struct sample_type *type,
-                                 struct estimate estimate)
+struct bounds_text describe_bounds(const struct sample_type *type, struct amount amount)
 {
-    struct units_text text;
-    if (estimate.variance > 0)
-        snprintf(text.text, sizeof text.text, "+/- %.20s",
-                 describe_value(type, estimate_margin(estimate)).text);
+    struct bounds_text result;
+    if (!amount_is_sampled(amount)) {
+        snprintf(result.text, sizeof result.text, "%s",
+                 amount.is_incomplete ? "incomplete"
+                 : amount.is_lossy    ? "lossy"
+                                      : "exact");
+        return result;
+    }
+    const char *caveat = amount.is_incomplete ? ", incomplete" : "";
+    struct units_text low = describe_value(type, amount.low),
+                      high = describe_value(type, amount.high);
+    double error = amount_error(amount), nearer = amount.high - amount.low - error;
+    if (error > LOPSIDED * nearer && strcmp(low.text, high.text) != 0)
+        snprintf(result.text, sizeof result.text, "%s to %s%s", low.text, high.text, caveat);
     else
-        snprintf(text.text, sizeof text.text, "%s",
-                 profile->sampling.has_losses ? "lossy" : "exact");
-    return text;
+        snprintf(result.text, sizeof result.text, "+/- %s%s",
+                 describe_value(type, ceil(error)).text, caveat);
+    return result;
 }
 
-struct units_text describe_peak_error(const struct profile *profile)
+struct bounds_text describe_peak_bounds(const struct profile *profile)
 {
-    if (profile->processes.count > 1 && profile->peak.variance == 0)
-        return (struct units_text){"roughly"};
-    return describe_error(profile, &SAMPLE_TYPES[PEAK_SPACE], profile->peak);
+    if (profile->processes.count > 1 && amount_is_exact(profile->peak))
+        return (struct bounds_text){"roughly"};
+    return describe_bounds(&SAMPLE_TYPES[PEAK_SPACE], profile->peak);
+}
+
+const char *describe_verdict_name(enum verdict verdict)
+{
+    static const char *const NAMES[] = {
+        [VERDICT_KEPT] = "kept",
+        [VERDICT_UNDECIDED] = "undecided",
+        [VERDICT_EXCEEDED] = "exceeded",
+    };
+    return NAMES[verdict];
+}
+
+char *describe_total(const struct profile *profile, size_t type)
+{
+    const struct sample_type *shown = profile_type(profile, type);
+    struct amount total = profile->totals[type];
+    if (shown->kind != SAMPLE_PEAK || profile->processes.count <= 1)
+        return xformat("%s (%s)", describe_value(shown, total.value).text,
+                       describe_bounds(shown, total).text);
+    return xformat("%s (%s) in all processes together; their own peaks add up to %s",
+                   describe_value(shown, profile->peak.value).text,
+                   describe_peak_bounds(profile).text, describe_value(shown, total.value).text);
 }
 
 char *describe_crash(const struct process_info *process)
@@ -77,23 +111,62 @@ char *describe_crash(const struct process_info *process)
                    process_ending_text(process->ending).text, address, process->crashed_thread);
 }
 
+static char *describe_process(const struct profile *profile, int index)
+{
+    if (index == ALL_PROCESSES)
+        return xstring("all processes together");
+    const struct process_info *process = &profile->processes.items[index].info;
+    return xformat("%d (%s)", process->pid, process->name);
+}
+
+static char *describe_doubt(const struct profile *profile, const struct profile_verdict *verdict)
+{
+    bool is_other = verdict->doubted != verdict->process;
+    char *whose = is_other ? describe_process(profile, verdict->doubted) : xstring("it");
+    const char *remedy = sampling_coarsest_rate(&profile->sampling, SAMPLE_PEAK) > 1
+                             ? ": give a lower --rate to be sure"
+                             : "";
+    char *text = NULL;
+    switch (verdict->doubt) {
+    case DOUBT_NONE:
+        text = xstring("");
+        break;
+    case DOUBT_BOUNDS:
+        text = is_other ? xformat(", but %s may have up to %s%s", whose,
+                                  describe_value(profile_type(profile, verdict->type),
+                                                 verdict->doubted_high)
+                                      .text,
+                                  remedy)
+                        : xformat(", but within the error%s", remedy);
+        break;
+    case DOUBT_LOSSES:
+        text = xformat(", but %s had samples that were lost", whose);
+        break;
+    case DOUBT_UNFINISHED:
+        text = xformat(", but %s was not profiled to its end", whose);
+        break;
+    case DOUBT_UNSEEN_CALLS:
+        text = xformat(", but %s may have made calls that were not seen", whose);
+        break;
+    }
+    free(whose);
+    return text;
+}
+
 char *describe_verdict(const struct profile *profile, const struct profile_verdict *verdict)
 {
     const struct sample_type *type = profile_type(profile, verdict->type);
-    const struct process_info *process =
-        verdict->process == ALL_PROCESSES ? NULL : &profile->processes.items[verdict->process].info;
-    char *whose = process ? xformat("%d (%s)", process->pid, process->name)
-                          : xstring("all processes together");
-    struct units_text error =
-        process ? describe_error(profile, type, verdict->found) : describe_peak_error(profile);
+    char *whose = describe_process(profile, verdict->process);
+    char *doubt = describe_doubt(profile, verdict);
+    struct bounds_text bounds = verdict->process == ALL_PROCESSES
+                                    ? describe_peak_bounds(profile)
+                                    : describe_bounds(type, verdict->found);
     double excess = verdict->found.value - verdict->limit;
     char *text = xformat("%s of %s is %s (%s), %s %s the budget of %s%s", type->name, whose,
-                         describe_value(type, verdict->found.value).text, error.text,
+                         describe_value(type, verdict->found.value).text, bounds.text,
                          describe_value(type, fabs(excess)).text, excess > 0 ? "over" : "under",
-                         describe_value(type, verdict->limit).text,
-                         excess > 0 && !verdict->exceeded
-                             ? ", but within the error: give a lower --rate to be sure"
-                             : "");
+                         describe_value(type, verdict->limit).text, doubt);
+    free(doubt);
     free(whose);
     return text;
 }

@@ -15,14 +15,25 @@ char *describe_call(const struct profile *profile, const struct profile_stack *s
 /* "1.5 MiB", or "12" for a count. */
 struct units_text describe_value(const struct sample_type *type, double value);
 
-/* "exact", "lossy" or "+/- 2 KiB". */
-struct units_text describe_error(const struct profile *profile, const struct sample_type *type,
-                                 struct estimate estimate);
+struct bounds_text {
+    char text[96];
+};
+
+/* "exact", "lossy", "incomplete", "+/- 2 KiB", or "1 MiB to 3 MiB" if the bounds are lopsided. */
+struct bounds_text describe_bounds(const struct sample_type *type, struct amount amount);
 
 /* The same for the peak. The peak of several processes is never exact, because their samples are
  * read one process at a time. */
-struct units_text describe_peak_error(const struct profile *profile);
+struct bounds_text describe_peak_bounds(const struct profile *profile);
 
-/* The caller frees these sentences. */
+/* "kept", "undecided" or "exceeded". */
+const char *describe_verdict_name(enum verdict verdict);
+
+/* The caller frees the texts below. */
+
+/* A type's total and its bounds. For the peak of several processes, that is what they held at one
+ * time, followed by the sum of their own peaks, which is what the stacks add up to. */
+char *describe_total(const struct profile *profile, size_t type);
+
 char *describe_crash(const struct process_info *process);
 char *describe_verdict(const struct profile *profile, const struct profile_verdict *verdict);

@@ -1,11 +1,14 @@
-/* A figure that comes from samples, with its sampling error. */
+/* A figure that comes from samples, and the bounds that follow from them. */
 #pragma once
 
 #include <math.h>
+#include <stdbool.h>
 
-/* An unbiased estimate, and the estimate of its variance, which is 0 if the value is exact. */
+/* A sum of weighted samples. */
 struct estimate {
-    double value, variance;
+    double value;    /* unbiased */
+    double variance; /* estimated; 0 if every one of the samples was certain to be taken */
+    double seen;     /* the part of the value that is the sampled calls themselves */
 };
 
 /* Calls are sampled independently, so variances add. */
@@ -13,11 +16,54 @@ static inline void estimate_add(struct estimate *sum, struct estimate part)
 {
     sum->value += part.value;
     sum->variance += part.variance;
+    sum->seen += part.seen;
 }
 
-/* Two standard errors: the true value is within this margin of the estimate in about 95% of
- * runs. */
-static inline double estimate_margin(struct estimate estimate)
+static inline struct estimate estimate_negated(struct estimate estimate)
 {
-    return 2 * sqrt(fmax(estimate.variance, 0));
+    return (struct estimate){-estimate.value, -estimate.variance, -estimate.seen};
 }
+
+/* The truth is beyond each of these bounds in at most about 2.3% of runs. The lower one comes from
+ * the samples alone. The upper one has room for calls that got no sample: `heaviest` is the most
+ * that one more sample could have weighed, or 0 if no call can have been missed. */
+double estimate_low(struct estimate estimate, bool is_higher_of_two);
+double estimate_high(struct estimate estimate, double heaviest);
+
+/* What the samples say of the most bytes that were live at one time. */
+struct peak {
+    struct estimate found;   /* the higher of two estimates: see heap/gauge.h */
+    struct estimate highest; /* the highest that the sum of samples ever was, from which the upper
+                                bound comes */
+    double seen;             /* the most that the sampled blocks themselves held */
+};
+
+/* A figure as reports give it: low <= value <= high. */
+struct amount {
+    double value, low, high;
+    double if_tiny;     /* of a count: what `high` gains if the missed blocks were of one byte */
+    bool is_lossy;      /* some of its calls or blocks are under [lost] */
+    bool is_incomplete; /* calls may be missing that the bounds have no room for */
+};
+
+static inline bool amount_is_sampled(struct amount amount)
+{
+    return amount.high > amount.low;
+}
+
+static inline bool amount_is_exact(struct amount amount)
+{
+    return !amount_is_sampled(amount) && !amount.is_lossy && !amount.is_incomplete;
+}
+
+/* The distance to the farther bound. */
+static inline double amount_error(struct amount amount)
+{
+    return fmax(amount.high - amount.value, amount.value - amount.low);
+}
+
+/* Gives the amount another value, and widens the bounds if they do not hold that. */
+struct amount amount_with_value(struct amount amount, double value);
+
+/* Lowers the upper bound to a ceiling that is known by other means, but not below the value. */
+struct amount amount_at_most(struct amount amount, double ceiling);

@@ -128,10 +128,10 @@ size_t profile_find_type(const struct profile *profile, enum sample_type_id id)
     return NO_TYPE;
 }
 
-struct estimate profile_total(const struct profile *profile, enum sample_type_id id)
+struct amount profile_total(const struct profile *profile, enum sample_type_id id)
 {
     size_t type = profile_find_type(profile, id);
-    return type == NO_TYPE ? (struct estimate){0} : profile->totals[type];
+    return type == NO_TYPE ? (struct amount){0} : profile->totals[type];
 }
 
 size_t profile_largest_samples(const struct profile *profile, const struct profile_sample **largest,

@@ -59,8 +59,8 @@ struct profile_stack {
 };
 
 struct profile_value {
-    int64_t value; /* a whole number, so that every format adds up to the same totals */
-    double variance;
+    int64_t value;         /* a whole number, so that every format adds up to the same totals */
+    double variance, seen; /* as in struct estimate */
 };
 
 struct profile_sample {
@@ -73,22 +73,40 @@ struct profile_sample {
 
 struct profile_process {
     struct process_info info;
-    struct estimate *totals;          /* by type */
+    struct sampling_info sampling;
+    struct amount *totals;            /* by type */
     struct profile_stack crash_stack; /* if `info` has a crashed thread */
 };
 
 #define ALL_PROCESSES (-1)
 
-/* How one figure compares with a budget of --fail-above. */
+enum verdict {
+    VERDICT_KEPT,      /* the upper bound is at or under the limit */
+    VERDICT_UNDECIDED, /* the run proves neither */
+    VERDICT_EXCEEDED,  /* the lower bound is over the limit */
+};
+
+/* Why a verdict is undecided, the weightiest last. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_BOUNDS, /* the limit lies between them */
+    DOUBT_LOSSES,
+    DOUBT_UNFINISHED, /* a launched process was not profiled to its end */
+    DOUBT_UNSEEN_CALLS,
+};
+
+/* The outcome of a budget of --fail-above: one figure that exceeds it, or else the highest. */
 struct profile_verdict {
     size_t type;
     double limit;
     int process; /* an index, or ALL_PROCESSES together */
-    struct estimate found;
-    bool exceeded;
+    struct amount found;
+    enum verdict verdict;
+    enum doubt doubt;
+    int doubted; /* whose figure is in doubt, which need not be the highest; like `process` */
+    double doubted_high;
 };
 
-/* The variances of the totals, the peak and the verdicts already include sampling_widen_error(). */
 struct profile {
     VEC(struct sample_type) types; /* their strings must outlive the profile */
     size_t default_type;
@@ -103,8 +121,8 @@ struct profile {
     struct sampling_info sampling;
     uint64_t difference_over;              /* nanoseconds; 0 unless the values are changes */
     VEC(struct profile_process) processes; /* the target first */
-    struct estimate *totals;               /* by type, summed over the processes */
-    struct estimate peak;                  /* the most live bytes of all processes at one time */
+    struct amount *totals;                 /* by type, summed over the processes */
+    struct amount peak;                    /* the most live bytes of all processes at one time */
     VEC(struct profile_verdict) verdicts;
 };
 
@@ -133,7 +151,7 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
 size_t profile_find_type(const struct profile *profile, enum sample_type_id id);
 
 /* The total of that sample type; exactly 0 if the profile does not have it. */
-struct estimate profile_total(const struct profile *profile, enum sample_type_id id);
+struct amount profile_total(const struct profile *profile, enum sample_type_id id);
 
 /* Finds up to `most` samples with the highest values of the default type, the highest first.
  * Returns how many it found. */

@@ -10,6 +10,7 @@ enum sample_kind {
     SAMPLE_CUMULATIVE, /* it only grows, and is known even if no free is hooked */
     SAMPLE_LIVE,       /* it describes the blocks that have not been freed */
     SAMPLE_PEAK,       /* the same, at the moment when the process held the most */
+    SAMPLE_KIND_COUNT,
 };
 
 struct sample_type {
@@ -20,9 +21,9 @@ struct sample_type {
     bool in_pprof;    /* set in a profile's own list: a pprof file gets this type */
 };
 
-/* To add a sample type, add its row here, and compute its value in src/heap/heap.c. The options,
- * the budgets and the formats take their types from this table. Go's four come first, in Go's
- * order, because pprof merges only files with the same list of types. */
+/* To add a sample type, add its row here, and compute its value in src/heap/snapshot.c. The
+ * options, the budgets and the formats take their types from this table. Go's four come first, in
+ * Go's order, because pprof merges only files with the same list of types. */
 /* clang-format off */
 #define SAMPLE_TYPE_TABLE(ROW) \
     /*  id             name             unit        title          kind               standard */ \

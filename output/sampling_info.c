@@ -1,61 +1,104 @@
 #include "output/sampling_info.h"
 
-void rate_history_add(struct rate_history *history, uint64_t rate, uint64_t time)
+/* Without a call rate, a missed sample could stand for as many calls as the rate has bytes, if all
+ * those calls were for one byte. Few are, so the stated bound of a count takes blocks to be of this
+ * size, unless a smaller one was sampled. */
+#define SMALL_BLOCK 16
+
+void sampling_rate_include(struct sampling_rate *coarsest, struct sampling_rate rate)
 {
-    rate = max_u64(rate, 1);
-    history->lowest = history->lowest ? min_u64(history->lowest, rate) : rate;
-    history->highest = max_u64(history->highest, rate);
-    history->time_at[63 - __builtin_clzll(rate)] += time;
+    uint64_t calls = min_u64(rate.calls, rate.bytes);
+    coarsest->bytes = max_u64(coarsest->bytes, calls > 1 ? rate.bytes : calls);
+    coarsest->calls = max_u64(coarsest->calls, calls);
 }
 
-static void merge_rates(struct rate_history *all, const struct rate_history *one)
+void block_sums_add(struct block_sums *sums, struct block_sums part)
 {
-    if (!one->highest)
-        return;
-    rate_history_add(all, one->lowest, 0);
-    rate_history_add(all, one->highest, 0);
-    for (size_t power = 0; power < COUNT_OF(all->time_at); power++)
-        all->time_at[power] += one->time_at[power];
+    estimate_add(&sums->objects, part.objects);
+    estimate_add(&sums->space, part.space);
 }
 
-uint64_t rate_history_median(const struct rate_history *history)
+static uint64_t least_but_zero(uint64_t a, uint64_t b)
 {
-    uint64_t all = 0, below = 0;
-    for (size_t power = 0; power < COUNT_OF(history->time_at); power++)
-        all += history->time_at[power];
-    size_t power = 0;
-    while (2 * (below += history->time_at[power]) < all)
-        power++;
-    return max_u64(UINT64_C(1) << power, history->lowest);
+    return a && b ? min_u64(a, b) : a + b;
 }
 
 void sampling_info_add(struct sampling_info *all, const struct sampling_info *one)
 {
-    merge_rates(&all->rates, &one->rates);
+    all->lowest_rate = least_but_zero(all->lowest_rate, one->lowest_rate);
+    for (size_t kind = 0; kind < SAMPLE_KIND_COUNT; kind++)
+        sampling_rate_include(&all->coarsest[kind], one->coarsest[kind]);
+    all->thinned_to = max_u64(all->thinned_to, one->thinned_to);
+    all->is_by_size_alone |= one->is_by_size_alone;
+    all->smallest_size = least_but_zero(all->smallest_size, one->smallest_size);
     all->samples += one->samples;
     all->live_samples += one->live_samples;
-    all->thinned_to = max_u64(all->thinned_to, one->thinned_to);
     all->has_losses |= one->has_losses;
+    block_sums_add(&all->unrecorded, one->unrecorded);
+    block_sums_add(&all->untracked, one->untracked);
     all->has_unseen_calls |= one->has_unseen_calls;
-    estimate_add(&all->live_blocks, one->live_blocks);
-    estimate_add(&all->live_bytes, one->live_bytes);
+    block_sums_add(&all->live, one->live);
+    estimate_add(&all->peak.found, one->peak.found);
+    estimate_add(&all->peak.highest, one->peak.highest);
+    all->peak.seen += one->peak.seen;
 }
 
-bool sampling_saw_every_call(const struct sampling_info *sampling)
+uint64_t sampling_coarsest_rate(const struct sampling_info *sampling, enum sample_kind kind)
 {
-    return sampling->rates.highest <= 1;
+    return max_u64(sampling->coarsest[kind].bytes, 1);
 }
 
-uint64_t sampling_coarsest_rate(const struct sampling_info *sampling,
-                                const struct sample_type *type)
+bool sampling_chose_every_call(const struct sampling_info *sampling)
 {
-    return max_u64(max_u64(sampling->rates.highest, 1),
-                   sample_type_needs_frees(type) ? sampling->thinned_to : 0);
+    return sampling_coarsest_rate(sampling, SAMPLE_CUMULATIVE) == 1;
 }
 
-struct estimate sampling_widen_error(const struct sampling_info *sampling,
-                                     const struct sample_type *type, struct estimate sum)
+/* The lower bound comes from `least`, and the upper one from `most`. */
+static struct amount bound(const struct sampling_info *sampling, const struct sample_type *type,
+                           double value, struct estimate least, struct estimate most)
 {
-    double rate = (double)sampling_coarsest_rate(sampling, type);
-    return (struct estimate){sum.value, rate > 1 ? sum.variance + rate * (rate - 1) : 0};
+    struct sampling_rate rate = sampling->coarsest[type->kind];
+    bool in_bytes = sample_type_is_in_bytes(type);
+    double heaviest = rate.bytes <= 1 ? 0 : (double)(in_bytes ? rate.bytes : rate.calls);
+    double likely = heaviest;
+    if (!in_bytes && sampling->is_by_size_alone)
+        likely /=
+            (double)least_but_zero(min_u64(sampling->smallest_size, SMALL_BLOCK), SMALL_BLOCK);
+    struct amount amount = {
+        .low = estimate_low(least, type->kind == SAMPLE_PEAK),
+        .high = estimate_high(most, likely),
+        .if_tiny = estimate_high(most, heaviest) - estimate_high(most, likely),
+        .is_lossy = sampling->has_losses,
+        .is_incomplete = sampling->has_unseen_calls,
+    };
+    return amount_with_value(amount, value);
+}
+
+struct amount sampling_bound_part(const struct sampling_info *sampling,
+                                  const struct sample_type *type, struct estimate sum)
+{
+    return bound(sampling, type, sum.value, sum, sum);
+}
+
+struct amount sampling_bound_total(const struct sampling_info *sampling,
+                                   const struct sample_type *type, struct estimate sum)
+{
+    bool in_bytes = sample_type_is_in_bytes(type);
+    struct estimate untracked = in_bytes ? sampling->untracked.space : sampling->untracked.objects;
+    struct estimate least = sum, most = sum;
+    if (type->kind == SAMPLE_LIVE)
+        estimate_add(&least, estimate_negated(untracked));
+    if (type->kind == SAMPLE_PEAK) {
+        sum = least = sampling->peak.found;
+        most = sampling->peak.highest;
+        estimate_add(&most, untracked);
+    }
+    if (sample_type_needs_frees(type))
+        estimate_add(&most, in_bytes ? sampling->unrecorded.space : sampling->unrecorded.objects);
+    struct amount amount = bound(sampling, type, sum.value, least, most);
+    if (type->kind == SAMPLE_PEAK)
+        amount.low = fmax(amount.low, sampling->peak.seen);
+    if (in_bytes && sampling->ceiling[type->kind] > 0)
+        amount = amount_at_most(amount, sampling->ceiling[type->kind]);
+    return amount;
 }

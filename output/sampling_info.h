@@ -1,40 +1,61 @@
-/* How a process, or several, were sampled. The errors of a profile's figures follow from this. */
+/* How a process, or several, were sampled. The bounds of a profile's figures follow from this. */
 #pragma once
 
 #include "output/estimate.h"
 #include "output/sample_types.h"
 
-/* The sampling rates that were in force at some time. All zeros is an empty history. */
-struct rate_history {
-    uint64_t lowest, highest;
-    uint64_t time_at[64]; /* in nanoseconds, by the power of two that the rate rounds down to */
+/* One sample stands for at most this many bytes, unless its block is larger, and this many calls.
+ * With 1 for either, every call is sampled. */
+struct sampling_rate {
+    uint64_t bytes, calls;
 };
 
-void rate_history_add(struct rate_history *history, uint64_t rate, uint64_t time);
+/* Raises `coarsest` to `rate`. All zeros is finer than any rate. */
+void sampling_rate_include(struct sampling_rate *coarsest, struct sampling_rate rate);
 
-/* The rate was no higher than this for half of the time. */
-uint64_t rate_history_median(const struct rate_history *history);
+/* Estimates of some blocks' number and size. */
+struct block_sums {
+    struct estimate objects, space;
+};
+
+void block_sums_add(struct block_sums *sums, struct block_sums part);
 
 struct sampling_info {
-    struct rate_history rates;
+    uint64_t lowest_rate; /* in bytes; 0 if no call could have been sampled yet */
+    /* By the kind of figure that it affects. Thinning does not affect cumulative ones, and what
+     * came before an exec does not affect live ones. */
+    struct sampling_rate coarsest[SAMPLE_KIND_COUNT];
+    uint64_t thinned_to;    /* the highest rate to which live samples were thinned, or 0 */
+    bool is_by_size_alone;  /* there was no call rate, as with a fixed rate */
+    uint64_t smallest_size; /* of a sampled call, counting an empty one as 1; or 0 */
     uint64_t samples, live_samples;
-    uint64_t thinned_to;   /* the highest rate to which live samples were thinned, or 0 */
-    bool has_losses;       /* some calls or blocks are under [lost] */
-    bool has_unseen_calls; /* some calls may be missing, and there is no telling how many */
-    struct estimate live_blocks, live_bytes; /* of every age, whatever --older-than says */
+
+    bool has_losses;              /* some calls or blocks are under [lost] */
+    struct block_sums unrecorded; /* they count as allocated, but never as live */
+    struct block_sums untracked;  /* they count as in use, freed or not, but not in the peak */
+    bool has_unseen_calls;        /* some calls may be missing, and there is no telling how many */
+
+    struct block_sums live; /* of every age, whatever --older-than says */
+    struct peak peak;       /* of several processes, the sum of their peaks */
+
+    /* By kind: the kernel's figures show that the bytes were no more than this; or 0. */
+    double ceiling[SAMPLE_KIND_COUNT];
 };
 
-/* Adds the figures of one process to those of several. */
+/* Adds the figures of one process to those of several, which have no ceiling. */
 void sampling_info_add(struct sampling_info *all, const struct sampling_info *one);
 
-/* Whether every call was sampled, so that the cumulative types have no sampling error. */
-bool sampling_saw_every_call(const struct sampling_info *sampling);
+/* The highest rate in bytes that affects figures of this kind; at least 1. */
+uint64_t sampling_coarsest_rate(const struct sampling_info *sampling, enum sample_kind kind);
 
-/* The highest rate that affects figures of this type, thinning included; at least 1. */
-uint64_t sampling_coarsest_rate(const struct sampling_info *sampling,
-                                const struct sample_type *type);
+/* Whether the rate chose every call that reached a hook. */
+bool sampling_chose_every_call(const struct sampling_info *sampling);
 
-/* Gives a sum of samples the error that reports show. A variance estimated from samples misses the
- * stacks that got none, so this adds the variance of one more sample at the coarsest rate. */
-struct estimate sampling_widen_error(const struct sampling_info *sampling,
-                                     const struct sample_type *type, struct estimate sum);
+/* The bounds of a sum of some samples, such as those of one call site. */
+struct amount sampling_bound_part(const struct sampling_info *sampling,
+                                  const struct sample_type *type, struct estimate sum);
+
+/* The bounds of the sum of all samples, with room for what was lost. For a peak, `sum` is not used:
+ * the bounds are those of `sampling->peak`. */
+struct amount sampling_bound_total(const struct sampling_info *sampling,
+                                   const struct sample_type *type, struct estimate sum);

@@ -37,9 +37,14 @@ static json_t *tree_of(const struct profile *profile)
 static json_t *data_of(const struct profile *profile)
 {
     json_t *units = json_object(), *points = json_array(), *comments = json_array(),
-           *verdicts = json_array();
+           *verdicts = json_array(), *headlines = json_object();
     VEC_EACH (type, &profile->types)
         json_object_set_new(units, type->name, json_string(type->unit));
+    for (size_t type = 0; type < profile->types.count; type++) {
+        char *text = describe_total(profile, type);
+        json_object_set_new(headlines, profile_type(profile, type)->name, json_string(text));
+        free(text);
+    }
     VEC_EACH (point, &profile->run.timeline)
         json_array_append_new(points, json_pack("[f, I, I]", (double)point->time / 1e9,
                                                 (json_int_t)point->live_bytes,
@@ -51,9 +56,9 @@ static json_t *data_of(const struct profile *profile)
         json_array_append_new(verdicts, json_string(text));
         free(text);
     }
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "report", json_report(profile), "tree",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "report", json_report(profile), "tree",
                      tree_of(profile), "units", units, "timeline", points, "comments", comments,
-                     "verdicts", verdicts);
+                     "verdicts", verdicts, "headlines", headlines);
 }
 
 int html_encode(const struct profile *profile, struct buffer *out, struct failure *why)

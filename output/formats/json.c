@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "output/describe.h"
 #include "output/formats/formats.h"
 #include "output/stack_coverage.h"
 
@@ -33,13 +34,16 @@ static json_t *address_of(uint64_t address)
     return json_sprintf("0x%" PRIx64, address);
 }
 
-static json_t *amount_of(struct estimate amount)
+/* The upper bound of an incomplete amount is unknown. */
+static json_t *amount_of(struct amount amount)
 {
-    return json_pack("{s:o, s:o}", "value", whole(amount.value), "error",
-                     whole(estimate_margin(amount)));
+    struct amount rounded = {ceil(amount.value), floor(amount.low), .high = ceil(amount.high)};
+    return json_pack("{s:o, s:o, s:o, s:o}", "value", whole(rounded.value), "error",
+                     whole(amount_error(rounded)), "low", whole(rounded.low), "high",
+                     amount.is_incomplete ? json_null() : whole(rounded.high));
 }
 
-static json_t *totals_of(const struct profile *profile, const struct estimate *amounts)
+static json_t *totals_of(const struct profile *profile, const struct amount *amounts)
 {
     json_t *totals = json_object();
     for (size_t type = 0; type < profile->types.count; type++)
@@ -108,11 +112,12 @@ static json_t *budgets_of(const struct profile *profile)
         int pid = verdict->process == ALL_PROCESSES
                       ? -1
                       : profile->processes.items[verdict->process].info.pid;
-        json_array_append_new(all,
-                              json_pack("{s:s, s:o, s:o, s:o, s:b}", "type",
-                                        profile_type(profile, verdict->type)->name, "limit",
-                                        whole(verdict->limit), "pid", unless_negative(pid), "found",
-                                        amount_of(verdict->found), "exceeded", verdict->exceeded));
+        json_array_append_new(all, json_pack("{s:s, s:o, s:o, s:o, s:b, s:s}", "type",
+                                             profile_type(profile, verdict->type)->name, "limit",
+                                             whole(verdict->limit), "pid", unless_negative(pid),
+                                             "found", amount_of(verdict->found), "exceeded",
+                                             verdict->verdict == VERDICT_EXCEEDED, "verdict",
+                                             describe_verdict_name(verdict->verdict)));
     }
     return all;
 }
@@ -138,9 +143,9 @@ static json_t *largest_of(const struct profile *profile)
 
 static bool is_exact(const struct profile *profile)
 {
-    bool exact = !profile->sampling.has_losses;
+    bool exact = true;
     for (size_t type = 0; type < profile->types.count; type++)
-        exact &= profile->totals[type].variance == 0;
+        exact &= amount_is_exact(profile->totals[type]);
     return exact;
 }
 
@@ -152,11 +157,12 @@ static json_t *quality_of(const struct profile *profile)
         json_array_append_new(warnings, json_string(*warning));
     struct stack_coverage coverage = stack_coverage_measure(profile);
     json_t *quality = json_pack(
-        "{s:b, s:b, s:I, s:I, s:I, s:f, s:f, s:o}", "exact", is_exact(profile), "lost",
+        "{s:b, s:b, s:I, s:I, s:I, s:f, s:f, s:o, s:b}", "exact", is_exact(profile), "lost",
         sampling->has_losses, "samples", (json_int_t)sampling->samples, "lowest_rate",
-        (json_int_t)max_u64(sampling->rates.lowest, 1), "highest_rate",
-        (json_int_t)max_u64(sampling->rates.highest, 1), "complete_stacks",
-        coverage.complete_stacks, "named_frames", coverage.named_frames, "warnings", warnings);
+        (json_int_t)max_u64(sampling->lowest_rate, 1), "highest_rate",
+        (json_int_t)sampling_coarsest_rate(sampling, SAMPLE_CUMULATIVE), "complete_stacks",
+        coverage.complete_stacks, "named_frames", coverage.named_frames, "warnings", warnings,
+        "incomplete", sampling->has_unseen_calls);
     stack_coverage_release(&coverage);
     return quality;
 }

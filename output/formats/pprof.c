@@ -190,7 +190,8 @@ static void put_profile(struct buffer *out, const struct profile *profile)
     /* Parca treats any profile with a duration as a delta profile, so only differences have one. */
     protobuf_integer(out, PROFILE_DURATION_NANOS, profile->difference_over);
     put_type(out, &strings, PROFILE_PERIOD_TYPE, "space", UNIT_BYTES);
-    protobuf_integer(out, PROFILE_PERIOD, max_u64(profile->sampling.rates.highest, 1));
+    protobuf_integer(out, PROFILE_PERIOD,
+                     sampling_coarsest_rate(&profile->sampling, SAMPLE_CUMULATIVE));
     VEC_EACH (comment, &profile->comments)
         protobuf_integer(out, PROFILE_COMMENT, *comment);
     protobuf_integer(out, PROFILE_DEFAULT_SAMPLE_TYPE, default_type);

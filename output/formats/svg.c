@@ -80,7 +80,7 @@ int svg_encode(const struct profile *profile, struct buffer *out, struct failure
     struct buffer boxes = {0};
     unsigned height = TITLE_HEIGHT + put_boxes(&boxes, profile) * ROW_HEIGHT;
     size_t type = profile->default_type;
-    struct estimate total = profile->totals[type];
+    char *total = describe_total(profile, type);
     buffer_printf(out,
                   "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                   "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %.0f %u\" "
@@ -90,9 +90,8 @@ int svg_encode(const struct profile *profile, struct buffer *out, struct failure
                   "font-size=\"15\">",
                   WIDTH, height, WIDTH, height);
     put_text(out, profile->processes.items[0].info.name, SIZE_MAX);
-    buffer_printf(out, ": %s is %s (%s)</text>\n", profile_type(profile, type)->name,
-                  describe_value(profile_type(profile, type), total.value).text,
-                  describe_error(profile, profile_type(profile, type), total).text);
+    buffer_printf(out, ": %s is %s</text>\n", profile_type(profile, type)->name, total);
+    free(total);
     buffer_append(out, boxes.items, boxes.count);
     buffer_printf(out, "</svg>\n");
     VEC_FREE(&boxes);

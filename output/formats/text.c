@@ -95,7 +95,7 @@ static void put_verdicts_and_crashes(struct buffer *out, const struct profile *p
 {
     VEC_EACH (verdict, &profile->verdicts) {
         char *text = describe_verdict(profile, verdict);
-        buffer_printf(out, "budget %s: %s\n", verdict->exceeded ? "exceeded" : "kept", text);
+        buffer_printf(out, "budget %s: %s\n", describe_verdict_name(verdict->verdict), text);
         free(text);
     }
     VEC_EACH (process, &profile->processes) {
@@ -112,11 +112,11 @@ int text_encode(const struct profile *profile, struct buffer *out, struct failur
 {
     (void)why;
     size_t type = profile->default_type;
-    struct estimate total = profile->totals[type];
-    buffer_printf(out, "%s: %s (%s), or %.0f %s\n", profile_type(profile, type)->name,
-                  describe_value(profile_type(profile, type), total.value).text,
-                  describe_error(profile, profile_type(profile, type), total).text, total.value,
+    char *total = describe_total(profile, type);
+    buffer_printf(out, "%s: %s, or %.0f %s\n", profile_type(profile, type)->name, total,
+                  profile->totals[type].value,
                   sample_type_is_in_bytes(profile_type(profile, type)) ? "bytes" : "in all");
+    free(total);
     VEC_EACH (comment, &profile->comments)
         buffer_printf(out, "%s\n", profile_string(profile, *comment));
     put_verdicts_and_crashes(out, profile);

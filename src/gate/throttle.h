@@ -86,8 +86,3 @@ static inline bool throttle_spend(struct throttle *throttle, uint64_t size)
     return next != rate && atomic_compare_exchange_strong(&throttle->rate, &rate, next) &&
            rate == 1;
 }
-
-static inline bool throttle_take(struct throttle *throttle)
-{
-    return throttle_spend(throttle, UINT64_MAX);
-}

@@ -4,18 +4,10 @@
 
 #include "base/map.h"
 #include "heap/event.h"
+#include "heap/gauge.h"
 #include "heap/snapshot.h"
 
-/* Further stacks are all counted under FRAME_TOO_MANY. */
-#define HEAP_MAX_STACKS 100000
-
 struct heap;
-
-/* Live bytes, and their high-water mark. Initialize it to all zeros. */
-struct gauge {
-    struct estimate now, peak;
-    uint64_t samples;
-};
 
 /* `all_processes` is a gauge that the heaps of a run share, or NULL. The heap's live bytes count
  * towards it until heap_leave_shared_gauge(). */
@@ -26,8 +18,9 @@ void heap_destroy(struct heap *heap);
 
 void heap_allocate(struct heap *heap, const struct allocation *allocation);
 
-/* The sampler records here which rates it has used. */
-struct rate_history *heap_rates(struct heap *heap);
+/* The sampler has delivered all its events up to now, and these are its rates. A `call_rate` of 0
+ * is none. It must say so before it lowers either rate. */
+void heap_note_poll(struct heap *heap, uint64_t rate, uint64_t call_rate);
 
 /* Adds estimated totals under [lost], for sampled calls that produced no event. */
 void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes);
@@ -47,10 +40,11 @@ void heap_free(struct heap *heap, uint64_t id);
 void heap_free_all(struct heap *heap);
 
 /* If there are more than `max_live` live samples, drops some at random and reweights the rest, so
- * that at most three quarters of `max_live` are expected to remain. The ids of the dropped ones
- * become keys of `dropped`. */
-void heap_thin(struct heap *heap, size_t max_live, uint64_t *random, struct map *dropped);
+ * that fewer are expected to remain, unless that would take a rate above `cap`. The ids of the
+ * dropped ones become keys of `dropped`. */
+void heap_thin(struct heap *heap, size_t max_live, struct sampling_rate cap, uint64_t *random,
+               struct map *dropped);
 
 /* Only blocks allocated no later than `allocated_by` count as in use. The heap must outlive the
- * snapshot, which shares its stacks but nothing that changes. */
+ * snapshot, which shares its stacks. */
 struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by);

@@ -1,22 +1,98 @@
-#include "heap/snapshot.h"
+#include "heap/snapshot_contents.h"
 
 void snapshot_destroy(struct snapshot *snapshot)
 {
     if (!snapshot)
         return;
-    VEC_FREE(&snapshot->rows);
+    struct snapshot_contents *contents = snapshot->contents;
+    pages_clear(&contents->rows);
+    pages_clear(&contents->blocks);
+    late_stacks_release(contents->late_stacks);
+    VEC_FREE(&contents->summed);
+    free(contents);
     free(snapshot);
+}
+
+static bool counts_view(const struct snapshot_contents *contents, enum peak_view view)
+{
+    return contents->peak_source == (view == VIEW_SEEN ? PEAK_FROM_SEEN : PEAK_FROM_HALVES);
+}
+
+static struct snapshot_row start_row(const struct snapshot_contents *contents,
+                                     const struct row *row)
+{
+    struct snapshot_row result = {row->id, row->stack, row->size_class, .samples = row->samples};
+    result.values[ALLOC_OBJECTS] = row->allocated.objects;
+    result.values[ALLOC_SPACE] = row->allocated.space;
+    for (enum peak_view view = 0; view < VIEW_COUNT; view++) {
+        if (counts_view(contents, view) && row->freed[view].serial == contents->moments[view])
+            estimate_add(&result.values[PEAK_SPACE], row->freed[view].shares);
+    }
+    return result;
+}
+
+static void add_in_use(struct snapshot_row *row, struct block_sums sums)
+{
+    estimate_add(&row->values[INUSE_OBJECTS], sums.objects);
+    estimate_add(&row->values[INUSE_SPACE], sums.space);
+}
+
+static void add_block(struct snapshot_contents *contents, const struct block *block)
+{
+    struct snapshot_row *row = &contents->summed.items[block->row];
+    if (block->time <= contents->allocated_by)
+        add_in_use(row, block_sums(block));
+    if (contents->peak_source == PEAK_FROM_NOW)
+        estimate_add(&row->values[PEAK_SPACE], block_space(block));
+    for (enum peak_view view = 0; view < VIEW_COUNT; view++) {
+        if (counts_view(contents, view) && block->serial <= contents->moments[view])
+            estimate_add(&row->values[PEAK_SPACE], gauge_share(block, view));
+    }
+}
+
+/* Drops the free slots, and the late rows that have nothing to show. */
+static void drop_empty_rows(struct snapshot_contents *contents)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < contents->rows.count; i++) {
+        const struct row *row = pages_read(&contents->rows, i);
+        const struct snapshot_row *sums = &contents->summed.items[i];
+        if (row->id && (!row->is_late || row->live || sums->values[PEAK_SPACE].value > 0))
+            contents->summed.items[kept++] = *sums;
+    }
+    contents->summed.count = kept;
+}
+
+static void sum_rows(struct snapshot *snapshot)
+{
+    struct snapshot_contents *contents = snapshot->contents;
+    contents->summed.count = contents->summed.capacity = contents->rows.count;
+    contents->summed.items = xzalloc(contents->rows.count, sizeof *contents->summed.items);
+    for (size_t i = 0; i < contents->rows.count; i++)
+        contents->summed.items[i] = start_row(contents, pages_read(&contents->rows, i));
+    for (size_t i = 0; i < contents->blocks.count; i++) {
+        const struct block *block = pages_read(&contents->blocks, i);
+        if (block->id)
+            add_block(contents, block);
+    }
+    if (snapshot->sampling.untracked.objects.value > 0)
+        add_in_use(&contents->summed.items[contents->lost_row], snapshot->sampling.untracked);
+    drop_empty_rows(contents);
+    pages_clear(&contents->rows);
+    pages_clear(&contents->blocks);
 }
 
 const snapshot_row_list *snapshot_rows(struct snapshot *snapshot)
 {
-    return &snapshot->rows;
+    if (snapshot->contents->rows.count)
+        sum_rows(snapshot);
+    return &snapshot->contents->summed;
 }
 
-struct estimate snapshot_total(const struct snapshot *snapshot, enum sample_type_id type)
+struct estimate snapshot_total(struct snapshot *snapshot, enum sample_type_id type)
 {
     struct estimate total = {0};
-    VEC_EACH (row, &snapshot->rows)
+    VEC_EACH (row, snapshot_rows(snapshot))
         estimate_add(&total, row->values[type]);
     return total;
 }

@@ -1,12 +1,17 @@
-/* A copy of one process's heap accounts at one moment. It never changes, and has no names yet. */
+/* One process's heap accounts at one moment. Its figures never change, and it has no names yet.
+ * Taking one copies next to nothing: it shares the heap's pages, and its reader does the sums. */
 #pragma once
 
 #include "base/vec.h"
 #include "heap/event.h"
 #include "output/sampling_info.h"
 
+/* What further stacks allocate is counted under FRAME_TOO_MANY. */
+#define HEAP_MAX_STACKS 100000
+
 /* The calls from one stack whose sizes round up to the same power of two. */
 struct snapshot_row {
+    uint64_t id; /* the same in every snapshot; only a row with no cumulative figures can vanish */
     struct stack_trace stack;
     uint64_t size_class;
     uint64_t samples;
@@ -16,13 +21,15 @@ struct snapshot_row {
 typedef VEC(struct snapshot_row) snapshot_row_list;
 
 struct snapshot {
-    snapshot_row_list rows; /* a row has the same index in every later snapshot */
     struct sampling_info sampling;
     bool has_too_many_stacks;
+    struct snapshot_contents *contents;
 };
 
 void snapshot_destroy(struct snapshot *snapshot);
 
+/* The first call sums the rows, which takes time in proportion to the rows and the live samples. So
+ * it is not for the tracing thread, nor for two threads at once. */
 const snapshot_row_list *snapshot_rows(struct snapshot *snapshot);
 
-struct estimate snapshot_total(const struct snapshot *snapshot, enum sample_type_id type);
+struct estimate snapshot_total(struct snapshot *snapshot, enum sample_type_id type);

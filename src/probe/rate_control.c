@@ -5,51 +5,86 @@
 #define TICK (20 * MILLISECOND)
 #define IDLE_TICK (100 * MILLISECOND)
 #define TOKEN_TIME (SECOND / RATE_CONTROL_SAMPLES)
-#define FIRST_THRESHOLD (THROTTLE_TOKENS - THROTTLE_BURST_TOKENS)
+
+/* These are for the bucket of RATE_CONTROL_SAMPLES. The other is CEILING_SCALE times as large. */
+#define TOKENS 512
+#define FIRST_THRESHOLD 256
+#define CEILING_SCALE (RATE_CONTROL_CEILING / RATE_CONTROL_SAMPLES)
 
 /* A refill raises the doubling threshold to this far below the tokens, a distance that random
  * variation in the samples seldom covers. */
 #define THRESHOLD_DISTANCE 32
 
-void rate_control_start(struct rate_control *control, struct throttle *throttle, uint64_t rate,
-                        uint64_t now)
+static void fill(struct token_bucket *bucket, int32_t scale)
 {
-    *control = (struct rate_control){throttle, now, now};
-    throttle->below_cap.tokens = THROTTLE_TOKENS;
-    throttle->below_cap.doubling_threshold = FIRST_THRESHOLD;
-    throttle->rate_cap = THROTTLE_MAX_RATE;
-    throttle->automatic = rate == RATE_AUTO;
-    throttle->rate = rate == RATE_AUTO ? 1 : rate;
+    bucket->tokens = scale * TOKENS;
+    bucket->doubling_threshold = scale * FIRST_THRESHOLD;
 }
 
-static void refill(struct throttle *throttle, uint64_t earned)
+void rate_control_start(struct rate_control *control, struct throttle *throttle,
+                        const struct rate_policy *policy, uint64_t now)
 {
-    int64_t room = THROTTLE_TOKENS - (int64_t)throttle->below_cap.tokens;
+    *control = (struct rate_control){throttle, now};
+    fill(&throttle->below_cap, 1);
+    fill(&throttle->past_cap, CEILING_SCALE);
+    bool automatic = policy->rate == RATE_AUTO;
+    throttle->rate_cap = min_u64(policy->cap.bytes, THROTTLE_MAX_RATE);
+    throttle->call_rate_cap = min_u64(policy->cap.calls, THROTTLE_MAX_CALL_RATE);
+    throttle->may_pass_caps = policy->may_pass_cap;
+    throttle->automatic = automatic;
+    throttle->least_chance = throttle_invert(automatic ? 1 : 0);
+    throttle->rate = automatic ? 1 : policy->rate;
+}
+
+/* Returns whether the bucket overflowed. */
+static bool refill(struct token_bucket *bucket, int64_t scale, uint64_t tokens)
+{
+    uint64_t earned = tokens * (uint64_t)scale;
+    int64_t room = scale * TOKENS - bucket->tokens;
     uint64_t added = min_u64(earned, room > 0 ? (uint64_t)room : 0);
-    int64_t threshold = (int64_t)atomic_fetch_add(&throttle->below_cap.tokens, (int32_t)added) +
-                        (int64_t)added - THRESHOLD_DISTANCE;
-    if (threshold > throttle->below_cap.doubling_threshold)
-        throttle->below_cap.doubling_threshold =
-            threshold < FIRST_THRESHOLD ? (int32_t)threshold : FIRST_THRESHOLD;
-
-    uint64_t rate = throttle->rate;
-    if (added < earned && rate > 1)
-        atomic_compare_exchange_strong(&throttle->rate, &rate, rate / 2);
+    int64_t threshold = (int64_t)atomic_fetch_add(&bucket->tokens, (int32_t)added) +
+                        (int64_t)added - scale * THRESHOLD_DISTANCE;
+    if (threshold > scale * FIRST_THRESHOLD)
+        threshold = scale * FIRST_THRESHOLD;
+    if (threshold > bucket->doubling_threshold)
+        bucket->doubling_threshold = (int32_t)threshold;
+    return added < earned;
 }
 
-uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct rate_history *used)
+/* Which of the buckets have tokens to spare. */
+struct surplus {
+    bool below_cap, past_cap;
+};
+
+static uint64_t lowered(uint64_t rate, uint64_t cap, struct surplus surplus)
+{
+    if (rate > cap)
+        return surplus.past_cap ? max_u64(rate / 2, cap) : rate;
+    return surplus.below_cap ? max_u64(rate / 2, 1) : rate;
+}
+
+uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct heap *heap)
 {
     struct throttle *throttle = control->throttle;
-    rate_history_add(used, throttle->rate, now - control->ticked);
-    control->ticked = now;
+    uint64_t rate = throttle->rate, chance = throttle->least_chance;
+    uint64_t call_rate = throttle_invert(chance);
+    heap_note_poll(heap, rate, call_rate);
     if (!throttle->automatic)
         return now + IDLE_TICK;
     if (now - control->refilled >= TICK) {
         uint64_t earned = (now - control->refilled) / TOKEN_TIME;
         control->refilled += earned * TOKEN_TIME;
-        refill(throttle, earned);
+        struct surplus surplus = {refill(&throttle->below_cap, 1, earned),
+                                  refill(&throttle->past_cap, CEILING_SCALE, earned)};
+        /* A rate that the gate has raised meanwhile stays, since the heap has not heard of it. */
+        atomic_compare_exchange_strong(&throttle->rate, &rate,
+                                       lowered(rate, throttle->rate_cap, surplus));
+        atomic_compare_exchange_strong(
+            &throttle->least_chance, &chance,
+            throttle_invert(lowered(call_rate, throttle->call_rate_cap, surplus)));
     }
-    bool quiet =
-        throttle->rate == 1 && throttle->below_cap.tokens > FIRST_THRESHOLD + THRESHOLD_DISTANCE;
+    bool quiet = throttle->rate == 1 && throttle_call_rate(throttle) == 1 &&
+                 throttle->below_cap.tokens > FIRST_THRESHOLD + THRESHOLD_DISTANCE &&
+                 throttle->past_cap.tokens == CEILING_SCALE * TOKENS;
     return control->refilled + (quiet ? IDLE_TICK : TICK);
 }

@@ -1,8 +1,13 @@
 /* How the probes of a run choose their sampling rates. */
 #pragma once
 
-#include "base/common.h"
+#include "output/sampling_info.h"
+
+#define NO_RATE_CAP ((struct sampling_rate){UINT64_MAX, UINT64_MAX})
 
 struct rate_policy {
-    uint64_t rate; /* or RATE_AUTO */
+    uint64_t rate; /* or RATE_AUTO, to which alone the rest applies */
+    struct sampling_rate cap;
+    bool may_pass_cap; /* if keeping to it would cost too much: see rate_control.h */
+    struct sampling_rate thinning_cap;
 };

@@ -9,19 +9,22 @@
 
 void probe_start_sampling(struct probe *probe, struct throttle *throttle)
 {
-    rate_control_start(&probe->rate_control, throttle, probe->group->settings.rate_policy.rate,
+    rate_control_start(&probe->rate_control, throttle, &probe->group->settings.rate_policy,
                        clock_now());
 }
 
 bool probe_bounds_live_samples(const struct probe *probe)
 {
-    return probe->group->settings.rate_policy.rate == RATE_AUTO;
+    const struct rate_policy *policy = &probe->group->settings.rate_policy;
+    return policy->rate == RATE_AUTO && policy->thinning_cap.bytes == NO_RATE_CAP.bytes &&
+           policy->thinning_cap.calls == NO_RATE_CAP.calls;
 }
 
 static void thin_live_samples(struct probe *probe)
 {
     struct map dropped = MAP_OF(bool);
-    heap_thin(probe->heap, MAX_LIVE_SAMPLES, &probe->group->random, &dropped);
+    heap_thin(probe->heap, MAX_LIVE_SAMPLES, probe->group->settings.rate_policy.thinning_cap,
+              &probe->group->random, &dropped);
     if (dropped.count) {
         probe->ops->forget(probe, &dropped);
         log_debug("thinned the live samples by %zu", dropped.count);
@@ -31,7 +34,7 @@ static void thin_live_samples(struct probe *probe)
 
 uint64_t probe_adjust_sampling(struct probe *probe)
 {
-    if (probe_bounds_live_samples(probe))
+    if (probe->group->settings.rate_policy.rate == RATE_AUTO)
         thin_live_samples(probe);
-    return rate_control_tick(&probe->rate_control, clock_now(), heap_rates(probe->heap));
+    return rate_control_tick(&probe->rate_control, clock_now(), probe->heap);
 }

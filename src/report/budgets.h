@@ -15,8 +15,9 @@ struct budgets {
 /* "TYPE=VALUE" */
 MUST_CHECK int budgets_add(struct budgets *budgets, const char *text, struct failure *why);
 
-/* For each budget, adds a verdict on every figure that exceeds it, or else on the highest figure.
- * The profile's totals must be complete, and it must have each budget's type. */
+/* For each budget, adds a verdict on every figure that exceeds it, or else one on the whole
+ * budget, with the highest figure. The profile's totals must be complete, and it must have each
+ * budget's type. */
 void budgets_judge(const struct budgets *budgets, struct profile *profile);
 
 /* How many of the profile's figures exceed their budgets. */

@@ -10,6 +10,7 @@ struct builder {
     struct profile *profile;
     struct locations *locations;
     enum sample_type_id ids[SAMPLE_TYPE_COUNT]; /* of the profile's types */
+    struct estimate sums[SAMPLE_TYPE_COUNT];    /* by type, over the processes */
 };
 
 static void add_types(struct builder *builder, const struct profile_settings *settings)
@@ -43,58 +44,131 @@ static int64_t round_stochastically(double value, uint64_t random)
 /* A row is rounded with the same random number in every profile of a run. So its cumulative values
  * never fall, and a row that has not changed cancels out in a difference. */
 static struct profile_value value_of(const struct builder *builder,
-                                     const struct recorded_process *process, size_t row,
-                                     size_t type)
+                                     const struct recorded_process *process,
+                                     const struct snapshot_row *row, size_t type)
 {
     uint64_t seed = hash_mix(builder->recording->run.started + (uint64_t)process->info.pid);
-    struct estimate estimate = process->snapshot->rows.items[row].values[builder->ids[type]];
-    return (struct profile_value){round_stochastically(estimate.value, hash_mix(seed + row)),
-                                  estimate.variance};
+    struct estimate estimate = row->values[builder->ids[type]];
+    return (struct profile_value){round_stochastically(estimate.value, hash_mix(seed + row->id)),
+                                  estimate.variance, estimate.seen};
 }
 
-/* Totals are sums of the rounded values, so that every format agrees with them. */
+/* Adds a sample to the newest process. With `before`, the same row in an earlier recording, the
+ * sample has the change since then, and is left out if there is none. */
 static void add_sample(struct builder *builder, const struct recorded_process *recorded,
-                       size_t index, struct profile_process *process)
+                       const struct snapshot_row *row, const struct snapshot_row *before)
 {
     struct profile *profile = builder->profile;
-    const struct snapshot_row *row = &recorded->snapshot->rows.items[index];
-    struct profile_sample sample = {
-        .stack = locations_add_stack(builder->locations, row->stack),
-        .values = xzalloc(profile->types.count, sizeof *sample.values),
-        .sampled_calls = row->samples,
-        .block_size = (int64_t)min_u64(row->size_class, INT64_MAX),
-        .process = (uint32_t)(process - profile->processes.items),
-    };
+    struct profile_value values[SAMPLE_TYPE_COUNT];
+    bool changed = !before;
     for (size_t type = 0; type < profile->types.count; type++) {
-        sample.values[type] = value_of(builder, recorded, index, type);
-        struct estimate rounded = {(double)sample.values[type].value, sample.values[type].variance};
-        estimate_add(&process->totals[type], rounded);
-        estimate_add(&profile->totals[type], rounded);
+        values[type] = value_of(builder, recorded, row, type);
+        if (before && profile_type(profile, type)->kind != SAMPLE_PEAK) {
+            values[type].value -= value_of(builder, recorded, before, type).value;
+            changed |= values[type].value != 0;
+        }
     }
-    VEC_PUSH(&profile->samples, sample);
+    if (changed)
+        VEC_PUSH(&profile->samples,
+                 {
+                     .stack = locations_add_stack(builder->locations, row->stack),
+                     .values = xcopy(values, profile->types.count * sizeof *values),
+                     .sampled_calls = row->samples,
+                     .block_size = (int64_t)min_u64(row->size_class, INT64_MAX),
+                     .process = (uint32_t)(profile->processes.count - 1),
+                 });
 }
 
-static void widen_errors(const struct profile *profile, const struct sampling_info *sampling,
-                         struct estimate *totals)
+/* `earlier` is the process's snapshot in the base of a difference, or NULL. */
+static void add_samples(struct builder *builder, const struct recorded_process *recorded,
+                        struct snapshot *earlier)
 {
-    for (size_t type = 0; type < profile->types.count; type++)
-        totals[type] = sampling_widen_error(sampling, profile_type(profile, type), totals[type]);
+    static const snapshot_row_list NO_ROWS;
+    const snapshot_row_list *old_rows = earlier ? snapshot_rows(earlier) : &NO_ROWS;
+    struct map unmatched = MAP_OF(const struct snapshot_row *);
+    VEC_EACH (old, old_rows)
+        *(const struct snapshot_row **)map_insert(&unmatched, old->id) = old;
+    VEC_EACH (row, snapshot_rows(recorded->snapshot)) {
+        const struct snapshot_row *before = NULL;
+        map_remove(&unmatched, row->id, (void *)&before);
+        add_sample(builder, recorded, row, before);
+    }
+    VEC_EACH (old, old_rows) {
+        struct snapshot_row gone = {old->id, old->stack, .size_class = old->size_class};
+        if (map_find(&unmatched, old->id))
+            add_sample(builder, recorded, &gone, old);
+    }
+    map_clear(&unmatched);
 }
 
-static void add_process(struct builder *builder, const struct recorded_process *recorded)
+/* A total is the sum of the rounded values, so that every format agrees with it. */
+static void add_totals(struct builder *builder, const struct recorded_process *recorded,
+                       struct profile_process *process)
+{
+    for (size_t type = 0; type < builder->profile->types.count; type++) {
+        struct estimate sum = {0};
+        double rounded = 0;
+        VEC_EACH (row, snapshot_rows(recorded->snapshot)) {
+            estimate_add(&sum, row->values[builder->ids[type]]);
+            rounded += (double)value_of(builder, recorded, row, type).value;
+        }
+        process->totals[type] = amount_with_value(
+            sampling_bound_total(&process->sampling, profile_type(builder->profile, type), sum),
+            rounded);
+        estimate_add(&builder->sums[type], sum);
+    }
+}
+
+static void add_process(struct builder *builder, const struct recorded_process *recorded,
+                        struct snapshot *earlier)
 {
     struct profile *profile = builder->profile;
     struct profile_process *process = profile_add_process(profile, &recorded->info);
-    for (size_t row = 0; row < recorded->snapshot->rows.count; row++)
-        add_sample(builder, recorded, row, process);
+    process->sampling = recorded->snapshot->sampling;
+    sampling_info_add(&profile->sampling, &process->sampling);
+    add_samples(builder, recorded, earlier);
+    add_totals(builder, recorded, process);
     if (recorded->info.crashed_thread)
         process->crash_stack = locations_add_stack(builder->locations, recorded->crash_stack);
-    widen_errors(profile, &recorded->snapshot->sampling, process->totals);
-    sampling_info_add(&profile->sampling, &recorded->snapshot->sampling);
 }
 
-static struct builder build(const struct profile_settings *settings, struct namer *namer,
-                            const struct recording *recording, int process)
+static struct amount sum_of_processes(const struct builder *builder, size_t type)
+{
+    const struct profile *profile = builder->profile;
+    if (profile->processes.count == 1)
+        return profile->processes.items[0].totals[type];
+    double value = 0, high = 0;
+    VEC_EACH (process, &profile->processes) {
+        value += process->totals[type].value;
+        high += process->totals[type].high;
+    }
+    struct amount total =
+        sampling_bound_total(&profile->sampling, profile_type(profile, type), builder->sums[type]);
+    return amount_at_most(amount_with_value(total, value), high);
+}
+
+/* It is at least the peak of each process, and at most the sum of their peaks. */
+static struct amount peak_of_all(const struct builder *builder)
+{
+    const struct profile *profile = builder->profile;
+    size_t type = profile_find_type(profile, PEAK_SPACE);
+    if (type == NO_TYPE || profile->processes.count == 1)
+        return profile_total(profile, PEAK_SPACE);
+    struct sampling_info sampling = profile->sampling;
+    sampling.peak = builder->recording->peak;
+    struct amount peak =
+        sampling_bound_total(&sampling, profile_type(profile, type), (struct estimate){0});
+    double value = floor(peak.value);
+    VEC_EACH (process, &profile->processes)
+        value = fmax(value, process->totals[type].value);
+    peak = amount_with_value(peak, fmin(value, profile->totals[type].value));
+    return amount_at_most(peak, profile->totals[type].high);
+}
+
+/* `base` may be NULL. */
+static struct profile *build(const struct profile_settings *settings, struct namer *namer,
+                             const struct recording *recording, const struct recording *base,
+                             int process)
 {
     bool has_all = process == ALL_PROCESSES;
     const struct recorded_process *first = &recording->processes.items[has_all ? 0 : process];
@@ -106,61 +180,30 @@ static struct builder build(const struct profile_settings *settings, struct name
         profile->run.timeline.count = 0; /* the timeline is of all the processes together */
     add_types(&builder, settings);
     for (size_t i = 0; i < (has_all ? recording->processes.count : 1); i++)
-        add_process(&builder, first + i);
+        add_process(&builder, first + i,
+                    base && i < base->processes.count ? base->processes.items[i].snapshot : NULL);
     locations_destroy(builder.locations);
-    builder.locations = NULL;
 
-    widen_errors(profile, &profile->sampling, profile->totals);
-    profile->peak = sampling_widen_error(&profile->sampling, &SAMPLE_TYPES[PEAK_SPACE],
-                                         has_all ? recording->peak
-                                                 : snapshot_total(first->snapshot, PEAK_SPACE));
+    for (size_t type = 0; type < profile->types.count; type++)
+        profile->totals[type] = sum_of_processes(&builder, type);
+    profile->peak = peak_of_all(&builder);
     wrappers_apply(settings->wrappers, profile);
     budgets_judge(settings->budgets, profile);
     comments_add(profile);
-    return builder;
+    return profile;
 }
 
 struct profile *builder_build(const struct profile_settings *settings, struct namer *namer,
                               const struct recording *recording, int process)
 {
-    return build(settings, namer, recording, process).profile;
-}
-
-/* Subtracts the row's earlier values from the sample's. Returns whether any of them has changed. */
-static bool subtract_row(const struct builder *builder, const struct recorded_process *earlier,
-                         size_t row, struct profile_sample *sample)
-{
-    if (!earlier || row >= earlier->snapshot->rows.count)
-        return true;
-    bool changed = false;
-    for (size_t type = 0; type < builder->profile->types.count; type++) {
-        if (profile_type(builder->profile, type)->kind == SAMPLE_PEAK)
-            continue;
-        sample->values[type].value -= value_of(builder, earlier, row, type).value;
-        changed |= sample->values[type].value != 0;
-    }
-    return changed;
+    return build(settings, namer, recording, NULL, process);
 }
 
 struct profile *builder_build_difference(const struct profile_settings *settings,
                                          struct namer *namer, const struct recording *recording,
                                          const struct recording *base)
 {
-    struct builder builder = build(settings, namer, recording, ALL_PROCESSES);
-    struct profile *profile = builder.profile;
-    struct profile_sample *sample = profile->samples.items; /* in the order of the rows */
-    profile->samples.count = 0;
-    for (size_t i = 0; i < recording->processes.count; i++) {
-        const struct recorded_process *earlier =
-            i < base->processes.count ? &base->processes.items[i] : NULL;
-        for (size_t row = 0; row < recording->processes.items[i].snapshot->rows.count;
-             row++, sample++) {
-            if (subtract_row(&builder, earlier, row, sample))
-                profile->samples.items[profile->samples.count++] = *sample;
-            else
-                profile_sample_release(sample);
-        }
-    }
+    struct profile *profile = build(settings, namer, recording, base, ALL_PROCESSES);
     profile->difference_over = recording->run.duration - base->run.duration;
     profile_add_comment(profile, "difference over: %s",
                         units_duration(profile->difference_over).text);

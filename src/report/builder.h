@@ -1,5 +1,5 @@
 /* Builds a profile from a recording: names the frames, rounds the values, adds up the totals and
- * their errors, finds the call sites and judges the budgets. */
+ * their bounds, finds the call sites and judges the budgets. */
 #pragma once
 
 #include "output/profile.h"

@@ -29,8 +29,8 @@ void comments_add(struct profile *profile)
         profile_add_comment(profile, "rate: %" PRIu64, run->fixed_rate);
     else
         profile_add_comment(profile, "rate: auto, %" PRIu64 " to %" PRIu64,
-                            max_u64(sampling->rates.lowest, 1),
-                            max_u64(sampling->rates.highest, 1));
+                            max_u64(sampling->lowest_rate, 1),
+                            sampling_coarsest_rate(sampling, SAMPLE_CUMULATIVE));
     if (sampling->thinned_to)
         profile_add_comment(profile, "thinned to: %" PRIu64, sampling->thinned_to);
     if (run->older_than)

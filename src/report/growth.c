@@ -26,15 +26,15 @@ char *growth_describe(const struct profile *profile)
         return NULL;
     return xformat("live blocks %s%s; RSS: anonymous %s%s, file %s%s, shared %s%s; swap %s%s; "
                    "threads %+" PRId64,
-                   SIGNED(profile->sampling.live_bytes.value), SIGNED(growth->anonymous),
+                   SIGNED(profile->sampling.live.space.value), SIGNED(growth->anonymous),
                    SIGNED(growth->file), SIGNED(growth->shared), SIGNED(growth->swap),
                    growth->threads);
 }
 
 /* An estimate of the blocks' memory, including the allocator's headers and rounding. */
-static double with_overhead(struct estimate space, struct estimate objects)
+static double with_overhead(double space, double objects)
 {
-    return space.value + BLOCK_OVERHEAD * objects.value;
+    return space + BLOCK_OVERHEAD * objects;
 }
 
 static const char *likely_causes(const struct profile *profile, const struct memory_growth *growth)
@@ -45,8 +45,9 @@ static const char *likely_causes(const struct profile *profile, const struct mem
     if (growth->shared > own)
         return "shared memory: direct mmap, System V segments or tmpfs files";
     bool mapped_more = growth->mapped >= own / 2;
-    bool allocated_enough = with_overhead(profile_total(profile, ALLOC_SPACE),
-                                          profile_total(profile, ALLOC_OBJECTS)) >= (double)own / 2;
+    bool allocated_enough =
+        with_overhead(profile_total(profile, ALLOC_SPACE).value,
+                      profile_total(profile, ALLOC_OBJECTS).value) >= (double)own / 2;
     if (mapped_more && growth->threads > 0)
         return "the stacks and arenas of new threads, or direct mmap";
     if (mapped_more)
@@ -62,16 +63,21 @@ char *growth_explain_rest(const struct profile *profile)
     const struct memory_growth *growth = growth_of(profile);
     if (!growth)
         return NULL;
-    const struct sampling_info *sampling = &profile->sampling;
+    const struct sampling_info *sampling = &profile->processes.items[0].sampling;
     struct memory_growth counted = *growth;
     counted.file = profile->run.launched ? 0 : counted.file; /* every start loads some code */
     double total = (double)(counted.anonymous + counted.file + counted.shared + counted.swap);
-    double live = with_overhead(sampling->live_bytes, sampling->live_blocks);
+    double live = with_overhead(sampling->live.space.value, sampling->live.objects.value);
     if (total < NOTABLE_GROWTH || live >= total / 2)
         return NULL;
-    double margin = estimate_margin(
-        sampling_widen_error(sampling, &SAMPLE_TYPES[INUSE_SPACE], sampling->live_bytes));
-    if (live + margin >= total / 2)
+    struct amount space =
+        sampling_bound_total(sampling, &SAMPLE_TYPES[INUSE_SPACE], sampling->live.space);
+    struct amount objects =
+        sampling_bound_total(sampling, &SAMPLE_TYPES[INUSE_OBJECTS], sampling->live.objects);
+    if (space.is_incomplete)
+        return xformat("The process grew by %s. That may be allocations that were not seen.",
+                       units_size(total).text);
+    if (with_overhead(space.high, objects.high) >= total / 2)
         return xformat("The process grew by %s. The samples are too coarse to tell whether that is "
                        "live allocations: give a --rate such as %s.",
                        units_size(total).text, total < (100 << 20) ? "64K" : "1M");

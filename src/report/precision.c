@@ -10,16 +10,23 @@
 #define SAMPLES_TO_DETECT 3
 #define SLOW_LEAK 1024 /* bytes a second */
 
+static char *describe_draws(const struct sampling_info *sampling)
+{
+    uint64_t highest = sampling_coarsest_rate(sampling, SAMPLE_CUMULATIVE);
+    if (highest == 1)
+        return xstring(sampling->has_unseen_calls ? "some calls may not have been seen"
+                       : sampling->has_losses     ? "some were lost"
+                                                  : "every call was recorded");
+    if (sampling->lowest_rate == highest)
+        return xformat("about one for each %s", units_size((double)highest).text);
+    return xformat("the rate followed the load, between %s and %s",
+                   units_size((double)sampling->lowest_rate).text,
+                   units_size((double)highest).text);
+}
+
 char *precision_describe_rates(const struct sampling_info *sampling)
 {
-    struct units_text lowest = units_size((double)sampling->rates.lowest),
-                      highest = units_size((double)sampling->rates.highest);
-    char *drawn =
-        sampling_saw_every_call(sampling)
-            ? xstring(sampling->has_losses ? "some were lost" : "every call was recorded")
-        : sampling->rates.lowest == sampling->rates.highest
-            ? xformat("about one for each %s", highest.text)
-            : xformat("the rate followed the load, between %s and %s", lowest.text, highest.text);
+    char *drawn = describe_draws(sampling);
     if (!sampling->thinned_to)
         return drawn;
     char *thinned = xformat("%s; live ones were thinned to one for each %s", drawn,
@@ -28,25 +35,54 @@ char *precision_describe_rates(const struct sampling_info *sampling)
     return thinned;
 }
 
+/* The size of a leak in one process that would most likely have got a sample, or that the process
+ * had no room for; 0 if every call was sampled. */
+static double smallest_visible_leak(const struct sampling_info *sampling)
+{
+    double rate = (double)sampling_coarsest_rate(sampling, SAMPLE_LIVE);
+    double ceiling = sampling->ceiling[SAMPLE_LIVE], room = ceiling - sampling->live.space.seen;
+    return rate == 1 ? 0 : fmin(SAMPLES_TO_DETECT * rate, room > 0 ? room : INFINITY);
+}
+
+/* Only a rate that never changes says what a longer run would see. */
+static char *describe_remedy(const struct run_info *run, double leak)
+{
+    if (!run->fixed_rate)
+        return xstring(
+            ", made while it was busiest. To see a smaller one, give a --rate of under a "
+            "third of its size.");
+    double seconds = ceil(SAMPLES_TO_DETECT * (double)run->fixed_rate / SLOW_LEAK);
+    return xformat(", or a steady one of under %s/s. To see one of %s/s, run for %s, or give a "
+                   "lower --rate.",
+                   units_size(leak * SECOND / (double)max_u64(run->duration, MILLISECOND)).text,
+                   units_size(SLOW_LEAK).text,
+                   units_duration((uint64_t)fmin(seconds, UINT32_MAX) * SECOND).text);
+}
+
 char *precision_describe_blind_spot(const struct profile *profile)
 {
     const struct run_info *run = &profile->run;
-    const struct sampling_info *sampling = &profile->sampling;
-    uint64_t coarsest = sampling_coarsest_rate(sampling, &SAMPLE_TYPES[INUSE_SPACE]);
-    if (coarsest == 1 || !run->has_frees || !run->has_sizes)
+    if (!run->has_frees || !run->has_sizes)
         return NULL;
-    struct units_text any = units_size(SAMPLES_TO_DETECT * (double)coarsest);
-    /* Half of a steady leak is allocated while the rate is at or below its median. */
-    uint64_t median = max_u64(rate_history_median(&sampling->rates), sampling->thinned_to);
-    if (median == 1)
-        return xformat("In a burst of calls, this run could have missed a leak of under %s. A "
-                       "steady one would have shown.",
-                       any.text);
-    double steady = SAMPLES_TO_DETECT * (double)min_u64(2 * median, coarsest);
-    return xformat(
-        "This run could have missed a leak of under %s, or a steady one of under %s/s. To see one "
-        "of %s/s, run for %s, or give a lower --rate.",
-        any.text, units_size(steady * SECOND / (double)max_u64(run->duration, MILLISECOND)).text,
-        units_size(SLOW_LEAK).text,
-        units_duration((uint64_t)fmin(ceil(steady / SLOW_LEAK), UINT32_MAX) * SECOND).text);
+    const struct profile_process *blindest = profile->processes.items;
+    VEC_EACH (process, &profile->processes) {
+        if (process->sampling.has_unseen_calls)
+            return xformat("This run could have missed a leak of any size in %d (%s), which may "
+                           "have made calls that were not seen.",
+                           process->info.pid, process->info.name);
+        if (smallest_visible_leak(&process->sampling) > smallest_visible_leak(&blindest->sampling))
+            blindest = process;
+    }
+    double leak =
+        smallest_visible_leak(&blindest->sampling) + profile->sampling.unrecorded.space.value;
+    if (leak == 0)
+        return NULL;
+    if (profile->sampling.unrecorded.space.value > 0)
+        return xformat("This run could have missed a leak of up to %s, as samples were lost.",
+                       units_size(leak).text);
+    char *remedy = describe_remedy(run, leak);
+    char *text = xformat("This run could have missed a leak of under %s in %d (%s)%s",
+                         units_size(leak).text, blindest->info.pid, blindest->info.name, remedy);
+    free(remedy);
+    return text;
 }

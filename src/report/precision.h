@@ -6,6 +6,6 @@
 
 char *precision_describe_rates(const struct sampling_info *sampling);
 
-/* Says how large a leak could have been missed, and how long a run must be to see a slow one. NULL
- * if every call was sampled, or if frees or sizes are unknown. */
+/* Says how large a leak could have been missed, and in which process. NULL if every call was
+ * recorded, or if frees or sizes are unknown. */
 char *precision_describe_blind_spot(const struct profile *profile);

@@ -1,6 +1,6 @@
-/* A recording is a copy of all that a session has seen up to one moment. The tracing thread makes
- * it, which is quick, and another thread builds a profile from it, which is slow. Its frames have
- * no names yet. It never changes. */
+/* A recording is a snapshot of all that a session has seen up to one moment. The tracing thread
+ * makes it, which is quick, and another thread builds a profile from it, which is slow. Its frames
+ * have no names yet. It never changes. */
 #pragma once
 
 #include "heap/snapshot.h"
@@ -16,7 +16,7 @@ struct recorded_process {
 
 struct recording {
     struct run_info run;
-    struct estimate peak; /* the most bytes that all the processes held at one time */
+    struct peak peak; /* the most bytes that all the processes held at one time */
     /* The target first. A process has the same index in every later recording of the session. */
     VEC(struct recorded_process) processes;
 };

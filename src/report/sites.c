@@ -20,25 +20,69 @@ static int compare_sites(const void *left, const void *right, void *context)
     return strcmp(a->text, b->text);
 }
 
+/* A site's bounds follow from how the processes in which it was seen were sampled. */
+struct site_sums {
+    struct estimate *values; /* by type */
+    struct sampling_info sampling;
+    uint32_t last_process; /* plus one; the samples are in the order of their processes */
+};
+
+static void add_sample(const struct profile *profile, const struct profile_sample *sample,
+                       struct site_sums *sums, struct estimate *all)
+{
+    if (sums->last_process != sample->process + 1)
+        sampling_info_add(&sums->sampling, &profile->processes.items[sample->process].sampling);
+    sums->last_process = sample->process + 1;
+    for (size_t type = 0; type < profile->types.count; type++) {
+        struct profile_value value = sample->values[type];
+        struct estimate part = {(double)value.value, value.variance, value.seen};
+        estimate_add(&sums->values[type], part);
+        estimate_add(&all[type], part);
+    }
+}
+
+/* No site has more than the total leaves after what was seen of the others. */
+static struct amount *bound_site(const struct profile *profile, const struct site_sums *sums,
+                                 const struct estimate *all, const struct amount *totals)
+{
+    struct amount *amounts = xzalloc(profile->types.count, sizeof *amounts);
+    for (size_t type = 0; type < profile->types.count; type++) {
+        struct estimate sum = sums->values[type];
+        struct amount amount =
+            sampling_bound_part(&sums->sampling, profile_type(profile, type), sum);
+        double room = totals[type].high - (all[type].seen - sum.seen);
+        amounts[type] = room > amount.value ? amount_at_most(amount, room) : amount;
+    }
+    return amounts;
+}
+
 static site_list sum_by_site(const struct profile *profile, int process)
 {
-    site_list sites = {0};
+    size_t types = profile->types.count;
     struct intern texts = {0};
+    VEC(struct site_sums) sums = {0};
+    struct estimate *all = xzalloc(types, sizeof *all);
     VEC_EACH (sample, &profile->samples) {
         if (process != ALL_PROCESSES && sample->process != (uint32_t)process)
             continue;
         char *text = describe_call(profile, &sample->stack, sample->stack.site);
         size_t index = intern_add(&texts, text, strlen(text));
-        struct site *site =
-            index < sites.count
-                ? &sites.items[index]
-                : VEC_PUSH(&sites,
-                           {xstring(text), xzalloc(profile->types.count, sizeof(struct estimate))});
-        for (size_t type = 0; type < profile->types.count; type++)
-            estimate_add(&site->totals[type], (struct estimate){(double)sample->values[type].value,
-                                                                sample->values[type].variance});
         free(text);
+        add_sample(profile, sample,
+                   index < sums.count ? &sums.items[index]
+                                      : VEC_PUSH(&sums, {.values = xzalloc(types, sizeof *all)}),
+                   all);
     }
+    const struct amount *totals =
+        process == ALL_PROCESSES ? profile->totals : profile->processes.items[process].totals;
+    site_list sites = {0};
+    for (size_t i = 0; i < sums.count; i++) {
+        VEC_PUSH(&sites, {xstring(texts.entries.items[i].bytes),
+                          bound_site(profile, &sums.items[i], all, totals)});
+        free(sums.items[i].values);
+    }
+    free(all);
+    VEC_FREE(&sums);
     intern_clear(&texts);
     return sites;
 }
@@ -46,11 +90,6 @@ static site_list sum_by_site(const struct profile *profile, int process)
 site_list sites_collect(const struct profile *profile, size_t type, int process)
 {
     site_list sites = sum_by_site(profile, process);
-    VEC_EACH (site, &sites) {
-        for (size_t i = 0; i < profile->types.count; i++)
-            site->totals[i] =
-                sampling_widen_error(&profile->sampling, profile_type(profile, i), site->totals[i]);
-    }
     struct order order = {{type, profile_find_type(profile, INUSE_SPACE),
                            profile_find_type(profile, ALLOC_SPACE),
                            profile_find_type(profile, ALLOC_OBJECTS)}};

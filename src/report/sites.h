@@ -4,8 +4,8 @@
 #include "output/profile.h"
 
 struct site {
-    char *text;              /* "function (file:line)", or as much of it as is known */
-    struct estimate *totals; /* by the profile's types, with the errors that reports show */
+    char *text;            /* "function (file:line)", or as much of it as is known */
+    struct amount *totals; /* by the profile's types */
 };
 
 typedef VEC(struct site) site_list;

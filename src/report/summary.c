@@ -1,5 +1,6 @@
 #include "report/summary.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,14 +32,14 @@ static void print_total(const struct profile *profile, enum sample_type_id bytes
 {
     enum sample_type_id shown = profile->run.has_sizes ? bytes : objects;
     const struct sample_type *type = &SAMPLE_TYPES[shown];
-    struct estimate total = profile_total(profile, shown);
+    struct amount total = profile_total(profile, shown);
     double blocks = profile_total(profile, objects).value;
     char in_blocks[48] = "";
     if (profile->run.has_sizes)
         snprintf(in_blocks, sizeof in_blocks, " in %s%.0f block%s",
-                 total.variance > 0 ? "about " : "", blocks, blocks == 1 ? "" : "s");
+                 amount_is_sampled(total) ? "about " : "", blocks, blocks == 1 ? "" : "s");
     say("  %-10s %s (%s)%s%s", type->title, describe_value(type, total.value).text,
-        describe_error(profile, type, total).text, in_blocks, remark);
+        describe_bounds(type, total).text, in_blocks, remark);
 }
 
 static void print_live(const struct profile *profile)
@@ -55,12 +56,12 @@ static void print_live(const struct profile *profile)
     free(remark);
     if (!run->has_sizes)
         return;
-    double younger = profile->sampling.live_bytes.value - profile_total(profile, INUSE_SPACE).value;
+    double younger = profile->sampling.live.space.value - profile_total(profile, INUSE_SPACE).value;
     if (run->older_than)
         say("  younger    %s more is live; realloc makes a block young again",
             units_size(fmax(younger, 0)).text);
     say("  peak       %s (%s)%s", units_size(profile->peak.value).text,
-        describe_peak_error(profile).text, has_several ? " in all processes together" : "");
+        describe_peak_bounds(profile).text, has_several ? " in all processes together" : "");
 }
 
 static void print_totals(const struct profile *profile)
@@ -75,30 +76,57 @@ static void print_totals(const struct profile *profile)
     free(rates);
 }
 
-/* A row of the table of sites: the default type, and what was allocated, in the same unit. Without
- * a site, the table's heading. */
-static void print_site(const struct profile *profile, const struct site *site)
+/* A column of the table of sites: a value, and beside it its bounds. */
+struct column {
+    size_t type;
+    int bounds_width;
+};
+
+/* Parentheses set a range off from the value before it. */
+static struct bounds_text bounds_in_table(const struct sample_type *type, struct amount amount)
 {
-    size_t first = profile->default_type;
-    bool in_bytes = sample_type_is_in_bytes(profile_type(profile, first));
-    size_t columns[] = {first, profile_find_type(profile, in_bytes ? ALLOC_SPACE : ALLOC_OBJECTS)};
-    char cells[COUNT_OF(columns)][96] = {""};
-    int width = profile->totals[first].variance > 0 ? 14 : 5;
-    for (size_t i = columns[0] == columns[1]; i < COUNT_OF(columns); i++) {
-        const struct sample_type *type = profile_type(profile, columns[i]);
+    struct bounds_text text = describe_bounds(type, amount), enclosed;
+    snprintf(enclosed.text, sizeof enclosed.text, "(%.90s)", text.text);
+    return isdigit((unsigned char)text.text[0]) ? enclosed : text;
+}
+
+static struct column column_of(const struct profile *profile, size_t type, const site_list *sites)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < min_u64(sites->count, SITES_SHOWN); i++) {
+        struct amount amount = sites->items[i].totals[type];
+        width = max_u64(width, strlen(bounds_in_table(profile_type(profile, type), amount).text));
+    }
+    return (struct column){type, (int)width};
+}
+
+/* Without a site, the table's heading. */
+static void print_site(const struct profile *profile, const struct column columns[2],
+                       const struct site *site)
+{
+    char cells[2][160] = {""};
+    for (size_t i = columns[0].type == columns[1].type; i < COUNT_OF(cells); i++) {
+        const struct sample_type *type = profile_type(profile, columns[i].type);
+        struct amount amount = site ? site->totals[columns[i].type] : (struct amount){0};
         snprintf(cells[i], sizeof cells[i], "%12s %-*s",
-                 site ? describe_value(type, site->totals[columns[i]].value).text : type->title,
-                 width, site ? describe_error(profile, type, site->totals[columns[i]]).text : "");
+                 site ? describe_value(type, amount.value).text : type->title,
+                 columns[i].bounds_width, site ? bounds_in_table(type, amount).text : "");
     }
     say("%s%s  %s", cells[0], cells[1], site ? site->text : "call site");
 }
 
+/* Gives the default type, and what was allocated, in the same unit. */
 static void print_sites(const struct profile *profile)
 {
-    site_list sites = sites_collect(profile, profile->default_type, ALL_PROCESSES);
-    print_site(profile, NULL);
+    size_t first = profile->default_type;
+    bool in_bytes = sample_type_is_in_bytes(profile_type(profile, first));
+    size_t second = profile_find_type(profile, in_bytes ? ALLOC_SPACE : ALLOC_OBJECTS);
+    site_list sites = sites_collect(profile, first, ALL_PROCESSES);
+    struct column columns[] = {column_of(profile, first, &sites),
+                               column_of(profile, second, &sites)};
+    print_site(profile, columns, NULL);
     for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++)
-        print_site(profile, &sites.items[i]);
+        print_site(profile, columns, &sites.items[i]);
     if (sites.count > SITES_SHOWN)
         say("    and %zu more", sites.count - SITES_SHOWN);
     sites_release(&sites);
@@ -140,7 +168,7 @@ void summary_print(const struct profile *profile)
     print_totals(profile);
     if (profile->samples.count)
         print_samples(profile);
-    else if (sampling_saw_every_call(&profile->sampling))
+    else if (sampling_chose_every_call(&profile->sampling))
         say("No allocation was seen.");
     else
         say("No call was sampled. Profile for longer, or lower the rate: -r 1 records every call.");

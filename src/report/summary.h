@@ -4,7 +4,7 @@
 #include "output/profile.h"
 
 /* Prints the totals, the top call sites, the warnings, the processes and the verdicts. With -q,
- * only the warnings and the figures over their budgets are shown. */
+ * only the warnings and the budgets that were not kept are shown. */
 void summary_print(const struct profile *profile);
 
 /* Names a file that was written, and with `with_command` the pprof command that opens it. */

@@ -10,10 +10,13 @@
 static void print_verdict(const struct profile *profile, const struct profile_verdict *verdict)
 {
     char *text = describe_verdict(profile, verdict);
-    log_line(verdict->found.value > verdict->limit ? LOG_QUIET : LOG_NORMAL, "Budget %s: %s.",
-             verdict->exceeded ? "exceeded" : "kept", text);
+    if (verdict->verdict == VERDICT_UNDECIDED)
+        log_warning("budget undecided: %s", text);
+    else
+        log_line(verdict->verdict == VERDICT_KEPT ? LOG_NORMAL : LOG_QUIET, "Budget %s: %s.",
+                 describe_verdict_name(verdict->verdict), text);
     free(text);
-    if (!verdict->exceeded)
+    if (verdict->verdict != VERDICT_EXCEEDED)
         return;
     site_list sites = sites_collect(profile, verdict->type, verdict->process);
     for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++) {
@@ -30,8 +33,8 @@ void summary_print_budgets(const struct profile *profile)
 {
     int exceeded = 0;
     VEC_EACH (verdict, &profile->verdicts) {
-        exceeded += verdict->exceeded;
-        if (exceeded <= BUDGETS_SHOWN && profile->run.has_profiled)
+        bool is_spare = verdict->verdict == VERDICT_EXCEEDED && ++exceeded > BUDGETS_SHOWN;
+        if (!is_spare && profile->run.has_profiled)
             print_verdict(profile, verdict);
     }
     if (exceeded > BUDGETS_SHOWN)

@@ -23,6 +23,19 @@ static void add_closing_warnings(const struct options *options, struct recording
                      "the run was shorter than --older-than, so nothing counts as in use");
 }
 
+static struct recorded_process record_process(const struct options *options,
+                                              const struct process *process, uint64_t now)
+{
+    struct recorded_process recorded = process_record(process, now, options->older_than);
+    struct sampling_info *sampling = &recorded.snapshot->sampling;
+    bool was_given_up = process->closed_at && !process->info.ending.known;
+    sampling->has_unseen_calls |= !process->info.was_profiled || was_given_up;
+    /* What a function of --alloc hands out need not lie in the address space. */
+    if (options->custom.allocates)
+        memset(sampling->ceiling, 0, sizeof sampling->ceiling);
+    return recorded;
+}
+
 struct recording *capture_recording(const struct options *options,
                                     const struct lifecycle *lifecycle,
                                     const struct process_table *processes,
@@ -47,17 +60,16 @@ struct recording *capture_recording(const struct options *options,
     struct run_info *run = &recording->run;
     snprintf(run->end_reason, sizeof run->end_reason, "%s",
              over ? lifecycle->end_reason : "it goes on");
-    recording->peak = process_table_live(processes)->peak;
+    recording->peak = gauge_peak(process_table_live(processes));
     for (size_t i = 0; i < process_table_count(processes); i++) {
-        const struct recorded_process *process =
-            VEC_PUSH(&recording->processes,
-                     process_record(process_table_at(processes, i), now, options->older_than));
+        const struct recorded_process *process = VEC_PUSH(
+            &recording->processes, record_process(options, process_table_at(processes, i), now));
         run->has_profiled |= process->info.was_profiled;
         if (process->snapshot->has_too_many_stacks)
-            warnings_add(
-                &run->warnings,
-                "a process had over %d distinct stacks; the later ones are under [too many stacks]",
-                HEAP_MAX_STACKS);
+            warnings_add(&run->warnings,
+                         "a process had over %d distinct stacks; the later ones show what they "
+                         "have in use, but what they allocated is under [too many stacks]",
+                         HEAP_MAX_STACKS);
     }
     if (over)
         add_closing_warnings(options, recording);

@@ -1,6 +1,8 @@
 """Peak memory (--peak) and memory budgets (--fail-above)."""
 
+import json
 import re
+import signal
 
 import pytest
 
@@ -9,6 +11,7 @@ from harness.unharmed import assert_says
 
 MIB = 1 << 20
 EXCEEDED = 3
+UNDECIDED = "cmemprof-attach: warning: budget undecided"
 
 
 def test_peak_that_was_freed_is_exact(build, launch):
@@ -17,7 +20,8 @@ def test_peak_that_was_freed_is_exact(build, launch):
     for sample in tracer.profile().samples:
         peaks[sample.functions[0]] = peaks.get(sample.functions[0], 0) + sample.values["peak_space"]
     assert peaks == {"construct": 7, "leak": MIB, "spike": 3 * MIB}
-    assert tracer.report()["totals"]["peak_space"] == {"value": 4 * MIB + 7, "error": 0}
+    exact = dict.fromkeys(("value", "low", "high"), 4 * MIB + 7) | {"error": 0}
+    assert tracer.report()["totals"]["peak_space"] == exact
     assert re.search(r"cum%\n.* spike", go_pprof("-top", "-sample_index=peak_space", tracer.output))
 
 
@@ -48,13 +52,19 @@ def test_own_status_for_a_budget_yields_to_the_commands(build, launch, ending, s
     assert tracer.wait() == status and "Budget exceeded" in tracer.stderr
 
 
-def test_sampled_figure_fails_only_beyond_its_error(build, launch):
-    """Blocks as large as the rate are always sampled, so the estimate is the same in every run."""
-    for budget, status in (("1000K", 0), ("800K", EXCEEDED)):
-        options = ["-r", "64K", "--fail-above", f"inuse_space={budget}"]
-        tracer = launch(build("doomed"), "return", options=options)
-        assert tracer.wait() == status
-        assert ("within the error" in tracer.stderr) == (status == 0)
+@pytest.mark.parametrize(
+    "budget, verdict", [("1000K", "exceeded"), ("1100K", "undecided"), ("2M", "kept")]
+)
+def test_verdict_follows_from_the_bounds(build, launch, budget, verdict):
+    """Blocks as large as the rate are always sampled, so the lower bound is their 1 MiB."""
+    options = ["-q", "-r", "64K", "--fail-above", f"inuse_space={budget}", "-o", "heap.txt"]
+    tracer = launch(build("doomed"), "return", options=options)
+    assert tracer.wait() == (EXCEEDED if verdict == "exceeded" else 0)
+    [judged] = tracer.report()["budgets"]
+    assert (judged["verdict"], judged["exceeded"]) == (verdict, verdict == "exceeded")
+    assert ("warning: budget undecided" in tracer.stderr) == (verdict == "undecided")
+    assert f"budget {verdict}: " in tracer.output.with_name("heap.txt").read_text()
+    assert tracer.report()["quality"]["highest_rate"] == 64 << 10
 
 
 def test_each_process_has_its_budget_and_the_peak_is_of_all_too(build, launch):
@@ -75,6 +85,32 @@ def test_wrapper_does_not_hide_that_a_program_was_not_profiled(build, launch, sc
     tracer = launch("sh", "-c", command, options=["--fail-above", "inuse_space=100K"])
     assert tracer.wait() == status
     assert_says(tracer.stderr, "could not be profiled to their end")
+    report = tracer.report()
+    assert [each["verdict"] for each in report["budgets"]] == ["undecided"]
+    assert report["quality"]["incomplete"] and not report["quality"]["exact"]
+    assert report["totals"]["inuse_space"]["high"] is None
+    assert "Budget kept" not in tracer.stderr and "was recorded" not in tracer.stderr
+
+
+@pytest.mark.only_fast
+def test_budget_is_undecided_if_the_command_outlives_the_profile(build, launch):
+    tracer = launch(build("loads"), options=["--fail-above", "inuse_space=1G"])
+    assert tracer.lines.line() == "ready"
+    tracer.signal(signal.SIGUSR2)
+    assert_says(tracer.wait_for_message(UNDECIDED), "was not profiled to its end")
+    tracer.process.stdin.close()
+    assert tracer.wait() == 0
+
+
+@pytest.mark.only_fast
+def test_cap_on_the_rate_gives_way_to_the_cost_in_an_attached_process(start, attach, tmp_path):
+    target = start("loads")
+    for pairs, passes_cap in ((2000, False), (3_000_000, True)):
+        tracer = attach(target, "--fail-above", "inuse_space=100K", "-o", "heap.json", rate="auto")
+        target.work(f"tight {pairs}")
+        tracer.stop()
+        quality = json.loads((tmp_path / "heap.json").read_text())["quality"]
+        assert (quality["highest_rate"] > 102) == passes_cap
 
 
 def test_budget_applies_to_an_attached_process(start, attach):

@@ -55,3 +55,14 @@ def test_bytes_label_is_the_request_rounded_up_to_a_power_of_two(start, record, 
     [sample] = record(start("repeat"), f"1 by_malloc {size}").samples
     assert sample.labels == {"bytes": label}
     assert sample.values["alloc_space"] == size
+
+
+@pytest.mark.only_fast
+def test_late_stack_with_live_bytes_finds_room_in_a_full_table(start, attach):
+    target = start("many_stacks")
+    tracer = attach(target, "-o", "heap.folded")
+    target.work("103000 1")
+    target.work("leak")
+    assert tracer.stop() == 0
+    [line] = tracer.output.with_name("heap.folded").read_text().splitlines()
+    assert line.endswith(f"main;late_leak {200 << 16}")

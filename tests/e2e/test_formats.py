@@ -70,6 +70,20 @@ def test_all_formats_agree_on_the_total(build, launch, browser, tmp_path, kind, 
     assert shown_total(browser) == total
 
 
+def test_headline_of_the_peak_is_not_the_sum_of_several_peaks(build, launch, browser, tmp_path):
+    script = f"{build('doomed')} spike; {build('doomed')} spike; :"
+    options = [*OUTPUTS, "--type", "peak_space", "--fail-above", "inuse_space=1K"]
+    assert launch("sh", "-c", script, options=options).wait() == 3
+    open_page(browser, tmp_path)
+    for headline in (
+        browser.find_element(By.ID, "total").text,
+        xml.parse(tmp_path / "heap.svg").find(f"{SVG}text").text.partition(" is ")[2],
+        (tmp_path / "heap.txt").read_text().partition(": ")[2],
+    ):
+        assert re.match(r"4 MiB \(.*\) in all processes together; .* add up to 8 MiB", headline)
+    assert browser.find_element(By.CLASS_NAME, "alert").text.startswith("Budget exceeded: ")
+
+
 def test_text_has_flat_and_cumulative_figures_and_the_largest_stacks(build, launch, tmp_path):
     launch(build("doomed"), "spike", options=["-o", "heap.txt", "--type", "peak_space"]).profile()
     text = (tmp_path / "heap.txt").read_text()
@@ -142,5 +156,5 @@ def test_json_has_its_version_and_the_quality_of_the_data(build, launch):
     assert (tracer.wait(), report["format"], report["version"]) == (0, "cmemprof-attach", 1)
     assert report["quality"] == {
         "exact": True, "lost": False, "samples": 17, "lowest_rate": 1, "highest_rate": 1,
-        "complete_stacks": 1, "named_frames": 1, "warnings": [],
+        "complete_stacks": 1, "named_frames": 1, "warnings": [], "incomplete": False,
     }

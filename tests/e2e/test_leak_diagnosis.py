@@ -82,16 +82,18 @@ def test_growth_within_the_blind_spot_is_not_called_something_else(start, attach
     tracer = attach(target, rate="1000G")
     target.work("crumbs 500000")
     tracer.finish()
-    assert_says(tracer.stderr, "too coarse to tell", "0 B (+/- 2 TiB)")
+    assert_says(tracer.stderr, "too coarse to tell", "0 B (0 B to 3.7 TiB)")
 
 
-def test_one_burst_does_not_spoil_the_advice_on_steady_leaks(start, attach):
+@pytest.mark.only_fast
+def test_idle_time_does_not_vouch_for_a_burst(start, attach):
     target = start("loads")
     tracer = attach(target, rate="auto")
-    target.work("tight 1000")
-    target.work("drip 150")
+    target.work("tight 100000")
+    target.work("drip 25")
     tracer.finish()
-    assert_says(tracer.stderr, "in a burst of calls", "a steady one would have shown")
+    assert_says(tracer.stderr, "could have missed a leak of under", "while it was busiest")
+    assert "would have shown" not in tracer.stderr
 
 
 def test_our_own_memory_does_not_count_as_the_targets(start, attach):

@@ -2,7 +2,8 @@
 // Names come from the profiled process, so they only ever go into textContent and attributes.
 
 const byId = (id) => document.getElementById(id);
-const { report, tree, units, timeline, comments, verdicts } = JSON.parse(byId("data").textContent);
+const { report, tree, units, timeline, comments, verdicts, headlines } =
+  JSON.parse(byId("data").textContent);
 const { names, parents, nameOf } = tree;
 const ROW_HEIGHT = 20;
 const NARROWEST = 2; // Pixels.
@@ -117,9 +118,7 @@ function showType(type) {
   for (let node = parents.length - 1; node > 0; node--) view.totals[parents[node]] += view.totals[node];
   if (!view.totals[view.focus]) view.focus = 0;
 
-  const { error } = report.totals[type];
-  const certainty = error ? `± ${format(error)}` : report.quality.lost ? "lossy" : "exact";
-  byId("total").textContent = `${format(view.totals[0])} (${certainty})`;
+  byId("total").textContent = headlines[type];
   byId("total").dataset.value = view.totals[0];
   search(byId("search").value);
 }
@@ -166,7 +165,10 @@ function showAlerts() {
     const box = alert(`${pid} (${name}) ${ending.text}${fault}.`, "crash");
     if (crash) add(box, "pre", crash.stack.map(describeFrame).join("\n"));
   }
-  report.budgets.forEach((budget, at) => budget.exceeded && alert(verdicts[at]));
+  report.budgets.forEach(({ verdict }, at) => {
+    const kind = verdict === "undecided" ? "mild" : "";
+    if (verdict !== "kept") alert(`Budget ${verdict}: ${verdicts[at]}.`, kind);
+  });
   for (const warning of report.quality.warnings) alert(warning, "mild");
 }
 

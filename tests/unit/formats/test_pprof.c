@@ -44,7 +44,7 @@ static void test_profile_is_gzipped_profile_proto(void **state)
     string_id a = profile_add_string(profile, "a"), b = profile_add_string(profile, "b");
     VEC_PUSH(&profile->types, {"a", "b", .in_pprof = true});
     VEC_PUSH(&profile->types, {"left out", "b", .in_pprof = false});
-    profile->sampling.rates.highest = 7;
+    profile->sampling.coarsest[SAMPLE_CUMULATIVE].bytes = 7;
     profile->run.started = 9;
     struct profile_line line = {
         profile_add_function(profile, (struct profile_function){a, a, b, 3}), 4};

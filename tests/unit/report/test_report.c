@@ -113,7 +113,7 @@ static struct recording *capture(struct fixture *fixture)
 {
     struct recording *recording = xzalloc(1, sizeof *recording);
     recording->run = run_info_copy(&fixture->run);
-    rate_history_add(heap_rates(fixture->heap), fixture->run.fixed_rate, 1);
+    heap_note_poll(fixture->heap, fixture->run.fixed_rate, 0);
     VEC_PUSH(&recording->processes, {{42, xstring("program"), .command = xstring("program --flag")},
                                      &PROGRAM,
                                      .snapshot = heap_snapshot(fixture->heap, UINT64_MAX)});
@@ -280,6 +280,74 @@ static void test_every_failure_is_told_once(void **state)
     assert_non_null(strstr(fixture->why.cause, "missing/second"));
 }
 
+static enum verdict judge(struct fixture *fixture, const char *budget)
+{
+    struct budgets budgets = {0};
+    assert_int_equal(budgets_add(&budgets, budget, &fixture->why), 0);
+    struct recording *recording = capture(fixture);
+    struct profile *profile =
+        builder_build(&(struct profile_settings){INUSE_SPACE, .budgets = &budgets}, NULL, recording,
+                      ALL_PROCESSES);
+    enum verdict verdict = profile->verdicts.items[0].verdict;
+    profile_destroy(profile);
+    recording_destroy(recording);
+    VEC_FREE(&budgets.all);
+    return verdict;
+}
+
+static void test_unseen_calls_leave_nothing_exact_and_no_budget_kept(void **state)
+{
+    struct fixture *fixture = *state;
+    allocate(fixture, &PROGRAM, 0x1002, 100, false);
+    assert_int_equal(judge(fixture, "inuse_space=100"), VERDICT_KEPT);
+    heap_note_unseen_calls(fixture->heap);
+    assert_int_equal(judge(fixture, "inuse_space=100"), VERDICT_UNDECIDED);
+    assert_int_equal(judge(fixture, "inuse_space=99"), VERDICT_EXCEEDED);
+    assert_int_equal(publish(fixture, "first", "second"), 0);
+    assert_said(fixture, "100 B (incomplete)");
+    assert_said(fixture, "missed a leak of any size");
+    assert_null(strstr(fixture->said, "exact"));
+    assert_null(strstr(fixture->said, "every call"));
+}
+
+static void test_losses_leave_no_budget_kept(void **state)
+{
+    struct fixture *fixture = *state;
+    heap_lose(fixture->heap, 1, 100);
+    assert_int_equal(judge(fixture, "inuse_space=1M"), VERDICT_UNDECIDED);
+    assert_int_equal(judge(fixture, "inuse_space=0"), VERDICT_UNDECIDED);
+    assert_int_equal(judge(fixture, "alloc_space=99"), VERDICT_EXCEEDED);
+}
+
+static void test_count_at_a_fixed_rate_keeps_a_budget_only_if_tiny_blocks_would(void **state)
+{
+    struct fixture *fixture = *state;
+    fixture->run.fixed_rate = 16000;
+    allocate(fixture, &PROGRAM, 0x1002, 20000, false);
+    assert_in_range(profile_total(convert(fixture), INUSE_OBJECTS).high, 3000, 4000);
+    assert_int_equal(judge(fixture, "inuse_objects=50000"), VERDICT_UNDECIDED);
+    assert_int_equal(judge(fixture, "inuse_objects=64000"), VERDICT_KEPT);
+}
+
+static void test_difference_takes_back_the_bytes_of_a_late_stack_that_is_gone(void **state)
+{
+    struct fixture *fixture = *state;
+    for (uint64_t i = 0; i <= HEAP_MAX_STACKS; i++)
+        allocate(fixture, NULL, 0x9000 + i, 8, false);
+    struct recording *base = capture(fixture);
+    heap_free(fixture->heap, fixture->last_id);
+    allocate(fixture, NULL, 0x9000, 100, false);
+    struct recording *later = capture(fixture);
+    fixture->profile = builder_build_difference(&SETTINGS, NULL, later, base);
+    const struct profile_sample *samples = fixture->profile->samples.items;
+    assert_int_equal(fixture->profile->samples.count, 2);
+    assert_int_equal(samples[0].values[INUSE_SPACE].value, 100);
+    assert_int_equal(samples[1].values[INUSE_SPACE].value, -8);
+    assert_int_equal(samples[1].values[ALLOC_SPACE].value, 0);
+    recording_destroy(base);
+    recording_destroy(later);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -300,6 +368,13 @@ int main(void)
         cmocka_unit_test_setup_teardown(test_failing_destination_does_not_stop_the_next, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(test_every_failure_is_told_once, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(test_unseen_calls_leave_nothing_exact_and_no_budget_kept,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(test_losses_leave_no_budget_kept, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            test_count_at_a_fixed_rate_keeps_a_budget_only_if_tiny_blocks_would, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            test_difference_takes_back_the_bytes_of_a_late_stack_that_is_gone, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,32 @@
+/* A sampled block, and the Horvitz-Thompson estimates that it contributes. Private to heap/. */
+#pragma once
+
+#include "output/sampling_info.h"
+
+struct block {
+    uint64_t id; /* 0 in a free slot */
+    uint64_t size;
+    uint64_t weight; /* see sampling_weight() */
+    uint64_t time;
+    uint64_t serial; /* see gauge_add() */
+    uint32_t row;
+    bool coin; /* a fair toss: see gauge.h */
+};
+
+/* The bytes are whole numbers, so they can be added and subtracted again exactly. */
+static inline struct estimate block_space(const struct block *block)
+{
+    double size = (double)block->size, bytes = block->size ? (double)block->weight : 0;
+    return (struct estimate){bytes, bytes * (bytes - size), size};
+}
+
+static inline struct estimate block_objects(const struct block *block)
+{
+    double calls = (double)block->weight / (double)max_u64(block->size, 1);
+    return (struct estimate){calls, calls * (calls - 1), 1};
+}
+
+static inline struct block_sums block_sums(const struct block *block)
+{
+    return (struct block_sums){block_objects(block), block_space(block)};
+}

@@ -1,0 +1,156 @@
+#include "heap/gauge.h"
+
+/* So many samples in a row with no free are taken for growth. */
+#define GROWTH_STREAK 8
+
+/* A block that was sampled with probability P is split (1 + d) : (1 - d), where d = sqrt(1 - P).
+ * That makes the halves uncorrelated for any P: a rare sample goes to one half, and a certain one
+ * to both equally. The shares add up to the block's estimate, and are multiples of 0.5, so they can
+ * be added and subtracted again exactly. */
+struct estimate gauge_share(const struct block *block, enum peak_view view)
+{
+    struct estimate whole = block_space(block);
+    if (view == VIEW_SEEN)
+        return (struct estimate){whole.seen, 0, whole.seen};
+    if (whole.variance == 0)
+        return (struct estimate){whole.value / 2, 0, whole.seen / 2};
+    double d = sqrt(1 - whole.seen / whole.value), larger = floor(whole.value * (1 + d)) / 2;
+    bool is_larger = block->coin == (view == VIEW_BY_TAILS);
+    double value = is_larger ? larger : whole.value - larger, part = is_larger ? 1 + d : 1 - d;
+    return (struct estimate){value, whole.variance * part * part / (2 + 2 * d * d),
+                             fmin(whole.seen / 2, value)};
+}
+
+static double standard_error(struct estimate estimate)
+{
+    return sqrt(fmax(estimate.variance, 0));
+}
+
+static void keep_higher(struct estimate *highest, struct estimate other)
+{
+    if (other.value + 2 * standard_error(other) > highest->value + 2 * standard_error(*highest))
+        *highest = other;
+}
+
+/* Must precede a change of a part: it starts the windows that began since the last change. */
+static void catch_up(struct gauge *part)
+{
+    for (size_t i = 0; part->whole && i < COUNT_OF(part->windows); i++) {
+        if (part->windows[i].round != part->whole->windows[i].round)
+            part->windows[i] = (struct gauge_window){part->whole->windows[i].round, part->now};
+    }
+}
+
+static void change(struct gauge *gauge, const struct block *block, bool adds)
+{
+    catch_up(gauge);
+    struct estimate space = block_space(block);
+    for (struct gauge *each = gauge; each; each = each->whole) {
+        estimate_add(&each->now, adds ? space : estimate_negated(space));
+        each->streak = adds ? each->streak + 1 : 0;
+    }
+    for (enum peak_view view = 0; view < VIEW_COUNT; view++) {
+        struct estimate share = gauge_share(block, view);
+        for (struct gauge *each = gauge; each; each = each->whole)
+            estimate_add(&each->shares[view], adds ? share : estimate_negated(share));
+    }
+}
+
+void gauge_add(struct gauge *gauge, struct block *block)
+{
+    block->serial = ++gauge->serial;
+    change(gauge, block, true);
+}
+
+void gauge_remove(struct gauge *gauge, const struct block *block)
+{
+    change(gauge, block, false);
+}
+
+/* Taking off a standard error keeps one heavy sample from outbidding a well measured peak, yet a
+ * further sample never lowers the score.
+ *
+ * A half has a sliver of the other's samples, which must not decide between moments that are
+ * otherwise equal. So a new moment must win by a margin, except in growth, where the latest is
+ * right. */
+static void mark_moments(struct gauge *gauge)
+{
+    static const enum peak_view PICKER[VIEW_COUNT] = {VIEW_BY_TAILS, VIEW_BY_HEADS, VIEW_SEEN};
+    for (enum peak_view view = 0; view < VIEW_COUNT; view++) {
+        struct estimate picker = gauge->shares[PICKER[view]];
+        double score = picker.value - standard_error(picker);
+        double margin = gauge->streak < GROWTH_STREAK ? standard_error(picker) / 8 : 0;
+        if (score > gauge->moments[view].score + margin)
+            gauge->moments[view] = (struct moment){gauge->serial, score, gauge->shares[view]};
+    }
+    keep_higher(&gauge->highest, gauge->now);
+}
+
+void gauge_mark(struct gauge *gauge)
+{
+    mark_moments(gauge);
+    struct gauge *whole = gauge->whole;
+    if (!whole)
+        return;
+    mark_moments(whole);
+    catch_up(gauge);
+    for (size_t i = 0; i < COUNT_OF(gauge->windows); i++) {
+        struct estimate *own = &gauge->windows[i].most, *all = &whole->windows[i].most;
+        if (gauge->now.value <= own->value)
+            continue;
+        estimate_add(all, estimate_negated(*own));
+        estimate_add(all, *own = gauge->now);
+        keep_higher(&whole->highest, *all);
+    }
+}
+
+/* A round is over when some process is polled for the second time. */
+void gauge_note_poll(struct gauge *gauge)
+{
+    struct gauge *whole = gauge->whole;
+    if (!whole)
+        return;
+    if (gauge->round == whole->round) {
+        whole->round++;
+        whole->windows[whole->round % COUNT_OF(whole->windows)] =
+            (struct gauge_window){whole->round, whole->now};
+    }
+    gauge->round = whole->round;
+}
+
+void gauge_leave_whole(struct gauge *gauge)
+{
+    if (!gauge->whole)
+        return;
+    estimate_add(&gauge->whole->now, estimate_negated(gauge->now));
+    for (enum peak_view view = 0; view < VIEW_COUNT; view++)
+        estimate_add(&gauge->whole->shares[view], estimate_negated(gauge->shares[view]));
+    gauge->whole = NULL;
+}
+
+static struct estimate found_from(const struct gauge *gauge, enum peak_source source)
+{
+    if (source != PEAK_FROM_HALVES)
+        return source == PEAK_FROM_NOW ? gauge->now : gauge->moments[VIEW_SEEN].found;
+    struct estimate sum = gauge->moments[VIEW_BY_HEADS].found;
+    estimate_add(&sum, gauge->moments[VIEW_BY_TAILS].found);
+    return sum;
+}
+
+enum peak_source gauge_peak_source(const struct gauge *gauge)
+{
+    enum peak_source best = PEAK_FROM_SEEN;
+    for (enum peak_source source = PEAK_FROM_HALVES; source <= PEAK_FROM_NOW; source++) {
+        if (found_from(gauge, source).value > found_from(gauge, best).value)
+            best = source;
+    }
+    return best;
+}
+
+struct peak gauge_peak(const struct gauge *gauge)
+{
+    struct peak peak = {found_from(gauge, gauge_peak_source(gauge)), gauge->highest,
+                        gauge->moments[VIEW_SEEN].found.value};
+    keep_higher(&peak.highest, gauge->now);
+    return peak;
+}

@@ -1,0 +1,71 @@
+/* The live bytes of a heap, or of several, and their peak.
+ *
+ * The highest value that a noisy sum ever had is too high: it is the moment when the noise was
+ * highest. So the samples are split at random into two halves whose errors are uncorrelated. Each
+ * half picks the moment at which it was highest, and the other half says what was live then. This
+ * is cross-validation, known for maxima as the double estimator. */
+#pragma once
+
+#include "heap/block.h"
+
+/* The ways to pick a moment as the peak. Each counts its own share of the blocks then live. */
+enum peak_view {
+    VIEW_BY_HEADS, /* the half with the coin's heads picks, and the other one counts */
+    VIEW_BY_TAILS,
+    VIEW_SEEN, /* the sampled blocks at their own sizes: a floor that needs no estimate */
+    VIEW_COUNT,
+};
+
+struct moment {
+    uint64_t serial;       /* of the newest block at that time */
+    double score;          /* the moment with the highest is kept */
+    struct estimate found; /* the sum of the view's shares */
+};
+
+/* The events of several processes are read one process at a time, so their order is known only to
+ * within a round of polls. A window spans two rounds, and sums the most that each process held. */
+struct gauge_window {
+    uint64_t round; /* in which it began */
+    struct estimate most;
+};
+
+/* Initialize it to all zeros. */
+struct gauge {
+    struct estimate now;
+    uint64_t samples;
+
+    struct estimate shares[VIEW_COUNT]; /* of the blocks that are live now */
+    struct moment moments[VIEW_COUNT];
+    struct estimate highest;
+    uint64_t serial;
+    uint64_t streak; /* blocks added since one was removed */
+
+    struct gauge *whole; /* the gauge of all processes, of which this one is a part; or NULL */
+    uint64_t round;      /* the present one; in a part, that of its last poll */
+    struct gauge_window windows[2];
+};
+
+struct estimate gauge_share(const struct block *block, enum peak_view view);
+
+/* Gives the block its serial number. */
+void gauge_add(struct gauge *gauge, struct block *block);
+void gauge_remove(struct gauge *gauge, const struct block *block);
+
+/* Considers the present as the peak. */
+void gauge_mark(struct gauge *gauge);
+
+/* All the events of the gauge's process up to now have been read. */
+void gauge_note_poll(struct gauge *gauge);
+
+/* Its live bytes no longer count towards the whole. */
+void gauge_leave_whole(struct gauge *gauge);
+
+/* What the peak is summed from: whichever of these gives the most. */
+enum peak_source {
+    PEAK_FROM_SEEN,   /* VIEW_SEEN */
+    PEAK_FROM_HALVES, /* the other two views together */
+    PEAK_FROM_NOW,    /* the blocks that are live now */
+};
+
+enum peak_source gauge_peak_source(const struct gauge *gauge);
+struct peak gauge_peak(const struct gauge *gauge);

@@ -1,0 +1,14 @@
+/* What a heap hands to a snapshot. Private to heap/. */
+#pragma once
+
+#include "heap/rows.h"
+
+struct snapshot_contents {
+    struct pages rows, blocks;       /* struct row and struct block; empty once they are summed */
+    struct late_stacks *late_stacks; /* or NULL */
+    uint64_t allocated_by;           /* later blocks do not count as in use */
+    uint32_t lost_row;               /* of the untracked blocks, if there are any */
+    enum peak_source peak_source;
+    uint64_t moments[VIEW_COUNT]; /* their serial numbers */
+    snapshot_row_list summed;
+};

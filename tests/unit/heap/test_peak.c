@@ -1,0 +1,116 @@
+/* The peak of made-up loads, sampled at a fixed rate with a fixed seed. */
+#include "base/hash.h"
+#include "heap/heap.h"
+#include "heap/sampling.h"
+
+#include "tests/unit/unit.h"
+
+enum {
+    SIZE = 100,
+    BLOCKS = 2000,
+    RUNS = 100,
+};
+
+struct load {
+    struct heap *heap;
+    uint64_t random, last_id;
+};
+
+static uint64_t allocate(struct load *load, uint64_t size, uint64_t rate)
+{
+    struct stack_trace stack = {&(struct frame){NULL, size}, .depth = 1};
+    if (sampling_chooses(size, rate, random_next(&load->random)))
+        heap_allocate(load->heap, &(struct allocation){load->last_id + 1, size, rate, stack,
+                                                       .time = load->random});
+    return ++load->last_id;
+}
+
+/* Destroys the heap. Its rows must add up to the peak that its gauge found. */
+static struct amount finish(struct load *load)
+{
+    struct snapshot *snapshot = heap_snapshot(load->heap, UINT64_MAX);
+    struct estimate sum = snapshot_total(snapshot, PEAK_SPACE);
+    struct amount peak = sampling_bound_total(&snapshot->sampling, &SAMPLE_TYPES[PEAK_SPACE], sum);
+    assert_true(sum.value == peak.value);
+    snapshot_destroy(snapshot);
+    heap_destroy(load->heap);
+    return peak;
+}
+
+/* Fills a cache, replaces all of it so many times, and empties it. */
+static struct amount run_cache(uint64_t seed, uint64_t rate, uint64_t turnovers)
+{
+    struct load load = {heap_create(NULL), .random = hash_mix(seed)};
+    for (uint64_t i = 1; i <= (turnovers + 2) * BLOCKS; i++) {
+        if (i > BLOCKS)
+            heap_free(load.heap, i - BLOCKS);
+        if (i <= (turnovers + 1) * BLOCKS)
+            allocate(&load, SIZE, rate);
+    }
+    return finish(&load);
+}
+
+/* The plain maximum of this plateau is too high by over two standard errors. */
+static void test_peak_is_unbiased_and_within_its_bounds_however_long_it_lasts(void **state)
+{
+    (void)state;
+    const uint64_t rates[] = {110, 200, 5000}, turnovers[] = {0, 30};
+    for (size_t i = 0; i < COUNT_OF(rates) * COUNT_OF(turnovers); i++) {
+        uint64_t rate = rates[i / 2];
+        double truth = SIZE * BLOCKS, sum = 0;
+        int covered = 0;
+        for (uint64_t seed = 0; seed < RUNS; seed++) {
+            struct amount peak = run_cache(seed, rate, turnovers[i % 2]);
+            sum += peak.value;
+            covered += peak.low <= truth && truth <= peak.high;
+        }
+        assert_in_range(covered, 0.9 * RUNS, RUNS);
+        assert_true(fabs(sum / RUNS - truth) < 0.3 * sqrt(truth * (double)(rate - SIZE)));
+    }
+}
+
+static void test_heavy_samples_of_later_churn_do_not_pass_for_the_peak(void **state)
+{
+    (void)state;
+    struct load load = {heap_create(NULL), .random = 1};
+    for (int i = 0; i < BLOCKS; i++)
+        allocate(&load, SIZE, 2 * SIZE);
+    for (uint64_t id = 1; id <= BLOCKS; id++)
+        heap_free(load.heap, id);
+    for (int i = 0; i < 100000; i++)
+        heap_free(load.heap, allocate(&load, 1000, 10 * SIZE * BLOCKS));
+    assert_in_range(finish(&load).value, 0.9 * SIZE * BLOCKS, 1.1 * SIZE * BLOCKS);
+}
+
+/* Each of two processes holds a block for a moment, with so many rounds of polls in between. */
+static struct peak two_spikes(int rounds)
+{
+    struct gauge all = {0};
+    struct load loads[] = {{.heap = heap_create(&all)}, {.heap = heap_create(&all), .last_id = 9}};
+    for (size_t i = 0; i < COUNT_OF(loads); i++) {
+        heap_free(loads[i].heap, allocate(&loads[i], SIZE, 1));
+        heap_note_poll(loads[i].heap, 1, 1);
+        for (int poll = 1; poll <= 2 * rounds; poll++)
+            heap_note_poll(loads[poll % 2].heap, 1, 1);
+    }
+    heap_destroy(loads[0].heap);
+    heap_destroy(loads[1].heap);
+    return gauge_peak(&all);
+}
+
+static void test_spikes_that_were_read_together_may_have_overlapped(void **state)
+{
+    (void)state;
+    assert_true(two_spikes(0).found.value == SIZE && two_spikes(0).highest.value == 2 * SIZE);
+    assert_true(two_spikes(3).found.value == SIZE && two_spikes(3).highest.value == SIZE);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_peak_is_unbiased_and_within_its_bounds_however_long_it_lasts),
+        cmocka_unit_test(test_heavy_samples_of_later_churn_do_not_pass_for_the_peak),
+        cmocka_unit_test(test_spikes_that_were_read_together_may_have_overlapped),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
