@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import bounds
 import footprint
 import methods
 import naming
@@ -59,12 +60,14 @@ def print_head(*titles: str) -> None:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("contrib/bench", description="Measures what profiling costs.")
+    tables = [*TABLES, "bounds"]
+    parser.add_argument("--runs", type=int, default=200, help="of each load of --row bounds")
     parser.add_argument("--repeats", type=int, default=21, help="for each cell (default 21)")
-    parser.add_argument("--row", default="", help=f"only rows with this text, or {[*TABLES]}")
+    parser.add_argument("--row", default="", help=f"only rows with this text, or one of {tables}")
     parser.add_argument("--workload", action="append", choices=[each.name for each in WORKLOADS])
     parser.add_argument("--bpftrace", action="store_true", help="add a row for uprobes")
     arguments = parser.parse_args()
-    if arguments.repeats < 2:
+    if min(arguments.repeats, arguments.runs) < 2:
         parser.error("a spread needs at least 2 repeats")
     return arguments
 
@@ -90,6 +93,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         if rows:
             print_ratios(rows, arguments.workload, arguments.repeats)
+        if arguments.row == "bounds":
+            print_head(*bounds.TITLES)
+            for cells in bounds.measure(arguments.runs):
+                print_row(cells)
         for name, (title, figures) in TABLES.items():
             if arguments.row == name or (not arguments.row and name != "soak"):
                 print_head(title, "measured")

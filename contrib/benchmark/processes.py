@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
+TARGETS = BUILD.parent / "tests" / "targets"
 MOST_BYTES = 4 << 30
 TIMEOUT_SECONDS = 60
 

@@ -3,18 +3,22 @@
 import contextlib
 import os
 import re
+import statistics
+import subprocess
 import threading
 import time
 import urllib.request
 from collections.abc import Iterator
+from pathlib import Path
 
 from footprint import Figure
 from methods import ROUND_MS, profiling, summarize
-from processes import TIMEOUT_SECONDS, mebibytes
-from workloads import BUSY_STEPS, ask, pairs_process, start_redis
+from processes import TARGETS, TIMEOUT_SECONDS, mebibytes, wait_for_line
+from workloads import BUSY_STEPS, answering, ask, pairs_process, start_redis
 
 CLIENTS = 50
 SOAK_MINUTES = 10
+MANY_STACKS = 100_000
 
 
 @contextlib.contextmanager
@@ -40,6 +44,33 @@ def scraping(startup_output: str, clients: int, pause: float) -> Iterator[list[i
             thread.join()
 
 
+def first_thread_cpu(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
+def cost_of_a_recording(repeats: int) -> float:
+    """The seconds of CPU that a scrape takes from the tracing thread, less what that thread uses
+    in as long a time with no scrape."""
+    source = TARGETS / "many_stacks.c"
+    subprocess.run(["cc", "-O2", "-fno-builtin", source, "-o", "many_stacks"], check=True)
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    costs = []
+    with answering("./many_stacks", "keep", environment={}) as target:
+        wait_for_line(target.stdout, "ready")
+        with profiling(target.pid, "-r", "1", "--listen", "0") as tracer:
+            [address] = re.findall(r"serving (\S+)", tracer.startup_output)
+            print(MANY_STACKS, 1, file=target.stdin)
+            wait_for_line(target.stdout, "done")
+            for _ in range(repeats):
+                start, before = time.monotonic(), first_thread_cpu(tracer.pid)
+                with opener.open(f"{address}heap", timeout=TIMEOUT_SECONDS) as answer:
+                    answer.read()
+                after = first_thread_cpu(tracer.pid)
+                time.sleep(time.monotonic() - start)
+                costs.append(after - before - (first_thread_cpu(tracer.pid) - after))
+    return statistics.median(costs)
+
+
 def measure(repeats: int) -> Iterator[Figure]:
     """The target has one core, and the tracer and its clients another."""
     cores = sorted(os.sched_getaffinity(0))
@@ -60,6 +91,8 @@ def measure(repeats: int) -> Iterator[Figure]:
     yield f"`busy` under {CLIENTS} clients that never pause, against none", summarize(scraped)
     yield "control: two rounds with no client", summarize(again)
     yield "scrapes that were answered meanwhile", f"{answers:,}"
+    title = f"tracing thread's CPU for a scrape of {MANY_STACKS:,} stacks, each with a live block"
+    yield title, f"{1000 * cost_of_a_recording(repeats):.1f} ms"
 
 
 def soak(_repeats: int) -> Iterator[Figure]:
