@@ -16,8 +16,15 @@ void ring_wake_tracer(struct gate_shared *shared)
     gate_futex(&shared->doorbell, FUTEX_WAKE, 1, NULL);
 }
 
+/* The tracer refuses a level that it cannot add by lowering the limit. */
+static bool is_refused(const struct gate_shared *shared, const _Atomic uint32_t *word,
+                       uint32_t value)
+{
+    return word == &shared->levels && value >= shared->max_levels;
+}
+
 /* Rings the doorbell, and waits until `*word` differs from `value`. False if the tracer is gone or
- * stalled. */
+ * stalled, or has refused. */
 static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, uint32_t value)
 {
     const long slice[2] = {0, GATE_WAIT_SLICE_MS * 1000000L};
@@ -25,7 +32,7 @@ static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, 
     for (int slices = 0; *word == value;) {
         if (slices == GATE_WAIT_SLICES)
             shared->stalled = true;
-        if (shared->stalled || !ring_has_reader(shared))
+        if (shared->stalled || !ring_has_reader(shared) || is_refused(shared, word, value))
             return false;
         /* EINTR does not count toward the timeout: a traced thread gets a signal only when the
          * tracer forwards it, so the tracer is still responding. */

@@ -390,6 +390,17 @@ static void test_level_beyond_the_limit_is_refused_without_asking(void **state)
     assert_int_equal(shared->doorbell, 0);
 }
 
+static void test_level_that_cannot_be_added_ends_the_wait_without_a_stall(void **state)
+{
+    struct fixture *fixture = *state;
+    struct worker *asker = worker_start(fixture, ask_for_second_level);
+    await_sleepers(fixture, &fixture->shared->levels, 1);
+    fixture->shared->max_levels = 1;
+    wake(&fixture->shared->levels);
+    assert_false(worker_join(asker));
+    assert_false(fixture->shared->stalled);
+}
+
 static void test_level_is_refused_when_the_reader_dies(void **state)
 {
     struct fixture *fixture = *state;
@@ -512,6 +523,7 @@ int main(void)
         GATE_TEST(test_every_thread_that_asks_for_a_level_waits_until_it_is_added),
         GATE_TEST(test_level_that_was_added_meanwhile_is_not_asked_for_again),
         GATE_TEST(test_level_beyond_the_limit_is_refused_without_asking),
+        GATE_TEST(test_level_that_cannot_be_added_ends_the_wait_without_a_stall),
         GATE_TEST(test_level_is_refused_when_the_reader_dies),
         GATE_TEST(test_racing_writers_get_unique_rising_serials_and_lose_no_record),
         GATE_TEST(test_record_freed_as_its_thread_gives_up_is_not_read_again),
