@@ -131,9 +131,11 @@ static void on_record(struct drain *drain, pid_t tid, struct pending_record pend
     channel_release_copy(drain->channel, &record);
 }
 
-/* Removes blocks from the gate's table and from the heap: those whose ids are keys of `ids`, or if
- * `ids` is NULL, those that were freed while the ring was full. */
-static void sweep_table(struct drain *drain, const struct map *ids)
+typedef VEC(uint64_t) block_ids;
+
+/* Takes blocks out of the gate's table, and appends their ids to `taken`: the blocks whose ids are
+ * keys of `ids`, or if `ids` is NULL, those that were freed while the ring was full. */
+static void sweep_table(struct drain *drain, const struct map *ids, block_ids *taken)
 {
     struct gate_shared *shared = drain->channel->shared;
     for (size_t i = 0; i < table_buckets_before(drain->channel->levels); i++) {
@@ -143,28 +145,40 @@ static void sweep_table(struct drain *drain, const struct map *ids)
             bool wanted = id && (ids ? map_find(ids, drain->id_base + id) != NULL
                                      : bucket->addresses[entry] == BLOCK_UNREPORTED);
             if (wanted && table_take_at(shared, bucket, entry, id))
-                heap_free(drain->probe->heap, drain->id_base + id);
+                VEC_PUSH(taken, drain->id_base + id);
         }
     }
 }
 
+static void free_blocks(struct drain *drain, block_ids *ids)
+{
+    VEC_EACH (id, ids)
+        heap_free(drain->probe->heap, *id);
+    VEC_FREE(ids);
+}
+
 void drain_forget(struct drain *drain, const struct map *ids)
 {
-    sweep_table(drain, ids);
+    block_ids taken = {0};
+    sweep_table(drain, ids, &taken);
+    free_blocks(drain, &taken);
 }
 
 size_t drain_records(struct drain *drain, pid_t tid)
 {
     struct gate_shared *shared = drain->channel->shared;
-    bool unreported = shared->unreported_frees && atomic_exchange(&shared->unreported_frees, 0);
+    /* The frees are collected before the records and applied after them, so that each finds its
+     * block in the heap. */
+    block_ids unreported = {0};
+    if (shared->unreported_frees && atomic_exchange(&shared->unreported_frees, 0))
+        sweep_table(drain, NULL, &unreported);
     struct pending_record list[GATE_RECORDS];
     size_t count = list_pending(shared, list);
     drain->now = clock_now();
     for (size_t i = 0; i < count; i++)
         on_record(drain, tid, list[i]);
 
-    if (unreported)
-        sweep_table(drain, NULL);
+    free_blocks(drain, &unreported);
     if (shared->lost_objects || shared->lost_bytes) {
         heap_lose(drain->probe->heap, atomic_exchange(&shared->lost_objects, 0),
                   atomic_exchange(&shared->lost_bytes, 0));
