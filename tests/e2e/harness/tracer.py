@@ -19,7 +19,7 @@ BINARY = Path(os.environ.get("CMEMPROF_ATTACH", DEFAULT_BINARY)).resolve()
 ARMED = "cmemprof-attach: profiling "
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
 MAX_MEBIBYTES = 2048
-SANITIZED = BINARY.is_file() and b"__asan_init" in BINARY.read_bytes()
+SANITIZED = BINARY.is_file() and b"__asan_report_" in BINARY.read_bytes()
 # ASan would forbid core dumps, and a launched command would inherit that.
 os.environ.setdefault("ASAN_OPTIONS", f"hard_rss_limit_mb={MAX_MEBIBYTES}:disable_coredump=0")
 
