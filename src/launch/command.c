@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "runtime/crash.h"
 
 enum {
+    STATUS_LOST = 125,
     CANNOT_RUN = 126,
     NOT_FOUND = 127,
     KILLED = 128
@@ -26,6 +28,7 @@ struct command {
     int status;         /* the exit status, or 128 + the signal */
     int start_pipe;     /* writing a byte to it lets the child exec */
     int witness;        /* see signal_witness.h */
+    bool was_cancelled; /* it exits without an exec */
     bool was_suspended; /* by the terminal, along with us */
 };
 
@@ -86,6 +89,7 @@ void command_proceed(struct command *command, bool run)
     if (run && write(command->start_pipe, "", 1) < 0)
         log_debug("the command has ended before its start");
     close(command->start_pipe);
+    command->was_cancelled = !run;
 }
 
 void command_ended(struct command *command, int wait_status)
@@ -110,13 +114,16 @@ bool command_on_signal(struct command *command, const struct signalfd_siginfo *s
 
 int command_wait(struct command *command, const struct signals *signals)
 {
-    if (command->pid)
+    if (command->pid && !command->was_cancelled)
         log_info("waiting for the command to end");
     while (command->pid) {
-        int status = 0;
+        int status;
         struct signalfd_siginfo signal;
-        if (waitpid(command->pid, &status, WNOHANG) != 0) {
-            command_ended(command, status);
+        pid_t ended = waitpid(command->pid, &status, WNOHANG);
+        if (ended < 0)
+            log_warning("the command's exit status is lost: %s", strerror(errno));
+        if (ended != 0) {
+            command_ended(command, ended < 0 ? W_EXITCODE(STATUS_LOST, 0) : status);
         } else if (command->was_suspended) { /* stop too, so that the shell regains the terminal */
             command->was_suspended = false;
             raise(SIGSTOP);

@@ -3,19 +3,18 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "hooks/module_code.h"
 #include "hooks/requirements.h"
 #include "probe/fast/leftovers.h"
 #include "probe/internal.h"
+#include "procfs/access.h"
+#include "procfs/access_loss.h"
 #include "ptrace/resume_points.h"
 
 /* The most bytes that a detour can displace: a breakpoint, and an instruction that straddles its
  * end. */
 #define ENTRY_BYTES 20
-
-#define RETRY_PAUSE (10 * MILLISECOND)
 
 /* Hooks are analyzed from the ELF file, so the entry in memory must match the file. */
 static int check_unchanged(const struct address_space *space, const struct hook *hook,
@@ -27,7 +26,10 @@ static int check_unchanged(const struct address_space *space, const struct hook 
     int result = address_space_read(space, code.address, running, code.size);
     if (result == -ESRCH)
         return fail(why, ESRCH, "it has ended");
-    if (result == 0 && code.bytes && memcmp(running, code.bytes, code.size) == 0)
+    if (result < 0)
+        return fail(why, result == -EFAULT ? ENOTSUP : -result, "its code cannot be read: %s",
+                    strerror(-result));
+    if (code.bytes && memcmp(running, code.bytes, code.size) == 0)
         return 0;
     return remedy(why, fail(why, ENOTSUP, "its code in memory is not that of the file"),
                   "Remove any uprobe or other patch on that function first.");
@@ -57,9 +59,9 @@ int probe_check_hook(const struct probe *probe, const struct hook *hook, struct 
     return result < 0 ? result : probe->ops->check_hook(hook, why);
 }
 
-int probe_check_seccomp(const struct probe *probe, struct failure *why)
+int probe_check_syscalls(const struct probe *probe, struct failure *why)
 {
-    return probe->ops->check_seccomp ? probe->ops->check_seccomp(probe, why) : 0;
+    return probe->ops->check_syscalls ? probe->ops->check_syscalls(probe, why) : 0;
 }
 
 static int place_hook(struct probe *probe, struct hook *hook, struct failure *why)
@@ -101,19 +103,31 @@ static int prepare(struct probe *probe, struct failure *why)
         result = probe->ops->prepare(probe, why);
     if (result == 0)
         probe->state = PROBE_RECORDING;
-    if (result != -EAGAIN)
-        return result;
-    if (probe->retries++ == PROBE_MAX_RETRIES)
-        return -EBUSY;
-    probe->retry_at = clock_now() + RETRY_PAUSE;
-    return result;
+    return result == -EAGAIN && probe->retries++ == PROBE_MAX_RETRIES ? -EBUSY : result;
+}
+
+/* Scans the modules again, and checks that we may go on with the process. */
+static int check_process(struct probe *probe, struct failure *why)
+{
+    pid_t tid = tracee_live_tid(probe->tracee);
+    int error = tracee_seize_error(probe->tracee);
+    if (error)
+        return access_explain("/proc", tracee_pid(probe->tracee), error, why);
+    if (probe->refusal) {
+        *why = *probe->refusal;
+        return -ENOTSUP;
+    }
+    bool readable = probe_scan(probe, tid);
+    int result = requirements_check_traceable(probe->hooks, probe->space, why);
+    if (result == 0 && (!readable || probe_needs_hold(probe)))
+        result = access_loss_check(tid, why);
+    return result < 0 || readable ? result : fail(why, EIO, "its mappings cannot be read");
 }
 
 int probe_arm(struct probe *probe, struct failure *why)
 {
     hook_list *hooks = hook_table_list(probe->hooks);
-    probe_scan(probe, tracee_live_tid(probe->tracee));
-    int result = requirements_check_traceable(probe->hooks, probe->space, why);
+    int result = check_process(probe, why);
     if (result < 0 || !probe_needs_hold(probe))
         return result;
     result = probe->state == PROBE_PENDING ? prepare(probe, why) : 0;
@@ -122,8 +136,9 @@ int probe_arm(struct probe *probe, struct failure *why)
             result = place_hook(probe, hook, why);
     }
     /* No thread may resume in the midst of the bytes that a breakpoint replaces. */
-    if (result == 0)
-        resume_points_visit(probe->tracee, probe_mappings(probe), hooks_detour_pc, hooks);
+    if (result == 0 &&
+        !resume_points_visit(probe->tracee, probe_mappings(probe), hooks_detour_pc, hooks))
+        result = fail(why, EAGAIN, "a thread cannot be moved out of a hooked function's entry");
     VEC_EACH (hook, hooks) {
         if (result == 0 && hook->state == HOOK_PLACED)
             result = set_breakpoint(probe, hook, why);
@@ -137,9 +152,11 @@ int probe_disarm(struct probe *probe, struct failure *why)
     /* Reading the mappings allocates, so after a crash we use the ones that were last read. */
     if (patch_log_count(probe->patches) && !tracer_is_rescuing(tracee_tracer(probe->tracee)))
         address_space_read_mappings(probe->space, tracee_live_tid(probe->tracee));
-    probe->ops->disarm(probe);
+    if (!probe->ops->disarm(probe))
+        return fail(why, EAGAIN, "a thread cannot be moved out of our code");
     int result = patch_undo(probe->patches, probe->tracee, 0, why);
-    probe->state = PROBE_DISARMED;
+    if (result == 0)
+        probe->state = PROBE_DISARMED;
     return result;
 }
 
@@ -147,6 +164,7 @@ void probe_give_to_child(struct probe *probe, struct heap *heap)
 {
     probe->heap = heap;
     probe->state = PROBE_PENDING;
+    patch_log_truncate(probe->patches, 0);
     VEC_EACH (hook, hook_table_list(probe->hooks)) {
         hook->state = hook->state == HOOK_SKIPPED ? HOOK_SKIPPED : HOOK_WANTED;
         hook->detour.size = 0;

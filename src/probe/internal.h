@@ -8,14 +8,14 @@
 
 #define PROBE_MAX_RETRIES 20
 
-/* The tracee is held for `check_seccomp`, `prepare`, `place` and `disarm`. */
+/* The tracee is held for `check_syscalls`, `prepare`, `place` and `disarm`. */
 struct probe_ops {
     /* Allocate and free this kind's member of the union in struct probe. */
     void (*create)(struct probe *probe);
     void (*destroy)(struct probe *probe);
 
-    /* These two change nothing. `check_seccomp` is set only for a kind that makes system calls. */
-    int (*check_seccomp)(const struct probe *probe, struct failure *why);
+    /* These two change nothing. `check_syscalls` is set only for a kind that makes system calls. */
+    int (*check_syscalls)(const struct probe *probe, struct failure *why);
     int (*check_hook)(const struct hook *hook, struct failure *why);
 
     /* Called before any hook is placed; it must call probe_start_sampling(). After -EAGAIN, it is
@@ -25,8 +25,8 @@ struct probe_ops {
     /* Writes a hook's detour, and chooses its breakpoint. -ENOTSUP refuses just that hook. */
     int (*place)(struct probe *probe, struct hook *hook, struct failure *why);
 
-    /* Undoes everything but the patches. */
-    void (*disarm)(struct probe *probe);
+    /* Undoes everything but the patches. Returns false if they cannot be undone in this hold. */
+    bool (*disarm)(struct probe *probe);
 
     /* Processes the pending events. `tid` is a live thread through which to read the target's
      * memory, or 0. Returns true if it should be called again at once. */
@@ -35,10 +35,11 @@ struct probe_ops {
     /* Stops tracking the blocks whose ids are keys of `ids`. */
     void (*forget)(struct probe *probe, const struct map *ids);
 
-    /* These implement the functions of the same names in probe.h. `shared_memory` may be NULL. */
+    /* These implement the functions of the same names in probe.h. The last two may be NULL. */
     bool (*on_signal)(struct probe *probe, const struct thread *thread, const siginfo_t *signal);
     void (*on_thread_exit)(struct probe *probe, const struct thread *thread);
     struct range (*shared_memory)(const struct probe *probe);
+    bool (*needs_tracer)(const struct probe *probe);
 };
 
 struct probe_group {
@@ -63,8 +64,8 @@ struct probe {
     struct stack stack;        /* the result of the last unwind */
     uint64_t next_rescan;      /* unknown code in a stack causes no scan before this time */
 
-    unsigned retries;  /* of `prepare` */
-    uint64_t retry_at; /* or NEVER */
+    unsigned retries;        /* of `prepare` */
+    struct failure *refusal; /* why the next hold must end the recording, or NULL */
 
     union {
         struct fast *fast;
@@ -86,9 +87,12 @@ uint64_t probe_adjust_sampling(struct probe *probe);
 /* Whether thinning keeps the live samples few enough for a small table in the gate. */
 bool probe_bounds_live_samples(const struct probe *probe);
 
-/* Whether there are new functions to hook, or a sanitizer has been loaded and we must detach.
+/* Whether there are new functions to hook, or we must detach, as when a sanitizer has been loaded.
  * Either needs a hold. */
 bool probe_needs_hold(const struct probe *probe);
+
+/* The process can be profiled no further. Starts a hold, in which probe_arm() fails with `why`. */
+void probe_refuse(struct probe *probe, const struct failure *why);
 
 /* The libraries may have changed. Scans them, and starts a hold if one is needed. */
 void probe_rescan(struct probe *probe);

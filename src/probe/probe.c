@@ -19,7 +19,6 @@ static struct probe *create(struct probe_group *group, enum probe_state state)
     probe->group = group;
     probe->ops = group->settings.kind->ops;
     probe->state = state;
-    probe->retry_at = NEVER;
     probe->ops->create(probe);
     return probe;
 }
@@ -52,6 +51,7 @@ void probe_destroy(struct probe *probe)
     patch_log_destroy(probe->patches);
     hook_table_destroy(probe->hooks);
     address_space_destroy(probe->space);
+    free(probe->refusal);
     free(probe);
 }
 
@@ -113,29 +113,33 @@ bool probe_scan(struct probe *probe, pid_t tid)
 
 bool probe_needs_hold(const struct probe *probe)
 {
-    return hook_table_has_sanitizer(probe->hooks) || hook_table_has_wanted(probe->hooks);
+    VEC_EACH (hook, hook_table_list(probe->hooks)) {
+        if (hook->state == HOOK_PLACED)
+            return true;
+    }
+    return probe->refusal || hook_table_has_sanitizer(probe->hooks) ||
+           hook_table_has_wanted(probe->hooks);
+}
+
+void probe_refuse(struct probe *probe, const struct failure *why)
+{
+    if (!probe->refusal)
+        probe->refusal = xcopy(why, sizeof *why);
+    if (tracee_is_running(probe->tracee))
+        tracee_hold(probe->tracee);
 }
 
 void probe_rescan(struct probe *probe)
 {
-    probe_scan(probe, tracee_live_tid(probe->tracee));
-    if (probe_needs_hold(probe) && tracee_is_running(probe->tracee))
+    /* If the scan fails, the hold finds out whether the process is ending or has become unreadable.
+     */
+    bool readable = probe_scan(probe, tracee_live_tid(probe->tracee));
+    if ((!readable || probe_needs_hold(probe)) && tracee_is_running(probe->tracee))
         tracee_hold(probe->tracee);
-}
-
-static uint64_t retry_when_due(struct probe *probe)
-{
-    if (clock_now() >= probe->retry_at) {
-        probe->retry_at = NEVER;
-        tracee_hold(probe->tracee);
-    }
-    return probe->retry_at;
 }
 
 uint64_t probe_poll(struct probe *probe)
 {
-    if (probe->state == PROBE_PENDING)
-        return retry_when_due(probe);
     if (probe->state != PROBE_RECORDING)
         return NEVER;
     bool busy = probe->ops->poll(probe, tracee_live_tid(probe->tracee));
@@ -147,8 +151,19 @@ void probe_abandon(struct probe *probe)
 {
     if (probe->state == PROBE_RECORDING && !tracer_is_rescuing(tracee_tracer(probe->tracee)))
         probe_poll(probe);
-    probe->state = PROBE_ABANDONED;
+    if (probe->state != PROBE_DISARMED)
+        probe->state = PROBE_ABANDONED;
     probe->heap = NULL;
+}
+
+bool probe_has_patches(const struct probe *probe)
+{
+    return probe->state != PROBE_DISARMED && patch_log_count(probe->patches);
+}
+
+bool probe_needs_tracer(const struct probe *probe)
+{
+    return probe->ops->needs_tracer && probe->ops->needs_tracer(probe);
 }
 
 bool probe_on_signal(struct probe *probe, const struct thread *thread, const siginfo_t *signal)

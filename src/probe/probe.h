@@ -29,7 +29,7 @@ enum probe_state {
 struct probe_kind {
     const char *name;
     const char *caveat;  /* to tell the user at the start, or NULL */
-    bool every_syscall;  /* for tracer_create() */
+    bool has_traps;      /* a process that has its breakpoints dies without a tracer */
     bool makes_syscalls; /* it injects system calls, which a seccomp filter may forbid */
     const struct probe_ops *ops;
 };
@@ -85,11 +85,12 @@ MUST_CHECK int probe_check_hook(const struct probe *probe, const struct hook *ho
 /* The functions below need the probe's tracee to be set. */
 void probe_set_tracee(struct probe *probe, struct tracee *tracee);
 
-/* Whether the held tracee's seccomp filter allows this kind of breakpoint. Changes nothing. */
-MUST_CHECK int probe_check_seccomp(const struct probe *probe, struct failure *why);
+/* Whether the held tracee can make the system calls that this kind of breakpoint needs: a seccomp
+ * filter or syscall user dispatch may forbid them. Changes nothing. */
+MUST_CHECK int probe_check_syscalls(const struct probe *probe, struct failure *why);
 
-/* Arms the hooks that are not armed yet, in a held tracee. After -EAGAIN, probe_poll() starts
- * another hold in which to try again. */
+/* Arms the hooks that are not armed yet, in a held tracee. After -EAGAIN, try again in a later
+ * hold. */
 MUST_CHECK int probe_arm(struct probe *probe, struct failure *why);
 
 /* Processes the pending events and adjusts the sampling rate, without stopping the target. Call it
@@ -99,8 +100,15 @@ uint64_t probe_poll(struct probe *probe);
 /* Processes the last events, and stops recording to the heap. */
 void probe_abandon(struct probe *probe);
 
-/* Restores the code of a held tracee. It may be repeated after a crash at any point. */
+/* Restores the code of a held tracee. It may be repeated after a crash at any point. After -EAGAIN,
+ * try again in a later hold. */
 MUST_CHECK int probe_disarm(struct probe *probe, struct failure *why);
+
+/* Whether the process's code still has changes of ours. */
+bool probe_has_patches(const struct probe *probe);
+
+/* Whether the process could die if we stopped tracing it now. */
+bool probe_needs_tracer(const struct probe *probe);
 
 /* Readies a forked child's disarmed probe to be armed for the child itself. */
 void probe_give_to_child(struct probe *probe, struct heap *heap);

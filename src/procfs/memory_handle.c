@@ -68,6 +68,15 @@ int memory_handle_read_maps(const struct memory_handle *handle, pid_t tid, struc
     return maps->mappings.count > 0 ? 0 : -ESRCH;
 }
 
+int memory_handle_read_forced(const struct memory_handle *handle, uint64_t address, void *bytes,
+                              size_t size)
+{
+    if (handle->memory < 0)
+        return -EPERM;
+    return bytes_transferred(pread(handle->memory, bytes, size, (off_t)address)) == size ? 0
+                                                                                         : -errno;
+}
+
 int memory_handle_write(const struct memory_handle *handle, uint64_t address, const void *bytes,
                         size_t size)
 {

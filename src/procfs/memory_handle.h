@@ -19,7 +19,6 @@ extern const struct memory_handle NO_MEMORY_HANDLE;
 struct memory_handle memory_handle_open(pid_t tid);
 void memory_handle_close(struct memory_handle *handle);
 
-/* Unlike memory.h, the open file also reads mappings that the process itself may not read. */
 size_t memory_handle_read_some(const struct memory_handle *handle, pid_t tid, uint64_t address,
                                void *bytes, size_t size);
 MUST_CHECK int memory_handle_read(const struct memory_handle *handle, pid_t tid, uint64_t address,
@@ -27,6 +26,8 @@ MUST_CHECK int memory_handle_read(const struct memory_handle *handle, pid_t tid,
 MUST_CHECK int memory_handle_read_maps(const struct memory_handle *handle, pid_t tid,
                                        struct maps *maps);
 
-/* Writes through the open file alone. Most kernels let that change read-only code too. */
+/* These use the open file alone. On most kernels that ignores the mappings' permissions. */
+MUST_CHECK int memory_handle_read_forced(const struct memory_handle *handle, uint64_t address,
+                                         void *bytes, size_t size);
 MUST_CHECK int memory_handle_write(const struct memory_handle *handle, uint64_t address,
                                    const void *bytes, size_t size);

@@ -41,8 +41,11 @@ static const struct field {
     FIELD("Gid", FIELD_IDS, gid),
     FIELD("CapPrm", FIELD_HEXADECIMAL, permitted_capabilities),
     FIELD("CapEff", FIELD_HEXADECIMAL, effective_capabilities),
+    FIELD("CapBnd", FIELD_HEXADECIMAL, bounding_capabilities),
+    FIELD("NoNewPrivs", FIELD_DECIMAL, no_new_privileges),
     FIELD("Seccomp", FIELD_DECIMAL, seccomp_mode),
     FIELD("Seccomp_filters", FIELD_DECIMAL, seccomp_filters),
+    FIELD("SigPnd", FIELD_HEXADECIMAL, pending_signals),
     FIELD("SigBlk", FIELD_HEXADECIMAL, blocked_signals),
     FIELD("SigIgn", FIELD_HEXADECIMAL, ignored_signals),
     FIELD("SigCgt", FIELD_HEXADECIMAL, caught_signals),
@@ -124,4 +127,11 @@ struct status status_read_in(const char *directory_format, ...)
 struct status status_read(pid_t tid)
 {
     return status_read_in("/proc/%d", tid);
+}
+
+bool status_ignores(const struct status *status, int signal)
+{
+    const uint64_t by_default =
+        SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
+    return (status->ignored_signals | (by_default & ~status->caught_signals)) & SIGNAL_BIT(signal);
 }

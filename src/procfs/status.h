@@ -1,9 +1,13 @@
 /* The fields of /proc/PID/status that we use, as proc(5) describes them. */
 #pragma once
 
+#include <errno.h>
+#include <signal.h>
 #include <sys/types.h>
 
 #include "base/common.h"
+
+#define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
 
 enum id_kind {
     ID_REAL,
@@ -24,11 +28,13 @@ struct status {
     uint64_t threads;
 
     uint64_t uid[ID_KINDS], gid[ID_KINDS];
-    uint64_t permitted_capabilities, effective_capabilities;
+    uint64_t permitted_capabilities, effective_capabilities, bounding_capabilities;
+    uint64_t no_new_privileges;
     uint64_t seccomp_mode;
     uint64_t seccomp_filters; /* how many; given from Linux 5.9 on */
 
-    uint64_t blocked_signals, ignored_signals, caught_signals; /* signal N is bit N - 1 */
+    /* Sets of SIGNAL_BIT(). The pending signals are those that were sent to this thread alone. */
+    uint64_t pending_signals, blocked_signals, ignored_signals, caught_signals;
 
     /* In bytes. A thread that has exited, or a kernel thread, has no memory. */
     bool has_memory;
@@ -51,3 +57,14 @@ static inline bool status_is_alive(const struct status *status)
 {
     return status->state && status->state != 'Z' && status->state != 'X';
 }
+
+/* True if the thread is known to be a zombie, dead or gone. A file that we may not read proves
+ * none of these. */
+static inline bool status_has_ended(const struct status *status)
+{
+    return status->error ? status->error == ENOENT || status->error == ESRCH
+                         : !status_is_alive(status);
+}
+
+/* Whether the process ignores the signal, by its own choice or by default. */
+bool status_ignores(const struct status *status, int signal);

@@ -1,93 +1,82 @@
-/* Resuming one thread; stopping, releasing and detaching all of them. */
+/* Stops, releases and detaches all the threads of a tracee. */
+#include <errno.h>
 #include <sys/ptrace.h>
 
 #include "arch/registers.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "procfs/status.h"
 #include "ptrace/internal.h"
+#include "ptrace/sleepers.h"
+
+/* How often a hold that makes no progress looks whether the remaining threads are asleep. */
+#define SLEEPER_CHECK (2 * MILLISECOND)
 
 /* How long a hold keeps the other threads stopped while it waits for one that is slow to stop. The
- * timeout doubles at each expiry, up to eight times this value. */
-#define FIRST_HOLD_TIMEOUT (50 * MILLISECOND)
+ * timeout doubles at each expiry. */
+#define FIRST_TIMEOUT (50 * MILLISECOND)
+#define LONGEST_TIMEOUT (4 * FIRST_TIMEOUT)
 
-static void interrupt(const struct thread *thread)
-{
-    ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
-}
+/* The first attempts at a hold follow each other quickly, since a thread may only have been short
+ * of CPU time. Once they have stopped the threads for STOP_ALLOWANCE in all, each further one must
+ * be earned: the threads first run for RUN_PER_STOP times as long as the last attempt stopped them.
+ */
+#define SHORTEST_BACKOFF (10 * MILLISECOND)
+#define STOP_ALLOWANCE (300 * MILLISECOND)
+#define RUN_PER_STOP 25
 
-static void run(struct thread *thread, int signal)
-{
-    struct tracer *tracer = thread->tracee->tracer;
-    bool syscalls = tracer->every_syscall || restart_is_watching(&thread->restart);
-    tracer->next_timeout = min_u64(tracer->next_timeout, restart_deadline(&thread->restart));
-    ptrace(syscalls ? PTRACE_SYSCALL : PTRACE_CONT, thread->tid, 0, signal);
-}
-
-void thread_resume(struct thread *thread, int signal)
-{
-    enum tracee_mode mode = thread->tracee->mode;
-    if (mode == TRACEE_DETACHING && thread->state == THREAD_EXITING &&
-        ptrace(PTRACE_DETACH, thread->tid, 0, 0) == 0) {
-        thread_destroy(thread->tracee->tracer, thread);
-        return;
-    }
-    /* Any ptrace stop cancels a pending PTRACE_INTERRUPT, so a hold must request it again. */
-    if (mode == TRACEE_AWAITS_SLOW ? thread->slow_to_stop : mode != TRACEE_RUNS)
-        interrupt(thread);
-    run(thread, signal);
-}
-
-static void unpause(struct thread *thread)
-{
-    thread_set_state(thread, THREAD_RUNNING);
-    if (thread->group_stopped)
-        ptrace(PTRACE_LISTEN, thread->tid, 0, 0);
-    else
-        run(thread, 0);
-}
+/* An attempt that timed out is repeated when its slow thread has stopped, or after this long. */
+#define SLOW_THREAD_WAIT SECOND
 
 static void unpause_all(struct tracee *tracee)
 {
     VEC_EACH (thread, &tracee->threads) {
         if ((*thread)->state == THREAD_HELD)
-            unpause(*thread);
+            thread_unpause(*thread);
     }
 }
 
-static void detach(struct thread *thread)
+static bool is_trap_queued(pid_t tid)
 {
-    if (ptrace(PTRACE_DETACH, thread->tid, 0, 0) == 0)
-        thread_destroy(thread->tracee->tracer, thread);
-    else
-        thread_set_state(thread, THREAD_RUNNING); /* killed: we have yet to reap it */
+    siginfo_t queued[16];
+    struct __ptrace_peeksiginfo_args from = {.nr = COUNT_OF(queued)};
+    long count;
+    while ((count = ptrace(PTRACE_PEEKSIGINFO, tid, &from, queued)) > 0) {
+        for (long i = 0; i < count; i++) {
+            if (queued[i].si_signo == SIGTRAP)
+                return true;
+        }
+        from.off += (uint64_t)count;
+    }
+    return count < 0 && errno != ESRCH && (status_read(tid).pending_signals & SIGNAL_BIT(SIGTRAP));
 }
 
 /* Whether an unblocked SIGTRAP is pending. The kernel reports a PTRACE_INTERRUPT stop before the
  * SIGTRAP of a breakpoint that the thread has already hit. */
-static bool has_queued_trap(const struct thread *thread)
+static bool is_about_to_trap(const struct thread *thread)
 {
-    siginfo_t queued[16];
-    struct __ptrace_peeksiginfo_args from = {.nr = COUNT_OF(queued)};
-    uint64_t blocked = 0;
-    for (long count; (count = ptrace(PTRACE_PEEKSIGINFO, thread->tid, &from, queued)) > 0;) {
-        for (long i = 0; i < count; i++) {
-            if (queued[i].si_signo == SIGTRAP)
-                return ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof blocked, &blocked) == 0 &&
-                       !(blocked & (1U << (SIGTRAP - 1)));
-        }
-        from.off += (uint64_t)count;
-    }
-    return false;
+    uint64_t blocked = 0; /* if the mask cannot be read, assume that the signal will come */
+    if (!is_trap_queued(thread->tid))
+        return false;
+    ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof blocked, &blocked);
+    return !(blocked & SIGNAL_BIT(SIGTRAP));
+}
+
+static void note_progress(struct hold *hold)
+{
+    hold->last_progress = clock_now();
+    hold->due = hold->last_progress + SLEEPER_CHECK;
 }
 
 static void interrupt_all(struct tracee *tracee)
 {
     tracee->mode = TRACEE_HOLDING;
     VEC_EACH (thread, &tracee->threads) {
+        (*thread)->kernel_entry = (struct kernel_entry){0};
         if ((*thread)->state == THREAD_RUNNING || (*thread)->state == THREAD_IN_VFORK)
-            interrupt(*thread);
+            thread_interrupt(*thread);
     }
-    tracee->last_progress = clock_now();
+    note_progress(&tracee->hold);
 }
 
 void thread_paused(struct thread *thread)
@@ -97,20 +86,20 @@ void thread_paused(struct thread *thread)
     if (thread->newborn && registers_read(thread->tid, &registers) == 0)
         thread->first_sp = registers_sp(&registers);
     thread->newborn = false;
-    restart_on_pause(&thread->restart, thread->pid, thread->tid);
-    if (tracee->mode == TRACEE_RUNS) {
-        unpause(thread);
-    } else if (tracee->mode == TRACEE_DETACHING) {
-        detach(thread);
-    } else if (has_queued_trap(thread)) {
+    thread_restart_call(thread, 0);
+    if (tracee->mode == TRACEE_DETACHING || thread->is_unwanted) {
+        thread_detach(thread);
+    } else if (tracee->mode == TRACEE_RUNS || tracee->mode == TRACEE_BACKING_OFF) {
+        thread_unpause(thread);
+    } else if (is_about_to_trap(thread)) {
         thread_set_state(thread, THREAD_RUNNING);
-        run(thread, 0);
+        thread_continue(thread, 0);
     } else {
         thread_set_state(thread, THREAD_HELD);
         thread_consume_report(thread->tid);
-        tracee->last_progress = clock_now();
-        if (tracee->mode == TRACEE_AWAITS_SLOW)
-            interrupt_all(tracee);
+        note_progress(&tracee->hold);
+        if (tracee->in_state[THREAD_HELD] == 1)
+            tracee->hold.first_stop = tracee->hold.last_progress;
     }
 }
 
@@ -118,7 +107,8 @@ void tracee_hold(struct tracee *tracee)
 {
     if (tracee->mode == TRACEE_DETACHING)
         return;
-    tracee->hold_timeout = FIRST_HOLD_TIMEOUT;
+    if (tracee->mode == TRACEE_RUNS)
+        tracee->hold = (struct hold){.timeout = FIRST_TIMEOUT};
     interrupt_all(tracee);
 }
 
@@ -128,39 +118,110 @@ void tracer_hold_all(struct tracer *tracer)
         tracee_hold(*tracee);
 }
 
-bool tracee_check_hold(struct tracee *tracee, uint64_t now)
+void tracer_hold_all_to_leave(struct tracer *tracer)
 {
-    if (tracee->mode == TRACEE_AWAITS_SLOW &&
-        now >= tracee->last_progress + 10 * tracee->hold_timeout)
-        interrupt_all(tracee);
-    if (tracee->mode != TRACEE_HOLDING || !tracee->in_state[THREAD_HELD])
-        return false;
+    tracer->leaving = true;
+    tracer_hold_all(tracer);
+}
 
-    if (tracee->in_state[THREAD_RUNNING]) {
-        /* The slow thread may be in an uninterruptible sleep, perhaps waiting for a thread that we
-         * have stopped. Let the others run, and try the hold again later. */
-        if (now >= tracee->last_progress + tracee->hold_timeout) {
-            log_debug("thread %d is slow to stop", tracee_thread(tracee, THREAD_RUNNING)->tid);
-            tracee->mode = TRACEE_AWAITS_SLOW;
-            tracee->hold_timeout = min_u64(2 * tracee->hold_timeout, 8 * FIRST_HOLD_TIMEOUT);
-            VEC_EACH (thread, &tracee->threads)
-                (*thread)->slow_to_stop = (*thread)->state == THREAD_RUNNING;
-            unpause_all(tracee);
-        }
+void tracee_hold_later(struct tracee *tracee)
+{
+    struct hold *hold = &tracee->hold;
+    uint64_t now = clock_now();
+    uint64_t stopped = tracee->in_state[THREAD_HELD] ? now - hold->first_stop : 0;
+    hold->stopped_in_all += stopped;
+    hold->due = now + max_u64(hold->stopped_in_all > STOP_ALLOWANCE ? RUN_PER_STOP * stopped : 0,
+                              SHORTEST_BACKOFF);
+    hold->earliest = hold->due;
+    tracee->mode = TRACEE_BACKING_OFF;
+    unpause_all(tracee);
+}
+
+/* A hold that stops no thread serves only to leave: code can be restored through the memory handle,
+ * but no system call can be injected. */
+static bool can_end_without_all(const struct tracee *tracee)
+{
+    return tracee->in_state[THREAD_HELD] ||
+           (tracee->tracer->leaving && tracee->in_state[THREAD_RUNNING]);
+}
+
+/* Called while some threads have yet to stop. Taking out a jump moves no thread, so to leave we
+ * need not know where they are, unless there are traps. */
+static bool can_do_without_the_rest(struct tracee *tracee, uint64_t now)
+{
+    const struct tracer *tracer = tracee->tracer;
+    struct hold *hold = &tracee->hold;
+    if (now < hold->due)
         return false;
-    }
-    if (!tracee->all_seized && !tracee->tracer->rescuing && tracee_seize_new_threads(tracee) > 0) {
+    hold->due = now + SLEEPER_CHECK;
+    if (!tracer->rescuing && sleepers_locate_all(tracee))
+        return true;
+    if (now < hold->last_progress + hold->timeout)
+        return false;
+    if (tracer->leaving && !tracer->settings.has_traps && sleepers_are_all_interrupted(tracee))
+        return true;
+
+    /* The slow thread may be waiting for one that we have stopped. */
+    hold->slow_thread = tracee_thread(tracee, THREAD_RUNNING)->tid;
+    log_debug("thread %d is slow to stop", hold->slow_thread);
+    hold->timeout = min_u64(2 * hold->timeout, LONGEST_TIMEOUT);
+    tracee_hold_later(tracee);
+    hold->due = max_u64(hold->due, now + SLOW_THREAD_WAIT);
+    return false;
+}
+
+void thread_reported(struct thread *thread)
+{
+    struct tracee *tracee = thread->tracee;
+    thread_set_state(thread, THREAD_RUNNING);
+    thread->has_untraced_child = false;
+    if (tracee->mode == TRACEE_BACKING_OFF && thread->tid == tracee->hold.slow_thread)
+        tracee->hold.due = tracee->hold.earliest;
+}
+
+/* Returns true if the tracee has no thread that is left to seize. */
+static bool seize_the_rest(struct tracee *tracee)
+{
+    if (tracee->all_seized || tracee->tracer->rescuing)
+        return true;
+    int result = tracee_seize_new_threads(tracee);
+    if (result > 0 || result == -EAGAIN) {
         interrupt_all(tracee);
         return false;
     }
     tracee->all_seized = true;
+    tracee->seize_error = result == -ESRCH ? 0 : -result;
+    return true;
+}
+
+bool tracee_check_hold(struct tracee *tracee, uint64_t now)
+{
+    if (tracee->mode == TRACEE_BACKING_OFF && now >= tracee->hold.due)
+        interrupt_all(tracee);
+    if (tracee->mode != TRACEE_HOLDING)
+        return false;
+    if (!tracee_live_tid(tracee))
+        seize_the_rest(tracee); /* a thread that we had yet to seize may have called exec */
+    if (!can_end_without_all(tracee) ||
+        (tracee->in_state[THREAD_RUNNING] && !can_do_without_the_rest(tracee, now)) ||
+        !seize_the_rest(tracee))
+        return false;
     tracee->mode = TRACEE_HELD;
     return true;
+}
+
+uint64_t tracee_hold_due(const struct tracee *tracee)
+{
+    bool waits = tracee->mode == TRACEE_BACKING_OFF ||
+                 (tracee->mode == TRACEE_HOLDING && can_end_without_all(tracee));
+    return waits ? tracee->hold.due : NEVER;
 }
 
 void tracee_release(struct tracee *tracee)
 {
     tracee->mode = TRACEE_RUNS;
+    VEC_EACH (thread, &tracee->threads)
+        (*thread)->is_frozen = false;
     unpause_all(tracee);
 }
 
@@ -170,34 +231,8 @@ void tracee_detach(struct tracee *tracee)
     for (size_t i = tracee->threads.count; i-- > 0;) {
         struct thread *thread = tracee->threads.items[i];
         if (thread->state == THREAD_HELD)
-            detach(thread);
+            thread_detach(thread);
         else if (thread->state == THREAD_EXITING && thread->tid == thread->pid)
             thread_destroy(tracee->tracer, thread); /* a zombie until its last thread ends */
-    }
-}
-
-void tracer_rescue(struct tracer *tracer)
-{
-    tracer->rescuing = true;
-    VEC_EACH (each, &tracer->tracees) {
-        struct tracee *tracee = *each;
-        tracee_hold(tracee);
-        for (size_t i = tracee->threads.count; i-- > 0;) {
-            struct thread *thread = tracee->threads.items[i];
-            siginfo_t stop = {0};
-            ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &stop);
-            if (!tracer_is_tracing(thread->tid)) {
-                thread_destroy(tracer, thread);
-            } else if (stop.si_code >> 8 == PTRACE_EVENT_STOP) {
-                thread_paused(thread);
-            } else if (stop.si_signo && !thread_has_report(thread->tid)) {
-                thread_set_state(thread, THREAD_RUNNING); /* we crashed after waitid() */
-                thread_resume(thread, 0);
-            } else if (thread->state != THREAD_EXITING) {
-                if (thread->state == THREAD_HELD)
-                    thread_set_state(thread, THREAD_RUNNING);
-                interrupt(thread);
-            }
-        }
     }
 }

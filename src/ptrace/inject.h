@@ -3,6 +3,8 @@
  * mask. */
 #pragma once
 
+#include <errno.h>
+
 #include "arch/stub.h"
 #include "ptrace/patch.h"
 
@@ -18,12 +20,17 @@ MUST_CHECK int inject_begin(struct injection *injection, struct tracee *tracee,
                             struct patch_log *log, uint64_t stub, const char *name,
                             struct failure *why);
 
+/* The result of a call that syscall user dispatch or a seccomp filter turned into SIGSYS. The
+ * process does not get that signal. */
+#define INJECT_DIVERTED (-ENOEXEC)
+
 /* Returns the call's result, or -errno. With `call.opens`, the result is a descriptor, which
  * inject_end() closes. */
 long inject_call(struct injection *injection, struct stub_call call);
 
 /* Puts the thread and the stub's memory back as they were. It may be called again after a crash at
- * any point, once the tracee is held. */
+ * any point, once the tracee is held. After -EAGAIN the thread was frozen, and the next injection
+ * picks another. */
 MUST_CHECK int inject_end(struct injection *injection, struct failure *why);
 
 /* True between inject_begin() and inject_end(). */

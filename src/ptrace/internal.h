@@ -3,15 +3,16 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "procfs/task.h"
 #include "ptrace/restart.h"
 #include "ptrace/tracer.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 enum thread_state {
-    THREAD_RUNNING, /* or in a stop that we have not handled yet */
+    THREAD_RUNNING, /* or in a stop that we have not handled; in a held tracee, see sleepers.h */
     THREAD_HELD,
-    THREAD_IN_VFORK, /* blocked until its vfork child calls exec or exits */
+    THREAD_IN_VFORK, /* blocked until its vfork child, which we trace, calls exec or exits */
     THREAD_EXITING,
     THREAD_STATES,
 };
@@ -21,9 +22,12 @@ struct thread {
     struct tracee *tracee; /* NULL until its parent reports the clone or fork */
     enum thread_state state;
     bool group_stopped;
-    bool slow_to_stop; /* it was still running when a hold timed out */
-    bool newborn;      /* created by a traced thread, and has not run yet */
-    uint64_t first_sp; /* its initial stack pointer; 0 if we did not see it created */
+    bool is_unwanted;        /* a vfork child that is detached at its first stop */
+    bool has_untraced_child; /* it waits in vfork for such a child */
+    bool is_frozen;          /* it did not run when it was resumed to make a system call for us */
+    bool newborn;            /* created by a traced thread, and has not run yet */
+    uint64_t first_sp;       /* its initial stack pointer; 0 if we did not see it created */
+    struct kernel_entry kernel_entry; /* where a hold found it asleep; else all zeros */
     struct thread_signals signals;
     struct restart restart;
 };
@@ -31,9 +35,19 @@ struct thread {
 enum tracee_mode {
     TRACEE_RUNS,
     TRACEE_HOLDING,
-    TRACEE_AWAITS_SLOW, /* a hold timed out; the others run until a slow thread stops */
+    TRACEE_BACKING_OFF, /* a hold failed, and the threads run until it is tried again */
     TRACEE_HELD,        /* STOP_HELD was reported */
     TRACEE_DETACHING,
+};
+
+/* The times of a hold, which may take several attempts. */
+struct hold {
+    uint64_t first_stop, last_progress; /* in this attempt */
+    uint64_t timeout;                   /* of this attempt, from its last progress */
+    uint64_t stopped_in_all;            /* how long the earlier attempts kept threads stopped */
+    uint64_t due;                       /* the next look at the threads, or the next attempt */
+    uint64_t earliest; /* the next attempt, if `slow_thread` stops before it is due */
+    pid_t slow_thread;
 };
 
 struct tracee {
@@ -44,15 +58,19 @@ struct tracee {
     size_t in_state[THREAD_STATES];
     enum tracee_mode mode;
     bool all_seized;
-    uint64_t last_progress, hold_timeout;
+    int seize_error;      /* why some thread could not be seized, or 0 */
+    bool has_lost_access; /* STOP_ACCESS_LOST was reported */
+    struct hold hold;
 };
 
 struct tracer {
     struct map threads; /* by tid */
     VEC(struct tracee *) tracees;
-    bool every_syscall;    /* stop at every system call: slow, but no EINTR is missed */
+    struct tracer_settings settings;
+    bool leaving;          /* every tracee is being held in order to be detached */
     bool rescuing;         /* we have crashed, so avoid the allocator */
     uint64_t next_timeout; /* no restarted system call times out before this */
+    bool has_cut_call_short;
     size_t scan_slot, stops_since_scan;
 };
 
@@ -72,11 +90,31 @@ bool thread_has_report(pid_t tid);
 /* Consumes the wait status of a stop that so far was only peeked at with WNOWAIT. */
 void thread_consume_report(pid_t tid);
 
-/* Seizes the threads that are not ours yet. Returns how many, or -errno. */
+/* Seizes the threads that are not ours yet. Returns how many, or -errno. After -EAGAIN, handle the
+ * pending reports and call it again. */
 int tracee_seize_new_threads(struct tracee *tracee);
+
+void thread_interrupt(const struct thread *thread);
+
+/* Resumes a thread from any stop but a group-stop. Unlike thread_resume(), it ignores holds. */
+void thread_continue(struct thread *thread, int signal);
+
+/* These two take a thread that is in a PTRACE_EVENT_STOP. Detaching destroys it. */
+void thread_unpause(struct thread *thread);
+void thread_detach(struct thread *thread);
+
+/* The thread stopped on its way back to user code, for `signal` or, if that is 0, for an
+ * interrupt. Restarts its system call if need be. */
+void thread_restart_call(struct thread *thread, int signal);
+
+/* Call this first for any stop of a thread. */
+void thread_reported(struct thread *thread);
 
 /* The thread is in a PTRACE_EVENT_STOP: holds, detaches or resumes it. */
 void thread_paused(struct thread *thread);
 
 /* Advances a hold that is in progress. Returns true once, when every thread has stopped. */
 bool tracee_check_hold(struct tracee *tracee, uint64_t now);
+
+/* When tracee_check_hold() must next be called, even if no thread stops; or NEVER. */
+uint64_t tracee_hold_due(const struct tracee *tracee);

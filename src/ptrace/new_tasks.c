@@ -1,34 +1,61 @@
 #include "ptrace/new_tasks.h"
 
+#include <errno.h>
+#include <linux/kcmp.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
-#include "arch/registers.h"
-#include "procfs/memory.h"
 #include "procfs/process.h"
+#include "procfs/status.h"
 #include "ptrace/internal.h"
+
+bool syscall_makes_task(long syscall)
+{
+#ifdef SYS_fork
+    if (syscall == SYS_fork || syscall == SYS_vfork)
+        return true;
+#endif
+    return syscall == SYS_clone || syscall == SYS_clone3;
+}
+
+/* Containers forbid kcmp(). A forked child has its parent's size, but not its resident file pages,
+ * so equal counts of all kinds are taken as one address space. */
+bool tasks_share_memory(pid_t one, pid_t other)
+{
+    long order = syscall(SYS_kcmp, one, other, KCMP_VM, 0, 0);
+    if (order >= 0 || errno == ESRCH)
+        return order == 0;
+    char *ours = procfs_read(NULL, "/proc/%d/statm", one);
+    char *theirs = procfs_read(NULL, "/proc/%d/statm", other);
+    bool same = ours && theirs && ours[0] != '0' && strcmp(ours, theirs) == 0;
+    free(ours);
+    free(theirs);
+    return same;
+}
 
 /* Reads the flags of the clone or fork call that the thread is in. The type of ptrace event is no
  * substitute: it depends on the child's exit signal, not on what the child shares. */
-static bool clone_flags(pid_t tid, uint64_t *flags)
+static bool read_clone_flags(const struct thread *thread, uint64_t *flags)
 {
     struct registers registers;
-    *flags = 0;
-    if (registers_read(tid, &registers) < 0)
+    if (registers_read(thread->tid, &registers) < 0)
         return false;
+    *flags = registers_syscall_argument(&registers, 1);
     switch (registers_syscall(&registers)) {
     case SYS_clone:
-        *flags = registers_syscall_argument(&registers, 1);
         return true;
     case SYS_clone3:
-        return memory_read(tid, registers_syscall_argument(&registers, 1), flags, sizeof *flags) ==
-               0;
+        return memory_handle_read(&thread->tracee->memory, thread->tid, *flags, flags,
+                                  sizeof *flags) == 0;
 #ifdef SYS_fork
     case SYS_vfork:
-        *flags = CLONE_VM | CLONE_VFORK;
+        *flags = CLONE_VM;
         return true;
     case SYS_fork:
+        *flags = 0;
         return true;
 #endif
     default:
@@ -36,16 +63,35 @@ static bool clone_flags(pid_t tid, uint64_t *flags)
     }
 }
 
-struct tracee *new_task_adopt(struct thread *parent, pid_t tid)
+/* Of the flags, only CLONE_VM and CLONE_THREAD are sure to be right. If the call cannot be read,
+ * they are inferred from the child, which must be resumed whatever it is. */
+static uint64_t clone_flags(const struct thread *parent, pid_t child)
+{
+    uint64_t flags;
+    if (read_clone_flags(parent, &flags))
+        return flags;
+    if (status_read(child).pid == parent->pid)
+        return CLONE_VM | CLONE_THREAD;
+    return tasks_share_memory(parent->tid, child) ? CLONE_VM : 0;
+}
+
+struct tracee *new_task_adopt(struct thread *parent, pid_t tid, bool is_vfork)
 {
     struct tracee *tracee = parent->tracee;
     struct thread *child = thread_find(tracee->tracer, tid);
+    if (is_vfork)
+        thread_set_state(parent, THREAD_IN_VFORK);
     if (child && child->tracee)
         return child->tracee == tracee ? NULL : child->tracee;
-
-    uint64_t flags;
-    if (!clone_flags(parent->tid, &flags) || !tracer_is_tracing(tid))
+    if (!tracer_is_tracing(tid))
         return NULL;
+
+    uint64_t flags = clone_flags(parent, tid);
+    struct tracer_settings settings = tracee->tracer->settings;
+    parent->has_untraced_child = is_vfork && (flags & (CLONE_VM | CLONE_THREAD)) == CLONE_VM &&
+                                 !settings.has_traps && !settings.follows_children;
+    if (parent->has_untraced_child)
+        thread_set_state(parent, THREAD_RUNNING); /* a hold must wait for the child's exec */
     if (!(flags & CLONE_VM)) {
         tracee = tracee_create(tracee->tracer, tid);
         tracee_hold(tracee);
@@ -54,6 +100,7 @@ struct tracee *new_task_adopt(struct thread *parent, pid_t tid)
         child = thread_create(tracee->tracer, tid);
     thread_join(child, tracee, flags & CLONE_THREAD ? parent->pid : tid);
     child->newborn = true;
+    child->is_unwanted = parent->has_untraced_child;
     if (child->state == THREAD_HELD)
         thread_paused(child); /* the child stopped before its parent's event */
     return tracee == parent->tracee ? NULL : tracee;
@@ -61,8 +108,9 @@ struct tracee *new_task_adopt(struct thread *parent, pid_t tid)
 
 struct tracee *new_task_adopt_unreported(struct thread *parent)
 {
-    uint64_t flags;
-    if (!clone_flags(parent->tid, &flags) || (flags & CLONE_THREAD))
+    struct registers registers;
+    if (registers_read(parent->tid, &registers) < 0 ||
+        !syscall_makes_task(registers_syscall(&registers)))
         return NULL;
 
     struct tracee *adopted = NULL;
@@ -71,7 +119,7 @@ struct tracee *new_task_adopt_unreported(struct thread *parent)
     VEC_EACH (pid, &children) {
         const struct thread *known = thread_find(parent->tracee->tracer, *pid);
         if ((!known || !known->tracee) && tracer_is_tracing(*pid)) {
-            adopted = new_task_adopt(parent, *pid);
+            adopted = new_task_adopt(parent, *pid, false);
             break;
         }
     }

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "procfs/memory.h"
 #include "ptrace/internal.h"
 #include "ptrace/poke.h"
 
@@ -61,17 +60,24 @@ static int fail_to_write(struct failure *why, int result, uint64_t address)
                 strerror(-result));
 }
 
+static int read_code(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
+{
+    pid_t tid = tracee_live_tid(tracee);
+    return tid ? memory_handle_read(&tracee->memory, tid, address, bytes, size) : -ESRCH;
+}
+
 int patch_apply(struct patch_log *log, struct tracee *tracee, uint64_t address, const void *bytes,
                 size_t size, struct failure *why)
 {
-    pid_t tid = tracee_thread(tracee, THREAD_HELD)->tid;
+    if (size > PATCH_MAX_BYTES)
+        return fail_to_write(why, -E2BIG, address);
     const struct mapping *mapping = maps_find(log->maps, address);
     struct patch patch = {.address = address, .size = size, .inode = mapping ? mapping->inode : 0};
     memcpy(patch.ours, bytes, size);
-    int result = memory_read(tid, address, patch.original, size);
+    int result = read_code(tracee, address, patch.original, size);
     if (result == 0) {
         VEC_PUSH(&log->patches, patch);
-        result = memory_poke(tid, address, bytes, size);
+        result = tracee_poke(tracee, address, bytes, size);
     }
     return result < 0 ? fail_to_write(why, result, address) : 0;
 }
@@ -86,11 +92,8 @@ static bool is_still_mapped(const struct patch *patch, const struct maps *maps)
            (mapping->inode == patch->inode || (mapping->inode == 0 && mapping->executable));
 }
 
-static bool is_still_ours(const struct patch *patch, pid_t tid)
+static bool is_still_ours(const struct patch *patch, const uint8_t *now)
 {
-    uint8_t now[PATCH_MAX_BYTES];
-    if (memory_read(tid, patch->address, now, patch->size) < 0)
-        return false;
     for (size_t i = 0; i < patch->size; i++) {
         if (now[i] != patch->ours[i] && now[i] != patch->original[i])
             return false;
@@ -98,16 +101,28 @@ static bool is_still_ours(const struct patch *patch, pid_t tid)
     return memcmp(now, patch->original, patch->size) != 0;
 }
 
+/* Only two failures show that the patch is gone: its process has ended, or its page is unmapped. */
+static int undo_one(const struct patch *patch, const struct maps *maps, const struct tracee *tracee)
+{
+    uint8_t now[PATCH_MAX_BYTES];
+    int result = read_code(tracee, patch->address, now, patch->size);
+    /* Code that the process has made execute-only is still mapped. */
+    if (result == -EFAULT && maps_find(maps, patch->address))
+        result = memory_handle_read_forced(&tracee->memory, patch->address, now, patch->size);
+    if (result == 0 && is_still_ours(patch, now))
+        result = tracee_poke(tracee, patch->address, patch->original, patch->size);
+    else if (result == -EFAULT)
+        result = 0;
+    return result == -ESRCH ? 0 : result;
+}
+
 int patch_undo(struct patch_log *log, struct tracee *tracee, size_t keep, struct failure *why)
 {
-    pid_t tid = tracee_thread(tracee, THREAD_HELD)->tid;
     int outcome = 0;
-    for (; log->patches.count > keep; log->patches.count--) {
-        const struct patch *patch = &log->patches.items[log->patches.count - 1];
-        if (!is_still_mapped(patch, log->maps) || !is_still_ours(patch, tid))
-            continue;
-        int result = memory_poke(tid, patch->address, patch->original, patch->size);
-        if (result < 0 && result != -ESRCH)
+    for (size_t i = log->patches.count; i-- > keep;) {
+        const struct patch *patch = &log->patches.items[i];
+        int result = is_still_mapped(patch, log->maps) ? undo_one(patch, log->maps, tracee) : 0;
+        if (result < 0)
             outcome = fail_to_write(why, result, patch->address);
     }
     return outcome;

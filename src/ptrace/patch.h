@@ -23,16 +23,17 @@ size_t patch_log_count(const struct patch_log *log);
 /* The addresses that a patch covers. The oldest has index 0. */
 struct range patch_log_range(const struct patch_log *log, size_t index);
 
-/* Forgets the newest patches until `keep` are left. They stay in the process for good. */
+/* Forgets the newest patches until `keep` are left, whether they were undone or not. */
 void patch_log_truncate(struct patch_log *log, size_t keep);
 
 /* Overwrites code in a held tracee. The old bytes are recorded first, so undoing is correct even
- * if the write was partial. */
+ * if the write was partial. `size` is at most PATCH_MAX_BYTES. */
 MUST_CHECK int patch_apply(struct patch_log *log, struct tracee *tracee, uint64_t address,
                            const void *bytes, size_t size, struct failure *why);
 
-/* Undoes the newest patches until `keep` are left. Code that has been unmapped, or that someone
- * else has changed since, is left alone. */
+/* Undoes the newest patches, all but the oldest `keep`. Code that has been unmapped, or that
+ * someone else has changed since, is left alone, so undoing again does no harm. The patches stay in
+ * the log, for a child whose fork is reported late. */
 MUST_CHECK int patch_undo(struct patch_log *log, struct tracee *tracee, size_t keep,
                           struct failure *why);
 

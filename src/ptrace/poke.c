@@ -46,3 +46,10 @@ int memory_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
     }
     return 0;
 }
+
+int tracee_poke(const struct tracee *tracee, uint64_t address, const void *bytes, size_t size)
+{
+    int result = memory_handle_write(tracee_memory(tracee), address, bytes, size);
+    pid_t tid = result < 0 ? tracee_stopped_tid(tracee) : 0;
+    return tid ? memory_poke(tid, address, bytes, size) : result;
+}

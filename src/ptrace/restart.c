@@ -6,9 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "arch/registers.h"
 #include "base/clock.h"
-#include "procfs/memory.h"
 #include "ptrace/descriptor.h"
 
 /* The kernel-internal errno that restarts a system call, or becomes EINTR if a signal handler
@@ -80,19 +78,19 @@ static uint64_t to_nanoseconds(time_t seconds, uint64_t nanoseconds)
     return (uint64_t)seconds > UINT32_MAX ? NEVER : (uint64_t)seconds * SECOND + nanoseconds;
 }
 
-static uint64_t timespec_timeout(pid_t tid, uint64_t address)
+static uint64_t timespec_timeout(struct call_thread thread, uint64_t address)
 {
     struct timespec time;
-    if (!address || memory_read(tid, address, &time, sizeof time) < 0)
+    if (!address || memory_handle_read(thread.memory, thread.tid, address, &time, sizeof time) < 0)
         return NEVER;
     return to_nanoseconds(time.tv_sec, (uint64_t)time.tv_nsec);
 }
 
-static uint64_t socket_timeout(pid_t pid, pid_t tid, int target_fd, int option)
+static uint64_t socket_timeout(struct call_thread thread, int target_fd, int option)
 {
     struct timeval time = {0};
     socklen_t size = sizeof time;
-    int fd = descriptor_copy(pid, tid, target_fd);
+    int fd = descriptor_copy(thread.pid, thread.tid, target_fd);
     if (fd < 0)
         return NEVER;
     getsockopt(fd, SOL_SOCKET, option, &time, &size);
@@ -101,7 +99,7 @@ static uint64_t socket_timeout(pid_t pid, pid_t tid, int target_fd, int option)
     return timeout ? timeout : NEVER;
 }
 
-static uint64_t uring_timeout(pid_t tid, uint64_t flags, uint64_t extended_argument)
+static uint64_t uring_timeout(struct call_thread thread, uint64_t flags, uint64_t extended_argument)
 {
     /* With flags above KNOWN_FLAGS, the timeout may be absolute or in a registered buffer. */
     enum {
@@ -111,36 +109,35 @@ static uint64_t uring_timeout(pid_t tid, uint64_t flags, uint64_t extended_argum
     };
     uint64_t address;
     if (!(flags & EXTENDED_ARGUMENT) || (flags & ~(uint64_t)KNOWN_FLAGS) ||
-        memory_read(tid, extended_argument + TIMESPEC_POINTER_AT, &address, sizeof address) < 0)
+        memory_handle_read(thread.memory, thread.tid, extended_argument + TIMESPEC_POINTER_AT,
+                           &address, sizeof address) < 0)
         return NEVER;
-    return timespec_timeout(tid, address);
+    return timespec_timeout(thread, address);
 }
 
 static uint64_t timeout_of(const struct restartable *call, const struct registers *registers,
-                           pid_t pid, pid_t tid)
+                           struct call_thread thread)
 {
     uint64_t argument = registers_syscall_argument(registers, call->argument);
     switch (call->timeout) {
     case TIMEOUT_MILLISECONDS:
         return (int)argument < 0 ? NEVER : (uint32_t)argument * MILLISECOND;
     case TIMEOUT_TIMESPEC:
-        return timespec_timeout(tid, argument);
+        return timespec_timeout(thread, argument);
     case TIMEOUT_RECEIVE:
-        return socket_timeout(pid, tid, (int)argument, SO_RCVTIMEO);
+        return socket_timeout(thread, (int)argument, SO_RCVTIMEO);
     case TIMEOUT_SEND:
-        return socket_timeout(pid, tid, (int)argument, SO_SNDTIMEO);
+        return socket_timeout(thread, (int)argument, SO_SNDTIMEO);
     case TIMEOUT_URING:
-        return uring_timeout(tid, (uint32_t)registers_syscall_argument(registers, 4), argument);
+        return uring_timeout(thread, (uint32_t)registers_syscall_argument(registers, 4), argument);
     default:
         return NEVER;
     }
 }
 
-void restart_on_pause(struct restart *restart, pid_t pid, pid_t tid)
+void restart_on_pause(struct restart *restart, struct call_thread thread,
+                      struct registers registers)
 {
-    struct registers registers;
-    if (registers_read(tid, &registers) < 0)
-        return;
     const struct restartable *call = find_restartable(&registers);
     long result = (long)registers_result(&registers);
     if (!call || !(result == -EINTR || (restart->active && result == -ERESTARTNOHAND))) {
@@ -151,7 +148,7 @@ void restart_on_pause(struct restart *restart, pid_t pid, pid_t tid)
 
     uint64_t now = clock_now();
     if (!restart->active) {
-        uint64_t timeout = timeout_of(call, &registers, pid, tid);
+        uint64_t timeout = timeout_of(call, &registers, thread);
         uint64_t start = restart->entered ? restart->entered : now;
         restart->active = true;
         restart->syscall = call->syscall;
@@ -164,22 +161,19 @@ void restart_on_pause(struct restart *restart, pid_t pid, pid_t tid)
     restart->active = now < restart->deadline;
     registers_set_result(&registers,
                          (uint64_t)(restart->active ? -ERESTARTNOHAND : call->timeout_result));
-    registers_write(tid, &registers);
+    registers_write(thread.tid, &registers);
 }
 
-void restart_on_syscall(struct restart *restart, pid_t tid)
+void restart_on_syscall(struct restart *restart, pid_t tid, const struct registers *registers)
 {
-    struct registers registers;
-    if (registers_read(tid, &registers) < 0)
-        return;
-    if (registers_entering_syscall(&registers)) {
-        restart->active = restart->active && registers_syscall(&registers) == restart->syscall &&
-                          registers_sp(&registers) == restart->sp;
+    if (registers_entering_syscall(registers)) {
+        restart->active = restart->active && registers_syscall(registers) == restart->syscall &&
+                          registers_sp(registers) == restart->sp;
         restart->entered = clock_now();
         /* The timeout is due, but this stop has cancelled any PTRACE_INTERRUPT sent for it. */
         if (restart->active && restart->entered >= restart->deadline)
             ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-    } else if ((long)registers_result(&registers) == -EINTR && find_restartable(&registers)) {
+    } else if ((long)registers_result(registers) == -EINTR && find_restartable(registers)) {
         /* The kernel restarts calls only on its signal-delivery path. An interrupt sends the thread
          * there, and restart_on_pause() then sets the result. */
         ptrace(PTRACE_INTERRUPT, tid, 0, 0);

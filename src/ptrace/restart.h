@@ -8,7 +8,8 @@
 
 #include <sys/types.h>
 
-#include "base/common.h"
+#include "arch/registers.h"
+#include "procfs/memory_handle.h"
 
 /* One thread's state. All zeros means that it is not in a restarted call. */
 struct restart {
@@ -20,11 +21,18 @@ struct restart {
     unsigned extra_calls_to_trace; /* see EXTRA_CALLS_TO_TRACE in restart.c */
 };
 
+/* The thread that makes the call, and the memory that its arguments point to. */
+struct call_thread {
+    pid_t pid, tid;
+    const struct memory_handle *memory;
+};
+
 /* The thread stopped on its way back to user code: for a signal, or by an interrupt. */
-void restart_on_pause(struct restart *restart, pid_t pid, pid_t tid);
+void restart_on_pause(struct restart *restart, struct call_thread thread,
+                      struct registers registers);
 
 /* The thread stopped at the entry or the exit of a system call. */
-void restart_on_syscall(struct restart *restart, pid_t tid);
+void restart_on_syscall(struct restart *restart, pid_t tid, const struct registers *registers);
 
 /* Whether the thread must be resumed with PTRACE_SYSCALL. */
 bool restart_is_watching(const struct restart *restart);

@@ -1,11 +1,10 @@
 #include "ptrace/resume_points.h"
 
-#include <string.h>
+#include <errno.h>
 
 #include "arch/registers.h"
-#include "base/log.h"
-#include "procfs/memory.h"
 #include "ptrace/internal.h"
+#include "ptrace/poke.h"
 
 /* Signal frames are found by scanning the stack for their layout, which needs no unwind
  * information. The scan stops at the end of the mapping or after this many bytes, since a stack may
@@ -15,27 +14,39 @@
 #define CHUNK_WORDS 2048
 
 struct search {
-    pid_t tid;
+    const struct thread *thread;
     resume_point_visitor *visit;
     void *context;
+    bool failed;
 };
+
+/* A thread that waits in the kernel may wake and read its signal frame as we write to it. */
+static void move_frame(struct search *search, uint64_t slot, uint64_t pc)
+{
+    const struct thread *thread = search->thread;
+    int result =
+        thread->state == THREAD_HELD ? tracee_poke(thread->tracee, slot, &pc, sizeof pc) : -EBUSY;
+    search->failed |= result < 0 && result != -ESRCH;
+}
 
 /* Visits the saved pc of each signal frame in `stack`. If a frame's saved stack pointer is outside
  * that range, as with sigaltstack, stops and returns it. Otherwise returns 0. */
-static uint64_t visit_signal_frames(const struct search *search, struct range stack)
+static uint64_t visit_signal_frames(struct search *search, struct range stack)
 {
     uint64_t words[CHUNK_WORDS + SIGNAL_FRAME_WORDS];
     for (uint64_t base = stack.start; base < stack.end; base += CHUNK_WORDS * sizeof *words) {
         size_t size = min_u64(sizeof words, stack.end - base);
-        size_t count = memory_read_some(search->tid, base, words, size) / sizeof *words;
+        size_t count = memory_handle_read_some(&search->thread->tracee->memory, search->thread->tid,
+                                               base, words, size) /
+                       sizeof *words;
+        search->failed |= count == 0 && errno != EFAULT && errno != ESRCH;
         for (size_t i = 0; i < CHUNK_WORDS && i + SIGNAL_FRAME_WORDS <= count; i++) {
             struct signal_frame frame;
             if (!signal_frame_at(&words[i], base + i * sizeof *words, &frame))
                 continue;
             uint64_t pc = search->visit(search->context, frame.pc);
-            uint64_t slot = base + (i + frame.pc_at) * sizeof *words;
-            if (pc != frame.pc && memory_write(search->tid, slot, &pc, sizeof pc) < 0)
-                log_debug("cannot change a signal frame of thread %d", search->tid);
+            if (pc != frame.pc)
+                move_frame(search, base + (i + frame.pc_at) * sizeof *words, pc);
             if (!range_has(stack, frame.sp))
                 return frame.sp;
         }
@@ -45,18 +56,31 @@ static uint64_t visit_signal_frames(const struct search *search, struct range st
     return 0;
 }
 
-static void visit_thread(const struct search *search, const struct maps *maps)
+/* These two visit the thread's pc, and return its stack pointer or 0. */
+static uint64_t visit_held(struct search *search)
 {
+    pid_t tid = search->thread->tid;
     struct registers registers;
-    if (registers_read(search->tid, &registers) < 0)
-        return;
-    uint64_t pc = search->visit(search->context, registers_pc(&registers));
-    if (pc != registers_pc(&registers)) {
+    int result = registers_read(tid, &registers);
+    uint64_t pc = result < 0 ? 0 : search->visit(search->context, registers_pc(&registers));
+    if (result == 0 && pc != registers_pc(&registers)) {
         registers_set_pc(&registers, pc);
-        registers_write(search->tid, &registers);
+        result = registers_write(tid, &registers);
     }
+    search->failed |= result < 0 && result != -ESRCH;
+    return result < 0 ? 0 : registers_sp(&registers);
+}
 
-    uint64_t sp = registers_sp(&registers);
+static uint64_t visit_sleeper(struct search *search)
+{
+    struct kernel_entry entry = search->thread->kernel_entry;
+    search->failed |= !entry.pc || search->visit(search->context, entry.pc) != entry.pc;
+    return entry.sp;
+}
+
+static void visit_thread(struct search *search, const struct maps *maps)
+{
+    uint64_t sp = search->thread->state == THREAD_HELD ? visit_held(search) : visit_sleeper(search);
     for (int stacks = 0; sp && stacks < MAX_STACKS; stacks++) {
         const struct mapping *mapping = maps_find(maps, sp);
         struct range stack = {align_down(sp, sizeof sp), sp + MAX_BYTES_SEARCHED};
@@ -66,13 +90,16 @@ static void visit_thread(const struct search *search, const struct maps *maps)
     }
 }
 
-void resume_points_visit(const struct tracee *tracee, const struct maps *maps,
+bool resume_points_visit(const struct tracee *tracee, const struct maps *maps,
                          resume_point_visitor *visit, void *context)
 {
+    struct search search = {.visit = visit, .context = context};
     VEC_EACH (thread, &tracee->threads) {
-        if ((*thread)->state == THREAD_HELD)
-            visit_thread(&(struct search){(*thread)->tid, visit, context}, maps);
+        search.thread = *thread;
+        if ((*thread)->state == THREAD_HELD || (*thread)->state == THREAD_RUNNING)
+            visit_thread(&search, maps);
     }
+    return !search.failed;
 }
 
 static uint64_t empty_if_within(void *context, uint64_t pc)
@@ -85,6 +112,5 @@ static uint64_t empty_if_within(void *context, uint64_t pc)
 
 bool resume_points_within(const struct tracee *tracee, const struct maps *maps, struct range code)
 {
-    resume_points_visit(tracee, maps, empty_if_within, &code);
-    return code.end == 0;
+    return !resume_points_visit(tracee, maps, empty_if_within, &code) || code.end == 0;
 }

@@ -8,8 +8,10 @@
 /* Returns the address at which to resume instead, or `pc` to leave it unchanged. */
 typedef uint64_t resume_point_visitor(void *context, uint64_t pc);
 
-void resume_points_visit(const struct tracee *tracee, const struct maps *maps,
-                         resume_point_visitor *visit, void *context);
+/* Returns false if a resume point could not be moved, or could not be found: that of a thread which
+ * waits in the kernel, for one. The others have then been moved. */
+MUST_CHECK bool resume_points_visit(const struct tracee *tracee, const struct maps *maps,
+                                    resume_point_visitor *visit, void *context);
 
-/* Whether any resume point is in `code`. */
+/* Whether any resume point is, or may be, in `code`. */
 bool resume_points_within(const struct tracee *tracee, const struct maps *maps, struct range code);

@@ -1,6 +1,7 @@
 #include "ptrace/seccomp.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
@@ -68,6 +69,22 @@ static bool shares_namespace(pid_t tid, const char *kind)
     return stat(ours, &a) == 0 && stat(theirs, &b) == 0 && a.st_ino == b.st_ino;
 }
 
+/* How many filters a thread has; UNKNOWN_COUNT if that cannot be told.
+ *
+ * Kernels before 5.9 do not give the count. Installing a filter takes no_new_privs or
+ * CAP_SYS_ADMIN, so a thread that has neither, and can never get that capability, has only what a
+ * more privileged ancestor gave it. That is counted as one filter. */
+#define UNKNOWN_COUNT UINT64_MAX
+static uint64_t count_filters(const struct status *status)
+{
+    if (status->seccomp_filters || status->seccomp_mode != SECCOMP_MODE_FILTER)
+        return status->seccomp_filters;
+    uint64_t capabilities = status->permitted_capabilities | status->bounding_capabilities;
+    return status->no_new_privileges || capabilities & (UINT64_C(1) << CAP_SYS_ADMIN)
+               ? UNKNOWN_COUNT
+               : 1;
+}
+
 /* Finds where a process inherited its seccomp filters from: the oldest ancestor in an unbroken line
  * with the same filter count. Returns 0 if the line leaves the pid namespace, as for a container's
  * processes, and -1 if it is unknown. */
@@ -79,7 +96,7 @@ static pid_t origin_of_filters(pid_t pid, uint64_t filters)
     pid_t origin = -1;
     for (int i = 0; i < MAX_ANCESTORS && pid > 0; i++) {
         struct status status = status_read(pid);
-        bool same = !status.error && status.seccomp_filters == filters;
+        bool same = !status.error && count_filters(&status) == filters;
         origin = same ? status.pid : origin;
         pid = same ? status.parent : -1;
     }
@@ -101,7 +118,7 @@ static bool is_in_our_container(pid_t tid)
 static bool shares_our_filters(pid_t tid, uint64_t filters)
 {
     pid_t origin = origin_of_filters(getpid(), filters);
-    return filters > 0 && origin >= 0 && origin == origin_of_filters(tid, filters) &&
+    return filters != UNKNOWN_COUNT && origin >= 0 && origin == origin_of_filters(tid, filters) &&
            (origin > 0 || is_in_our_container(tid));
 }
 
@@ -118,38 +135,59 @@ static bool read_filters(pid_t tid, struct intern *filters)
     }
 }
 
+/* What is known of the filters of a tracee's threads. */
+struct survey {
+    struct intern filters;
+    uint64_t shared_count; /* the filter count of threads that share our filters, or 0 */
+    uint64_t read_count;   /* that of the last thread whose filters were read, or 0 */
+    bool strict, unknown;
+};
+
+/* Only a stopped thread's filters can be read. One that waits in the kernel is taken to have those
+ * of a stopped one with the same count. */
+static void survey_thread(struct survey *survey, const struct thread *thread)
+{
+    struct status status = status_read(thread->tid);
+    uint64_t count = count_filters(&status);
+    survey->unknown |= status.error && !status_has_ended(&status);
+    survey->strict |= status.seccomp_mode == SECCOMP_MODE_STRICT;
+    if (status.seccomp_mode != SECCOMP_MODE_FILTER || count == survey->shared_count ||
+        (thread->state != THREAD_HELD && count == survey->read_count))
+        return;
+    if (read_filters(thread->tid, &survey->filters))
+        survey->read_count = count;
+    else if (shares_our_filters(thread->tid, count))
+        survey->shared_count = count;
+    else
+        survey->unknown = true;
+}
+
+static void survey_threads(struct survey *survey, const struct tracee *tracee,
+                           enum thread_state state)
+{
+    VEC_EACH (thread, &tracee->threads) {
+        if ((*thread)->state == state)
+            survey_thread(survey, *thread);
+    }
+}
+
 int seccomp_check(const struct tracee *tracee, seccomp_trial *trial, struct failure *why)
 {
-    struct intern filters = {0};
-    uint64_t shared = 0; /* the filter count of threads that share our filters */
-    bool strict = false, unknown = false;
-    VEC_EACH (thread, &tracee->threads) {
-        pid_t tid = (*thread)->tid;
-        if ((*thread)->state != THREAD_HELD)
-            continue;
-        struct status status = status_read(tid);
-        uint64_t count = status.seccomp_filters;
-        strict |= status.seccomp_mode == SECCOMP_MODE_STRICT;
-        if (status.seccomp_mode != SECCOMP_MODE_FILTER || (shared && count == shared) ||
-            read_filters(tid, &filters))
-            continue;
-        if (shares_our_filters(tid, count))
-            shared = count;
-        else
-            unknown = true;
-    }
+    struct survey survey = {0};
+    survey_threads(&survey, tracee, THREAD_HELD);
+    survey_threads(&survey, tracee, THREAD_RUNNING);
 
-    int result = strict ? fail(why, EPERM, "it runs in seccomp's strict mode") : 0;
-    if (result == 0 && shared)
+    int result = survey.strict ? fail(why, EPERM, "it runs in seccomp's strict mode") : 0;
+    if (result == 0 && survey.shared_count)
         result = try_filter(NULL, trial, why);
-    for (size_t i = 0; i < filters.entries.count && result == 0; i++) {
-        const struct interned *program = &filters.entries.items[i];
+    for (size_t i = 0; i < survey.filters.entries.count && result == 0; i++) {
+        const struct interned *program = &survey.filters.entries.items[i];
         struct sock_fprog filter = {(uint16_t)(program->size / sizeof *filter.filter),
                                     program->bytes};
         result = try_filter(&filter, trial, why);
     }
-    intern_clear(&filters);
-    if (result == 0 && unknown)
+    intern_clear(&survey.filters);
+    if (result == 0 && survey.unknown)
         result = fail(why, EACCES, "it has a seccomp filter that cannot be read from here");
     return result;
 }

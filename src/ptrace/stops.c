@@ -3,10 +3,12 @@
  * Reports are only peeked at, with WNOWAIT, and vanish when the thread resumes. Consuming the
  * report of a signal-delivery stop would clear its signal, which would then be lost if we were
  * killed. */
+#include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "procfs/memory.h"
 #include "ptrace/ignored_signals.h"
 #include "ptrace/internal.h"
 #include "ptrace/new_tasks.h"
@@ -55,7 +57,11 @@ static bool on_end(struct tracer *tracer, pid_t tid, struct stop *stop)
         if ((*other)->pid == stop->pid)
             return false;
     }
-    return true;
+    /* A thread that we have yet to seize may be alive, as it is if its exec ended this one. */
+    if (tracee->all_seized || tid == stop->pid || tracee_seize_new_threads(tracee) <= 0)
+        return true;
+    tracee_hold(tracee);
+    return false;
 }
 
 /* A new task can stop before its parent reports the clone or fork. It stays stopped until the
@@ -75,12 +81,10 @@ static void on_unknown_task(struct tracer *tracer, struct thread *thread, pid_t 
 static bool on_new_task(struct thread *thread, int event, struct stop *stop)
 {
     unsigned long child;
-    if (ptrace(PTRACE_GETEVENTMSG, thread->tid, 0, &child) < 0)
-        return false;
-    if (event == PTRACE_EVENT_VFORK)
-        thread_set_state(thread, THREAD_IN_VFORK);
     stop->kind = STOP_FORK;
-    stop->child = new_task_adopt(thread, (pid_t)child);
+    if (ptrace(PTRACE_GETEVENTMSG, thread->tid, 0, &child) < 0)
+        return false; /* it was killed, and its exit stop finds the child */
+    stop->child = new_task_adopt(thread, (pid_t)child, event == PTRACE_EVENT_VFORK);
     if (!stop->child)
         thread_resume(thread, 0);
     return stop->child != NULL;
@@ -110,16 +114,48 @@ static void remember_signal(struct thread *thread, const siginfo_t *signal)
     }
 }
 
-static bool on_signal(struct thread *thread, struct stop *stop)
+static bool on_signal(struct thread *thread, int number, struct stop *stop)
 {
     stop->kind = STOP_SIGNAL;
-    if (ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &stop->signal) < 0)
-        return false;
+    if (ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &stop->signal) < 0) {
+        if (errno == ESRCH)
+            return false;
+        stop->signal = (siginfo_t){.si_signo = number, .si_code = SI_KERNEL};
+    }
     if (stop->signal.si_signo != SIGTRAP || stop->signal.si_code <= 0)
-        restart_on_pause(&thread->restart, thread->pid, thread->tid);
+        thread_restart_call(thread, number);
     remember_signal(thread, &stop->signal);
     ignored_signal_interrupt_others(thread, &stop->signal);
     return true;
+}
+
+/* Traps rely on PTRACE_PEEKDATA, which fails once the process has changed its user or has made
+ * itself non-dumpable. Either takes a system call, so checking at each one finds the loss before
+ * the process can fork a child whose traps we could never remove. */
+static bool has_just_lost_access(const struct thread *thread, const struct registers *registers)
+{
+    struct tracee *tracee = thread->tracee;
+    if (!tracee->tracer->settings.has_traps || tracee->has_lost_access)
+        return false;
+    uint64_t code = align_down(registers_pc(registers) - 1, sizeof(long));
+    errno = 0;
+    ptrace(PTRACE_PEEKTEXT, thread->tid, code, 0);
+    char byte;
+    tracee->has_lost_access = errno == EIO && memory_read(thread->tid, code, &byte, 1) == -EPERM;
+    return tracee->has_lost_access;
+}
+
+static bool on_syscall(struct thread *thread, struct stop *stop)
+{
+    struct registers registers;
+    if (registers_read(thread->tid, &registers) == 0) {
+        restart_on_syscall(&thread->restart, thread->tid, &registers);
+        stop->kind = STOP_ACCESS_LOST;
+        if (has_just_lost_access(thread, &registers))
+            return true;
+    }
+    thread_resume(thread, 0);
+    return false;
 }
 
 static bool decode(struct tracer *tracer, const siginfo_t *report, struct stop *stop)
@@ -137,7 +173,7 @@ static bool decode(struct tracer *tracer, const siginfo_t *report, struct stop *
         return false;
     }
     *stop = (struct stop){.tracee = thread->tracee, .thread = thread};
-    thread_set_state(thread, THREAD_RUNNING);
+    thread_reported(thread);
     switch (event) {
     case PTRACE_EVENT_STOP:
         thread->group_stopped = (status & 0xff) != SIGTRAP;
@@ -150,15 +186,11 @@ static bool decode(struct tracer *tracer, const siginfo_t *report, struct stop *
     case PTRACE_EVENT_EXIT:
         return on_exit_stop(thread, stop);
     case 0:
-        if (status != SYSCALL_STOP)
-            return on_signal(thread, stop);
-        restart_on_syscall(&thread->restart, tid);
-        break;
+        return status == SYSCALL_STOP ? on_syscall(thread, stop) : on_signal(thread, status, stop);
     default:
-        break;
+        thread_resume(thread, 0);
+        return false;
     }
-    thread_resume(thread, 0);
-    return false;
 }
 
 static void expire_timeouts(struct tracer *tracer, uint64_t now)
@@ -170,7 +202,7 @@ static void expire_timeouts(struct tracer *tracer, uint64_t now)
         struct thread *thread = *(struct thread **)map_value_at(&tracer->threads, slot);
         uint64_t deadline = restart_deadline(&thread->restart);
         if (deadline <= now)
-            ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+            thread_interrupt(thread);
         else
             tracer->next_timeout = min_u64(tracer->next_timeout, deadline);
     }
@@ -179,9 +211,9 @@ static void expire_timeouts(struct tracer *tracer, uint64_t now)
 static bool check_tracees(struct tracer *tracer, uint64_t now, struct stop *stop)
 {
     VEC_EACH (tracee, &tracer->tracees) {
-        bool gone = (*tracee)->threads.count == 0;
-        if (gone || tracee_check_hold(*tracee, now)) {
-            *stop = (struct stop){.kind = gone ? STOP_GONE : STOP_HELD, .tracee = *tracee};
+        bool held = tracee_check_hold(*tracee, now);
+        if (held || (*tracee)->threads.count == 0) {
+            *stop = (struct stop){.kind = held ? STOP_HELD : STOP_GONE, .tracee = *tracee};
             return true;
         }
     }
@@ -205,11 +237,7 @@ bool tracer_next(struct tracer *tracer, struct stop *stop)
 uint64_t tracer_deadline(const struct tracer *tracer)
 {
     uint64_t deadline = tracer->next_timeout;
-    VEC_EACH (each, &tracer->tracees) {
-        const struct tracee *tracee = *each;
-        if (tracee->mode == TRACEE_AWAITS_SLOW ||
-            (tracee->mode == TRACEE_HOLDING && tracee->in_state[THREAD_HELD]))
-            deadline = min_u64(deadline, clock_now() + tracee->hold_timeout);
-    }
+    VEC_EACH (tracee, &tracer->tracees)
+        deadline = min_u64(deadline, tracee_hold_due(*tracee));
     return deadline;
 }

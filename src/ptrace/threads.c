@@ -5,11 +5,11 @@
 
 #include "base/clock.h"
 
-struct tracer *tracer_create(bool every_syscall)
+struct tracer *tracer_create(struct tracer_settings settings)
 {
     struct tracer *tracer = xzalloc(1, sizeof *tracer);
     tracer->threads = MAP_OF(struct thread *);
-    tracer->every_syscall = every_syscall;
+    tracer->settings = settings;
     tracer->next_timeout = NEVER;
     return tracer;
 }
@@ -40,6 +40,11 @@ struct tracee *tracer_tracee_at(const struct tracer *tracer, size_t index)
 bool tracer_is_rescuing(const struct tracer *tracer)
 {
     return tracer->rescuing;
+}
+
+bool tracer_has_cut_call_short(const struct tracer *tracer)
+{
+    return tracer->has_cut_call_short;
 }
 
 struct tracee *tracee_create(struct tracer *tracer, pid_t pid)
@@ -79,6 +84,11 @@ pid_t tracee_live_tid(const struct tracee *tracee)
     return 0;
 }
 
+pid_t tracee_stopped_tid(const struct tracee *tracee)
+{
+    return tracee->in_state[THREAD_HELD] ? tracee_thread(tracee, THREAD_HELD)->tid : 0;
+}
+
 pid_t tracee_pid(const struct tracee *tracee)
 {
     return tracee->pid;
@@ -107,6 +117,20 @@ const struct thread *tracee_thread_at(const struct tracee *tracee, size_t index)
 bool tracee_is_running(const struct tracee *tracee)
 {
     return tracee->mode == TRACEE_RUNS;
+}
+
+bool tracee_has_other_processes(const struct tracee *tracee)
+{
+    VEC_EACH (thread, &tracee->threads) {
+        if ((*thread)->pid != tracee->pid || (*thread)->has_untraced_child)
+            return true;
+    }
+    return false;
+}
+
+int tracee_seize_error(const struct tracee *tracee)
+{
+    return tracee->seize_error;
 }
 
 pid_t thread_tid(const struct thread *thread)

@@ -20,10 +20,11 @@ struct thread;
 enum stop_kind {
     STOP_HANDLED,     /* the stop was handled internally */
     STOP_SIGNAL,      /* `thread` is about to get `signal`; resume it */
+    STOP_ACCESS_LOST, /* with traps, ptrace can no longer read `tracee`; resume `thread` */
     STOP_THREAD_EXIT, /* `thread` exits with `status`; its memory is still mapped; resume it */
     STOP_FORK, /* `thread` made `child`, which is being held; resume it. It may be reported twice */
     STOP_EXEC, /* a process of `tracee` called exec and is now `child`, which is being held */
-    STOP_HELD, /* no thread of `tracee` runs; release or detach it */
+    STOP_HELD, /* no thread can run the code of `tracee`; release or detach it */
     STOP_GONE, /* `tracee` has no threads left; call tracee_destroy() */
     STOP_END,  /* process `pid`, traced or our own child, ended with wait status `status` */
 };
@@ -37,8 +38,17 @@ struct stop {
     int status;
 };
 
-/* With `every_syscall`, threads stop at all system calls: slow, but no EINTR can pass unseen. */
-struct tracer *tracer_create(bool every_syscall);
+struct tracer_settings {
+    /* The tracees will have trap breakpoints, so whatever runs their code must be traced. Threads
+     * then stop at all system calls too: that is slow, but no EINTR can pass unseen. */
+    bool has_traps;
+
+    /* Without this and without traps, a vfork child is detached before it runs. It can then gain
+     * privileges from a set-uid program, or be traced by its parent. */
+    bool follows_children;
+};
+
+struct tracer *tracer_create(struct tracer_settings settings);
 void tracer_destroy(struct tracer *tracer);
 
 /* Traces every thread of a process, and stops none. Returns 0 or the -errno of PTRACE_SEIZE, after
@@ -48,12 +58,16 @@ MUST_CHECK int tracer_seize(struct tracer *tracer, pid_t pid, struct tracee **tr
 size_t tracer_tracee_count(const struct tracer *tracer);
 struct tracee *tracer_tracee_at(const struct tracer *tracer, size_t index);
 
-/* Whether we trace that thread, though it may not have reported yet. */
+/* Whether we trace that thread, though it may not have reported yet. It is true of a child of ours
+ * too. */
 bool tracer_is_tracing(pid_t tid);
 
 /* Does not block. When it returns false, wait for SIGCHLD or for tracer_deadline(). */
 bool tracer_next(struct tracer *tracer, struct stop *stop);
 uint64_t tracer_deadline(const struct tracer *tracer);
+
+/* Whether tracing has made some blocking call return a short count: see short_calls.h. */
+bool tracer_has_cut_call_short(const struct tracer *tracer);
 
 /* For the crash handler, which may have interrupted us anywhere: asks the kernel which threads are
  * stopped, and starts to hold every tracee. */
@@ -65,12 +79,26 @@ bool tracer_is_rescuing(const struct tracer *tracer);
 /* Resumes a stopped thread, delivering `signal` unless it is 0. */
 void thread_resume(struct thread *thread, int signal);
 
-/* Starts to stop every thread. STOP_HELD follows. */
+/* Starts to stop every thread. STOP_HELD follows. At least one thread is then in a ptrace stop, and
+ * any others wait in the kernel. While a thread is slow to stop, the rest are let run for nearly
+ * all of the time. */
 void tracee_hold(struct tracee *tracee);
 void tracer_hold_all(struct tracer *tracer);
+
+/* The same for the last time. From now on, STOP_HELD may come with no thread in a ptrace stop. */
+void tracer_hold_all_to_leave(struct tracer *tracer);
+
 void tracee_release(struct tracee *tracee);
 
-/* Detaches from every thread of a held tracee. STOP_GONE follows. */
+/* Releases a held tracee, and holds it again after a pause. */
+void tracee_hold_later(struct tracee *tracee);
+
+/* The errno with which one of a held tracee's threads could not be seized, or 0. That thread runs
+ * on, so no code may be changed. */
+int tracee_seize_error(const struct tracee *tracee);
+
+/* Detaches from every thread of a held tracee: from one that waits in the kernel, when it comes
+ * out. STOP_GONE follows the last. */
 void tracee_detach(struct tracee *tracee);
 
 void tracee_destroy(struct tracee *tracee);
@@ -87,8 +115,14 @@ const struct thread *tracee_thread_at(const struct tracee *tracee, size_t index)
 /* False from the start of a hold until its release, and while it is being detached. */
 bool tracee_is_running(const struct tracee *tracee);
 
+/* Whether another process, such as a vfork child, runs in the tracee's memory. */
+bool tracee_has_other_processes(const struct tracee *tracee);
+
 /* A thread through which memory and /proc can be read, or 0. */
 pid_t tracee_live_tid(const struct tracee *tracee);
+
+/* A thread of a held tracee that is in a ptrace stop, as memory_poke() needs; or 0. */
+pid_t tracee_stopped_tid(const struct tracee *tracee);
 
 pid_t thread_tid(const struct thread *thread);
 

@@ -82,8 +82,11 @@ void crash_guard(void (*rescue)(void *context), void *context, int wakeup)
     guard.context = context;
     guard.wakeup = wakeup;
     sigaltstack(&(stack_t){.ss_sp = guard.stack, .ss_size = sizeof guard.stack}, NULL);
-    set_action(&(struct sigaction){.sa_sigaction = on_crash,
-                                   .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART});
+    struct sigaction action = {.sa_sigaction = on_crash,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    sigaddset(&action.sa_mask,
+              SIGCHLD); /* it is unblocked during a seize, and the rescue waits for it */
+    set_action(&action);
 }
 
 void crash_if_deferred(void)

@@ -16,7 +16,7 @@ void lifecycle_begin_detaching(struct lifecycle *lifecycle, const char *reason)
 {
     lifecycle->phase = PHASE_DETACHING;
     lifecycle->detaching_at = clock_now();
-    lifecycle->deadline = lifecycle->detaching_at + STOP_TIMEOUT;
+    lifecycle->deadline = lifecycle->detaching_at + DETACH_TIMEOUT;
     snprintf(lifecycle->end_reason, sizeof lifecycle->end_reason, "%s", reason);
 }
 

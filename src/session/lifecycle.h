@@ -24,8 +24,11 @@ struct lifecycle {
     char end_reason[END_REASON_SIZE];
 };
 
-/* How long we wait for the threads to stop, to attach and to detach. */
-#define STOP_TIMEOUT (10 * SECOND)
+/* How long we wait for the threads to stop in order to attach. */
+#define ATTACH_TIMEOUT (10 * SECOND)
+
+/* How long detaching may make no progress before we look for another way to leave. */
+#define DETACH_TIMEOUT (3 * SECOND)
 
 /* `duration` may be NEVER. */
 void lifecycle_begin_profiling(struct lifecycle *lifecycle, uint64_t duration);

@@ -14,12 +14,14 @@
 #include "launch/command.h"
 #include "runtime/crash.h"
 #include "runtime/descriptors.h"
+#include "session/leaving.h"
 #include "session/periodic.h"
 #include "session/rate_choice.h"
 #include "session/startup.h"
 #include "session/stops.h"
 
 #define STOPS_BETWEEN_POLLS 64
+#define LEAVING_CHECK (100 * MILLISECOND)
 
 struct session {
     const struct options *options;
@@ -27,6 +29,8 @@ struct session {
     struct lifecycle lifecycle;
     int result; /* of the first failure, or 0 */
     struct failure *why;
+    bool was_told_to_end; /* by a signal */
+    bool waits_to_leave;  /* detaching has timed out, and the user was told */
 
     int wakeup;
     struct signals *signals;
@@ -48,7 +52,8 @@ struct session *session_create(const struct options *options, struct reporter *r
         .command =
             command_create(options->command, descriptors_raise_limit(), options->profile_on_stdout),
         .modules = module_store_create(&options->debug_search),
-        .tracer = tracer_create(options->breakpoints->every_syscall),
+        .tracer = tracer_create(
+            (struct tracer_settings){options->breakpoints->has_traps, options->follows_forks}),
     };
     return xcopy(&session, sizeof session);
 }
@@ -85,7 +90,7 @@ static PRINTF_LIKE(2, 3) void begin_detaching(struct session *session, const cha
     lifecycle_begin_detaching(&session->lifecycle, reason);
     if (before == PHASE_PROFILING)
         periodic_end(session->periodic);
-    tracer_hold_all(session->tracer);
+    tracer_hold_all_to_leave(session->tracer);
 }
 
 static void fail_to_start(struct session *session, int result, const struct failure *why)
@@ -146,7 +151,7 @@ static bool ends_dry_run(struct session *session, const struct stop *stop)
     if (!binding_is_active(binding))
         return false;
     struct failure why;
-    int result = probe_check_seccomp(binding.probe, &why);
+    int result = probe_check_syscalls(binding.probe, &why);
     if (result < 0)
         fail_to_start(session, result, &why);
     begin_detaching(session, "it was a dry run");
@@ -155,6 +160,9 @@ static bool ends_dry_run(struct session *session, const struct stop *stop)
 
 static void on_stop(struct session *session, const struct stop *stop)
 {
+    if (session->lifecycle.phase == PHASE_DETACHING && !session->waits_to_leave &&
+        (stop->kind == STOP_GONE || stop->kind == STOP_END))
+        session->lifecycle.deadline = clock_now() + DETACH_TIMEOUT;
     if (stop->kind == STOP_END) {
         on_process_end(session, stop->pid, stop->status);
     } else if (!ends_dry_run(session, stop)) {
@@ -177,6 +185,7 @@ static void on_own_signal(struct session *session, const struct signalfd_siginfo
         periodic_write_on_request(session->periodic);
     if (number == SIGCHLD || number == SIGUSR1)
         return;
+    session->was_told_to_end = true;
     /* A launched command decides for itself whether a signal such as SIGINT is its end. */
     if (!command_on_signal(session->command, signal) || !session->options->launches)
         begin_detaching(session, "the profiler got %s", signal_name(number));
@@ -193,8 +202,21 @@ static void on_attach_timeout(struct session *session)
                   remedy(&why, fail(&why, ETIMEDOUT, "one of its threads does not stop"),
                          "It may be frozen, or waiting for a disk. Try again when it runs."),
                   &why);
-    /* Nothing was changed in the target, so we need not wait for it: our exit detaches it. */
-    process_table_remove_tracee(session->processes, tracer_tracee_at(session->tracer, 0));
+    session->lifecycle.deadline = clock_now() + LEAVING_CHECK; /* we have waited long enough */
+}
+
+/* We wait for a command anyway, and cannot wait for its stops and its end in different ways. */
+static void on_detach_timeout(struct session *session)
+{
+    bool command_runs = command_pid(session->command);
+    session->lifecycle.deadline = clock_now() + LEAVING_CHECK;
+    if (!command_runs && leaving_is_safe(session->processes, session->was_told_to_end)) {
+        leaving_give_up(session->processes, &session->warnings);
+    } else if (!session->waits_to_leave) {
+        session->waits_to_leave = true;
+        leaving_explain_wait(session->processes, command_runs);
+        periodic_write_on_request(session->periodic);
+    }
 }
 
 static void on_deadline(struct session *session)
@@ -207,9 +229,9 @@ static void on_deadline(struct session *session)
         begin_detaching(session, "the duration passed");
         break;
     case PHASE_DETACHING:
-    case PHASE_RESCUING:
-        log_warning("a thread of the target does not stop; waiting for it, to restore its code");
-        session->lifecycle.deadline = NEVER;
+        on_detach_timeout(session);
+        break;
+    case PHASE_RESCUING: /* has no deadline */
         break;
     }
 }
@@ -339,13 +361,18 @@ static void trace(struct session *session, pid_t pid)
     int result = options->launches
                      ? launch(session, &why)
                      : startup_attach(options, session->processes, &session->warnings, pid, &why);
-    session->lifecycle.deadline = options->launches ? NEVER : clock_now() + STOP_TIMEOUT;
+    session->lifecycle.deadline = options->launches ? NEVER : clock_now() + ATTACH_TIMEOUT;
     if (result < 0)
         fail_to_start(session, result, &why);
     run_loop(session);
     crash_unguard();
     crash_if_deferred();
 
+    if (tracer_has_cut_call_short(session->tracer))
+        warnings_add(
+            &session->warnings,
+            "being traced made a blocking write or receive return early, with a short count; "
+            "a program that does not retry has lost the rest");
     if (!session->lifecycle.profiling_at && !options->dry_run && !options->launches)
         fail_to_start(session, fail(&why, ESRCH, "%s first", session->lifecycle.end_reason), &why);
 }

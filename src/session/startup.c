@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "hooks/requirements.h"
 #include "procfs/access.h"
+#include "procfs/access_system.h"
 #include "procfs/lookup.h"
 #include "procfs/status.h"
 #include "session/dry_run.h"
@@ -27,10 +28,16 @@ static int check_target(const struct options *options, pid_t *pid, struct failur
     return result;
 }
 
+static int check_launch(const struct options *options, struct failure *why)
+{
+    int result = access_system_check("/proc", why);
+    return result < 0 ? failure_wrap(why, result, "cannot profile %s", options->command[0]) : 0;
+}
+
 int startup_check(const struct options *options, pid_t *pid, struct failure *why)
 {
     *pid = getpid(); /* a command has no pid yet for the names of the outputs */
-    int result = options->launches ? 0 : check_target(options, pid, why);
+    int result = options->launches ? check_launch(options, why) : check_target(options, pid, why);
     char *name = options->launches ? xstring(basename(options->command[0])) : procfs_name(*pid);
     VEC_EACH (output, &options->outputs) {
         if (result == 0)

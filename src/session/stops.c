@@ -3,11 +3,15 @@
 #include <errno.h>
 
 #include "hooks/requirements.h"
+#include "procfs/access_loss.h"
+#include "procfs/privileges.h"
+#include "procfs/process.h"
 
 static void warn_unprofiled(const struct stop_context *context, const struct process *process,
                             const struct failure *why)
 {
-    warnings_add(context->warnings, "%s was not profiled: %s%s%s", process->info.name, why->cause,
+    warnings_add(context->warnings, "%s was not profiled%s: %s%s%s", process->info.name,
+                 process->info.was_profiled ? " to its end" : "", why->cause,
                  why->remedy[0] ? ". " : "", why->remedy);
 }
 
@@ -15,6 +19,7 @@ static void give_up_on(const struct stop_context *context, struct tracee *tracee
                        struct process *process, const struct failure *why)
 {
     warn_unprofiled(context, process, why);
+    heap_note_unseen_calls(process->heap);
     process_table_abandon(context->processes, tracee);
     process_close(process);
     process_table_set_awaited(context->processes, process, false);
@@ -37,8 +42,11 @@ static int arm(const struct stop_context *context, struct tracee *tracee, struct
                struct failure *why)
 {
     int result = probe_arm(binding.probe, why);
-    /* After -ESRCH the process's end is reported, and after -EAGAIN another hold follows. */
-    if (result == 0 || result == -ESRCH || result == -EAGAIN) {
+    if (result == -EAGAIN) {
+        tracee_hold_later(tracee);
+        return 0;
+    }
+    if (result == 0 || result == -ESRCH) { /* after -ESRCH, the process's end is reported */
         pid_t tid = tracee_live_tid(tracee);
         tracee_release(tracee);
         if (result == 0)
@@ -52,6 +60,39 @@ static int arm(const struct stop_context *context, struct tracee *tracee, struct
     return 0;
 }
 
+/* The usual cause is that the process was forked after we had lost access to its parent. */
+static void warn_unrestored(const struct stop_context *context, struct tracee *tracee,
+                            struct binding binding, struct failure *why)
+{
+    struct failure loss;
+    if (access_loss_check(tracee_live_tid(tracee), &loss) == -EPERM)
+        *why = loss;
+    if (binding.process && !binding.process->closed_at && !binding.process->info.was_profiled) {
+        warn_unprofiled(context, binding.process, why);
+        heap_note_unseen_calls(binding.process->heap);
+        process_close(binding.process);
+    }
+    char *name = procfs_name(tracee_pid(tracee));
+    warnings_add(
+        context->warnings, "the code of a process named %s could not be restored, so %s: %s", name,
+        probe_needs_tracer(binding.probe) ? "it stays traced" : "it keeps our jumps, disarmed",
+        why->cause);
+    free(name);
+}
+
+static void on_disarm_failure(const struct stop_context *context, struct tracee *tracee,
+                              struct binding binding, struct failure *why)
+{
+    if (context->phase == PHASE_RESCUING)
+        log_failure(why);
+    else
+        warn_unrestored(context, tracee, binding, why);
+    if (probe_needs_tracer(binding.probe))
+        tracee_release(tracee);
+    else
+        tracee_detach(tracee);
+}
+
 /* A forked child first gets its parent's breakpoints taken out, even if it is then armed itself. */
 static int on_held(const struct stop_context *context, struct tracee *tracee, struct failure *why)
 {
@@ -61,14 +102,28 @@ static int on_held(const struct stop_context *context, struct tracee *tracee, st
         return arm(context, tracee, binding, why);
 
     bool is_followed_child = stays && probe_state(binding.probe) == PROBE_INHERITED;
-    if (binding.probe && probe_disarm(binding.probe, why) < 0) {
-        log_failure(why);
+    int result = binding.probe ? probe_disarm(binding.probe, why) : 0;
+    if (result == -EAGAIN) {
+        tracee_hold_later(tracee);
+    } else if (result < 0) {
+        on_disarm_failure(context, tracee, binding, why);
     } else if (is_followed_child) {
         probe_give_to_child(binding.probe, binding.process->heap);
         return arm(context, tracee, binding, why);
+    } else {
+        tracee_detach(tracee);
     }
-    tracee_detach(tracee);
     return 0;
+}
+
+static void on_access_lost(const struct stop_context *context, const struct stop *stop)
+{
+    struct binding binding = process_table_binding(context->processes, stop->tracee);
+    struct failure why;
+    if (binding_is_active(binding) && !phase_is_ending(context->phase) &&
+        access_loss_check(thread_tid(stop->thread), &why) == -EPERM)
+        give_up_on(context, stop->tracee, binding.process, &why);
+    thread_resume(stop->thread, 0);
 }
 
 static bool follows_children(const struct stop_context *context)
@@ -89,6 +144,17 @@ static void on_fork(const struct stop_context *context, const struct stop *stop)
     thread_resume(stop->thread, 0);
 }
 
+static void warn_of_privileges(const struct stop_context *context, pid_t pid)
+{
+    char *name = procfs_name(pid);
+    warnings_add(
+        context->warnings,
+        "%s runs without its set-uid, set-gid or file privileges, because it is traced. Run "
+        "the profiler as root, or do not follow children",
+        name);
+    free(name);
+}
+
 /* A child that has so far shared its parent's memory, as after vfork, is added to the table here.
  */
 static void on_exec(const struct stop_context *context, const struct stop *stop)
@@ -99,6 +165,8 @@ static void on_exec(const struct stop_context *context, const struct stop *stop)
     /* Any children that still share the old address space are let go. */
     if (pid == tracee_pid(stop->tracee))
         process_table_abandon(processes, stop->tracee);
+    if (context->phase != PHASE_RESCUING && privileges_were_withheld(pid))
+        warn_of_privileges(context, pid);
     if (phase_is_ending(context->phase) ||
         (process ? process->closed_at != 0 : !follows_children(context)))
         return;
@@ -138,6 +206,9 @@ int stops_handle(const struct stop_context *context, const struct stop *stop, st
         return on_held(context, stop->tracee, why);
     case STOP_SIGNAL:
         on_signal(context, stop);
+        break;
+    case STOP_ACCESS_LOST:
+        on_access_lost(context, stop);
         break;
     case STOP_THREAD_EXIT:
         on_thread_exit(context, stop);

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness import procfs
+from harness.faults import with_preload
 from harness.namespaces import nsenter, unshare
 from harness.tracer import BINARY
 from harness.unharmed import assert_rounds, assert_says, assert_unharmed, changed_code
@@ -60,12 +61,13 @@ def container(sandbox, start_in, attach):
         target = start_in([*unshare("-pf", "--mount-proc"), *sandbox(*rules), *inner])
         [pid] = procfs.children(target.pid)
 
-        def profile(*arguments):
+        def profile(*arguments, **options):
             code = procfs.executable_bytes(pid)
             enter = [*nsenter(pid, "--pid", "--mount"), *sandbox(*rules)]
             pipes = dict(stdin=target.process.stdout, stdout=target.process.stdin)
             command = ["--", "sh", "-c", "echo go; read done"]
-            tracer = attach(PID_1, *arguments, *command, wrapper=enter, wait=False, **pipes)
+            options |= dict(wrapper=enter, wait=False, **pipes)
+            tracer = attach(PID_1, *arguments, *command, **options)
             tracer.wait()
             assert not changed_code(code, procfs.executable_bytes(pid))
             target.work()
@@ -115,3 +117,25 @@ def test_filter_that_cannot_be_checked_needs_trust(container):
 def test_unrelated_filter_of_the_tracer_does_not_pass_for_the_targets(sandbox, start_in, attach):
     target = start_in(sandbox(f"kill:{TRACER_SYSCALLS['memfd_create']}"))
     assert "--trust-seccomp" in refusal_message(target, attach, wrapper=sandbox(*LIKE_DOCKER))
+
+
+def test_trusted_filter_that_raises_sigsys_is_refused_unharmed(sandbox, start_in, attach):
+    target = start_in(sandbox(f"trap:{TRACER_SYSCALLS['memfd_create']}"))
+    message = refusal_message(target, attach, "--trust-seccomp", wrapper=sandbox(*LIKE_DOCKER))
+    assert_says(message, "SIGSYS", "--breakpoints trap")
+
+
+@pytest.fixture
+def before_linux_5_9(build):
+    """Options for a tracer that finds no Seccomp_filters in /proc/PID/status."""
+    return with_preload(build("old_status_shim", "-shared", "-fPIC"), {})
+
+
+def test_container_needs_no_flag_without_a_count_of_filters(container, before_linux_5_9):
+    profile = container("privileged", *LIKE_DOCKER)
+    assert_rounds(profile(**before_linux_5_9).profile(), 1)
+
+
+def test_own_filter_needs_trust_without_a_count_of_filters(container, before_linux_5_9):
+    profile = container("privileged", *LIKE_DOCKER, own_rules=["no_writable_code"])
+    assert "--trust-seccomp" in profile(**before_linux_5_9).stderr

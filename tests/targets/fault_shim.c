@@ -69,8 +69,15 @@ long ptrace(enum __ptrace_request request, ...)
     void *data = va_arg(arguments, void *);
     va_end(arguments);
 
+    /* The tracer's handler for SIGCHLD jumps out of a seize, and must not jump out of this code. */
+    sigset_t children, mask;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    pthread_sigmask(SIG_BLOCK, &children, &mask);
     bool chosen = begin_step(request == PTRACE_SYSCALL ? PTRACE_CONT : request);
-    return end_step(chosen, REAL(ptrace)(request, pid, address, data));
+    long result = end_step(chosen, REAL(ptrace)(request, pid, address, data));
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return result;
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names

@@ -1,8 +1,11 @@
 /* sandbox RULE... -- COMMAND...: runs the command under one seccomp filter. The rules are
  *
  *   kill:NUMBER, errno:NUMBER   that system call kills the process, or fails with EPERM
+ *   trap:NUMBER                 that system call raises SIGSYS
  *   no_writable_code            as systemd's MemoryDenyWriteExecute
- *   only_ptrace                 no capability but CAP_SYS_PTRACE
+ *   privileged                  install the filter as a container's runtime does: with
+ * CAP_SYS_ADMIN, and without no_new_privs only_ptrace                 no capability but
+ * CAP_SYS_PTRACE
  */
 #include <linux/capability.h>
 #include <linux/filter.h>
@@ -18,6 +21,7 @@
 
 static struct sock_filter program[BPF_MAXINSNS];
 static unsigned short length;
+static bool privileged;
 
 static void add(struct sock_filter instruction)
 {
@@ -48,11 +52,16 @@ static void apply(char *rule)
     const char *name = strsep(&rule, ":");
 
     if (rule) {
+        unsigned signalled =
+            strcmp(name, "kill") == 0 ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_TRAP;
+
         add_rule((unsigned)strtoul(rule, NULL, 10), 0,
-                 strcmp(name, "kill") == 0 ? SECCOMP_RET_KILL_PROCESS : REFUSE);
+                 strcmp(name, "errno") == 0 ? REFUSE : signalled);
     } else if (strcmp(name, "no_writable_code") == 0) {
         add_rule(SYS_mmap, PROT_WRITE | PROT_EXEC, REFUSE);
         add_rule(SYS_mprotect, PROT_EXEC, REFUSE);
+    } else if (strcmp(name, "privileged") == 0) {
+        privileged = true;
     } else {
         CHECK(strcmp(name, "only_ptrace") == 0);
         keep_only_ptrace();
@@ -67,7 +76,7 @@ int main(int argc, char **argv)
         apply(argv[at]);
     CHECK(at + 1 < argc);
     add((struct sock_filter)BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW));
-    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(privileged || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){length, program}) == 0);
     return execvp(argv[at + 1], argv + at + 1);
 }

@@ -7,6 +7,7 @@
 #include "probe/fast/drain.h"
 #include "probe/fast/slots.h"
 #include "procfs/memory.h"
+#include "ptrace/dispatch.h"
 
 /* Each gate numbers its blocks from 1, and gets a range of ids this large. */
 #define IDS_PER_GATE (UINT64_C(1) << 44)
@@ -87,7 +88,7 @@ static int fast_place(struct probe *probe, struct hook *hook, struct failure *wh
 {
     struct fast *fast = probe->fast;
     struct region *region = &fast->region;
-    pid_t tid = tracee_live_tid(probe->tracee);
+    pid_t tid = tracee_stopped_tid(probe->tracee);
     int result = -ERANGE;
     for (size_t area = 0; result == -ERANGE && area < REGION_AREAS && region_slots(region, area);
          area++)
@@ -114,23 +115,33 @@ static void fast_forget(struct probe *probe, const struct map *ids)
     drain_forget(&probe->fast->drain, ids);
 }
 
+/* The process may turn on syscall user dispatch, or add a seccomp filter, after the attach. The
+ * gate takes the failure of its futex call as a time-out, and then finds that we have hung up. */
 static bool fast_on_signal(struct probe *probe, const struct thread *thread,
                            const siginfo_t *signal)
 {
-    (void)signal;
+    struct fast *fast = probe->fast;
+    if (dispatch_fail_call(thread_tid(thread), signal, fast->module.code)) {
+        struct failure why;
+        channel_hang_up(&fast->channel);
+        if (probe->state == PROBE_RECORDING && region_refuse_diverted(&why) < 0)
+            probe_refuse(probe, &why);
+        return true;
+    }
     if (probe->state == PROBE_RECORDING)
-        stack_ranges_on_signal(&probe->fast->drain.stacks, thread);
+        stack_ranges_on_signal(&fast->drain.stacks, thread);
     return false;
 }
 
 /* Threads that are in the gate or in a slot need not be moved: that memory is never unmapped. */
-static void fast_disarm(struct probe *probe)
+static bool fast_disarm(struct probe *probe)
 {
     struct fast *fast = probe->fast;
     struct failure why;
     if (injection_is_under_way(fast->injection) && inject_end(fast->injection, &why) < 0)
         log_failure(&why);
     channel_hang_up(&fast->channel);
+    return true;
 }
 
 static void fast_on_thread_exit(struct probe *probe, const struct thread *thread)
@@ -177,7 +188,7 @@ static void fast_destroy(struct probe *probe)
 static const struct probe_ops OPS = {
     .create = fast_create,
     .destroy = fast_destroy,
-    .check_seccomp = region_check_seccomp,
+    .check_syscalls = region_check_syscalls,
     .check_hook = fast_check_hook,
     .prepare = fast_prepare,
     .place = fast_place,

@@ -37,7 +37,7 @@ static void remove_jumps(const struct maps *maps, pid_t tid, const struct region
 static int remove_stub(void *context, struct range slack)
 {
     struct probe *probe = context;
-    pid_t tid = tracee_live_tid(probe->tracee);
+    pid_t tid = tracee_stopped_tid(probe->tracee);
     uint8_t bytes[STUB_SIZE];
     if (slack.end - slack.start < STUB_SIZE ||
         memory_read(tid, slack.start, bytes, sizeof bytes) < 0 ||
@@ -63,7 +63,7 @@ bool leftovers_may_exist(const struct maps *maps)
 
 int leftovers_remove(struct probe *probe, struct failure *why)
 {
-    pid_t tid = tracee_live_tid(probe->tracee);
+    pid_t tid = tracee_stopped_tid(probe->tracee);
     VEC_EACH (mapping, &probe_mappings(probe)->mappings) {
         struct region region;
         if (region_find(tid, mapping, &region))

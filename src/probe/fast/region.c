@@ -12,6 +12,7 @@
 #include "procfs/memory.h"
 #include "procfs/status.h"
 #include "ptrace/descriptor.h"
+#include "ptrace/dispatch.h"
 #include "ptrace/poke.h"
 #include "ptrace/resume_points.h"
 
@@ -42,8 +43,19 @@ uint64_t region_slots(const struct region *region, size_t area)
     return area == 0 ? region->start + GATE_SLOTS_AT : region->directory.islands[area - 1];
 }
 
-int region_check_seccomp(const struct probe *probe, struct failure *why)
+int region_refuse_diverted(struct failure *why)
 {
+    return remedy(
+        why,
+        fail(why, EPERM,
+             "it turns our system calls into SIGSYS, by syscall user dispatch or a seccomp filter"),
+        USE_TRAP);
+}
+
+int region_check_syscalls(const struct probe *probe, struct failure *why)
+{
+    if (dispatch_is_on(probe->tracee))
+        return region_refuse_diverted(why);
     int result = seccomp_check(probe->tracee, mappings_trial, why);
     if (result == -EACCES && probe->group->settings.trust_seccomp)
         return 0;
@@ -76,7 +88,7 @@ static int begin_remote_calls(struct remote_calls *calls, struct probe *probe,
 {
     *calls = (struct remote_calls){
         {call_in_target, injection, .syscall_name = &calls->syscall_name}, NULL};
-    int result = region_check_seccomp(probe, why);
+    int result = region_check_syscalls(probe, why);
     if (result < 0)
         return result;
     if (slack_offer(probe, NULL, take_slack, &calls->runner.name) < 0)
@@ -92,6 +104,12 @@ static int end_remote_calls(struct remote_calls *calls, long outcome, struct fai
     int result = inject_end(calls->runner.context, why);
     if (result < 0 || outcome >= 0)
         return result;
+    if (outcome == INJECT_DIVERTED)
+        return region_refuse_diverted(why);
+    if (outcome == -EACCES && strcmp(calls->syscall_name, "mmap") == 0)
+        return remedy(why, fail(why, EACCES, "a security policy forbids it to map our code"),
+                      "Under SELinux its domain needs the permission execmem, and the right to map "
+                      "a memfd: `ausearch -m avc` shows the denial. Or else " USE_TRAP);
     /* mmap fails with EAGAIN at the limit on locked memory. Our callers take -EAGAIN as a request
      * to retry, so report ENOMEM instead. */
     result = fail(why, outcome == -EAGAIN ? ENOMEM : (int)-outcome, "%s failed in it: %s",

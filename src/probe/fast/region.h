@@ -18,7 +18,11 @@ struct region {
 /* Whether this mapping is the shared part of a fully installed gate. If so, fills in `region`. */
 bool region_find(pid_t tid, const struct mapping *mapping, struct region *region);
 
-MUST_CHECK int region_check_seccomp(const struct probe *probe, struct failure *why);
+/* As probe_check_syscalls(). */
+MUST_CHECK int region_check_syscalls(const struct probe *probe, struct failure *why);
+
+/* Fails with the cause and the remedy for a process that turns our system calls into SIGSYS. */
+int region_refuse_diverted(struct failure *why);
 
 /* Installs a gate with new, zeroed data in a held tracee. An earlier run's gate is reused if no
  * thread is in it. Returns our descriptor for its memfd, or -errno. */

@@ -42,17 +42,7 @@ static bool starts_a_thread(const struct probe *probe, struct frame outermost)
                outermost.module, outermost.address + 1 - THREAD_START_BYTES, THREAD_START_BYTES));
 }
 
-/* A CLONE_VM child can call exec, after which its stack may be unmapped with no exit stop to warn
- * us. */
-static bool is_shared_with_children(const struct tracee *tracee)
-{
-    for (size_t i = 0; i < tracee_thread_count(tracee); i++) {
-        if (thread_pid(tracee_thread_at(tracee, i)) != tracee_pid(tracee))
-            return true;
-    }
-    return false;
-}
-
+/* The read must not go through a memory handle, which would read a guard page too. */
 static bool is_contiguous(pid_t tid, const struct stack *stack, struct range range)
 {
     for (size_t i = 1; i < stack->depth; i++) {
@@ -78,10 +68,12 @@ void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, 
     if (is_known ? next->banned || next->range.start <= range.start
                  : count == GATE_STACKS || (next && next->range.start < range.end))
         return;
+    /* A child that shares the memory can call exec, after which its stack may be unmapped with no
+     * exit stop to warn us. */
     if ((stacks->known.items && index > 0 &&
          stacks->known.items[index - 1].range.end > range.start) ||
         !starts_a_thread(probe, stack->frames[stack->depth - 1]) ||
-        is_shared_with_children(probe->tracee) || !is_contiguous(tid, stack, range))
+        tracee_has_other_processes(probe->tracee) || !is_contiguous(tid, stack, range))
         return;
 
     if (!is_known)

@@ -82,13 +82,35 @@ static int trap_place(struct probe *probe, struct hook *hook, struct failure *wh
                        why);
 }
 
-static void trap_disarm(struct probe *probe)
+static bool can_read_code(const struct probe *probe)
+{
+    char byte;
+    return address_space_read(probe->space, patch_log_range(probe->patches, 0).start, &byte, 1) !=
+           -EPERM;
+}
+
+/* Traps that we cannot read cannot be removed either, so no thread is moved back to them. */
+static bool trap_disarm(struct probe *probe)
 {
     for (size_t i = 0; i < tracee_thread_count(probe->tracee); i++)
         registers_clear_hw_breakpoints(thread_tid(tracee_thread_at(probe->tracee, i)));
-    if (patch_log_count(probe->patches))
-        resume_points_visit(probe->tracee, probe_mappings(probe), hooks_original_pc,
-                            hook_table_list(probe->hooks));
+    return !patch_log_count(probe->patches) || !can_read_code(probe) ||
+           resume_points_visit(probe->tracee, probe_mappings(probe), hooks_original_pc,
+                               hook_table_list(probe->hooks));
+}
+
+/* A thread that has not stopped since the disarming still has its hardware breakpoints. */
+static bool trap_needs_tracer(const struct probe *probe)
+{
+    for (size_t i = 0; i < tracee_thread_count(probe->tracee); i++) {
+        const struct thread_watches *watches = map_find(
+            &probe->trap->watches_by_tid, (uint64_t)thread_tid(tracee_thread_at(probe->tracee, i)));
+        for (size_t watch = 0; watches && watch < CPU_HW_BREAKPOINTS; watch++) {
+            if (watches->watched[watch])
+                return true;
+        }
+    }
+    return probe_has_patches(probe);
 }
 
 /* Takes a block out of the table. Returns its id, or 0 if it was not sampled. */
@@ -123,6 +145,13 @@ static void abandon(struct probe *probe, struct watched_call *call)
     call->signature = NULL;
 }
 
+static void note_unseen_call(struct probe *probe, const char *cause, int result)
+{
+    heap_note_unseen_calls(probe->heap);
+    warnings_add(probe->group->settings.warnings, "samples were lost, because %s: %s", cause,
+                 strerror(-result));
+}
+
 static void update_watches(struct probe *probe, pid_t tid, struct thread_watches *watches)
 {
     uint64_t wanted[CPU_HW_BREAKPOINTS];
@@ -130,9 +159,7 @@ static void update_watches(struct probe *probe, pid_t tid, struct thread_watches
         wanted[i] = watches->calls[i].signature ? watches->calls[i].return_pc : 0;
     int result = registers_set_hw_breakpoints(tid, watches->watched, wanted);
     if (result < 0 && result != -ESRCH)
-        warnings_add(probe->group->settings.warnings,
-                     "samples were lost, because a debug register could not be set: %s",
-                     strerror(-result));
+        note_unseen_call(probe, "a debug register could not be set", result);
 }
 
 /* The slot for a new call: a free one, or else the oldest. NULL if a watched call has tail-called
@@ -165,7 +192,10 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
     struct trap *trap = probe->trap;
     const struct call_spec *spec = &hook->spec;
     struct watched_call call = {.signature = hook->signature, .order = ++trap->calls};
-    if (registers_return(tid, registers, &call.return_pc, &call.return_sp) < 0)
+    int result = registers_return(tid, registers, &call.return_pc, &call.return_sp);
+    if (result < 0 && result != -ESRCH)
+        note_unseen_call(probe, "its stack could not be read", result);
+    if (result < 0)
         return;
     struct thread_watches *watches = map_insert(&trap->watches_by_tid, (uint64_t)tid);
     struct watched_call *slot = slot_for(probe, watches, &call);
@@ -214,20 +244,24 @@ static bool is_within_call(const struct thread_watches *watches, const struct st
     return false;
 }
 
-static uint64_t new_block(pid_t tid, const struct watched_call *call,
+static uint64_t new_block(struct probe *probe, pid_t tid, const struct watched_call *call,
                           const struct registers *registers)
 {
     uint64_t block = registers_result(registers);
-    if (call->signature->spec.out &&
-        ((int)block != 0 || memory_read(tid, call->out, &block, sizeof block) < 0))
+    if (!call->signature->spec.out)
+        return block;
+    if ((int)block != 0)
         return 0;
-    return block;
+    int result = memory_read(tid, call->out, &block, sizeof block);
+    if (result < 0 && result != -ESRCH)
+        note_unseen_call(probe, "a call's result could not be read", result);
+    return result < 0 ? 0 : block;
 }
 
 static void on_return(struct probe *probe, pid_t tid, struct thread_watches *watches,
                       struct watched_call *slot, const struct registers *registers)
 {
-    uint64_t block = new_block(tid, slot, registers);
+    uint64_t block = new_block(probe, tid, slot, registers);
     if (!block && slot->size != 0) {
         abandon(probe, slot);
         return;
@@ -348,6 +382,7 @@ static const struct probe_ops OPS = {
     .forget = trap_forget,
     .on_signal = trap_on_signal,
     .on_thread_exit = trap_on_thread_exit,
+    .needs_tracer = trap_needs_tracer,
 };
 
 const struct probe_kind PROBE_TRAP = {
@@ -355,6 +390,6 @@ const struct probe_kind PROBE_TRAP = {
     .caveat = "trap breakpoints stop the target at every call, which is very slow; if this tool is "
               "killed with SIGKILL, so is the target; and a thread that blocks SIGTRAP has it "
               "unblocked, and the target's handler for it reset",
-    .every_syscall = true,
+    .has_traps = true,
     .ops = &OPS,
 };

@@ -1,0 +1,46 @@
+#include "procfs/task.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "procfs/file.h"
+#include "procfs/status.h"
+
+#define PF_IO_WORKER 0x10
+#define PF_USER_WORKER 0x4000
+#define STAT_FIELDS_BEFORE_FLAGS 6 /* after the name */
+
+uint64_t task_flags(const char *directory)
+{
+    char *stat = procfs_read(NULL, "%s/stat", directory);
+    const char *at = stat ? strrchr(stat, ')') : NULL;
+    for (int field = 0; at && field <= STAT_FIELDS_BEFORE_FLAGS; field++)
+        at = strchr(at + 1, ' ');
+    uint64_t flags = number_at(at, 10);
+    free(stat);
+    return flags;
+}
+
+/* Older kernels use both flags for other things, so the signal mask is checked too: a worker blocks
+ * every signal that can be blocked. The path goes through task/, since /proc/TID/stat would add up
+ * the times of all the process's threads. */
+bool task_is_kernel_worker(pid_t tid)
+{
+    char directory[48];
+    snprintf(directory, sizeof directory, "/proc/%d/task/%d", tid, tid);
+    return (task_flags(directory) & (PF_IO_WORKER | PF_USER_WORKER)) &&
+           status_read(tid).blocked_signals == ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP));
+}
+
+/* The file has "running", "-1 SP PC", or "NUMBER ARGUMENT... SP PC". */
+bool task_read_kernel_entry(pid_t tid, struct kernel_entry *entry)
+{
+    char *text = procfs_read(NULL, "/proc/%d/syscall", tid);
+    const char *at = text ? strchr(text, ' ') : NULL;
+    *entry = (struct kernel_entry){at && *text != '-' ? (long)number_at(text, 10) : -1, 0, 0};
+    for (uint64_t word; number_take(&at, 16, &word); entry->pc = word)
+        entry->sp = entry->pc;
+    free(text);
+    return entry->pc != 0;
+}

@@ -1,0 +1,22 @@
+/* What /proc says about one thread, besides its status file. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/common.h"
+
+/* The kernel's PF_ flags for the thread whose /proc directory this is, or 0. */
+uint64_t task_flags(const char *directory);
+
+/* Whether the kernel made this thread to work for the process, as it does for io_uring and vhost.
+ * Such a thread never runs the process's code. */
+bool task_is_kernel_worker(pid_t tid);
+
+/* Where a thread that sleeps in the kernel left the process's code. */
+struct kernel_entry {
+    long syscall; /* -1 after a page fault or an interrupt */
+    uint64_t sp, pc;
+};
+
+/* False if the thread is runnable, or if we may not read that. */
+bool task_read_kernel_entry(pid_t tid, struct kernel_entry *entry);

@@ -1,0 +1,32 @@
+/* Recovers the state of the traced threads after a crash of ours. */
+#include <sys/ptrace.h>
+
+#include "ptrace/internal.h"
+
+static void recover(struct tracer *tracer, struct thread *thread)
+{
+    siginfo_t stop = {0};
+    ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &stop);
+    if (!tracer_is_tracing(thread->tid)) {
+        thread_destroy(tracer, thread);
+    } else if (stop.si_code >> 8 == PTRACE_EVENT_STOP) {
+        thread_paused(thread);
+    } else if (stop.si_signo && !thread_has_report(thread->tid)) {
+        thread_set_state(thread, THREAD_RUNNING); /* we crashed after waitid() */
+        thread_resume(thread, 0);
+    } else if (thread->state != THREAD_EXITING) {
+        if (thread->state == THREAD_HELD)
+            thread_set_state(thread, THREAD_RUNNING);
+        thread_interrupt(thread);
+    }
+}
+
+void tracer_rescue(struct tracer *tracer)
+{
+    tracer->rescuing = true;
+    tracer_hold_all_to_leave(tracer);
+    VEC_EACH (tracee, &tracer->tracees) {
+        for (size_t i = (*tracee)->threads.count; i-- > 0;)
+            recover(tracer, (*tracee)->threads.items[i]);
+    }
+}

@@ -1,0 +1,67 @@
+/* Lets one stopped thread go on: traced, or for good. */
+#include <sys/ptrace.h>
+
+#include "arch/registers.h"
+#include "procfs/status.h"
+#include "ptrace/internal.h"
+#include "ptrace/short_calls.h"
+
+void thread_interrupt(const struct thread *thread)
+{
+    ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+}
+
+void thread_continue(struct thread *thread, int signal)
+{
+    struct tracer *tracer = thread->tracee->tracer;
+    bool syscalls = tracer->settings.has_traps || restart_is_watching(&thread->restart);
+    tracer->next_timeout = min_u64(tracer->next_timeout, restart_deadline(&thread->restart));
+    ptrace(syscalls ? PTRACE_SYSCALL : PTRACE_CONT, thread->tid, 0, signal);
+}
+
+void thread_resume(struct thread *thread, int signal)
+{
+    enum tracee_mode mode = thread->tracee->mode;
+    if (mode == TRACEE_DETACHING && thread->state == THREAD_EXITING &&
+        ptrace(PTRACE_DETACH, thread->tid, 0, 0) == 0) {
+        thread_destroy(thread->tracee->tracer, thread);
+        return;
+    }
+    /* Any ptrace stop cancels a pending PTRACE_INTERRUPT, so a hold must request it again. */
+    if (mode != TRACEE_RUNS && mode != TRACEE_BACKING_OFF)
+        thread_interrupt(thread);
+    thread_continue(thread, signal);
+}
+
+void thread_unpause(struct thread *thread)
+{
+    thread_set_state(thread, THREAD_RUNNING);
+    if (thread->group_stopped)
+        ptrace(PTRACE_LISTEN, thread->tid, 0, 0);
+    else
+        thread_continue(thread, 0);
+}
+
+void thread_detach(struct thread *thread)
+{
+    if (thread->tracee->tracer->settings.has_traps)
+        registers_clear_hw_breakpoints(thread->tid);
+    if (ptrace(PTRACE_DETACH, thread->tid, 0, 0) == 0)
+        thread_destroy(thread->tracee->tracer, thread);
+    else
+        thread_set_state(thread, THREAD_RUNNING); /* killed: we have yet to reap it */
+}
+
+void thread_restart_call(struct thread *thread, int signal)
+{
+    struct tracer *tracer = thread->tracee->tracer;
+    struct call_thread caller = {thread->pid, thread->tid, &thread->tracee->memory};
+    struct registers registers;
+    if (registers_read(thread->tid, &registers) < 0)
+        return;
+    restart_on_pause(&thread->restart, caller, registers);
+    if (tracer->rescuing || thread->group_stopped || !short_call_is_ending(caller, &registers))
+        return;
+    struct status status = status_read(thread->tid);
+    tracer->has_cut_call_short |= !signal || status_ignores(&status, signal);
+}
