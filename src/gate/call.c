@@ -6,6 +6,7 @@
 #include "gate/copy.h"
 #include "gate/ring.h"
 #include "gate/table.h"
+#include "gate/table_range.h"
 #include "gate_cpu.h"
 
 /* gate.ld.in defines these symbols. Hidden visibility makes the compiler address them relative to
@@ -29,7 +30,7 @@ struct gate_call {
     uint64_t size, out;
     uint64_t old_address, old_id; /* of the block that is being resized */
     uint32_t epoch;
-    bool sampled;
+    bool sampled; /* with RESULT_STRING, true until the size is known */
 };
 
 #define AFTER_REGISTERS(field) (offsetof(struct gate_call, field) - sizeof(struct frame_registers))
@@ -62,7 +63,8 @@ static void report_free(const struct gate_call *call, uint64_t id)
         return;
     struct gate_record *record = claim(call, RECORD_FREE);
     if (!record) {
-        table_leave_unreported(&gate_shared, id);
+        if (!table_leave_unreported(&gate_shared, id))
+            gate_shared.lost_frees++;
         return;
     }
     record->freed = id;
@@ -113,24 +115,34 @@ static void report_allocation(const struct gate_call *call, uint64_t block)
     ring_publish(&gate_shared, record, !copied);
 }
 
-void gate_after(const struct gate_call *call);
+/* Puts the block that a failed call was to resize back in the table. If another block has taken its
+ * entry and the table cannot grow, its free will not be seen. */
+static void put_back(const struct gate_call *call)
+{
+    if (call->old_id && !track(call->old_address, call->old_id))
+        gate_shared.lost_frees++;
+}
+
+void gate_after(struct gate_call *call);
 
 static void just_return(void)
 {
 }
 
-/* Serves a sampled call of a function that may throw, such as operator new, by calling its stand-in
- * (malloc or memalign). If the stand-in fails, `next_pc` remains the detour: the original function
- * then runs with no gate frame on the stack, and is free to throw. */
+/* Serves a call of a function that may throw, such as operator new, by calling its stand-in, such
+ * as malloc. If the stand-in fails, `next_pc` remains the detour: the original function then runs
+ * with no gate frame on the stack, and is free to throw. */
 static void call_stand_in(struct gate_call *call)
 {
     const struct gate_hook *hook = call->hook;
+    uint64_t first = argument(call, hook->spec.passed_first);
     uint64_t block = hook->spec.passed_first
-                         ? ((uint64_t(*)(uint64_t, uint64_t))hook->stand_in)(
-                               argument(call, hook->spec.passed_first), call->size)
+                         ? ((uint64_t(*)(uint64_t, uint64_t))hook->stand_in)(first, call->size)
                          : ((uint64_t(*)(uint64_t))hook->stand_in)(call->size);
-    if (!block)
+    if (!block) {
+        put_back(call);
         return;
+    }
     gate_set_result(&call->registers, block);
     gate_after(call);
     call->next_pc = (uint64_t)just_return;
@@ -139,6 +151,8 @@ static void call_stand_in(struct gate_call *call)
 static bool before_allocation(struct gate_call *call)
 {
     const struct call_spec *spec = &call->hook->spec;
+    if (argument(call, spec->buffer))
+        return false;
     call->size = call_spec_request(spec, argument(call, spec->size), argument(call, spec->count));
     call->out = argument(call, spec->out);
     call->old_address = argument(call, spec->block);
@@ -147,10 +161,44 @@ static bool before_allocation(struct gate_call *call)
     /* A return address inside the gate means that another hooked function has tail-called this one.
      * The request has had its draw there, and must not get a second. */
     bool nested = call->registers.value[CPU_FRAME_PC] - (uint64_t)gate_start < GATE_CODE_SIZE;
-    call->sampled = !nested && call->rate && call->draw < max_u64(call->size, 1);
-    if (spec->throws && call->sampled)
+    call->sampled = !nested && call->rate &&
+                    (spec->result == RESULT_STRING || call->draw < max_u64(call->size, 1));
+    bool needs_result = call->sampled || call->old_id;
+    if (spec->throws && needs_result)
         call_stand_in(call);
-    return !spec->throws && (call->sampled || call->old_id || spec->tail_calls);
+    return !spec->throws && (needs_result || spec->tail_calls);
+}
+
+/* The start of mimalloc's mi_heap_area_t, which is the same in all its releases. */
+struct heap_area {
+    uint64_t blocks, reserved, committed;
+};
+
+typedef bool area_visitor(uint64_t heap, const struct heap_area *area, uint64_t block,
+                          uint64_t block_size, const void *call);
+
+static void report_taken(const void *call, uint64_t id)
+{
+    report_free(call, id);
+}
+
+static bool free_area(uint64_t heap, const struct heap_area *area, uint64_t block,
+                      uint64_t block_size, const void *call)
+{
+    (void)heap, (void)block, (void)block_size;
+    table_take_range(&gate_shared, (struct range){area->blocks, area->blocks + area->committed},
+                     report_taken, call);
+    return true;
+}
+
+/* Has mi_heap_visit_blocks list the areas of a heap that is about to be destroyed. The thread that
+ * may destroy a heap may also visit it. */
+static void before_freeing_heap(const struct gate_call *call)
+{
+    uint64_t heap = argument(call, 1);
+    if (heap)
+        ((bool (*)(uint64_t, bool, area_visitor *, const void *))call->hook->stand_in)(
+            heap, false, free_area, call);
 }
 
 /* Runs before the hooked function. Returns true if gate_enter must call `next_pc` and then
@@ -169,30 +217,45 @@ bool gate_before(struct gate_call *call)
         return before_allocation(call);
     if (spec->role == ROLE_FREE) {
         report_free(call, table_take(&gate_shared, argument(call, spec->block)));
-        return false;
+    } else if (spec->role == ROLE_FREE_HEAP) {
+        before_freeing_heap(call);
+    } else if (spec->role == ROLE_OPAQUE) {
+        gate_shared.opaque_call = call->hook->entry;
+    } else {
+        struct gate_record *record = claim(call, RECORD_LOADER);
+        if (record)
+            ring_publish(&gate_shared, record, true);
     }
-    struct gate_record *record = claim(call, RECORD_LOADER);
-    if (record)
-        ring_publish(&gate_shared, record, true);
     return false;
 }
 
-void gate_after(const struct gate_call *call)
+static uint64_t string_size(const char *string)
+{
+    uint64_t size = 1;
+    while (*string++)
+        size++;
+    return size;
+}
+
+void gate_after(struct gate_call *call)
 {
     /* During the call, the tracer may have left or been replaced, or the process have forked. */
     if (gate_local.epoch != call->epoch || !ring_has_reader(&gate_shared))
         return;
-    uint64_t block = gate_result(&call->registers);
-    if (call->hook->spec.out)
-        block = (int)block == 0 ? *(const uint64_t *)call->out : 0;
-
-    /* A failed realloc leaves the old block alive, so that block goes back in the table. */
-    if (!block && call->size != 0) {
-        if (call->old_id)
-            track(call->old_address, call->old_id);
+    const struct call_spec *spec = &call->hook->spec;
+    uint64_t result = gate_result(&call->registers);
+    uint64_t block = !spec->out ? call_spec_block(spec, result, call->size, call->old_address)
+                     : (int)result == 0 ? *(const uint64_t *)call->out
+                                        : 0;
+    if (call_spec_keeps_old(spec, call->size, block)) {
+        put_back(call);
         return;
     }
     report_free(call, call->old_id);
+    if (block && call->sampled && spec->result == RESULT_STRING) {
+        call->size = string_size((const char *)block);
+        call->sampled = call->draw < call->size;
+    }
     if (block && call->sampled)
         report_allocation(call, block);
 }

@@ -157,6 +157,8 @@ struct gate_shared {
     _Atomic uint32_t wants_room, wants_level;
     _Atomic uint64_t lost_objects, lost_bytes; /* estimates, for samples that got no record */
     _Atomic uint64_t unreported_frees;
+    _Atomic uint64_t lost_frees;  /* sampled blocks whose free the tracer will never learn of */
+    _Atomic uint64_t opaque_call; /* the entry of a function of ROLE_OPAQUE that was called, or 0 */
     _Atomic uint64_t copies_used[COPY_BUFFERS / 64]; /* a bit for each buffer */
 
     _Alignas(128) struct gate_stacks stacks;

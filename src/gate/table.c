@@ -49,14 +49,18 @@ bool table_insert(struct gate_shared *shared, uint64_t address, uint64_t id)
     return put(shared, address, address, id);
 }
 
-void table_leave_unreported(struct gate_shared *shared, uint64_t id)
+bool table_leave_unreported(struct gate_shared *shared, uint64_t id)
 {
     enum {
         TRIES = 64
     };
-    for (uint64_t try = 0; try < TRIES && !put(shared, id * TRIES + try, BLOCK_UNREPORTED, id);)
-        try++;
-    shared->unreported_frees++;
+    for (uint64_t try = 0; try < TRIES; try++) {
+        if (put(shared, id * TRIES + try, BLOCK_UNREPORTED, id)) {
+            shared->unreported_frees++;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool table_take_at(struct gate_shared *shared, struct gate_bucket *bucket, size_t place,

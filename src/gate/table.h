@@ -16,6 +16,6 @@ bool table_take_at(struct gate_shared *shared, struct gate_bucket *bucket, size_
                    uint64_t id);
 
 /* Reports a free for which the ring had no room: stores the block's id in a free entry, marked
- * BLOCK_UNREPORTED, for the tracer's sweep of the table. If the buckets that it tries are all full,
- * the free is lost. */
-void table_leave_unreported(struct gate_shared *shared, uint64_t id);
+ * BLOCK_UNREPORTED, for the tracer's sweep of the table. False if the buckets that it tries are all
+ * full. */
+bool table_leave_unreported(struct gate_shared *shared, uint64_t id);

@@ -142,9 +142,6 @@ static void add_hooks(const struct lookup *lookup, const struct allocator *alloc
         const struct signature *signature = &signatures.items[i];
         struct elf_symbol symbol = lookup->symbols[i];
         uint64_t entry = symbol.address + module->bias;
-        /* The probes do not handle these kinds of function. */
-        if (signature->spec.result || signature->spec.role > ROLE_LOADER || signature->stand_in)
-            continue;
         if (symbol.found && range_has(module->code, entry) && !hooks_at(hooks, entry) &&
             (operators || !signature->is_operator) && !(signature->is_custom && is_glibc_loader))
             VEC_PUSH(hooks, make_hook(lookup, allocator, signature, symbol));

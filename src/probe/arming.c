@@ -77,13 +77,8 @@ static int place_hook(struct probe *probe, struct hook *hook, struct failure *wh
     failure_wrap(why, result, "cannot hook %s in %s", hook->signature->name, hook->module->path);
     if (result != -ENOTSUP || (hook->signature->essential && !hook->leads_to_hook))
         return result;
-    hook->state = HOOK_SKIPPED;
-    /* Skipping the loader's hook, as under musl, needs no warning: a new library is still noticed
-     * when it first appears in a sampled stack. */
-    if (hook->leads_to_hook || hook->spec.role == ROLE_LOADER)
-        log_debug("%s", why->cause);
-    else
-        warnings_add(probe->group->settings.warnings, "%s; its calls may not be seen", why->cause);
+    hook_table_skip(probe->hooks, hook, probe->space, why);
+    probe_note_gaps(probe);
     return 0;
 }
 
@@ -128,6 +123,8 @@ int probe_arm(struct probe *probe, struct failure *why)
 {
     hook_list *hooks = hook_table_list(probe->hooks);
     int result = check_process(probe, why);
+    if (result == 0)
+        probe_note_gaps(probe);
     if (result < 0 || !probe_needs_hold(probe))
         return result;
     result = probe->state == PROBE_PENDING ? prepare(probe, why) : 0;

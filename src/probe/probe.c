@@ -1,5 +1,6 @@
 /* Creates and destroys probes, scans their modules, and polls for their events. */
 #include "base/clock.h"
+#include "hooks/gaps.h"
 #include "probe/internal.h"
 
 struct probe_group *probe_group_create(struct probe_settings settings)
@@ -121,6 +122,19 @@ bool probe_needs_hold(const struct probe *probe)
            hook_table_has_wanted(probe->hooks);
 }
 
+void probe_note_gaps(struct probe *probe)
+{
+    if (probe_is_active(probe) &&
+        hook_table_report_gaps(probe->hooks, probe->group->settings.warnings))
+        heap_note_unseen_calls(probe->heap);
+}
+
+void probe_note_opaque_call(struct probe *probe, uint64_t entry)
+{
+    gaps_add_call(probe->group->settings.warnings, hooks_at(hook_table_list(probe->hooks), entry));
+    heap_note_unseen_calls(probe->heap);
+}
+
 void probe_refuse(struct probe *probe, const struct failure *why)
 {
     if (!probe->refusal)
@@ -134,6 +148,7 @@ void probe_rescan(struct probe *probe)
     /* If the scan fails, the hold finds out whether the process is ending or has become unreadable.
      */
     bool readable = probe_scan(probe, tracee_live_tid(probe->tracee));
+    probe_note_gaps(probe);
     if ((!readable || probe_needs_hold(probe)) && tracee_is_running(probe->tracee))
         tracee_hold(probe->tracee);
 }

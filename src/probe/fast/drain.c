@@ -164,6 +164,18 @@ void drain_forget(struct drain *drain, const struct map *ids)
     free_blocks(drain, &taken);
 }
 
+static void note_unseen_calls(struct probe *probe, struct gate_shared *shared)
+{
+    if (shared->lost_frees && atomic_exchange(&shared->lost_frees, 0)) {
+        warnings_add(probe->group->settings.warnings,
+                     "the table of sampled blocks was full, so freed blocks may show as in use: "
+                     "give a larger --rate, which takes fewer samples");
+        heap_note_unseen_calls(probe->heap);
+    }
+    if (shared->opaque_call)
+        probe_note_opaque_call(probe, atomic_exchange(&shared->opaque_call, 0));
+}
+
 size_t drain_records(struct drain *drain, pid_t tid)
 {
     struct gate_shared *shared = drain->channel->shared;
@@ -184,6 +196,7 @@ size_t drain_records(struct drain *drain, pid_t tid)
                   atomic_exchange(&shared->lost_bytes, 0));
         note_stall(drain->probe);
     }
+    note_unseen_calls(drain->probe, shared);
     channel_grow(drain->channel);
     channel_announce_room(drain->channel);
     return count;

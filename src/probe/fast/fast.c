@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/log.h"
+#include "hooks/calling.h"
 #include "probe/fast/drain.h"
 #include "probe/fast/slots.h"
 #include "procfs/memory.h"
@@ -72,7 +73,9 @@ static int check_hook(const struct hook *hook, struct failure *why)
         return fail(why, ENOTSUP, "it may throw, and no malloc can stand in for it");
     if (hook->code.start % CPU_PAGE_SIZE > CPU_PAGE_SIZE - CPU_JUMP_SIZE)
         return fail(why, ENOTSUP, "a jump at its entry would cross a page, and could be torn");
-    int result = detour_build(hook_entry_code(hook), CPU_JUMP_SIZE, hook->code.start, &detour, why);
+    int result = calling_check(hook, why);
+    if (result == 0)
+        result = detour_build(hook_entry_code(hook), CPU_JUMP_SIZE, hook->code.start, &detour, why);
     if (result == 0 && hook->patchable_bytes < detour.displaced)
         return fail(why, ENOTSUP, "it jumps into its own first bytes");
     return result;

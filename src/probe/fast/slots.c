@@ -41,6 +41,7 @@ static void build_thunk(uint64_t gate, const struct image *image, const struct c
         .draws = call_spec_allocates(spec),
         .size = spec->size,
         .count = spec->count,
+        .always_enters = spec->result == RESULT_STRING,
         .block = spec->block,
         .may_tail_call = spec->tail_calls,
         .hook = slot,

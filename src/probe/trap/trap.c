@@ -18,11 +18,11 @@
 struct watched_call {
     const struct signature *signature; /* NULL in a free slot */
     uint64_t return_pc, return_sp;
-    uint64_t size, rate, out;
+    uint64_t size, rate, random, out;
     uint64_t old_address, old_id; /* of the block that is being resized */
     uint64_t order;
     uint32_t call_rate;
-    bool sampled;
+    bool sampled; /* with RESULT_STRING, true until the size is known */
 };
 
 struct thread_watches {
@@ -199,7 +199,7 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
         return;
     struct thread_watches *watches = map_insert(&trap->watches_by_tid, (uint64_t)tid);
     struct watched_call *slot = slot_for(probe, watches, &call);
-    if (!slot)
+    if (!slot || argument(tid, registers, spec->buffer))
         return;
 
     call.size = call_spec_request(spec, argument(tid, registers, spec->size),
@@ -208,8 +208,9 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
     call.rate = trap->throttle.rate;
     call.call_rate = throttle_call_rate(&trap->throttle);
     uint64_t random = random_next(&probe->group->random);
+    call.random = random < trap->throttle.least_chance ? 0 : random;
     call.sampled =
-        random < trap->throttle.least_chance || sampling_chooses(call.size, call.rate, random);
+        spec->result == RESULT_STRING || sampling_chooses(call.size, call.rate, call.random);
     call.old_address = argument(tid, registers, spec->block);
     call.old_id = take_block(trap, call.old_address);
     if (call.sampled || call.old_id || spec->tail_calls) {
@@ -226,8 +227,10 @@ static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
         probe_rescan(probe);
     else if (hook->spec.role == ROLE_FREE)
         free_block(probe, take_block(probe->trap, argument(tid, registers, hook->spec.block)));
-    else
+    else if (call_spec_allocates(&hook->spec))
         on_allocator_entry(probe, tid, hook, registers);
+    else
+        probe_note_opaque_call(probe, hook->code.start);
 }
 
 /* Whether the stack is nested in a watched call. That call may have made a tail call and left no
@@ -249,7 +252,7 @@ static uint64_t new_block(struct probe *probe, pid_t tid, const struct watched_c
 {
     uint64_t block = registers_result(registers);
     if (!call->signature->spec.out)
-        return block;
+        return call_spec_block(&call->signature->spec, block, call->size, call->old_address);
     if ((int)block != 0)
         return 0;
     int result = memory_read(tid, call->out, &block, sizeof block);
@@ -258,17 +261,37 @@ static uint64_t new_block(struct probe *probe, pid_t tid, const struct watched_c
     return result < 0 ? 0 : block;
 }
 
+/* The size of a string with its NUL, or 0 if it cannot be read. */
+static uint64_t string_size(const struct probe *probe, uint64_t string)
+{
+    char bytes[256];
+    for (uint64_t at = string;;) {
+        size_t size = address_space_read_some(probe->space, at, bytes, sizeof bytes);
+        const char *end = memchr(bytes, 0, size);
+        if (end || !size)
+            return end ? at - string + (uint64_t)(end - bytes) + 1 : 0;
+        at += size;
+    }
+}
+
 static void on_return(struct probe *probe, pid_t tid, struct thread_watches *watches,
                       struct watched_call *slot, const struct registers *registers)
 {
     uint64_t block = new_block(probe, tid, slot, registers);
-    if (!block && slot->size != 0) {
+    if (call_spec_keeps_old(&slot->signature->spec, slot->size, block)) {
         abandon(probe, slot);
         return;
     }
     struct watched_call call = *slot;
     slot->signature = NULL;
     free_block(probe, call.old_id);
+    if (block && call.signature->spec.result == RESULT_STRING) {
+        address_space_use_thread(probe->space, tid);
+        call.size = string_size(probe, block);
+        call.sampled = sampling_chooses(call.size, call.rate, call.random);
+        if (!call.size)
+            note_unseen_call(probe, "a call's result could not be read", -EFAULT);
+    }
     if (!block || !call.sampled)
         return;
 
