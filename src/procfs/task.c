@@ -1,7 +1,11 @@
 #include "procfs/task.h"
 
+#include <errno.h>
+#include <linux/kcmp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/number.h"
 #include "procfs/file.h"
@@ -43,4 +47,28 @@ bool task_read_kernel_entry(pid_t tid, struct kernel_entry *entry)
         entry->sp = entry->pc;
     free(text);
     return entry->pc != 0;
+}
+
+bool task_is_made_by(long syscall)
+{
+#ifdef SYS_fork
+    if (syscall == SYS_fork || syscall == SYS_vfork)
+        return true;
+#endif
+    return syscall == SYS_clone || syscall == SYS_clone3;
+}
+
+/* Containers forbid kcmp(). A forked child has its parent's size, but not its resident file pages,
+ * so equal counts of all kinds are taken as one address space. */
+bool task_shares_memory(pid_t one, pid_t other)
+{
+    long order = syscall(SYS_kcmp, one, other, KCMP_VM, 0, 0);
+    if (order >= 0 || errno == ESRCH)
+        return order == 0;
+    char *ours = procfs_read(NULL, "/proc/%d/statm", one);
+    char *theirs = procfs_read(NULL, "/proc/%d/statm", other);
+    bool same = ours && theirs && ours[0] != '0' && strcmp(ours, theirs) == 0;
+    free(ours);
+    free(theirs);
+    return same;
 }

@@ -1,4 +1,4 @@
-/* What /proc says about one thread, besides its status file. */
+/* What the kernel says about one task, a thread, besides its status file. */
 #pragma once
 
 #include <sys/types.h>
@@ -20,3 +20,9 @@ struct kernel_entry {
 
 /* False if the thread is runnable, or if we may not read that. */
 bool task_read_kernel_entry(pid_t tid, struct kernel_entry *entry);
+
+/* Whether the system call makes a task: it is clone, fork or one of their kin. */
+bool task_is_made_by(long syscall);
+
+/* Whether two threads use the same address space. */
+bool task_shares_memory(pid_t one, pid_t other);

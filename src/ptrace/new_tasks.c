@@ -1,40 +1,12 @@
 #include "ptrace/new_tasks.h"
 
-#include <errno.h>
-#include <linux/kcmp.h>
 #include <sched.h>
-#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "procfs/process.h"
 #include "procfs/status.h"
 #include "ptrace/internal.h"
-
-bool syscall_makes_task(long syscall)
-{
-#ifdef SYS_fork
-    if (syscall == SYS_fork || syscall == SYS_vfork)
-        return true;
-#endif
-    return syscall == SYS_clone || syscall == SYS_clone3;
-}
-
-/* Containers forbid kcmp(). A forked child has its parent's size, but not its resident file pages,
- * so equal counts of all kinds are taken as one address space. */
-bool tasks_share_memory(pid_t one, pid_t other)
-{
-    long order = syscall(SYS_kcmp, one, other, KCMP_VM, 0, 0);
-    if (order >= 0 || errno == ESRCH)
-        return order == 0;
-    char *ours = procfs_read(NULL, "/proc/%d/statm", one);
-    char *theirs = procfs_read(NULL, "/proc/%d/statm", other);
-    bool same = ours && theirs && ours[0] != '0' && strcmp(ours, theirs) == 0;
-    free(ours);
-    free(theirs);
-    return same;
-}
 
 /* Reads the flags of the clone or fork call that the thread is in. The type of ptrace event is no
  * substitute: it depends on the child's exit signal, not on what the child shares. */
@@ -72,7 +44,7 @@ static uint64_t clone_flags(const struct thread *parent, pid_t child)
         return flags;
     if (status_read(child).pid == parent->pid)
         return CLONE_VM | CLONE_THREAD;
-    return tasks_share_memory(parent->tid, child) ? CLONE_VM : 0;
+    return task_shares_memory(parent->tid, child) ? CLONE_VM : 0;
 }
 
 struct tracee *new_task_adopt(struct thread *parent, pid_t tid, bool is_vfork)
@@ -110,7 +82,7 @@ struct tracee *new_task_adopt_unreported(struct thread *parent)
 {
     struct registers registers;
     if (registers_read(parent->tid, &registers) < 0 ||
-        !syscall_makes_task(registers_syscall(&registers)))
+        !task_is_made_by(registers_syscall(&registers)))
         return NULL;
 
     struct tracee *adopted = NULL;

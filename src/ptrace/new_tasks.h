@@ -3,12 +3,6 @@
 
 #include "ptrace/tracer.h"
 
-/* Whether the system call is clone, fork or one of their kin. */
-bool syscall_makes_task(long syscall);
-
-/* Whether two threads use the same address space. */
-bool tasks_share_memory(pid_t one, pid_t other);
-
 /* Starts to track task `tid`, which `parent` has just created; with `is_vfork`, `parent` will wait
  * for it. Returns the task's tracee if it has an address space of its own, else NULL. */
 struct tracee *new_task_adopt(struct thread *parent, pid_t tid, bool is_vfork);

@@ -8,7 +8,6 @@
 #include "procfs/process.h"
 #include "procfs/status.h"
 #include "ptrace/internal.h"
-#include "ptrace/new_tasks.h"
 
 /* Without TRACESYSGOOD, our death at a system call stop would send the thread SIGTRAP. */
 #define OPTIONS                                                                                    \
@@ -130,7 +129,7 @@ static int seize_clone_vm_children(struct tracee *tracee)
     int seized = 0, result = 0;
     procfs_children(tracee->pid, &children);
     VEC_EACH (child, &children) {
-        if (result < 0 || !tasks_share_memory(tracee_live_tid(tracee), *child))
+        if (result < 0 || !task_shares_memory(tracee_live_tid(tracee), *child))
             continue;
         result = seize_process(tracee, *child);
         result = result == -ESRCH ? 0 : result;

@@ -4,12 +4,11 @@
 
 #include "procfs/status.h"
 #include "ptrace/internal.h"
-#include "ptrace/new_tasks.h"
 
 /* These calls copy, share or replace the code that a hold is about to change. */
 static bool affects_code(long syscall)
 {
-    return syscall_makes_task(syscall) || syscall == SYS_execve || syscall == SYS_execveat;
+    return task_is_made_by(syscall) || syscall == SYS_execve || syscall == SYS_execveat;
 }
 
 /* A pending SIGTRAP may be that of a breakpoint, which we must still be there to handle. A thread
