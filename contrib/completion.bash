@@ -15,9 +15,16 @@ _cmemprof_attach() {
         fi
         return
     done
+    # Bash splits --rate=1 into three words.
+    if [[ $word == = ]]; then
+        word=
+    elif [[ $option == = ]]; then
+        option=${COMP_WORDS[COMP_CWORD - 2]}
+    fi
     case $option in
     -p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
     -r | --rate) choices="auto 1 4K 64K 512K" ;;
+    -d | --duration | --older-than | --interval) choices="10s 30s 1min 10min 1h 1d" ;;
     --type) choices=$(_cmemprof_attach_types "$1") ;;
     --fail-above)
         choices=$(_cmemprof_attach_types "$1" | sed 's/$/=/')
@@ -25,6 +32,7 @@ _cmemprof_attach() {
         ;;
     --breakpoints) choices="fast trap" ;;
     -o | --output | --debug-dir) return ;;
+    *_space | *_objects) return ;; # The value of a budget.
     *) choices=$("$1" --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.*') ;;
     esac
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

@@ -6,19 +6,21 @@
 
 #include "base/clock.h"
 #include "output/files/file.h"
+#include "output/files/home.h"
 #include "output/formats/formats.h"
 
 struct format {
     const char *name, *extension;
     encoder *encode;
     bool binary;
+    const char *alias; /* another spelling of the name and the extension, or NULL */
 };
 
 /* The first is the default. */
 static const struct format FORMATS[] = {
-    {"pprof", "pb.gz", pprof_encode, true}, {"folded", "folded", folded_encode, false},
-    {"svg", "svg", svg_encode, false},      {"html", "html", html_encode, false},
-    {"txt", "txt", text_encode, false},     {"json", "json", json_encode, false},
+    {"pprof", "pb.gz", pprof_encode, true, NULL}, {"folded", "folded", folded_encode, false, NULL},
+    {"svg", "svg", svg_encode, false, NULL},      {"html", "html", html_encode, false, "htm"},
+    {"txt", "txt", text_encode, false, "text"},   {"json", "json", json_encode, false, NULL},
 };
 
 struct destination {
@@ -26,22 +28,42 @@ struct destination {
     char *pattern;
 };
 
+static bool is_word(const char *text, size_t length, const char *word)
+{
+    return word && strlen(word) == length && strncasecmp(text, word, length) == 0;
+}
+
 /* Chooses the format by a "FORMAT:" prefix, which it skips in `*text`, or else by the extension. */
 static const struct format *choose_format(const char **text)
 {
-    for (const struct format *format = FORMATS; format < FORMATS + COUNT_OF(FORMATS); format++) {
-        size_t length = strlen(format->name);
-        if (strncasecmp(*text, format->name, length) == 0 && (*text)[length] == ':') {
+    const struct format *end = FORMATS + COUNT_OF(FORMATS);
+    size_t length = strcspn(*text, ":");
+    for (const struct format *format = FORMATS; (*text)[length] && format < end; format++) {
+        if (is_word(*text, length, format->name) || is_word(*text, length, format->alias)) {
             *text += length + 1;
             return format;
         }
     }
     const char *dot = strrchr(*text, '.');
-    for (size_t i = 0; dot && i < COUNT_OF(FORMATS); i++) {
-        if (strcasecmp(dot + 1, FORMATS[i].extension) == 0)
-            return &FORMATS[i];
+    for (const struct format *format = FORMATS; dot && format < end; format++) {
+        length = strlen(dot + 1);
+        if (is_word(dot + 1, length, format->extension) || is_word(dot + 1, length, format->alias))
+            return format;
     }
     return &FORMATS[0];
+}
+
+/* Expands "~/", and doubles each '%' of the home directory. */
+static char *pattern_of(const char *text)
+{
+    const char *home = home_of_tilde(text);
+    if (!home)
+        return xstring(text);
+    struct buffer pattern = {0};
+    for (; *home; home++)
+        buffer_append(&pattern, *home == '%' ? "%%" : home, *home == '%' ? 2 : 1);
+    buffer_append(&pattern, text + 1, strlen(text));
+    return (char *)pattern.items;
 }
 
 int destination_parse(const char *text, struct destination **destination, struct failure *why)
@@ -57,7 +79,7 @@ int destination_parse(const char *text, struct destination **destination, struct
     /* Reopening /dev/stdout fails if it is a socket, and loses the offset if it is a file. */
     if (strcmp(text, "/dev/stdout") == 0)
         text = FILE_STDOUT;
-    *destination = xcopy(&(struct destination){format, xstring(text)}, sizeof **destination);
+    *destination = xcopy(&(struct destination){format, pattern_of(text)}, sizeof **destination);
     return 0;
 }
 

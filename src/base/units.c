@@ -11,6 +11,10 @@
 
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+
+#define NO_BREAK_SPACE "\u00a0"
+#define COMMA_PROBLEM "its comma may be a decimal point or a separator"
 
 typedef unsigned __int128 wide;
 
@@ -26,11 +30,26 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-static bool scan_decimal(const char **cursor, struct decimal *number)
+const char *units_skip_blanks(const char *text)
+{
+    for (;; text += strlen(NO_BREAK_SPACE)) {
+        text += strspn(text, " \t\r\n");
+        if (strncmp(text, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) != 0)
+            return text;
+    }
+}
+
+/* Whether the text starts with one of the separators, and then a group of three digits. */
+static bool is_group(const char *text, const char *separators)
+{
+    return *text && strchr(separators, *text) && strspn(text + 1, "0123456789") == 3;
+}
+
+static bool scan_decimal(const char **cursor, const char *separators, struct decimal *number)
 {
     const char *at = *cursor;
     *number = (struct decimal){.denominator = 1};
-    for (; is_digit(*at); at++) {
+    for (; is_digit(*at); at += 1 + is_group(at + 1, separators)) {
         number->whole = number->whole * 10 + (unsigned)(*at - '0');
         if (number->whole > INT64_MAX)
             number->whole = (wide)INT64_MAX + 1;
@@ -61,14 +80,38 @@ static const char *why_no_number(const char *text)
     return *text == '-' ? "it is negative" : "it does not start with a number";
 }
 
+/* Whether the first `length` bytes of the text are one of the words, in any case. Each word is
+ * followed by a space. */
+static bool is_one_of(const char *text, size_t length, const char *words)
+{
+    for (const char *end; (end = strchr(words, ' ')); words = end + 1) {
+        if ((size_t)(end - words) == length && strncasecmp(text, words, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The length of the unit that the text starts with: all before a number or white space. */
+static size_t unit_length(const char *text)
+{
+    size_t length = 0;
+    while (!strchr("0123456789.", text[length]) &&
+           units_skip_blanks(text + length) == text + length)
+        length++;
+    return length;
+}
+
 /* 0 if the suffix is no unit. */
 static uint64_t size_unit(const char *suffix)
 {
     static const char letters[] = "kmgt";
-    if (!*suffix || strcasecmp(suffix, "b") == 0)
+    size_t length = unit_length(suffix);
+    if (*units_skip_blanks(suffix + length))
+        return 0;
+    if (length == 0 || is_one_of(suffix, length, "b byte bytes "))
         return 1;
-    const char *letter = strchr(letters, tolower((unsigned char)*suffix++));
-    if (!letter || (*suffix && strcasecmp(suffix, "b") != 0 && strcasecmp(suffix, "ib") != 0))
+    const char *letter = strchr(letters, tolower((unsigned char)*suffix));
+    if (!letter || (length > 1 && !is_one_of(suffix + 1, length - 1, "b i ib ")))
         return 0;
     return UINT64_C(1024) << (10 * (letter - letters));
 }
@@ -77,9 +120,13 @@ static uint64_t size_unit(const char *suffix)
 static const char *scan_size(const char *text, uint64_t *bytes)
 {
     struct decimal number;
-    if (!scan_decimal(&text, &number))
+    bool has_comma = strchr(text, ',');
+    if (!scan_decimal(&text, "_,", &number))
         return why_no_number(text);
-    uint64_t unit = size_unit(text);
+    uint64_t unit = size_unit(units_skip_blanks(text));
+    /* Bytes are whole, so "1,024" is clear. "1,024M" is not. */
+    if (*text == ',' || (unit > 1 && has_comma))
+        return COMMA_PROBLEM;
     if (!unit)
         return "its unit is not B, K, M, G or T";
     if (unit == 1 && number.numerator)
@@ -93,7 +140,7 @@ static const char *scan_size(const char *text, uint64_t *bytes)
 
 int units_parse_size(const char *text, uint64_t *bytes, struct failure *why)
 {
-    const char *problem = scan_size(text, bytes);
+    const char *problem = scan_size(units_skip_blanks(text), bytes);
     if (!problem)
         return 0;
     return remedy(why, fail(why, EINVAL, "'%.200s' is not a size: %s", text, problem),
@@ -104,14 +151,22 @@ int units_parse_size(const char *text, uint64_t *bytes, struct failure *why)
 static uint64_t scan_time_unit(const char **cursor)
 {
     static const struct {
-        const char *name;
+        const char *names;
         uint64_t ns;
-    } units[] = {{"h", HOUR},         {"m", MINUTE},       {"s", SECOND},
-                 {"ms", MILLISECOND}, {"us", MICROSECOND}, {"ns", 1}};
-    size_t length = strcspn(*cursor, "0123456789.");
+    } units[] = {
+        {"w week weeks ", 7 * DAY},
+        {"d day days ", DAY},
+        {"h hr hrs hour hours ", HOUR},
+        {"m min mins minute minutes ", MINUTE},
+        {"s sec secs second seconds ", SECOND},
+        {"ms msec msecs millisecond milliseconds ", MILLISECOND},
+        {"us \u00b5s \u03bcs usec usecs microsecond microseconds ", MICROSECOND},
+        {"ns nsec nsecs nanosecond nanoseconds ", 1},
+    };
+    size_t length = unit_length(*cursor);
     for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (strlen(units[i].name) == length && memcmp(*cursor, units[i].name, length) == 0) {
-            *cursor += length;
+        if (is_one_of(*cursor, length, units[i].names)) {
+            *cursor = units_skip_blanks(*cursor + length);
             return units[i].ns;
         }
     }
@@ -126,11 +181,14 @@ static const char *scan_duration(const char *text, uint64_t *ns)
     do {
         bool first = previous_unit == UINT64_MAX;
         struct decimal number;
-        if (!scan_decimal(&text, &number))
+        if (!scan_decimal(&text, "_", &number))
             return first ? why_no_number(text) : "there is more after its last unit";
+        if (*text == ',' || *text == ':')
+            return *text == ',' ? COMMA_PROBLEM : "it has a colon in place of units";
+        text = units_skip_blanks(text);
         uint64_t unit = first && !*text ? SECOND : scan_time_unit(&text);
         if (!unit)
-            return "each number needs one of the units h, m, s, ms, us and ns";
+            return "each number needs one of the units w, d, h, m, s, ms, us and ns";
         if (unit >= previous_unit)
             return "its units do not go from larger to smaller";
         previous_unit = unit;
@@ -144,11 +202,11 @@ static const char *scan_duration(const char *text, uint64_t *ns)
 
 int units_parse_duration(const char *text, uint64_t *ns, struct failure *why)
 {
-    const char *problem = scan_duration(text, ns);
+    const char *problem = scan_duration(units_skip_blanks(text), ns);
     if (!problem)
         return 0;
     return remedy(why, fail(why, EINVAL, "'%.200s' is not a duration: %s", text, problem),
-                  "Write it like 30s, 1m30s, 500ms or 1.5h.");
+                  "Write it like 30s, 1m30s, 500ms, 1.5h or 2d.");
 }
 
 static struct units_text with_unit(double value, int decimals, const char *unit)

@@ -3,11 +3,15 @@
 
 #include "base/failure.h"
 
-/* "4096", "512K", "512KiB", "1.5mb": every unit is a power of 1024. At most INT64_MAX. */
+/* Skips white space, which includes a no-break space. */
+const char *units_skip_blanks(const char *text);
+
+/* "4096", "1,000,000", "512K", "512Ki", "1.5 MiB", "1.5mb": every unit is a power of 1024. At most
+ * INT64_MAX. */
 MUST_CHECK int units_parse_size(const char *text, uint64_t *bytes, struct failure *why);
 
-/* "30s", "1m30s", "500ms", "1.5h"; a bare number is seconds. At most INT64_MAX, so that it can be
- * added to a reading of the clock. */
+/* "30s", "1m30s", "500ms", "1.5H", "1 day 2 min"; a bare number is seconds. At most INT64_MAX, so
+ * that it can be added to a reading of the clock. */
 MUST_CHECK int units_parse_duration(const char *text, uint64_t *ns, struct failure *why);
 
 struct units_text {

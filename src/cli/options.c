@@ -1,13 +1,17 @@
 /* Parses the command line with getopt_long(). */
 #include "cli/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/clock.h"
+#include "base/number.h"
 #include "cli/specs.h"
+#include "cli/typed.h"
 #include "cli/validate.h"
 
 #define DEFAULT_ERROR_STATUS 3
@@ -53,11 +57,48 @@ static struct getopt_tables make_getopt_tables(void)
     return tables;
 }
 
-static int refuse(int code, const char *word, struct failure *why)
+/* Whether an option's name starts with the one that was typed, but for case and '_' for '-'. */
+static bool resembles(const char *name, const char *typed)
 {
-    if (code == GETOPT_NON_OPTION)
-        return remedy(why, fail(why, EINVAL, "unexpected argument '%.200s'", word),
-                      "Name the process with -p PID, and put a command after --.");
+    size_t length = strcspn(typed, "=");
+    for (size_t i = 0; i < length; i++) {
+        if (name[i] != (typed[i] == '_' ? '-' : tolower((unsigned char)typed[i])))
+            return false;
+    }
+    return length > 0;
+}
+
+static int refuse_unknown(const char *word, struct failure *why)
+{
+    struct buffer names = {0};
+    for (size_t i = 0; i < SPEC_COUNT; i++) {
+        if (resembles(SPECS[i].name, word + strspn(word, "-")))
+            buffer_printf(&names, "%s--%s", names.count ? " or " : "", SPECS[i].name);
+    }
+    int result = fail(why, EINVAL, "unknown option '%.200s'", word);
+    if (names.count)
+        remedy(why, result, "Write %.*s.", (int)names.count, names.items);
+    else
+        remedy(why, result, SEE_HELP);
+    VEC_FREE(&names);
+    return result;
+}
+
+static int refuse_argument(const struct options *options, const char *word, struct failure *why)
+{
+    static const char EN_DASH[] = "\u2013", EM_DASH[] = "\u2014";
+    int result = fail(why, EINVAL, "unexpected argument '%.200s'", word);
+    if (strstr(word, EN_DASH) == word || strstr(word, EM_DASH) == word)
+        return remedy(why, result, "It starts with a typographic dash: type - or -- in its place.");
+    if (options->pid && number_parse(word, INT_MAX) > 0)
+        return remedy(why, result, ONE_PROCESS);
+    return remedy(why, result,
+                  "Name the process with -p PID, put a command after --, and quote a value that "
+                  "has a space.");
+}
+
+static int refuse_option(int code, const char *word, struct failure *why)
+{
     const struct option_spec *spec = spec_of(optopt);
     if (spec && code == GETOPT_MISSING_VALUE)
         fail(why, EINVAL, "--%s needs a value: %s", spec->name, spec->value);
@@ -66,8 +107,28 @@ static int refuse(int code, const char *word, struct failure *why)
     else if (optopt)
         fail(why, EINVAL, "unknown option '-%c'", optopt);
     else
-        fail(why, EINVAL, "unknown option '%.200s'", word);
+        return refuse_unknown(word, why);
     return remedy(why, -EINVAL, SEE_HELP);
+}
+
+/* Whether the word is a long option with one dash, as Go's tools take them: -output=FILE. */
+static bool is_long_with_one_dash(const char *word)
+{
+    for (size_t i = 0; word && word[0] == '-' && i < SPEC_COUNT; i++) {
+        size_t length = strlen(SPECS[i].name);
+        if (strcspn(word + 1, "=") == length && strncmp(word + 1, SPECS[i].name, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int set_value(const struct option_spec *spec, const char *value, struct options *options,
+                     struct failure *why)
+{
+    char *trimmed = spec->is_verbatim ? NULL : typed_trim(value);
+    int result = spec->set(options, trimmed ? trimmed : value, why);
+    free(trimmed);
+    return result;
 }
 
 static int read_words(int argc, char **argv, struct options *options, struct failure *why)
@@ -76,18 +137,26 @@ static int read_words(int argc, char **argv, struct options *options, struct fai
     optind = 0; /* makes getopt_long() start afresh */
     while (options->action == ACTION_PROFILE) {
         int at = optind ? optind : 1;
-        int code = getopt_long(argc, argv, tables.letters, tables.names, NULL);
+        int long_index = -1;
+        int code = (is_long_with_one_dash(argv[at]) ? getopt_long_only : getopt_long)(
+            argc, argv, tables.letters, tables.names, &long_index);
         if (code == -1) {
             if (at < argc) /* it stopped at "--" */
                 options->command = argv + optind;
             break;
         }
         const struct option_spec *spec = spec_of(code);
+        if (code == GETOPT_NON_OPTION)
+            return refuse_argument(options, argv[at], why);
         if (!spec)
-            return refuse(code, argv[at], why);
-        if (spec->turn_on)
+            return refuse_option(code, argv[at], why);
+        if (spec->turn_on) {
             spec->turn_on(options);
-        else if (spec->set(options, optarg, why) < 0)
+            continue;
+        }
+        /* getopt_long() leaves the '=' of -o=FILE in the value. */
+        bool has_equals = long_index < 0 && optind == at + 1 && optarg[0] == '=';
+        if (set_value(spec, optarg + has_equals, options, why) < 0)
             return failure_wrap(why, -EINVAL, "--%s", spec->name);
     }
     return 0;
@@ -114,6 +183,8 @@ void options_release(struct options *options)
     VEC_EACH (output, &options->outputs)
         destination_destroy(*output);
     VEC_FREE(&options->outputs);
+    VEC_EACH (directory, &options->debug_search.directories)
+        free((char *)*directory);
     VEC_FREE(&options->debug_search.directories);
     VEC_FREE(&options->budgets.all);
     custom_release(&options->custom);

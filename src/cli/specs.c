@@ -1,5 +1,6 @@
 #include "cli/specs.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
@@ -8,23 +9,41 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/units.h"
+#include "cli/typed.h"
+#include "output/files/home.h"
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
+
+static int parse_pid(const char *text, pid_t *pid, struct failure *why)
+{
+    int64_t number = number_parse(text, INT_MAX);
+    *pid = number > 0 ? (pid_t)number : 0;
+    if (number > 0)
+        return 0;
+    if (isdigit((unsigned char)text[0]) && !text[strspn(text, "0123456789, \t\r\n")] &&
+        strpbrk(text, ", \t\r\n"))
+        return remedy(why, fail(why, EINVAL, "it names several processes"), ONE_PROCESS);
+    bool is_missing = !text[0] || (text[0] == '-' && !isdigit((unsigned char)text[1]));
+    return remedy(why, fail(why, EINVAL, "'%.200s' is not a process id", text),
+                  is_missing ? "If a command such as pgrep was to give it, that found no process."
+                             : "Give a positive number, such as 4312, or a process's name that "
+                               "starts with no digit.");
+}
 
 static int set_pid(struct options *options, const char *value, struct failure *why)
 {
     if (options->pid || options->process_name)
-        return fail(why, EINVAL, "only one process can be profiled at a time");
-    if (!strchr("0123456789+- ", value[0])) {
-        options->process_name = value;
+        return remedy(why, fail(why, EINVAL, "only one process can be profiled at a time"),
+                      ONE_PROCESS);
+    const char *start = units_skip_blanks(value);
+    if (!strchr("0123456789+-", start[0])) {
+        options->process_name = start;
         return 0;
     }
-    int64_t pid = number_parse(value, INT_MAX);
-    if (pid <= 0)
-        return remedy(why, fail(why, EINVAL, "'%.200s' is not a process id", value),
-                      "Give a positive number, such as 4312, or the name of the process.");
-    options->pid = (pid_t)pid;
-    return 0;
+    char *text = typed_trim(value);
+    int result = parse_pid(text, &options->pid, why);
+    free(text);
+    return result;
 }
 
 static int set_duration(struct options *options, const char *value, struct failure *why)
@@ -46,7 +65,8 @@ int specs_add_output(struct options *options, const char *value, struct failure 
     if (!destination_is_stdout(added))
         return 0;
     if (options->profile_on_stdout)
-        return fail(why, EINVAL, "only one profile can go to stdout");
+        return remedy(why, fail(why, EINVAL, "only one profile can go to stdout"),
+                      "Give the others file names.");
     options->profile_on_stdout = true;
     return 0;
 }
@@ -71,8 +91,8 @@ static int set_older_than(struct options *options, const char *value, struct fai
 
 static int set_breakpoints(struct options *options, const char *value, struct failure *why)
 {
-    bool trap = strcmp(value, "trap") == 0;
-    if (!trap && strcmp(value, "fast") != 0)
+    bool trap = strcasecmp(value, "trap") == 0 || strcasecmp(value, "traps") == 0;
+    if (!trap && strcasecmp(value, "fast") != 0)
         return remedy(why, fail(why, EINVAL, "'%.200s' is not a kind of breakpoint", value),
                       "The kinds are fast and trap.");
     options->breakpoints = trap ? &PROBE_TRAP : &PROBE_FAST;
@@ -97,23 +117,33 @@ static int add_wrapper(struct options *options, const char *value, struct failur
 static int add_debug_dir(struct options *options, const char *value, struct failure *why)
 {
     struct stat status;
+    value = *VEC_PUSH(&options->debug_search.directories, home_expand(value));
     if (stat(value, &status) < 0)
-        return fail_errno(why, "cannot read %.200s", value);
+        return remedy(why, fail_errno(why, "cannot read %.200s", value),
+                      "Give one directory that exists; repeat the option for more.");
     if (!S_ISDIR(status.st_mode))
         return remedy(why, fail(why, ENOTDIR, "%.200s is not a directory", value),
                       "Give the directory that holds the debug file.");
-    VEC_PUSH(&options->debug_search.directories, value);
     return 0;
 }
 
 static int set_type(struct options *options, const char *value, struct failure *why)
 {
-    return sample_type_parse(value, &options->type, why);
+    char *name = typed_sample_type(value);
+    int result = sample_type_parse(name, &options->type, why);
+    free(name);
+    return result;
 }
 
 static int add_budget(struct options *options, const char *value, struct failure *why)
 {
-    return budgets_add(&options->budgets, value, why);
+    if (strchr(value, '=') != strrchr(value, '='))
+        return remedy(why, fail(why, EINVAL, "'%.200s' is more than one TYPE=VALUE", value),
+                      "Repeat the option for each budget.");
+    char *budget = typed_sample_type(value);
+    int result = budgets_add(&options->budgets, budget, why);
+    free(budget);
+    return result;
 }
 
 static int set_error_status(struct options *options, const char *value, struct failure *why)
@@ -144,7 +174,10 @@ static int set_dump_above(struct options *options, const char *value, struct fai
 
 static int set_endpoint(struct options *options, const char *value, struct failure *why)
 {
-    return endpoint_parse(value, &options->endpoint, why);
+    char *endpoint = typed_endpoint(value);
+    int result = endpoint_parse(endpoint, &options->endpoint, why);
+    free(endpoint);
+    return result;
 }
 
 static int set_interval(struct options *options, const char *value, struct failure *why)
@@ -215,85 +248,88 @@ static void ask_for_version(struct options *options)
 }
 
 const struct option_spec SPECS[] = {
-    {'p', "pid",
+    {'p', .name = "pid",
      "the process; a thread's id means its process; a\n"
      "name works if just one process has it",
-     .value = "PID", .set = set_pid},
-    {'d', "duration",
-     "stop after 30s, 1m30s, 500ms, 1.5h...; a bare\n"
-     "number is seconds",
+     .value = "PID", .set = set_pid, .is_verbatim = true},
+    {'d', .name = "duration",
+     "stop after 30s, 1m30s, 500ms, 5min, 1.5h, 2d...;\n"
+     "a bare number is seconds",
      .value = "TIME", .set = set_duration},
-    {'o', "output",
+    {'o', .name = "output",
      "where the profile goes; repeatable; - is stdout;\n"
      "%p pid, %n name, %t UTC time; FORMAT or the\n"
-     "extension is txt, json, html, svg or folded, and\n"
-     "anything else is pprof\n"
+     "extension is txt, json, html or htm, svg or\n"
+     "folded, and anything else is pprof\n"
      "(default " DEFAULT_OUTPUT ")",
-     .value = "[FORMAT:]FILE", .set = specs_add_output},
-    {'r', "rate",
+     .value = "[FORMAT:]FILE", .set = specs_add_output, .is_verbatim = true},
+    {'r', .name = "rate",
      "mean bytes between samples: 4096, 64K, 1.5M...;\n"
      "1 records every call; auto (the default) takes\n"
      "about 1,000 samples a second",
      .value = "SIZE|auto", .set = set_rate},
-    {0, "older-than",
+    {0, .name = "older-than",
      "count as in use only blocks at least this old,\n"
      "to tell a leak from work in flight",
      .value = "TIME", .set = set_older_than},
-    {0, "type",
+    {0, .name = "type",
      "the sample type that reports show first\n"
      "(default inuse_space)",
      .value = "TYPE", .set = set_type},
-    {0, "peak", "add peak_space to pprof files", .turn_on = add_peak},
-    {0, "follow-forks",
+    {0, .name = "peak", "add peak_space to pprof files", .turn_on = add_peak},
+    {0, .name = "follow-forks",
      "profile child processes too; the default for a\n"
      "launch",
      .turn_on = follow_forks},
-    {0, "no-follow-forks", "do not", .turn_on = follow_no_forks},
-    {0, "per-process", "write one file for each process", .turn_on = write_per_process},
-    {0, "fail-above",
+    {0, .name = "no-follow-forks", "do not", .turn_on = follow_no_forks},
+    {0, .name = "per-process", "write one file for each process", .turn_on = write_per_process},
+    {0, .name = "fail-above",
      "a budget, such as inuse_space=10M or\n"
      "peak_space=1G; repeatable",
      .value = "TYPE=VALUE", .set = add_budget},
-    {0, "error-exitcode", "the status for an exceeded budget, in place of 3", .value = "N",
+    {0, .name = "error-exitcode", "the status for an exceeded budget, in place of 3", .value = "N",
      .set = set_error_status},
-    {0, "dump-above",
+    {0, .name = "dump-above",
      "write the outputs when the RSS passes SIZE, or\n"
      "the cgroup PERCENT of its limit (default 90%)",
      .value = "SIZE|N%", .set = set_dump_above},
-    {0, "listen",
+    {0, .name = "listen",
      "serve /debug/pprof/ over HTTP; the host defaults\n"
      "to loopback, and port 0 picks a free one",
      .value = "[HOST:]PORT", .set = set_endpoint},
-    {0, "interval",
+    {0, .name = "interval",
      "also write the outputs this often; SIGUSR1 writes\n"
      "them at once",
      .value = "TIME", .set = set_interval},
-    {0, "skip", "more allocator wrappers to look through", .value = "REGEX", .set = add_wrapper},
-    {0, "alloc",
+    {0, .name = "skip", "more allocator wrappers to look through", .value = "REGEX",
+     .set = add_wrapper, .is_verbatim = true},
+    {0, .name = "alloc",
      "profile this function in place of malloc's family;\n"
      "argument N (default 1) is the size, or 0 to count\n"
      "calls; repeatable",
      .value = "NAME[:size=N]", .set = add_alloc},
-    {0, "free",
+    {0, .name = "free",
      "the function that releases what --alloc gave, in\n"
      "argument N (default 1); repeatable",
      .value = "NAME[:ptr=N]", .set = add_free},
-    {0, "debug-dir", "where else to find debug files; repeatable", .value = "DIR",
-     .set = add_debug_dir},
-    {0, "debuginfod", "also fetch debug files from $DEBUGINFOD_URLS", .turn_on = use_debuginfod},
-    {0, "dry-run",
-     "say what would be hooked and how well it would\n"
-     "unwind; change nothing",
+    {0, .name = "debug-dir", "where else to find debug files; repeatable", .value = "DIR",
+     .set = add_debug_dir, .is_verbatim = true},
+    {0, .name = "debuginfod", "also fetch debug files from $DEBUGINFOD_URLS",
+     .turn_on = use_debuginfod},
+    {0, .name = "dry-run",
+     "say what would be hooked or missed, and how well\n"
+     "it would unwind; change nothing",
      .turn_on = ask_for_dry_run},
-    {0, "breakpoints",
+    {0, .name = "breakpoints",
      "fast (default): decide inside the process;\n"
      "trap: stop at every call, but map nothing",
      .value = "KIND", .set = set_breakpoints},
-    {0, "trust-seccomp", "go on if its seccomp filter cannot be checked", .turn_on = trust_seccomp},
-    {'q', "quiet", "print only errors and warnings", .turn_on = be_quiet},
-    {'v', "verbose", "also print what is hooked, and other details", .turn_on = be_verbose},
-    {'h', "help", "print this help", .turn_on = ask_for_help},
-    {0, "version", "print the version", .turn_on = ask_for_version},
+    {0, .name = "trust-seccomp", "go on if its seccomp filter cannot be checked",
+     .turn_on = trust_seccomp},
+    {'q', .name = "quiet", "print only errors and warnings", .turn_on = be_quiet},
+    {'v', .name = "verbose", "also print what is hooked, and other details", .turn_on = be_verbose},
+    {'h', .name = "help", "print this help", .turn_on = ask_for_help},
+    {0, .name = "version", "print the version", .turn_on = ask_for_version},
 };
 
 const size_t SPEC_COUNT = COUNT_OF(SPECS);

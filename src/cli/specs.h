@@ -5,10 +5,12 @@
 
 #define DEFAULT_OUTPUT "cmemprof.%n.%p.pb.gz"
 #define SEE_HELP "See cmemprof-attach --help."
+#define ONE_PROCESS "Give one pid. --follow-forks adds its children."
 
 /* An option has either `value` and `set`, or `turn_on`. */
 struct option_spec {
-    char letter; /* or 0 */
+    char letter;      /* or 0 */
+    bool is_verbatim; /* the value is not trimmed, and `set` may keep the pointer */
     const char *name;
     const char *help; /* lines of at most 50 columns */
     const char *value;

@@ -4,43 +4,71 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/units.h"
 
 #define MAX_ARGUMENTS 32
+#define NEEDS_MANGLING "a C++ or Rust function needs its mangled name"
+
+/* The N of ":KEY=N", where each part may have spaces around it; or -1. */
+static int64_t value_of(const char *text, const char *key)
+{
+    text = units_skip_blanks(text + 1);
+    if (strncasecmp(text, key, strlen(key)) != 0)
+        return -1;
+    text = units_skip_blanks(text + strlen(key));
+    return *text == '=' ? number_parse(units_skip_blanks(text + 1), MAX_ARGUMENTS) : -1;
+}
 
 static int parse_argument(const char *text, enum role role, uint8_t *number, struct failure *why)
 {
-    const char *key = role == ROLE_FREE ? ":ptr=" : ":size=";
+    const char *key = role == ROLE_FREE ? "ptr" : "size";
     *number = 1;
     if (!text[0])
         return 0;
-    const char *digits = strncmp(text, key, strlen(key)) == 0 ? text + strlen(key) : "";
-    int64_t value = number_parse(digits, MAX_ARGUMENTS);
     if (text[1] == ':')
-        return remedy(why, fail(why, EINVAL, "a C++ or Rust function needs its mangled name"),
-                      "nm lists it.");
+        return remedy(why, fail(why, EINVAL, NEEDS_MANGLING), "nm lists it.");
+    int64_t value = value_of(text, key);
     if (value < (role == ROLE_FREE))
         return remedy(why, fail(why, EINVAL, "'%.200s' does not name an argument", text),
-                      "Write NAME%sN, where N counts the arguments from 1%s.", key,
+                      "Write NAME:%s=N, where N counts the arguments from 1%s.", key,
                       role == ROLE_FREE ? "" : "; 0 counts only calls");
     *number = (uint8_t)value;
     return 0;
 }
 
+/* The length of the function's name, without the "()" of prose or the "@VERSION" of nm -D. */
+static int name_length(const char *text)
+{
+    size_t length = strcspn(text, ":@");
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    return (int)(length > 2 && strncmp(text + length - 2, "()", 2) == 0 ? length - 2 : length);
+}
+
 int custom_add(struct custom *custom, enum role role, const char *text, struct failure *why)
 {
-    int length = (int)strcspn(text, ":");
+    int length = name_length(text);
     struct signature signature = {.spec.role = role, .essential = true, .is_custom = true};
-    int result = parse_argument(
-        text + length, role, role == ROLE_FREE ? &signature.spec.block : &signature.spec.size, why);
+    int result =
+        parse_argument(strchrnul(text, ':'), role,
+                       role == ROLE_FREE ? &signature.spec.block : &signature.spec.size, why);
     if (result < 0)
         return result;
     if (length == 0)
-        return fail(why, EINVAL, "the function's name is missing");
+        return remedy(why, fail(why, EINVAL, "the function's name is missing"),
+                      "Give it as nm shows it.");
+    if (strncmp(text, "operator ", strlen("operator ")) == 0)
+        return remedy(why, fail(why, EINVAL, NEEDS_MANGLING), "nm lists it.");
+    /* Go's names may have brackets, and commas within those. */
+    if (text[strcspn(text, ",[(")] == ',')
+        return remedy(why, fail(why, EINVAL, "'%.200s' names several functions", text),
+                      "Repeat the option for each.");
     signature.name = xformat("%.*s", length, text);
     signature.spec.throws = strncmp(text, "_Zn", 3) == 0 && !strstr(signature.name, "nothrow");
     VEC_EACH (other, &custom->signatures) {
         if (strcmp(other->name, signature.name) == 0)
-            result = fail(why, EINVAL, "%.200s is named twice", other->name);
+            result = remedy(why, fail(why, EINVAL, "%.200s is named twice", other->name),
+                            "Name each function once.");
     }
     VEC_PUSH(&custom->signatures, signature);
     custom->allocates |= role != ROLE_FREE;

@@ -1,5 +1,6 @@
 """Help, usage, `-p PID -- CMD` and the exit statuses."""
 
+import os
 import re
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import subprocess
 import pytest
 
 from harness import pprof
+from harness.programs import REPOSITORY
 from harness.unharmed import assert_rounds, assert_says, assert_unharmed, untouched
 
 USAGE, TARGET_KILLED, FAILED_WITH_COMMAND = 2, 4, 125
@@ -40,6 +42,21 @@ def test_argument_that_makes_no_sense_is_named(start, tool, extra):
         tracer = tool("-p", target.pid, extra)
         assert (tracer.wait(), tracer.stdout) == (USAGE, b"")
     assert_says(tracer.stderr, extra)
+
+
+def test_pid_from_ps_and_files_as_people_name_them(start, tool, tmp_path):
+    home = tmp_path / "100%"
+    home.mkdir()
+    outputs = ["-o=plain", "-o", "=odd", "--output==odder", "-o", "page.HTM", "-o", "json:~/report"]
+    tracer = tool(
+        *["-p", f"{start('rounds').pid:9}\n", "-d=1MS", "--debug-dir=~/", *outputs],
+        env=os.environ | {"HOME": str(home)},
+    )
+    assert tracer.wait() == 0, tracer.stderr
+    for name in "plain", "=odd", "=odder":
+        assert pprof.read(tmp_path / name).samples == []
+    assert (tmp_path / "page.HTM").read_text().lower().startswith("<!doctype html")
+    assert (home / "report").read_text().startswith("{")
 
 
 def test_command_starts_once_armed_and_is_not_itself_profiled(start, attach):
@@ -124,3 +141,14 @@ def test_signal_to_the_profiler_ends_the_command_too(start, attach):
     assert tracer.stop(signal.SIGTERM) == 128 + signal.SIGTERM, tracer.stderr
     assert_rounds(pprof.read(tracer.output), 1)
     assert_unharmed(target, code)
+
+
+@pytest.mark.parametrize(
+    "words, expected",
+    [("--breakpoints = t", "trap"), ("--breakpoints =", "fast trap"), ("-d 1m", "1min")],
+)
+def test_completion_offers_values_also_after_an_equals_sign(words, expected):
+    script = f"""source {REPOSITORY}/contrib/completion.bash; COMP_WORDS=(cmemprof-attach {words})
+        COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _cmemprof_attach; echo "${{COMPREPLY[@]}}"
+    """
+    assert subprocess.check_output(["bash", "-c", script], text=True).strip() == expected

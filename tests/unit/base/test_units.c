@@ -41,18 +41,30 @@ static void test_size_units_are_powers_of_1024_in_any_spelling(void **state)
     assert_int_equal(parsed(units_parse_size, "9223372036854775807"), INT64_MAX);
 }
 
+static void test_size_may_be_written_as_other_tools_show_it(void **state)
+{
+    (void)state;
+    const char *texts[] = {"1.5 MiB",   "1.5Mi",     " 1536 kB\r\n",  "1.5\u00a0M",
+                           "1,572,864", "1_572_864", "1572864 bytes", "1_536K"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_int_equal(parsed(units_parse_size, texts[i]), 3 << 19);
+}
+
 static void test_malformed_size_is_refused_with_its_reason(void **state)
 {
     (void)state;
     assert_refused(units_parse_size, "", "empty");
     assert_refused(units_parse_size, "-1", "negative");
     assert_refused(units_parse_size, "1.5", "whole number");
-    const char *no_number[] = {"nan", "inf", "K", " 1", "+1", "."};
+    const char *no_number[] = {"nan", "inf", "K", "+1", "."};
     for (size_t i = 0; i < COUNT_OF(no_number); i++)
         assert_refused(units_parse_size, no_number[i], "start with a number");
-    const char *bad_unit[] = {"1e3", "0x10", "1Kx", "1Ki", "1 K", "1.", "1K1", "1iB"};
+    const char *bad_unit[] = {"1e3", "0x10", "1Kx", "1 K B", "1 000", "1_0", "1.", "1K1", "1iB"};
     for (size_t i = 0; i < COUNT_OF(bad_unit); i++)
         assert_refused(units_parse_size, bad_unit[i], "unit");
+    const char *unclear[] = {"1,5M", "1,500M", "1,5", "1,0000"};
+    for (size_t i = 0; i < COUNT_OF(unclear); i++)
+        assert_refused(units_parse_size, unclear[i], "comma");
     assert_refused(units_parse_size, "9223372036854775808", "too large");
     assert_refused(units_parse_size, "16777216T", "too large");
     assert_refused(units_parse_size, "340282366920938463463374607431768211457", "too large");
@@ -69,6 +81,18 @@ static void test_duration_adds_its_parts(void **state)
     assert_int_equal(parsed(units_parse_duration, "1s2ms3us4ns"), 1002003004);
 }
 
+static void test_duration_units_may_be_words_in_any_case(void **state)
+{
+    (void)state;
+    const char *texts[] = {"90S",      "90 s",           "90sec",  " 90\r",
+                           "1M30S",    "1.5min",         "1m 30s", "1 Minute 30 seconds",
+                           "90_000ms", "90000000\u00b5s"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_int_equal(parsed(units_parse_duration, texts[i]), 90 * SECOND);
+    assert_int_equal(parsed(units_parse_duration, "1d"), 86400 * SECOND);
+    assert_int_equal(parsed(units_parse_duration, "1w 2days 3hrs"), (9 * 24 + 3) * 3600 * SECOND);
+}
+
 static void test_malformed_duration_is_refused_with_its_reason(void **state)
 {
     (void)state;
@@ -76,7 +100,10 @@ static void test_malformed_duration_is_refused_with_its_reason(void **state)
     assert_refused(units_parse_duration, "-5s", "negative");
     assert_refused(units_parse_duration, "nan", "start with a number");
     assert_refused(units_parse_duration, "1m30", "needs one of the units");
-    assert_refused(units_parse_duration, "5sec", "needs one of the units");
+    assert_refused(units_parse_duration, "1 30", "needs one of the units");
+    assert_refused(units_parse_duration, "1month", "needs one of the units");
+    assert_refused(units_parse_duration, "1:30", "colon");
+    assert_refused(units_parse_duration, "1,500s", "comma");
     assert_refused(units_parse_duration, "5s.", "more after");
     assert_refused(units_parse_duration, "30s1m", "larger to smaller");
     assert_refused(units_parse_duration, "1s1s", "larger to smaller");
@@ -107,8 +134,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_size_units_are_powers_of_1024_in_any_spelling),
+        cmocka_unit_test(test_size_may_be_written_as_other_tools_show_it),
         cmocka_unit_test(test_malformed_size_is_refused_with_its_reason),
         cmocka_unit_test(test_duration_adds_its_parts),
+        cmocka_unit_test(test_duration_units_may_be_words_in_any_case),
         cmocka_unit_test(test_malformed_duration_is_refused_with_its_reason),
         cmocka_unit_test(test_size_is_shown_in_the_largest_unit_that_fits),
         cmocka_unit_test(test_duration_is_shown_as_it_is_written),

@@ -24,6 +24,7 @@ static int destroy_options(void **state)
     return 0;
 }
 
+/* Words are split at spaces, and a '^' stands for a space within one. */
 static int parse(struct parsed *parsed, const char *line)
 {
     options_release(&parsed->options);
@@ -31,6 +32,10 @@ static int parse(struct parsed *parsed, const char *line)
     int count = 0;
     while ((parsed->words[count] = strtok(count ? NULL : parsed->line, " ")))
         count++;
+    for (size_t i = 0; i < sizeof parsed->line; i++) {
+        if (parsed->line[i] == '^')
+            parsed->line[i] = ' ';
+    }
     return options_parse(count, parsed->words, &parsed->options, &parsed->why);
 }
 
@@ -57,7 +62,10 @@ static void test_short_and_long_options_mean_the_same(void **state)
 {
     const char *lines[] = {
         "-qp42 -d 1m30s -r1 -o a -o -",
-        "--quiet --pid 42 --duration=90 --rate 1 --output a --output=- --breakpoints trap"};
+        "--quiet --pid 42 --duration=90 --rate 1 --output a --output=- --breakpoints trap",
+        "-qp=42 -d=90S -r=1 -o=a -o=-",
+        "-quiet -pid 42 -duration=1.5min -rate=1 -output a -output=-",
+        "-q -p ^^^42\n -d 90^s\r -r ^1 -o a -o text:-"};
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         const struct options *options = accepted(*state, lines[i]);
         assert_int_equal(options->pid, 42);
@@ -66,6 +74,54 @@ static void test_short_and_long_options_mean_the_same(void **state)
         assert_int_equal(options->log_level, LOG_QUIET);
         assert_int_equal(options->outputs.count, 2);
         assert_true(destination_is_stdout(options->outputs.items[1]));
+    }
+}
+
+static void test_values_are_taken_as_people_type_them(void **state)
+{
+    const struct options *options = accepted(
+        *state, "-p ^nginx -r AUTO\r --type Alloc-Space --fail-above inuse-space^=^1.5^MiB "
+                "--error-exitcode ^7 --dump-above 80%\r --breakpoints TRAP "
+                "--listen http://localhost:6060/debug/pprof/ "
+                "--alloc take()^:^Size^=^2 --free ^give@@LIB_1.0:ptr=3");
+    assert_string_equal(options->process_name, "nginx");
+    assert_int_equal(options->rate, RATE_AUTO);
+    assert_int_equal(options->type, ALLOC_SPACE);
+    assert_int_equal(options->budgets.all.items[0].type, INUSE_SPACE);
+    assert_int_equal(options->budgets.all.items[0].limit, 3 << 19);
+    assert_int_equal(options->error_status, 7);
+    assert_true(options->dump_above.percent == 80);
+    assert_ptr_equal(options->breakpoints, &PROBE_TRAP);
+    assert_string_equal(endpoint_text(&options->endpoint).text, "127.0.0.1:6060");
+    const struct signature *take = options->custom.signatures.items, *give = take + 1;
+    assert_string_equal(take->name, "take");
+    assert_int_equal(take->spec.size, 2);
+    assert_string_equal(give->name, "give");
+    assert_int_equal(give->spec.block, 3);
+}
+
+static void test_mistake_is_refused_with_its_own_remedy(void **state)
+{
+    static const char *const cases[][2] = {
+        {"-p 12\n34", "Give one pid"},
+        {"-p 12,34", "Give one pid"},
+        {"-p 12 34", "Give one pid"},
+        {"-p -d 30s", "found no process"},
+        {"-p 42 -d 30 s", "quote a value"},
+        {"\u2013p 42", "typographic dash"},
+        {"-p 42 --Older_than=1s", "Write --older-than."},
+        {"-p 42 --debug", "Write --debug-dir or --debuginfod."},
+        {"-p 42 --fail-above inuse_space=1M,peak_space=2M", "Repeat the option"},
+        {"-p 42 --alloc take,make", "Repeat the option"},
+        {"-p 42 --alloc operator^new", "nm lists it"},
+        {"-p 42 --debug-dir /dev/null/a:/b", "repeat the option"},
+    };
+    struct parsed *parsed = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        if (parse(parsed, cases[i][0]) == 0)
+            fail_msg("'%s' was accepted", cases[i][0]);
+        if (!strstr(parsed->why.remedy, cases[i][1]))
+            fail_msg("'%s' gave: %s", cases[i][0], parsed->why.remedy);
     }
 }
 
@@ -116,6 +172,8 @@ static void test_wrong_usage_is_refused_with_its_cause(void **state)
             fail_msg("'%s' was accepted", cases[i][0]);
         if (!strstr(parsed->why.cause, cases[i][1]))
             fail_msg("'%s' gave: %s", cases[i][0], parsed->why.cause);
+        if (!parsed->why.remedy[0])
+            fail_msg("'%s' gave no remedy", cases[i][0]);
     }
 }
 
@@ -138,6 +196,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(test_only_the_pid_is_needed, create_options,
                                         destroy_options),
         cmocka_unit_test_setup_teardown(test_short_and_long_options_mean_the_same, create_options,
+                                        destroy_options),
+        cmocka_unit_test_setup_teardown(test_values_are_taken_as_people_type_them, create_options,
+                                        destroy_options),
+        cmocka_unit_test_setup_teardown(test_mistake_is_refused_with_its_own_remedy, create_options,
                                         destroy_options),
         cmocka_unit_test_setup_teardown(test_words_after_the_dashes_belong_to_the_command,
                                         create_options, destroy_options),
