@@ -205,6 +205,7 @@ void heap_free_all(struct heap *heap)
     }
     clear_blocks(heap);
     heap->sampling.coarsest[SAMPLE_LIVE] = (struct sampling_rate){0};
+    memset(heap->sampling.ceiling, 0, sizeof heap->sampling.ceiling);
     heap->sampling.live = heap->sampling.untracked = (struct block_sums){0};
 }
 
