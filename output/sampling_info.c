@@ -37,6 +37,7 @@ void sampling_info_add(struct sampling_info *all, const struct sampling_info *on
     block_sums_add(&all->unrecorded, one->unrecorded);
     block_sums_add(&all->untracked, one->untracked);
     all->has_unseen_calls |= one->has_unseen_calls;
+    all->has_too_many_stacks |= one->has_too_many_stacks;
     block_sums_add(&all->live, one->live);
     estimate_add(&all->peak.found, one->peak.found);
     estimate_add(&all->peak.highest, one->peak.highest);
@@ -77,7 +78,9 @@ static struct amount bound(const struct sampling_info *sampling, const struct sa
 struct amount sampling_bound_part(const struct sampling_info *sampling,
                                   const struct sample_type *type, struct estimate sum)
 {
-    return bound(sampling, type, sum.value, sum, sum);
+    struct amount amount = bound(sampling, type, sum.value, sum, sum);
+    amount.is_incomplete |= sampling->has_too_many_stacks && type->kind == SAMPLE_CUMULATIVE;
+    return amount;
 }
 
 struct amount sampling_bound_total(const struct sampling_info *sampling,

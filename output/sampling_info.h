@@ -34,6 +34,7 @@ struct sampling_info {
     struct block_sums unrecorded; /* they count as allocated, but never as live */
     struct block_sums untracked;  /* they count as in use, freed or not, but not in the peak */
     bool has_unseen_calls;        /* some calls may be missing, and there is no telling how many */
+    bool has_too_many_stacks;     /* some cumulative figures are under [too many stacks] */
 
     struct block_sums live; /* of every age, whatever --older-than says */
     struct peak peak;       /* of several processes, the sum of their peaks */

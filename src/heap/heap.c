@@ -18,7 +18,6 @@ struct heap {
     struct sampling_info sampling;
     uint32_t lost_row;
     double earlier_peak; /* the upper bound of the peak before the last exec */
-    bool has_too_many_stacks;
 };
 
 struct heap *heap_create(struct gauge *all_processes)
@@ -120,7 +119,7 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
     };
     count_sample(heap, allocation);
     bool fits = rows_find_permanent(&heap->rows, allocation->stack, block.size, &block.row);
-    heap->has_too_many_stacks |= !fits;
+    heap->sampling.has_too_many_stacks |= !fits;
     struct row *row = pages_write(&heap->rows.all, block.row);
     block_sums_add(&row->allocated, block_sums(&block));
     row->samples++;
@@ -265,7 +264,6 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by)
     };
     for (enum peak_view view = 0; view < VIEW_COUNT; view++)
         contents.moments[view] = heap->gauge.moments[view].serial;
-    struct snapshot snapshot = {sampling_now(heap), heap->has_too_many_stacks,
-                                xcopy(&contents, sizeof contents)};
+    struct snapshot snapshot = {sampling_now(heap), xcopy(&contents, sizeof contents)};
     return xcopy(&snapshot, sizeof snapshot);
 }

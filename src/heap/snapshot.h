@@ -22,7 +22,6 @@ typedef VEC(struct snapshot_row) snapshot_row_list;
 
 struct snapshot {
     struct sampling_info sampling;
-    bool has_too_many_stacks;
     struct snapshot_contents *contents;
 };
 

@@ -65,7 +65,7 @@ struct recording *capture_recording(const struct options *options,
         const struct recorded_process *process = VEC_PUSH(
             &recording->processes, record_process(options, process_table_at(processes, i), now));
         run->has_profiled |= process->info.was_profiled;
-        if (process->snapshot->has_too_many_stacks)
+        if (process->snapshot->sampling.has_too_many_stacks)
             warnings_add(&run->warnings,
                          "a process had over %d distinct stacks; the later ones show what they "
                          "have in use, but what they allocated is under [too many stacks]",

@@ -185,19 +185,19 @@ static void busy_worker(void)
     CHECK(waitpid(worker, NULL, 0) == worker);
 }
 
-#define LOAD(function)                                                                             \
-    {                                                                                              \
-#function, function                                                                        \
-    }
+#define LOAD(function) STRINGIFY(function), function
 
 static const struct {
     const char *name;
     void (*run)(void);
 } LOADS[] = {
-    LOAD(short_burst),    LOAD(long_burst),       LOAD(mixed_sizes),     LOAD(spike),
-    LOAD(sawtooth),       LOAD(random_turnover),  LOAD(cache),           LOAD(paced_turnover),
-    LOAD(leak_in_churn),  LOAD(large_then_small), LOAD(leak_then_churn), LOAD(bursts_and_pauses),
-    LOAD(idle_then_busy), LOAD(busy_worker),
+    {LOAD(short_burst)},     {LOAD(long_burst)},
+    {LOAD(mixed_sizes)},     {LOAD(spike)},
+    {LOAD(sawtooth)},        {LOAD(random_turnover)},
+    {LOAD(cache)},           {LOAD(paced_turnover)},
+    {LOAD(leak_in_churn)},   {LOAD(large_then_small)},
+    {LOAD(leak_then_churn)}, {LOAD(bursts_and_pauses)},
+    {LOAD(idle_then_busy)},  {LOAD(busy_worker)},
 };
 
 int main(int argc, char **argv)
