@@ -4,8 +4,7 @@
 
 #include "base/hash.h"
 #include "base/intern.h"
-#include "symbols/debug_files/debug_file.h"
-#include "symbols/elf/symbol_table.h"
+#include "symbols/prefetch.h"
 
 /* Three bytes are enough to tell operator new ("_Znwm") from the many other mangled names
  * ("_ZN...", "_Z3..."). */
@@ -47,13 +46,6 @@ static void search_table(struct search *search, const struct symbol_table *table
     }
 }
 
-static void search_file(struct search *search, struct debug_file file)
-{
-    struct symbol_table table = symbol_table_of(file.elf);
-    search_table(search, &table);
-    debug_file_close(&file);
-}
-
 void elf_file_find_functions(struct elf_file *file, const char *const *names, size_t count,
                              struct elf_symbol *symbols)
 {
@@ -63,7 +55,6 @@ void elf_file_find_functions(struct elf_file *file, const char *const *names, si
 void module_find_functions(const struct module *module, bool use_debug_files,
                            const char *const *names, size_t count, struct elf_symbol *symbols)
 {
-    struct elf_file *file = module->elf;
     struct search search = {.best = xzalloc(count, sizeof *search.best)};
     for (size_t i = 0; i < count; i++) {
         search.prefixes[prefix_slot(names[i])] = true;
@@ -71,13 +62,10 @@ void module_find_functions(const struct module *module, bool use_debug_files,
     }
 
     struct symbol_table tables[TABLE_COUNT];
-    symbol_tables_find(&file->image, file->handle.elf, tables);
+    prefetch_symbols(module, use_debug_files);
+    prefetch_tables(module->elf, tables);
     for (size_t i = 0; i < TABLE_COUNT; i++)
         search_table(&search, &tables[i]);
-    if (use_debug_files && tables[TABLE_FULL].count == 0) {
-        search_file(&search, debug_file_unpack(file->handle.elf));
-        search_file(&search, debug_file_find(module, file->handle.elf, module->is_main));
-    }
 
     for (size_t i = 0; i < count; i++)
         symbols[i] = search.best[intern_add(&search.names, names[i], strlen(names[i]))].symbol;

@@ -1,15 +1,27 @@
-/* Combines what DWARF and the symbol tables say about an address. */
+/* Chooses among saved names, earlier results and the files themselves; and demangles. */
 #include "symbols/namer.h"
 
-#include <string.h>
-
-#include "base/intern.h"
-#include "symbols/dwarf/dwarf_source.h"
+#include "symbols/line_table.h"
 #include "symbols/names.h"
 #include "symbols/runtimes/demangle.h"
 #include "symbols/runtimes/perf_map.h"
+#include "symbols/saved_names.h"
 
-#define NAMELESS "[unknown]"
+/* A profile of a build may have thousands of programs, and parsed DWARF is large. */
+#define MAX_OPEN_FILES 64
+
+struct known_file {
+    struct line_table lines; /* every result so far */
+    struct names *names;     /* NULL while its files are closed */
+    uint64_t last_use;
+
+    /* These are set once it has been opened. */
+    bool was_opened;
+    enum name_sources sources;
+    enum name_level level;
+    char *source;
+    bool is_gone;
+};
 
 struct jit_names {
     struct perf_map map;
@@ -18,25 +30,18 @@ struct jit_names {
 
 struct namer {
     bool is_frugal;
-    struct map files;      /* from an elf_file to its names */
+    struct map files; /* from an elf_file to a pointer to its known_file */
+    VEC(struct known_file *) open;
+    uint64_t uses;
     struct map jits;       /* from a module to its jit_names */
     struct map demangled;  /* from a mangled name's address to its demangled name, or NULL */
-    struct intern strings; /* strings that we built, which no mapped file holds */
+    struct intern strings; /* demangled names, and those from perf maps */
 };
-
-static struct names *names_of(struct namer *namer, const struct module *module)
-{
-    struct names *names = map_find(&namer->files, (uintptr_t)module->elf);
-    if (!names)
-        names_open(names = map_insert(&namer->files, (uintptr_t)module->elf), module,
-                   namer->is_frugal);
-    return names;
-}
 
 struct namer *namer_create(void)
 {
     struct namer *namer = xzalloc(1, sizeof *namer);
-    namer->files = MAP_OF(struct names);
+    namer->files = MAP_OF(struct known_file *);
     namer->jits = MAP_OF(struct jit_names);
     namer->demangled = MAP_OF(const char *);
     return namer;
@@ -49,14 +54,34 @@ struct namer *namer_create_frugal(void)
     return namer;
 }
 
+static void close_file(struct namer *namer, struct known_file *file)
+{
+    names_close(file->names);
+    free(file->names);
+    file->names = NULL;
+    VEC_REMOVE(&namer->open, file);
+}
+
+static void close_all(struct namer *namer)
+{
+    while (namer->open.count)
+        close_file(namer, namer->open.items[0]);
+}
+
 void namer_destroy(struct namer *namer)
 {
     if (!namer)
         return;
-    MAP_EACH (slot, &namer->files)
-        names_close(map_value_at(&namer->files, slot));
+    close_all(namer);
+    MAP_EACH (slot, &namer->files) {
+        struct known_file *file = *(struct known_file **)map_value_at(&namer->files, slot);
+        line_table_release(&file->lines);
+        free(file->source);
+        free(file);
+    }
     MAP_EACH (slot, &namer->jits)
         perf_map_release(&((struct jit_names *)map_value_at(&namer->jits, slot))->map);
+    VEC_FREE(&namer->open);
     map_clear(&namer->files);
     map_clear(&namer->jits);
     map_clear(&namer->demangled);
@@ -66,125 +91,170 @@ void namer_destroy(struct namer *namer)
 
 void namer_refresh(struct namer *namer)
 {
+    close_all(namer);
     MAP_EACH (slot, &namer->jits)
         ((struct jit_names *)map_value_at(&namer->jits, slot))->current = false;
 }
 
-struct name_quality namer_quality(struct namer *namer, const struct module *module)
+static struct known_file *file_of(struct namer *namer, const struct module *module)
 {
-    return module->elf ? names_of(namer, module)->quality : (struct name_quality){NAMES_NONE, NULL};
+    struct known_file **file = map_insert(&namer->files, (uintptr_t)module->elf);
+    if (!*file) {
+        *file = xzalloc(1, sizeof **file);
+        (*file)->lines = line_table_empty();
+        (*file)->sources = namer->is_frugal ? USE_SYMBOL_TABLES : USE_LOCAL_FILES;
+    }
+    return *file;
 }
 
-static const char *intern_string(struct namer *namer, const char *text, size_t length)
+static void close_least_recent(struct namer *namer)
 {
-    size_t number = intern_add(&namer->strings, text, length);
+    struct known_file *oldest = namer->open.items[0];
+    VEC_EACH (file, &namer->open)
+        oldest = (*file)->last_use < oldest->last_use ? *file : oldest;
+    close_file(namer, oldest);
+}
+
+/* Asks debuginfod if the local files do not suffice. A server may be slow, so no file stays open
+ * meanwhile. */
+static void try_debuginfod(struct namer *namer, const struct module *module,
+                           struct known_file *file)
+{
+    if (file->sources != USE_LOCAL_FILES || file->names->scopes || !module->origin ||
+        !module->origin->search->debuginfod)
+        return;
+    bool lacks_only_shared = file->names->dwarf;
+    names_close(file->names);
+    close_all(namer);
+    if (lacks_only_shared || debug_file_download(module))
+        file->sources = USE_DEBUGINFOD;
+    names_open(file->names, module, module_reopen(module), file->sources);
+}
+
+static struct names *names_of(struct namer *namer, const struct module *module,
+                              struct known_file *file)
+{
+    file->last_use = ++namer->uses;
+    if (file->names)
+        return file->names;
+    if (namer->open.count == MAX_OPEN_FILES)
+        close_least_recent(namer);
+    struct names *names = file->names = xzalloc(1, sizeof *names);
+    names_open(names, module, module_reopen(module), file->sources);
+    if (!file->was_opened)
+        try_debuginfod(namer, module, file);
+    VEC_PUSH(&namer->open, file);
+
+    const char *source = names->mini.elf ? names->mini.path : names->debug.path;
+    if (source && !file->source)
+        file->source = xstring(source);
+    file->was_opened = true;
+    file->level = names->level;
+    file->is_gone = !names->own;
+    return names;
+}
+
+static void await_saved_names(const struct namer *namer, const struct module *module)
+{
+    if (!namer->is_frugal)
+        saved_names_await_jobs(module->saved);
+}
+
+struct name_quality namer_quality(struct namer *namer, const struct module *module)
+{
+    if (!module->elf)
+        return (struct name_quality){.level = NAMES_NONE};
+    struct known_file *file = file_of(namer, module);
+    await_saved_names(namer, module);
+    struct saved_state saved = saved_names_state(module->saved);
+    if (!file->was_opened && saved.level != NAMES_WITH_LINES)
+        names_of(namer, module, file);
+    enum name_level level = saved.level > file->level ? saved.level : file->level;
+    return (struct name_quality){level, file->source};
+}
+
+static const char *intern_string(struct namer *namer, const char *text)
+{
+    size_t number = intern_add(&namer->strings, text, strlen(text));
     return namer->strings.entries.items[number].bytes;
 }
 
-static const char *full_path(struct namer *namer, struct source_place place)
-{
-    if (!place.directory)
-        return place.file ? place.file : "";
-    const char *file = place.file + (strncmp(place.file, "./", 2) == 0 ? 2 : 0);
-    char *path = xformat("%s/%s", place.directory, file);
-    const char *kept = intern_string(namer, path, strlen(path));
-    free(path);
-    return kept;
-}
-
 /* Prefers the demangled linkage name to DW_AT_name, which lacks the namespace and the class. */
-static const char *display_name(struct namer *namer, const char *system_name, const char *bare_name)
+static const char *display_name(struct namer *namer, const struct source_line *line)
 {
-    const char *fallback = bare_name ? bare_name : system_name;
-    if (!is_mangled(system_name))
-        return fallback;
-    const char **known = map_find(&namer->demangled, (uintptr_t)system_name);
+    if (!is_mangled(line->system_name))
+        return line->function;
+    const char **known = map_find(&namer->demangled, (uintptr_t)line->system_name);
     if (!known) {
-        char *text = demangle(system_name);
-        known = map_insert(&namer->demangled, (uintptr_t)system_name);
-        *known = text ? intern_string(namer, text, strlen(text)) : NULL;
+        char *text = demangle(line->system_name);
+        known = map_insert(&namer->demangled, (uintptr_t)line->system_name);
+        *known = text ? intern_string(namer, text) : NULL;
         free(text);
     }
-    return *known ? *known : fallback;
-}
-
-static struct source_line make_line(struct namer *namer, struct source_function function,
-                                    struct source_place place)
-{
-    const char *system_name = function.linkage_name ? function.linkage_name : function.name;
-    if (!system_name)
-        system_name = NAMELESS;
-    return (struct source_line){
-        .function = display_name(namer, system_name, function.name),
-        .system_name = system_name,
-        .file = full_path(namer, place),
-        .line = place.line,
-        .start_line = function.start_line,
-    };
-}
-
-/* Takes a missing linkage name from the ELF symbol. That is needed for code that DWARF does not
- * describe, and for the C++ functions to which GCC gives no linkage name: static ones and
- * lambdas. */
-static void complete_from_symbol(struct namer *namer, const char *symbol,
-                                 struct source_function *function)
-{
-    if (!symbol || function->linkage_name)
-        return;
-    if (!function->name)
-        function->linkage_name = intern_string(namer, symbol, symbol_name_length(symbol));
-    else if (is_mangled(symbol)) /* drop ".cold" or ".isra.0", to match DWARF's names */
-        function->linkage_name = intern_string(namer, symbol, strcspn(symbol, ".@"));
+    return *known ? *known : line->function;
 }
 
 static size_t describe_jit(struct namer *namer, const struct module *module, uint64_t address,
-                           struct source_line *line)
+                           struct source_line lines[NAMER_MAX_LINES])
 {
     struct jit_names *names = map_insert(&namer->jits, (uintptr_t)module);
-    if (!names->current)
+    size_t count = 0;
+    if (saved_names_state(module->saved).is_saved) {
+        perf_map_release(&names->map);
+        await_saved_names(namer, module);
+        saved_names_get(module->saved, address, true, lines, &count);
+        return count;
+    }
+    if (!names->current && !namer->is_frugal)
         perf_map_update(&names->map, module);
     names->current = true;
-    const char *name = perf_map_find(&names->map, address);
-    if (!name)
+    if (!perf_map_describe(&names->map, address, lines))
         return 0;
-    name = intern_string(namer, name, strlen(name));
-    *line = (struct source_line){name, name, "", 0, 0};
+    lines->function = lines->system_name = intern_string(namer, lines->function);
     return 1;
+}
+
+/* A file that changes while it is read is opened again, and then checked against the module. */
+static size_t describe_from_files(struct namer *namer, const struct module *module,
+                                  struct known_file *file, uint64_t address,
+                                  struct source_line lines[NAMER_MAX_LINES])
+{
+    for (int tries = 0; tries < 2; tries++) {
+        size_t count = names_describe(names_of(namer, module, file), address, lines);
+        if (names_are_intact(file->names))
+            return count;
+        close_file(namer, file);
+    }
+    return 0;
+}
+
+static size_t describe_in_file(struct namer *namer, const struct module *module, uint64_t address,
+                               struct source_line lines[NAMER_MAX_LINES])
+{
+    struct known_file *file = file_of(namer, module);
+    size_t count = 0;
+    await_saved_names(namer, module);
+    if (saved_names_get(module->saved, address, true, lines, &count))
+        return count;
+    if (!line_table_get(&file->lines, address, lines, &count)) {
+        count = describe_from_files(namer, module, file, address, lines);
+        line_table_put(&file->lines, address, lines, count);
+        line_table_get(&file->lines, address, lines, &count);
+    }
+    if (count == 0)
+        saved_names_get(module->saved, address, false, lines, &count);
+    return count;
 }
 
 size_t namer_describe(struct namer *namer, const struct module *module, uint64_t address,
                       struct source_line lines[NAMER_MAX_LINES])
 {
     if (module && module->is_jit)
-        return namer->is_frugal ? 0 : describe_jit(namer, module, address, lines);
+        return describe_jit(namer, module, address, lines);
     if (!module || !module->elf)
         return 0;
-    struct names *names = names_of(namer, module);
-    address -= module->bias;
-    /* Go's pclntab comes first, because Go's DWARF places inlined calls in the files that cgo
-     * generated and not in the user's. */
-    size_t count = go_table_describe(&names->go, address, lines);
-    if (count)
-        return count;
-
-    Dwarf_Die chain[SCOPE_MAX_DEPTH];
-    size_t depth = names->scopes ? dwarf_scopes_find(names->scopes, address, chain) : 0;
-    struct source_function function = {0};
-    if (depth > SCOPE_FUNCTION)
-        function = dwarf_source_of_function(&chain[SCOPE_FUNCTION]);
-    complete_from_symbol(namer, symbol_index_find(&names->symbols, address), &function);
-    if (!function.name && !function.linkage_name)
-        return 0;
-
-    struct source_place place = {0};
-    if (depth > SCOPE_UNIT)
-        place = dwarf_source_of_address(&chain[SCOPE_UNIT], address);
-    for (; depth > SCOPE_FUNCTION + 1; depth--) {
-        Dwarf_Die *inlined = &chain[depth - 1];
-        if (count < NAMER_MAX_LINES - 1) /* keep the last line for the outermost function */
-            lines[count++] = make_line(namer, dwarf_source_of_function(inlined), place);
-        place = dwarf_source_of_call(&chain[SCOPE_UNIT], inlined);
-    }
-    lines[count++] = make_line(namer, function, place);
+    size_t count = describe_in_file(namer, module, address - module->bias, lines);
+    for (size_t i = 0; i < count; i++)
+        lines[i].function = display_name(namer, &lines[i]);
     return count;
 }

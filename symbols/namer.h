@@ -1,23 +1,14 @@
 /* The symbolizer: turns addresses into functions, files and lines. It is slow, so it is never used
  * while a target waits.
  *
- * A namer shares no mutable state with the elf_file that it reads, so one thread may symbolize
- * while another unwinds. It caches what it has parsed; modules must outlive it. */
+ * A namer opens the modules' files for itself, so one thread may symbolize while another unwinds.
+ * A file that has been rewritten since it was loaded gives no names. Modules must outlive it. */
 #pragma once
 
 #include "symbols/module.h"
+#include "symbols/source_line.h"
 
 struct namer;
-
-struct source_line {
-    const char *function;    /* demangled, for display; never NULL */
-    const char *system_name; /* the linkage name; never NULL */
-    const char *file;        /* "" if unknown */
-    uint32_t line;           /* 0 if unknown */
-    uint32_t start_line;     /* of the function; 0 if unknown */
-};
-
-#define NAMER_MAX_LINES 64
 
 struct namer *namer_create(void);
 
@@ -33,17 +24,13 @@ void namer_destroy(struct namer *namer);
 size_t namer_describe(struct namer *namer, const struct module *module, uint64_t address,
                       struct source_line lines[NAMER_MAX_LINES]);
 
-/* Makes the namer check the perf maps again on their next use, since a JIT appends to them. */
+/* Closes the files and frees their DWARF; the results so far are kept. Perf maps are checked again
+ * on their next use, since a JIT appends to them. Call it after each profile: an open file keeps
+ * its file system busy. */
 void namer_refresh(struct namer *namer);
 
 struct name_quality {
-    enum {
-        NAMES_NONE,
-        NAMES_OF_EXPORTS,
-        NAMES_OF_FUNCTIONS,
-        NAMES_FROM_GO_TABLE, /* with lines, but only for the Go code */
-        NAMES_WITH_LINES,
-    } level;
+    enum name_level level;
     const char *source; /* the debug file, or NULL */
 };
 

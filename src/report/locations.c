@@ -76,6 +76,7 @@ struct locations *locations_create(struct profile *profile, struct namer *namer,
 
 void locations_destroy(struct locations *locations)
 {
+    namer_refresh(locations->namer);
     intern_clear(&locations->frames);
     intern_clear(&locations->modules);
     free(locations);
@@ -113,10 +114,10 @@ static void name_location(struct locations *locations, const struct module *modu
     /* pprof does not symbolize a mapping that has either flag set, so each is cleared if any
      * location lacks that information. */
     struct profile_mapping *mapping = &locations->profile->mappings.items[location->mapping - 1];
+    struct name_quality quality = namer_quality(locations->namer, module);
     /* has_functions stays set for a stripped cgo program, where pprof would replace our names with
      * wrong ones. */
-    mapping->has_functions &=
-        count > 0 || namer_quality(locations->namer, module).level == NAMES_FROM_GO_TABLE;
+    mapping->has_functions &= count > 0 || quality.level == NAMES_FROM_GO_TABLE;
     mapping->has_lines &= count > 0 && lines[0].file[0];
 }
 

@@ -10,6 +10,8 @@ struct locations;
 /* The profile must have no locations yet. `executable` may be NULL. */
 struct locations *locations_create(struct profile *profile, struct namer *namer,
                                    const struct module *executable);
+
+/* This also has the namer close its files. */
 void locations_destroy(struct locations *locations);
 
 /* Converts a stack to location ids, adding any new locations. A truncated stack ends in

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "procfs/process.h"
+#include "target/module_place.h"
 
 struct address_space {
     struct module_store *store;
@@ -10,6 +11,8 @@ struct address_space {
     const struct memory_handle *handle;
     struct maps maps;
     module_list modules;
+    bool holds_files; /* of `modules` and `jit` */
+    struct origin *origin;
     uint64_t generation;
     const struct module *jit, *injected;
     struct program_info program;
@@ -24,14 +27,34 @@ struct address_space *address_space_create(struct module_store *store)
 struct address_space *address_space_fork(const struct address_space *parent)
 {
     struct address_space *space = address_space_create(parent->store);
-    VEC_EACH (module, &parent->modules)
+    VEC_EACH (module, &parent->modules) {
         VEC_PUSH(&space->modules, *module);
+        if (parent->holds_files)
+            module_store_hold(*module);
+    }
+    space->holds_files = parent->holds_files;
+    space->origin = parent->origin;
     space->program = parent->program;
     return space;
 }
 
+void address_space_release_files(struct address_space *space)
+{
+    if (!space->holds_files)
+        return;
+    module_list held = {0};
+    VEC_EACH (module, &space->modules)
+        VEC_PUSH(&held, *module);
+    if (space->jit)
+        VEC_PUSH(&held, space->jit);
+    module_store_release(space->store, &held);
+    VEC_FREE(&held);
+    space->holds_files = false;
+}
+
 void address_space_destroy(struct address_space *space)
 {
+    address_space_release_files(space);
     maps_release(&space->maps);
     VEC_FREE(&space->modules);
     free(space);
@@ -60,42 +83,113 @@ const struct maps *address_space_mappings(const struct address_space *space)
     return &space->maps;
 }
 
-static bool is_module(const struct mapping *mapping)
+/* One pass over the mappings. */
+struct update {
+    struct process_view view; /* its origin is NULL until something has to be loaded */
+    size_t next_old;          /* the first of the old modules that may still be there */
+    module_list now, gone;
+    bool has_loaded;
+};
+
+/* The process may have called exec or chroot. If we have lost access to it, the last values
+ * stand. */
+static const struct process_view *full_view(struct address_space *space, struct update *update)
 {
-    return mapping->executable && !mapping->shared &&
-           (mapping->inode != 0 || strcmp(mapping->path, "[vdso]") == 0);
+    if (update->view.origin)
+        return &update->view;
+    uint64_t entry = procfs_auxv(space->tid, AT_ENTRY);
+    if (entry) {
+        space->program.entry = entry;
+        space->program.loader_base = procfs_auxv(space->tid, AT_BASE);
+    }
+    update->view.origin = space->origin =
+        module_store_origin(space->store, space->tid, space->origin);
+    update->view.entry = space->program.entry;
+    update->view.loader_base = space->program.loader_base;
+    return &update->view;
+}
+
+/* Moves the old modules that end by the address to `gone`. */
+static void pass_old_modules(const struct address_space *space, struct update *update,
+                             uint64_t address)
+{
+    while (update->next_old < space->modules.count &&
+           space->modules.items[update->next_old]->code.end <= address)
+        VEC_PUSH(&update->gone, space->modules.items[update->next_old++]);
+}
+
+/* A module that was seen while the loader was mapping it may have covered more than its code. */
+static bool is_still_there(const struct module *module, const struct maps *maps,
+                           const struct mapping *code, const struct mapping *of_file)
+{
+    const struct mapping *last = maps_find(maps, module->code.end - 1);
+    return module->code.start < code->range.end && module_has_mapping(module, code, of_file) &&
+           last && last->executable;
+}
+
+static void add_module_of(struct address_space *space, struct update *update,
+                          const struct mapping *code)
+{
+    const struct module *last = update->now.count ? update->now.items[update->now.count - 1] : NULL;
+    const struct mapping *of_file = module_place_find_file(&update->view, code);
+    if (!of_file)
+        return;
+    if (last && last->code.end > code->range.start) {
+        if (module_has_mapping(last, code, of_file) || code != of_file)
+            return;
+        VEC_PUSH(&update->gone, last); /* some of its addresses are another file's now */
+        update->now.count--;
+    }
+    pass_old_modules(space, update, code->range.start);
+    const struct module *module =
+        update->next_old < space->modules.count ? space->modules.items[update->next_old] : NULL;
+    if (module && is_still_there(module, &space->maps, code, of_file)) {
+        update->next_old++;
+    } else {
+        module = module_store_get(space->store, full_view(space, update), code, of_file);
+        update->has_loaded |= module != NULL;
+    }
+    if (!module)
+        return;
+    VEC_PUSH(&update->now, module);
+    space->program.has_go |= module->elf && elf_file_is_go(module->elf);
 }
 
 bool address_space_update_modules(struct address_space *space)
 {
     if (!space->maps.mappings.count)
         return false;
-    module_list now = {0};
-    bool changed = false;
-    VEC_EACH (mapping, &space->maps.mappings) {
-        if (!is_module(mapping))
-            continue;
-        const struct module *module = address_space_module_at(space, mapping->range.start);
-        if (!module || module == space->injected || !module_is_mapping(module, mapping)) {
-            module = module_store_get(space->store, space->tid, &space->maps, mapping);
-            changed = true;
-        }
-        VEC_PUSH(&now, module);
-        space->program.has_go |= module->elf && elf_file_is_go(module->elf);
+    if (!space->holds_files) {
+        space->modules.count = 0;
+        space->jit = NULL;
     }
+    space->holds_files = true;
+    struct update update = {.view = {space->tid, space->handle, .maps = &space->maps}};
+    VEC_EACH (mapping, &space->maps.mappings)
+        add_module_of(space, &update, mapping);
+    pass_old_modules(space, &update, UINT64_MAX);
     if (!space->jit)
-        space->jit = module_store_jit(space->store, space->tid);
-    changed |= now.count != space->modules.count;
+        space->jit = module_store_jit(space->store, full_view(space, &update));
+    module_store_release(space->store, &update.gone);
+
+    bool changed = update.has_loaded || update.gone.count;
+    VEC_FREE(&update.gone);
     VEC_FREE(&space->modules);
-    space->modules = now;
+    space->modules = update.now;
     space->generation += changed;
-    /* The auxiliary vector can no longer be read once we have lost access to the process. */
-    uint64_t entry = changed ? procfs_auxv(space->tid, AT_ENTRY) : 0;
-    if (entry) {
-        space->program.entry = entry;
-        space->program.loader_base = procfs_auxv(space->tid, AT_BASE);
-    }
     return changed;
+}
+
+bool address_space_warn_of_unreadable(const struct address_space *space, struct warnings *warnings)
+{
+    bool found = false;
+    VEC_EACH (module, &space->modules) {
+        if ((*module)->read_error)
+            warnings_add(warnings, "cannot read %s, so an allocator in it would not be seen: %s",
+                         (*module)->path, (*module)->read_error);
+        found |= (*module)->read_error != NULL;
+    }
+    return found;
 }
 
 uint64_t address_space_generation(const struct address_space *space)

@@ -2,12 +2,11 @@
  * read, through /proc, so the process need not be traced or stopped. */
 #pragma once
 
+#include "base/warnings.h"
 #include "procfs/memory_handle.h"
 #include "target/module_store.h"
 
 struct address_space;
-
-typedef VEC(const struct module *) module_list;
 
 /* It starts out empty. `store` must outlive it. */
 struct address_space *address_space_create(struct module_store *store);
@@ -35,6 +34,15 @@ const struct maps *address_space_mappings(const struct address_space *space);
 /* Makes the modules agree with the mappings, and returns whether that changed them. Empty mappings,
  * such as those of a dying process, change nothing. */
 bool address_space_update_modules(struct address_space *space);
+
+/* Lets the modules' files be closed, as destroying it does. Call it before the process's end can be
+ * seen by others, who may then unmount, remove or overwrite those files. Nothing is unwound or
+ * hooked until the next address_space_update_modules(). */
+void address_space_release_files(struct address_space *space);
+
+/* Warns of each module whose file could not be read, since an allocator in it would go unseen.
+ * Returns whether there is any. */
+bool address_space_warn_of_unreadable(const struct address_space *space, struct warnings *warnings);
 
 /* Counts the changes to the modules, so that caches can tell when they are stale. */
 uint64_t address_space_generation(const struct address_space *space);

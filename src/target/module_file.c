@@ -1,6 +1,5 @@
 #include "target/module_file.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,14 +7,12 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "procfs/memory.h"
 
 /* How much of a file's start to compare. It covers the program headers and, by convention, the
  * build id. */
 #define HEAD_BYTES 1024
 
-static bool is_mapped_file(int fd, pid_t tid, const struct maps *maps,
-                           const struct mapping *mapping)
+static bool is_mapped_file(int fd, const struct process_view *view, const struct mapping *mapping)
 {
     struct stat status;
     if (fstat(fd, &status) == 0 && status.st_ino == mapping->inode &&
@@ -24,30 +21,34 @@ static bool is_mapped_file(int fd, pid_t tid, const struct maps *maps,
 
     /* On overlayfs and btrfs, stat() and /proc/PID/maps can give different device and inode numbers
      * for the same file, so compare the contents. */
-    const struct mapping *head = maps_head_of(maps, mapping);
+    const struct mapping *head = maps_head_of(view->maps, mapping);
     char in_file[HEAD_BYTES], in_memory[HEAD_BYTES];
     return pread(fd, in_file, HEAD_BYTES, 0) == HEAD_BYTES &&
-           memory_read(tid, head->range.start, in_memory, HEAD_BYTES) == 0 &&
+           view_read(view, head->range.start, in_memory, HEAD_BYTES) == 0 &&
            memcmp(in_file, in_memory, HEAD_BYTES) == 0;
 }
 
-int module_open_file(pid_t tid, const struct maps *maps, const struct mapping *mapping,
-                     struct failure *why)
+/* Takes over the descriptor, which may be -1, and returns it if it is of the mapped file. */
+static int keep_if_mapped(int fd, const struct process_view *view, const struct mapping *mapping)
 {
-    char *paths[] = {
-        xformat("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->range.start,
-                mapping->range.end),
-        xformat("/proc/%d/root%s", tid, mapping->path), xformat("/proc/%d/exe", tid),
-        xformat("/proc/self/root%s", mapping->path), /* a chroot's paths are shown from our root */
-    };
-    int fd = -1;
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        if (fd < 0 && (fd = files_open_regular(OUR_ROOT, paths[i])) >= 0 &&
-            !is_mapped_file(fd, tid, maps, mapping)) {
-            close(fd);
-            fd = -1;
-        }
-        free(paths[i]);
-    }
-    return fd >= 0 ? fd : fail(why, ENOENT, "it was deleted or replaced, or may not be read");
+    if (fd < 0 || is_mapped_file(fd, view, mapping))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+int module_open_file(const struct process_view *view, const struct mapping *mapping)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, view->tid,
+             mapping->range.start, mapping->range.end);
+    int fd = keep_if_mapped(files_open_regular(OUR_ROOT, path), view, mapping);
+    if (fd < 0)
+        fd = keep_if_mapped(origin_open_file(view->origin, mapping->path), view, mapping);
+    snprintf(path, sizeof path, "/proc/%d/exe", view->tid);
+    if (fd < 0)
+        fd = keep_if_mapped(files_open_regular(OUR_ROOT, path), view, mapping);
+    if (fd < 0) /* a chroot's paths are shown from our root */
+        fd = keep_if_mapped(files_open_regular(OUR_ROOT, mapping->path), view, mapping);
+    return fd;
 }

@@ -2,9 +2,7 @@
  * container. */
 #pragma once
 
-#include "base/failure.h"
-#include "procfs/maps.h"
+#include "target/process_view.h"
 
-/* Returns a descriptor of a regular file, or -errno. */
-int module_open_file(pid_t tid, const struct maps *maps, const struct mapping *mapping,
-                     struct failure *why);
+/* Returns a descriptor of a regular file, or -1. */
+int module_open_file(const struct process_view *view, const struct mapping *mapping);

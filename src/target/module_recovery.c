@@ -3,8 +3,6 @@
 #include <elf.h>
 #include <errno.h>
 
-#include "procfs/memory.h"
-
 #define MAX_BYTES (UINT64_C(512) << 20)
 #define MAX_SEGMENTS 64
 
@@ -14,25 +12,31 @@ struct layout {
     uint64_t bias, size;
 };
 
-static bool read_layout(pid_t tid, uint64_t start, struct layout *layout)
+static int read_layout(const struct process_view *view, uint64_t start, struct layout *layout)
 {
     Elf64_Ehdr *header = &layout->header;
-    if (memory_read(tid, start, header, sizeof *header) < 0 ||
-        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_phnum > MAX_SEGMENTS ||
-        memory_read(tid, start + header->e_phoff, layout->segments,
-                    header->e_phnum * sizeof(Elf64_Phdr)) < 0)
-        return false;
+    int result = view_read(view, start, header, sizeof *header);
+    if (result < 0)
+        return result;
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64)
+        return -ENOEXEC;
+    if (header->e_phnum > MAX_SEGMENTS)
+        return -EFBIG;
+    result = view_read(view, start + header->e_phoff, layout->segments,
+                       header->e_phnum * sizeof(Elf64_Phdr));
+    if (result < 0)
+        return result;
     for (const Elf64_Phdr *segment = layout->segments; segment < layout->segments + header->e_phnum;
          segment++) {
         if (segment->p_type != PT_LOAD && segment->p_type != PT_DYNAMIC)
             continue;
         if (segment->p_offset > MAX_BYTES || segment->p_filesz > MAX_BYTES - segment->p_offset)
-            return false;
+            return -EFBIG;
         if (!layout->size)
             layout->bias = start - (segment->p_vaddr - segment->p_offset);
         layout->size = max_u64(layout->size, segment->p_offset + segment->p_filesz);
     }
-    return layout->size >= sizeof *header;
+    return layout->size >= sizeof *header ? 0 : -ENOEXEC;
 }
 
 /* glibc's loader adds the load bias to the addresses in the dynamic section. This undoes that. */
@@ -46,26 +50,52 @@ static void unrelocate(uint8_t *entries, size_t size, uint64_t bias)
     }
 }
 
-int module_recover(pid_t tid, const struct maps *maps, const struct mapping *mapping,
+/* A segment that we cannot read must not pass for one with no symbols. The program may have
+ * unmapped some of its data, though. */
+static int read_segments(const struct process_view *view, const struct layout *layout,
+                         uint8_t *bytes)
+{
+    for (size_t i = 0; i < layout->header.e_phnum; i++) {
+        const Elf64_Phdr *segment = &layout->segments[i];
+        int result = segment->p_type != PT_LOAD || segment->p_filesz == 0
+                         ? 0
+                         : view_read(view, layout->bias + segment->p_vaddr,
+                                     bytes + segment->p_offset, segment->p_filesz);
+        if (result < 0 && (result != -EFAULT || !(segment->p_flags & PF_W)))
+            return result;
+    }
+    return 0;
+}
+
+static int fail_to_recover(struct failure *why, int result)
+{
+    return fail(
+        why, -result,
+        "it was deleted or replaced or may not be read, and cannot be rebuilt from memory: %s",
+        strerror(-result));
+}
+
+int module_recover(const struct process_view *view, const struct mapping *mapping,
                    struct elf_file **file, struct failure *why)
 {
+    const struct mapping *head = maps_head_of(view->maps, mapping);
+    if (head->inode != mapping->inode || head->offset != 0)
+        return fail_to_recover(why, -ENOEXEC); /* a loader always maps the file's start */
     struct layout layout = {0};
-    if (!read_layout(tid, maps_head_of(maps, mapping)->range.start, &layout))
-        return fail(why, ENOENT, "it was deleted or replaced, and its headers are not in memory");
+    int result = read_layout(view, head->range.start, &layout);
+    if (result < 0)
+        return fail_to_recover(why, result);
     uint8_t *bytes = xzalloc(layout.size, 1);
+    result = read_segments(view, &layout, bytes);
     const Elf64_Phdr *end = layout.segments + layout.header.e_phnum;
-    for (const Elf64_Phdr *segment = layout.segments; segment < end; segment++) {
-        if (segment->p_type == PT_LOAD)
-            memory_read_some(tid, layout.bias + segment->p_vaddr, bytes + segment->p_offset,
-                             segment->p_filesz);
-    }
     for (const Elf64_Phdr *segment = layout.segments; segment < end; segment++) {
         if (segment->p_type == PT_DYNAMIC)
             unrelocate(bytes + segment->p_offset, segment->p_filesz, layout.bias);
     }
     layout.header.e_shoff = layout.header.e_shnum = layout.header.e_shstrndx = 0;
     memcpy(bytes, &layout.header, sizeof layout.header);
-    int result = elf_file_from_memory(bytes, layout.size, file, why);
+    result = result < 0 ? fail_to_recover(why, result)
+                        : elf_file_from_memory(bytes, layout.size, file, why);
     free(bytes);
     return result;
 }

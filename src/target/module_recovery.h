@@ -2,8 +2,9 @@
  * its exported symbols, its unwind tables and its build id. */
 #pragma once
 
-#include "procfs/maps.h"
 #include "symbols/elf/elf_file.h"
+#include "target/process_view.h"
 
-MUST_CHECK int module_recover(pid_t tid, const struct maps *maps, const struct mapping *mapping,
+/* Fails with ENOEXEC only if the file is known not to be 64-bit ELF. */
+MUST_CHECK int module_recover(const struct process_view *view, const struct mapping *mapping,
                               struct elf_file **file, struct failure *why);

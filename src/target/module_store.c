@@ -1,214 +1,258 @@
 #include "target/module_store.h"
 
-#include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/files.h"
 #include "base/log.h"
-#include "procfs/memory.h"
-#include "procfs/process.h"
+#include "procfs/start_time.h"
 #include "procfs/status.h"
+#include "symbols/saved_names.h"
+#include "target/file_table.h"
 #include "target/module_file.h"
+#include "target/module_place.h"
 #include "target/module_recovery.h"
+#include "target/origin_table.h"
 
 /* Only this many of the newest modules are searched for a duplicate. A profiled build can start
  * many thousands of processes, each with modules at new addresses. */
 #define RECENT_MODULES 1024
 
-struct stored_file {
-    struct elf_file *elf;
-    struct stat identity;
-};
-
 struct stored_module {
-    struct module module; /* must be first: module_is_mapping() casts from it */
-    ino_t inode;
-};
-
-struct stored_origin {
-    struct origin origin;
-    struct statx identity;
+    struct module module;     /* must be first: stored_of() casts from it */
+    ino_t inode;              /* as the mappings show it */
+    struct stored_file *file; /* or NULL */
 };
 
 struct module_store {
-    const struct debug_search *search;
-    VEC(struct stored_file) files;
+    struct background background;
+    struct name_saver *saver;
+    struct origin_table *origins;
+    struct file_table *files;
     VEC(struct stored_module *) modules;
-    VEC(struct stored_origin *) origins;
 };
+
+static const struct stored_module *stored_of(const struct module *module)
+{
+    return (const struct stored_module *)module;
+}
 
 struct module_store *module_store_create(const struct debug_search *search)
 {
     struct module_store *store = xzalloc(1, sizeof *store);
-    store->search = search;
+    store->saver = name_saver_create();
+    store->origins = origin_table_create(search, &store->background, store->saver);
+    store->files = file_table_create();
     return store;
-}
-
-/* Finds or adds the origin for the thread's root directory. Its open descriptor keeps a container's
- * files readable after the container has exited. */
-static const struct origin *origin_of(struct module_store *store, pid_t tid)
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/root", tid);
-    struct stored_origin new = {.origin.search = store->search};
-    statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, &new.identity);
-    VEC_EACH (known, &store->origins) {
-        if ((*known)->identity.stx_ino == new.identity.stx_ino &&
-            (*known)->identity.stx_mnt_id == new.identity.stx_mnt_id)
-            return &(*known)->origin;
-    }
-    new.origin.root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC); /* -1 is OUR_ROOT */
-    return &(*VEC_PUSH(&store->origins, xcopy(&new, sizeof new)))->origin;
 }
 
 void module_store_destroy(struct module_store *store)
 {
     if (!store)
         return;
+    worker_destroy(store->background.downloader);
+    worker_destroy(store->background.reader);
+    name_saver_destroy(store->saver);
     VEC_EACH (stored, &store->modules) {
-        free((*stored)->module.path);
+        struct module *module = &(*stored)->module;
+        if (module->is_jit)
+            saved_names_destroy(module->saved);
+        free(module->path);
+        free(module->read_error);
         free(*stored);
     }
-    VEC_EACH (file, &store->files)
-        elf_file_destroy(file->elf);
-    VEC_EACH (stored, &store->origins) {
-        if ((*stored)->origin.root != OUR_ROOT)
-            close((*stored)->origin.root);
-        free(*stored);
-    }
-    VEC_FREE(&store->origins);
     VEC_FREE(&store->modules);
-    VEC_FREE(&store->files);
+    file_table_destroy(store->files);
+    origin_table_destroy(store->origins);
     free(store);
 }
 
-static bool same_contents(const struct stat *a, const struct stat *b)
+void module_store_use_workers(struct module_store *store, int wakeup)
 {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+    if (!store->background.reader)
+        store->background = (struct background){worker_create(wakeup), worker_create(wakeup)};
 }
 
-static int load_file(struct module_store *store, int fd, struct elf_file **elf, struct failure *why)
+struct origin *module_store_origin(struct module_store *store, pid_t tid, struct origin *earlier)
 {
-    struct stored_file file = {0};
-    fstat(fd, &file.identity);
-    VEC_EACH (known, &store->files) {
-        if (same_contents(&known->identity, &file.identity)) {
-            close(fd);
-            *elf = known->elf;
-            return 0;
-        }
-    }
-    int result = elf_file_open(fd, &file.elf, why);
-    if (result == 0)
-        *elf = VEC_PUSH(&store->files, file)->elf;
-    return result;
+    struct origin *origin = origin_table_get(store->origins, tid);
+    return origin ? origin : earlier ? earlier : origin_table_ours(store->origins);
 }
 
-static int load_vdso(pid_t tid, struct range range, struct elf_file **elf, struct failure *why)
+/* ---- Loading */
+
+static int load_vdso(const struct process_view *view, struct range range, struct elf_file **elf,
+                     struct failure *why)
 {
-    void *image = xzalloc(1, range.end - range.start);
-    size_t size = memory_read_some(tid, range.start, image, range.end - range.start);
-    int result = elf_file_from_memory(image, size, elf, why);
+    size_t size = range.end - range.start;
+    void *image = xzalloc(1, size);
+    int result = view_read(view, range.start, image, size);
+    result = result < 0 ? fail(why, -result, "its memory cannot be read: %s", strerror(-result))
+                        : elf_file_from_memory(image, size, elf, why);
     free(image);
     return result;
 }
 
-/* Stores an ELF image that was read from memory, or returns a stored one with the same build id.
- * That saves a copy of the vDSO for each process. */
-static struct elf_file *keep_image(struct module_store *store, struct elf_file *elf)
+static int load_file(struct module_store *store, const struct process_view *view,
+                     const struct mapping *mapping, struct stored_file **file, struct failure *why)
 {
-    const char *id = elf_file_build_id(elf);
-    VEC_EACH (known, &store->files) {
-        if (id[0] && known->identity.st_ino == 0 &&
-            strcmp(elf_file_build_id(known->elf), id) == 0) {
-            elf_file_destroy(elf);
-            return known->elf;
-        }
-    }
-    return VEC_PUSH(&store->files, {.elf = elf})->elf;
-}
-
-static int find_bias(struct module *module, struct failure *why)
-{
-    size_t count;
-    const struct elf_segment *segment = elf_file_segments(module->elf, &count);
-    for (; count > 0; count--, segment++) {
-        struct range in_file = {align_down(segment->offset, (uint64_t)getpagesize()),
-                                segment->offset + segment->file_size};
-        if (segment->executable && range_has(in_file, module->file_offset)) {
-            module->bias =
-                module->code.start - (segment->address - segment->offset + module->file_offset);
-            return 0;
-        }
-    }
-    return fail(why, ENOEXEC, "the mapping is none of its executable segments");
-}
-
-static int load(struct module_store *store, pid_t tid, const struct maps *maps,
-                const struct mapping *mapping, struct module *module, struct failure *why)
-{
-    int fd = mapping->inode ? module_open_file(tid, maps, mapping, why) : -1, result;
+    int fd = mapping->inode ? module_open_file(view, mapping) : -1;
     if (fd >= 0)
-        result = load_file(store, fd, &module->elf, why);
-    else if (mapping->inode)
-        result = module_recover(tid, maps, mapping, &module->elf, why);
-    else
-        result = load_vdso(tid, mapping->range, &module->elf, why);
-    if (fd < 0 && result == 0)
-        module->elf = keep_image(store, module->elf);
-    return result < 0 ? result : find_bias(module, why);
+        return file_table_open(store->files, fd, mapping->path, file, why);
+    struct elf_file *elf = NULL;
+    int result = mapping->inode ? module_recover(view, mapping, &elf, why)
+                                : load_vdso(view, mapping->range, &elf, why);
+    if (result >= 0)
+        *file = file_table_add_image(store->files, elf);
+    return result;
 }
 
-bool module_is_mapping(const struct module *module, const struct mapping *mapping)
+static int load(struct module_store *store, const struct process_view *view,
+                const struct mapping *code, const struct mapping *of_file,
+                struct stored_module *stored, struct failure *why)
 {
-    return ((const struct stored_module *)module)->inode == mapping->inode &&
-           module->code.start == mapping->range.start && module->code.end == mapping->range.end &&
-           module->file_offset == mapping->offset;
+    struct stored_file *file;
+    int result = load_file(store, view, of_file, &file, why);
+    if (result < 0)
+        return result;
+    stored->module.elf = file->elf;
+    result = module_place(&stored->module, view, code, of_file, why);
+    if (result == 0) {
+        stored->file = file;
+        stored->module.saved = file->saved;
+        return 0;
+    }
+    stored->module.elf = NULL;
+    if (file->users == 0)
+        stored_file_close(file);
+    return result;
 }
 
-static const struct module *keep_module(struct module_store *store, struct stored_module stored)
+bool module_has_mapping(const struct module *module, const struct mapping *code,
+                        const struct mapping *of_file)
+{
+    if (stored_of(module)->inode != of_file->inode)
+        return false;
+    return code != of_file ||
+           (code->range.start >= module->code.start && code->range.end <= module->code.end &&
+            code->offset - module->file_offset == code->range.start - module->code.start);
+}
+
+static bool is_duplicate(const struct stored_module *a, const struct stored_module *b)
+{
+    return a->file == b->file && a->module.origin == b->module.origin &&
+           a->module.is_main == b->module.is_main && a->module.code.start == b->module.code.start &&
+           a->module.code.end == b->module.code.end &&
+           a->module.file_offset == b->module.file_offset && a->inode == b->inode;
+}
+
+/* Reusing an identical module keeps repeated dlopen() and dlclose() from growing the store. */
+static const struct module *find_duplicate(const struct module_store *store,
+                                           const struct stored_module *stored)
+{
+    size_t count = store->modules.count;
+    for (size_t i = count - min_u64(count, RECENT_MODULES); i < count; i++) {
+        if (is_duplicate(store->modules.items[i], stored))
+            return &store->modules.items[i]->module;
+    }
+    return NULL;
+}
+
+static const struct module *keep(struct module_store *store, struct stored_module stored)
 {
     return &(*VEC_PUSH(&store->modules, xcopy(&stored, sizeof stored)))->module;
 }
 
-const struct module *module_store_get(struct module_store *store, pid_t tid,
-                                      const struct maps *maps, const struct mapping *mapping)
+const struct module *module_store_get(struct module_store *store, const struct process_view *view,
+                                      const struct mapping *code, const struct mapping *of_file)
 {
-    struct module module = {
-        .code = mapping->range,
-        .file_offset = mapping->offset,
-        .is_main = range_has(mapping->range, procfs_auxv(tid, AT_ENTRY)),
-        .origin = origin_of(store, tid),
-    };
+    struct stored_module stored = {
+        {.code = code->range, .file_offset = code->offset, .origin = view->origin},
+        .inode = of_file->inode};
+    struct module *module = &stored.module;
     struct failure why;
-    if (load(store, tid, maps, mapping, &module, &why) < 0) {
-        log_debug("cannot read %s: %s", mapping->path, why.cause);
-        module.elf = NULL;
-    }
-    module.is_loader = module.elf && module.bias && module.bias == procfs_auxv(tid, AT_BASE);
+    int result = load(store, view, code, of_file, &stored, &why);
+    /* Neither a file that is not ELF nor a process that is dying hides an allocator. */
+    bool is_unreadable = result < 0 && result != -ENOEXEC && result != -ESRCH && of_file->inode;
+    if (result < 0 && !is_unreadable && code != of_file)
+        return NULL;
+    if (result < 0)
+        log_debug("cannot read %s: %s", of_file->path, why.cause);
+    module->is_main = range_has(module->code, view->entry);
+    module->is_loader = module->bias && module->bias == view->loader_base;
 
-    /* Reuse an identical module, so that repeated dlopen() and dlclose() do not grow the store. */
-    for (size_t i = store->modules.count - min_u64(store->modules.count, RECENT_MODULES);
-         i < store->modules.count; i++) {
-        const struct module *known = &store->modules.items[i]->module;
-        if (module_is_mapping(known, mapping) && known->elf == module.elf)
-            return known;
+    const struct module *kept = find_duplicate(store, &stored);
+    if (!kept) {
+        module->path = xstring(of_file->path);
+        module->read_error = is_unreadable ? xstring(why.cause) : NULL;
+        kept = keep(store, stored);
     }
-    module.path = xstring(mapping->path);
-    return keep_module(store, (struct stored_module){module, mapping->inode});
+    module_store_hold(kept);
+    return kept;
 }
 
-const struct module *module_store_jit(struct module_store *store, pid_t tid)
+const struct module *module_store_jit(struct module_store *store, const struct process_view *view)
 {
     /* The process names its perf map by the pid that it has in its own namespace. */
-    pid_t pid = status_read(tid).namespace_pid;
-    struct module jit = {xformat("/tmp/perf-%d.map", pid ? pid : tid), .is_jit = true,
-                         .origin = origin_of(store, tid)};
-    return keep_module(store, (struct stored_module){jit, 0});
+    struct status status = status_read(view->tid);
+    struct module jit = {
+        .path =
+            xformat("/tmp/perf-%d.map", status.namespace_pid ? status.namespace_pid : view->tid),
+        .is_jit = true,
+        .started = procfs_start_time(status.pid),
+        .origin = view->origin,
+        .saved = saved_names_create(),
+    };
+    const struct module *kept = keep(store, (struct stored_module){.module = jit});
+    module_store_hold(kept);
+    return kept;
+}
+
+/* ---- Closing */
+
+static void add_users(const struct module *module, int change)
+{
+    origin_add_users(module->origin, change);
+    if (stored_of(module)->file)
+        stored_of(module)->file->users += change;
+}
+
+void module_store_hold(const struct module *module)
+{
+    add_users(module, 1);
+}
+
+/* A file that is still at its path is not kept for the sake of its lines: the namer is likely to
+ * find it there. */
+static void save_names(struct module_store *store, const struct module *module,
+                       const struct stored_file *file)
+{
+    struct origin *origin = module->origin;
+    bool is_in_our_root = stored_file_is_at(file, files_open_regular(OUR_ROOT, module->path));
+    bool is_out_of_reach =
+        !is_in_our_root && (origin->is_ours || origin_is_vanishing(origin) ||
+                            (strcmp(origin->path, "/") == 0 &&
+                             !stored_file_is_at(file, origin_open_file(origin, module->path))));
+    if (!name_saver_save(store->saver, module, is_out_of_reach) && !is_in_our_root)
+        origin_add_unfinished(origin, module);
+}
+
+static void close_if_unused(struct module_store *store, const struct module *module)
+{
+    struct stored_file *file = stored_of(module)->file;
+    if (module->is_jit)
+        name_saver_save_jit(store->saver, module);
+    if (!file || file->users > 0)
+        return;
+    if (name_saver_has_work(module))
+        save_names(store, module, file);
+    stored_file_close(file);
+}
+
+void module_store_release(struct module_store *store, const module_list *modules)
+{
+    VEC_EACH (module, modules)
+        add_users(*module, -1);
+    VEC_EACH (module, modules)
+        close_if_unused(store, *module);
+    origin_table_close_unused(store->origins);
 }

@@ -83,7 +83,7 @@ static bool read_module(const struct module *module, uint64_t address, unw_word_
 }
 
 /* Reads the stack in blocks, so that a whole walk takes only a few system calls. */
-static bool read_parked_stack(struct accessors *accessors, uint64_t address, unw_word_t *value)
+static bool read_stack_block(struct accessors *accessors, uint64_t address, unw_word_t *value)
 {
     /* A frame's saved registers lie just below its return address, which is read first. */
     uint64_t start = max_u64(address - 128, align_down(address, CPU_PAGE_SIZE));
@@ -101,6 +101,18 @@ static bool ptrace_succeeded(struct accessors *accessors, int result)
     return result == 0;
 }
 
+/* ptrace is refused the memory of a process that has changed its ids or become non-dumpable, with
+ * the same error as for a bad address. */
+static bool read_stopped_stack(struct accessors *accessors, uint64_t address, unw_word_t *value)
+{
+    errno = 0;
+    int result = _UPT_access_mem(accessors->libunwind, address, value, false, accessors->ptrace);
+    if (ptrace_succeeded(accessors, result) || accessors->thread_was_killed)
+        return result == 0;
+    address_space_use_thread(accessors->space, accessors->request->tid);
+    return read_stack_block(accessors, address, value);
+}
+
 bool accessors_read_word(struct accessors *accessors, uint64_t address, uint64_t *value)
 {
     if (++accessors->reads > MAX_READS_PER_FRAME)
@@ -116,11 +128,9 @@ bool accessors_read_word(struct accessors *accessors, uint64_t address, uint64_t
         accessors->read_outside_copy = true;
         return false;
     case UNWIND_PARKED:
-        return read_parked_stack(accessors, address, value);
+        return read_stack_block(accessors, address, value);
     default:
-        errno = 0;
-        return ptrace_succeeded(accessors, _UPT_access_mem(accessors->libunwind, address, value,
-                                                           false, accessors->ptrace));
+        return read_stopped_stack(accessors, address, value);
     }
 }
 

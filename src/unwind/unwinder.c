@@ -1,6 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "arch/registers.h"
+#include "symbols/saved_names.h"
 #include "unwind/accessors.h"
 #include "unwind/signal_mask.h"
 
@@ -71,10 +72,12 @@ static bool start_cursor(struct accessors *accessors, unw_cursor_t *cursor, uint
     return unw_init_remote(cursor, accessors->libunwind, accessors) == 0;
 }
 
+/* If the mappings could not be read, the address is not taken for a bad one. */
 static bool is_executable(const struct address_space *space, uint64_t address)
 {
-    const struct mapping *mapping = maps_find(address_space_mappings(space), address);
-    return mapping && mapping->executable;
+    const struct maps *maps = address_space_mappings(space);
+    const struct mapping *mapping = maps_find(maps, address);
+    return mapping ? mapping->executable : maps->mappings.count == 0;
 }
 
 static bool start_at_first_frame(struct unwinder *unwinder, const struct unwind_request *request,
@@ -168,6 +171,15 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
         stack->depth = min_u64(stack->depth, certain);
 }
 
+/* A module's file may be closed before the stack is named, so it has to know its addresses. */
+static void note_addresses(const struct stack *stack)
+{
+    for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
+        if (frame->module)
+            saved_names_note(frame->module->saved, frame->address - frame->module->bias);
+    }
+}
+
 static void flush_stale_caches(struct unwinder *unwinder)
 {
     if (unwinder->generation == address_space_generation(unwinder->space))
@@ -200,6 +212,7 @@ void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *req
         walk_frames(unwinder, &cursor, stack);
     signal_mask_freeze(false);
     accessors_end(&unwinder->accessors);
+    note_addresses(stack);
 
     stack->read_outside_copy = unwinder->accessors.read_outside_copy && stack->truncated;
     stack->thread_was_killed = unwinder->accessors.thread_was_killed;

@@ -49,12 +49,16 @@ static bool has_debug_sections(Elf *elf)
            section_exists(elf, ".debug_str");
 }
 
-static void try_path(struct lookup *lookup, int root, const char *path)
+/* `origin` is NULL for our own root. */
+static void try_path(struct lookup *lookup, struct origin *origin, const char *path)
 {
-    int fd = lookup->found.elf ? -1 : files_open_regular(root, path);
+    if (lookup->found.elf)
+        return;
+    int fd = origin ? origin_open_file(origin, path) : files_open_regular(OUR_ROOT, path);
     if (fd < 0)
         return;
-    struct debug_file file = {elf_begin(fd, ELF_C_READ_MMAP, NULL), fd, NULL, xstring(path)};
+    struct debug_file file = {.fd = fd, .stamp = file_stamp_take(fd), .path = xstring(path)};
+    file.elf = elf_map(fd);
     if (file.elf && has_debug_sections(file.elf) && is_wanted(lookup, file.elf)) {
         lookup->found = file;
         return;
@@ -73,9 +77,9 @@ static PRINTF_LIKE(3, 4) void try(struct lookup *lookup, bool from_user, const c
     va_start(args, format);
     vsnprintf(path, sizeof path, format, args);
     va_end(args);
-    if (!from_user && lookup->module->origin->root != OUR_ROOT)
-        try_path(lookup, lookup->module->origin->root, path);
-    try_path(lookup, OUR_ROOT, path);
+    if (!from_user && !lookup->module->origin->is_ours)
+        try_path(lookup, lookup->module->origin, path);
+    try_path(lookup, NULL, path);
 }
 
 static int directory_length(const char *path)
@@ -107,14 +111,24 @@ static void try_directories(struct lookup *lookup, const char *name, bool may_fe
         return;
     char *fetched = debuginfod_fetch(lookup->id.text);
     if (fetched)
-        try_path(lookup, OUR_ROOT, fetched);
+        try_path(lookup, NULL, fetched);
     free(fetched);
 }
 
-struct debug_file debug_file_find(const struct module *module, Elf *elf, bool may_fetch)
+bool debug_file_download(const struct module *module)
 {
-    struct lookup lookup = {module, .id = module->elf->image.build_id};
-    const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &lookup.checksum) : NULL;
+    const char *id = elf_file_build_id(module->elf);
+    char *path = id[0] ? debuginfod_fetch(id) : NULL;
+    bool found = path != NULL;
+    free(path);
+    return found;
+}
+
+struct debug_file debug_file_find(const struct module *module, bool may_fetch)
+{
+    const struct elf_image *image = &module->elf->image;
+    struct lookup lookup = {module, .id = image->build_id, .checksum = image->debug_checksum};
+    const char *link = image->debug_link;
     if (!module->origin || (!link && !lookup.id.text[0]))
         return lookup.found;
     if (link) {
@@ -122,7 +136,8 @@ struct debug_file debug_file_find(const struct module *module, Elf *elf, bool ma
         try(&lookup, false, "%.*s/.debug/%s", directory_length(module->path), module->path, link);
     }
     try_directories(&lookup, link ? link : basename(module->path), may_fetch);
-    if (lookup.stale && !lookup.found.elf)
+    if (lookup.stale && !lookup.found.elf &&
+        !atomic_exchange(&module->elf->has_warned_of_debug_file, true))
         log_warning("%s is not used, because it is of another build of %s", lookup.stale,
                     module->path);
     free(lookup.stale);
@@ -130,7 +145,8 @@ struct debug_file debug_file_find(const struct module *module, Elf *elf, bool ma
 }
 
 struct debug_file debug_file_find_shared(const struct module *module, const char *owner,
-                                         const char *path, const void *id, size_t id_size)
+                                         const char *path, const void *id, size_t id_size,
+                                         bool may_fetch)
 {
     struct lookup lookup = {module, .id = build_id_of(id, id_size)};
     if (!module->origin || !lookup.id.text[0])
@@ -142,7 +158,8 @@ struct debug_file debug_file_find_shared(const struct module *module, const char
     /* The debug package may have been unpacked outside /usr/lib/debug, so try the same relative
      * path under each search directory. */
     bool in_system = strncmp(path, SYSTEM_DIRECTORY "/", sizeof SYSTEM_DIRECTORY) == 0;
-    try_directories(&lookup, in_system ? path + sizeof SYSTEM_DIRECTORY : basename(path), true);
+    try_directories(&lookup, in_system ? path + sizeof SYSTEM_DIRECTORY : basename(path),
+                    may_fetch);
     free(lookup.stale);
     return lookup.found;
 }
@@ -164,6 +181,11 @@ struct debug_file debug_file_unpack(Elf *elf)
     if (!file.elf || gelf_getclass(file.elf) != ELFCLASS64)
         debug_file_close(&file);
     return file;
+}
+
+bool debug_file_is_intact(const struct debug_file *file)
+{
+    return !file->elf || file->fd < 0 || file_stamp_holds(&file->stamp, file->fd);
 }
 
 void debug_file_close(struct debug_file *file)

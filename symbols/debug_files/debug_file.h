@@ -10,20 +10,27 @@
 struct debug_file {
     Elf *elf;
     int fd;
+    struct file_stamp stamp;
     void *bytes; /* the decompressed image, for MiniDebugInfo */
     char *path;
 };
 
-/* `elf` is the calling thread's libelf handle on the module. debuginfod is asked only with
- * `may_fetch`. */
-struct debug_file debug_file_find(const struct module *module, Elf *elf, bool may_fetch);
+/* debuginfod is asked only with `may_fetch`. The module's own file need not exist any more. */
+struct debug_file debug_file_find(const struct module *module, bool may_fetch);
+
+/* Only gets the debug file into debuginfod's cache. False if no server has it. */
+bool debug_file_download(const struct module *module);
 
 /* Finds the supplementary file to which dwz has moved shared DIEs. `path` and `id` come from the
  * .gnu_debugaltlink of the file at `owner`. */
 struct debug_file debug_file_find_shared(const struct module *module, const char *owner,
-                                         const char *path, const void *id, size_t id_size);
+                                         const char *path, const void *id, size_t id_size,
+                                         bool may_fetch);
 
 /* Decompresses the module's MiniDebugInfo: an ELF file with a symbol table, in .gnu_debugdata. */
 struct debug_file debug_file_unpack(Elf *elf);
+
+/* False if the file has been rewritten or truncated since it was opened. */
+bool debug_file_is_intact(const struct debug_file *file);
 
 void debug_file_close(struct debug_file *file);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -12,8 +13,20 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/worker.h"
 
 #define PROGRAM "debuginfod-find"
+#define STOP_CHECK_MS 20
+
+/* The program prints only when it is done. Returns false if our worker is destroyed before that. */
+static bool await_output(int pipe)
+{
+    while (poll(&(struct pollfd){.fd = pipe, .events = POLLIN}, 1, STOP_CHECK_MS) <= 0) {
+        if (worker_is_stopping())
+            return false;
+    }
+    return true;
+}
 
 /* Runs debuginfod-find and captures its standard output. Its exit status is ignored, because the
  * tracing loop may reap the child first. */
@@ -38,6 +51,8 @@ static int run(char *const *words, char *output, size_t capacity)
     posix_spawn_file_actions_destroy(&files);
     close(ends[1]);
 
+    if (!error && !await_output(ends[0]))
+        kill(pid, SIGKILL);
     size_t size = 0;
     for (ssize_t count; (count = read(ends[0], output + size, capacity - 1 - size)) > 0;)
         size += (size_t)count;

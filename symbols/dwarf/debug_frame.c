@@ -5,12 +5,22 @@
 
 #include <dwarf.h>
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "symbols/debug_files/debug_file.h"
 #include "symbols/elf/cursor.h"
 #include "symbols/elf/sections.h"
 
 #define CIE_ID UINT32_MAX
+
+/* How long the tracing thread waits for a conversion, once for each file. */
+#define PATIENCE (200 * MILLISECOND)
+
+struct frame_job {
+    struct job job;
+    const struct module *module;
+    struct rewritten_frames frames;
+};
 
 struct rewriter {
     struct rewritten_frames *frames;
@@ -94,18 +104,81 @@ static void rewrite(struct section section, struct rewritten_frames *frames)
     range_index_seal(&frames->index);
 }
 
+static void free_frames(struct rewritten_frames *frames)
+{
+    range_index_release(&frames->index);
+    VEC_FREE(&frames->bytes);
+}
+
+static void rewrite_section(struct job *base)
+{
+    struct frame_job *job = (struct frame_job *)base;
+    struct elf_file *own = NULL;
+    struct debug_file debug = {0};
+    if (job->module->elf->image.has_debug_frame)
+        own = module_reopen(job->module);
+    else
+        debug = debug_file_find(job->module, false);
+    rewrite(section_read(own ? own->elf : debug.elf, ".debug_frame"), &job->frames);
+    if (own ? !elf_file_is_intact(own) : !debug_file_is_intact(&debug))
+        free_frames(&job->frames);
+    elf_file_destroy(own);
+    debug_file_close(&debug);
+}
+
+static void destroy_job(struct job *job)
+{
+    free_frames(&((struct frame_job *)job)->frames);
+    free(job);
+}
+
+static struct worker *reader_of(const struct module *module)
+{
+    return module->origin ? module->origin->background->reader : NULL;
+}
+
+static void start_rewriting(const struct module *module)
+{
+    struct elf_file *file = module->elf;
+    if (file->rewritten.ready || file->rewriting)
+        return;
+    struct frame_job *job = xzalloc(1, sizeof *job);
+    job->job.run = rewrite_section;
+    job->job.destroy = destroy_job;
+    job->module = module;
+    worker_add(reader_of(module), file->rewriting = &job->job);
+}
+
+void debug_frame_prefetch(const struct module *module)
+{
+    if (module->elf->image.has_debug_frame && !module->elf->image.is_go)
+        start_rewriting(module);
+}
+
+void debug_frame_release(struct elf_file *file)
+{
+    job_release(file->rewriting);
+    file->rewriting = NULL;
+    file->rewritten.ready &= file->rewritten.bytes.count == 0;
+    free_frames(&file->rewritten);
+}
+
+static void take_result(struct elf_file *file)
+{
+    struct frame_job *job = (struct frame_job *)file->rewriting;
+    file->rewritten = job->frames;
+    file->rewritten.ready = true;
+    job->frames = (struct rewritten_frames){0};
+    job_release(file->rewriting);
+    file->rewriting = NULL;
+}
+
 bool debug_frame_find_fde(const struct module *module, uint64_t address, struct elf_fde *fde)
 {
     struct elf_file *file = module->elf;
-    if (!file->rewritten.ready) {
-        file->rewritten.ready = true;
-        struct debug_file debug = {0};
-        if (!section_exists(file->handle.elf, ".debug_frame"))
-            debug = debug_file_find(module, file->handle.elf, false);
-        rewrite(section_read(debug.elf ? debug.elf : file->handle.elf, ".debug_frame"),
-                &file->rewritten);
-        debug_file_close(&debug);
-    }
+    start_rewriting(module);
+    if (file->rewriting && worker_wait(reader_of(module), file->rewriting, PATIENCE))
+        take_result(file);
     if (!range_index_find(&file->rewritten.index, address, &fde->address))
         return false;
     const uint64_t fields_at = 2 * sizeof(uint32_t);

@@ -180,7 +180,7 @@ static void prepare_tables(struct elf_file *file)
     uint64_t eh_frame = read_hdr(&file->image, &file->unwind);
     if (file->unwind.sorted)
         return;
-    struct section section = section_read(file->handle.elf, ".eh_frame");
+    struct section section = section_read(file->elf, ".eh_frame");
     if (section.size)
         index_records(file, (struct range){section.address, section.address + section.size}, true);
     else if (eh_frame)

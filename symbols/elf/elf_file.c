@@ -1,9 +1,12 @@
 /* Opens an ELF file, and reads its program headers. */
 #include "symbols/elf/elf_file.h"
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "symbols/elf/elf_image.h"
@@ -11,21 +14,26 @@
 
 #define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB)
 
-struct elf_handle elf_handle_open(const struct elf_image *image)
+static void start_libelf(void)
 {
-    if (image->fd >= 0)
-        return (struct elf_handle){.elf = elf_begin(image->fd, ELF_C_READ_MMAP, NULL)};
-    /* Each handle gets its own copy of an in-memory image, because libelf edits the section headers
-     * in place when it decompresses a section. */
-    void *copy = xcopy(image->bytes, image->size);
-    return (struct elf_handle){elf_memory(copy, image->size), copy};
+    elf_version(EV_CURRENT);
 }
 
-void elf_handle_close(struct elf_handle *handle)
+static void ensure_libelf(void)
 {
-    elf_end(handle->elf);
-    free(handle->copy);
-    *handle = (struct elf_handle){0};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libelf);
+}
+
+Elf *elf_map(int fd)
+{
+    ensure_libelf();
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    size_t size;
+    char *bytes = elf_kind(elf) == ELF_K_ELF ? elf_rawfile(elf, &size) : NULL;
+    if (bytes) /* a helper process of ours would keep the file busy */
+        madvise(bytes, size, MADV_DONTFORK);
+    return elf;
 }
 
 static void add_segment(struct elf_image *image, const GElf_Phdr *header)
@@ -84,14 +92,22 @@ static void read_program_headers(struct elf_image *image, Elf *elf)
     }
 }
 
+static void read_section_headers(struct elf_image *image, Elf *elf)
+{
+    image->is_go = section_exists(elf, ".go.buildinfo") || section_exists(elf, ".note.go.buildid");
+    image->has_dwarf = sections_have_dwarf(elf);
+    image->has_debug_frame = section_exists(elf, ".debug_frame");
+    image->symtab_size = sections_symtab_size(elf);
+    const char *link = dwelf_elf_gnu_debuglink(elf, &image->debug_checksum);
+    image->debug_link = link ? xstring(link) : NULL;
+}
+
 static int read_headers(struct elf_file *file, struct failure *why)
 {
     struct elf_image *image = &file->image;
-    elf_version(EV_CURRENT);
-    file->handle = elf_handle_open(image);
-    Elf *elf = file->handle.elf;
+    Elf *elf = file->elf;
     if (!elf)
-        return fail(why, ENOEXEC, "it cannot be read as an ELF file: %s", elf_errmsg(-1));
+        return fail(why, EIO, "it cannot be read as an ELF file: %s", elf_errmsg(-1));
 
     GElf_Ehdr header;
     if (elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header))
@@ -105,7 +121,7 @@ static int read_headers(struct elf_file *file, struct failure *why)
 
     image->entry = header.e_entry;
     read_program_headers(image, elf);
-    image->is_go = section_exists(elf, ".go.buildinfo") || section_exists(elf, ".note.go.buildid");
+    read_section_headers(image, elf);
     return image->segments.count > 0 ? 0 : fail(why, ENOEXEC, "it has no loadable segment");
 }
 
@@ -113,6 +129,15 @@ static int create(struct elf_image image, struct elf_file **file, struct failure
 {
     *file = xzalloc(1, sizeof **file);
     (*file)->image = image;
+    pthread_mutex_init(&(*file)->lock, NULL);
+    if (image.fd >= 0) {
+        (*file)->stamp = file_stamp_take(image.fd);
+        (*file)->image.fingerprint = file_fingerprint(image.fd, (*file)->stamp.size);
+        (*file)->elf = elf_map(image.fd);
+    } else {
+        ensure_libelf();
+        (*file)->elf = elf_memory((char *)image.bytes, image.size);
+    }
     int result = read_headers(*file, why);
     if (result < 0) {
         elf_file_destroy(*file);
@@ -133,19 +158,105 @@ int elf_file_from_memory(const void *bytes, size_t size, struct elf_file **file,
     return create(image, file, why);
 }
 
+struct elf_file *elf_file_adopt(void *bytes, size_t size)
+{
+    struct elf_file *file;
+    struct failure why;
+    create((struct elf_image){.fd = -1, .bytes = bytes, .size = size}, &file, &why);
+    return file;
+}
+
+/* Timestamps tell apart the builds that have no id. One that has may be copied or touched. */
+static bool has_contents_of(struct elf_file *file, struct file_stamp stamp, uint64_t fingerprint)
+{
+    pthread_mutex_lock(&file->lock);
+    bool is_as_old = stamp.modified == file->stamp.modified;
+    pthread_mutex_unlock(&file->lock);
+    return stamp.size == file->image.size && fingerprint == file->image.fingerprint &&
+           (is_as_old || file->image.build_id.text[0]);
+}
+
+struct elf_file *elf_file_open_same(struct elf_file *file, int fd)
+{
+    struct elf_file *other;
+    struct failure why;
+    if (fd < 0 || elf_file_open(fd, &other, &why) < 0)
+        return NULL;
+    if (has_contents_of(file, other->stamp, other->image.fingerprint))
+        return other;
+    elf_file_destroy(other);
+    return NULL;
+}
+
+struct elf_file *elf_file_duplicate(struct elf_file *file)
+{
+    pthread_mutex_lock(&file->lock);
+    const uint8_t *in_memory = file->image.fd < 0 ? file->image.bytes : NULL;
+    int fd = fcntl(file->image.fd, F_DUPFD_CLOEXEC, 0);
+    pthread_mutex_unlock(&file->lock);
+    /* libelf edits the section headers of an image in memory when it decompresses a section. */
+    return in_memory ? elf_file_adopt(xcopy(in_memory, file->image.size), file->image.size)
+                     : elf_file_open_same(file, fd);
+}
+
+static void set_contents(struct elf_file *file, int fd, Elf *elf, struct file_stamp stamp)
+{
+    pthread_mutex_lock(&file->lock);
+    file->image.fd = fd;
+    file->image.bytes = elf ? (const uint8_t *)elf_rawfile(elf, NULL) : NULL;
+    file->stamp = stamp;
+    pthread_mutex_unlock(&file->lock);
+    file->elf = elf;
+    range_index_release(&file->unwind.index);
+    file->unwind = (struct unwind_tables){0};
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    int fd = file->image.fd;
+    Elf *elf = file->elf;
+    if (fd < 0)
+        return;
+    set_contents(file, -1, NULL, file->stamp);
+    elf_end(elf);
+    close(fd);
+}
+
+bool elf_file_resume(struct elf_file *file, int fd)
+{
+    struct file_stamp stamp = file_stamp_take(fd);
+    if (file->elf || !has_contents_of(file, stamp, file_fingerprint(fd, stamp.size)))
+        return false;
+    Elf *elf = elf_map(fd);
+    size_t size = 0;
+    if (!elf || !elf_rawfile(elf, &size) || size != file->image.size) {
+        elf_end(elf);
+        return false;
+    }
+    set_contents(file, fd, elf, stamp);
+    return true;
+}
+
+bool elf_file_is_intact(const struct elf_file *file)
+{
+    return file->elf && (file->image.fd < 0 || file_stamp_holds(&file->stamp, file->image.fd));
+}
+
 void elf_file_destroy(struct elf_file *file)
 {
     if (!file)
         return;
+    elf_file_close(file);
+    elf_end(file->elf);
+    free((void *)file->image.bytes);
+    job_release(file->reading);
+    job_release(file->download);
+    job_release(file->rewriting);
     range_index_release(&file->unwind.index);
     range_index_release(&file->rewritten.index);
     VEC_FREE(&file->rewritten.bytes);
-    elf_handle_close(&file->handle);
     VEC_FREE(&file->image.segments);
-    if (file->image.fd >= 0)
-        close(file->image.fd);
-    else
-        free((void *)file->image.bytes);
+    free(file->image.debug_link);
     free(file);
 }
 
@@ -174,7 +285,7 @@ const uint8_t *elf_image_bytes(const struct elf_image *image, uint64_t address, 
 {
     VEC_EACH (segment, &image->segments) {
         uint64_t within = address - segment->address;
-        if (within < segment->file_size) {
+        if (image->bytes && within < segment->file_size) {
             *available = segment->file_size - within;
             return image->bytes + segment->offset + within;
         }
@@ -195,12 +306,12 @@ const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, siz
 void elf_file_copy(const struct elf_file *file, uint64_t offset, void *bytes, size_t size)
 {
     memset(bytes, 0, size);
-    if (offset < file->image.size)
+    if (file->image.bytes && offset < file->image.size)
         memcpy(bytes, file->image.bytes + offset, min_u64(size, file->image.size - offset));
 }
 
 struct range elf_file_text(const struct elf_file *file)
 {
-    struct section text = section_read(file->handle.elf, ".text");
+    struct section text = section_read(file->elf, ".text");
     return (struct range){text.address, text.address + text.size};
 }

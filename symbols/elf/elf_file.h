@@ -17,6 +17,16 @@ MUST_CHECK int elf_file_from_memory(const void *bytes, size_t size, struct elf_f
 
 void elf_file_destroy(struct elf_file *file);
 
+/* Closes and unmaps the file. What its headers said is kept, and all else reads as absent. An image
+ * from memory stays as it is. */
+void elf_file_close(struct elf_file *file);
+
+/* Opens a closed file again, if `fd` has the same contents. Only then does it take `fd` over. */
+bool elf_file_resume(struct elf_file *file, int fd);
+
+/* Whether the file is open, and has not been rewritten or truncated since then. */
+bool elf_file_is_intact(const struct elf_file *file);
+
 /* Lower-case hexadecimal, or "". */
 const char *elf_file_build_id(const struct elf_file *file);
 

@@ -44,7 +44,7 @@ static Elf64_Sym entry_at(const struct symbol_table *table, size_t position)
 static struct symbol_table dynamic_symbols(struct elf_file *file)
 {
     struct symbol_table tables[TABLE_COUNT];
-    symbol_tables_find(&file->image, file->handle.elf, tables);
+    symbol_tables_find(&file->image, file->elf, tables);
     return tables[TABLE_DYNAMIC];
 }
 
@@ -85,7 +85,7 @@ void elf_file_list_public_functions(struct elf_file *file,
                                     const void *context, elf_export_list *functions)
 {
     struct symbol_table tables[TABLE_COUNT];
-    symbol_tables_find(&file->image, file->handle.elf, tables);
+    symbol_tables_find(&file->image, file->elf, tables);
     const struct symbol_table *table =
         &tables[tables[TABLE_FULL].count ? TABLE_FULL : TABLE_DYNAMIC];
     for (size_t i = 0; i < table->count; i++) {

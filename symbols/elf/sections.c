@@ -34,3 +34,19 @@ bool section_exists(Elf *elf, const char *name)
     GElf_Shdr header;
     return find(elf, name, &header) != NULL;
 }
+
+bool sections_have_dwarf(Elf *elf)
+{
+    return section_exists(elf, ".debug_info") || section_exists(elf, ".zdebug_info");
+}
+
+uint64_t sections_symtab_size(Elf *elf)
+{
+    GElf_Shdr symbols, strings;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (gelf_getshdr(section, &symbols) && symbols.sh_type == SHT_SYMTAB && symbols.sh_size &&
+            gelf_getshdr(elf_getscn(elf, symbols.sh_link), &strings))
+            return symbols.sh_size + strings.sh_size;
+    }
+    return 0;
+}

@@ -16,3 +16,8 @@ struct section section_read(Elf *elf, const char *name);
 
 /* Whether the section exists and has contents in the file. It does not read them. */
 bool section_exists(Elf *elf, const char *name);
+
+bool sections_have_dwarf(Elf *elf);
+
+/* The size of .symtab with its strings, or 0 if there is none. */
+uint64_t sections_symtab_size(Elf *elf);

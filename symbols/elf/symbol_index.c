@@ -28,11 +28,6 @@ static bool read_code_symbol(const struct symbol_table *table, size_t position,
            symbol->name[0] != '\0' && symbol->name[0] != '@';
 }
 
-static struct range code_of(const struct table_symbol *symbol)
-{
-    return (struct range){symbol->address, symbol->address + symbol->size};
-}
-
 /* The same order as that of the range index. */
 static bool beats(const struct table_symbol *symbol, const struct table_symbol *other)
 {
@@ -49,28 +44,45 @@ static const char *scan(const struct symbol_index *index, uint64_t address)
     for (const struct symbol_table *table = index->tables; table < index->tables + TABLE_COUNT;
          table++) {
         for (size_t i = 0; i < table->count; i++) {
-            if (symbol_table_covers(table, i, address) && read_code_symbol(table, i, &symbol) &&
-                (!best.name || beats(&symbol, &best)))
+            if (range_has(symbol_table_code(table, i), address) &&
+                read_code_symbol(table, i, &symbol) && (!best.name || beats(&symbol, &best)))
                 best = symbol;
         }
     }
     return best.name;
 }
 
-static void sort(struct symbol_index *index)
+static bool covers_any(struct range code, const uint64_t *addresses, size_t count)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (range_has(code, addresses[middle]))
+            return true;
+        if (addresses[middle] < code.start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}
+
+void symbol_index_sort_for(struct symbol_index *index, const uint64_t *addresses, size_t count)
 {
     struct table_symbol symbol;
     for (const struct symbol_table *table = index->tables; table < index->tables + TABLE_COUNT;
          table++) {
         for (size_t i = 0; i < table->count; i++) {
-            if (!read_code_symbol(table, i, &symbol))
+            if ((addresses && !covers_any(symbol_table_code(table, i), addresses, count)) ||
+                !read_code_symbol(table, i, &symbol))
                 continue;
-            range_index_add(&index->by_address, code_of(&symbol),
+            range_index_add(&index->by_address, symbol_table_code(table, i),
                             alias_rank(&symbol) << POSITION_BITS | index->names.count);
             VEC_PUSH(&index->names, symbol.name);
         }
     }
     range_index_seal(&index->by_address);
+    index->is_sorted = true;
 }
 
 void symbol_index_release(struct symbol_index *index)
@@ -94,10 +106,10 @@ bool symbol_index_is_empty(const struct symbol_index *index)
 
 const char *symbol_index_find(struct symbol_index *index, uint64_t address)
 {
-    if (++index->look_ups <= SYMBOL_INDEX_SCANS)
+    if (!index->is_sorted && index->scans++ < SYMBOL_INDEX_SCANS)
         return scan(index, address);
-    if (index->look_ups == SYMBOL_INDEX_SCANS + 1)
-        sort(index);
+    if (!index->is_sorted)
+        symbol_index_sort_for(index, NULL, 0);
     uint64_t value;
     if (!range_index_find(&index->by_address, address, &value))
         return NULL;

@@ -8,12 +8,17 @@
 
 struct symbol_index {
     struct symbol_table tables[TABLE_COUNT]; /* the caller's to set, before any look-up */
-    uint64_t look_ups;
+    unsigned scans;
+    bool is_sorted;
     struct range_index by_address;
     VEC(const char *) names;
 };
 
 void symbol_index_release(struct symbol_index *index);
+
+/* Makes one pass over the tables, and keeps only the symbols that cover one of these sorted
+ * addresses; all of them if `addresses` is NULL. Call it before any look-up, or not at all. */
+void symbol_index_sort_for(struct symbol_index *index, const uint64_t *addresses, size_t count);
 
 /* Whether the tables name no code at all. */
 bool symbol_index_is_empty(const struct symbol_index *index);

@@ -145,11 +145,11 @@ bool symbol_table_read(const struct symbol_table *table, size_t position,
     return true;
 }
 
-bool symbol_table_covers(const struct symbol_table *table, size_t position, uint64_t address)
+struct range symbol_table_code(const struct symbol_table *table, size_t position)
 {
     Elf64_Sym entry;
     memcpy(&entry, table->entries + position * sizeof entry, sizeof entry);
-    return range_has((struct range){entry.st_value, entry.st_value + entry.st_size}, address);
+    return (struct range){entry.st_value, entry.st_value + entry.st_size};
 }
 
 size_t symbol_name_length(const char *name)

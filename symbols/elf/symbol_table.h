@@ -36,8 +36,8 @@ struct table_symbol {
 bool symbol_table_read(const struct symbol_table *table, size_t position,
                        struct table_symbol *symbol);
 
-/* Whether the address is within the entry's size. It is quicker than reading the entry. */
-bool symbol_table_covers(const struct symbol_table *table, size_t position, uint64_t address);
+/* The addresses that the entry covers. This is quicker than reading the entry. */
+struct range symbol_table_code(const struct symbol_table *table, size_t position);
 
 /* The length of the name without its version. */
 size_t symbol_name_length(const char *name);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "symbols/elf/elf_image.h"
-#include "symbols/namer.h"
+#include "symbols/source_line.h"
 
 /* A zeroed struct means that the file has no pclntab. */
 struct go_table {

@@ -1,13 +1,15 @@
 #include "symbols/runtimes/perf_map.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "base/clock.h"
 #include "base/number.h"
 
 /* Of a longer file the end is read, which has the newest code. */
 #define MAX_BYTES (UINT64_C(64) << 20)
+
+/* Both the process's start and the file's time are coarse. */
+#define CLOCK_TOLERANCE (2 * SECOND)
 
 /* The lowest value wins among equal ranges, so a value counts back from the end. */
 static void index_line(struct perf_map *map, const char *line)
@@ -20,13 +22,38 @@ static void index_line(struct perf_map *map, const char *line)
                         MAX_BYTES - (uint64_t)(after_size + 1 - map->text));
 }
 
-static void read_lines(struct perf_map *map, int fd)
+void perf_map_open(struct perf_map *map, const struct module *jit)
 {
-    uint64_t wanted = min_u64(map->file_size, MAX_BYTES);
+    int fd = origin_open_file(jit->origin, jit->path);
+    if (fd < 0)
+        return;
+    struct file_stamp stamp = file_stamp_take(fd);
+    if (stamp.modified + CLOCK_TOLERANCE < jit->started)
+        close(fd);
+    else
+        *map = (struct perf_map){stamp, .is_open = true, fd};
+}
+
+void perf_map_read(struct perf_map *map)
+{
+    if (!map->is_open)
+        return;
+    uint64_t wanted = min_u64(map->stamp.size, MAX_BYTES);
     map->text = xzalloc(wanted + 1, 1);
-    ssize_t size = pread(fd, map->text, wanted, (off_t)(map->file_size - wanted));
-    char *end = map->text + (size > 0 ? size : 0);
-    bool whole = wanted == map->file_size;
+    ssize_t size = pread(map->fd, map->text, wanted, (off_t)(map->stamp.size - wanted));
+    map->size = size > 0 ? (size_t)size : 0;
+    close(map->fd);
+    map->is_open = false;
+}
+
+void perf_map_index(struct perf_map *map)
+{
+    if (map->is_open && file_stamp_holds(&map->stamp, map->fd))
+        perf_map_read(map);
+    if (!map->text)
+        return;
+    char *end = map->text + map->size;
+    bool whole = map->stamp.size <= MAX_BYTES;
     for (char *line = map->text, *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
          line = newline + 1) {
         *newline = '\0';
@@ -39,26 +66,32 @@ static void read_lines(struct perf_map *map, int fd)
 
 void perf_map_update(struct perf_map *map, const struct module *jit)
 {
-    struct stat status;
-    int fd = files_open_regular(jit->origin->root, jit->path);
-    if (fd < 0)
+    struct perf_map now = {0};
+    perf_map_open(&now, jit);
+    if (!now.is_open || file_stamp_holds(&map->stamp, now.fd)) {
+        perf_map_release(&now);
         return;
-    if (fstat(fd, &status) == 0 && (uint64_t)status.st_size != map->file_size) {
-        perf_map_release(map);
-        map->file_size = (uint64_t)status.st_size;
-        read_lines(map, fd);
     }
-    close(fd);
+    perf_map_release(map);
+    *map = now;
+    perf_map_read(map);
+    perf_map_index(map);
 }
 
-const char *perf_map_find(const struct perf_map *map, uint64_t address)
+bool perf_map_describe(const struct perf_map *map, uint64_t address, struct source_line *line)
 {
     uint64_t value;
-    return range_index_find(&map->index, address, &value) ? map->text + (MAX_BYTES - value) : NULL;
+    if (!range_index_find(&map->index, address, &value))
+        return false;
+    const char *name = map->text + (MAX_BYTES - value);
+    *line = (struct source_line){name, name, "", 0, 0};
+    return true;
 }
 
 void perf_map_release(struct perf_map *map)
 {
+    if (map->is_open)
+        close(map->fd);
     free(map->text);
     range_index_release(&map->index);
     *map = (struct perf_map){0};

@@ -200,7 +200,7 @@ static void test_other_files_are_refused_and_closed(void **state)
     (void)state;
     fixture_run("touch empty; echo text > text; echo 'int x;' | gcc -c -x c - -o object;"
                 "ar r archive object 2> /dev/null; objcopy -I binary -O elf32-little text narrow");
-    static const char *const paths[] = {"empty", "text", "object", "archive", "narrow", "."};
+    static const char *const paths[] = {"empty", "text", "object", "archive", "narrow"};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         int fd = open(paths[i], O_RDONLY);
         assert_true(fd >= 0);

@@ -23,7 +23,7 @@ static void test_damaged_table_costs_only_names(void **state)
     (void)state;
     fixture_run("go build -o built -ldflags='-s -w' '" TESTS_DIR "/targets/cgo_cache.go'");
     struct elf_file *file = fixture_open("built");
-    Elf *elf = file->handle.elf;
+    Elf *elf = file->elf;
     struct section text = section_read(elf, ".text"), table = section_read(elf, ".gopclntab");
     assert_true(count_named(&file->image, elf, text) > 450);
 
