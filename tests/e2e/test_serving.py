@@ -195,7 +195,7 @@ def test_newer_pprof_reads_more_stripped_processes_than_connections_are_allowed(
     """It asks /symbol about each unnamed mapping, on a new connection that it never closes. Go 1.24
     is the last to ship pprof compiled; later ones do the same, but take minutes to build it."""
     pprof_tool = next(conda_prefix("go=1.24.13").glob("go/pkg/tool/*/pprof"))
-    script = 'for i in $(seq 150); do echo go | "$0" >/dev/null; done; echo done; read line'
+    script = 'echo go >in; for i in $(seq 150); do "$0" <in >/dev/null; done; echo done; read line'
     tracer = launch("sh", "-c", script, build("rounds", "-s"), options=["--listen", 0])
     tracer.wait_until_armed()
     assert tracer.lines.line() == "done"
