@@ -83,6 +83,13 @@ bool hook_table_report_gaps(const struct hook_table *table, struct warnings *war
     return table->gaps.count > 0;
 }
 
+void hook_table_search_again(struct hook_table *table, const struct address_space *space,
+                             const struct module *module)
+{
+    VEC_REMOVE(&table->searched, module);
+    hook_table_search(table, space);
+}
+
 const struct module *hook_table_take_unloaded(struct hook_table *table,
                                               const struct address_space *space)
 {

@@ -23,6 +23,10 @@ void hook_table_skip(struct hook_table *table, struct hook *hook, const struct a
  * gap outlasts its module, and a copy of the table has it too. */
 bool hook_table_report_gaps(const struct hook_table *table, struct warnings *warnings);
 
+/* Searches a module once more, when more of its symbols have become known. */
+void hook_table_search_again(struct hook_table *table, const struct address_space *space,
+                             const struct module *module);
+
 /* Forgets one searched module that is no longer loaded, and returns it; or returns NULL. Its hooks
  * stay until the caller removes them, since their code may only have moved to another mapping. */
 const struct module *hook_table_take_unloaded(struct hook_table *table,

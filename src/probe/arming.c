@@ -123,6 +123,8 @@ int probe_arm(struct probe *probe, struct failure *why)
 {
     hook_list *hooks = hook_table_list(probe->hooks);
     int result = check_process(probe, why);
+    if (result == 0 && hook_search_puts_off_arming(probe))
+        return -EINPROGRESS;
     if (result == 0)
         probe_note_gaps(probe);
     if (result < 0 || !probe_needs_hold(probe))

@@ -1,6 +1,7 @@
 /* The structs behind probe.h, and the operations of each kind of breakpoint. Private to probe/. */
 #pragma once
 
+#include "probe/hook_search.h"
 #include "probe/probe.h"
 #include "probe/rate_control.h"
 #include "ptrace/patch.h"
@@ -57,6 +58,7 @@ struct probe {
     struct tracee *tracee;
     struct address_space *space;
     struct hook_table *hooks;
+    struct hook_search search;
     struct patch_log *patches;
     struct rate_control rate_control;
 

@@ -39,6 +39,7 @@ struct probe *probe_fork(const struct probe *parent)
     struct probe *probe = create(parent->group, PROBE_INHERITED);
     probe->space = address_space_fork(parent->space);
     probe->hooks = hook_table_copy(parent->hooks);
+    probe->search = hook_search_copy(&parent->search);
     probe->patches = patch_log_copy(parent->patches, probe_mappings(probe));
     return probe;
 }
@@ -50,6 +51,7 @@ void probe_destroy(struct probe *probe)
     probe->ops->destroy(probe);
     unwinder_destroy(probe->unwinder);
     patch_log_destroy(probe->patches);
+    hook_search_release(&probe->search);
     hook_table_destroy(probe->hooks);
     address_space_destroy(probe->space);
     free(probe->refusal);
@@ -85,6 +87,7 @@ void probe_set_tracee(struct probe *probe, struct tracee *tracee)
 {
     probe->tracee = tracee;
     address_space_use_handle(probe->space, tracee_memory(tracee));
+    module_store_use_workers(probe->group->settings.store, probe->group->settings.wakeup);
 }
 
 /* Drops the hooks of an unloaded module. A hook whose patch is still mapped is kept: the program
@@ -107,9 +110,19 @@ bool probe_scan(struct probe *probe, pid_t tid)
         for (const struct module *module;
              (module = hook_table_take_unloaded(probe->hooks, probe->space));)
             forget_module(probe, module);
-        hook_table_search(probe->hooks, probe->space);
+        hook_search_begin(probe);
     }
     return readable;
+}
+
+bool probe_awaits_symbols(const struct probe *probe)
+{
+    return probe->search.is_due || probe->search.late.count;
+}
+
+void probe_release_files(struct probe *probe)
+{
+    address_space_release_files(probe->space);
 }
 
 bool probe_needs_hold(const struct probe *probe)
@@ -155,11 +168,12 @@ void probe_rescan(struct probe *probe)
 
 uint64_t probe_poll(struct probe *probe)
 {
+    uint64_t search_due = hook_search_poll(probe);
     if (probe->state != PROBE_RECORDING)
-        return NEVER;
+        return search_due;
     bool busy = probe->ops->poll(probe, tracee_live_tid(probe->tracee));
     uint64_t due = probe_adjust_sampling(probe);
-    return busy ? 0 : due;
+    return busy ? 0 : min_u64(due, search_due);
 }
 
 void probe_abandon(struct probe *probe)

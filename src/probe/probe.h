@@ -78,6 +78,12 @@ struct range probe_shared_memory(const struct probe *probe);
  * attach, and needs no stop. Returns false if the mappings could not be read. */
 bool probe_scan(struct probe *probe, pid_t tid);
 
+/* Whether some symbols are still on their way, so that there may be more to hook later. */
+bool probe_awaits_symbols(const struct probe *probe);
+
+/* Closes the modules' files. Call it before the end of the process can be seen by others. */
+void probe_release_files(struct probe *probe);
+
 /* Whether a hook could be placed, as far as can be told without a stop. Changes nothing. */
 MUST_CHECK int probe_check_hook(const struct probe *probe, const struct hook *hook,
                                 struct failure *why);
@@ -90,7 +96,8 @@ void probe_set_tracee(struct probe *probe, struct tracee *tracee);
 MUST_CHECK int probe_check_syscalls(const struct probe *probe, struct failure *why);
 
 /* Arms the hooks that are not armed yet, in a held tracee. After -EAGAIN, try again in a later
- * hold. */
+ * hold. After -EINPROGRESS, leave the tracee as it is: probe_poll() makes another STOP_HELD follow.
+ */
 MUST_CHECK int probe_arm(struct probe *probe, struct failure *why);
 
 /* Processes the pending events and adjusts the sampling rate, without stopping the target. Call it

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/bus_error.h"
 #include "base/log.h"
 #include "base/log_queue.h"
 #include "base/signal_name.h"
@@ -39,6 +40,7 @@ void crash_unguard(void)
 {
     guard.rescue = NULL;
     set_action(&(struct sigaction){.sa_handler = SIG_DFL});
+    bus_error_guard(); /* mapped files are still read, to name the frames */
 }
 
 static void die(int number)
@@ -63,6 +65,8 @@ static void die(int number)
 static void on_crash(int number, siginfo_t *info, void *context)
 {
     (void)context;
+    if (bus_error_repair(info))
+        return;
     bool sent = info->si_code <= 0 && info->si_pid != getpid();
     if (!sent && gettid() == getpid()) {
         die(number);

@@ -31,7 +31,7 @@ static void on_armed(const struct stop_context *context, struct binding binding,
     if (!binding.process->first_usage.known)
         process_table_find_cgroup(context->processes, binding.process, tid);
     process_on_armed(binding.process, binding.probe, tid);
-    if (!context->options->custom.allocates &&
+    if (!context->options->custom.allocates && !probe_awaits_symbols(binding.probe) &&
         requirements_check(probe_hooks(binding.probe), probe_address_space(binding.probe), &why) <
             0)
         warn_unprofiled(context, binding.process, &why);
@@ -42,6 +42,8 @@ static int arm(const struct stop_context *context, struct tracee *tracee, struct
                struct failure *why)
 {
     int result = probe_arm(binding.probe, why);
+    if (result == -EINPROGRESS)
+        return 0;
     if (result == -EAGAIN) {
         tracee_hold_later(tracee);
         return 0;
@@ -193,8 +195,10 @@ static void on_thread_exit(const struct stop_context *context, const struct stop
     if (binding_is_active(binding)) {
         process_check_for_crash(binding.process, binding.probe, stop->thread, stop->status);
         /* The last thread's exit is the last chance to see the process's memory. */
-        if (!tracee_live_tid(stop->tracee))
+        if (!tracee_live_tid(stop->tracee)) {
             process_measure_at_exit(binding.process, binding.probe, thread_tid(stop->thread));
+            probe_release_files(binding.probe);
+        }
     }
     thread_resume(stop->thread, 0);
 }

@@ -111,7 +111,7 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
 static bool on_loader(struct probe *probe)
 {
     probe_rescan(probe);
-    return probe_needs_hold(probe);
+    return probe_needs_hold(probe) || probe->search.is_due;
 }
 
 static void on_record(struct drain *drain, pid_t tid, struct pending_record pending)

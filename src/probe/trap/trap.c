@@ -220,11 +220,19 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
     update_watches(probe, tid, watches);
 }
 
+/* Only a hold keeps the loader's thread from running a library whose symbols have yet to come. */
+static void on_loader(struct probe *probe)
+{
+    probe_rescan(probe);
+    if (probe->search.is_due && tracee_is_running(probe->tracee))
+        tracee_hold(probe->tracee);
+}
+
 static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
                      const struct registers *registers)
 {
     if (hook->spec.role == ROLE_LOADER)
-        probe_rescan(probe);
+        on_loader(probe);
     else if (hook->spec.role == ROLE_FREE)
         free_block(probe, take_block(probe->trap, argument(tid, registers, hook->spec.block)));
     else if (call_spec_allocates(&hook->spec))

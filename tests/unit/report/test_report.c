@@ -52,7 +52,7 @@ size_t namer_describe(struct namer *namer, const struct module *module, uint64_t
 struct name_quality namer_quality(struct namer *namer, const struct module *module)
 {
     (void)namer;
-    return (struct name_quality){module->is_main ? NAMES_WITH_LINES : NAMES_OF_EXPORTS, NULL};
+    return (struct name_quality){.level = module->is_main ? NAMES_WITH_LINES : NAMES_OF_EXPORTS};
 }
 
 const char *elf_file_build_id(const struct elf_file *file)
