@@ -2,11 +2,13 @@
 
 import os
 import re
+import subprocess
 
 import pytest
 
-from harness.go_tool import go_pprof
+from harness.go_tool import go, go_pprof
 from harness.pprof import Values
+from harness.programs import FLAGS, SOURCES
 from harness.unharmed import assert_says, assert_unharmed, untouched
 
 
@@ -108,3 +110,70 @@ def test_skip_takes_the_name_of_a_file_for_its_nameless_frames(start, attach):
     target.work()
     tracer.finish()
     assert re.search(r"call site\n.* __libc_start", tracer.stderr)
+
+
+REFUSED_CALLS = {
+    "_setjmp": "return twice",
+    "__sigsetjmp": "return twice",
+    "own_setjmp": "return twice",
+    "vfork": "return twice",
+    "clone": "another stack",
+    "getcontext": "return twice",
+    "swapcontext": "return twice",
+    "dlopen": "on behalf of",
+}
+
+
+@pytest.mark.only_fast
+@pytest.mark.parametrize("function", REFUSED_CALLS)
+def test_function_that_the_gate_cannot_call_is_refused(start, attach, function):
+    target = start("returns_twice")
+    code = target.code()
+    tracer = attach(target, "--alloc", f"{function}:size=0", wait=False)
+    assert tracer.wait() == 1
+    cause = REFUSED_CALLS[function]
+    assert_says(tracer.stderr, f"cannot hook {function}", cause, "--breakpoints trap")
+    assert_unharmed(target, code)
+
+
+@pytest.mark.only_fast
+def test_musls_functions_that_return_twice_are_refused_too(spawn, attach, tmp_path):
+    program = tmp_path / "returns_twice"
+    source = SOURCES / "returns_twice.c"
+    subprocess.run(["musl-gcc", *FLAGS, source, "-o", program], check=True)
+    target = spawn(program)
+    target.expect("ready")
+    for function in "setjmp", "sigsetjmp", "vfork", "clone":
+        tracer = attach(target, "--dry-run", "--alloc", function, wait=False)
+        assert tracer.wait() == 1
+        assert_says(tracer.stderr, f"cannot hook {function}", "return twice")
+
+
+def test_such_functions_are_harmless_as_frees_and_with_traps(start, attach, breakpoints):
+    """The gate only jumps to a freeing function. A switch of stacks returns just once."""
+    target = start("returns_twice")
+    code = target.code()
+    role = "--free={}" if breakpoints == "fast" else "--alloc={}:size=0"
+
+    tracer = attach(target, "--alloc=own_switch:size=0", *map(role.format, REFUSED_CALLS))
+    for _ in range(3):
+        target.work()
+    assert tracer.finish().at("switch_stacks").alloc_objects == 6
+    assert_unharmed(target, code)
+
+
+@pytest.mark.only_fast
+def test_function_with_arguments_on_the_stack_is_refused_whichever_is_its_size(start, attach):
+    tracer = attach(start("resources"), "--alloc", "wide:size=1", wait=False)
+    assert tracer.wait() == 1
+    assert_says(tracer.stderr, "cannot hook wide", "arguments on the stack", "--breakpoints trap")
+
+
+@pytest.mark.only_fast
+def test_go_function_is_refused_even_as_a_free(spawn, attach, tmp_path):
+    go("build", "-o", tmp_path / "cgo_cache", SOURCES / "cgo_cache.go")
+    target = spawn(tmp_path / "cgo_cache")
+    target.expect("ready")
+    tracer = attach(target, "--alloc", "malloc", "--free", "runtime.mallocgc", wait=False)
+    assert tracer.wait() == 1
+    assert_says(tracer.stderr, "cannot hook runtime.mallocgc", "Go function", "--breakpoints trap")

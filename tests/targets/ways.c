@@ -56,10 +56,14 @@ void *OWN(mallocx)(size_t size, int flags);
 void *OWN(rallocx)(void *block, size_t size, int flags);
 void OWN(dallocx)(void *block, int flags);
 void OWN(sdallocx)(void *block, size_t size, int flags);
-static NOINLINE void *seed(void) { return keep(OWN(mallocx)(8, 0)); }
+size_t OWN(xallocx)(void *block, size_t size, size_t extra, int flags);
+static NOINLINE void *seed(size_t size) { return keep(OWN(mallocx)(size, 0)); }
+#define IN_PLACE(size) (OWN(xallocx)(block, size, 0, 0) >= (size))
 #define OWN_SITES(SITE) \
+    SITE(xallocx, (block = seed(SIZE - 1), !IN_PLACE(2 * SIZE) && IN_PLACE(SIZE) ? block : NULL), \
+         OWN(dallocx)(block, 0)) \
     SITE(mallocx, OWN(mallocx)(SIZE, 0), OWN(sdallocx)(block, SIZE, 0)) \
-    SITE(rallocx, OWN(rallocx)(seed(), SIZE, 0), OWN(dallocx)(block, 0))
+    SITE(rallocx, OWN(rallocx)(seed(8), SIZE, 0), OWN(dallocx)(block, 0))
 #elif defined WITH_MIMALLOC
 #include <mimalloc.h>
 #define OWN_SITES(SITE) \

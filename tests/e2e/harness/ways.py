@@ -60,7 +60,7 @@ def renamed_jemalloc(prefix):
     """A shell command that makes own.a: jemalloc with prefixed symbols, as --with-jemalloc-prefix
     and Rust's jemalloc crate build it."""
     names = """malloc calloc realloc free memalign posix_memalign aligned_alloc valloc mallocx
-               rallocx dallocx sdallocx""".split()
+               rallocx xallocx dallocx sdallocx""".split()
     renames = " ".join(f"--redefine-sym {name}={prefix}{name}" for name in names)
     return f"objcopy {renames} $(cc -print-file-name=libjemalloc_pic.a) own.a"
 
