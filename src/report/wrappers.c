@@ -10,7 +10,7 @@ static const char *const WRAPPERS[] = {
     "(__libc_|__wrap_|__GI_|_)*(malloc|calloc|realloc|reallocarray)",
     "(__libc_|__wrap_|__GI_|_)*((posix_)?memalign|aligned_alloc|p?valloc)",
     "(je|_rjem|tc|mi|mi_t?heap)_u?(p?v|m|c|z|re|r|aligned_)alloc.*",
-    "mi_(heap_)?(strn?dup|wcsdup|dupenv_s|new.*|alloc_new.*)",
+    "mi_(t?heap_)?(strn?dup|wcsdup|dupenv_s|new.*|alloc_new.*)",
     "(__GI_)?_*(v?asprintf(_internal|_chk)?|realpath(_stk)?|fopen(64|_internal)?)",
     "(__GI_)?_*(strn?dup|wcsdup)",
     "(ruby_)?x(malloc|calloc|realloc|zalloc|strn?dup|memdup)2?",
