@@ -70,7 +70,8 @@ void gaps_find(unhooked_list *unhooked, const hook_list *hooks, const struct add
     unhooked_list unseen = {0};
     size_t undecided = 0;
     VEC_EACH (function, unhooked) {
-        if (address_space_module_at(space, function->entry) != function->module)
+        /* A second search of its module, with more symbols, may have hooked it. */
+        if (hooks_at(hooks, function->entry))
             continue;
         enum reach reach = reach_hook(space, hooks, function->entry, function->allocates);
         if (reach == REACH_NOT_SHOWN)

@@ -8,7 +8,7 @@
 
 /* A function that allocates or frees, and is not hooked. */
 struct unhooked {
-    const char *name; /* lasts as long as the module */
+    const char *name; /* valid while the module is loaded */
     const struct module *module;
     uint64_t entry;
     bool allocates;

@@ -90,6 +90,14 @@ void hook_table_search_again(struct hook_table *table, const struct address_spac
     hook_table_search(table, space);
 }
 
+static void forget_undecided(struct hook_table *table, const struct module *module)
+{
+    for (size_t i = table->undecided.count; i-- > 0;) {
+        if (table->undecided.items[i].module == module)
+            VEC_SWAP_OUT(&table->undecided, i);
+    }
+}
+
 const struct module *hook_table_take_unloaded(struct hook_table *table,
                                               const struct address_space *space)
 {
@@ -97,6 +105,7 @@ const struct module *hook_table_take_unloaded(struct hook_table *table,
         const struct module *module = table->searched.items[i];
         if (address_space_module_at(space, module->code.start) != module) {
             VEC_SWAP_OUT(&table->searched, i);
+            forget_undecided(table, module);
             return module;
         }
     }
