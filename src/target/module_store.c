@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "procfs/start_time.h"
 #include "procfs/status.h"
+#include "symbols/elf/linkage.h"
 #include "symbols/saved_names.h"
 #include "target/file_table.h"
 #include "target/module_file.h"
@@ -178,7 +179,11 @@ const struct module *module_store_get(struct module_store *store, const struct p
     if (result < 0)
         log_debug("cannot read %s: %s", of_file->path, why.cause);
     module->is_main = range_has(module->code, view->entry);
-    module->is_loader = module->bias && module->bias == view->loader_base;
+    /* After `ld.so ./program` the loader is the executable, and AT_BASE is 0. */
+    struct elf_export export;
+    module->is_loader = (module->bias && module->bias == view->loader_base) ||
+                        (module->is_main && !view->loader_base && module->elf &&
+                         elf_file_find_export(module->elf, "_dl_debug_state", &export));
 
     const struct module *kept = find_duplicate(store, &stored);
     if (!kept) {

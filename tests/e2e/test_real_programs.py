@@ -141,3 +141,9 @@ def test_program_that_is_given_to_its_loader_is_profiled_like_any_other(
     for tracer in attached, launched:
         assert "warning" not in tracer.stderr
         assert complete_percent(tracer) == 100
+
+    # The C++ runtime allocates in a constructor, whose stack ends in the loader.
+    with_constructor = launch(loader, "--preload", "libstdc++.so.6", program)
+    with_constructor.process.stdin.close()
+    assert with_constructor.profile().samples
+    assert complete_percent(with_constructor) == 100
