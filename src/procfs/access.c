@@ -6,14 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/number.h"
 #include "procfs/access_permission.h"
 #include "procfs/access_system.h"
 #include "procfs/process.h"
 #include "procfs/status.h"
+#include "procfs/task.h"
 
 #define PF_KTHREAD 0x00200000
-#define STAT_FIELDS_BEFORE_FLAGS 6 /* after the name */
 #define MAX_LISTINGS 100
 
 /* What the status files of a process's threads say about attaching to it. */
@@ -74,12 +73,9 @@ static struct thread_summary summarize_threads(const char *proc, pid_t pid)
 /* The Kthread line of the status file is too new to rely on. */
 static bool is_kernel_thread(const char *proc, pid_t pid)
 {
-    char *stat = procfs_read(NULL, "%s/%d/stat", proc, pid);
-    const char *at = stat ? strrchr(stat, ')') : NULL;
-    for (int field = 0; at && field <= STAT_FIELDS_BEFORE_FLAGS; field++)
-        at = strchr(at + 1, ' ');
-    bool found = number_at(at, 10) & PF_KTHREAD;
-    free(stat);
+    char *directory = xformat("%s/%d", proc, pid);
+    bool found = task_flags(directory) & PF_KTHREAD;
+    free(directory);
     return found;
 }
 
