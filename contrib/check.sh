@@ -89,7 +89,9 @@ stage_e2e() {
 stage_vm() {
     contrib/install-deps.sh vm
     stage_build
-    CMEMPROF_ATTACH=$PWD/build/cmemprof-attach /usr/bin/python3 -m pytest -q tests/vm
+    # The host's Python saves the bytecode, which the guest would be slow to compile.
+    CMEMPROF_ATTACH=$PWD/build/cmemprof-attach PYTHONDONTWRITEBYTECODE='' \
+        /usr/bin/python3 -m pytest -q tests/vm
 }
 
 stage_stress() {

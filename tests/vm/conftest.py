@@ -7,6 +7,7 @@ In the guest a test is root, and has:
 - the fixtures of tests/e2e/harness. `build` compiles on the host.
 - the host's /usr and this repository, read-only; no other file of the host, and only loopback.
 - cgroup v2 at /sys/fs/cgroup, with the io, memory and pids controllers; no swap.
+- Yama at scope 0, and SELinux with no policy or one that forbids nothing.
 - /tmp, and so `tmp_path`, on ext4; and a blank disk, `scratch_disk`.
 """
 

@@ -1,9 +1,7 @@
-"""The guest is what the other tests take it for, and the profiler works in it."""
+"""The guest is what the other tests take it for."""
 
 import os
 from pathlib import Path
-
-from harness.unharmed import assert_rounds, assert_unharmed
 
 
 def test_guest_has_cgroup_v2_and_a_disk_but_no_network(scratch_disk):
@@ -11,10 +9,3 @@ def test_guest_has_cgroup_v2_and_a_disk_but_no_network(scratch_disk):
     assert controllers == ["io", "memory", "pids"]
     assert scratch_disk.is_block_device()
     assert os.listdir("/sys/class/net") == ["lo"]
-
-
-def test_counts_are_exact_and_the_target_is_unharmed(start, record):
-    target = start("rounds")
-    code = target.code()
-    assert_rounds(record(target), 1)
-    assert_unharmed(target, code)

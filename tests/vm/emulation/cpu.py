@@ -1,9 +1,13 @@
 """All that depends on the guest's CPU."""
 
-import lzma
+import struct
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+# Offsets in a bzImage, from the x86 boot protocol.
+SETUP_SECTS, PAYLOAD_OFFSET_AND_LENGTH = 0x1F1, 0x248
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,10 @@ class Cpu:
 
 def vmlinux_of(bzimage):
     """qemu boots the ELF file at its PVH entry. The guest would take seconds to unpack it."""
-    return lzma.LZMADecompressor().decompress(bzimage[bzimage.index(b"\xfd7zXZ\0\0") :])
+    offset, length = struct.unpack_from("<II", bzimage, PAYLOAD_OFFSET_AND_LENGTH)
+    start = 512 * (bzimage[SETUP_SECTS] + 1) + offset
+    end = start + length - 4  # The payload ends with its unpacked size.
+    return subprocess.check_output(["bsdcat"], input=bzimage[start:end])
 
 
 # Five-level page tables would slow the emulation, and so would the HPET as the clock.

@@ -13,8 +13,9 @@ from harness.waiting import LineReader
 
 TIMEOUT = 300  # Seconds for the boot, and for each test.
 TMP_BYTES, SCRATCH_BYTES = 2 << 30, 64 << 20
-# An oops or a panic ends qemu. The last two leave out work that is slow to emulate.
-KERNEL_PARAMETERS = "quiet oops=panic panic=-1 mitigations=off cryptomgr.notests"
+# An oops or a panic ends qemu. SELinux takes the place of Debian's AppArmor. The last two leave out
+# work that is slow to emulate.
+KERNEL_PARAMETERS = "quiet oops=panic panic=-1 lsm=yama,selinux mitigations=off cryptomgr.notests"
 
 
 class GuestLost(Exception):
