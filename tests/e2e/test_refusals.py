@@ -8,15 +8,19 @@ from pathlib import Path
 import pytest
 
 from harness import pprof, procfs
+from harness.namespaces import unshare
 from harness.target import LIBC
 from harness.tracer import ARMED, BINARY
 from harness.unharmed import assert_rounds, assert_says, assert_unharmed, untouched
 from harness.waiting import TIMEOUT, wait_until
 
-FAILED, USAGE = 1, 2
+FAILED, USAGE, FAILED_WITH_COMMAND = 1, 2, 125
 NOBODY = 65534
 PR_CAPBSET_DROP, CAP_SYS_PTRACE = 24, 19
 KTHREADD = 2
+SYS_PTRACE = 101
+# LeakSanitizer traces its own process when that exits.
+WITHOUT_LEAK_CHECK = os.environ | {"ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":detect_leaks=0"}
 
 
 def assert_refusal(status, message, *words, expected_status=FAILED):
@@ -29,6 +33,12 @@ def assert_refusal(status, message, *words, expected_status=FAILED):
 def assert_refused(tracer, *words, **expected):
     assert_refusal(tracer.wait(), tracer.stderr, *words, **expected)
     assert tracer.stdout == b""
+
+
+def as_nobody(binary):
+    """That user may be unable to search the binary's directories, so it runs a descriptor."""
+    program = dict(executable=f"/proc/self/fd/{binary.fileno()}", pass_fds=[binary.fileno()])
+    return dict(user=NOBODY, group=NOBODY, extra_groups=[], cwd="/", **program)
 
 
 def drop_ptrace_capability():
@@ -81,12 +91,8 @@ def test_traced_process_is_refused_with_the_name_of_its_tracer(start, attach):
 def test_process_of_another_user_is_refused(start, tool):
     assert os.geteuid() == 0, "only root can start a process as another user"
     target = start("rounds")
-    # The other user may be unable to search the binary's directories, so it runs a descriptor.
     with untouched(target), open(BINARY, "rb") as binary:
-        descriptor = binary.fileno()
-        as_nobody = dict(user=NOBODY, group=NOBODY, extra_groups=[], cwd="/")
-        program = dict(executable=f"/proc/self/fd/{descriptor}", pass_fds=[descriptor])
-        tracer = tool("-p", target.pid, "-o", "-", **as_nobody, **program)
+        tracer = tool("-p", target.pid, "-o", "-", **as_nobody(binary))
         assert_refused(tracer, "another user", "sudo")
         assert "yama" not in tracer.stderr.lower()
 
@@ -99,6 +105,62 @@ def test_missing_capability_is_named(start, tool):
         tracer = tool("-p", target.pid, preexec_fn=drop_ptrace_capability)
         assert_refused(tracer, "CAP_SYS_PTRACE")
         assert not re.search("yama|another user", tracer.stderr.lower())
+
+
+@pytest.mark.needs_root("start a process as another user")
+def test_process_that_is_not_dumpable_is_refused(start, tool):
+    target = start("drops_to_nobody")
+    with untouched(target), open(BINARY, "rb") as binary:
+        assert_refused(tool("-p", target.pid, "-o", "-", **as_nobody(binary)), "not dumpable")
+
+
+def test_capabilities_in_a_user_namespace_do_not_reach_outside(start, tool):
+    target = start("rounds")
+    with untouched(target):
+        tracer = tool("-p", target.pid, wrapper=["unshare", "--map-root-user"])
+        assert_refused(tracer, "outside our user namespace")
+
+
+def assert_launch_refused(tool, wrapper, *words):
+    """The command would write to stdout if it ran."""
+    arguments = ["--fail-above", "inuse_space=1K", "--", "echo", "ran"]
+    tracer = tool(*arguments, wrapper=wrapper, env=WITHOUT_LEAK_CHECK)
+    assert_refused(tracer, "cannot profile echo", *words, expected_status=FAILED_WITH_COMMAND)
+
+
+@pytest.mark.parametrize("action", ["errno", "kill"])
+def test_own_seccomp_filter_that_forbids_ptrace_is_named(build, start, tool, action):
+    sandbox = [build("sandbox"), f"{action}:{SYS_PTRACE}", "--"]
+    cause = "own seccomp filter forbids ptrace"
+    assert_launch_refused(tool, sandbox, cause)
+    target = start("rounds")
+    with untouched(target):
+        for options in ([], ["--dry-run"]):
+            tracer = tool("-p", target.pid, *options, wrapper=sandbox, env=WITHOUT_LEAK_CHECK)
+            assert_refused(tracer, cause)
+
+
+def test_launch_under_strace_names_it(tool):
+    strace = ["strace", "-f", "-o", "/dev/null"]
+    assert_launch_refused(tool, strace, "already traced by", "(strace)", "without -f")
+
+
+def test_tracer_outside_the_pid_namespace_is_only_suspected(tool):
+    wrapper = ["strace", "-f", "-o", "/dev/null", *unshare("--pid", "--fork", "--mount-proc")]
+    assert_launch_refused(tool, wrapper, "although we have permission", "may be traced")
+
+
+def test_procfs_of_another_pid_namespace_is_refused(tool):
+    """There, the command's pid is that of an unrelated process."""
+    assert_launch_refused(tool, unshare("--pid", "--fork"), "/proc belongs to another pid")
+
+
+@pytest.mark.needs_root("start a gVisor sandbox")
+def test_gvisor_is_named(tool, tmp_path):
+    gvisor = ["runsc", f"--root={tmp_path}", "--network=none", "--ignore-cgroups", "do"]
+    assert_launch_refused(tool, gvisor, "gVisor", "waitid")
+    tracer = tool("-p", 1, "--dry-run", wrapper=gvisor, env=WITHOUT_LEAK_CHECK)
+    assert_refused(tracer, "gVisor")
 
 
 def test_process_without_a_known_allocator_is_refused(start, attach):
