@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/number.h"
+#include "procfs/cgroup.h"
 #include "procfs/file.h"
 #include "procfs/status.h"
 
@@ -57,4 +59,56 @@ struct rss memory_usage_rss(pid_t tid)
         number_take(&rest, 10, &pages[i]);
     free(text);
     return (struct rss){pages[1] * page_size, (pages[1] - min_u64(pages[2], pages[1])) * page_size};
+}
+
+static uint64_t available_on_machine(void)
+{
+    static const char KEY[] = "MemAvailable:";
+    char *text = procfs_read(NULL, "/proc/meminfo");
+    const char *line = text ? strstr(text, KEY) : NULL;
+    uint64_t bytes = line ? number_at(line + strlen(KEY), 10) << 10 : UINT64_MAX;
+    free(text);
+    return bytes;
+}
+
+static void narrow_to_cgroup(struct memory_room *room, pid_t pid)
+{
+    char *membership = procfs_read(NULL, "/proc/%d/cgroup", pid);
+    if (!membership)
+        return;
+    struct cgroup *cgroup = cgroup_open("/proc", pid, membership);
+    if (cgroup_limit(cgroup) && (pid == getpid() || cgroup_is_foreign(cgroup))) {
+        room->free = min_u64(room->free, cgroup_room(cgroup));
+        room->limit = min_u64(room->limit, cgroup_limit(cgroup));
+    }
+    cgroup_destroy(cgroup);
+    free(membership);
+}
+
+struct memory_room memory_room_read(pid_t target)
+{
+    struct memory_room room = {available_on_machine(), UINT64_MAX};
+    narrow_to_cgroup(&room, getpid());
+    if (target)
+        narrow_to_cgroup(&room, target);
+    return room;
+}
+
+uint64_t memory_room_spare(struct memory_room room)
+{
+    return room.limit == UINT64_MAX ? room.free / 2 : min_u64(room.free / 4, room.limit / 16);
+}
+
+int memory_set_oom_score(int score)
+{
+    char *text = procfs_read(NULL, "/proc/self/oom_score_adj");
+    bool negative = text && text[0] == '-';
+    int before = (int)number_at(negative ? text + 1 : text, 10);
+    free(text);
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        dprintf(fd, "%d", score);
+        close(fd);
+    }
+    return negative ? -before : before;
 }

@@ -24,3 +24,21 @@ struct rss {
 
 /* Quicker than memory_usage_read(). Both are 0 if the thread is gone. */
 struct rss memory_usage_rss(pid_t tid);
+
+/* How much memory the profiler can take without causing an OOM kill, in bytes. */
+struct memory_room {
+    uint64_t free;  /* under its cgroups' limits, and on the machine */
+    uint64_t limit; /* the lowest of those limits, or UINT64_MAX */
+};
+
+/* A target outside our cgroup namespace may share a limit with us that neither side can see, such
+ * as that of a pod. So its room then counts as ours. `target` may be 0. */
+struct memory_room memory_room_read(pid_t target);
+
+/* The part of it that we may take at a time while processes run, which may be growing. It is small
+ * enough that one of them can still reach the early dump. */
+uint64_t memory_room_spare(struct memory_room room);
+
+/* Sets our own oom_score_adj, and returns the one before. At OOM_SCORE_ADJ_MAX the OOM killer takes
+ * us first. Going back to the one before needs no privilege. */
+int memory_set_oom_score(int score);

@@ -58,14 +58,16 @@ static bool fits(struct dwarf_allowance *allowance, uint64_t cost)
     return total <= allowance->limit;
 }
 
-bool dwarf_allowance_take(struct dwarf_allowance *allowance, Elf *elf)
+bool dwarf_allowance_take(struct dwarf_allowance *allowance, Elf *elf, uint64_t *taken)
 {
     if (!allowance)
         return true;
     uint64_t cost = cost_of(elf);
     if (!fits(allowance, cost))
         return false;
+    *taken += cost;
     allowance->spent += cost;
+    allowance->most_spent = max_u64(allowance->most_spent, allowance->spent);
     return true;
 }
 
