@@ -35,8 +35,8 @@ def dumps_in(tracer):
 
 def test_dump_comes_again_as_memory_climbs_and_not_while_it_stays(cgroup, build, spawn, attach):
     target = cgroup.start(spawn, build("loads"))
-    tracer = attach(target, "--dump-above", "60%", rate="auto")
-    for percent in (62, 85, 96):
+    tracer = attach(target, "--dump-above", "20%", rate="auto")
+    for percent in (22, 37, 60):  # Each passes one threshold, wherever the last was noticed.
         cgroup.leak_up_to(target, percent)
         tracer.wait_for_message("Wrote")
         leaked = pprof.read(tracer.output).at("leak").inuse_space
