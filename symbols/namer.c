@@ -170,7 +170,9 @@ struct name_quality namer_quality(struct namer *namer, const struct module *modu
     if (!file->was_opened && saved.level != NAMES_WITH_LINES)
         names_of(namer, module, file);
     enum name_level level = saved.level > file->level ? saved.level : file->level;
-    return (struct name_quality){level, file->source};
+    bool had_more = !saved.is_saved || module->elf->image.has_dwarf;
+    return (struct name_quality){level, file->source,
+                                 .was_lost = file->is_gone && had_more && level < NAMES_WITH_LINES};
 }
 
 static const char *intern_string(struct namer *namer, const char *text)

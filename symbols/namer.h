@@ -32,6 +32,7 @@ void namer_refresh(struct namer *namer);
 struct name_quality {
     enum name_level level;
     const char *source; /* the debug file, or NULL */
+    bool was_lost;      /* the file had more to give, but has been removed or rewritten */
 };
 
 struct name_quality namer_quality(struct namer *namer, const struct module *module);

@@ -115,6 +115,11 @@ static void name_location(struct locations *locations, const struct module *modu
      * location lacks that information. */
     struct profile_mapping *mapping = &locations->profile->mappings.items[location->mapping - 1];
     struct name_quality quality = namer_quality(locations->namer, module);
+    if (quality.was_lost && !(count > 0 && lines[0].line))
+        warnings_add(
+            &locations->profile->run.warnings,
+            "%s was removed or rewritten before it could be read, so its frames have no %s",
+            module->path, count > 0 ? "lines" : "names");
     /* has_functions stays set for a stripped cgo program, where pprof would replace our names with
      * wrong ones. */
     mapping->has_functions &= count > 0 || quality.level == NAMES_FROM_GO_TABLE;
