@@ -16,6 +16,7 @@ from harness.unharmed import assert_says
 from harness.ways import Way, split_by_build_id, shell
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+AS_ORDINARY_USER = AS_NOBODY if os.geteuid() == 0 else []
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 DEPLOYS = {
     "in place": "true",
@@ -71,7 +72,7 @@ def shared_directory():
     "user",
     [
         pytest.param([], id="root", marks=pytest.mark.needs_root("open /proc/PID/map_files")),
-        pytest.param(AS_NOBODY if os.geteuid() == 0 else [], id="nobody"),
+        pytest.param(AS_ORDINARY_USER, id="nobody"),
     ],
 )
 @pytest.mark.parametrize("change", DEPLOYS)
@@ -81,6 +82,42 @@ def test_files_as_the_last_deploy_left_them(spawn, attach, shared_directory, use
     target = started(spawn(*user, Way(flags=f"-Wl,-rpath,{here}").build(here), cwd=here))
     shell(DEPLOYS[change], here)
     assert_profiled(target, attach, wrapper=user, binary=here / BINARY.name, directory=here)
+
+
+@pytest.fixture
+def plugin_host(build, spawn, attach, shared_directory):
+    """An ordinary user's plugin_host.c. It has load(NAME), which runs a copy of that plugin and
+    returns its path; and attach(), which starts a tracer as the same user."""
+    here = shared_directory
+    target = started(spawn(*AS_ORDINARY_USER, shutil.copy(build("plugin_host"), here), cwd=here))
+
+    def load(name):
+        plugin = Path(shutil.copy(build(name, "-shared", "-fPIC"), here))
+        target.work(plugin)
+        return plugin
+
+    options = dict(wrapper=AS_ORDINARY_USER, binary=here / BINARY.name, directory=here)
+    return SimpleNamespace(load=load, attach=lambda: attach(target, **options))
+
+
+@pytest.mark.only_fast
+def test_library_that_is_loaded_after_we_lost_access_is_read(plugin_host):
+    tracer = plugin_host.attach()
+    plugin_host.load("private_plugin")
+    plugin_host.load("plugin")
+    [sample] = tracer.finish().samples_at("plugin_site")
+    assert sample.functions[1:3] + sample.functions[-1:] == ["plugin_run", "main", "_start"]
+    assert sample.stack[0].line > 0
+
+
+@pytest.mark.only_fast
+def test_library_that_cannot_be_read_at_all_is_warned_of(plugin_host):
+    plugin = plugin_host.load("hidden_plugin")
+    plugin.unlink()
+    tracer = plugin_host.attach()
+    warning = f"cannot read {plugin}, so an allocator in it would not be seen"
+    assert any(warning in comment for comment in tracer.finish().comments)
+    assert_says(tracer.stderr, warning)
 
 
 def test_process_is_found_by_a_name_that_only_it_has(build, spawn, tool, tmp_path):
