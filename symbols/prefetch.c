@@ -85,13 +85,10 @@ static void forget_if_rewritten(struct job **job)
         forget(job);
 }
 
-struct prefetch_progress prefetch_symbols(const struct module *module, bool use_debug_files)
+static struct prefetch_progress advance(const struct module *module, bool use_debug_files)
 {
     struct prefetch_progress done = {PREFETCH_DONE, 0};
     struct elf_file *file = module->elf;
-    if (!file || !file->elf || !module->origin)
-        return done;
-    debug_frame_prefetch(module);
     use_debug_files &= file->image.symtab_size == 0;
     if (!use_debug_files && file->image.symtab_size <= SMALL_TABLE_BYTES)
         return done;
@@ -112,6 +109,18 @@ struct prefetch_progress prefetch_symbols(const struct module *module, bool use_
     return file->download->done
                ? done
                : (struct prefetch_progress){PREFETCH_DOWNLOADING, file->download->added_at};
+}
+
+struct prefetch_progress prefetch_symbols(const struct module *module, bool use_debug_files)
+{
+    struct elf_file *file = module->elf;
+    if (!file || !file->elf || !module->origin)
+        return (struct prefetch_progress){PREFETCH_DONE, 0};
+    const struct job *frames = debug_frame_prefetch(module);
+    struct prefetch_progress progress = advance(module, use_debug_files);
+    return frames && !frames->done && progress.state != PREFETCH_READING
+               ? (struct prefetch_progress){PREFETCH_READING, frames->added_at}
+               : progress;
 }
 
 static struct symbol_table table_of(const struct debug_file *file)

@@ -1,6 +1,7 @@
 /* Gets a module's symbol tables ready for module_find_functions(), in the background. That is
  * needed for those that may be slow to come: a large table from a disk, MiniDebugInfo, and a debug
- * file from a disk or from debuginfod. All of this is for the tracing thread alone. */
+ * file from a disk or from debuginfod. A module's own .debug_frame is converted meanwhile. All of
+ * this is for the tracing thread alone. */
 #pragma once
 
 #include "symbols/elf/symbol_table.h"

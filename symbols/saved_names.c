@@ -4,6 +4,9 @@
 
 #include "symbols/line_table.h"
 
+/* Code that is generated again and again has new addresses without end. */
+#define MAX_ADDRESSES (1 << 20)
+
 struct saved_names {
     struct map noted; /* a set of address_key()s */
     address_list addresses;
@@ -37,7 +40,7 @@ void saved_names_destroy(struct saved_names *saved)
 
 void saved_names_note(struct saved_names *saved, uint64_t address)
 {
-    if (!saved)
+    if (!saved || saved->addresses.count == MAX_ADDRESSES)
         return;
     bool *known = map_insert(&saved->noted, address_key(address));
     if (!*known)

@@ -149,10 +149,12 @@ static void start_rewriting(const struct module *module)
     worker_add(reader_of(module), file->rewriting = &job->job);
 }
 
-void debug_frame_prefetch(const struct module *module)
+const struct job *debug_frame_prefetch(const struct module *module)
 {
-    if (module->elf->image.has_debug_frame && !module->elf->image.is_go)
-        start_rewriting(module);
+    if (!module->elf->image.has_debug_frame || module->elf->image.is_go)
+        return NULL;
+    start_rewriting(module);
+    return module->elf->rewriting;
 }
 
 void debug_frame_release(struct elf_file *file)

@@ -183,7 +183,6 @@ def test_neither_a_scrape_nor_a_command_keeps_files_open(versions, spawn, attach
 def test_library_that_is_rewritten_while_loaded_gets_no_wrong_name(
     build, start, attach, tmp_path, change
 ):
-    """The target never runs the library again, but the profiler unwinds it after the change."""
     shutil.copy(build("plugin", *PLUGIN, "-DSITE=site_a"), tmp_path / "plugin.so")
     shutil.copy(build("plugin", *PLUGIN, "-DSITE=site_b"), tmp_path / "other.so")
     target = start("plugin_host")
