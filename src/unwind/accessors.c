@@ -102,12 +102,12 @@ static bool ptrace_succeeded(struct accessors *accessors, int result)
 }
 
 /* ptrace is refused the memory of a process that has changed its ids or become non-dumpable, with
- * the same error as for a bad address. */
+ * EIO, as for a bad address. */
 static bool read_stopped_stack(struct accessors *accessors, uint64_t address, unw_word_t *value)
 {
     errno = 0;
     int result = _UPT_access_mem(accessors->libunwind, address, value, false, accessors->ptrace);
-    if (ptrace_succeeded(accessors, result) || accessors->thread_was_killed)
+    if (ptrace_succeeded(accessors, result) || errno != EIO)
         return result == 0;
     address_space_use_thread(accessors->space, accessors->request->tid);
     return read_stack_block(accessors, address, value);
