@@ -72,7 +72,7 @@ def test_failed_write_is_told_and_later_ones_work(start, attach, tmp_path):
 
 @pytest.mark.parametrize("options, word", [("1ms", "at least"), ("1s -o -", "file name")])
 def test_interval_that_makes_no_sense_is_wrong_usage(tool, options, word):
-    tracer = tool("-p", 1, "--interval", *options.split())
+    tracer = tool("--interval", *options.split(), "--", "true")
     assert tracer.wait() == 2
     assert_says(tracer.stderr, word)
 

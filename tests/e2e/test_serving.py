@@ -257,9 +257,9 @@ def test_only_an_address_beyond_loopback_gets_a_warning(launch):
     assert tracer.wait() == 0 and "warning" not in tracer.stderr
 
 
-@pytest.mark.parametrize("address", ["http://localhost:6060", "host.example:6060", "70000", ""])
+@pytest.mark.parametrize("address", ["ftp://localhost:6060", "host.example:6060", "70000", ""])
 def test_malformed_address_is_wrong_usage(tool, address):
-    tracer = tool("-p", 1, "--listen", address)
+    tracer = tool("--listen", address, "--", "true")
     assert tracer.wait() == 2 and "[HOST:]PORT" in tracer.stderr
 
 
