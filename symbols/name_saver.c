@@ -19,6 +19,8 @@
 
 struct name_saver {
     struct worker *worker;
+    uint64_t (*spare_memory)(void);
+    size_t max_copied_bytes;
     atomic_size_t copied_bytes;
 };
 
@@ -37,9 +39,11 @@ struct closing {
     struct origin *origin;
 };
 
-struct name_saver *name_saver_create(void)
+struct name_saver *name_saver_create(uint64_t (*spare_memory)(void))
 {
     struct name_saver *saver = xzalloc(1, sizeof *saver);
+    saver->spare_memory = spare_memory;
+    saver->max_copied_bytes = min_u64(MAX_COPIED_BYTES, spare_memory());
     saver->worker = worker_create(-1);
     return saver;
 }
@@ -74,8 +78,9 @@ static void save_lines(struct job *job)
     struct saving *saving = (struct saving *)job;
     const struct module *module = saving->module;
     struct names names;
-    names_open(&names, module, saving->file ? saving->file : module_reopen(module),
-               USE_LOCAL_FILES);
+    struct dwarf_allowance allowance = {.limit = saving->saver->spare_memory()};
+    names_open(&names, module, saving->file ? saving->file : module_reopen(module), USE_LOCAL_FILES,
+               &allowance);
     saving->file = NULL;
     save_from(&names, module->saved, saving->addresses);
     names_close(&names);
@@ -127,7 +132,8 @@ static uint64_t room_for_copy(const struct name_saver *saver, int fd)
 {
     struct stat status;
     bool is_recent = fstat(fd, &status) == 0 && status.st_ctime + RECENT_SECONDS > time(NULL);
-    return min_u64(MAX_COPIED_BYTES - saver->copied_bytes, is_recent ? UINT64_MAX : MAX_OLD_BYTES);
+    return min_u64(saver->max_copied_bytes - saver->copied_bytes,
+                   is_recent ? UINT64_MAX : MAX_OLD_BYTES);
 }
 
 /* An image from memory is never closed, and needs no saving. */
@@ -140,7 +146,7 @@ static void save_symbols(const struct module *module)
 {
     address_list addresses = saved_names_take_new(module->saved);
     struct names names;
-    names_open(&names, module, duplicate_file(module), USE_SYMBOL_TABLES);
+    names_open(&names, module, duplicate_file(module), USE_SYMBOL_TABLES, NULL);
     names_add_table(&names, prefetch_debug_table(module->elf));
     if (names.own)
         save_from(&names, module->saved, addresses);
@@ -174,7 +180,7 @@ void name_saver_save_jit(struct name_saver *saver, const struct module *jit)
     if (name_saver_has_work(jit)) {
         struct saving *saving = create_saving(saver, jit, save_jit_names);
         perf_map_open(&saving->perf_map, jit);
-        if (saving->perf_map.stamp.size <= MAX_COPIED_BYTES - saver->copied_bytes) {
+        if (saving->perf_map.stamp.size <= saver->max_copied_bytes - saver->copied_bytes) {
             saving->copied_bytes = saving->perf_map.stamp.size;
             perf_map_read(&saving->perf_map);
         }

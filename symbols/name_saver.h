@@ -10,7 +10,8 @@
 
 struct name_saver;
 
-struct name_saver *name_saver_create(void);
+/* `spare_memory` gives the bytes that it may take just now. */
+struct name_saver *name_saver_create(uint64_t (*spare_memory)(void));
 
 /* Call this before any module or origin that it was given is freed. */
 void name_saver_destroy(struct name_saver *saver);

@@ -30,7 +30,8 @@ struct jit_names {
 
 struct namer {
     bool is_frugal;
-    struct map files; /* from an elf_file to a pointer to its known_file */
+    struct dwarf_allowance *allowance; /* or NULL */
+    struct map files;                  /* from an elf_file to a pointer to its known_file */
     VEC(struct known_file *) open;
     uint64_t uses;
     struct map jits;       /* from a module to its jit_names */
@@ -44,6 +45,13 @@ struct namer *namer_create(void)
     namer->files = MAP_OF(struct known_file *);
     namer->jits = MAP_OF(struct jit_names);
     namer->demangled = MAP_OF(const char *);
+    return namer;
+}
+
+struct namer *namer_create_within(struct dwarf_allowance *allowance)
+{
+    struct namer *namer = namer_create();
+    namer->allowance = allowance;
     return namer;
 }
 
@@ -121,14 +129,15 @@ static void try_debuginfod(struct namer *namer, const struct module *module,
                            struct known_file *file)
 {
     if (file->sources != USE_LOCAL_FILES || file->names->scopes || !module->origin ||
-        !module->origin->search->debuginfod)
+        !module->origin->search->debuginfod || file->names->lacks_memory ||
+        !dwarf_allowance_may_fetch(namer->allowance))
         return;
     bool lacks_only_shared = file->names->dwarf;
     names_close(file->names);
     close_all(namer);
     if (lacks_only_shared || debug_file_download(module))
         file->sources = USE_DEBUGINFOD;
-    names_open(file->names, module, module_reopen(module), file->sources);
+    names_open(file->names, module, module_reopen(module), file->sources, namer->allowance);
 }
 
 static struct names *names_of(struct namer *namer, const struct module *module,
@@ -140,7 +149,7 @@ static struct names *names_of(struct namer *namer, const struct module *module,
     if (namer->open.count == MAX_OPEN_FILES)
         close_least_recent(namer);
     struct names *names = file->names = xzalloc(1, sizeof *names);
-    names_open(names, module, module_reopen(module), file->sources);
+    names_open(names, module, module_reopen(module), file->sources, namer->allowance);
     if (!file->was_opened)
         try_debuginfod(namer, module, file);
     VEC_PUSH(&namer->open, file);

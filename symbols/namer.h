@@ -5,12 +5,18 @@
  * A file that has been rewritten since it was loaded gives no names. Modules must outlive it. */
 #pragma once
 
+#include "symbols/dwarf/dwarf_allowance.h"
 #include "symbols/module.h"
 #include "symbols/source_line.h"
 
 struct namer;
 
 struct namer *namer_create(void);
+
+/* A namer that reads a file's DWARF only if the allowance, which must outlive it, has room for
+ * that. Otherwise it names the address from the symbol tables, and keeps that result like any
+ * other. */
+struct namer *namer_create_within(struct dwarf_allowance *allowance);
 
 /* A namer for when memory is short. It uses only what it can read in place: the modules' own symbol
  * tables and Go's pclntab. So it gives no lines for C, and no names for generated code. */

@@ -9,6 +9,13 @@
 
 #define NAMELESS "[unknown]"
 
+static Dwarf *open_dwarf(struct names *names, Elf *elf)
+{
+    bool fits = dwarf_allowance_take(names->allowance, elf, &names->cost);
+    names->lacks_memory |= !fits;
+    return fits ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+}
+
 /* dwz moves shared DIEs to a supplementary file, named in .gnu_debugaltlink. We find that file and
  * hand it to libdw, which would otherwise open whatever path the untrusted section names. False if
  * the file is needed but missing or unusable. */
@@ -22,7 +29,7 @@ static bool add_shared_dwarf(struct names *names, const struct module *module, b
     const char *owner = names->debug.elf ? names->debug.path : module->path;
     names->shared = debug_file_find_shared(module, owner, path, id, (size_t)id_size, may_fetch);
     if (names->shared.elf)
-        names->shared_dwarf = dwarf_begin_elf(names->shared.elf, DWARF_C_READ, NULL);
+        names->shared_dwarf = open_dwarf(names, names->shared.elf);
     if (!names->shared_dwarf || dwelf_dwarf_gnu_debugaltlink(names->shared_dwarf, &path, &id) != 0)
         return false;
     dwarf_setalt(names->dwarf, names->shared_dwarf);
@@ -35,7 +42,7 @@ static void open_debug_information(struct names *names, const struct module *mod
     if (!sections_have_dwarf(own))
         names->debug = debug_file_find(module, may_fetch);
     Elf *best = names->debug.elf ? names->debug.elf : own;
-    names->dwarf = sections_have_dwarf(best) ? dwarf_begin_elf(best, DWARF_C_READ, NULL) : NULL;
+    names->dwarf = sections_have_dwarf(best) ? open_dwarf(names, best) : NULL;
     if (names->dwarf && add_shared_dwarf(names, module, may_fetch))
         names->scopes = dwarf_scopes_create(names->dwarf);
 
@@ -56,9 +63,9 @@ static enum name_level level_of(const struct names *names)
 }
 
 void names_open(struct names *names, const struct module *module, struct elf_file *own,
-                enum name_sources sources)
+                enum name_sources sources, struct dwarf_allowance *allowance)
 {
-    *names = (struct names){.own = own};
+    *names = (struct names){.own = own, .allowance = allowance};
     if (own) {
         symbol_tables_find(&own->image, own->elf, names->symbols.tables);
         names->go = go_table_find(&own->image, own->elf);
@@ -77,6 +84,8 @@ void names_add_table(struct names *names, struct symbol_table table)
 
 void names_close(struct names *names)
 {
+    if (names->allowance)
+        names->allowance->spent -= names->cost;
     intern_clear(&names->strings);
     symbol_index_release(&names->symbols);
     dwarf_scopes_destroy(names->scopes);

@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "symbols/debug_files/debug_file.h"
+#include "symbols/dwarf/dwarf_allowance.h"
 #include "symbols/dwarf/dwarf_scopes.h"
 #include "symbols/elf/symbol_index.h"
 #include "symbols/runtimes/go_table.h"
@@ -18,16 +19,20 @@ struct names {
     struct elf_file *own; /* or NULL */
     struct debug_file debug, shared, mini;
     Dwarf *dwarf, *shared_dwarf;
-    struct dwarf_scopes *scopes; /* NULL without DWARF */
+    struct dwarf_scopes *scopes;       /* NULL without DWARF */
+    struct dwarf_allowance *allowance; /* or NULL */
+    uint64_t cost;                     /* what was taken from it */
+    bool lacks_memory;                 /* it had no room for the DWARF */
     struct symbol_index symbols;
     struct go_table go;
     enum name_level level;
     struct intern strings; /* those that we built, which no mapped file holds */
 };
 
-/* Takes over `own`: the module's file from module_reopen(), or NULL if that is gone. */
+/* Takes over `own`: the module's file from module_reopen(), or NULL if that is gone. DWARF is read
+ * only if it fits `allowance`, which may be NULL. */
 void names_open(struct names *names, const struct module *module, struct elf_file *own,
-                enum name_sources sources);
+                enum name_sources sources, struct dwarf_allowance *allowance);
 void names_close(struct names *names);
 
 /* Uses the table if the module has no .symtab. Call it before the first look-up. */

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "procfs/memory_usage.h"
 #include "procfs/start_time.h"
 #include "procfs/status.h"
 #include "symbols/elf/linkage.h"
@@ -37,10 +38,15 @@ static const struct stored_module *stored_of(const struct module *module)
     return (const struct stored_module *)module;
 }
 
+static uint64_t spare_memory(void)
+{
+    return memory_room_spare(memory_room_read(0));
+}
+
 struct module_store *module_store_create(const struct debug_search *search)
 {
     struct module_store *store = xzalloc(1, sizeof *store);
-    store->saver = name_saver_create();
+    store->saver = name_saver_create(spare_memory);
     store->origins = origin_table_create(search, &store->background, store->saver);
     store->files = file_table_create();
     return store;
