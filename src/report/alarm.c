@@ -43,9 +43,9 @@ static void keep_if_large(struct large_stack largest[STACKS_SHOWN], struct large
     }
 }
 
-void alarm_print(const struct recording *recording, struct namer *namer)
+void alarm_print(const char *reason, const struct recording *recording, struct namer *namer)
 {
-    log_warning("%s; the largest stacks so far:", recording->run.end_reason);
+    log_warning("%s; the largest stacks so far:", reason);
     enum sample_type_id type = recording->run.has_frees ? INUSE_SPACE : ALLOC_SPACE;
     struct large_stack largest[STACKS_SHOWN] = {0};
     VEC_EACH (process, &recording->processes) {

@@ -7,5 +7,5 @@
 #include "report/recording.h"
 #include "symbols/namer.h"
 
-/* Prints each frame as soon as it is named. The recording's end reason says what has happened. */
-void alarm_print(const struct recording *recording, struct namer *namer);
+/* Prints each frame as soon as it is named. `reason` says what has happened. */
+void alarm_print(const char *reason, const struct recording *recording, struct namer *namer);

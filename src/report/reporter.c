@@ -1,22 +1,49 @@
 #include "report/reporter.h"
 
+#include <errno.h>
+#include <linux/oom.h>
+#include <malloc.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/units.h"
 #include "report/addresses.h"
 #include "report/alarm.h"
+#include "report/headroom.h"
 #include "report/summary.h"
 
 #define FILES_SHOWN 8
+
+/* With less room than this for DWARF, an early dump does not even look for debug files. */
+#define FRUGAL_BELOW (128 << 10)
+
+/* A namer, and the memory that it may take. Any thread may use it under the lock. */
+struct naming {
+    pthread_mutex_t lock;
+    struct dwarf_allowance allowance;
+    struct namer *namer; /* NULL until it is needed */
+};
 
 struct reporter {
     struct profile_settings settings;
     struct destination *const *destinations;
     size_t count;
     bool per_process;
-    pthread_mutex_t lock; /* for the namer */
-    struct namer *namer;
+    struct naming shared;
+    _Atomic uint64_t room;         /* the free memory at the start of the last task */
+    _Atomic uint64_t freed_lately; /* an estimate, since reporter_give_back_memory() */
+};
+
+/* The making of the profiles of one recording. */
+struct task {
+    struct reporter *reporter;
+    const struct recording *recording;
+    struct headroom headroom;
+    struct naming *naming;
+    enum dwarf_use use;
+    uint64_t needed; /* that of the allowance, after the last build */
 };
 
 struct outcome {
@@ -32,77 +59,165 @@ struct reporter *reporter_create(struct profile_settings settings,
                                  struct destination *const *destinations, size_t count,
                                  bool per_process)
 {
-    struct reporter reporter = {
-        settings, destinations, count, per_process, PTHREAD_MUTEX_INITIALIZER, namer_create()};
+    struct reporter reporter = {settings, destinations, count, per_process,
+                                .shared.lock = PTHREAD_MUTEX_INITIALIZER};
     return xcopy(&reporter, sizeof reporter);
 }
 
 void reporter_destroy(struct reporter *reporter)
 {
-    namer_destroy(reporter->namer);
+    namer_destroy(reporter->shared.namer);
     free(reporter);
 }
 
-struct profile *reporter_build(struct reporter *reporter, const struct recording *recording,
-                               int process)
+/* ---- Memory */
+
+/* malloc_trim() takes the lock of the tracing thread's arena too, so it is kept for when it
+ * matters. */
+void reporter_give_back_memory(struct reporter *reporter)
 {
-    pthread_mutex_lock(&reporter->lock);
-    namer_refresh(reporter->namer);
-    struct profile *profile =
-        builder_build(&reporter->settings, reporter->namer, recording, process);
-    pthread_mutex_unlock(&reporter->lock);
+    if (atomic_exchange(&reporter->freed_lately, 0) > reporter->room / 32)
+        malloc_trim(0);
+}
+
+static struct task start_task(struct reporter *reporter, const struct recording *recording,
+                              enum dwarf_use use)
+{
+    struct task task = {reporter, recording, headroom_measure(recording), &reporter->shared,
+                        .use = use};
+    reporter->room = task.headroom.room.free;
+    reporter->freed_lately += task.headroom.profile_cost;
+    return task;
+}
+
+static int check_room(const struct task *task, struct failure *why)
+{
+    if (headroom_fits_profile(&task->headroom))
+        return 0;
+    return fail(why, ENOMEM, "a profile would take about %s of memory, and only %s is left",
+                units_size((double)task->headroom.profile_cost).text,
+                units_size((double)task->headroom.room.free).text);
+}
+
+/* ---- Building */
+
+/* Locks the task's namer. One that has left out a file which now fits is replaced. */
+static struct namer *take_namer(const struct task *task)
+{
+    struct naming *naming = task->naming;
+    pthread_mutex_lock(&naming->lock);
+    uint64_t limit = headroom_for_dwarf(&task->headroom, task->use);
+    if (naming->allowance.needed && naming->allowance.needed <= limit) {
+        namer_destroy(naming->namer);
+        naming->namer = NULL;
+        naming->allowance.needed = 0;
+    }
+    naming->allowance.limit = limit;
+    if (!naming->namer)
+        naming->namer = task->use == DWARF_URGENT && limit < FRUGAL_BELOW
+                            ? namer_create_frugal()
+                            : namer_create_within(&naming->allowance);
+    return naming->namer;
+}
+
+/* Unlocks it, and tells in the profile what it has left out. `profile` may be NULL. */
+static struct profile *return_namer(struct task *task, struct profile *profile)
+{
+    static const char WARNING[] =
+        "memory was short, so some debug information was not read: lines and names may be missing";
+    struct dwarf_allowance *allowance = &task->naming->allowance;
+    task->reporter->freed_lately += allowance->most_spent;
+    allowance->most_spent = 0;
+    task->needed = allowance->needed;
+    bool was_frugal = task->use == DWARF_URGENT && allowance->limit < FRUGAL_BELOW;
+    pthread_mutex_unlock(&task->naming->lock);
+    if (profile && (task->needed || was_frugal)) {
+        warnings_add(&profile->run.warnings, "%s", WARNING);
+        profile_add_comment(profile, "warning: %s", WARNING);
+    }
     return profile;
 }
 
-struct profile *reporter_build_difference(struct reporter *reporter,
-                                          const struct recording *recording,
-                                          const struct recording *base)
+static struct profile *build(struct task *task, int process)
 {
-    pthread_mutex_lock(&reporter->lock);
-    namer_refresh(reporter->namer);
-    struct profile *profile =
-        builder_build_difference(&reporter->settings, reporter->namer, recording, base);
-    pthread_mutex_unlock(&reporter->lock);
-    return profile;
+    struct namer *namer = take_namer(task);
+    return return_namer(task,
+                        builder_build(&task->reporter->settings, namer, task->recording, process));
+}
+
+int reporter_build(struct reporter *reporter, const struct recording *recording,
+                   const struct recording *base, struct profile **profile, struct failure *why)
+{
+    struct task task = start_task(reporter, recording, DWARF_MEANWHILE);
+    int result = check_room(&task, why);
+    if (result < 0)
+        return result;
+    *profile =
+        base ? return_namer(&task, builder_build_difference(&reporter->settings, take_namer(&task),
+                                                            recording, base))
+             : build(&task, ALL_PROCESSES);
+    return 0;
 }
 
 struct profile *reporter_name_addresses(struct reporter *reporter,
                                         const struct recording *recording,
                                         const uint64_t *addresses, size_t count)
 {
-    pthread_mutex_lock(&reporter->lock);
-    struct profile *profile = addresses_name(reporter->namer, recording, addresses, count);
-    pthread_mutex_unlock(&reporter->lock);
-    return profile;
+    struct task task = start_task(reporter, recording, DWARF_MEANWHILE);
+    return return_namer(&task, addresses_name(take_namer(&task), recording, addresses, count));
 }
 
+/* ---- Writing */
+
 static void write_all(const struct reporter *reporter, const struct profile *profile,
-                      struct pattern_values values, enum trigger trigger, outcome_list *outcomes)
+                      struct pattern_values values, bool is_last, outcome_list *outcomes)
 {
     for (size_t i = 0; i < reporter->count; i++) {
         struct outcome *outcome = VEC_PUSH(outcomes, {.destination = reporter->destinations[i]});
-        outcome->result = destination_write(outcome->destination, profile, &values,
-                                            trigger == TRIGGER_END, &outcome->saved, &outcome->why);
+        outcome->result = destination_write(outcome->destination, profile, &values, is_last,
+                                            &outcome->saved, &outcome->why);
     }
 }
 
-static void write_each_process(struct reporter *reporter, const struct recording *recording,
-                               struct pattern_values values, enum trigger trigger,
+static void write_each_process(struct task *task, uint64_t time, bool is_last,
                                outcome_list *outcomes)
 {
+    const struct recording *recording = task->recording;
     struct map uses = MAP_OF(unsigned); /* of each pid */
     for (size_t i = 0; i < recording->processes.count; i++) {
         const struct process_info *process = &recording->processes.items[i].info;
-        values = (struct pattern_values){process->pid, process->name, values.time,
-                                         ++*(unsigned *)map_insert(&uses, (uint64_t)process->pid)};
+        struct pattern_values values = {process->pid, process->name, time,
+                                        ++*(unsigned *)map_insert(&uses, (uint64_t)process->pid)};
         if (i > 0 && !recording->processes.items[i].snapshot->sampling.samples &&
             !process->crashed_thread)
             continue;
-        struct profile *profile = reporter_build(reporter, recording, (int)i);
-        write_all(reporter, profile, values, trigger, outcomes);
+        struct profile *profile = build(task, (int)i);
+        write_all(task->reporter, profile, values, is_last, outcomes);
         profile_destroy(profile);
     }
     map_clear(&uses);
+}
+
+/* `profile` is that of all the processes, and `time` is for the files' names. */
+static outcome_list write_outputs(struct task *task, const struct profile *profile, uint64_t time,
+                                  bool is_last)
+{
+    const struct process_info *target = &profile->processes.items[0].info;
+    outcome_list outcomes = {0};
+    if (task->reporter->per_process)
+        write_each_process(task, time, is_last, &outcomes);
+    else
+        write_all(task->reporter, profile,
+                  (struct pattern_values){target->pid, target->name, .time = time}, is_last,
+                  &outcomes);
+    return outcomes;
+}
+
+static void outcomes_release(outcome_list *outcomes)
+{
+    VEC_EACH (outcome, outcomes)
+        free(outcome->saved);
+    VEC_FREE(outcomes);
 }
 
 static bool has_file(const struct reporter *reporter)
@@ -141,37 +256,94 @@ static int print_failures(const outcome_list *outcomes, struct failure *why)
     return result;
 }
 
-int reporter_publish(struct reporter *reporter, const struct recording *recording,
-                     enum trigger trigger, struct failure *why)
+/* The task's namer reads only as much DWARF as is quick and safe. If it had to leave some out that
+ * `fuller` allows, the files are first written without that, since we may not live to read it. */
+static struct profile *build_in_two_steps(struct task *task, enum dwarf_use fuller, uint64_t time)
 {
-    if (trigger == TRIGGER_ALARM) {
-        pthread_mutex_lock(&reporter->lock);
-        alarm_print(recording, reporter->namer);
-        pthread_mutex_unlock(&reporter->lock);
-    }
-    /* The files come before the summary, since a stderr that nobody reads could block for ever. */
-    struct profile *profile = reporter_build(reporter, recording, ALL_PROCESSES);
-    const struct process_info *target = &profile->processes.items[0].info;
-    struct pattern_values values = {target->pid, target->name, .time = clock_read(CLOCK_REALTIME)};
-    outcome_list outcomes = {0};
-    if (reporter->per_process)
-        write_each_process(reporter, recording, values, trigger, &outcomes);
-    else
-        write_all(reporter, profile, values, trigger, &outcomes);
+    struct profile *profile = build(task, ALL_PROCESSES);
+    if (!task->needed || task->needed > headroom_for_dwarf(&task->headroom, fuller))
+        return profile;
+    outcome_list outcomes = write_outputs(task, profile, time, false);
+    outcomes_release(&outcomes); /* the second writing reports any failure */
+    profile_destroy(profile);
+    *task = start_task(task->reporter, task->recording, fuller);
+    return build(task, ALL_PROCESSES);
+}
 
+static int publish(struct task *task, enum trigger trigger, struct failure *why)
+{
+    uint64_t time = clock_read(CLOCK_REALTIME);
+    struct profile *profile = trigger == TRIGGER_ALARM
+                                  ? build_in_two_steps(task, DWARF_MEANWHILE, time)
+                              : trigger == TRIGGER_END ? build_in_two_steps(task, DWARF_LAST, time)
+                                                       : build(task, ALL_PROCESSES);
+    outcome_list outcomes = write_outputs(task, profile, time, trigger == TRIGGER_END);
     if (trigger == TRIGGER_END)
         summary_print(profile);
-    if (trigger == TRIGGER_REQUEST && !has_file(reporter))
+    if (trigger == TRIGGER_REQUEST && !has_file(task->reporter))
         log_warning(
             "only the last profile goes to stdout, a pipe or a device; give -o a file name");
     if (trigger != TRIGGER_INTERVAL)
         print_files(&outcomes);
     int result = print_failures(&outcomes, why);
-    VEC_EACH (outcome, &outcomes)
-        free(outcome->saved);
-    VEC_FREE(&outcomes);
+    outcomes_release(&outcomes);
     if (result == 0)
         result = budgets_count_exceeded(profile);
     profile_destroy(profile);
+    return result;
+}
+
+static int publish_if_room(struct task *task, enum trigger trigger, struct failure *why)
+{
+    int result = check_room(task, why);
+    return result < 0 ? failure_wrap(why, result, "the outputs were not written this time")
+                      : publish(task, trigger, why);
+}
+
+static void print_largest_stacks(struct task *task, const char *reason)
+{
+    alarm_print(reason, task->recording, take_namer(task));
+    return_namer(task, NULL);
+}
+
+/* It starts with a namer of its own, so that it does not wait for a scrape. */
+static int publish_alarm(struct reporter *reporter, const struct recording *recording,
+                         struct failure *why)
+{
+    struct naming own = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    struct task task = start_task(reporter, recording, DWARF_URGENT);
+    task.naming = &own;
+    print_largest_stacks(&task, recording->run.end_reason);
+    int result = publish_if_room(&task, TRIGGER_ALARM, why);
+    namer_destroy(own.namer);
+    return result;
+}
+
+/* There is no later chance, so a profile that may not fit is tried all the same. No process is
+ * traced any more, so it is we who should die if memory runs out. */
+static int publish_last(struct reporter *reporter, const struct recording *recording,
+                        struct failure *why)
+{
+    struct task task = start_task(reporter, recording, DWARF_BRIEF);
+    if (check_room(&task, why) == 0)
+        return publish(&task, TRIGGER_END, why);
+    int score = memory_set_oom_score(OOM_SCORE_ADJ_MAX);
+    print_largest_stacks(&task, why->cause);
+    int result = publish(&task, TRIGGER_END, why);
+    memory_set_oom_score(score);
+    return result;
+}
+
+int reporter_publish(struct reporter *reporter, const struct recording *recording,
+                     enum trigger trigger, struct failure *why)
+{
+    if (trigger == TRIGGER_ALARM)
+        return publish_alarm(reporter, recording, why);
+    if (trigger != TRIGGER_END) {
+        struct task task = start_task(reporter, recording, DWARF_MEANWHILE);
+        return publish_if_room(&task, trigger, why);
+    }
+    int result = publish_last(reporter, recording, why);
+    reporter_give_back_memory(reporter); /* a command may run on for long */
     return result;
 }

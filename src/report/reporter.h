@@ -1,5 +1,8 @@
 /* The reporter turns recordings into profiles, and writes those to the outputs. It caches what it
- * has read of the modules, which must outlive it. Any thread may use it. */
+ * has read of the modules, which must outlive it. Any thread may use it, but not the
+ * tracing thread while a process is traced: it may wait for another user.
+ *
+ * It reads only as much DWARF as the memory that is left allows: see headroom.h. */
 #pragma once
 
 #include "output/files/destination.h"
@@ -22,20 +25,26 @@ struct reporter *reporter_create(struct profile_settings settings,
                                  bool per_process);
 void reporter_destroy(struct reporter *reporter);
 
-/* As builder_build(), builder_build_difference() and addresses_name(). */
-struct profile *reporter_build(struct reporter *reporter, const struct recording *recording,
-                               int process);
-struct profile *reporter_build_difference(struct reporter *reporter,
-                                          const struct recording *recording,
-                                          const struct recording *base);
+/* As builder_build() of all the processes, or with `base` as builder_build_difference(). Fails if
+ * too little memory is left. */
+MUST_CHECK int reporter_build(struct reporter *reporter, const struct recording *recording,
+                              const struct recording *base, struct profile **profile,
+                              struct failure *why);
+
+/* As addresses_name(). */
 struct profile *reporter_name_addresses(struct reporter *reporter,
                                         const struct recording *recording,
                                         const uint64_t *addresses, size_t count);
 
 /* Builds the profile and writes it to the destinations; with TRIGGER_END it also prints the
- * summary. Before the end, only files that can be replaced are written. At the end, a profile that
+ * summary. Before the end, only files that can be replaced are written, and only if there is memory
+ * for that. At the end, a profile that
  * cannot be written is saved elsewhere if possible; that is still a failure, which says where.
  *
  * Returns how many figures are over their budgets, or -errno. */
 MUST_CHECK int reporter_publish(struct reporter *reporter, const struct recording *recording,
                                 enum trigger trigger, struct failure *why);
+
+/* Call this when a profile and its recording have been destroyed, and the run goes on. If memory is
+ * short, it returns theirs to the system. */
+void reporter_give_back_memory(struct reporter *reporter);

@@ -40,11 +40,23 @@ static void reply_with_profile(const struct scrape *scrape, const struct profile
     VEC_FREE(&profile.types);
 }
 
+/* Replies with an error if there is no memory for the profile. */
+static bool build_profile(const struct answers *answers, const struct scrape *scrape,
+                          struct profile **profile)
+{
+    struct failure why;
+    int result = reporter_build(answers->reporter, answers->recording, scrape->base, profile, &why);
+    if (result < 0)
+        reply_error(scrape->request, HTTP_SERVUNAVAIL, "Try again later: %s.", why.cause);
+    return result == 0;
+}
+
 static void reply_with_difference(const struct answers *answers, const struct scrape *scrape)
 {
     struct buffer encoded = {0};
-    struct profile *profile =
-        reporter_build_difference(answers->reporter, answers->recording, scrape->base);
+    struct profile *profile;
+    if (!build_profile(answers, scrape, &profile))
+        return;
     reply_with_profile(scrape, profile, &encoded);
     profile_destroy(profile);
     VEC_FREE(&encoded);
@@ -68,9 +80,7 @@ void answers_reply(struct answers *answers, const struct scrape *scrape)
         symbols_reply(scrape->request, answers->reporter, answers->recording);
     } else if (scrape->base) {
         reply_with_difference(answers, scrape);
-    } else {
-        if (!answers->profile)
-            answers->profile = reporter_build(answers->reporter, answers->recording, ALL_PROCESSES);
+    } else if (answers->profile || build_profile(answers, scrape, &answers->profile)) {
         reply_with_profile(scrape, answers->profile, &answers->encoded[scrape->kind]);
     }
 }
@@ -81,4 +91,6 @@ void answers_release(struct answers *answers)
         VEC_FREE(&answers->encoded[i]);
     profile_destroy(answers->profile);
     recording_destroy(answers->recording);
+    if (answers->recording)
+        reporter_give_back_memory(answers->reporter);
 }

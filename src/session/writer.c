@@ -43,11 +43,12 @@ static void *work(void *context)
 {
     struct writer *writer = context;
     enum trigger trigger;
-    for (struct recording *recording; (recording = take_job(writer, &trigger));
-         recording_destroy(recording)) {
+    for (struct recording *recording; (recording = take_job(writer, &trigger));) {
         struct failure why;
         if (reporter_publish(writer->reporter, recording, trigger, &why) < 0)
             log_failure(&why);
+        recording_destroy(recording);
+        reporter_give_back_memory(writer->reporter);
     }
     return NULL;
 }
