@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -97,7 +98,7 @@ def plugin_host(build, spawn, attach, shared_directory):
         return plugin
 
     options = dict(wrapper=AS_ORDINARY_USER, binary=here / BINARY.name, directory=here)
-    return SimpleNamespace(load=load, attach=lambda: attach(target, **options))
+    return SimpleNamespace(target=target, load=load, attach=lambda: attach(target, **options))
 
 
 @pytest.mark.only_fast
@@ -108,6 +109,15 @@ def test_library_that_is_loaded_after_we_lost_access_is_read(plugin_host):
     [sample] = tracer.finish().samples_at("plugin_site")
     assert sample.functions[1:3] + sample.functions[-1:] == ["plugin_run", "main", "_start"]
     assert sample.stack[0].line > 0
+
+
+@pytest.mark.only_fast
+def test_crash_after_we_lost_access_has_its_stack(plugin_host):
+    tracer = plugin_host.attach()
+    plugin_host.load("private_plugin")
+    plugin_host.target.signal(signal.SIGSEGV)
+    assert tracer.wait() == 4
+    assert_says(tracer.stderr.partition("SIGSEGV")[2], "_start")
 
 
 @pytest.mark.only_fast

@@ -182,6 +182,18 @@ def test_launched_static_program_is_hooked_through_its_debug_file_before_it_runs
     assert "warning" not in tracer.stderr
 
 
+def test_launched_program_with_a_large_symbol_table_is_hooked_before_it_runs(
+    build, launch, tmp_path
+):
+    source = tmp_path / "symbols.s"
+    labels = "".join(f"label_{number}:\n" for number in range(50_000))
+    source.write_text(f'.data\n{labels}.section .note.GNU-stack, ""\n')
+    tracer = launch(build("one_leak", "-static", source))
+    tracer.process.stdin.close()
+    assert tracer.profile().at("site_one").inuse_objects == 1
+    assert "warning" not in tracer.stderr
+
+
 def test_library_is_hooked_through_its_debug_file_before_it_runs(build, launch, tmp_path):
     plugin = with_debug_link(build("plugin", "-shared", "-fPIC"), tmp_path)
     options = ["--alloc", "malloc", "--alloc", "plugin_site:size=0"]
