@@ -31,13 +31,21 @@ def loads(program):
 def run(program, tool, tmp_path):
     """The truth and the totals are those of the process that does the work."""
 
+    def profile(*arguments):
+        tracer = tool("-o", "heap.json", *arguments)
+        tracer.wait()
+        return tracer, json.loads((tmp_path / "heap.json").read_text())
+
+    # What the C library allocates before main() is not in the program's accounts.
+    startup = profile("-r", 1, "--", program)[1]["totals"]
+
     def run(load, *options, seed=0):
-        tracer = tool("-o", "heap.json", *options, "--", program, load, seed)
-        status = tracer.wait()
+        tracer, report = profile(*options, "--", program, load, seed)
         pid, *truth = map(int, tracer.stdout.splitlines()[0].split())
-        report = json.loads((tmp_path / "heap.json").read_text())
+        if pid == report["processes"][0]["pid"]:
+            truth = [own + startup[name]["value"] for name, own in zip(TYPES, truth)]
         [totals] = [each["totals"] for each in report["processes"] if each["pid"] == pid]
-        return Run(status, tracer.stderr, dict(zip(TYPES, truth)), totals, report)
+        return Run(tracer.status, tracer.stderr, dict(zip(TYPES, truth)), totals, report)
 
     return run
 
@@ -78,6 +86,7 @@ def test_size_of_the_process_bounds_what_churn_could_have_leaked(run):
     assert result.report["quality"]["highest_rate"] >= 16 << 20
     for amount in (result.totals["inuse_space"], result.totals["peak_space"]):
         assert 100 << 20 <= amount["low"] < amount["high"] < 105 << 20
+    assert result.totals["inuse_space"]["low"] == result.truth["inuse_space"]
 
 
 def test_idle_parent_does_not_vouch_for_its_busy_worker(run):
