@@ -157,6 +157,15 @@ uint64_t cgroup_room(const struct cgroup *cgroup)
     return room;
 }
 
+bool cgroup_dies_together(const struct cgroup *cgroup)
+{
+    VEC_EACH (level, &cgroup->levels) {
+        if (read_number(*level, "memory.oom.group", ""))
+            return true;
+    }
+    return false;
+}
+
 void cgroup_count_oom_kills(struct cgroup *cgroup)
 {
     if (!cgroup_is_visible(cgroup))

@@ -34,6 +34,9 @@ uint64_t cgroup_usage(const struct cgroup *cgroup);
 /* How much more the cgroup can take before it meets any limit; UINT64_MAX if there is none. */
 uint64_t cgroup_room(const struct cgroup *cgroup);
 
+/* Whether the OOM killer ends all of its processes when it picks one (memory.oom.group). */
+bool cgroup_dies_together(const struct cgroup *cgroup);
+
 /* Reads the kernel's count of OOM kills. Call it regularly, so that we know when each happened. */
 void cgroup_count_oom_kills(struct cgroup *cgroup);
 

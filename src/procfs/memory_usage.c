@@ -81,13 +81,14 @@ static void narrow_to_cgroup(struct memory_room *room, pid_t pid)
         room->free = min_u64(room->free, cgroup_room(cgroup));
         room->limit = min_u64(room->limit, cgroup_limit(cgroup));
     }
+    room->dies_together |= pid == getpid() && cgroup_dies_together(cgroup);
     cgroup_destroy(cgroup);
     free(membership);
 }
 
 struct memory_room memory_room_read(pid_t target)
 {
-    struct memory_room room = {available_on_machine(), UINT64_MAX};
+    struct memory_room room = {available_on_machine(), .limit = UINT64_MAX};
     narrow_to_cgroup(&room, getpid());
     if (target)
         narrow_to_cgroup(&room, target);

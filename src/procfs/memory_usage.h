@@ -27,8 +27,9 @@ struct rss memory_usage_rss(pid_t tid);
 
 /* How much memory the profiler can take without causing an OOM kill, in bytes. */
 struct memory_room {
-    uint64_t free;  /* under its cgroups' limits, and on the machine */
-    uint64_t limit; /* the lowest of those limits, or UINT64_MAX */
+    uint64_t free;      /* under its cgroups' limits, and on the machine */
+    uint64_t limit;     /* the lowest of those limits, or UINT64_MAX */
+    bool dies_together; /* an OOM kill of ours would end the rest of our cgroup too */
 };
 
 /* A target outside our cgroup namespace may share a limit with us that neither side can see, such

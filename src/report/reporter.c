@@ -320,15 +320,21 @@ static int publish_alarm(struct reporter *reporter, const struct recording *reco
 }
 
 /* There is no later chance, so a profile that may not fit is tried all the same. No process is
- * traced any more, so it is we who should die if memory runs out. */
+ * traced any more, so it is we who should die if memory runs out, unless a process that still runs
+ * would die with us. */
 static int publish_last(struct reporter *reporter, const struct recording *recording,
                         struct failure *why)
 {
     struct task task = start_task(reporter, recording, DWARF_BRIEF);
     if (check_room(&task, why) == 0)
         return publish(&task, TRIGGER_END, why);
-    int score = memory_set_oom_score(OOM_SCORE_ADJ_MAX);
     print_largest_stacks(&task, why->cause);
+    if (task.headroom.any_runs && task.headroom.room.dies_together)
+        return remedy(
+            why, failure_wrap(why, -ENOMEM, "the profile was not written"),
+            "An OOM kill would have ended the process too (memory.oom.group). Run the profiler "
+            "in a cgroup of its own, or give a larger --rate.");
+    int score = memory_set_oom_score(OOM_SCORE_ADJ_MAX);
     int result = publish(&task, TRIGGER_END, why);
     memory_set_oom_score(score);
     return result;

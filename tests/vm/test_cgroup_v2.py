@@ -59,3 +59,17 @@ def test_oom_group_kills_the_profiler_too_and_the_early_dump_is_left(cleanup, bu
     assert_says(tracer.stderr, "of 100 MiB; the largest stacks so far", "    leak (")
     assert "Profiled" not in tracer.stderr
     assert pprof.read(tracer.output).at("leak").inuse_space >= leaked * MIB
+
+
+def test_last_profile_is_not_risked_where_the_target_would_die_with_us(
+    cleanup, build, spawn, attach
+):
+    cgroup = cleanup.enter_context(cgroups.memory_cgroup(100))
+    cgroup.write("memory.oom.group", 1)
+    target, neighbour = (cgroup.start(spawn, build(name)) for name in ("many_stacks", "loads"))
+    tracer = attach(target, "--dump-above", "1G", "--type", "alloc_space", wrapper=cgroup.wrapper)
+    target.work("8000 1")
+    neighbour.work(f"malloc {(cgroup.limit - cgroup.anonymous()) // MIB - 16}")
+    assert tracer.stop() == 1
+    assert_says(tracer.stderr, "the largest stacks so far", "was not written", "memory.oom.group")
+    assert (target.finish(), neighbour.finish(), cgroup.oom_kills()) == (0, 0, 0)
