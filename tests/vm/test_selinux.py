@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import procfs
 from harness.unharmed import assert_rounds, assert_says, assert_unharmed
 
 SELINUX = Path("/sys/fs/selinux")
@@ -53,6 +54,7 @@ def test_only_fast_breakpoints_need_execmem(start, attach, turn_on):
     tracer = attach(target, wait=False)
     assert tracer.wait() == 1, tracer.stderr
     assert_says(tracer.stderr, "execmem", "--breakpoints trap")
+    assert not any("memfd:" in line for line in procfs.mappings(target.pid))
     assert_unharmed(target, code)
 
     tracer = attach(target, "--breakpoints", "trap")

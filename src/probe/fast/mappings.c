@@ -32,20 +32,32 @@ static long keep_out_of_dumps(struct syscall_runner *runner, uint64_t start, uin
     return result < 0 ? result : (long)start;
 }
 
+static long map_private_parts(struct syscall_runner *runner, uint64_t start)
+{
+    uint64_t local = start + GATE_LOCAL_AT;
+    long result =
+        CALL(runner, mmap, start, GATE_CODE_SIZE, CODE, ANONYMOUS | MAP_FIXED, NO_FILE, 0);
+    if (result >= 0)
+        result =
+            CALL(runner, mmap, local, GATE_LOCAL_SIZE, DATA, ANONYMOUS | MAP_FIXED, NO_FILE, 0);
+    return result < 0 ? result : CALL(runner, madvise, local, GATE_LOCAL_SIZE, MADV_WIPEONFORK);
+}
+
 /* Maps the memfd over the whole range first, and the code and local parts on top of it. A file
  * offset therefore equals the offset in the gate's memory. */
 long mappings_create(struct syscall_runner *runner, int fd, uint64_t shared_size)
 {
-    long result = CALL(runner, mmap, 0, GATE_SHARED_AT + shared_size, DATA, MAP_SHARED, fd, 0);
-    uint64_t start = (uint64_t)result, local = start + GATE_LOCAL_AT;
+    long start = CALL(runner, mmap, 0, GATE_SHARED_AT + shared_size, DATA, MAP_SHARED, fd, 0);
+    if (start < 0)
+        return start;
+    long result = map_private_parts(runner, (uint64_t)start);
     if (result >= 0)
-        result = CALL(runner, mmap, start, GATE_CODE_SIZE, CODE, ANONYMOUS | MAP_FIXED, NO_FILE, 0);
-    if (result >= 0)
-        result =
-            CALL(runner, mmap, local, GATE_LOCAL_SIZE, DATA, ANONYMOUS | MAP_FIXED, NO_FILE, 0);
-    if (result >= 0)
-        result = CALL(runner, madvise, local, GATE_LOCAL_SIZE, MADV_WIPEONFORK);
-    return result < 0 ? result : keep_out_of_dumps(runner, start, shared_size);
+        result = keep_out_of_dumps(runner, (uint64_t)start, shared_size);
+    if (result < 0) /* not through CALL, so that the call that failed stays named */
+        runner->call(runner,
+                     (struct stub_call){
+                         SYS_munmap, .arguments = {(uint64_t)start, GATE_SHARED_AT + shared_size}});
+    return result;
 }
 
 long mappings_renew(struct syscall_runner *runner, int fd, uint64_t start, uint64_t shared_size)
@@ -77,8 +89,9 @@ bool mappings_trial(const char *volatile *syscall_name)
     long fd = mappings_open(&here);
     long start = fd < 0 ? fd : mappings_create(&here, (int)fd, size);
     return start >= 0 && mappings_renew(&here, (int)fd, (uint64_t)start, size) >= 0 &&
-           mappings_add_island(&here, (uint64_t)start) == -EEXIST && CALL(&here, close, fd) == 0 &&
-           CALL(&here, futex, (uint64_t)&word, FUTEX_WAKE, 1) == 0 &&
+           mappings_add_island(&here, (uint64_t)start) == -EEXIST &&
+           CALL(&here, munmap, (uint64_t)start, GATE_SHARED_AT + size) == 0 &&
+           CALL(&here, close, fd) == 0 && CALL(&here, futex, (uint64_t)&word, FUTEX_WAKE, 1) == 0 &&
            CALL(&here, futex, (uint64_t)&word, FUTEX_WAIT, 1, (uint64_t)time) == -EAGAIN &&
            CALL(&here, restart_syscall, 0) < 0 &&
            CALL(&here, rt_sigprocmask, SIG_SETMASK, (uint64_t)&word, 0, sizeof word) == 0;
