@@ -47,7 +47,7 @@ def test_debug_file_of_another_build_is_not_used(spawn, attach, tmp_path, flags)
 
 
 def test_debug_dir_must_be_a_directory(tool):
-    tracer = tool("-p", 1, "--debug-dir", "/dev/null")
+    tracer = tool("--debug-dir", "/dev/null", "--", "true")
     assert tracer.wait() == 2
     assert_says(tracer.stderr, "not a directory")
 
@@ -102,7 +102,7 @@ def test_debuginfod_is_used_only_on_request(spawn, attach, tmp_path, server, fla
 
 
 def test_debuginfod_needs_a_server(tool):
-    tracer = tool("-p", 1, "--debuginfod", env=os.environ | {"DEBUGINFOD_URLS": ""})
+    tracer = tool("--debuginfod", "--", "true", env=os.environ | {"DEBUGINFOD_URLS": ""})
     assert tracer.wait() == 2
     assert_says(tracer.stderr, "DEBUGINFOD_URLS")
 
