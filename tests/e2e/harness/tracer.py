@@ -40,7 +40,8 @@ class Tracer(Child):
         self._stdout = tempfile.TemporaryFile()
         defaults = dict(stdin=subprocess.DEVNULL, stdout=self._stdout, stderr=subprocess.PIPE)
         super().__init__([*wrapper, binary, *arguments], **(defaults | popen_options))
-        cap_memory(self.pid)
+        if "--" not in arguments:  # A command would inherit the cap, and ASan cannot run under it.
+            cap_memory(self.pid)
         self._messages = LineReader(self.process.stderr)
 
     @property
