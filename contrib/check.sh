@@ -71,12 +71,14 @@ stage_unit() {
     done
 }
 
-# Runs a folder of pytest tests against each build.
+# run_pytest FOLDER [WRAPPER...] runs a folder of pytest tests against each build.
 run_pytest() {
+    local folder=$1
+    shift
     stage_build
     for build in "${builds[@]}"; do
-        CMEMPROF_ATTACH=$PWD/$build/cmemprof-attach /usr/bin/python3 -m pytest -q \
-            --numprocesses="$((jobs < 4 ? jobs : 4))" "$1"
+        CMEMPROF_ATTACH=$PWD/$build/cmemprof-attach "$@" /usr/bin/python3 -m pytest -q \
+            --numprocesses="$((jobs < 3 ? jobs + 1 : 4))" "$folder"
     done
     ((EUID == 0)) || caveat=" (without the tests listed above: run as root for those)"
 }
@@ -94,8 +96,12 @@ stage_vm() {
         /usr/bin/python3 -m pytest -q tests/vm
 }
 
+# These tests write thousands of profiles, and reading libc's debug file is most of the cost of each.
+# So root hides the system's debug files from them.
 stage_stress() {
-    run_pytest tests/stress
+    local wrapper=()
+    ((EUID != 0)) || wrapper=(unshare --mount sh -c 'mount -t tmpfs - /usr/lib/debug && exec "$@"' -)
+    run_pytest tests/stress "${wrapper[@]}"
 }
 
 (($# > 0)) || set -- build lint unit e2e vm stress

@@ -28,6 +28,8 @@ struct ending_text process_ending_text(struct process_ending ending)
     else if (ending.known)
         snprintf(result.text, sizeof result.text, "exited with status %d",
                  process_ending_exit_status(ending));
+    else if (ending.was_given_up)
+        snprintf(result.text, sizeof result.text, "was not traced to its end");
     return result;
 }
 

@@ -11,6 +11,7 @@ struct process_ending {
     bool known;
     int wait_status;
     bool by_oom_killer;
+    bool was_given_up; /* we stopped tracing it early, so it may have ended unseen */
 };
 
 /* Each gives -1 unless the process ended in that way. */

@@ -13,8 +13,7 @@ artifacts=${ARTIFACTS:-heap-reports}
 mkdir -p "$artifacts" || exit
 rm -f "$artifacts/heap.txt"
 
-# A fixed rate gives the same error in every run: a few percent of these budgets.
-cmemprof-attach --rate 4K --peak \
+cmemprof-attach --peak \
     --fail-above "inuse_space=${LEAK_BUDGET:-10M}" --fail-above "peak_space=${PEAK_BUDGET:-1G}" \
     -o "$artifacts/heap.html" -o "$artifacts/heap.json" -o "$artifacts/heap.txt" \
     -o "$artifacts/heap.pb.gz" -- "$@"

@@ -29,6 +29,7 @@ static struct recorded_process record_process(const struct options *options,
     struct recorded_process recorded = process_record(process, now, options->older_than);
     struct sampling_info *sampling = &recorded.snapshot->sampling;
     bool was_given_up = process->closed_at && !process->info.ending.known;
+    recorded.info.ending.was_given_up = was_given_up;
     sampling->has_unseen_calls |= !process->info.was_profiled || was_given_up;
     /* What a function of --alloc hands out need not lie in the address space. */
     if (options->custom.allocates)

@@ -41,7 +41,9 @@ def test_attached_daemon_runs_on_and_gets_its_code_back(build, spawn, attach, br
 
 @drops_capability
 @each_loss
-def test_launched_daemon_ends_as_alone(build, tool, breakpoints, tmp_path, loss):
+def test_launched_daemon_ends_as_alone_and_keeps_no_budget(
+    build, tool, breakpoints, tmp_path, loss
+):
     (tmp_path / "input").write_text("\n".join([loss, *EVERY_COMMAND, ""]))
     options = ["--breakpoints", breakpoints, "--fail-above", "inuse_space=1G", "-o", "heap.json"]
     with open(tmp_path / "input") as commands:
@@ -52,6 +54,7 @@ def test_launched_daemon_ends_as_alone(build, tool, breakpoints, tmp_path, loss)
     assert tracer.stdout.split() == [b"ready", b"done", *(len(EVERY_COMMAND) * [b"done"])]
     assert_says(tracer.stderr, "was not profiled", "CAP_SYS_PTRACE")
     report = json.loads((tmp_path / "heap.json").read_text())
+    assert [budget["verdict"] for budget in report["budgets"]] == ["undecided"]
     assert "CAP_SYS_PTRACE" in " ".join(report["quality"]["warnings"])
 
 
