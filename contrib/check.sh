@@ -73,12 +73,13 @@ stage_unit() {
 
 # run_pytest FOLDER [WRAPPER...] runs a folder of pytest tests against each build.
 run_pytest() {
-    local folder=$1
+    local folder=$1 selection=()
     shift
     stage_build
     for build in "${builds[@]}"; do
         CMEMPROF_ATTACH=$PWD/$build/cmemprof-attach "$@" /usr/bin/python3 -m pytest -q \
-            --numprocesses="$((jobs < 3 ? jobs + 1 : 4))" "$folder"
+            --numprocesses="$((jobs < 3 ? jobs + 1 : 4))" "${selection[@]}" "$folder"
+        selection=(-m 'not own_build') # those have now run, and would be the same again
     done
     ((EUID == 0)) || caveat=" (without the tests listed above: run as root for those)"
 }

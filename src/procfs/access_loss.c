@@ -23,5 +23,6 @@ int access_loss_check(pid_t tid, struct failure *why)
         fail(why, EPERM,
              "its memory is closed to us, as it is after a change of user, after "
              "PR_SET_DUMPABLE 0, or for a program that we may not read"),
-        "Give the profiler CAP_SYS_PTRACE: with sudo, or `docker run --cap-add SYS_PTRACE`.");
+        "Give the profiler CAP_SYS_PTRACE: with sudo, or `docker run --cap-add SYS_PTRACE`. "
+        "Without it, a traced process also gains nothing from a set-uid program.");
 }

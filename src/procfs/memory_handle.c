@@ -43,11 +43,13 @@ static size_t bytes_transferred(ssize_t result)
 size_t memory_handle_read_some(const struct memory_handle *handle, pid_t tid, uint64_t address,
                                void *bytes, size_t size)
 {
-    errno = EFAULT;
-    size_t done = memory_read_some(tid, address, bytes, size);
-    if (done || errno == EFAULT || errno == ESRCH || handle->memory < 0)
+    size_t done = 0;
+    if (handle->memory >= 0)
+        done = bytes_transferred(pread(handle->memory, bytes, size, (off_t)address));
+    if (handle->memory >= 0 && (done || errno == EFAULT))
         return done;
-    return bytes_transferred(pread(handle->memory, bytes, size, (off_t)address));
+    errno = EFAULT;
+    return memory_read_some(tid, address, bytes, size);
 }
 
 int memory_handle_read(const struct memory_handle *handle, pid_t tid, uint64_t address, void *bytes,

@@ -2,8 +2,12 @@
  *
  * A tracer without CAP_SYS_PTRACE loses that permission when the process calls setuid() or makes
  * itself non-dumpable. The kernel checks the permission for /proc/PID/mem and /proc/PID/maps only
- * when they are opened, so a handle keeps them open. Its functions act as those of memory.h and
- * maps.h do, and turn to the open files when those are refused. */
+ * when they are opened, so a handle keeps them open. Its functions otherwise act as those of
+ * memory.h and maps.h do.
+ *
+ * Memory is read through the open file whenever there is one. That never waits for a userfaultfd,
+ * whose handler may be a thread that we have stopped: such a page is unreadable. But the file also
+ * reads mappings that the process itself may not, such as guard pages. */
 #pragma once
 
 #include "procfs/maps.h"

@@ -281,7 +281,7 @@ int inject_end(struct injection *injection, struct failure *why)
     patch_log_truncate(injection->log, injection->patches_before);
     if (thread)
         thread_set_state(thread, THREAD_RUNNING);
-    if (frozen)
+    if (result == FROZEN || frozen)
         return fail_as_frozen(EBUSY, why);
     return fail(why, -result, "thread %d did not finish a system call of ours: %s", injection->tid,
                 strerror(-result));

@@ -141,6 +141,7 @@ struct survey {
     uint64_t shared_count; /* the filter count of threads that share our filters, or 0 */
     uint64_t read_count;   /* that of the last thread whose filters were read, or 0 */
     bool strict, unknown;
+    int error; /* why the status of a thread could not be read, or 0 */
 };
 
 /* Only a stopped thread's filters can be read. One that waits in the kernel is taken to have those
@@ -149,7 +150,8 @@ static void survey_thread(struct survey *survey, const struct thread *thread)
 {
     struct status status = status_read(thread->tid);
     uint64_t count = count_filters(&status);
-    survey->unknown |= status.error && !status_has_ended(&status);
+    if (status.error && !status_has_ended(&status))
+        survey->error = status.error;
     survey->strict |= status.seccomp_mode == SECCOMP_MODE_STRICT;
     if (status.seccomp_mode != SECCOMP_MODE_FILTER || count == survey->shared_count ||
         (thread->state != THREAD_HELD && count == survey->read_count))
@@ -178,6 +180,9 @@ int seccomp_check(const struct tracee *tracee, seccomp_trial *trial, struct fail
     survey_threads(&survey, tracee, THREAD_RUNNING);
 
     int result = survey.strict ? fail(why, EPERM, "it runs in seccomp's strict mode") : 0;
+    if (survey.error)
+        result =
+            fail(why, EIO, "the status of its threads cannot be read: %s", strerror(survey.error));
     if (result == 0 && survey.shared_count)
         result = try_filter(NULL, trial, why);
     for (size_t i = 0; i < survey.filters.entries.count && result == 0; i++) {

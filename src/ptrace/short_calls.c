@@ -39,7 +39,12 @@ static uint64_t size_awaited(struct call_thread thread, const struct registers *
     switch (registers_syscall(registers)) {
     case SYS_write:
         return third;
+    case SYS_sendfile:
+        return fourth;
+    case SYS_sendmmsg: /* counts messages */
+        return fourth & MSG_DONTWAIT ? 0 : third;
     case SYS_writev:
+    case SYS_pwritev2:
         return vector_size(thread, second, third);
     case SYS_sendto:
         return fourth & MSG_DONTWAIT ? 0 : third;

@@ -4,6 +4,7 @@ of a blocking write."""
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -54,19 +55,20 @@ def test_debugger_can_trace_a_child_that_we_do_not_follow(launch):
     assert "exited normally" in tracer.lines.text
 
 
-@pytest.mark.parametrize("call", ["write", "writev"])
+@pytest.mark.parametrize("call", ["write", "writev", "sendfile"])
 @pytest.mark.parametrize("outcome", ["whole", "short"])
-def test_write_that_an_ignored_signal_cuts_short_is_reported(start, attach, call, outcome):
-    target = start("long_write", call, stderr=subprocess.PIPE)
+def test_write_that_a_signal_cuts_short_is_reported(cleanup, start, attach, call, outcome):
+    ours, theirs = map(cleanup.enter_context, socket.socketpair())
+    target = start("long_write", call, stderr=theirs)
     tracer = attach(target)
     target.send()
     target.expect("calling")
-    left = (1 << 20) - len(target.process.stderr.read(1))
+    left = (1 << 20) - len(ours.recv(1))
     if outcome == "short":
         wait_until_asleep(target)
         target.signal(signal.SIGWINCH)
     while outcome == "whole" and left:
-        left -= len(target.process.stderr.read(left))
+        left -= len(ours.recv(left))
     target.expect(outcome)
     assert tracer.stop() == 0
     assert ("short count" in tracer.stderr) == (outcome == "short")

@@ -122,3 +122,11 @@ def test_syscall_user_dispatch_that_begins_later_ends_the_profiling(start, attac
     assert tracer.wait() == 0
     assert_says(tracer.stderr, "not profiled to its end", "syscall user dispatch")
     assert_unharmed(target, code)
+
+
+@sleeps_in_kernel
+def test_stack_in_memory_that_a_stopped_thread_would_fill(start, record):
+    target = start("lazy_stack")
+    code = target.code()
+    assert_rounds(record(target), 1)
+    assert_unharmed(target, code)

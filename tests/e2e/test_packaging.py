@@ -49,6 +49,7 @@ def assert_profiles(command, target, directory):
     assert pprof.read(directory / "out.pb.gz").at("leak").inuse_space == MIB
 
 
+@pytest.mark.own_build
 def test_installed_files_and_the_package_work_without_the_source(build, tmp_path):
     built = build_from_a_clone(tmp_path)
     run("cmake", "--install", built, "--prefix", tmp_path / "installed")
@@ -66,6 +67,7 @@ def test_installed_files_and_the_package_work_without_the_source(build, tmp_path
         assert (prefix / "share/bash-completion/completions/cmemprof-attach").is_file()
 
 
+@pytest.mark.own_build
 def test_static_binary_needs_only_proc(build, tmp_path):
     root = tmp_path / "root"
     (root / "proc").mkdir(parents=True)

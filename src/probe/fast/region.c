@@ -64,7 +64,7 @@ int region_check_syscalls(const struct probe *probe, struct failure *why)
             why, result,
             "Pass --trust-seccomp if the filter allows memfd_create, mmap, munmap, madvise, "
             "close and futex, as Docker's and systemd's usual ones do. Or else " USE_TRAP);
-    return result < 0 ? remedy(why, result, USE_TRAP) : 0;
+    return result == -EPERM ? remedy(why, result, USE_TRAP) : result;
 }
 
 static int take_slack(void *context, struct range slack)

@@ -42,15 +42,19 @@ static bool starts_a_thread(const struct probe *probe, struct frame outermost)
                outermost.module, outermost.address + 1 - THREAD_START_BYTES, THREAD_START_BYTES));
 }
 
-/* The read must not go through a memory handle, which would read a guard page too. */
-static bool is_contiguous(pid_t tid, const struct stack *stack, struct range range)
+/* The first read fails at a page that a userfaultfd has yet to fill, where the second would wait.
+ * The second fails at a guard page, which the first reads. */
+static bool is_contiguous(const struct probe *probe, pid_t tid, const struct stack *stack,
+                          struct range range)
 {
     for (size_t i = 1; i < stack->depth; i++) {
         if (stack->sp[i] < stack->sp[i - 1])
             return false;
     }
     uint8_t bytes[COPY_LARGE_SIZE + CPU_PAGE_SIZE];
-    return memory_read(tid, range.start, bytes, range.end - range.start) == 0;
+    size_t size = range.end - range.start;
+    return memory_handle_read(tracee_memory(probe->tracee), tid, range.start, bytes, size) == 0 &&
+           memory_read(tid, range.start, bytes, size) == 0;
 }
 
 void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, pid_t tid,
@@ -73,7 +77,7 @@ void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, 
     if ((stacks->known.items && index > 0 &&
          stacks->known.items[index - 1].range.end > range.start) ||
         !starts_a_thread(probe, stack->frames[stack->depth - 1]) ||
-        tracee_has_other_processes(probe->tracee) || !is_contiguous(tid, stack, range))
+        tracee_has_other_processes(probe->tracee) || !is_contiguous(probe, tid, stack, range))
         return;
 
     if (!is_known)

@@ -23,6 +23,7 @@ def pytest_sessionstart():
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "only_fast: run only with fast breakpoints, not with traps")
+    config.addinivalue_line("markers", "own_build: tests a build of its own, not CMEMPROF_ATTACH")
 
 
 def pytest_generate_tests(metafunc):
