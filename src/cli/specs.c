@@ -166,6 +166,9 @@ static int set_dump_above(struct options *options, const char *value, struct fai
         threshold->percent = number > 0 && number <= 100 ? number : 0;
     else if (units_parse_size(value, &threshold->bytes, why) < 0)
         threshold->bytes = 0;
+    if (threshold->bytes > 1 && threshold->bytes <= 100)
+        log_warning("--dump-above %s is that many bytes; a share of the limit needs a %% sign",
+                    value);
     if (threshold->bytes || threshold->percent > 0)
         return 0;
     return remedy(why, fail(why, EINVAL, "'%.200s' is neither a size nor a percentage", value),

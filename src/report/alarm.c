@@ -22,9 +22,12 @@ static void print_frame(struct frame frame, struct namer *namer)
         else
             log_line(LOG_QUIET, "    %s (%s)", lines[i].function, file);
     }
-    if (count == 0)
-        log_line(LOG_QUIET, "    0x%" PRIx64 " (%s)",
-                 frame.address - (frame.module ? frame.module->bias : 0), file);
+    const struct module *module = frame.module;
+    if (count == 0 && module && !module->is_jit) /* as describe_function() writes it */
+        log_line(LOG_QUIET, "    %s+0x%" PRIx64, file,
+                 frame.address - module->code.start + module->file_offset);
+    else if (count == 0)
+        log_line(LOG_QUIET, "    0x%" PRIx64 " (%s)", frame.address, file);
 }
 
 struct large_stack {

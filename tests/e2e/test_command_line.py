@@ -152,3 +152,9 @@ def test_completion_offers_values_also_after_an_equals_sign(words, expected):
         COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _cmemprof_attach; echo "${{COMPREPLY[@]}}"
     """
     assert subprocess.check_output(["bash", "-c", script], text=True).strip() == expected
+
+
+def test_percentage_without_its_sign_gets_a_hint(tool):
+    tracer = tool("--dump-above", 80, "--", "true")
+    assert tracer.wait() == 0
+    assert_says(tracer.stderr, "--dump-above 80 is that many bytes", "% sign")
