@@ -91,11 +91,11 @@ void probe_set_tracee(struct probe *probe, struct tracee *tracee)
 }
 
 /* Drops the hooks of an unloaded module. A hook whose patch is still mapped is kept: the program
- * has only moved that code to anonymous memory. */
+ * has only moved that code to another mapping. */
 static void forget_module(struct probe *probe, const struct module *module)
 {
     hook_list *hooks = hook_table_list(probe->hooks);
-    patch_forget(probe->patches, module->code);
+    patch_forget(probe->patches, probe->tracee, module->code);
     for (size_t i = hooks->count; i-- > 0;) {
         const struct hook *hook = &hooks->items[i];
         if (hook->module == module && !patch_exists(probe->patches, hook->code.start))

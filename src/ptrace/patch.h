@@ -33,12 +33,13 @@ MUST_CHECK int patch_apply(struct patch_log *log, struct tracee *tracee, uint64_
 
 /* Undoes the newest patches, all but the oldest `keep`. Code that has been unmapped, or that
  * someone else has changed since, is left alone, so undoing again does no harm. The patches stay in
- * the log, for a child whose fork is reported late. */
+ * the log, for a child whose fork is reported late. Fails if a patch stays, as it does in code
+ * that was moved to shared memory. */
 MUST_CHECK int patch_undo(struct patch_log *log, struct tracee *tracee, size_t keep,
                           struct failure *why);
 
 /* The mappings in `changed` were unmapped or replaced. Drops the patches there from the log, except
  * those whose code is still mapped. */
-void patch_forget(struct patch_log *log, struct range changed);
+void patch_forget(struct patch_log *log, const struct tracee *tracee, struct range changed);
 
 bool patch_exists(const struct patch_log *log, uint64_t address);
