@@ -119,14 +119,16 @@ static int check_process(struct probe *probe, struct failure *why)
     return result < 0 || readable ? result : fail(why, EIO, "its mappings cannot be read");
 }
 
-int probe_arm(struct probe *probe, struct failure *why)
+static int arm(struct probe *probe, struct failure *why)
 {
     hook_list *hooks = hook_table_list(probe->hooks);
     int result = check_process(probe, why);
     if (result == 0 && hook_search_puts_off_arming(probe))
         return -EINPROGRESS;
-    if (result == 0)
+    if (result == 0) {
         probe_note_gaps(probe);
+        coverage_check_modules(probe);
+    }
     if (result < 0 || !probe_needs_hold(probe))
         return result;
     result = probe->state == PROBE_PENDING ? prepare(probe, why) : 0;
@@ -142,6 +144,18 @@ int probe_arm(struct probe *probe, struct failure *why)
         if (result == 0 && hook->state == HOOK_PLACED)
             result = set_breakpoint(probe, hook, why);
     }
+    return result;
+}
+
+int probe_arm(struct probe *probe, struct failure *why)
+{
+    bool is_new = probe->state == PROBE_PENDING && !probe->was_running;
+    /* The pending events tell whether the loader's thread has waited for this hold. */
+    if (probe->state == PROBE_RECORDING)
+        probe->ops->poll(probe, tracee_live_tid(probe->tracee));
+    int result = arm(probe, why);
+    if (result == -EAGAIN && is_new)
+        coverage_on_unarmed_start(probe);
     return result;
 }
 

@@ -97,6 +97,7 @@ static void search_when_ready(struct probe *probe)
     note_late_modules(probe);
     note_unreadable_modules(probe);
     hook_table_search(probe->hooks, probe->space);
+    coverage_on_search(probe);
 }
 
 void hook_search_begin(struct probe *probe)

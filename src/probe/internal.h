@@ -1,6 +1,7 @@
 /* The structs behind probe.h, and the operations of each kind of breakpoint. Private to probe/. */
 #pragma once
 
+#include "probe/coverage.h"
 #include "probe/hook_search.h"
 #include "probe/probe.h"
 #include "probe/rate_control.h"
@@ -65,6 +66,9 @@ struct probe {
     struct unwinder *unwinder; /* made on first use */
     struct stack stack;        /* the result of the last unwind */
     uint64_t next_rescan;      /* unknown code in a stack causes no scan before this time */
+
+    bool was_running; /* the process is older than the attach */
+    bool ran_early;   /* it has run on with libraries that have yet to be searched */
 
     unsigned retries;        /* of `prepare` */
     struct failure *refusal; /* why the next hold must end the recording, or NULL */

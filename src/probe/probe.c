@@ -105,6 +105,7 @@ static void forget_module(struct probe *probe, const struct module *module)
 
 bool probe_scan(struct probe *probe, pid_t tid)
 {
+    probe->was_running |= !probe->tracee;
     bool readable = address_space_read_mappings(probe->space, tid);
     if (address_space_update_modules(probe->space)) {
         for (const struct module *module;
@@ -156,12 +157,28 @@ void probe_refuse(struct probe *probe, const struct failure *why)
         tracee_hold(probe->tracee);
 }
 
+static bool has_loader_hook(const struct probe *probe)
+{
+    VEC_EACH (hook, hook_table_list(probe->hooks)) {
+        if (hook->state == HOOK_ARMED && hook->spec.role == ROLE_LOADER)
+            return true;
+    }
+    return false;
+}
+
 void probe_rescan(struct probe *probe)
 {
+    uint64_t generation = address_space_generation(probe->space);
     /* If the scan fails, the hold finds out whether the process is ending or has become unreadable.
      */
     bool readable = probe_scan(probe, tracee_live_tid(probe->tracee));
     probe_note_gaps(probe);
+    if (probe->heap && address_space_generation(probe->space) != generation)
+        coverage_check_modules(probe);
+    /* A library that is about to be unloaded cannot be checked later. */
+    probe_check_coverage(probe, tracee_live_tid(probe->tracee));
+    if (!has_loader_hook(probe))
+        coverage_on_early_run(probe);
     if ((!readable || probe_needs_hold(probe)) && tracee_is_running(probe->tracee))
         tracee_hold(probe->tracee);
 }
@@ -178,8 +195,11 @@ uint64_t probe_poll(struct probe *probe)
 
 void probe_abandon(struct probe *probe)
 {
-    if (probe->state == PROBE_RECORDING && !tracer_is_rescuing(tracee_tracer(probe->tracee)))
+    if (probe->state == PROBE_RECORDING && !tracer_is_rescuing(tracee_tracer(probe->tracee))) {
         probe_poll(probe);
+        if (probe->ran_early)
+            coverage_on_unknown_libraries(probe);
+    }
     if (probe->state != PROBE_DISARMED)
         probe->state = PROBE_ABANDONED;
     probe->heap = NULL;

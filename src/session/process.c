@@ -63,6 +63,7 @@ static struct memory_growth growth_between(struct memory_usage before, struct me
 
 void process_measure(struct process *process, const struct probe *probe, pid_t tid)
 {
+    probe_check_coverage(probe, tid);
     struct memory_usage now = memory_usage_read(tid, probe_shared_memory(probe));
     if (!process->first_usage.known)
         process->first_usage = now;

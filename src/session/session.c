@@ -191,10 +191,26 @@ static void on_own_signal(struct session *session, const struct signalfd_siginfo
         begin_detaching(session, "the profiler got %s", signal_name(number));
 }
 
+/* A child that has not stopped yet is armed when it does. */
+static void note_unarmed_children(struct session *session)
+{
+    for (size_t i = 0; i < process_table_count(session->processes); i++) {
+        const struct process *process = process_table_at(session->processes, i);
+        if (!process->is_awaited)
+            continue;
+        warnings_add(&session->warnings,
+                     "%d (%s) could not be stopped and hooked before profiling began, so its calls "
+                     "were not seen until it was",
+                     process->info.pid, process->info.name);
+        heap_note_unseen_calls(process->heap);
+    }
+}
+
 static void on_attach_timeout(struct session *session)
 {
     if (!process_table_target(session->processes)->is_awaited) {
-        begin_profiling(session); /* a child that has not stopped yet is armed when it does */
+        note_unarmed_children(session);
+        begin_profiling(session);
         return;
     }
     struct failure why;

@@ -192,6 +192,28 @@ bool address_space_warn_of_unreadable(const struct address_space *space, struct 
     return found;
 }
 
+static bool is_in_elf_module(const struct address_space *space, uint64_t address)
+{
+    const struct module *module = address_space_module_at(space, address);
+    return module && (module->elf || module->read_error);
+}
+
+bool address_space_has_stray_code(const struct address_space *space)
+{
+    struct process_view view = {space->tid, space->handle, .maps = &space->maps};
+    VEC_EACH (mapping, &space->maps.mappings) {
+        if (!mapping->executable)
+            continue;
+        if (range_has(mapping->range, space->program.entry) &&
+            !is_in_elf_module(space, space->program.entry))
+            return true;
+        if (!is_in_elf_module(space, mapping->range.start) &&
+            module_place_is_elf_code(&view, mapping))
+            return true;
+    }
+    return false;
+}
+
 uint64_t address_space_generation(const struct address_space *space)
 {
     return space->generation;

@@ -44,6 +44,10 @@ void address_space_release_files(struct address_space *space);
  * Returns whether there is any. */
 bool address_space_warn_of_unreadable(const struct address_space *space, struct warnings *warnings);
 
+/* Whether the code of the program or of a library is mapped, but is no module: it was moved in a
+ * way that module_place.h cannot follow. */
+bool address_space_has_stray_code(const struct address_space *space);
+
 /* Counts the changes to the modules, so that caches can tell when they are stale. */
 uint64_t address_space_generation(const struct address_space *space);
 

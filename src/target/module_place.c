@@ -9,6 +9,8 @@
 #define COMPARED_BYTES 4096
 #define MAX_DIFFERING_SHARE 16
 
+#define MAX_SEGMENTS 64
+
 static bool is_private_code(const struct mapping *mapping)
 {
     return mapping->executable && !mapping->shared;
@@ -33,6 +35,21 @@ static const struct mapping *neighbour(const struct maps *maps, const struct map
     return NULL;
 }
 
+/* The next mapping of a file after anonymous code, if that file's earlier segments are missing. */
+static const struct mapping *headless_file_after(const struct maps *maps,
+                                                 const struct mapping *code)
+{
+    const struct mapping *first = maps->mappings.items, *end = first + maps->mappings.count;
+    const struct mapping *after = code, *before = code;
+    while (after < end && !after->inode)
+        after++;
+    if (after == end || after->shared || after->executable || !after->offset)
+        return NULL;
+    while (before > first && !before->inode)
+        before--;
+    return before->inode != after->inode ? after : NULL;
+}
+
 static bool starts_with_elf_header(const struct process_view *view, const struct mapping *code)
 {
     char magic[SELFMAG];
@@ -41,7 +58,7 @@ static bool starts_with_elf_header(const struct process_view *view, const struct
 }
 
 /* Moved code lies between two mappings of its file. If it is the file's first segment, it starts
- * with the ELF header instead. */
+ * with the ELF header instead. If the read-only segments were moved too, only data follows it. */
 const struct mapping *module_place_find_file(const struct process_view *view,
                                              const struct mapping *code)
 {
@@ -57,7 +74,35 @@ const struct mapping *module_place_find_file(const struct process_view *view,
         if (!code->inode && starts_with_elf_header(view, code))
             return after;
     }
-    return code->inode ? code : NULL;
+    return code->inode ? code : headless_file_after(view->maps, code);
+}
+
+/* Whether `head` starts an ELF image that has an executable segment at the address. */
+static bool heads_code_at(const struct process_view *view, const struct mapping *head,
+                          uint64_t address)
+{
+    Elf64_Ehdr header;
+    Elf64_Phdr segments[MAX_SEGMENTS];
+    if (view_read(view, head->range.start, &header, sizeof header) < 0 ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > MAX_SEGMENTS ||
+        view_read(view, head->range.start + header.e_phoff, segments,
+                  header.e_phnum * sizeof *segments) < 0)
+        return false;
+    uint64_t bias = header.e_type == ET_DYN ? head->range.start : 0;
+    for (const Elf64_Phdr *segment = segments; segment < segments + header.e_phnum; segment++) {
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            align_down(bias + segment->p_vaddr, (uint64_t)getpagesize()) == address)
+            return true;
+    }
+    return false;
+}
+
+bool module_place_is_elf_code(const struct process_view *view, const struct mapping *code)
+{
+    const struct mapping *before = code > view->maps->mappings.items ? code - 1 : NULL;
+    return (code->shared && heads_code_at(view, code, code->range.start)) ||
+           (before && before->readable && !before->writable && !before->executable &&
+            heads_code_at(view, before, code->range.start));
 }
 
 static uint64_t page_size(void)

@@ -1,7 +1,7 @@
 /* Where a file is loaded in a process, and which of the executable mappings are its code.
  *
  * Those need not be mappings of the file. To get huge pages, some programs copy their code to
- * anonymous memory, and move that to the code's own address. The file's other segments stay. */
+ * anonymous memory, and move that to the code's own address. The file's data segment stays. */
 #pragma once
 
 #include "symbols/module.h"
@@ -11,6 +11,9 @@
  * NULL if it is generated code, or no code. */
 const struct mapping *module_place_find_file(const struct process_view *view,
                                              const struct mapping *code);
+
+/* Whether an ELF header in memory says that an executable segment starts at this mapping. */
+bool module_place_is_elf_code(const struct process_view *view, const struct mapping *code);
 
 /* Sets the module's bias, code and file offset, from its `elf`. `of_file` is the result of
  * module_place_find_file(). Fails if `code` is not the file's code. */

@@ -1,9 +1,12 @@
 """Files that are overwritten, truncated, removed or unmounted once their process is done with them;
-and code that is moved out of its file. We hold no such file, and names are right or absent."""
+and code that is moved out of its file. We hold no such file, and names are right or absent.
+Where code may have run without its hooks, the run says so."""
 
 import contextlib
 import os
 import shutil
+import signal
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,7 +16,9 @@ from harness.faults import with_preload
 from harness.namespaces import unshare
 from harness.pprof import Values
 from harness.pprof_client import PprofClient
+from harness.tracer import BINARY
 from harness.unharmed import assert_says
+from harness.waiting import wait_until
 from harness.ways import STATIC, shell, split_by_build_id, split_debug_info
 
 PLUGIN = ("-shared", "-fPIC")
@@ -247,9 +252,12 @@ MOVED_WAYS = {
 
 
 @pytest.mark.parametrize("when", ["before the attach", "during the run"])
-@pytest.mark.parametrize("part", ["all", "page"])
-@pytest.mark.parametrize("way", MOVED_WAYS)
-def test_code_that_is_moved_to_anonymous_memory_is_still_hooked_and_named(
+@pytest.mark.parametrize(
+    "way, part",
+    [(way, part) for way in MOVED_WAYS for part in ["all", "page"]]
+    + [("static jemalloc", "constants"), ("lld", "constants"), ("static jemalloc", "memfd")],
+)
+def test_code_that_is_moved_to_private_memory_is_still_hooked_and_named(
     start, attach, way, part, when
 ):
     target = start("moves_code", flags=MOVED_WAYS[way])
@@ -279,3 +287,131 @@ def test_other_code_at_a_functions_address_does_not_get_its_name(start, record):
     profile = record(target, "leak")
     assert profile.total().inuse_objects == 5
     assert set(profile.by_leaf()) == {None}
+
+
+JEMALLOC = MOVED_WAYS["static jemalloc"]
+BUDGET = ("--fail-above", "inuse_space=1M")
+
+
+def assert_undecided(tracer, *words):
+    assert_says(tracer.stderr, "budget undecided", *words)
+    assert "Budget kept" not in tracer.stderr
+
+
+@pytest.mark.parametrize("how", ["memfd", "everything"])
+def test_breakpoints_are_removed_from_a_private_copy(start, attach, how):
+    target = start("moves_code", flags=JEMALLOC)
+    (_, address), code = next(iter(target.code().items()))  # the program comes first
+    tracer = attach(target)
+    for line in [how, "load", "leak"]:
+        target.work(line)
+    assert tracer.finish().total().alloc_objects >= 5
+    with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
+        is_restored = os.pread(memory.fileno(), len(code), address) == code
+    assert is_restored
+    target.work("leak")
+
+
+def test_breakpoints_that_stay_in_shared_memory_are_reported_and_do_no_harm(
+    start, attach, breakpoints
+):
+    target = start("moves_code", flags=JEMALLOC)
+    tracer = attach(target)
+    for line in ["shared", "load", "leak"]:
+        target.work(line)
+    if breakpoints == "trap":
+        tracer.signal(signal.SIGINT)
+        assert_says(tracer.wait_for_message("cmemprof-attach: warning: "), "would die of a trap")
+    else:
+        tracer.stop()
+    target.work("leak")
+    assert target.finish() == 0 and tracer.wait() == 0
+    assert_says(tracer.stderr, "could not be restored", "shared memory")
+
+
+@only_fast
+@pytest.mark.parametrize("how", ["everything", "shared"])
+@pytest.mark.parametrize("module", ["program", "library"])
+def test_moved_code_that_cannot_be_hooked_is_reported(start, attach, how, module):
+    if module == "program":
+        target = start("moves_code", flags=JEMALLOC)
+    else:
+        target = start("moves_code", "libjemalloc", flags=("-ljemalloc",))
+    target.work(how)
+    tracer = attach(target, *BUDGET)
+    target.work("leak")
+    tracer.stop()
+    assert_undecided(tracer, "an allocator in it would not be seen")
+
+
+@pytest.mark.parametrize("how", ["discard", "remap"])
+@pytest.mark.parametrize("end", ["detach", "exit"])
+def test_hooks_that_vanish_are_reported(start, attach, how, end):
+    target = start("moves_code", flags=JEMALLOC)
+    tracer = attach(target, *BUDGET)
+    target.work(how)
+    target.work("leak")
+    if end == "detach":
+        tracer.stop()
+    assert target.finish() == 0 and tracer.wait() == 0
+    assert_undecided(tracer, "moves_code", "were lost")
+
+
+@only_fast
+def test_child_that_is_not_hooked_when_profiling_begins_is_reported(build, spawn, attach):
+    target = spawn("sh", "-c", f"{build('stuck_thread')}; true")
+    target.expect("ready")
+    target.work("vfork")
+    tracer = attach(target, "--follow-forks", *BUDGET)
+    target.work("wake")
+    tracer.stop()
+    assert_undecided(tracer, "(stuck_thread) could not be stopped")
+
+
+@only_fast
+def test_allocator_that_runs_before_a_hold_completes_is_reported(build, start, attach):
+    target = start("loads_beside_vfork")
+    tracer = attach(target, *BUDGET)
+    target.work(build("unloaded_allocator", *PLUGIN))
+    tracer.stop()
+    assert_undecided(tracer, "ran on before", "unloaded_allocator")
+
+
+@only_fast
+@pytest.mark.parametrize("lines", [["load"], ["load", "unload"]], ids=" and ".join)
+def test_allocator_that_is_loaded_while_we_are_stopped_is_reported(build, start, attach, lines):
+    target = start("unloads_allocator", build("unloaded_allocator", *PLUGIN))
+    tracer = attach(target, *BUDGET, rate="1G")
+    tracer.signal(signal.SIGSTOP)
+    wait_until(lambda: procfs.status(tracer.pid)["State"][0] == "T", "the profiler has stopped")
+    for line in lines:
+        target.work(line)
+    tracer.signal(signal.SIGCONT)
+    tracer.stop()
+    assert_says(tracer.stderr, "incomplete", "ran on" if lines == ["load"] else "loaded libraries")
+
+
+def test_allocator_that_is_hooked_as_it_is_loaded_is_not_reported(build, start, attach):
+    target = start("unloads_allocator", build("unloaded_allocator", *PLUGIN))
+    tracer = attach(target, *BUDGET)
+    target.work("load")
+    target.work("unload")
+    tracer.stop()
+    assert "Budget kept" in tracer.stderr and "warning" not in tracer.stderr
+
+
+@only_fast
+def test_replaced_library_without_a_build_id_gets_no_wrong_name(build, spawn, attach, cleanup):
+    """An ordinary user cannot open the old file through /proc/PID/map_files."""
+    user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] * (os.geteuid() == 0)
+    here = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+    here.chmod(0o777)
+    for name, site in [("plugin.so", "site_a"), ("new.so", "site_b")]:
+        shutil.copy(build("plugin", *PLUGIN, NO_BUILD_ID, f"-DSITE={site}"), here / name)
+    preload = f"LD_PRELOAD={here}/plugin.so"
+    target = spawn(*user, "env", preload, shutil.copy(build("plugin_host"), here), cwd=here)
+    target.expect("ready")
+    os.replace(here / "new.so", here / "plugin.so")
+    tracer = attach(target, wrapper=user, binary=shutil.copy(BINARY, here), directory=here)
+    target.work(here / "plugin.so")
+    assert [leaf.function for leaf in leaves(tracer.finish(), "plugin.so")] == [None]

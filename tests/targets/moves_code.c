@@ -1,7 +1,17 @@
-/* Moves code to anonymous memory at the same address, as programs do to get huge pages. The lines
- * are "all", for its whole segment; "page", for the page of leak(); "replace", which puts other
- * code in that page; "load", which makes the profiler look at its modules again; and "leak". */
+/* Puts a copy of its code at the same address, as programs do to get huge pages. The lines are:
+ *
+ *   all, page        its code segment, or the page of leak(), goes to anonymous memory
+ *   constants        so do all its read-only segments
+ *   everything       so do all its segments
+ *   memfd, shared    its code segment goes to a private or a shared mapping of a memfd
+ *   discard, remap   its code is read from the file again, after madvise() or mmap()
+ *   replace          puts other code in the page of leak()
+ *   load             makes the profiler look at its modules again
+ *   leak
+ *
+ * With an argument, all but "page" and "replace" act on the library whose path contains it. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -9,6 +19,7 @@
 #include "target.h"
 
 #define PAGE 4096UL
+#define CODE (PROT_READ | PROT_EXEC)
 
 /* push %rbp; mov %rsp,%rbp; mov $4000,%edi; call *%rsi; pop %rbp; ret */
 static const unsigned char OTHER_CODE[] = {0x55, 0x48, 0x89, 0xe5, 0xbf, 0xa0, 0x0f,
@@ -28,43 +39,77 @@ __attribute__((aligned(PAGE), section(".text.moved"))) static NOINLINE void leak
     keep(NULL);
 }
 
-static void replace(char *code, size_t size, const void *bytes, size_t count)
+static void replace(char *code, size_t size, const void *bytes, size_t count, int protection)
 {
     char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(copy != MAP_FAILED);
     memcpy(copy, bytes, count);
-    CHECK(mprotect(copy, size, PROT_READ | PROT_EXEC) == 0);
+    CHECK(mprotect(copy, size, protection) == 0);
     CHECK(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, code) == code);
 }
 
-static int move_segment(struct dl_phdr_info *program, size_t size, void *context)
+static const char *library = "";
+
+static bool is(const char *line, const char *word)
 {
-    (void)size, (void)context;
-    for (int i = 0; i < program->dlpi_phnum; i++) {
-        const Elf64_Phdr *segment = &program->dlpi_phdr[i];
-        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
-            continue;
-        size_t start = program->dlpi_addr + segment->p_vaddr;
-        size_t length = (start % PAGE + segment->p_memsz + PAGE - 1) & -PAGE;
-        replace((char *)(start & -PAGE), length, (char *)(start & -PAGE), length);
+    return strcmp(line, word) == 0;
+}
+
+static void map_code(char *start, size_t size, int sharing, int file, size_t offset)
+{
+    CHECK(mmap(start, size, CODE, sharing | MAP_FIXED, file, (off_t)offset) == start);
+    close(file);
+}
+
+static void move_segment(const char *how, size_t bias, const Elf64_Phdr *segment)
+{
+    size_t address = bias + segment->p_vaddr;
+    size_t size = (address % PAGE + segment->p_memsz + PAGE - 1) & -PAGE;
+    char *start = (char *)(address & -PAGE);
+    bool is_code = segment->p_flags & PF_X, is_data = segment->p_flags & PF_W;
+    if (is(how, "everything") || (is(how, "constants") && !is_data) ||
+        (is(how, "all") && is_code)) {
+        replace(start, size, start, size, is_code ? CODE : PROT_READ | (is_data ? PROT_WRITE : 0));
+    } else if (is_code && (is(how, "memfd") || is(how, "shared"))) {
+        int file = memfd_create("code", 0);
+        CHECK(write(file, start, size) == (ssize_t)size);
+        map_code(start, size, is(how, "shared") ? MAP_SHARED : MAP_PRIVATE, file, 0);
+    } else if (is_code && is(how, "discard")) {
+        CHECK(madvise(start, size, MADV_DONTNEED) == 0);
+    } else if (is_code && is(how, "remap")) {
+        map_code(start, size, MAP_PRIVATE, open("/proc/self/exe", O_RDONLY),
+                 segment->p_offset & -PAGE);
+    }
+}
+
+static int move_module(struct dl_phdr_info *module, size_t size, void *how)
+{
+    (void)size;
+    if (!strstr(module->dlpi_name, library))
+        return 0;
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        if (module->dlpi_phdr[i].p_type == PT_LOAD)
+            move_segment(how, module->dlpi_addr, &module->dlpi_phdr[i]);
     }
     return 1;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     char line[16];
+    if (argc > 1)
+        library = argv[1];
     for (say("ready"); read_line(line, sizeof line); say("done")) {
-        if (strcmp(line, "all") == 0)
-            dl_iterate_phdr(move_segment, NULL);
-        else if (strcmp(line, "page") == 0)
-            replace((char *)leak, PAGE, (char *)leak, PAGE);
-        else if (strcmp(line, "replace") == 0)
-            replace((char *)leak, PAGE, OTHER_CODE, sizeof OTHER_CODE);
-        else if (strcmp(line, "load") == 0)
+        if (is(line, "page"))
+            replace((char *)leak, PAGE, (char *)leak, PAGE, CODE);
+        else if (is(line, "replace"))
+            replace((char *)leak, PAGE, OTHER_CODE, sizeof OTHER_CODE, CODE);
+        else if (is(line, "load"))
             CHECK(dlopen("libresolv.so.2", RTLD_NOW));
-        else
+        else if (is(line, "leak"))
             leak_many();
+        else
+            CHECK(dl_iterate_phdr(move_module, line));
     }
     return 0;
 }

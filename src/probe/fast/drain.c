@@ -114,6 +114,26 @@ static bool on_loader(struct probe *probe)
     return probe_needs_hold(probe) || probe->search.is_due;
 }
 
+static bool is_abandoned_load(const struct drain *drain, struct pending_record pending)
+{
+    const struct gate_record *record = &drain->channel->shared->records[pending.index];
+    return record->epoch == drain->epoch && record->kind == RECORD_LOADER &&
+           (pending.state & RECORD_STATE_MASK) == RECORD_ABANDONED;
+}
+
+/* A thread has given up waiting for us. The loader makes two reports for each load or unload, so
+ * after more than two a library may have come and gone. With a full ring it makes none. */
+static void catch_up_with_loader(struct probe *probe, size_t abandoned_reports)
+{
+    bool is_alive = tracee_live_tid(probe->tracee);
+    if (is_alive) {
+        probe_rescan(probe);
+        coverage_on_early_run(probe);
+    }
+    if (abandoned_reports > (is_alive ? 2 : 0))
+        coverage_on_unknown_libraries(probe);
+}
+
 static void on_record(struct drain *drain, pid_t tid, struct pending_record pending)
 {
     struct gate_record record = drain->channel->shared->records[pending.index];
@@ -187,8 +207,13 @@ size_t drain_records(struct drain *drain, pid_t tid)
     struct pending_record list[GATE_RECORDS];
     size_t count = list_pending(shared, list);
     drain->now = clock_now();
-    for (size_t i = 0; i < count; i++)
+    size_t abandoned_loads = 0;
+    for (size_t i = 0; i < count; i++) {
+        abandoned_loads += is_abandoned_load(drain, list[i]);
         on_record(drain, tid, list[i]);
+    }
+    if (abandoned_loads || (shared->stalled && count == GATE_RECORDS))
+        catch_up_with_loader(drain->probe, abandoned_loads);
 
     free_blocks(drain, &unreported);
     if (shared->lost_objects || shared->lost_bytes) {

@@ -1,0 +1,96 @@
+#include "probe/coverage.h"
+
+#include <string.h>
+
+#include "probe/internal.h"
+
+static struct warnings *warnings_of(const struct probe *probe)
+{
+    return probe->group->settings.warnings;
+}
+
+void coverage_on_early_run(struct probe *probe)
+{
+    probe->ran_early = true;
+    coverage_on_search(probe);
+}
+
+void coverage_on_search(struct probe *probe)
+{
+    if (!probe->ran_early || !probe->heap)
+        return;
+    probe->ran_early = probe->search.is_due;
+    VEC_EACH (hook, hook_table_list(probe->hooks)) {
+        if (hook->state != HOOK_WANTED && hook->state != HOOK_PLACED)
+            continue;
+        warnings_add(warnings_of(probe),
+                     "the process ran on before the allocator in %s could be hooked, so calls of "
+                     "it may not have been seen",
+                     hook->module->path);
+        heap_note_unseen_calls(probe->heap);
+    }
+}
+
+void coverage_on_unknown_libraries(const struct probe *probe)
+{
+    warnings_add(warnings_of(probe),
+                 "the process loaded libraries without waiting for the profiler, so an allocator "
+                 "in them would not have been seen");
+    heap_note_unseen_calls(probe->heap);
+}
+
+void coverage_on_unarmed_start(const struct probe *probe)
+{
+    warnings_add(warnings_of(probe), "a new process could not be hooked at once, so its first "
+                                     "calls may not have been seen");
+    heap_note_unseen_calls(probe->heap);
+}
+
+void coverage_check_modules(const struct probe *probe)
+{
+    if (!address_space_has_stray_code(probe->space))
+        return;
+    warnings_add(warnings_of(probe),
+                 "the code of a program or library is in shared memory, or none of its file is "
+                 "mapped any more, so an allocator in it would not be seen");
+    heap_note_unseen_calls(probe->heap);
+}
+
+/* This reads through the handle, which unlike a thread id does not follow an unreported exec. */
+static bool has_lost_breakpoint(const struct probe *probe, const struct hook *hook)
+{
+    uint8_t now[sizeof hook->breakpoint];
+    return hook->state == HOOK_ARMED &&
+           memory_handle_read_forced(tracee_memory(probe->tracee), hook->code.start, now,
+                                     hook->breakpoint_size) == 0 &&
+           memcmp(now, hook->breakpoint, hook->breakpoint_size) != 0;
+}
+
+/* The addresses of a library that has just been unloaded may hold data by now. */
+static bool is_still_code(const struct probe *probe, pid_t tid, uint64_t address)
+{
+    struct maps maps = {0};
+    bool is_known = memory_handle_read_maps(tracee_memory(probe->tracee), tid, &maps) == 0;
+    const struct mapping *mapping = is_known ? maps_find(&maps, address) : NULL;
+    bool is_code = !is_known || (mapping && mapping->executable);
+    maps_release(&maps);
+    return is_code;
+}
+
+void probe_check_coverage(const struct probe *probe, pid_t tid)
+{
+    if (probe->state != PROBE_RECORDING)
+        return;
+    const struct module *reported = NULL;
+    VEC_EACH (hook, hook_table_list(probe->hooks)) {
+        if (hook->module == reported || !has_lost_breakpoint(probe, hook) ||
+            !is_still_code(probe, tid, hook->code.start))
+            continue;
+        reported = hook->module;
+        warnings_add(warnings_of(probe),
+                     "the hooks in %s were lost when its code was overwritten or read from the "
+                     "file again, so later calls were not seen; attach after that has happened",
+                     hook->module->path);
+        heap_note_unseen_calls(probe->heap);
+    }
+}
