@@ -6,7 +6,9 @@ struct span {
 
 struct line_table line_table_empty(void)
 {
-    return (struct line_table){.by_address = MAP_OF(struct span)};
+    struct line_table table = {0};
+    table.by_address = MAP_OF(struct span);
+    return table;
 }
 
 void line_table_release(struct line_table *table)

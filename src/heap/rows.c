@@ -37,7 +37,8 @@ void late_stacks_release(struct late_stacks *stacks)
 
 void rows_init(struct rows *rows)
 {
-    *rows = (struct rows){.all = PAGES_OF(struct row)};
+    *rows = (struct rows){0};
+    rows->all = PAGES_OF(struct row);
     rows->by_key = rows->late_by_key = MAP_OF(uint32_t);
 }
 

@@ -174,7 +174,8 @@ static enum escape walk_call(struct walk *walk, struct destination callee, int d
     if (callee.kind == TO_UNKNOWN || depth > MAX_CALL_DEPTH || walk->blocks > MAX_BLOCKS)
         return ESCAPE_WITH_ANYTHING;
 
-    struct paths paths = {.visited = MAP_OF(bool)};
+    struct paths paths = {0};
+    paths.visited = MAP_OF(bool);
     enum escape escape = ESCAPE_NEVER;
     open_path(&paths, callee.address, 0);
     for (size_t blocks = 0; paths.open.count && !is_settled(walk, escape); blocks++) {
@@ -194,7 +195,8 @@ static enum escape walk_call(struct walk *walk, struct destination callee, int d
 enum reach reach_hook(const struct address_space *space, const hook_list *hooks, uint64_t function,
                       bool allocates)
 {
-    struct walk walk = {space, hooks, function, allocates, .imports = MAP_OF(struct destination)};
+    struct walk walk = {space, hooks, function, .allocates = allocates};
+    walk.imports = MAP_OF(struct destination);
     enum escape escape = walk_call(&walk, (struct destination){TO_CODE, function}, 0);
     map_clear(&walk.imports);
     if (allocates && escape == ESCAPE_WITH_ANYTHING)
