@@ -74,8 +74,6 @@ struct bounds_text describe_bounds(const struct sample_type *type, struct amount
 
 struct bounds_text describe_peak_bounds(const struct profile *profile)
 {
-    if (profile->processes.count > 1 && amount_is_exact(profile->peak))
-        return (struct bounds_text){"roughly"};
     return describe_bounds(&SAMPLE_TYPES[PEAK_SPACE], profile->peak);
 }
 
@@ -131,6 +129,20 @@ static char *describe_doubt(const struct profile *profile, const struct profile_
     case DOUBT_NONE:
         text = xstring("");
         break;
+    case DOUBT_ORDER:
+        text = xformat(", but the peak of all processes together may be from %s to %s: they are "
+                       "read in turn, so it is not known which of their brief peaks overlapped%s",
+                       units_size(profile->peak.low).text, units_size(profile->peak.high).text,
+                       remedy[0] ? "; a lower --rate would remove only the error of sampling" : "");
+        break;
+    case DOUBT_TOO_YOUNG:
+        text = xformat(", but %s ran for less than --older-than, so none of its blocks could "
+                       "count, and they may be over the budget",
+                       whose);
+        break;
+    case DOUBT_UNSEEN_FREES:
+        text = xformat(", but %s may have freed blocks unseen", whose);
+        break;
     case DOUBT_BOUNDS:
         text = is_other ? xformat(", but %s may have up to %s%s", whose,
                                   describe_value(profile_type(profile, verdict->type),
@@ -158,9 +170,7 @@ char *describe_verdict(const struct profile *profile, const struct profile_verdi
     const struct sample_type *type = profile_type(profile, verdict->type);
     char *whose = describe_process(profile, verdict->process);
     char *doubt = describe_doubt(profile, verdict);
-    struct bounds_text bounds = verdict->process == ALL_PROCESSES
-                                    ? describe_peak_bounds(profile)
-                                    : describe_bounds(type, verdict->found);
+    struct bounds_text bounds = describe_bounds(type, verdict->found);
     double excess = verdict->found.value - verdict->limit;
     char *text = xformat("%s of %s is %s (%s), %s %s the budget of %s%s", type->name, whose,
                          describe_value(type, verdict->found.value).text, bounds.text,

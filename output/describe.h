@@ -22,8 +22,7 @@ struct bounds_text {
 /* "exact", "lossy", "incomplete", "+/- 2 KiB", or "1 MiB to 3 MiB" if the bounds are lopsided. */
 struct bounds_text describe_bounds(const struct sample_type *type, struct amount amount);
 
-/* The same for the peak. The peak of several processes is never exact, because their samples are
- * read one process at a time. */
+/* The same for the peak of all processes together. */
 struct bounds_text describe_peak_bounds(const struct profile *profile);
 
 /* "kept", "undecided" or "exceeded". */

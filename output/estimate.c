@@ -3,7 +3,18 @@
 #include "output/estimate.h"
 
 #define STANDARD_ERRORS 2
-#define STANDARD_ERRORS_OF_TWO 2.28 /* leaves half as much beyond it */
+
+/* The standard errors beyond which so many figures together lie as seldom as one does beyond
+ * STANDARD_ERRORS: Bonferroni's correction. Newton's method finds them. */
+static double standard_errors_among(size_t figures)
+{
+    double z = STANDARD_ERRORS;
+    for (int step = 0; figures > 1 && step < 4; step++) {
+        double tail = erfc(z * M_SQRT1_2), slope = M_2_SQRTPI * M_SQRT1_2 * exp(-z * z / 2);
+        z += log(tail * (double)figures / erfc(STANDARD_ERRORS * M_SQRT1_2)) * tail / slope;
+    }
+    return z;
+}
 
 /* The quantile that matches `z` standard errors of a normal distribution, in the approximation of
  * Wilson and Hilferty. */
@@ -16,10 +27,10 @@ static double gamma_quantile(double mean, double variance, double z)
     return mean * root * root * root;
 }
 
-double estimate_low(struct estimate estimate, bool is_higher_of_two)
+double estimate_low(struct estimate estimate, size_t figures)
 {
     double unseen = estimate.value - estimate.seen;
-    double z = is_higher_of_two ? STANDARD_ERRORS_OF_TWO : STANDARD_ERRORS;
+    double z = standard_errors_among(figures);
     return fmax(estimate.seen, 0) + gamma_quantile(unseen, estimate.variance, -z);
 }
 
@@ -35,6 +46,14 @@ struct amount amount_with_value(struct amount amount, double value)
     amount.value = value;
     amount.low = fmin(amount.low, value);
     amount.high = fmax(amount.high, value);
+    return amount;
+}
+
+struct amount amount_among(struct amount amount, size_t figures, size_t figures_before)
+{
+    double widening = estimate_low(amount.basis, figures_before) -
+                      estimate_low(amount.basis, figures * figures_before);
+    amount.low = fmin(amount.low, fmax(amount.low - widening, amount.floor));
     return amount;
 }
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* A sum of weighted samples. */
 struct estimate {
@@ -26,8 +27,9 @@ static inline struct estimate estimate_negated(struct estimate estimate)
 
 /* The truth is beyond each of these bounds in at most about 2.3% of runs. The lower one comes from
  * the samples alone. The upper one has room for calls that got no sample: `heaviest` is the most
- * that one more sample could have weighed, or 0 if no call can have been missed. */
-double estimate_low(struct estimate estimate, bool is_higher_of_two);
+ * that one more sample could have weighed, or 0 if no call can have been missed. The lower
+ * bounds of so many `figures` share that risk between them. */
+double estimate_low(struct estimate estimate, size_t figures);
 double estimate_high(struct estimate estimate, double heaviest);
 
 /* What the samples say of the most bytes that were live at one time. */
@@ -36,14 +38,17 @@ struct peak {
     struct estimate highest; /* the highest that the sum of samples ever was, from which the upper
                                 bound comes */
     double seen;             /* the most that the sampled blocks themselves held */
+    double by_order; /* how much of these may come from the order in which processes were read */
 };
 
 /* A figure as reports give it: low <= value <= high. */
 struct amount {
     double value, low, high;
-    double if_tiny;     /* of a count: what `high` gains if the missed blocks were of one byte */
-    bool is_lossy;      /* some of its calls or blocks are under [lost] */
-    bool is_incomplete; /* calls may be missing that the bounds have no room for */
+    double if_tiny;        /* of a count: what `high` gains if the missed blocks were of one byte */
+    bool is_lossy;         /* some of its calls or blocks are under [lost] */
+    bool is_incomplete;    /* calls may be missing that the bounds have no room for */
+    double floor;          /* what `low` would be with no risk at all */
+    struct estimate basis; /* of the rest of `low` */
 };
 
 static inline bool amount_is_sampled(struct amount amount)
@@ -64,6 +69,10 @@ static inline double amount_error(struct amount amount)
 
 /* Gives the amount another value, and widens the bounds if they do not hold that. */
 struct amount amount_with_value(struct amount amount, double value);
+
+/* Lowers the lower bound, so that the truth is under any of so many such bounds as seldom as it is
+ * under one alone. `figures_before` is what estimate_low() was given for it. */
+struct amount amount_among(struct amount amount, size_t figures, size_t figures_before);
 
 /* Lowers the upper bound to a ceiling that is known by other means, but not below the value. */
 struct amount amount_at_most(struct amount amount, double ceiling);

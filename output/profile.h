@@ -89,10 +89,13 @@ enum verdict {
 /* Why a verdict is undecided, the weightiest last. */
 enum doubt {
     DOUBT_NONE,
-    DOUBT_BOUNDS, /* the limit lies between them */
+    DOUBT_ORDER,     /* the limit lies between the bounds of the peak of several processes */
+    DOUBT_BOUNDS,    /* the limit lies between them */
+    DOUBT_TOO_YOUNG, /* the process ran for less than --older-than */
     DOUBT_LOSSES,
     DOUBT_UNFINISHED, /* a launched process was not profiled to its end */
     DOUBT_UNSEEN_CALLS,
+    DOUBT_UNSEEN_FREES,
 };
 
 /* The outcome of a budget of --fail-above: one figure that exceeds it, or else the highest. */

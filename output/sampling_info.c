@@ -26,8 +26,10 @@ static uint64_t least_but_zero(uint64_t a, uint64_t b)
 void sampling_info_add(struct sampling_info *all, const struct sampling_info *one)
 {
     all->lowest_rate = least_but_zero(all->lowest_rate, one->lowest_rate);
-    for (size_t kind = 0; kind < SAMPLE_KIND_COUNT; kind++)
+    for (size_t kind = 0; kind < SAMPLE_KIND_COUNT; kind++) {
         sampling_rate_include(&all->coarsest[kind], one->coarsest[kind]);
+        all->has_unseen_frees[kind] |= one->has_unseen_frees[kind];
+    }
     all->thinned_to = max_u64(all->thinned_to, one->thinned_to);
     all->is_by_size_alone |= one->is_by_size_alone;
     all->smallest_size = least_but_zero(all->smallest_size, one->smallest_size);
@@ -54,6 +56,18 @@ bool sampling_chose_every_call(const struct sampling_info *sampling)
     return sampling_coarsest_rate(sampling, SAMPLE_CUMULATIVE) == 1;
 }
 
+/* A peak is the higher of two estimates. */
+static size_t estimates_in(const struct sample_type *type)
+{
+    return type->kind == SAMPLE_PEAK ? 2 : 1;
+}
+
+struct amount sampling_bound_among(const struct sample_type *type, struct amount total,
+                                   size_t figures)
+{
+    return amount_among(total, figures, estimates_in(type));
+}
+
 /* The lower bound comes from `least`, and the upper one from `most`. */
 static struct amount bound(const struct sampling_info *sampling, const struct sample_type *type,
                            double value, struct estimate least, struct estimate most)
@@ -65,8 +79,11 @@ static struct amount bound(const struct sampling_info *sampling, const struct sa
     if (!in_bytes && sampling->is_by_size_alone)
         likely /=
             (double)least_but_zero(min_u64(sampling->smallest_size, SMALL_BLOCK), SMALL_BLOCK);
+    if (sampling->has_unseen_frees[type->kind])
+        least = (struct estimate){0};
     struct amount amount = {
-        .low = estimate_low(least, type->kind == SAMPLE_PEAK),
+        .basis = least,
+        .low = estimate_low(least, estimates_in(type)),
         .high = estimate_high(most, likely),
         .if_tiny = estimate_high(most, heaviest) - estimate_high(most, likely),
         .is_lossy = sampling->has_losses,
@@ -99,8 +116,10 @@ struct amount sampling_bound_total(const struct sampling_info *sampling,
     if (sample_type_needs_frees(type))
         estimate_add(&most, in_bytes ? sampling->unrecorded.space : sampling->unrecorded.objects);
     struct amount amount = bound(sampling, type, sum.value, least, most);
-    if (type->kind == SAMPLE_PEAK)
-        amount.low = fmax(amount.low, sampling->peak.seen);
+    if (type->kind == SAMPLE_PEAK && !sampling->has_unseen_frees[SAMPLE_PEAK]) {
+        amount.floor = fmax(sampling->peak.seen - sampling->peak.by_order, 0);
+        amount.low = fmax(amount.low - sampling->peak.by_order, amount.floor);
+    }
     if (in_bytes && sampling->ceiling[type->kind] > 0)
         amount = amount_at_most(amount, sampling->ceiling[type->kind]);
     return amount;

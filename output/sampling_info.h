@@ -35,6 +35,9 @@ struct sampling_info {
     struct block_sums untracked;  /* they count as in use, freed or not, but not in the peak */
     bool has_unseen_calls;        /* some calls may be missing, and there is no telling how many */
     bool has_too_many_stacks;     /* some cumulative figures are under [too many stacks] */
+    /* By kind: the figures may count blocks that were freed, and there is no telling how many. */
+    bool has_unseen_frees[SAMPLE_KIND_COUNT];
+    bool is_too_young; /* its last program ran for less than --older-than */
 
     struct block_sums live; /* of every age, whatever --older-than says */
     struct peak peak;       /* of several processes, the sum of their peaks */
@@ -51,6 +54,10 @@ uint64_t sampling_coarsest_rate(const struct sampling_info *sampling, enum sampl
 
 /* Whether the rate chose every call that reached a hook. */
 bool sampling_chose_every_call(const struct sampling_info *sampling);
+
+/* The bounds of a total that is tested along with others: see amount_among(). */
+struct amount sampling_bound_among(const struct sample_type *type, struct amount total,
+                                   size_t figures);
 
 /* The bounds of a sum of some samples, such as those of one call site. */
 struct amount sampling_bound_part(const struct sampling_info *sampling,

@@ -143,7 +143,7 @@ static json_t *largest_of(const struct profile *profile)
 
 static bool is_exact(const struct profile *profile)
 {
-    bool exact = true;
+    bool exact = amount_is_exact(profile->peak);
     for (size_t type = 0; type < profile->types.count; type++)
         exact &= amount_is_exact(profile->totals[type]);
     return exact;

@@ -32,12 +32,26 @@ static void keep_higher(struct estimate *highest, struct estimate other)
         *highest = other;
 }
 
+static struct gauge_window window_from_now(const struct gauge *gauge, uint64_t round)
+{
+    return (struct gauge_window){round, gauge->now, .least = gauge->now.value};
+}
+
 /* Must precede a change of a part: it starts the windows that began since the last change. */
 static void catch_up(struct gauge *part)
 {
     for (size_t i = 0; part->whole && i < COUNT_OF(part->windows); i++) {
         if (part->windows[i].round != part->whole->windows[i].round)
-            part->windows[i] = (struct gauge_window){part->whole->windows[i].round, part->now};
+            part->windows[i] = window_from_now(part, part->whole->windows[i].round);
+    }
+}
+
+static void note_fall(struct gauge *part)
+{
+    for (size_t i = 0; part->whole && i < COUNT_OF(part->windows); i++) {
+        double fall = fmax(part->windows[i].least - part->now.value, 0);
+        part->windows[i].least -= fall;
+        part->whole->windows[i].least -= fall;
     }
 }
 
@@ -65,6 +79,7 @@ void gauge_add(struct gauge *gauge, struct block *block)
 void gauge_remove(struct gauge *gauge, const struct block *block)
 {
     change(gauge, block, false);
+    note_fall(gauge);
 }
 
 /* Taking off a standard error keeps one heavy sample from outbidding a well measured peak, yet a
@@ -93,15 +108,37 @@ void gauge_mark(struct gauge *gauge)
     if (!whole)
         return;
     mark_moments(whole);
+    whole->most_as_read = fmax(whole->most_as_read, whole->now.value);
     catch_up(gauge);
     for (size_t i = 0; i < COUNT_OF(gauge->windows); i++) {
+        uint64_t age = whole->round - whole->windows[i].round;
+        if (age == 1)
+            whole->windows[i].rise =
+                fmax(whole->windows[i].rise, gauge->now.value - gauge->windows[i].least);
         struct estimate *own = &gauge->windows[i].most, *all = &whole->windows[i].most;
-        if (gauge->now.value <= own->value)
+        if (age > 1 || gauge->now.value <= own->value)
             continue;
         estimate_add(all, estimate_negated(*own));
         estimate_add(all, *own = gauge->now);
         keep_higher(&whole->highest, *all);
     }
+}
+
+/* When a window began, each process held at least the least that it had in the first round. And
+ * when one of them rose in the second round, the others held at least their least of all three. */
+static double surely_reached(const struct gauge_window *window)
+{
+    return window->least + window->rise;
+}
+
+void gauge_end_round(struct gauge *whole)
+{
+    for (size_t i = 0; i < COUNT_OF(whole->windows); i++) {
+        if (whole->round - whole->windows[i].round != 1)
+            whole->most_for_sure = fmax(whole->most_for_sure, surely_reached(&whole->windows[i]));
+    }
+    whole->round++;
+    whole->windows[whole->round % COUNT_OF(whole->windows)] = window_from_now(whole, whole->round);
 }
 
 /* A round is over when some process is polled for the second time. */
@@ -110,11 +147,8 @@ void gauge_note_poll(struct gauge *gauge)
     struct gauge *whole = gauge->whole;
     if (!whole)
         return;
-    if (gauge->round == whole->round) {
-        whole->round++;
-        whole->windows[whole->round % COUNT_OF(whole->windows)] =
-            (struct gauge_window){whole->round, whole->now};
-    }
+    if (gauge->round == whole->round)
+        gauge_end_round(whole);
     gauge->round = whole->round;
 }
 
@@ -122,6 +156,9 @@ void gauge_leave_whole(struct gauge *gauge)
 {
     if (!gauge->whole)
         return;
+    catch_up(gauge);
+    for (size_t i = 0; i < COUNT_OF(gauge->windows); i++)
+        gauge->whole->windows[i].least -= gauge->windows[i].least;
     estimate_add(&gauge->whole->now, estimate_negated(gauge->now));
     for (enum peak_view view = 0; view < VIEW_COUNT; view++)
         estimate_add(&gauge->whole->shares[view], estimate_negated(gauge->shares[view]));
@@ -150,7 +187,11 @@ enum peak_source gauge_peak_source(const struct gauge *gauge)
 struct peak gauge_peak(const struct gauge *gauge)
 {
     struct peak peak = {found_from(gauge, gauge_peak_source(gauge)), gauge->highest,
-                        gauge->moments[VIEW_SEEN].found.value};
+                        .seen = gauge->moments[VIEW_SEEN].found.value};
+    double for_sure = fmax(gauge->most_for_sure, gauge->now.value);
+    for (size_t i = 0; i < COUNT_OF(gauge->windows); i++)
+        for_sure = fmax(for_sure, surely_reached(&gauge->windows[i]));
+    peak.by_order = fmax(gauge->most_as_read - for_sure, 0);
     keep_higher(&peak.highest, gauge->now);
     return peak;
 }

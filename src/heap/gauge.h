@@ -22,11 +22,19 @@ struct moment {
     struct estimate found; /* the sum of the view's shares */
 };
 
-/* The events of several processes are read one process at a time, so their order is known only to
- * within a round of polls. A window spans two rounds, and sums the most that each process held. */
+/* The events of several processes are read one process at a time, in rounds of polls. An event is
+ * read after it happened, and no later than in the next round. So at any time in a round, each
+ * process holds one of the amounts that it is read to hold in that round or the next.
+ *
+ * A window begins with each round, and spans this many. */
+#define GAUGE_WINDOW_ROUNDS 3
+
+/* In the whole, `most` and `least` are sums over the parts. */
 struct gauge_window {
-    uint64_t round; /* in which it began */
-    struct estimate most;
+    uint64_t round;       /* in which it began */
+    struct estimate most; /* in its first two rounds */
+    double least;
+    double rise; /* in the whole: the most that one part was above its least, in the second round */
 };
 
 /* Initialize it to all zeros. */
@@ -42,7 +50,9 @@ struct gauge {
 
     struct gauge *whole; /* the gauge of all processes, of which this one is a part; or NULL */
     uint64_t round;      /* the present one; in a part, that of its last poll */
-    struct gauge_window windows[2];
+    struct gauge_window windows[GAUGE_WINDOW_ROUNDS];
+    double most_as_read;  /* in the whole: the highest sum, with the events in the order read */
+    double most_for_sure; /* in the whole: a sum that was reached, whatever their true order */
 };
 
 struct estimate gauge_share(const struct block *block, enum peak_view view);
@@ -56,6 +66,9 @@ void gauge_mark(struct gauge *gauge);
 
 /* All the events of the gauge's process up to now have been read. */
 void gauge_note_poll(struct gauge *gauge);
+
+/* Since the last call, all parts have had their events read. */
+void gauge_end_round(struct gauge *whole);
 
 /* Its live bytes no longer count towards the whole. */
 void gauge_leave_whole(struct gauge *gauge);

@@ -22,27 +22,73 @@ int budgets_add(struct budgets *budgets, const char *text, struct failure *why)
     return result;
 }
 
-static enum doubt doubt_of(const struct profile *profile, int process, struct amount found,
-                           double limit)
+/* Whether --older-than let none of the process's blocks count, and they could be over the limit. */
+static bool is_too_young(const struct profile *profile, const struct sampling_info *sampling,
+                         struct budget budget)
 {
+    const struct sample_type *type = &SAMPLE_TYPES[budget.type];
+    if (type->kind != SAMPLE_LIVE ||
+        !(sampling->is_too_young || profile->run.older_than > profile->run.duration))
+        return false;
+    struct amount live = sampling_bound_total(
+        sampling, type,
+        sample_type_is_in_bytes(type) ? sampling->live.space : sampling->live.objects);
+    return live.high + live.if_tiny > (double)budget.limit;
+}
+
+static enum doubt doubt_of(const struct profile *profile, struct budget budget, int process,
+                           struct amount found)
+{
+    bool may_be_over = found.high > (double)budget.limit;
     /* What is amiss in one process is held against that process, not against all together. */
-    if (process != ALL_PROCESSES) {
-        if (found.is_incomplete)
-            return DOUBT_UNSEEN_CALLS;
-        if (profile->run.launched && !profile->processes.items[process].info.ending.known)
-            return DOUBT_UNFINISHED;
-        if (found.is_lossy)
-            return DOUBT_LOSSES;
+    if (process == ALL_PROCESSES)
+        return may_be_over ? DOUBT_ORDER : DOUBT_NONE;
+    const struct profile_process *judged = &profile->processes.items[process];
+    if (judged->sampling.has_unseen_frees[SAMPLE_TYPES[budget.type].kind])
+        return DOUBT_UNSEEN_FREES;
+    if (found.is_incomplete)
+        return DOUBT_UNSEEN_CALLS;
+    if (profile->run.launched && !judged->info.ending.known)
+        return DOUBT_UNFINISHED;
+    if (found.is_lossy)
+        return DOUBT_LOSSES;
+    if (is_too_young(profile, &judged->sampling, budget))
+        return DOUBT_TOO_YOUNG;
+    return may_be_over ? DOUBT_BOUNDS : DOUBT_NONE;
+}
+
+/* A budget applies to each process separately. One on the peak also applies to their combined
+ * peak. */
+static int first_figure(const struct profile *profile, struct budget budget)
+{
+    return budget.type == PEAK_SPACE && profile->processes.count > 1 ? ALL_PROCESSES : 0;
+}
+
+static struct amount figure_of(const struct profile *profile, struct budget budget, int process)
+{
+    return process == ALL_PROCESSES
+               ? profile->peak
+               : profile->processes.items[process].totals[profile_find_type(profile, budget.type)];
+}
+
+/* Each of these is a chance to fail a run that keeps its budgets. */
+static size_t count_sampled_figures(const struct budgets *budgets, const struct profile *profile)
+{
+    size_t count = 0;
+    VEC_EACH (budget, &budgets->all) {
+        for (int process = first_figure(profile, *budget); process < (int)profile->processes.count;
+             process++)
+            count += amount_is_sampled(figure_of(profile, *budget, process));
     }
-    return found.high > limit ? DOUBT_BOUNDS : DOUBT_NONE;
+    return count;
 }
 
 static struct profile_verdict judge_figure(const struct profile *profile, struct budget budget,
-                                           int process)
+                                           int process, size_t figures)
 {
     size_t type = profile_find_type(profile, budget.type);
-    struct amount found =
-        process == ALL_PROCESSES ? profile->peak : profile->processes.items[process].totals[type];
+    struct amount found = sampling_bound_among(&SAMPLE_TYPES[budget.type],
+                                               figure_of(profile, budget, process), figures);
     found.high += found.if_tiny; /* a verdict assumes nothing */
     found.if_tiny = 0;
     struct profile_verdict verdict = {type,
@@ -53,7 +99,7 @@ static struct profile_verdict judge_figure(const struct profile *profile, struct
                                       .doubted = process,
                                       .doubted_high = found.high};
     if (found.low <= verdict.limit) {
-        verdict.doubt = doubt_of(profile, process, found, verdict.limit);
+        verdict.doubt = doubt_of(profile, budget, process, found);
         verdict.verdict = verdict.doubt == DOUBT_NONE ? VERDICT_KEPT : VERDICT_UNDECIDED;
     }
     return verdict;
@@ -64,16 +110,15 @@ static bool is_more_doubtful(const struct profile_verdict *a, const struct profi
     return a->doubt != b->doubt ? a->doubt > b->doubt : a->found.high > b->found.high;
 }
 
-static void judge(struct budget budget, struct profile *profile)
+static void judge(struct budget budget, struct profile *profile, size_t figures)
 {
     size_t before = profile->verdicts.count;
     int count = (int)profile->processes.count;
-    /* A budget applies to each process separately. One on the peak also applies to their combined
-     * peak. */
-    int first = budget.type == PEAK_SPACE && count > 1 ? ALL_PROCESSES : 0;
-    struct profile_verdict highest = judge_figure(profile, budget, first), doubted = highest;
+    int first = first_figure(profile, budget);
+    struct profile_verdict highest = judge_figure(profile, budget, first, figures),
+                           doubted = highest;
     for (int process = first; process < count; process++) {
-        struct profile_verdict verdict = judge_figure(profile, budget, process);
+        struct profile_verdict verdict = judge_figure(profile, budget, process, figures);
         if (verdict.verdict == VERDICT_EXCEEDED)
             VEC_PUSH(&profile->verdicts, verdict);
         if (verdict.found.value > highest.found.value)
@@ -91,8 +136,11 @@ static void judge(struct budget budget, struct profile *profile)
 
 void budgets_judge(const struct budgets *budgets, struct profile *profile)
 {
-    for (size_t i = 0; budgets && i < budgets->all.count; i++)
-        judge(budgets->all.items[i], profile);
+    if (!budgets)
+        return;
+    size_t figures = count_sampled_figures(budgets, profile);
+    VEC_EACH (budget, &budgets->all)
+        judge(*budget, profile, max_u64(figures, 1));
 }
 
 int budgets_count_exceeded(const struct profile *profile)

@@ -159,8 +159,11 @@ static struct amount peak_of_all(const struct builder *builder)
     struct amount peak =
         sampling_bound_total(&sampling, profile_type(profile, type), (struct estimate){0});
     double value = floor(peak.value);
-    VEC_EACH (process, &profile->processes)
+    VEC_EACH (process, &profile->processes) {
         value = fmax(value, process->totals[type].value);
+        peak.floor = fmax(peak.floor, process->totals[type].floor);
+    }
+    peak.low = fmax(peak.low, peak.floor);
     peak = amount_with_value(peak, fmin(value, profile->totals[type].value));
     return amount_at_most(peak, profile->totals[type].high);
 }

@@ -27,7 +27,7 @@ static char *describe_draws(const struct sampling_info *sampling)
 char *precision_describe_rates(const struct sampling_info *sampling)
 {
     char *drawn = describe_draws(sampling);
-    if (!sampling->thinned_to)
+    if (sampling->thinned_to <= sampling_coarsest_rate(sampling, SAMPLE_CUMULATIVE))
         return drawn;
     char *thinned = xformat("%s; live ones were thinned to one for each %s", drawn,
                             units_size((double)sampling->thinned_to).text);

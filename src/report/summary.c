@@ -47,10 +47,10 @@ static void print_live(const struct profile *profile)
     const struct run_info *run = &profile->run;
     bool has_several = profile->processes.count > 1;
     char *remark = xformat("%s%s%s",
-                           has_several     ? ", summed over the processes, each at its end"
+                           has_several     ? ", the sum of what was live as each process ended"
                            : run->launched ? ", still live"
                                            : ", allocated since the attach and still live",
-                           run->older_than ? " after " : "",
+                           run->older_than ? ", counting only blocks older than " : "",
                            run->older_than ? units_duration(run->older_than).text : "");
     print_total(profile, INUSE_SPACE, INUSE_OBJECTS, remark);
     free(remark);

@@ -89,9 +89,8 @@ static struct peak two_spikes(int rounds)
     struct load loads[] = {{.heap = heap_create(&all)}, {.heap = heap_create(&all), .last_id = 9}};
     for (size_t i = 0; i < COUNT_OF(loads); i++) {
         heap_free(loads[i].heap, allocate(&loads[i], SIZE, 1));
-        heap_note_poll(loads[i].heap, 1, 1);
-        for (int poll = 1; poll <= 2 * rounds; poll++)
-            heap_note_poll(loads[poll % 2].heap, 1, 1);
+        for (int round = 0; round < rounds; round++)
+            gauge_end_round(&all);
     }
     heap_destroy(loads[0].heap);
     heap_destroy(loads[1].heap);
@@ -105,12 +104,92 @@ static void test_spikes_that_were_read_together_may_have_overlapped(void **state
     assert_true(two_spikes(3).found.value == SIZE && two_spikes(3).highest.value == SIZE);
 }
 
+enum {
+    PROCESSES = 4,
+    STEPS = 60,
+};
+
+/* A process whose events wait to be read. It holds `held` blocks, of which `read` are known. */
+struct unread {
+    struct heap *heap;
+    uint64_t held, read;
+    bool allocates[STEPS];
+    size_t count;
+};
+
+static void read_events(struct unread *process)
+{
+    struct stack_trace stack = {&(struct frame){NULL, 1}, .depth = 1};
+    for (size_t i = 0; i < process->count; i++) {
+        if (process->allocates[i])
+            heap_allocate(process->heap,
+                          &(struct allocation){++process->read, 1, 1, .stack = stack});
+        else
+            heap_free(process->heap, process->read--);
+    }
+    process->count = 0;
+}
+
+/* Events, the polls of a round and polls out of turn are shuffled. Returns whether the bounds met.
+ */
+static bool check_shuffled_run(uint64_t random)
+{
+    struct gauge all = {0};
+    struct unread processes[PROCESSES] = {0};
+    for (size_t i = 0; i < PROCESSES; i++)
+        processes[i].heap = heap_create(&all);
+    double now = 0, truth = 0;
+    uint64_t polls = 0, pace = 1 + random_next(&random) % 40;
+    for (int step = 0; step < STEPS; step++) {
+        struct unread *process = &processes[random_next(&random) % PROCESSES];
+        bool allocates = !process->held || random_next(&random) % 5 < 2;
+        process->allocates[process->count++] = allocates;
+        process->held = allocates ? process->held + 1 : process->held - 1;
+        truth = fmax(truth, now += allocates ? 1 : -1);
+        if (random_next(&random) % 8 == 0)
+            read_events(process);
+        for (uint64_t turns = random_next(&random) % pace / 2; turns > 0; turns--) {
+            read_events(&processes[polls % PROCESSES]);
+            if (++polls % PROCESSES == 0)
+                gauge_end_round(&all);
+        }
+    }
+    for (size_t i = 0; i < PROCESSES; i++) {
+        read_events(&processes[i]);
+        heap_destroy(processes[i].heap);
+    }
+    struct amount peak = sampling_bound_total(&(struct sampling_info){.peak = gauge_peak(&all)},
+                                              &SAMPLE_TYPES[PEAK_SPACE], (struct estimate){0});
+    assert_true(peak.low <= truth && truth <= peak.high);
+    return amount_is_exact(peak);
+}
+
+static void test_bounds_of_a_combined_peak_hold_in_any_order_of_reading(void **state)
+{
+    (void)state;
+    int exact = 0;
+    for (uint64_t seed = 1; seed <= 2000; seed++)
+        exact += check_shuffled_run(hash_mix(seed));
+    assert_in_range(exact, 100, 1900);
+}
+
+static void test_many_figures_share_the_risk_of_one(void **state)
+{
+    (void)state;
+    struct estimate sum = {1e12, 1e12, 0};
+    assert_in_range(1e12 - estimate_low(sum, 1), 1.99e6, 2.01e6);
+    assert_in_range(1e12 - estimate_low(sum, 2), 2.27e6, 2.29e6);
+    assert_in_range(1e12 - estimate_low(sum, 1000), 4.07e6, 4.09e6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_peak_is_unbiased_and_within_its_bounds_however_long_it_lasts),
         cmocka_unit_test(test_heavy_samples_of_later_churn_do_not_pass_for_the_peak),
         cmocka_unit_test(test_spikes_that_were_read_together_may_have_overlapped),
+        cmocka_unit_test(test_bounds_of_a_combined_peak_hold_in_any_order_of_reading),
+        cmocka_unit_test(test_many_figures_share_the_risk_of_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
