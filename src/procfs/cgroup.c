@@ -102,7 +102,8 @@ void cgroup_read_limit(struct cgroup *cgroup)
 
 struct cgroup *cgroup_open(const char *proc, pid_t tid, const char *membership)
 {
-    struct cgroup cgroup = {xstring(membership), .place = cgroup_place_find(proc, tid, membership)};
+    struct cgroup cgroup = {xstring(membership),
+                            .place = cgroup_place_find(proc, tid, membership, "memory")};
     if (cgroup.place.directory)
         list_levels(&cgroup);
     cgroup_read_limit(&cgroup);

@@ -17,25 +17,28 @@ struct search {
     const char *path; /* after its leading "/.." parts */
     size_t ups;       /* how many of those it has */
     struct cgroup_place *place;
+    const char *controller;
 };
 
-static bool lists_memory(const char *words, size_t length)
+static bool lists_controller(const char *words, size_t length, const char *controller)
 {
     char *padded = xformat(",%.*s,", (int)length, words);
-    bool found = strstr(padded, ",memory,");
+    char *wanted = xformat(",%s,", controller);
+    bool found = strstr(padded, wanted);
+    free(wanted);
     free(padded);
     return found;
 }
 
-/* Finds the memory cgroup's path in /proc/PID/cgroup, whose lines are ID:CONTROLLERS:PATH. A v1
- * line that lists the memory controller wins over the v2 line. */
-static char *find_path(const char *membership, bool *is_v1)
+/* Finds the cgroup's path in /proc/PID/cgroup, whose lines are ID:CONTROLLERS:PATH. A v1
+ * line that lists the controller wins over the v2 line. */
+static char *find_path(const char *membership, const char *controller, bool *is_v1)
 {
     char *path = NULL;
     for (const char *line = membership, *first; !*is_v1 && (first = strchr(line, ':'));) {
         size_t length = strcspn(first + 1, ":\n");
         const char *rest = first + 1 + length + (first[1 + length] == ':');
-        *is_v1 = lists_memory(first + 1, length);
+        *is_v1 = lists_controller(first + 1, length, controller);
         if (*is_v1 || length == 0) {
             free(path);
             path = xformat("%.*s", (int)strcspn(rest, "\n"), rest);
@@ -127,7 +130,7 @@ static void try_mounts(const struct search *search, const char *proc, bool of_th
         if (!tail || sscanf(line, "%*s %*s %*s %1023s %1023s", root, point) != 2 ||
             sscanf(tail, " - %15s %*s %255s", type, options) != 2 ||
             strcmp(type, is_v1 ? "cgroup" : "cgroup2") != 0 ||
-            (is_v1 && !lists_memory(options, strlen(options))))
+            (is_v1 && !lists_controller(options, strlen(options), search->controller)))
             continue;
         if (of_thread)
             try_threads_mount(search, proc, root, point);
@@ -137,13 +140,14 @@ static void try_mounts(const struct search *search, const char *proc, bool of_th
     free(mounts);
 }
 
-struct cgroup_place cgroup_place_find(const char *proc, pid_t tid, const char *membership)
+struct cgroup_place cgroup_place_find(const char *proc, pid_t tid, const char *membership,
+                                      const char *controller)
 {
     struct cgroup_place place = {.mount = -1};
-    char *path = find_path(membership, &place.is_v1);
+    char *path = find_path(membership, controller, &place.is_v1);
     if (!path)
         return place;
-    struct search search = {tid, path, .place = &place};
+    struct search search = {tid, path, .place = &place, .controller = controller};
     search.ups = take_ups(&search.path);
     place.is_foreign = search.ups > 0;
     try_mounts(&search, proc, false);

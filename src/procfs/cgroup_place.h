@@ -1,4 +1,4 @@
-/* Finds the directory of a thread's memory cgroup, in whichever namespace has it mounted. */
+/* Finds the directory of a thread's cgroup, in whichever namespace has it mounted. */
 #pragma once
 
 #include <sys/types.h>
@@ -14,6 +14,8 @@ struct cgroup_place {
 };
 
 /* `membership` is the text of the thread's /proc/TID/cgroup, and `proc` is where procfs is mounted.
- * The directory stays readable after the thread has ended. */
-struct cgroup_place cgroup_place_find(const char *proc, pid_t tid, const char *membership);
+ * `controller` is a name such as "memory". The directory stays readable after the thread has ended.
+ */
+struct cgroup_place cgroup_place_find(const char *proc, pid_t tid, const char *membership,
+                                      const char *controller);
 void cgroup_place_release(struct cgroup_place *place);

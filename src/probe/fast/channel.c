@@ -9,62 +9,44 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/wakeup.h"
+#include "probe/fast/doorbell.h"
 
 static void wake(_Atomic uint32_t *word)
 {
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
 }
 
-/* The doorbell thread. It owns the robust futex, and turns the doorbell into a wakeup of the
- * tracing thread. Its robust list is on its own stack, where the target cannot corrupt it. */
-static void *wait_for_doorbell(void *context)
+/* Maps the shared memory, with the doorbell's prefix before it. Returns NULL on failure. */
+static struct gate_shared *map_shared(int fd, size_t size)
 {
-    struct channel *channel = context;
-    struct gate_shared *shared = channel->shared;
-    struct robust_list entry;
-    struct robust_list_head head = {
-        {&entry}, (long)((uintptr_t)&shared->owner - (uintptr_t)&entry), NULL};
-    entry.next = &head.list;
-    if (syscall(SYS_set_robust_list, &head, sizeof head) == 0)
-        shared->owner = (uint32_t)gettid();
-    uint32_t last_seen = shared->doorbell;
-    sem_post(&channel->thread_started);
-
-    while (!channel->closing) {
-        syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, last_seen, NULL);
-        last_seen = shared->doorbell;
-        wakeup_send(channel->wakeup);
-    }
-    syscall(SYS_set_robust_list, NULL, sizeof head);
+    int access = PROT_READ | PROT_WRITE;
+    char *prefix =
+        mmap(NULL, DOORBELL_PREFIX_SIZE + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (prefix == MAP_FAILED)
+        return NULL;
+    void *shared = prefix + DOORBELL_PREFIX_SIZE;
+    if (mprotect(prefix, DOORBELL_PREFIX_SIZE, access) == 0 &&
+        mmap(shared, size, access, MAP_SHARED | MAP_FIXED, fd, GATE_SHARED_AT) != MAP_FAILED)
+        return shared;
+    munmap(prefix, DOORBELL_PREFIX_SIZE + size);
     return NULL;
 }
 
 int channel_open(struct channel *channel, int fd, size_t size, int wakeup, struct failure *why)
 {
-    struct gate_shared *shared =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, GATE_SHARED_AT);
-    if (shared == MAP_FAILED) {
+    struct gate_shared *shared = map_shared(fd, size);
+    if (!shared) {
         int result = fail_errno(why, "cannot map the gate's memory");
         close(fd);
         return result;
     }
     madvise(shared, size, MADV_DONTDUMP);
-    *channel = (struct channel){
-        shared, size, fd, .levels = 1, .max_levels = TABLE_MAX_LEVELS, .wakeup = wakeup};
+    *channel = (struct channel){shared, size, fd, .levels = 1, .max_levels = TABLE_MAX_LEVELS};
     while (gate_shared_size(channel->max_levels) > size && channel->max_levels > 1)
         channel->max_levels--;
     shared->levels = channel->levels;
     shared->max_levels = channel->max_levels;
-
-    sem_init(&channel->thread_started, 0, 0);
-    errno = pthread_create(&channel->doorbell_thread, NULL, wait_for_doorbell, channel);
-    if (errno)
-        return fail_errno(why, "cannot start a thread");
-    channel->has_doorbell_thread = true;
-    while (sem_wait(&channel->thread_started) < 0)
-        continue;
-    return shared->owner ? 0 : fail(why, ENOSYS, "this kernel has no robust futexes");
+    return doorbell_connect(shared, wakeup, why);
 }
 
 void channel_grow(struct channel *channel)
@@ -134,15 +116,10 @@ void channel_close(struct channel *channel)
     if (!channel->shared)
         return;
     channel_hang_up(channel);
-    if (channel->has_doorbell_thread) {
-        channel->closing = true;
-        channel->shared->doorbell++;
-        wake(&channel->shared->doorbell);
-        pthread_join(channel->doorbell_thread, NULL);
-    }
+    doorbell_disconnect(channel->shared);
     fallocate(channel->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
               (off_t)(GATE_SHARED_AT + channel->size));
-    munmap(channel->shared, channel->size);
+    munmap((char *)channel->shared - DOORBELL_PREFIX_SIZE, DOORBELL_PREFIX_SIZE + channel->size);
     close(channel->fd);
     channel->shared = NULL;
 }

@@ -1,10 +1,5 @@
-/* The tracer's side of the gate's shared memory. Our doorbell thread owns the robust futex
- * there, so the kernel marks it if we die and the gate can tell. The same thread waits on the
- * gate's doorbell, and wakes the tracing thread. */
+/* The tracer's side of the gate's shared memory. */
 #pragma once
-
-#include <pthread.h>
-#include <semaphore.h>
 
 #include "base/failure.h"
 #include "gate/layout.h"
@@ -15,12 +10,6 @@ struct channel {
     size_t size;
     int fd;
     uint32_t levels, max_levels;
-
-    int wakeup;
-    pthread_t doorbell_thread;
-    sem_t thread_started;
-    bool has_doorbell_thread;
-    atomic_bool closing;
 };
 
 /* Takes ownership of `fd`, even on failure. */
@@ -45,5 +34,5 @@ void channel_release_copy(struct channel *channel, const struct gate_record *rec
 /* Makes the gate disarm itself, and wakes every thread that waits for us. Allocates nothing. */
 void channel_hang_up(struct channel *channel);
 
-/* Hangs up, stops the doorbell thread, and frees the pages of the shared memory. */
+/* Hangs up, disconnects the doorbell, and frees the pages of the shared memory. */
 void channel_close(struct channel *channel);

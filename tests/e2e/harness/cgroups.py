@@ -1,4 +1,4 @@
-"""Temporary memory cgroups, under cgroup v1 or v2, whichever has the memory controller."""
+"""Temporary cgroups, under cgroup v1 or v2, whichever has the controller."""
 
 import contextlib
 import itertools
@@ -17,6 +17,10 @@ def try_remove(directory):
     return not directory.exists()
 
 
+def wrapper_for(directory):
+    return ["sh", "-c", f'echo $$ > {directory}/cgroup.procs && exec "$@"', "-"]
+
+
 class MemoryCgroup:
     """`wrapper` is a command prefix that runs a command in the cgroup. Sizes are in bytes."""
 
@@ -24,7 +28,7 @@ class MemoryCgroup:
         self.directory = directory
         self.is_v1 = (directory / "memory.limit_in_bytes").exists()
         self.limit = None
-        self.wrapper = ["sh", "-c", f'echo $$ > {directory}/cgroup.procs && exec "$@"', "-"]
+        self.wrapper = wrapper_for(directory)
 
     def set_limit(self, mebibytes):
         self.limit = mebibytes << 20
@@ -90,3 +94,19 @@ def memory_limit(mebibytes):
     """Yields a command prefix that runs a command in a new cgroup with this limit and no swap."""
     with memory_cgroup(mebibytes) as cgroup:
         yield cgroup.wrapper
+
+
+@contextlib.contextmanager
+def task_limit(tasks):
+    """Yields a command prefix that runs a command in a new cgroup whose parent has this limit."""
+    root = V2 / "pids" if (V2 / "pids").is_dir() else V2
+    if root == V2:
+        (root / "cgroup.subtree_control").write_text("+pids")
+    outer = root / f"cmemprof-test-{os.getpid()}-{next(NUMBERS)}"
+    inner = outer / "inner"
+    inner.mkdir(parents=True)
+    try:
+        (outer / "pids.max").write_text(str(tasks))
+        yield wrapper_for(inner)
+    finally:
+        wait_until(lambda: try_remove(inner) and try_remove(outer), "the cgroup is empty")
