@@ -5,6 +5,9 @@
 #include "heap/snapshot_contents.h"
 #include "heap/thinning.h"
 
+/* The least weight of a sample that may make the heap grow under GROWTH_LARGE_BLOCKS. */
+#define LARGE_WEIGHT (UINT64_C(64) << 10)
+
 /* The rows hold the cumulative totals. The in-use totals are summed from the live blocks for each
  * snapshot: they depend on the blocks' ages, and adding and subtracting fractional object counts
  * would leave rounding errors. */
@@ -18,6 +21,8 @@ struct heap {
     struct sampling_info sampling;
     uint32_t lost_row;
     double earlier_peak; /* the upper bound of the peak before the last exec */
+    enum heap_growth growth;
+    bool has_refused_samples;
 };
 
 struct heap *heap_create(struct gauge *all_processes)
@@ -108,6 +113,43 @@ static void count_sample(struct heap *heap, const struct allocation *allocation)
         heap->gauge.whole->samples++;
 }
 
+void heap_limit_growth(struct heap *heap, enum heap_growth growth)
+{
+    if (growth > heap->growth)
+        heap->growth = growth;
+}
+
+enum heap_growth heap_growth(const struct heap *heap)
+{
+    return heap->growth;
+}
+
+bool heap_has_refused_samples(const struct heap *heap)
+{
+    return heap->has_refused_samples;
+}
+
+static void note_refusal(struct heap *heap)
+{
+    heap->has_refused_samples = true;
+    heap_note_unseen_calls(heap);
+}
+
+/* Sets the block's row. Returns false if that is the one of FRAME_TOO_MANY. */
+static bool find_permanent_row(struct heap *heap, struct stack_trace stack, struct block *block)
+{
+    static const struct frame TOO_MANY = {NULL, FRAME_TOO_MANY};
+    size_t number;
+    bool refused =
+        heap->growth != GROWTH_FREE && stack.depth &&
+        !intern_find(&heap->rows.stacks, stack.frames, stack.depth * sizeof *stack.frames, &number);
+    if (refused) {
+        stack = (struct stack_trace){&TOO_MANY, .depth = 1};
+        note_refusal(heap);
+    }
+    return rows_find_permanent(&heap->rows, stack, block->size, &block->row) && !refused;
+}
+
 void heap_allocate(struct heap *heap, const struct allocation *allocation)
 {
     struct block block = {
@@ -118,7 +160,7 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
         .coin = hash_mix(allocation->id + hash_mix(allocation->time)) & 1,
     };
     count_sample(heap, allocation);
-    bool fits = rows_find_permanent(&heap->rows, allocation->stack, block.size, &block.row);
+    bool fits = find_permanent_row(heap, allocation->stack, &block);
     heap->sampling.has_too_many_stacks |= !fits;
     struct row *row = pages_write(&heap->rows.all, block.row);
     block_sums_add(&row->allocated, block_sums(&block));
@@ -128,6 +170,11 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
     if (allocation->untracked) {
         lost_row(heap);
         block_sums_add(&heap->sampling.untracked, block_sums(&block));
+        return;
+    }
+    bool may_grow = heap->growth != GROWTH_LARGE_BLOCKS || block.weight >= LARGE_WEIGHT;
+    if (!may_grow && !(fits && heap->free_slots.count)) {
+        note_refusal(heap);
         return;
     }
     if (!fits)
@@ -266,4 +313,9 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by)
         contents.moments[view] = heap->gauge.moments[view].serial;
     struct snapshot snapshot = {sampling_now(heap), xcopy(&contents, sizeof contents)};
     return xcopy(&snapshot, sizeof snapshot);
+}
+
+uint64_t heap_snapshot_cost(const struct heap *heap)
+{
+    return heap->rows.all.count * sizeof(struct snapshot_row);
 }

@@ -16,6 +16,22 @@ void heap_leave_shared_gauge(struct heap *heap);
 
 void heap_destroy(struct heap *heap);
 
+/* How the heap may grow, from the most to the least. */
+enum heap_growth {
+    GROWTH_FREE,
+    /* What a new stack allocates is under FRAME_TOO_MANY. Its blocks in use are still its own. */
+    GROWTH_LIVE_STACKS,
+    /* Besides, a sample of little weight counts as in use only if that takes no more memory. */
+    GROWTH_LARGE_BLOCKS,
+};
+
+/* A limit is never relaxed. */
+void heap_limit_growth(struct heap *heap, enum heap_growth growth);
+enum heap_growth heap_growth(const struct heap *heap);
+
+/* Whether that limit has affected a sample. No figure is exact after that. */
+bool heap_has_refused_samples(const struct heap *heap);
+
 void heap_allocate(struct heap *heap, const struct allocation *allocation);
 
 /* The sampler has delivered all its events up to now, and these are its rates. A `call_rate` of 0
@@ -48,3 +64,6 @@ void heap_thin(struct heap *heap, size_t max_live, struct sampling_rate cap, uin
 /* Only blocks allocated no later than `allocated_by` count as in use. The heap must outlive the
  * snapshot, which shares its stacks. */
 struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by);
+
+/* The bytes that snapshot_rows() would take for a snapshot made now. */
+uint64_t heap_snapshot_cost(const struct heap *heap);

@@ -66,7 +66,12 @@ struct recording *capture_recording(const struct options *options,
         const struct recorded_process *process = VEC_PUSH(
             &recording->processes, record_process(options, process_table_at(processes, i), now));
         run->has_profiled |= process->info.was_profiled;
-        if (process->snapshot->sampling.has_too_many_stacks)
+        if (heap_has_refused_samples(process_table_at(processes, i)->heap))
+            warnings_add(&run->warnings,
+                         "memory was nearly used up, so what later stacks allocated is under [too "
+                         "many stacks], and later small blocks may not count as in use. Raise "
+                         "the memory limit, or run the profiler outside it");
+        else if (process->snapshot->sampling.has_too_many_stacks)
             warnings_add(&run->warnings,
                          "a process had over %d distinct stacks; the later ones show what they "
                          "have in use, but what they allocated is under [too many stacks]",

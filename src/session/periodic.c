@@ -1,8 +1,10 @@
 #include "session/periodic.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "serve/server.h"
 #include "session/capture.h"
+#include "session/memory_guard.h"
 #include "session/monitor.h"
 #include "session/writer.h"
 
@@ -14,6 +16,7 @@ struct periodic {
     struct reporter *reporter;
 
     struct monitor *monitor;
+    struct memory_guard guard;
     struct writer *writer;
     struct writer *alarm_writer; /* its own, so that no slow profile delays an early dump */
     struct server *server;       /* or NULL */
@@ -101,7 +104,9 @@ static uint64_t watch_memory(struct periodic *periodic, uint64_t now)
 {
     uint64_t start = periodic->lifecycle->profiling_at;
     char *alarm = monitor_tick(periodic->monitor, now - start);
-    if (alarm) {
+    if (alarm && !memory_guard_allows_recording(periodic->processes)) {
+        log_warning("%s; too little is left for a dump", alarm);
+    } else if (alarm) {
         struct recording *recording = fresh_recording(periodic);
         snprintf(recording->run.end_reason, sizeof recording->run.end_reason, "%s", alarm);
         writer_submit(periodic->alarm_writer, recording, TRIGGER_ALARM);
@@ -129,6 +134,7 @@ uint64_t periodic_run(struct periodic *periodic)
         server_give_recording(periodic->server, fresh_recording(periodic));
     if (periodic->lifecycle->phase != PHASE_PROFILING)
         return due;
+    memory_guard_check(&periodic->guard, periodic->processes, now);
     due = min_u64(due, watch_memory(periodic, now));
     return min_u64(due, write_at_intervals(periodic, now));
 }

@@ -133,6 +133,17 @@ void process_table_count_oom_kills(const struct process_table *table)
         cgroup_count_oom_kills(*cgroup);
 }
 
+void process_table_limit_growth(const struct process_table *table, enum heap_growth growth)
+{
+    VEC_EACH (process, &table->processes)
+        heap_limit_growth((*process)->heap, growth);
+}
+
+bool process_table_is_full(const struct process_table *table)
+{
+    return heap_growth(process_table_target(table)->heap) != GROWTH_FREE;
+}
+
 struct probe *process_table_create_probe(const struct process_table *table,
                                          const struct process *process)
 {

@@ -47,6 +47,10 @@ void process_table_find_cgroup(struct process_table *table, struct process *proc
 /* Calls cgroup_count_oom_kills() for each cgroup that was found. */
 void process_table_count_oom_kills(const struct process_table *table);
 
+/* Calls heap_limit_growth() for each process. From then on the table is full: add no process. */
+void process_table_limit_growth(const struct process_table *table, enum heap_growth growth);
+bool process_table_is_full(const struct process_table *table);
+
 /* ---- Tracees */
 
 /* Both are NULL for a tracee that we are only letting go of, or that has yet to exec a launched

@@ -133,6 +133,20 @@ static bool follows_children(const struct stop_context *context)
     return context->options->follows_forks && !phase_is_ending(context->phase);
 }
 
+/* Returns NULL if there is no memory for it. The doubt then falls on `parent`, or if that is NULL,
+ * on the target. */
+static struct process *add_child(const struct stop_context *context, const struct process *parent,
+                                 pid_t pid)
+{
+    if (!process_table_is_full(context->processes))
+        return process_table_add(context->processes, pid);
+    heap_note_unseen_calls((parent ? parent : process_table_target(context->processes))->heap);
+    warnings_add(context->warnings,
+                 "memory was nearly used up, so later children were not profiled. Raise the "
+                 "memory limit, or run the profiler outside it");
+    return NULL;
+}
+
 static void on_fork(const struct stop_context *context, const struct stop *stop)
 {
     struct process_table *processes = context->processes;
@@ -140,7 +154,7 @@ static void on_fork(const struct stop_context *context, const struct stop *stop)
     if (parent.probe && !process_table_binding(processes, stop->child).probe) {
         struct binding child = {.probe = probe_fork(parent.probe)};
         if (follows_children(context) && binding_is_active(parent))
-            child.process = process_table_add(processes, tracee_pid(stop->child));
+            child.process = add_child(context, parent.process, tracee_pid(stop->child));
         process_table_bind(processes, stop->child, child);
     }
     thread_resume(stop->thread, 0);
@@ -175,7 +189,9 @@ static void on_exec(const struct stop_context *context, const struct stop *stop)
     if (process)
         process_on_exec(process);
     else
-        process = process_table_add(processes, pid);
+        process = add_child(context, process_table_binding(processes, stop->tracee).process, pid);
+    if (!process)
+        return;
     process_table_bind(processes, stop->child,
                        (struct binding){process_table_create_probe(processes, process), process});
 }

@@ -12,6 +12,7 @@ from harness import cgroups, pprof
 from harness.faults import with_preload
 from harness.pprof_client import PprofClient
 from harness.tracer import SANITIZED
+from harness.unharmed import assert_says
 
 pytestmark = [pytest.mark.only_fast, pytest.mark.needs_root("create a memory cgroup")]
 
@@ -89,3 +90,45 @@ def test_file_is_written_before_the_dwarf_is_read(build, cgroup, launch):
     tracer.wait_for_message("slow_inflate")
     assert tracer.stop(signal.SIGKILL) == -signal.SIGKILL
     assert pprof.read(tracer.output).at("leak").inuse_space == MIB
+
+
+def leave_room(cgroup, neighbour, mebibytes):
+    neighbour.work(f"malloc {(cgroup.limit - cgroup.anonymous()) // MIB - mebibytes}")
+
+
+@pytest.mark.parametrize("arguments", [[], ["keep"]], ids=["freed", "in use"])
+def test_new_stacks_stop_short_of_the_limit(cgroup, build, spawn, attach, arguments):
+    target = spawn(*cgroup.wrapper, build("many_stacks"), *arguments)
+    target.expect("ready")
+    neighbour = cgroup.start(spawn, build("loads"))
+    tracer = attach(target, "--fail-above", "inuse_space=1G", wrapper=cgroup.wrapper)
+    leave_room(cgroup, neighbour, 32 if SANITIZED else 16)
+    target.work("40000 1")
+    target.work("leak")
+    assert (neighbour.finish(), cgroup.oom_kills()) == (0, 0)
+
+    profile = tracer.finish()
+    assert profile.total().alloc_objects == 40000 + 200
+    assert profile.at("[too many stacks]").alloc_objects > 200
+    assert profile.at("late_leak").inuse_space == 200 << 16
+    assert_says(tracer.stderr, "memory was nearly used up", "budget undecided")
+    assert "distinct stacks" not in tracer.stderr
+
+
+@pytest.mark.parametrize("starts", ["spawner", "sh"], ids=["vfork", "fork"])
+def test_children_are_not_followed_up_to_the_limit(cgroup, build, spawn, attach, starts):
+    script = "echo ready; while read line; do (/bin/true); echo done; done"
+    command = ["sh", "-c", script] if starts == "sh" else [build(starts), "/bin/true"]
+    target = spawn(*cgroup.wrapper, *command)
+    target.expect("ready")
+    neighbour = cgroup.start(spawn, build("loads"))
+    options = ["--follow-forks", "--fail-above", "inuse_space=1G", "--dump-above", "1G"]
+    tracer = attach(target, *options, rate="auto", wrapper=cgroup.wrapper)
+    target.work()
+    leave_room(cgroup, neighbour, 10 if SANITIZED else 5)
+    for _ in range(300):
+        target.work()
+    assert (neighbour.finish(), cgroup.oom_kills()) == (0, 0)
+    tracer.finish()
+    assert_says(tracer.stderr, "later children were not profiled", "budget undecided")
+    assert target.finish() == 0
