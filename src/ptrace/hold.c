@@ -133,8 +133,14 @@ void tracee_hold_later(struct tracee *tracee)
     hold->due = now + max_u64(hold->stopped_in_all > STOP_ALLOWANCE ? RUN_PER_STOP * stopped : 0,
                               SHORTEST_BACKOFF);
     hold->earliest = hold->due;
+    hold->has_lapsed = true;
     tracee->mode = TRACEE_BACKING_OFF;
     unpause_all(tracee);
+}
+
+bool tracee_hold_has_lapsed(const struct tracee *tracee)
+{
+    return tracee->mode != TRACEE_RUNS && tracee->hold.has_lapsed;
 }
 
 /* A hold that stops no thread serves only to leave: code can be restored through the memory handle,

@@ -48,6 +48,7 @@ struct hold {
     uint64_t due;                       /* the next look at the threads, or the next attempt */
     uint64_t earliest; /* the next attempt, if `slow_thread` stops before it is due */
     pid_t slow_thread;
+    bool has_lapsed; /* the threads have run between two attempts */
 };
 
 struct tracee {

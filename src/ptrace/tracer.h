@@ -93,6 +93,9 @@ void tracee_release(struct tracee *tracee);
 /* Releases a held tracee, and holds it again after a pause. */
 void tracee_hold_later(struct tracee *tracee);
 
+/* Whether the hold that is under way has had to let the threads run again. */
+bool tracee_hold_has_lapsed(const struct tracee *tracee);
+
 /* The errno with which one of a held tracee's threads could not be seized, or 0. That thread runs
  * on, so no code may be changed. */
 int tracee_seize_error(const struct tracee *tracee);

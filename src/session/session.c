@@ -45,6 +45,7 @@ struct session {
 
 struct session *session_create(const struct options *options, struct reporter *reporter)
 {
+    struct tracer_settings tracing = {options->breakpoints->has_traps, options->follows_forks};
     struct session session = {
         .options = options,
         .reporter = reporter,
@@ -52,8 +53,7 @@ struct session *session_create(const struct options *options, struct reporter *r
         .command =
             command_create(options->command, descriptors_raise_limit(), options->profile_on_stdout),
         .modules = module_store_create(&options->debug_search),
-        .tracer = tracer_create(
-            (struct tracer_settings){options->breakpoints->has_traps, options->follows_forks}),
+        .tracer = tracer_create(tracing),
     };
     return xcopy(&session, sizeof session);
 }

@@ -362,10 +362,12 @@ static bool trap_on_signal(struct probe *probe, const struct thread *thread,
     return false;
 }
 
-/* Nothing to poll: every event arrives as a ptrace stop. */
+/* Every event arrives as a ptrace stop. But only a hold keeps the loader's thread waiting. */
 static bool trap_poll(struct probe *probe, pid_t tid)
 {
-    (void)probe, (void)tid;
+    (void)tid;
+    if (tracee_hold_has_lapsed(probe->tracee))
+        coverage_on_early_run(probe);
     return false;
 }
 
