@@ -1,5 +1,6 @@
 #include "heap/heap.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "heap/sampling.h"
 #include "heap/snapshot_contents.h"
@@ -17,6 +18,7 @@ struct heap {
     struct map slot_by_id;
     VEC(uint32_t) free_slots;
     size_t left_by_thinning;
+    uint64_t began; /* when it was created, or last emptied by an exec */
     struct gauge gauge;
     struct sampling_info sampling;
     uint32_t lost_row;
@@ -32,6 +34,7 @@ struct heap *heap_create(struct gauge *all_processes)
     heap->blocks = PAGES_OF(struct block);
     heap->slot_by_id = MAP_OF(uint32_t);
     heap->gauge.whole = all_processes;
+    heap->began = clock_now();
     return heap;
 }
 
@@ -193,6 +196,23 @@ void heap_note_unseen_calls(struct heap *heap)
     heap->sampling.has_unseen_calls = true;
 }
 
+void heap_note_unseen_frees(struct heap *heap)
+{
+    heap_note_unseen_calls(heap);
+    heap->sampling.has_unseen_frees[SAMPLE_LIVE] = true;
+    heap->sampling.has_unseen_frees[SAMPLE_PEAK] = true;
+}
+
+uint64_t heap_samples(const struct heap *heap)
+{
+    return heap->sampling.samples;
+}
+
+size_t heap_live_samples(const struct heap *heap)
+{
+    return heap->slot_by_id.count;
+}
+
 void heap_note_final_size(struct heap *heap, uint64_t now, uint64_t most)
 {
     heap->sampling.ceiling[SAMPLE_LIVE] = (double)now;
@@ -251,6 +271,8 @@ void heap_free_all(struct heap *heap)
     }
     clear_blocks(heap);
     heap->sampling.coarsest[SAMPLE_LIVE] = (struct sampling_rate){0};
+    heap->sampling.has_unseen_frees[SAMPLE_LIVE] = false;
+    heap->began = clock_now();
     memset(heap->sampling.ceiling, 0, sizeof heap->sampling.ceiling);
     heap->sampling.live = heap->sampling.untracked = (struct block_sums){0};
 }
@@ -312,6 +334,7 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by)
     for (enum peak_view view = 0; view < VIEW_COUNT; view++)
         contents.moments[view] = heap->gauge.moments[view].serial;
     struct snapshot snapshot = {sampling_now(heap), xcopy(&contents, sizeof contents)};
+    snapshot.sampling.is_too_young = allocated_by < heap->began;
     return xcopy(&snapshot, sizeof snapshot);
 }
 

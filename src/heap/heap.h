@@ -45,6 +45,14 @@ void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes);
  * hooked, or the process could not be read. No figure of the heap is exact after that. */
 void heap_note_unseen_calls(struct heap *heap);
 
+/* The same, where those calls may free blocks that the heap has. What it has in use, and its peak,
+ * then have no lower bound. */
+void heap_note_unseen_frees(struct heap *heap);
+
+/* How many samples it has had, and how many of them are live. */
+uint64_t heap_samples(const struct heap *heap);
+size_t heap_live_samples(const struct heap *heap);
+
 /* The process is exiting with `now` bytes of address space, and its last program never had more
  * than `most`. Its live blocks cannot have been larger, whatever the samples have missed. */
 void heap_note_final_size(struct heap *heap, uint64_t now, uint64_t most);
