@@ -21,19 +21,41 @@ static void fill(struct token_bucket *bucket, int32_t scale)
     bucket->doubling_threshold = scale * FIRST_THRESHOLD;
 }
 
+static void set_caps(struct throttle *throttle, struct sampling_rate cap)
+{
+    throttle->rate_cap = min_u64(cap.bytes, THROTTLE_MAX_RATE);
+    throttle->call_rate_cap = min_u64(cap.calls, THROTTLE_MAX_CALL_RATE);
+}
+
 void rate_control_start(struct rate_control *control, struct throttle *throttle,
                         const struct rate_policy *policy, uint64_t now)
 {
-    *control = (struct rate_control){throttle, now};
+    *control = (struct rate_control){throttle, now,
+                                     policy->may_pass_cap ? policy->cap : policy->relaxed_cap,
+                                     UINT64_MAX, .live = control->live};
     fill(&throttle->below_cap, 1);
     fill(&throttle->past_cap, CEILING_SCALE);
     bool automatic = policy->rate == RATE_AUTO;
-    throttle->rate_cap = min_u64(policy->cap.bytes, THROTTLE_MAX_RATE);
-    throttle->call_rate_cap = min_u64(policy->cap.calls, THROTTLE_MAX_CALL_RATE);
+    set_caps(throttle, policy->cap);
     throttle->may_pass_caps = policy->may_pass_cap;
     throttle->automatic = automatic;
     throttle->least_chance = throttle_invert(automatic ? 1 : 0);
     throttle->rate = automatic ? 1 : policy->rate;
+}
+
+void rate_control_relax(struct rate_control *control)
+{
+    set_caps(control->throttle, control->relaxed_cap);
+}
+
+/* `samples` includes those of the programs that the process ran before, which do not count. */
+static void watch_for_flood(struct rate_control *control, uint64_t samples, uint64_t tokens)
+{
+    control->excess += samples - min_u64(control->samples, samples);
+    control->excess -= min_u64(control->excess, tokens * CEILING_SCALE);
+    control->samples = samples;
+    if (control->excess > RATE_CONTROL_FLOOD)
+        rate_control_relax(control);
 }
 
 /* Returns whether the bucket overflowed. */
@@ -74,6 +96,7 @@ uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct he
     if (now - control->refilled >= TICK) {
         uint64_t earned = (now - control->refilled) / TOKEN_TIME;
         control->refilled += earned * TOKEN_TIME;
+        watch_for_flood(control, heap_samples(heap), earned);
         struct surplus surplus = {refill(&throttle->below_cap, 1, earned),
                                   refill(&throttle->past_cap, CEILING_SCALE, earned)};
         /* A rate that the gate has raised meanwhile stays, since the heap has not heard of it. */

@@ -10,4 +10,6 @@ struct rate_policy {
     struct sampling_rate cap;
     bool may_pass_cap; /* if keeping to it would cost too much: see rate_control.h */
     struct sampling_rate thinning_cap;
+    /* What those two caps become under a flood of samples, or with many live ones. */
+    struct sampling_rate relaxed_cap, relaxed_thinning_cap;
 };

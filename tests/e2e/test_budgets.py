@@ -113,6 +113,60 @@ def test_cap_on_the_rate_gives_way_to_the_cost_in_an_attached_process(start, att
         assert (quality["highest_rate"] > 102) == passes_cap
 
 
+def launch_load(build, tool, tmp_path, line, *options, setup=":"):
+    """Runs one line of loads.c at the automatic rate. Returns the tracer and its report."""
+    (tmp_path / "line").write_text(line + "\n")
+    script = f"{setup}; exec {build('loads', '-static')} <line"
+    tracer = tool("-o", "heap.json", *options, "--", "sh", "-c", script)
+    tracer.wait()
+    return tracer, json.loads((tmp_path / "heap.json").read_text())
+
+
+@pytest.mark.only_fast
+@pytest.mark.parametrize("line, pairs", [("release", 600_000), ("tight", 900_000)])
+def test_cap_on_the_rate_is_relaxed_for_a_large_heap_or_a_flood(build, tool, tmp_path, line, pairs):
+    budget = ["--fail-above", "inuse_objects=1900"]
+    _, report = launch_load(build, tool, tmp_path, f"{line} {pairs}", *budget)
+    assert report["quality"]["samples"] < pairs * 0.8
+    assert report["budgets"][0]["verdict"] == "kept"
+
+
+@pytest.mark.only_fast
+def test_small_table_is_not_filled_for_a_budget(build, tool, tmp_path):
+    budget = ["--fail-above", "inuse_objects=150"]
+    tracer, report = launch_load(
+        build, tool, tmp_path, "bury 200000", *budget, setup="ulimit -v 8000000"
+    )
+    assert tracer.status == EXCEEDED and not report["quality"]["lost"]
+    assert report["totals"]["inuse_objects"]["value"] == pytest.approx(2000, rel=0.5)
+    assert_says(tracer.stderr, "thinned further than the budgets call for", "address space")
+
+
+@pytest.mark.parametrize("limit, verdict", [("100K", "undecided"), ("2M", "kept")])
+def test_process_younger_than_older_than_proves_nothing(build, launch, limit, verdict):
+    """The shell is old enough, but the program that it then becomes is not."""
+    options = ["--older-than", "2s", "--fail-above", f"inuse_space={limit}"]
+    tracer = launch("sh", "-c", f"sleep 2; exec {build('doomed')} return", options=options)
+    assert tracer.wait() == 0
+    assert tracer.report()["budgets"][0]["verdict"] == verdict
+    assert ("ran for less than --older-than" in tracer.stderr) == (verdict == "undecided")
+
+
+@pytest.mark.only_fast
+def test_many_processes_do_not_fail_a_budget_by_chance(build, tool, tmp_path):
+    """The lower bound that is judged is further from the value than that of one process alone."""
+    script = f"for i in $(seq 80); do {build('loads', '-static')} <line; done"
+    (tmp_path / "line").write_text("crumbs 10000\n")
+    options = ["-r", "800", "--fail-above", "inuse_objects=12000", "-o", "heap.json"]
+    tracer = tool(*options, "--", "sh", "-c", script)
+    assert tracer.wait() == 0
+    report = json.loads((tmp_path / "heap.json").read_text())
+    [budget] = report["budgets"]
+    [own] = [each["totals"] for each in report["processes"] if each["pid"] == budget["pid"]]
+    found, own = budget["found"], own["inuse_objects"]
+    assert found["value"] - found["low"] > 1.5 * (own["value"] - own["low"])
+
+
 def test_budget_applies_to_an_attached_process(start, attach):
     target = start("rounds")
     tracer = attach(target, "--fail-above", "inuse_objects=0")

@@ -1,7 +1,7 @@
 /* For a line "NAME COUNT", runs one memory workload. Besides the functions below, NAME may be:
  * "crumbs" to leak COUNT blocks of 8 bytes; "malloc" to leak COUNT MiB; "hold" to resize one block
- * to COUNT MiB; "touch" to fault in COUNT MiB of a block from before the attach; "map" or "share"
- * to mmap COUNT MiB, private or shared. */
+ * to COUNT MiB; "bury" to leak 1% of what release() holds; "touch" to fault in COUNT MiB of a block
+ * from before the attach; "map" or "share" to mmap COUNT MiB, private or shared. */
 #include <sys/mman.h>
 
 #include "workers.h"
@@ -67,8 +67,8 @@ static void serve(size_t steps)
     _exit(0);
 }
 
-/* Allocates all the blocks, and then frees them in one burst. */
-static void release(size_t blocks)
+/* Allocates all the blocks, leaks so many more, and then frees the first in one burst. */
+static void release(size_t blocks, size_t leaks)
 {
     void **last = NULL;
 
@@ -78,6 +78,8 @@ static void release(size_t blocks)
         *block = last;
         last = block;
     }
+    while (leaks--)
+        leak(16);
     for (void **next; last; last = next) {
         next = *last;
         free(last);
@@ -113,7 +115,9 @@ int main(void)
         else if (strcmp(name, "hoard") == 0)
             hoard(count);
         else if (strcmp(name, "release") == 0)
-            release(count);
+            release(count, 0);
+        else if (strcmp(name, "bury") == 0)
+            release(count, count / 100);
         else if (strcmp(name, "serve") == 0)
             serve(count);
         else if (strcmp(name, "crumbs") == 0)

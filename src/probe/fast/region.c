@@ -132,6 +132,17 @@ static uint32_t wanted_levels(const struct probe *probe)
     return locks || space.rlim_cur != RLIM_INFINITY ? SMALL_TABLE_LEVELS : TABLE_MAX_LEVELS;
 }
 
+/* How many blocks the table holds with next to no risk of a full bucket: all that fit in the levels
+ * before its last, and one for every two buckets of that. */
+static size_t table_room(const struct region *region)
+{
+    uint32_t levels = TABLE_MAX_LEVELS;
+    while (levels > 1 && gate_shared_size(levels) > region->shared_size)
+        levels--;
+    uint64_t before = table_buckets_before(levels - 1);
+    return before * BUCKET_BLOCKS + (table_buckets_before(levels) - before) / 2;
+}
+
 static long map_new(struct region *region, struct syscall_runner *runner, int fd, uint32_t levels)
 {
     long start = -ENOMEM;
@@ -220,6 +231,7 @@ int region_install(struct region *region, struct probe *probe, const struct imag
     result = end_remote_calls(&calls, outcome, why);
     if (result == 0 && is_new && (result = write_code(region, injection_tid(injection), image)) < 0)
         fail(why, -result, "cannot write the gate into it: %s", strerror(-result));
+    probe->rate_control.live.table_room = table_room(region);
     if (result < 0 && fd >= 0)
         close((int)fd);
     return result < 0 ? result : (int)fd;

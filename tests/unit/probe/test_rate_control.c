@@ -121,7 +121,7 @@ static void test_small_blocks_are_sampled_after_large_ones_have_raised_the_rate(
     assert_in_range(run(&model, 1000000, 10 * MILLISECOND), 10, 100);
 }
 
-static void test_caps_hold_at_any_cost(void **state)
+static void test_caps_hold_however_busy_the_process_is(void **state)
 {
     struct model model;
     start_with(&model, *state, (struct rate_policy){RATE_AUTO, .cap = {1000, UINT64_MAX}});
@@ -160,7 +160,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(
             test_small_blocks_are_sampled_after_large_ones_have_raised_the_rate, create_heap,
             destroy_heap),
-        cmocka_unit_test_setup_teardown(test_caps_hold_at_any_cost, create_heap, destroy_heap),
+        cmocka_unit_test_setup_teardown(test_caps_hold_however_busy_the_process_is, create_heap,
+                                        destroy_heap),
         cmocka_unit_test_setup_teardown(test_cap_gives_way_only_at_the_ceiling_on_cost, create_heap,
                                         destroy_heap),
     };

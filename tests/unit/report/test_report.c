@@ -310,6 +310,20 @@ static void test_unseen_calls_leave_nothing_exact_and_no_budget_kept(void **stat
     assert_null(strstr(fixture->said, "every call"));
 }
 
+static void test_unseen_frees_void_only_the_lower_bounds_of_what_is_live(void **state)
+{
+    struct fixture *fixture = *state;
+    allocate(fixture, &PROGRAM, 0x1002, 100, false);
+    heap_note_unseen_frees(fixture->heap);
+    assert_int_equal(judge(fixture, "inuse_space=0"), VERDICT_UNDECIDED);
+    assert_int_equal(judge(fixture, "inuse_objects=0"), VERDICT_UNDECIDED);
+    assert_int_equal(judge(fixture, "peak_space=0"), VERDICT_UNDECIDED);
+    assert_int_equal(judge(fixture, "alloc_space=99"), VERDICT_EXCEEDED);
+    heap_free_all(fixture->heap);
+    allocate(fixture, &PROGRAM, 0x1002, 100, false);
+    assert_int_equal(judge(fixture, "inuse_space=99"), VERDICT_EXCEEDED);
+}
+
 static void test_losses_leave_no_budget_kept(void **state)
 {
     struct fixture *fixture = *state;
@@ -370,6 +384,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(test_every_failure_is_told_once, set_up, tear_down),
         cmocka_unit_test_setup_teardown(test_unseen_calls_leave_nothing_exact_and_no_budget_kept,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            test_unseen_frees_void_only_the_lower_bounds_of_what_is_live, set_up, tear_down),
         cmocka_unit_test_setup_teardown(test_losses_leave_no_budget_kept, set_up, tear_down),
         cmocka_unit_test_setup_teardown(
             test_count_at_a_fixed_rate_keeps_a_budget_only_if_tiny_blocks_would, set_up, tear_down),
