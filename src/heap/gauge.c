@@ -141,17 +141,6 @@ void gauge_end_round(struct gauge *whole)
     whole->windows[whole->round % COUNT_OF(whole->windows)] = window_from_now(whole, whole->round);
 }
 
-/* A round is over when some process is polled for the second time. */
-void gauge_note_poll(struct gauge *gauge)
-{
-    struct gauge *whole = gauge->whole;
-    if (!whole)
-        return;
-    if (gauge->round == whole->round)
-        gauge_end_round(whole);
-    gauge->round = whole->round;
-}
-
 void gauge_leave_whole(struct gauge *gauge)
 {
     if (!gauge->whole)

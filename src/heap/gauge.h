@@ -49,7 +49,7 @@ struct gauge {
     uint64_t streak; /* blocks added since one was removed */
 
     struct gauge *whole; /* the gauge of all processes, of which this one is a part; or NULL */
-    uint64_t round;      /* the present one; in a part, that of its last poll */
+    uint64_t round;      /* in the whole: the present one */
     struct gauge_window windows[GAUGE_WINDOW_ROUNDS];
     double most_as_read;  /* in the whole: the highest sum, with the events in the order read */
     double most_for_sure; /* in the whole: a sum that was reached, whatever their true order */
@@ -63,9 +63,6 @@ void gauge_remove(struct gauge *gauge, const struct block *block);
 
 /* Considers the present as the peak. */
 void gauge_mark(struct gauge *gauge);
-
-/* All the events of the gauge's process up to now have been read. */
-void gauge_note_poll(struct gauge *gauge);
 
 /* Since the last call, all parts have had their events read. */
 void gauge_end_round(struct gauge *whole);

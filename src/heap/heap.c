@@ -188,7 +188,6 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
 void heap_note_poll(struct heap *heap, uint64_t rate, uint64_t call_rate)
 {
     include_rate(heap, rate, call_rate);
-    gauge_note_poll(&heap->gauge);
 }
 
 void heap_note_unseen_calls(struct heap *heap)

@@ -64,7 +64,21 @@ static void report_first(unhooked_list *unseen, struct warnings *gaps)
     VEC_FREE(&text);
 }
 
-void gaps_find(unhooked_list *unhooked, const hook_list *hooks, const struct address_space *space,
+/* Of a function that allocates, or whose arguments we do not know. */
+static bool is_named_for_freeing(const char *name)
+{
+    return strstr(name, "realloc") || strstr(name, "rezalloc") || strstr(name, "recalloc") ||
+           strstr(name, "rallocx") || strstr(name, "destroy");
+}
+
+bool gaps_hook_may_free(const struct hook *hook)
+{
+    if (hook && hook->signature->spec.role == ROLE_OPAQUE)
+        return is_named_for_freeing(hook->signature->name);
+    return !hook || hook->spec.block || hook->signature->spec.role == ROLE_FREE_HEAP;
+}
+
+bool gaps_find(unhooked_list *unhooked, const hook_list *hooks, const struct address_space *space,
                struct warnings *gaps)
 {
     unhooked_list unseen = {0};
@@ -80,9 +94,13 @@ void gaps_find(unhooked_list *unhooked, const hook_list *hooks, const struct add
             unhooked->items[undecided++] = *function;
     }
     unhooked->count = undecided;
+    bool may_free = false;
+    VEC_EACH (function, &unseen)
+        may_free |= !function->allocates || is_named_for_freeing(function->name);
     while (unseen.count)
         report_first(&unseen, gaps);
     VEC_FREE(&unseen);
+    return may_free;
 }
 
 bool gaps_hook_is_covered(const struct hook *hook, const hook_list *hooks,

@@ -18,13 +18,17 @@ struct unhooked {
 typedef VEC(struct unhooked) unhooked_list;
 
 /* Adds a warning for each module that has some of these functions whose work no hook sees. Leaves
- * in the list only those that cannot be judged until more modules are loaded. */
-void gaps_find(unhooked_list *unhooked, const hook_list *hooks, const struct address_space *space,
+ * in the list only those that cannot be judged until more modules are loaded. Returns whether
+ * any of those warned of may free a block. */
+bool gaps_find(unhooked_list *unhooked, const hook_list *hooks, const struct address_space *space,
                struct warnings *gaps);
 
 /* Whether the calls of a hook that cannot be placed are seen anyway, in other hooks. */
 bool gaps_hook_is_covered(const struct hook *hook, const hook_list *hooks,
                           const struct address_space *space);
+
+/* Whether a call of the hooked function may free a block. `hook` may be NULL, if it is unknown. */
+bool gaps_hook_may_free(const struct hook *hook);
 
 /* Adds a warning for a hook that cannot be placed, and is not covered. */
 void gaps_add_unplaced(struct warnings *gaps, const struct failure *why);

@@ -11,6 +11,7 @@ struct hook_table {
     bool has_sanitizer;
     unhooked_list undecided;
     struct warnings gaps;
+    bool misses_frees;
 };
 
 struct hook_table *hook_table_create(struct signatures signatures)
@@ -25,6 +26,7 @@ struct hook_table *hook_table_copy(const struct hook_table *table)
         VEC_PUSH(&copy->searched, *module);
     VEC_EACH (hook, &table->hooks)
         VEC_PUSH(&copy->hooks, *hook);
+    copy->misses_frees = table->misses_frees;
     copy->has_sanitizer = table->has_sanitizer;
     VEC_EACH (function, &table->undecided)
         VEC_PUSH(&copy->undecided, *function);
@@ -63,17 +65,24 @@ void hook_table_search(struct hook_table *table, const struct address_space *spa
     for (size_t i = known; i < table->hooks.count; i++)
         hook_analyze(&table->hooks.items[i], &table->hooks, space);
     if (!table->has_sanitizer)
-        gaps_find(&table->undecided, &table->hooks, space, &table->gaps);
+        table->misses_frees |= gaps_find(&table->undecided, &table->hooks, space, &table->gaps);
 }
 
 void hook_table_skip(struct hook_table *table, struct hook *hook, const struct address_space *space,
                      const struct failure *why)
 {
     hook->state = HOOK_SKIPPED;
-    if (gaps_hook_is_covered(hook, &table->hooks, space))
+    if (gaps_hook_is_covered(hook, &table->hooks, space)) {
         log_debug("%s", why->cause);
-    else
-        gaps_add_unplaced(&table->gaps, why);
+        return;
+    }
+    gaps_add_unplaced(&table->gaps, why);
+    table->misses_frees |= gaps_hook_may_free(hook);
+}
+
+bool hook_table_misses_frees(const struct hook_table *table)
+{
+    return table->misses_frees;
 }
 
 bool hook_table_report_gaps(const struct hook_table *table, struct warnings *warnings)

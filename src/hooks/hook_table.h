@@ -23,6 +23,9 @@ void hook_table_skip(struct hook_table *table, struct hook *hook, const struct a
  * gap outlasts its module, and a copy of the table has it too. */
 bool hook_table_report_gaps(const struct hook_table *table, struct warnings *warnings);
 
+/* Whether the calls in any of those gaps may free blocks. */
+bool hook_table_misses_frees(const struct hook_table *table);
+
 /* Searches a module once more, when more of its symbols have become known. */
 void hook_table_search_again(struct hook_table *table, const struct address_space *space,
                              const struct module *module);

@@ -153,8 +153,8 @@ uint64_t hook_search_poll(struct probe *probe)
     if (search->is_due)
         return search->deadline;
     bool searched = search_late_modules(probe) || was_due;
-    if (searched && hook_table_report_gaps(probe->hooks, probe->group->settings.warnings))
-        note_unseen_calls(probe);
+    if (searched)
+        probe_note_gaps(probe);
     bool has_work =
         searched && (hook_table_has_wanted(probe->hooks) || probe->state == PROBE_PENDING);
     if (!search->owes_hold && !(has_work && tracee_is_running(probe->tracee)))

@@ -141,12 +141,17 @@ void probe_note_gaps(struct probe *probe)
     if (probe_is_active(probe) &&
         hook_table_report_gaps(probe->hooks, probe->group->settings.warnings))
         heap_note_unseen_calls(probe->heap);
+    if (probe_is_active(probe) && hook_table_misses_frees(probe->hooks))
+        heap_note_unseen_frees(probe->heap);
 }
 
 void probe_note_opaque_call(struct probe *probe, uint64_t entry)
 {
-    gaps_add_call(probe->group->settings.warnings, hooks_at(hook_table_list(probe->hooks), entry));
+    const struct hook *hook = hooks_at(hook_table_list(probe->hooks), entry);
+    gaps_add_call(probe->group->settings.warnings, hook);
     heap_note_unseen_calls(probe->heap);
+    if (gaps_hook_may_free(hook))
+        heap_note_unseen_frees(probe->heap);
 }
 
 void probe_refuse(struct probe *probe, const struct failure *why)

@@ -11,7 +11,7 @@
 struct periodic {
     const struct options *options;
     const struct lifecycle *lifecycle;
-    const struct process_table *processes;
+    struct process_table *processes;
     const struct warnings *warnings;
     struct reporter *reporter;
 
@@ -24,8 +24,8 @@ struct periodic {
 };
 
 struct periodic *periodic_create(const struct options *options, const struct lifecycle *lifecycle,
-                                 const struct process_table *processes,
-                                 const struct warnings *warnings, struct reporter *reporter)
+                                 struct process_table *processes, const struct warnings *warnings,
+                                 struct reporter *reporter)
 {
     struct periodic periodic = {options,
                                 lifecycle,

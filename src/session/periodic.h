@@ -11,8 +11,8 @@ struct periodic;
 
 /* It only reads the lifecycle and the warnings. All the arguments must outlive it. */
 struct periodic *periodic_create(const struct options *options, const struct lifecycle *lifecycle,
-                                 const struct process_table *processes,
-                                 const struct warnings *warnings, struct reporter *reporter);
+                                 struct process_table *processes, const struct warnings *warnings,
+                                 struct reporter *reporter);
 
 /* Call periodic_stop_threads() first. `periodic` may be NULL. */
 void periodic_destroy(struct periodic *periodic);

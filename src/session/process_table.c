@@ -182,7 +182,7 @@ void process_table_remove_tracee(struct process_table *table, struct tracee *tra
         probe_destroy(probe);
 }
 
-uint64_t process_table_poll(const struct process_table *table)
+uint64_t process_table_poll(struct process_table *table)
 {
     uint64_t due = NEVER;
     for (size_t i = 0; i < tracer_tracee_count(table->tracer); i++) {
@@ -191,6 +191,7 @@ uint64_t process_table_poll(const struct process_table *table)
         if (probe)
             due = min_u64(due, probe_poll(probe));
     }
+    gauge_end_round(&table->live);
     return due;
 }
 

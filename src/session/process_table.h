@@ -82,7 +82,7 @@ void process_table_abandon(const struct process_table *table, struct tracee *tra
 void process_table_remove_tracee(struct process_table *table, struct tracee *tracee);
 
 /* Calls probe_poll() for each probe, and returns when that is next due. */
-uint64_t process_table_poll(const struct process_table *table);
+uint64_t process_table_poll(struct process_table *table);
 
 /* Calls process_measure() for each process that is being profiled. */
 void process_table_measure(const struct process_table *table);

@@ -77,6 +77,14 @@ def test_destroying_a_heap_frees_its_blocks_and_no_others(start, attach, breakpo
         assert_says(tracer.stderr, "mi_heap_destroy", "may show as in use", "--breakpoints fast")
 
 
+def test_blocks_of_a_destroyed_heap_do_not_fail_a_budget(start, attach, breakpoints):
+    target = start("mimalloc_heaps", flags=mimalloc_flags(2))
+    tracer = attach(target, "--fail-above", "inuse_objects=250")
+    target.work()
+    assert tracer.stop() == 0
+    assert ("may have freed blocks unseen" in tracer.stderr) == (breakpoints == "trap")
+
+
 @pytest.mark.only_fast
 def test_call_with_an_unknown_effect_is_reported(start, attach):
     target = start("mimalloc_heaps", flags=mimalloc_flags(3))

@@ -93,6 +93,15 @@ def test_unknown_entries_of_a_known_allocator_are_reported(build, start, attach)
     assert not claims_exact(tracer.stderr), tracer.stderr
 
 
+def test_unhooked_free_leaves_what_is_in_use_without_a_lower_bound(build, start, attach):
+    library = build("later_mimalloc", "-shared", "-fPIC")
+    target = start("rounds", env=os.environ | {"LD_PRELOAD": str(library)})
+    tracer = attach(target, "--fail-above", "inuse_objects=0")
+    target.work()
+    assert tracer.stop() == 0
+    assert_says(tracer.stderr, "budget undecided", "may have freed blocks unseen")
+
+
 def test_hook_that_cannot_be_placed_is_reported(start, attach):
     """The debug build's new may throw, and its delete takes no block of malloc's."""
     target = start("new_fails", env=os.environ | {"LD_PRELOAD": "libtcmalloc_minimal_debug.so.4"})

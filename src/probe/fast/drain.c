@@ -190,7 +190,7 @@ static void note_unseen_calls(struct probe *probe, struct gate_shared *shared)
         warnings_add(probe->group->settings.warnings,
                      "the table of sampled blocks was full, so freed blocks may show as in use: "
                      "give a larger --rate, which takes fewer samples");
-        heap_note_unseen_calls(probe->heap);
+        heap_note_unseen_frees(probe->heap);
     }
     if (shared->opaque_call)
         probe_note_opaque_call(probe, atomic_exchange(&shared->opaque_call, 0));

@@ -158,8 +158,13 @@ static void update_watches(struct probe *probe, pid_t tid, struct thread_watches
     for (size_t i = 0; i < CPU_HW_BREAKPOINTS; i++)
         wanted[i] = watches->calls[i].signature ? watches->calls[i].return_pc : 0;
     int result = registers_set_hw_breakpoints(tid, watches->watched, wanted);
-    if (result < 0 && result != -ESRCH)
-        note_unseen_call(probe, "a debug register could not be set", result);
+    if (result >= 0 || result == -ESRCH)
+        return;
+    note_unseen_call(probe, "a debug register could not be set", result);
+    for (size_t i = 0; i < CPU_HW_BREAKPOINTS; i++) {
+        if (wanted[i] && watches->calls[i].old_id)
+            heap_note_unseen_frees(probe->heap);
+    }
 }
 
 /* The slot for a new call: a free one, or else the oldest. NULL if a watched call has tail-called
@@ -193,8 +198,11 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
     const struct call_spec *spec = &hook->spec;
     struct watched_call call = {.signature = hook->signature, .order = ++trap->calls};
     int result = registers_return(tid, registers, &call.return_pc, &call.return_sp);
-    if (result < 0 && result != -ESRCH)
+    if (result < 0 && result != -ESRCH) {
         note_unseen_call(probe, "its stack could not be read", result);
+        if (spec->block)
+            heap_note_unseen_frees(probe->heap);
+    }
     if (result < 0)
         return;
     struct thread_watches *watches = map_insert(&trap->watches_by_tid, (uint64_t)tid);
