@@ -6,7 +6,9 @@ import signal
 
 import pytest
 
+from harness import cgroups
 from harness.go_tool import go_pprof
+from harness.tracer import SANITIZED
 from harness.unharmed import assert_says
 
 MIB = 1 << 20
@@ -191,3 +193,15 @@ def test_malformed_option_is_wrong_usage_and_nothing_runs(tool, tmp_path, option
     tracer = tool(*options.split(), "--", "touch", "ran")
     assert tracer.wait() == 2 and word in tracer.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.only_fast
+@pytest.mark.needs_root("create a memory cgroup")
+def test_samples_for_a_budget_are_thinned_when_memory_is_short(cleanup, build, tool):
+    """The profiler may take a sixteenth of the limit, which is less than these samples need."""
+    cgroup = cleanup.enter_context(cgroups.memory_cgroup(400 if SANITIZED else 100))
+    script = f"echo crumbs 400000 | {build('loads', '-static')}"
+    options = ["--fail-above", "inuse_objects=150", "-o", "heap.json"]
+    tracer = tool(*options, "--", "sh", "-c", script, wrapper=cgroup.wrapper)
+    assert (tracer.wait(), cgroup.oom_kills()) == (EXCEEDED, 0)
+    assert_says(tracer.stderr, "than the budgets call for, because memory was short")
