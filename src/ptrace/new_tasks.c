@@ -35,19 +35,15 @@ static bool read_clone_flags(const struct thread *thread, uint64_t *flags)
     }
 }
 
-/* Of the flags, only CLONE_VM and CLONE_THREAD are sure to be right. If the call cannot be read,
- * they are inferred from the child, which must be resumed whatever it is. */
-static uint64_t clone_flags(const struct thread *parent, pid_t child)
+/* Infers CLONE_VM and CLONE_THREAD from the child itself. */
+static uint64_t infer_clone_flags(const struct thread *parent, pid_t child)
 {
-    uint64_t flags;
-    if (read_clone_flags(parent, &flags))
-        return flags;
     if (status_read(child).pid == parent->pid)
         return CLONE_VM | CLONE_THREAD;
     return task_shares_memory(parent->tid, child) ? CLONE_VM : 0;
 }
 
-struct tracee *new_task_adopt(struct thread *parent, pid_t tid, bool is_vfork)
+static struct tracee *adopt(struct thread *parent, pid_t tid, uint64_t flags, bool is_vfork)
 {
     struct tracee *tracee = parent->tracee;
     struct thread *child = thread_find(tracee->tracer, tid);
@@ -58,7 +54,6 @@ struct tracee *new_task_adopt(struct thread *parent, pid_t tid, bool is_vfork)
     if (!tracer_is_tracing(tid))
         return NULL;
 
-    uint64_t flags = clone_flags(parent, tid);
     struct tracer_settings settings = tracee->tracer->settings;
     parent->has_untraced_child = is_vfork && (flags & (CLONE_VM | CLONE_THREAD)) == CLONE_VM &&
                                  !settings.has_traps && !settings.follows_children;
@@ -78,6 +73,16 @@ struct tracee *new_task_adopt(struct thread *parent, pid_t tid, bool is_vfork)
     return tracee == parent->tracee ? NULL : tracee;
 }
 
+/* The child must be resumed whatever it is, even if the call that made it cannot be read. */
+struct tracee *new_task_adopt(struct thread *parent, pid_t tid, bool is_vfork)
+{
+    uint64_t flags;
+    if (!read_clone_flags(parent, &flags))
+        flags = infer_clone_flags(parent, tid);
+    return adopt(parent, tid, flags, is_vfork);
+}
+
+/* The child that is found may be another thread's, so this thread's call says nothing about it. */
 struct tracee *new_task_adopt_unreported(struct thread *parent)
 {
     struct registers registers;
@@ -91,8 +96,9 @@ struct tracee *new_task_adopt_unreported(struct thread *parent)
     VEC_EACH (pid, &children) {
         const struct thread *known = thread_find(parent->tracee->tracer, *pid);
         if ((!known || !known->tracee) && tracer_is_tracing(*pid)) {
-            adopted = new_task_adopt(parent, *pid, false);
-            break;
+            adopted = adopt(parent, *pid, infer_clone_flags(parent, *pid), false);
+            if (adopted)
+                break;
         }
     }
     VEC_FREE(&children);
