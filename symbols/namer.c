@@ -20,7 +20,7 @@ struct known_file {
     enum name_sources sources;
     enum name_level level;
     char *source;
-    bool is_gone;
+    bool is_gone, lacked_memory;
 };
 
 struct jit_names {
@@ -160,6 +160,7 @@ static struct names *names_of(struct namer *namer, const struct module *module,
     file->was_opened = true;
     file->level = names->level;
     file->is_gone = !names->own;
+    file->lacked_memory = names->lacks_memory;
     return names;
 }
 
@@ -181,7 +182,8 @@ struct name_quality namer_quality(struct namer *namer, const struct module *modu
     enum name_level level = saved.level > file->level ? saved.level : file->level;
     bool had_more = !saved.is_saved || module->elf->image.has_dwarf;
     return (struct name_quality){level, file->source,
-                                 .was_lost = file->is_gone && had_more && level < NAMES_WITH_LINES};
+                                 .was_lost = file->is_gone && had_more && level < NAMES_WITH_LINES,
+                                 .lacked_memory = file->lacked_memory};
 }
 
 static const char *intern_string(struct namer *namer, const char *text)

@@ -39,6 +39,7 @@ struct name_quality {
     enum name_level level;
     const char *source; /* the debug file, or NULL */
     bool was_lost;      /* the file had more to give, but has been removed or rewritten */
+    bool lacked_memory; /* it has DWARF, for which the allowance had no room */
 };
 
 struct name_quality namer_quality(struct namer *namer, const struct module *module);

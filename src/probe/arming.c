@@ -78,7 +78,7 @@ static int place_hook(struct probe *probe, struct hook *hook, struct failure *wh
     if (result != -ENOTSUP || (hook->signature->essential && !hook->leads_to_hook))
         return result;
     hook_table_skip(probe->hooks, hook, probe->space, why);
-    probe_note_gaps(probe);
+    coverage_check_hooks(probe);
     return 0;
 }
 
@@ -126,7 +126,7 @@ static int arm(struct probe *probe, struct failure *why)
     if (result == 0 && hook_search_puts_off_arming(probe))
         return -EINPROGRESS;
     if (result == 0) {
-        probe_note_gaps(probe);
+        coverage_check_hooks(probe);
         coverage_check_modules(probe);
     }
     if (result < 0 || !probe_needs_hold(probe))

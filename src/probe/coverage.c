@@ -2,11 +2,31 @@
 
 #include <string.h>
 
+#include "hooks/gaps.h"
 #include "probe/internal.h"
 
 static struct warnings *warnings_of(const struct probe *probe)
 {
     return probe->group->settings.warnings;
+}
+
+void coverage_check_hooks(struct probe *probe)
+{
+    if (!probe->heap)
+        return;
+    if (hook_table_report_gaps(probe->hooks, warnings_of(probe)))
+        heap_note_unseen_calls(probe->heap);
+    if (hook_table_misses_frees(probe->hooks))
+        heap_note_unseen_frees(probe->heap);
+}
+
+void coverage_on_opaque_call(struct probe *probe, uint64_t entry)
+{
+    const struct hook *hook = hooks_at(hook_table_list(probe->hooks), entry);
+    gaps_add_call(warnings_of(probe), hook);
+    heap_note_unseen_calls(probe->heap);
+    if (gaps_hook_may_free(hook))
+        heap_note_unseen_frees(probe->heap);
 }
 
 void coverage_on_early_run(struct probe *probe)

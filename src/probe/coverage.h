@@ -2,7 +2,15 @@
  * the heap. Private to probe/, except for probe_check_coverage(). */
 #pragma once
 
+#include <stdint.h>
+
 struct probe;
+
+/* Warns of the allocator calls that no hook sees, if there are any. */
+void coverage_check_hooks(struct probe *probe);
+
+/* The hooked function at `entry` was called, and its effect on the heap is unknown. */
+void coverage_on_opaque_call(struct probe *probe, uint64_t entry);
 
 /* A library has been loaded, and its code may run before it is searched and hooked. */
 void coverage_on_early_run(struct probe *probe);

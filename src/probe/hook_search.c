@@ -154,7 +154,7 @@ uint64_t hook_search_poll(struct probe *probe)
         return search->deadline;
     bool searched = search_late_modules(probe) || was_due;
     if (searched)
-        probe_note_gaps(probe);
+        coverage_check_hooks(probe);
     bool has_work =
         searched && (hook_table_has_wanted(probe->hooks) || probe->state == PROBE_PENDING);
     if (!search->owes_hold && !(has_work && tracee_is_running(probe->tracee)))

@@ -103,12 +103,6 @@ void probe_refuse(struct probe *probe, const struct failure *why);
 /* The libraries may have changed. Scans them, and starts a hold if one is needed. */
 void probe_rescan(struct probe *probe);
 
-/* Warns of the allocator calls that no hook sees, if there are any, and marks the heap. */
-void probe_note_gaps(struct probe *probe);
-
-/* The same for a call of the hooked function at `entry`, whose effect on the heap is unknown. */
-void probe_note_opaque_call(struct probe *probe, uint64_t entry);
-
 /* Unwinds a sampled call that has returned. Returns NULL if the sample must be dropped: the call
  * came from another hooked function, which has had its own draw; or the stopped thread was killed,
  * so the program never got the block. */

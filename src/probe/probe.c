@@ -1,6 +1,5 @@
 /* Creates and destroys probes, scans their modules, and polls for their events. */
 #include "base/clock.h"
-#include "hooks/gaps.h"
 #include "probe/internal.h"
 
 struct probe_group *probe_group_create(struct probe_settings settings)
@@ -136,24 +135,6 @@ bool probe_needs_hold(const struct probe *probe)
            hook_table_has_wanted(probe->hooks);
 }
 
-void probe_note_gaps(struct probe *probe)
-{
-    if (probe_is_active(probe) &&
-        hook_table_report_gaps(probe->hooks, probe->group->settings.warnings))
-        heap_note_unseen_calls(probe->heap);
-    if (probe_is_active(probe) && hook_table_misses_frees(probe->hooks))
-        heap_note_unseen_frees(probe->heap);
-}
-
-void probe_note_opaque_call(struct probe *probe, uint64_t entry)
-{
-    const struct hook *hook = hooks_at(hook_table_list(probe->hooks), entry);
-    gaps_add_call(probe->group->settings.warnings, hook);
-    heap_note_unseen_calls(probe->heap);
-    if (gaps_hook_may_free(hook))
-        heap_note_unseen_frees(probe->heap);
-}
-
 void probe_refuse(struct probe *probe, const struct failure *why)
 {
     if (!probe->refusal)
@@ -177,7 +158,7 @@ void probe_rescan(struct probe *probe)
     /* If the scan fails, the hold finds out whether the process is ending or has become unreadable.
      */
     bool readable = probe_scan(probe, tracee_live_tid(probe->tracee));
-    probe_note_gaps(probe);
+    coverage_check_hooks(probe);
     if (probe->heap && address_space_generation(probe->space) != generation)
         coverage_check_modules(probe);
     /* A library that is about to be unloaded cannot be checked later. */

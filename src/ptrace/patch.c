@@ -72,7 +72,8 @@ static int read_code(const struct patch_log *log, const struct tracee *tracee, u
 {
     pid_t tid = tracee_live_tid(tracee);
     int result = tid ? memory_handle_read(&tracee->memory, tid, address, bytes, size) : -ESRCH;
-    /* Code that the process has made execute-only is still mapped. */
+    /* Without the open file, code that is execute-only cannot be read. That must not pass for
+     * unmapped code. */
     if (result == -EFAULT && maps_find(log->maps, address))
         result = memory_handle_read_forced(&tracee->memory, address, bytes, size);
     return result;

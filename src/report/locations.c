@@ -48,6 +48,7 @@ static uint32_t mapping_of(struct locations *locations, const struct module *mod
     size_t index = intern_add(&locations->modules, &key, sizeof key);
     if (index == profile->mappings.count) {
         const char *build_id = module->elf ? elf_file_build_id(module->elf) : "";
+        struct name_quality quality = namer_quality(locations->namer, module);
         struct profile_mapping mapping = {
             .code = {locations_shown_address(locations, module, module->code.start),
                      locations_shown_address(locations, module, module->code.end)},
@@ -57,7 +58,7 @@ static uint32_t mapping_of(struct locations *locations, const struct module *mod
             .has_functions = true,
             .has_lines = true,
             .has_debug_info = strcmp(module->path, "[vdso]") == 0 ||
-                              namer_quality(locations->namer, module).level >= NAMES_FROM_GO_TABLE,
+                              quality.level >= NAMES_FROM_GO_TABLE || quality.lacked_memory,
         };
         VEC_PUSH(&profile->mappings, mapping);
     }

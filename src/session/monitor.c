@@ -94,8 +94,9 @@ static uint64_t limit_to_watch(const struct monitor *monitor)
 static void say_no_limit(const struct monitor *monitor, uint64_t threshold)
 {
     bool visible = cgroup_is_visible(monitor->watched);
-    const char *cause = visible ? "its cgroup shows no memory limit to watch"
-                                : "its memory cgroup is not mounted, so there is no limit to watch";
+    const char *cause =
+        visible ? "the target's cgroup shows no memory limit to watch"
+                : "the target's memory cgroup is not mounted, so there is no limit to watch";
     if (threshold)
         log_warning("%s; --dump-above waits for an RSS of %s, that share of the machine's memory",
                     cause, units_size((double)threshold).text);
@@ -119,7 +120,8 @@ static void set_threshold(struct monitor *monitor, uint64_t used)
     if (lacks_limit && !monitor->said_no_limit)
         say_no_limit(monitor, share);
     else if (monitor->watched_limit && monitor->said_no_limit)
-        log_info("its cgroup now has a memory limit to watch: %s", units_size((double)limit).text);
+        log_info("the target's cgroup now has a memory limit to watch: %s",
+                 units_size((double)limit).text);
     monitor->said_no_limit = lacks_limit;
 }
 

@@ -165,8 +165,8 @@ static void warn_of_privileges(const struct stop_context *context, pid_t pid)
     char *name = procfs_name(pid);
     warnings_add(
         context->warnings,
-        "%s runs without its set-uid, set-gid or file privileges, because it is traced. Run "
-        "the profiler as root, or do not follow children",
+        "%s runs without its set-uid, set-gid or file privileges, because it is traced. Give "
+        "the profiler CAP_SYS_PTRACE, or do not follow children",
         name);
     free(name);
 }

@@ -95,9 +95,12 @@ def test_missing_limit_is_told_and_a_later_one_is_watched(cleanup, build, spawn,
     cgroup = cleanup.enter_context(cgroups.memory_cgroup(None))
     target = cgroup.start(spawn, build("loads"))
     tracer = attach(target, wrapper=cgroup.container(remount=True))
-    assert_says(tracer.wait_for_message("cmemprof-attach: its"), "no memory limit", "--dump-above")
+    said = tracer.wait_for_message("cmemprof-attach: the target's")
+    assert_says(said, "no memory limit", "--dump-above")
     cgroup.set_limit(LIMIT)
-    tracer.wait_for_message(f"cmemprof-attach: its cgroup now has a memory limit to watch: {LIMIT}")
+    tracer.wait_for_message(
+        f"cmemprof-attach: the target's cgroup now has a memory limit to watch: {LIMIT}"
+    )
     cgroup.leak_up_to(target, 91)
     tracer.wait_for_message(DUMP + "cgroup has used")
 
@@ -106,13 +109,15 @@ def test_percentage_of_no_limit_gets_a_warning(cleanup, build, spawn, attach):
     cgroup = cleanup.enter_context(cgroups.memory_cgroup(None))
     target = cgroup.start(spawn, build("loads"))
     tracer = attach(target, "--dump-above", "80%", wrapper=cgroup.container(True))
-    assert_says(tracer.wait_for_message(DUMP), "no memory limit", "the machine's memory")
+    said = tracer.wait_for_message("cmemprof-attach: warning: the target's")
+    assert_says(said, "no memory limit", "the machine's memory")
 
 
 def test_cgroup_that_is_not_mounted_is_told(launch):
     hidden = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs - /sys/fs/cgroup && exec "$@"', "-"]
     tracer = launch("cat", wrapper=hidden)
-    assert_says(tracer.wait_for_message("cmemprof-attach: its"), "not mounted", "no limit to watch")
+    said = tracer.wait_for_message("cmemprof-attach: the target's")
+    assert_says(said, "not mounted", "no limit to watch")
 
 
 def test_dump_does_not_wait_for_a_slow_write(build, start, attach):

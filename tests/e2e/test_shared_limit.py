@@ -60,7 +60,7 @@ def test_target_survives_every_kind_of_output(cgroup, build, spawn, attach, perc
         tracer.signal(signal.SIGUSR1)
         tracer.wait_for_message("Wrote")
     assert tracer.finish().at("leak").inuse_space > 0.5 * cgroup.limit
-    assert SHORT in tracer.stderr
+    assert SHORT in tracer.stderr and "install their debug packages" not in tracer.stderr
     assert (target.finish(), cgroup.oom_kills()) == (0, 0)
 
 

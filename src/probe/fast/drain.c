@@ -193,7 +193,7 @@ static void note_unseen_calls(struct probe *probe, struct gate_shared *shared)
         heap_note_unseen_frees(probe->heap);
     }
     if (shared->opaque_call)
-        probe_note_opaque_call(probe, atomic_exchange(&shared->opaque_call, 0));
+        coverage_on_opaque_call(probe, atomic_exchange(&shared->opaque_call, 0));
 }
 
 size_t drain_records(struct drain *drain, pid_t tid)

@@ -246,7 +246,7 @@ static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
     else if (call_spec_allocates(&hook->spec))
         on_allocator_entry(probe, tid, hook, registers);
     else
-        probe_note_opaque_call(probe, hook->code.start);
+        coverage_on_opaque_call(probe, hook->code.start);
 }
 
 /* Whether the stack is nested in a watched call. That call may have made a tail call and left no
