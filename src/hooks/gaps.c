@@ -106,8 +106,8 @@ bool gaps_find(unhooked_list *unhooked, const hook_list *hooks, const struct add
 bool gaps_hook_is_covered(const struct hook *hook, const hook_list *hooks,
                           const struct address_space *space)
 {
-    /* Without the loader's hook, as under musl, a new library is still noticed when it first
-     * appears in a sampled stack. */
+    /* Without the loader's hook, a new library is still noticed when it first appears in a
+     * sampled stack. */
     if (hook->spec.role == ROLE_LOADER)
         return true;
     return hook->spec.role != ROLE_FREE_HEAP &&

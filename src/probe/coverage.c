@@ -101,16 +101,15 @@ void probe_check_coverage(const struct probe *probe, pid_t tid)
 {
     if (probe->state != PROBE_RECORDING)
         return;
-    const struct module *reported = NULL;
     VEC_EACH (hook, hook_table_list(probe->hooks)) {
-        if (hook->module == reported || !has_lost_breakpoint(probe, hook) ||
-            !is_still_code(probe, tid, hook->code.start))
+        if (!has_lost_breakpoint(probe, hook) || !is_still_code(probe, tid, hook->code.start))
             continue;
-        reported = hook->module;
         warnings_add(warnings_of(probe),
                      "the hooks in %s were lost when its code was overwritten or read from the "
                      "file again, so later calls were not seen; attach after that has happened",
                      hook->module->path);
         heap_note_unseen_calls(probe->heap);
+        if (gaps_hook_may_free(hook))
+            heap_note_unseen_frees(probe->heap);
     }
 }

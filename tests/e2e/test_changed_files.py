@@ -357,6 +357,15 @@ def test_hooks_that_vanish_are_reported(start, attach, how, end):
     assert_undecided(tracer, "moves_code", "were lost")
 
 
+def test_block_may_have_been_freed_once_the_hook_of_free_has_vanished(start, attach):
+    target = start("moves_code", flags=JEMALLOC)
+    tracer = attach(target, "--fail-above", "inuse_objects=0")
+    target.work("leak")
+    target.work("discard")
+    assert tracer.stop() == 0
+    assert_says(tracer.stderr, "budget undecided", "may have freed blocks unseen")
+
+
 @only_fast
 def test_child_that_is_not_hooked_when_profiling_begins_is_reported(build, spawn, attach):
     target = spawn("sh", "-c", f"{build('stuck_thread')}; true")

@@ -128,10 +128,7 @@ int main(void)
 {
     char command[16];
 
-    say("ready");
-    while (read_line(command, sizeof command)) {
+    for (say("ready"); read_line(command, sizeof command); say("done"))
         obey(command);
-        say("done");
-    }
     return 0;
 }
