@@ -9,6 +9,7 @@
  * A write through either accessor would change the target, so it aborts the tracer. */
 #include <dlfcn.h>
 #include <libunwind-ptrace.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,21 +27,25 @@ static bool is_broken(const char *accessor)
     return broken && strcmp(broken, accessor) == 0;
 }
 
+/* The line gets one write, because another thread of the tracer writes to stderr too. */
 static void print_stock_stack(pid_t tid)
 {
     unw_addr_space_t space = unw_create_addr_space(&_UPT_accessors, 0);
     void *thread = REAL(_UPT_create)(tid);
     unw_cursor_t cursor;
+    char text[PIPE_BUF - 1];
+    FILE *line = fmemopen(text, sizeof text, "w");
 
-    CHECK(space && thread && unw_init_remote(&cursor, space, thread) == 0);
-    fprintf(stderr, "upt_shim: stack");
+    CHECK(line && space && thread && unw_init_remote(&cursor, space, thread) == 0);
+    fprintf(line, "upt_shim: stack");
     do {
         unw_word_t pc;
 
         CHECK(unw_get_reg(&cursor, UNW_REG_IP, &pc) == 0);
-        fprintf(stderr, " %#lx", (unsigned long)pc);
+        fprintf(line, " %#lx", (unsigned long)pc);
     } while (unw_step(&cursor) > 0);
-    fprintf(stderr, "\n");
+    CHECK(fclose(line) == 0);
+    write_line(STDERR_FILENO, text);
     _UPT_destroy(thread);
     unw_destroy_addr_space(space);
 }
