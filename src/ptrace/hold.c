@@ -108,7 +108,8 @@ void tracee_hold(struct tracee *tracee)
     if (tracee->mode == TRACEE_DETACHING)
         return;
     if (tracee->mode == TRACEE_RUNS)
-        tracee->hold = (struct hold){.timeout = FIRST_TIMEOUT};
+        tracee->hold =
+            (struct hold){.timeout = FIRST_TIMEOUT, .exec_check = clock_now() + SLEEPER_CHECK};
     interrupt_all(tracee);
 }
 
@@ -188,9 +189,13 @@ void thread_reported(struct thread *thread)
 /* Returns true if the tracee has no thread that is left to seize. */
 static bool seize_the_rest(struct tracee *tracee)
 {
-    if (tracee->all_seized || tracee->tracer->rescuing)
+    if (!tracee_is_being_seized(tracee))
         return true;
+    if (clock_now() < tracee->hold.next_seize)
+        return false;
     int result = tracee_seize_new_threads(tracee);
+    if (result == -EAGAIN)
+        tracee->hold.next_seize = clock_now() + SLEEPER_CHECK;
     if (result > 0 || result == -EAGAIN) {
         interrupt_all(tracee);
         return false;
@@ -200,14 +205,24 @@ static bool seize_the_rest(struct tracee *tracee)
     return true;
 }
 
+/* A thread that we have yet to seize may have called exec, which ends all that we have seized. */
+static void look_for_exec(struct tracee *tracee, uint64_t now)
+{
+    if (!tracee_is_being_seized(tracee) || now < tracee->hold.exec_check)
+        return;
+    tracee_forget_replaced_main_thread(tracee);
+    if (!tracee_live_tid(tracee))
+        seize_the_rest(tracee);
+    tracee->hold.exec_check = clock_now() + SLEEPER_CHECK;
+}
+
 bool tracee_check_hold(struct tracee *tracee, uint64_t now)
 {
     if (tracee->mode == TRACEE_BACKING_OFF && now >= tracee->hold.due)
         interrupt_all(tracee);
     if (tracee->mode != TRACEE_HOLDING)
         return false;
-    if (!tracee_live_tid(tracee))
-        seize_the_rest(tracee); /* a thread that we had yet to seize may have called exec */
+    look_for_exec(tracee, now);
     if (!can_end_without_all(tracee) ||
         (tracee->in_state[THREAD_RUNNING] && !can_do_without_the_rest(tracee, now)) ||
         !seize_the_rest(tracee))
@@ -220,7 +235,8 @@ uint64_t tracee_hold_due(const struct tracee *tracee)
 {
     bool waits = tracee->mode == TRACEE_BACKING_OFF ||
                  (tracee->mode == TRACEE_HOLDING && can_end_without_all(tracee));
-    return waits ? tracee->hold.due : NEVER;
+    bool polls = tracee->mode == TRACEE_HOLDING && tracee_is_being_seized(tracee);
+    return min_u64(waits ? tracee->hold.due : NEVER, polls ? tracee->hold.exec_check : NEVER);
 }
 
 void tracee_release(struct tracee *tracee)

@@ -46,7 +46,9 @@ struct hold {
     uint64_t timeout;                   /* of this attempt, from its last progress */
     uint64_t stopped_in_all;            /* how long the earlier attempts kept threads stopped */
     uint64_t due;                       /* the next look at the threads, or the next attempt */
-    uint64_t earliest; /* the next attempt, if `slow_thread` stops before it is due */
+    uint64_t earliest;   /* the next attempt, if `slow_thread` stops before it is due */
+    uint64_t exec_check; /* the next look for an exec by a thread that is not seized yet */
+    uint64_t next_seize; /* after a seize has timed out, reports are handled until then */
     pid_t slow_thread;
     bool has_lapsed; /* the threads have run between two attempts */
 };
@@ -94,6 +96,12 @@ void thread_consume_report(pid_t tid);
 /* Seizes the threads that are not ours yet. Returns how many, or -errno. After -EAGAIN, handle the
  * pending reports and call it again. */
 int tracee_seize_new_threads(struct tracee *tracee);
+
+/* Whether a hold is under way that may have to seize more threads. Those send us no reports. */
+bool tracee_is_being_seized(const struct tracee *tracee);
+
+/* Call this only while the tracee's threads are being stopped. */
+void tracee_forget_replaced_main_thread(struct tracee *tracee);
 
 void thread_interrupt(const struct thread *thread);
 

@@ -2,9 +2,10 @@
 #include <errno.h>
 #include <setjmp.h>
 #include <sys/ptrace.h>
-#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "procfs/process.h"
 #include "procfs/status.h"
 #include "ptrace/internal.h"
@@ -17,6 +18,9 @@
 /* How often a step is repeated that an exec in the process can make fail. */
 #define MAX_TRIES 100
 
+/* How long a seize may wait for an exec. A timer sends us SIGCHLD this often meanwhile. */
+#define SEIZE_TIMEOUT (2 * MILLISECOND)
+
 static sigjmp_buf seize_interrupted;
 
 static void leave_seize(int number)
@@ -24,7 +28,7 @@ static void leave_seize(int number)
     siglongjmp(seize_interrupted, number);
 }
 
-/* Returns 0 or -errno; -EINTR if any traced thread changed its state first. The kernel restarts
+/* Returns 0 or -errno; -EINTR if SIGCHLD came first. The kernel restarts
  * PTRACE_SEIZE after every signal handler that returns, so this one does not. */
 static int seize_until_sigchld(pid_t tid)
 {
@@ -39,32 +43,15 @@ static int seize_until_sigchld(pid_t tid)
     return result;
 }
 
-static bool waits_for_us_to_exit(const struct thread *thread)
-{
-    siginfo_t report = {0};
-    waitid(P_PID, (id_t)thread->tid, &report, WEXITED | WNOHANG | WNOWAIT | __WALL);
-    return report.si_pid &&
-           (report.si_code != CLD_TRAPPED || report.si_status >> 8 == PTRACE_EVENT_EXIT);
-}
-
-static bool has_exit_to_handle(const struct tracee *tracee)
-{
-    VEC_EACH (thread, &tracee->threads) {
-        if (waits_for_us_to_exit(*thread))
-            return true;
-    }
-    return false;
-}
-
 /* PTRACE_SEIZE waits for an exec of the process to finish, and an exec waits for us to reap the
- * other threads that we have seized. To avoid that deadlock, this fails with -EAGAIN as soon as one
- * of those exits. */
-static int seize_unless_one_exits(const struct tracee *tracee, pid_t tid)
+ * other threads that we trace. To avoid that deadlock, this times out with -EAGAIN. */
+static int seize_with_timeout(pid_t tid)
 {
+    uint64_t deadline = clock_now() + SEIZE_TIMEOUT;
     int result;
     do
         result = seize_until_sigchld(tid);
-    while (result == -EINTR && !has_exit_to_handle(tracee));
+    while (result == -EINTR && clock_now() < deadline);
     return result == -EINTR ? -EAGAIN : result;
 }
 
@@ -83,10 +70,10 @@ static int seize_thread(struct tracee *tracee, pid_t pid, pid_t tid)
 {
     struct thread *thread = thread_create(tracee->tracer, tid);
     thread_join(thread, tracee, pid);
-    int result = seize_unless_one_exits(tracee, tid);
+    int result = seize_with_timeout(tid);
     /* The main thread that we asked for may have been replaced by one that called exec. */
     for (int tries = 1; result == -EPERM && tid == pid && tries < MAX_TRIES; tries++)
-        result = seize_unless_one_exits(tracee, tid);
+        result = seize_with_timeout(tid);
     if (result == 0 && tracer_is_tracing(tid))
         return 1;
 
@@ -102,24 +89,34 @@ static int seize_thread(struct tracee *tracee, pid_t pid, pid_t tid)
 }
 
 /* Kernel workers are left alone: stopping one can cancel the I/O that it does for the process. */
-static int seize_process(struct tracee *tracee, pid_t pid)
+static int seize_listed_threads(struct tracee *tracee, pid_t pid)
 {
-    struct sigaction before;
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = leave_seize}, &before);
     id_list tids = {0};
     int seized = 0, result = procfs_threads(pid, &tids);
-    bool exits_checked = false;
     VEC_EACH (tid, &tids) {
         if (result < 0 || thread_find(tracee->tracer, *tid) || task_is_kernel_worker(*tid))
             continue;
-        result = !exits_checked && has_exit_to_handle(tracee) ? -EAGAIN
-                                                              : seize_thread(tracee, pid, *tid);
-        exits_checked = true;
+        result = seize_thread(tracee, pid, *tid);
         seized += result;
     }
     VEC_FREE(&tids);
-    sigaction(SIGCHLD, &before, NULL);
     return result < 0 ? result : seized;
+}
+
+static int seize_process(struct tracee *tracee, pid_t pid)
+{
+    timer_t timer;
+    struct sigevent tick = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCHLD};
+    if (timer_create(CLOCK_MONOTONIC, &tick, &timer) < 0)
+        return -ENOMEM; /* the kernel's EAGAIN means that it could not allocate one */
+    struct timespec period = clock_timespec(SEIZE_TIMEOUT);
+    timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL);
+    struct sigaction before;
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = leave_seize}, &before);
+    int result = seize_listed_threads(tracee, pid);
+    sigaction(SIGCHLD, &before, NULL);
+    timer_delete(timer);
+    return result;
 }
 
 /* A child made with CLONE_VM runs the same code, so it would meet our breakpoints too. */
@@ -141,26 +138,29 @@ static int seize_clone_vm_children(struct tracee *tracee)
 
 /* A thread that calls exec takes over the main thread's id, and the kernel drops the old main
  * thread without a report. If we were not tracing the caller at that moment, no exec event tells
- * us. */
-static void forget_replaced_main_thread(struct tracee *tracee)
+ * us. The interrupt then fails, or else gets us a report from whichever thread has the id. */
+void tracee_forget_replaced_main_thread(struct tracee *tracee)
 {
     struct thread *thread = thread_find(tracee->tracer, tracee->pid);
-    if (!thread || thread->state == THREAD_HELD)
-        return;
-    struct status status = status_read(thread->tid);
-    if (status_is_alive(&status) && !status.tracer)
+    if (thread && thread->state != THREAD_HELD && ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0) < 0)
         thread_destroy(tracee->tracer, thread);
+}
+
+/* A process is over when it is gone, or when all that is left is the zombie of its main thread. */
+static bool is_over(pid_t pid)
+{
+    struct status status = status_read(pid);
+    return (status.state == 'Z' && status.threads == 1) || (kill(pid, 0) < 0 && errno == ESRCH);
 }
 
 int tracee_seize_new_threads(struct tracee *tracee)
 {
     int threads = seize_process(tracee, tracee->pid);
-    if (threads == 0) {
-        forget_replaced_main_thread(tracee);
-        threads = thread_find(tracee->tracer, tracee->pid) ? 0 : seize_process(tracee, tracee->pid);
-    }
+    /* In the midst of an exec, a listing of the threads can miss the one that lives on. */
+    if ((threads == 0 || threads == -ESRCH) && !tracee_live_tid(tracee) && !is_over(tracee->pid))
+        return -EAGAIN;
     /* The main thread may be a zombie, or an exec may have come before the seize. */
-    if (threads > 0 || threads == -EAGAIN) {
+    if (threads > 0 || (threads == -EAGAIN && tracee_live_tid(tracee))) {
         memory_handle_close(&tracee->memory);
         tracee->memory = memory_handle_open(tracee_live_tid(tracee));
     }
@@ -168,13 +168,19 @@ int tracee_seize_new_threads(struct tracee *tracee)
     return children < 0 ? children : threads;
 }
 
+bool tracee_is_being_seized(const struct tracee *tracee)
+{
+    return !tracee->all_seized && !tracee->tracer->rescuing &&
+           (tracee->mode == TRACEE_HOLDING || tracee->mode == TRACEE_BACKING_OFF);
+}
+
 int tracer_seize(struct tracer *tracer, pid_t pid, struct tracee **tracee)
 {
     /* Threads that are created or missed meanwhile are seized when the first hold completes. */
     *tracee = tracee_create(tracer, pid);
-    int result = 0;
-    /* In the midst of an exec, a listing of the threads can miss the one that lives on. */
-    for (int tries = 0; result == 0 && tries < MAX_TRIES; tries++)
+    int result = -EAGAIN;
+    for (int tries = 0; result == -EAGAIN && !(*tracee)->threads.count && tries < MAX_TRIES;
+         tries++)
         result = tracee_seize_new_threads(*tracee);
     if (result <= 0 && result != -EAGAIN)
         return result < 0 ? result : -ESRCH;

@@ -53,12 +53,14 @@ static bool on_end(struct tracer *tracer, pid_t tid, struct stop *stop)
     thread_destroy(tracer, thread);
     if (!tracee || (tracee->mode == TRACEE_DETACHING && tid != stop->pid))
         return false;
+    tracee->all_seized |= tid == tracee->pid; /* the main thread's end is reported last */
     VEC_EACH (other, &tracee->threads) {
         if ((*other)->pid == stop->pid)
             return false;
     }
     /* A thread that we have yet to seize may be alive, as it is if its exec ended this one. */
-    if (tracee->all_seized || tid == stop->pid || tracee_seize_new_threads(tracee) <= 0)
+    int seized = tracee->all_seized || tid == stop->pid ? 0 : tracee_seize_new_threads(tracee);
+    if (seized <= 0 && seized != -EAGAIN)
         return true;
     tracee_hold(tracee);
     return false;
@@ -212,7 +214,7 @@ static bool check_tracees(struct tracer *tracer, uint64_t now, struct stop *stop
 {
     VEC_EACH (tracee, &tracer->tracees) {
         bool held = tracee_check_hold(*tracee, now);
-        if (held || (*tracee)->threads.count == 0) {
+        if (held || ((*tracee)->threads.count == 0 && !tracee_is_being_seized(*tracee))) {
             *stop = (struct stop){.kind = held ? STOP_HELD : STOP_GONE, .tracee = *tracee};
             return true;
         }
