@@ -186,3 +186,9 @@ static inline uint64_t gate_shared_size(uint32_t levels)
 _Static_assert(GATE_SLOTS_AT + GATE_SLOTS_SIZE == GATE_CODE_SIZE, "offsets.h is wrong");
 _Static_assert(sizeof(struct gate_local) == GATE_LOCAL_SIZE, "offsets.h is wrong");
 _Static_assert(offsetof(struct gate_hook, detour) == GATE_HOOK_DETOUR, "offsets.h is wrong");
+_Static_assert(offsetof(struct gate_directory, islands) == 16 && GATE_ISLANDS == 8 &&
+                   GATE_SLOT_SIZE == 384 && GATE_SLOTS == 256 &&
+                   offsetof(struct gate_hook, entry) == 8 &&
+                   offsetof(struct gate_hook, original) == 16 &&
+                   offsetof(struct gate_hook, jump) == 24,
+               "a gate that a released tracer left has this layout");
