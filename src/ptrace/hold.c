@@ -191,12 +191,14 @@ static bool seize_the_rest(struct tracee *tracee)
 {
     if (!tracee_is_being_seized(tracee))
         return true;
-    if (clock_now() < tracee->hold.next_seize)
+    /* No code is changed before all are seized, so to leave we need no more of them. */
+    int result = tracee->tracer->leaving ? 0 : tracee_seize_new_threads(tracee);
+    if (result == -EAGAIN) {
+        log_debug("an exec is under way in %d", tracee->pid);
+        tracee_hold_later(tracee);
         return false;
-    int result = tracee_seize_new_threads(tracee);
-    if (result == -EAGAIN)
-        tracee->hold.next_seize = clock_now() + SLEEPER_CHECK;
-    if (result > 0 || result == -EAGAIN) {
+    }
+    if (result > 0) {
         interrupt_all(tracee);
         return false;
     }

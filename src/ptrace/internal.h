@@ -48,7 +48,6 @@ struct hold {
     uint64_t due;                       /* the next look at the threads, or the next attempt */
     uint64_t earliest;   /* the next attempt, if `slow_thread` stops before it is due */
     uint64_t exec_check; /* the next look for an exec by a thread that is not seized yet */
-    uint64_t next_seize; /* after a seize has timed out, reports are handled until then */
     pid_t slow_thread;
     bool has_lapsed; /* the threads have run between two attempts */
 };
@@ -61,8 +60,9 @@ struct tracee {
     size_t in_state[THREAD_STATES];
     enum tracee_mode mode;
     bool all_seized;
-    int seize_error;      /* why some thread could not be seized, or 0 */
-    bool has_lost_access; /* STOP_ACCESS_LOST was reported */
+    bool has_unlisted_children; /* CLONE_VM children must be looked for, after the threads */
+    int seize_error;            /* why some thread could not be seized, or 0 */
+    bool has_lost_access;       /* STOP_ACCESS_LOST was reported */
     struct hold hold;
 };
 
@@ -97,7 +97,8 @@ void thread_consume_report(pid_t tid);
  * pending reports and call it again. */
 int tracee_seize_new_threads(struct tracee *tracee);
 
-/* Whether a hold is under way that may have to seize more threads. Those send us no reports. */
+/* Whether a hold is under way that may have to seize more threads. Threads that are not seized send
+ * no reports. */
 bool tracee_is_being_seized(const struct tracee *tracee);
 
 /* Call this only while the tracee's threads are being stopped. */

@@ -2,10 +2,9 @@
 #include <errno.h>
 #include <setjmp.h>
 #include <sys/ptrace.h>
-#include <time.h>
+#include <sys/time.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "procfs/process.h"
 #include "procfs/status.h"
 #include "ptrace/internal.h"
@@ -18,41 +17,43 @@
 /* How often a step is repeated that an exec in the process can make fail. */
 #define MAX_TRIES 100
 
-/* How long a seize may wait for an exec. A timer sends us SIGCHLD this often meanwhile. */
-#define SEIZE_TIMEOUT (2 * MILLISECOND)
+#define SEIZE_TIMEOUT_MICROSECONDS 2000
 
-static sigjmp_buf seize_interrupted;
+static sigjmp_buf seize_timed_out;
+static volatile sig_atomic_t was_sent_alarm;
 
-static void leave_seize(int number)
-{
-    siglongjmp(seize_interrupted, number);
-}
-
-/* Returns 0 or -errno; -EINTR if SIGCHLD came first. The kernel restarts
- * PTRACE_SEIZE after every signal handler that returns, so this one does not. */
-static int seize_until_sigchld(pid_t tid)
+static sigset_t alarm_only(void)
 {
     sigset_t set;
     sigemptyset(&set);
-    sigaddset(&set, SIGCHLD);
-    if (sigsetjmp(seize_interrupted, false))
-        return -EINTR; /* SIGCHLD is blocked again, as it was in the handler */
-    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-    int result = ptrace(PTRACE_SEIZE, tid, 0, OPTIONS) < 0 ? -errno : 0;
-    pthread_sigmask(SIG_BLOCK, &set, NULL);
-    return result;
+    sigaddset(&set, SIGALRM);
+    return set;
+}
+
+/* The kernel restarts PTRACE_SEIZE after every signal handler that returns. */
+static void on_alarm(int number, siginfo_t *signal, void *context)
+{
+    (void)context;
+    if (signal->si_code == SI_KERNEL)
+        siglongjmp(seize_timed_out, number);
+    was_sent_alarm = true;
 }
 
 /* PTRACE_SEIZE waits for an exec of the process to finish, and an exec waits for us to reap the
- * other threads that we trace. To avoid that deadlock, this times out with -EAGAIN. */
+ * other threads that we trace. To avoid that deadlock, this times out with -EAGAIN. Call it with
+ * on_alarm() as the handler of SIGALRM. */
 static int seize_with_timeout(pid_t tid)
 {
-    uint64_t deadline = clock_now() + SEIZE_TIMEOUT;
-    int result;
-    do
-        result = seize_until_sigchld(tid);
-    while (result == -EINTR && clock_now() < deadline);
-    return result == -EINTR ? -EAGAIN : result;
+    sigset_t set = alarm_only();
+    if (sigsetjmp(seize_timed_out, false))
+        return -EAGAIN; /* SIGALRM is blocked again, as it was in the handler */
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = SEIZE_TIMEOUT_MICROSECONDS},
+              NULL);
+    int result = ptrace(PTRACE_SEIZE, tid, 0, OPTIONS) < 0 ? -errno : 0;
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    return result;
 }
 
 /* The thread that we have just seized has finished an exec, which gave it the main thread's id. */
@@ -77,8 +78,8 @@ static int seize_thread(struct tracee *tracee, pid_t pid, pid_t tid)
     if (result == 0 && tracer_is_tracing(tid))
         return 1;
 
-    /* The thread is already ours if SIGCHLD came just after the seize, or if a thread that we had
-     * seized created it. */
+    /* The thread is already ours if the timer expired just after the seize, or if a thread that we
+     * had seized created it. */
     struct status status = status_read(tid);
     if (status.tracer == gettid())
         return 1;
@@ -103,19 +104,22 @@ static int seize_listed_threads(struct tracee *tracee, pid_t pid)
     return result < 0 ? result : seized;
 }
 
+/* This borrows SIGALRM and its timer. An alarm that we inherited or were sent still ends the run.
+ */
 static int seize_process(struct tracee *tracee, pid_t pid)
 {
-    timer_t timer;
-    struct sigevent tick = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCHLD};
-    if (timer_create(CLOCK_MONOTONIC, &tick, &timer) < 0)
-        return -ENOMEM; /* the kernel's EAGAIN means that it could not allocate one */
-    struct timespec period = clock_timespec(SEIZE_TIMEOUT);
-    timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL);
-    struct sigaction before;
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = leave_seize}, &before);
+    struct itimerval timer;
+    struct sigaction action;
+    sigset_t set = alarm_only();
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, &timer);
+    sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = on_alarm, .sa_flags = SA_SIGINFO},
+              &action);
+    was_sent_alarm = sigtimedwait(&set, NULL, &(struct timespec){0}) == SIGALRM;
     int result = seize_listed_threads(tracee, pid);
-    sigaction(SIGCHLD, &before, NULL);
-    timer_delete(timer);
+    sigaction(SIGALRM, &action, NULL);
+    setitimer(ITIMER_REAL, &timer, NULL);
+    if (was_sent_alarm)
+        raise(SIGALRM);
     return result;
 }
 
@@ -138,7 +142,8 @@ static int seize_clone_vm_children(struct tracee *tracee)
 
 /* A thread that calls exec takes over the main thread's id, and the kernel drops the old main
  * thread without a report. If we were not tracing the caller at that moment, no exec event tells
- * us. The interrupt then fails, or else gets us a report from whichever thread has the id. */
+ * us. So we interrupt the id: that fails if an untraced thread has it now, and else gets us a
+ * report. */
 void tracee_forget_replaced_main_thread(struct tracee *tracee)
 {
     struct thread *thread = thread_find(tracee->tracer, tracee->pid);
@@ -164,8 +169,12 @@ int tracee_seize_new_threads(struct tracee *tracee)
         memory_handle_close(&tracee->memory);
         tracee->memory = memory_handle_open(tracee_live_tid(tracee));
     }
-    int children = threads > 0 ? seize_clone_vm_children(tracee) : 0;
-    return children < 0 ? children : threads;
+    tracee->has_unlisted_children |= threads != 0;
+    if (threads < 0 || !tracee->has_unlisted_children)
+        return threads;
+    int children = seize_clone_vm_children(tracee);
+    tracee->has_unlisted_children = children < 0;
+    return children < 0 ? children : threads + children;
 }
 
 bool tracee_is_being_seized(const struct tracee *tracee)

@@ -51,7 +51,8 @@ struct tracer_settings {
 struct tracer *tracer_create(struct tracer_settings settings);
 void tracer_destroy(struct tracer *tracer);
 
-/* Traces every thread of a process, and stops none. Returns 0 or the -errno of PTRACE_SEIZE, after
+/* Traces the threads of a process, and stops none. Those that an exec keeps from us, which may be
+ * all, are seized by the first hold. Returns 0 or the -errno of PTRACE_SEIZE, after
  * which any tracee that it made must still be held and detached. */
 MUST_CHECK int tracer_seize(struct tracer *tracer, pid_t pid, struct tracee **tracee);
 

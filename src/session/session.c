@@ -173,8 +173,11 @@ static void on_stop(struct session *session, const struct stop *stop)
         if (result < 0)
             fail_to_start(session, result, &why);
     }
-    if (session->lifecycle.phase == PHASE_STARTING && !session->options->dry_run &&
-        process_table_awaited(session->processes) == 0)
+    if (session->lifecycle.phase != PHASE_STARTING || session->options->dry_run ||
+        process_table_awaited(session->processes))
+        return;
+    startup_seize_missed_children(session->options, session->processes, &session->warnings);
+    if (process_table_awaited(session->processes) == 0)
         begin_profiling(session);
 }
 
@@ -209,6 +212,7 @@ static void note_unarmed_children(struct session *session)
 static void on_attach_timeout(struct session *session)
 {
     if (!process_table_target(session->processes)->is_awaited) {
+        startup_seize_missed_children(session->options, session->processes, &session->warnings);
         note_unarmed_children(session);
         begin_profiling(session);
         return;

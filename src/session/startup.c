@@ -93,18 +93,31 @@ static void seize_child(struct process_table *processes, struct warnings *warnin
     process_table_remove_last(processes);
 }
 
-/* Each process is seized before its own children are listed, so none is missed. */
 static void seize_descendants(struct process_table *processes, struct warnings *warnings)
 {
-    for (size_t parent = 0; parent < process_table_count(processes); parent++) {
+    for (size_t i = 0; i < process_table_count(processes); i++) {
+        const struct process *parent = process_table_at(processes, i);
         id_list children = {0};
-        procfs_children(process_table_at(processes, parent)->info.pid, &children);
+        if (!parent->closed_at)
+            procfs_children(parent->info.pid, &children);
         VEC_EACH (pid, &children) {
-            if (*pid != getpid() && !tracer_is_tracing(*pid))
+            if (*pid != getpid() && !tracer_is_tracing(*pid) &&
+                !process_table_find(processes, *pid))
                 seize_child(processes, warnings, *pid);
         }
         VEC_FREE(&children);
     }
+}
+
+void startup_seize_missed_children(const struct options *options, struct process_table *processes,
+                                   struct warnings *warnings)
+{
+    struct tracer *tracer = process_table_tracer(processes);
+    size_t known = tracer_tracee_count(tracer);
+    if (options->follows_forks && !options->launches)
+        seize_descendants(processes, warnings);
+    for (size_t i = known; i < tracer_tracee_count(tracer); i++)
+        tracee_hold(tracer_tracee_at(tracer, i));
 }
 
 int startup_attach(const struct options *options, struct process_table *processes,

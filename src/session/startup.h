@@ -13,6 +13,11 @@ MUST_CHECK int startup_check(const struct options *options, pid_t *pid, struct f
 MUST_CHECK int startup_attach(const struct options *options, struct process_table *processes,
                               struct warnings *warnings, pid_t pid, struct failure *why);
 
+/* A thread can fork unseen until it is seized. So once the awaited processes are armed, this lists
+ * their children again, and seizes and starts to hold the new ones. */
+void startup_seize_missed_children(const struct options *options, struct process_table *processes,
+                                   struct warnings *warnings);
+
 /* Seizes a command's process before its exec. It gets its probe at the exec. */
 MUST_CHECK int startup_seize_command(struct process_table *processes, pid_t pid,
                                      struct failure *why);

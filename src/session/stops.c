@@ -219,6 +219,31 @@ static void on_thread_exit(const struct stop_context *context, const struct stop
     thread_resume(stop->thread, 0);
 }
 
+static bool has_tracee(const struct process_table *processes, const struct process *process)
+{
+    const struct tracer *tracer = process_table_tracer(processes);
+    for (size_t i = 0; i < tracer_tracee_count(tracer); i++) {
+        if (process_table_binding(processes, tracer_tracee_at(tracer, i)).process == process)
+            return true;
+    }
+    return false;
+}
+
+/* A process that ends before we could seize it reports no end, so it is still awaited here. */
+static int on_gone(const struct stop_context *context, struct tracee *tracee, struct failure *why)
+{
+    struct process *process = process_table_binding(context->processes, tracee).process;
+    process_table_remove_tracee(context->processes, tracee);
+    if (!process || !process->is_awaited || phase_is_ending(context->phase) ||
+        has_tracee(context->processes, process))
+        return 0;
+    process_close(process);
+    process_table_set_awaited(context->processes, process, false);
+    return process == process_table_target(context->processes)
+               ? fail(why, ESRCH, "it ended during the attach")
+               : 0;
+}
+
 int stops_handle(const struct stop_context *context, const struct stop *stop, struct failure *why)
 {
     switch (stop->kind) {
@@ -240,8 +265,7 @@ int stops_handle(const struct stop_context *context, const struct stop *stop, st
         on_exec(context, stop);
         break;
     case STOP_GONE:
-        process_table_remove_tracee(context->processes, stop->tracee);
-        break;
+        return on_gone(context, stop->tracee, why);
     case STOP_HANDLED:
     case STOP_END:
         break;
