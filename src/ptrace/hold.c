@@ -28,6 +28,9 @@
 /* An attempt that timed out is repeated when its slow thread has stopped, or after this long. */
 #define SLOW_THREAD_WAIT SECOND
 
+/* A seize that timed out has kept us from every other process, so it is not repeated at once. */
+#define SEIZE_BACKOFF (50 * MILLISECOND)
+
 static void unpause_all(struct tracee *tracee)
 {
     VEC_EACH (thread, &tracee->threads) {
@@ -186,16 +189,22 @@ void thread_reported(struct thread *thread)
         tracee->hold.due = tracee->hold.earliest;
 }
 
-/* Returns true if the tracee has no thread that is left to seize. */
+/* Returns true if the hold need not wait for any more threads to be seized. */
 static bool seize_the_rest(struct tracee *tracee)
 {
     if (!tracee_is_being_seized(tracee))
         return true;
-    /* No code is changed before all are seized, so to leave we need no more of them. */
-    int result = tracee->tracer->leaving ? 0 : tracee_seize_new_threads(tracee);
+    /* No code is changed before all are seized, so to leave we need no more of them. We still look
+     * for an exec while any thread is ours. */
+    if (tracee->tracer->leaving) {
+        tracee->all_seized = tracee->threads.count == 0;
+        return true;
+    }
+    int result = tracee_seize_new_threads(tracee);
     if (result == -EAGAIN) {
         log_debug("an exec is under way in %d", tracee->pid);
         tracee_hold_later(tracee);
+        tracee->hold.due = max_u64(tracee->hold.due, clock_now() + SEIZE_BACKOFF);
         return false;
     }
     if (result > 0) {

@@ -14,7 +14,7 @@
     (PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |      \
      PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
 
-/* How often a step is repeated that an exec in the process can make fail. */
+/* How often we try to seize a main thread that an exec may just have replaced. */
 #define MAX_TRIES 100
 
 #define SEIZE_TIMEOUT_MICROSECONDS 2000
@@ -123,18 +123,27 @@ static int seize_process(struct tracee *tracee, pid_t pid)
     return result;
 }
 
+static void detach_at_first_stop(struct tracee *tracee, pid_t pid)
+{
+    VEC_EACH (thread, &tracee->threads)
+        (*thread)->is_unwanted |= (*thread)->pid == pid;
+}
+
 /* A child made with CLONE_VM runs the same code, so it would meet our breakpoints too. */
 static int seize_clone_vm_children(struct tracee *tracee)
 {
     id_list children = {0};
     int seized = 0, result = 0;
+    pid_t parent = tracee_live_tid(tracee);
     procfs_children(tracee->pid, &children);
     VEC_EACH (child, &children) {
-        if (result < 0 || !task_shares_memory(tracee_live_tid(tracee), *child))
+        if (result < 0 || !task_shares_memory(parent, *child))
             continue;
         result = seize_process(tracee, *child);
         result = result == -ESRCH ? 0 : result;
         seized += result;
+        if (result != 0 && !task_shares_memory(parent, *child))
+            detach_at_first_stop(tracee, *child); /* the seize has waited for its exec */
     }
     VEC_FREE(&children);
     return result < 0 ? result : seized;
@@ -142,8 +151,8 @@ static int seize_clone_vm_children(struct tracee *tracee)
 
 /* A thread that calls exec takes over the main thread's id, and the kernel drops the old main
  * thread without a report. If we were not tracing the caller at that moment, no exec event tells
- * us. So we interrupt the id: that fails if an untraced thread has it now, and else gets us a
- * report. */
+ * us. So we interrupt the id: that fails if an untraced thread has it now. Otherwise the thread
+ * stops and reports. */
 void tracee_forget_replaced_main_thread(struct tracee *tracee)
 {
     struct thread *thread = thread_find(tracee->tracer, tracee->pid);
@@ -173,7 +182,7 @@ int tracee_seize_new_threads(struct tracee *tracee)
     if (threads < 0 || !tracee->has_unlisted_children)
         return threads;
     int children = seize_clone_vm_children(tracee);
-    tracee->has_unlisted_children = children < 0;
+    tracee->has_unlisted_children = children != 0;
     return children < 0 ? children : threads + children;
 }
 
@@ -183,16 +192,27 @@ bool tracee_is_being_seized(const struct tracee *tracee)
            (tracee->mode == TRACEE_HOLDING || tracee->mode == TRACEE_BACKING_OFF);
 }
 
+/* Threads that are created or missed meanwhile are seized when the first hold completes. */
+static int leave_the_rest_to_a_hold(struct tracee *tracee, int seized)
+{
+    if (seized <= 0 && seized != -EAGAIN)
+        return seized < 0 ? seized : -ESRCH;
+    tracee->all_seized = false;
+    return 0;
+}
+
 int tracer_seize(struct tracer *tracer, pid_t pid, struct tracee **tracee)
 {
-    /* Threads that are created or missed meanwhile are seized when the first hold completes. */
     *tracee = tracee_create(tracer, pid);
-    int result = -EAGAIN;
-    for (int tries = 0; result == -EAGAIN && !(*tracee)->threads.count && tries < MAX_TRIES;
-         tries++)
-        result = tracee_seize_new_threads(*tracee);
-    if (result <= 0 && result != -EAGAIN)
-        return result < 0 ? result : -ESRCH;
-    (*tracee)->all_seized = false;
-    return 0;
+    return leave_the_rest_to_a_hold(*tracee, tracee_seize_new_threads(*tracee));
+}
+
+int tracer_seize_before_exec(struct tracer *tracer, pid_t pid)
+{
+    struct tracee *tracee = tracee_create(tracer, pid);
+    int seized;
+    do
+        seized = tracee_seize_new_threads(tracee);
+    while (seized == -EAGAIN && !tracee->threads.count); /* we were only short of CPU time */
+    return leave_the_rest_to_a_hold(tracee, seized);
 }

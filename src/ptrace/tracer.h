@@ -56,6 +56,9 @@ void tracer_destroy(struct tracer *tracer);
  * which any tracee that it made must still be held and detached. */
 MUST_CHECK int tracer_seize(struct tracer *tracer, pid_t pid, struct tracee **tracee);
 
+/* The same for a process that waits for our word before its exec. On success it is traced. */
+MUST_CHECK int tracer_seize_before_exec(struct tracer *tracer, pid_t pid);
+
 size_t tracer_tracee_count(const struct tracer *tracer);
 struct tracee *tracer_tracee_at(const struct tracer *tracer, size_t index);
 

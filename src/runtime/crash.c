@@ -50,9 +50,10 @@ static void die(int number)
     crash_unguard();
     if (rescue) {
         /* A rescue that hangs would keep the target stopped. */
+        alarm(RESCUE_SECONDS);
+        signal(SIGALRM, SIG_IGN); /* discards one that is pending */
         signal(SIGALRM, SIG_DFL);
         unblock(SIGALRM);
-        alarm(RESCUE_SECONDS);
         rescue(context);
         log_queue_allow_waiting();
         log_line(LOG_QUIET, "cmemprof-attach: crashed with %s; the target was restored first",
@@ -88,8 +89,7 @@ void crash_guard(void (*rescue)(void *context), void *context, int wakeup)
     sigaltstack(&(stack_t){.ss_sp = guard.stack, .ss_size = sizeof guard.stack}, NULL);
     struct sigaction action = {.sa_sigaction = on_crash,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
-    sigaddset(&action.sa_mask,
-              SIGCHLD); /* it is unblocked during a seize, and the rescue waits for it */
+    sigaddset(&action.sa_mask, SIGALRM); /* its handler would jump back into a seize */
     set_action(&action);
 }
 

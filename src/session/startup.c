@@ -10,6 +10,7 @@
 #include "procfs/access_system.h"
 #include "procfs/lookup.h"
 #include "procfs/status.h"
+#include "procfs/task.h"
 #include "session/dry_run.h"
 
 static int check_target(const struct options *options, pid_t *pid, struct failure *why)
@@ -93,16 +94,20 @@ static void seize_child(struct process_table *processes, struct warnings *warnin
     process_table_remove_last(processes);
 }
 
+/* A child that shares its parent's memory is left to the parent's tracee. */
 static void seize_descendants(struct process_table *processes, struct warnings *warnings)
 {
-    for (size_t i = 0; i < process_table_count(processes); i++) {
-        const struct process *parent = process_table_at(processes, i);
+    const struct tracer *tracer = process_table_tracer(processes);
+    for (size_t i = 0; i < tracer_tracee_count(tracer); i++) {
+        const struct tracee *tracee = tracer_tracee_at(tracer, i);
+        const struct process *parent = process_table_binding(processes, tracee).process;
+        pid_t tid = tracee_live_tid(tracee);
         id_list children = {0};
-        if (!parent->closed_at)
+        if (tid && parent && !parent->closed_at)
             procfs_children(parent->info.pid, &children);
         VEC_EACH (pid, &children) {
             if (*pid != getpid() && !tracer_is_tracing(*pid) &&
-                !process_table_find(processes, *pid))
+                !process_table_find(processes, *pid) && !task_shares_memory(tid, *pid))
                 seize_child(processes, warnings, *pid);
         }
         VEC_FREE(&children);
@@ -147,9 +152,8 @@ int startup_attach(const struct options *options, struct process_table *processe
 
 int startup_seize_command(struct process_table *processes, pid_t pid, struct failure *why)
 {
-    struct tracee *tracee;
     process_table_set_awaited(processes, process_table_add(processes, pid), true);
-    int result = tracer_seize(process_table_tracer(processes), pid, &tracee);
+    int result = tracer_seize_before_exec(process_table_tracer(processes), pid);
     return result < 0 ? access_explain("/proc", pid, -result, why) : 0;
 }
 

@@ -229,7 +229,8 @@ static bool has_tracee(const struct process_table *processes, const struct proce
     return false;
 }
 
-/* A process that ends before we could seize it reports no end, so it is still awaited here. */
+/* A process that ends before we could seize it reports no end. This stops waiting for it, and fails
+ * the attach if it was the target. */
 static int on_gone(const struct stop_context *context, struct tracee *tracee, struct failure *why)
 {
     struct process *process = process_table_binding(context->processes, tracee).process;

@@ -57,18 +57,22 @@ def test_other_threads_run_meanwhile(slow_exec, attach_and_wait_for_timeout):
     assert_rounds(tracer.finish(), 1)
 
 
-def test_child_that_shares_the_memory_is_seized_afterwards(slow_exec, attach_and_wait_for_timeout):
+@pytest.mark.parametrize("option", ["--follow-forks", "--no-follow-forks"])
+def test_child_that_shares_the_memory_is_seized_afterwards_and_once(
+    slow_exec, attach_and_wait_for_timeout, option
+):
     target, go_on = slow_exec("clone_vm")
-    tracer = attach_and_wait_for_timeout(target)
+    tracer = attach_and_wait_for_timeout(target, option)
     go_on()
     tracer.wait_until_armed()
     target.work()
     assert_rounds(tracer.finish(), 1)
-    assert target.finish() == 0
+    assert "warning" not in tracer.stderr and target.finish() == 0
 
 
-def test_child_that_the_new_program_forks_is_followed(slow_exec, attach_and_wait_for_timeout):
-    target, go_on = slow_exec("main", succeeds=True)
+@pytest.mark.parametrize("who", ["main", "clone_vm"])
+def test_child_that_the_new_program_forks_is_followed(slow_exec, attach_and_wait_for_timeout, who):
+    target, go_on = slow_exec(who, succeeds=True)
     tracer = attach_and_wait_for_timeout(target, "--follow-forks")
     go_on()
     target.expect("forked")

@@ -69,11 +69,11 @@ long ptrace(enum __ptrace_request request, ...)
     void *data = va_arg(arguments, void *);
     va_end(arguments);
 
-    /* The tracer's handler for SIGCHLD jumps out of a seize, and must not jump out of this code. */
-    sigset_t children, mask;
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
-    pthread_sigmask(SIG_BLOCK, &children, &mask);
+    /* The tracer's handler for SIGALRM jumps out of a seize, and must not jump out of this code. */
+    sigset_t alarms, mask;
+    sigemptyset(&alarms);
+    sigaddset(&alarms, SIGALRM);
+    pthread_sigmask(SIG_BLOCK, &alarms, &mask);
     bool chosen = begin_step(request == PTRACE_SYSCALL ? PTRACE_CONT : request);
     long result = end_step(chosen, REAL(ptrace)(request, pid, address, data));
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
