@@ -15,13 +15,15 @@ pytestmark = pytest.mark.only_fast
 AN_HOUR = 3_600_000
 
 
-def signal_at_each_step(build, attach, target, number):
+def signal_at_each_step(build, attach, target, number, at_rest=False):
     """Attaches repeatedly, and yields after each run. In run N, the target gets the signal after
     the tracer's Nth step, as fault_shim.c counts them."""
     for step in itertools.count(1):
-        fault = with_fault(build, call=step, moment="after", signal=int(number), victim=target.pid)
-        tracer = attach(target, rate="1G", **fault)
+        fault = dict(call=step, moment="after", signal=int(number), victim=target.pid)
+        tracer = attach(target, rate="1G", **with_fault(build, at_rest=int(at_rest), **fault))
         tracer.wait_until_armed()
+        if at_rest:
+            wait_until_asleep(target)
         assert tracer.stop() == 0, tracer.stderr
         if FAULT_INJECTED not in tracer.stderr:
             assert step > 50, "the shim sees too few steps"
@@ -39,7 +41,8 @@ def test_handled_signal_at_any_step_interrupts_a_sleeping_call(build, start, att
         wait_until_asleep(target)
 
     block()
-    for _ in signal_at_each_step(build, attach, target, signal.SIGUSR1):
+    # A signal between the kernel's restart of a call and its new entry would not interrupt it.
+    for _ in signal_at_each_step(build, attach, target, signal.SIGUSR1, at_rest=True):
         target.expect("interrupted by a handler")
         block()
 

@@ -7,10 +7,13 @@
  *   FAULT_MOMENT   "before" or "after" that step
  *   FAULT_SIGNAL   the signal to raise; if unset, a write through a null pointer
  *   FAULT_VICTIM   if set, the process that gets the signal instead
+ *   FAULT_AT_REST  if set, the signal waits until the victim's main thread sleeps or is stopped
  */
 #include <dlfcn.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
 
@@ -26,6 +29,16 @@ static long setting(const char *name, long otherwise)
     return text ? strtol(text, NULL, 10) : otherwise;
 }
 
+static bool is_running(pid_t pid)
+{
+    char text[512];
+
+    snprintf(text, sizeof text, "/proc/%d/stat", pid);
+    FILE *stat = fopen(text, "re");
+    CHECK(stat && fgets(text, sizeof text, stat) && fclose(stat) == 0);
+    return strstr(text, ") R ") != NULL;
+}
+
 static void inject_if_moment_is(const char *now)
 {
     const char *moment = getenv("FAULT_MOMENT");
@@ -34,6 +47,8 @@ static void inject_if_moment_is(const char *now)
 
     if (!moment || strcmp(moment, now) != 0)
         return;
+    while (setting("FAULT_AT_REST", 0) && is_running(victim))
+        sched_yield();
     write_line(STDERR_FILENO, "fault_shim: injecting the fault");
     if (number)
         CHECK((victim ? kill(victim, number) : raise(number)) == 0);
