@@ -5,6 +5,8 @@
 
 #include "base/common.h"
 
+#define SPLITMIX_INCREMENT UINT64_C(0x9e3779b97f4a7c15)
+
 /* The finalizer of SplitMix64. */
 static inline uint64_t hash_mix(uint64_t value)
 {
@@ -13,19 +15,24 @@ static inline uint64_t hash_mix(uint64_t value)
     return value ^ (value >> 31);
 }
 
-static inline uint64_t hash_bytes(const void *bytes, size_t size)
-{
-    uint64_t hash = size;
-    for (size_t at = 0; at < size; at += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + at, min_u64(sizeof word, size - at));
-        hash = hash_mix(hash + word);
-    }
-    return hash;
-}
-
 /* SplitMix64: any state is a good seed. */
 static inline uint64_t random_next(uint64_t *state)
 {
-    return hash_mix(*state += 0x9e3779b97f4a7c15);
+    return hash_mix(*state += SPLITMIX_INCREMENT);
+}
+
+/* Each word is mixed with its position, not with the words before it, so the CPU can overlap the
+ * mixes. Every sample's stack is hashed. */
+static inline uint64_t hash_bytes(const void *bytes, size_t size)
+{
+    uint64_t hash = 0, position = size, word, tail = 0;
+    size_t at = 0;
+    for (; size - at >= sizeof word; at += sizeof word, position += SPLITMIX_INCREMENT) {
+        memcpy(&word, (const char *)bytes + at, sizeof word);
+        hash += hash_mix(position + word);
+    }
+    if (at == size)
+        return hash;
+    memcpy(&tail, (const char *)bytes + at, size - at);
+    return hash + hash_mix(position + tail);
 }

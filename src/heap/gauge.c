@@ -7,23 +7,27 @@
  * That makes the halves uncorrelated for any P: a rare sample goes to one half, and a certain one
  * to both equally. The shares add up to the block's estimate, and are multiples of 0.5, so they can
  * be added and subtracted again exactly. */
-struct estimate gauge_share(const struct block *block, enum peak_view view)
+static struct estimate half_of(struct estimate whole, bool is_larger)
+{
+    double d = sqrt(1 - whole.seen / whole.value), larger = floor(whole.value * (1 + d)) / 2;
+    double value = is_larger ? larger : whole.value - larger, part = is_larger ? 1 + d : 1 - d;
+    return (struct estimate){value, whole.variance * part * part / (2 + 2 * d * d),
+                             fmin(whole.seen / 2, value)};
+}
+
+inline struct estimate gauge_share(const struct block *block, enum peak_view view)
 {
     struct estimate whole = block_space(block);
     if (view == VIEW_SEEN)
         return (struct estimate){whole.seen, 0, whole.seen};
     if (whole.variance == 0)
         return (struct estimate){whole.value / 2, 0, whole.seen / 2};
-    double d = sqrt(1 - whole.seen / whole.value), larger = floor(whole.value * (1 + d)) / 2;
-    bool is_larger = block->coin == (view == VIEW_BY_TAILS);
-    double value = is_larger ? larger : whole.value - larger, part = is_larger ? 1 + d : 1 - d;
-    return (struct estimate){value, whole.variance * part * part / (2 + 2 * d * d),
-                             fmin(whole.seen / 2, value)};
+    return half_of(whole, block->coin == (view == VIEW_BY_TAILS));
 }
 
 static double standard_error(struct estimate estimate)
 {
-    return sqrt(fmax(estimate.variance, 0));
+    return estimate.variance > 0 ? sqrt(estimate.variance) : 0;
 }
 
 static void keep_higher(struct estimate *highest, struct estimate other)
@@ -49,7 +53,9 @@ static void catch_up(struct gauge *part)
 static void note_fall(struct gauge *part)
 {
     for (size_t i = 0; part->whole && i < COUNT_OF(part->windows); i++) {
-        double fall = fmax(part->windows[i].least - part->now.value, 0);
+        double fall = part->windows[i].least - part->now.value;
+        if (fall <= 0)
+            continue;
         part->windows[i].least -= fall;
         part->whole->windows[i].least -= fall;
     }
@@ -93,6 +99,8 @@ static void mark_moments(struct gauge *gauge)
     static const enum peak_view PICKER[VIEW_COUNT] = {VIEW_BY_TAILS, VIEW_BY_HEADS, VIEW_SEEN};
     for (enum peak_view view = 0; view < VIEW_COUNT; view++) {
         struct estimate picker = gauge->shares[PICKER[view]];
+        if (picker.value <= gauge->moments[view].score)
+            continue; /* no score is above its value */
         double score = picker.value - standard_error(picker);
         double margin = gauge->streak < GROWTH_STREAK ? standard_error(picker) / 8 : 0;
         if (score > gauge->moments[view].score + margin)

@@ -72,11 +72,25 @@ static void test_intern_numbers_strings_in_order_of_first_sight(void **state)
     intern_clear(&table);
 }
 
+static void test_hash_depends_on_every_byte_and_on_the_order_of_words(void **state)
+{
+    (void)state;
+    char bytes[27] = {0};
+    uint64_t of_zeros = hash_bytes(bytes, sizeof bytes);
+    for (size_t i = 0; i < sizeof bytes; i++) {
+        bytes[i] = 1;
+        assert_int_not_equal(hash_bytes(bytes, sizeof bytes), of_zeros);
+        bytes[i] = 0;
+    }
+    const uint64_t rising[] = {1, 2}, falling[] = {2, 1};
+    assert_int_not_equal(hash_bytes(rising, sizeof rising), hash_bytes(falling, sizeof falling));
+}
+
 static void test_intern_keeps_strings_with_one_hash_apart(void **state)
 {
     (void)state;
     struct intern table = {0};
-    /* The hash starts from the size and adds each word. */
+    /* The hash adds the size to the first word. */
     assert_int_equal(hash_bytes("\2", 1), hash_bytes("\1\0", 2));
     for (int round = 0; round < 2; round++) {
         assert_int_equal(intern_add(&table, "\2", 1), 0);
@@ -132,6 +146,7 @@ int main(void)
         cmocka_unit_test(test_map_does_not_grow_with_keys_that_come_and_go),
         cmocka_unit_test(test_cleared_map_is_empty_and_usable),
         cmocka_unit_test(test_intern_numbers_strings_in_order_of_first_sight),
+        cmocka_unit_test(test_hash_depends_on_every_byte_and_on_the_order_of_words),
         cmocka_unit_test(test_intern_keeps_strings_with_one_hash_apart),
         cmocka_unit_test(test_interned_bytes_never_move),
         cmocka_unit_test(test_vec_keeps_its_order_as_it_grows),
