@@ -14,6 +14,14 @@ uint64_t registers_pc(const struct registers *registers);
 void registers_set_pc(struct registers *registers, uint64_t pc);
 uint64_t registers_sp(const struct registers *registers);
 
+uint64_t registers_thread_pointer(const struct registers *registers);
+
+/* The general registers, by whether a function call preserves them. */
+struct register_values {
+    uint64_t preserved[CPU_PRESERVED_REGISTERS], scratch[CPU_SCRATCH_REGISTERS];
+};
+struct register_values registers_values(const struct registers *registers);
+
 /* The result of a function or of a system call. */
 uint64_t registers_result(const struct registers *registers);
 void registers_set_result(struct registers *registers, uint64_t result);

@@ -8,6 +8,22 @@
 #define CPU_ELF_MACHINE EM_X86_64
 #define CPU_PAGE_SIZE 4096
 
+/* The bits that an address of a process uses. A program may keep a tag in the others. */
+#define CPU_ADDRESS_BITS 47
+
+/* The bytes below the stack pointer that a function may use without moving it. */
+#define CPU_RED_ZONE 128
+
+/* The note of a core file, and the register set of ptrace, that has the vector registers. */
+#define CPU_VECTOR_REGISTER_SET NT_X86_XSTATE
+
+/* Offsets in glibc's `struct pthread`, which the thread pointer points to: of its own address, of
+ * the DTV, of its links in a list of threads, and of its thread's id. Static TLS lies below it. */
+#define CPU_PTHREAD_SELF 16
+#define CPU_PTHREAD_DTV 8
+#define CPU_PTHREAD_LIST 704
+#define CPU_PTHREAD_TID 720
+
 /* The breakpoint instruction, and how far past its start the pc is when it has trapped. */
 #define CPU_TRAP "\xcc"
 #define CPU_TRAP_SIZE 1
@@ -27,6 +43,10 @@
 #define CPU_FRAME_FP 6
 #define CPU_FRAME_SP 7
 #define CPU_FRAME_PC 16
+
+/* The general registers that a call preserves, and the others but for the stack pointer. */
+#define CPU_PRESERVED_REGISTERS 6
+#define CPU_SCRATCH_REGISTERS 9
 
 struct registers {
     struct user_regs_struct user;

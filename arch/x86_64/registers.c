@@ -31,6 +31,20 @@ uint64_t registers_sp(const struct registers *registers)
     return registers->user.rsp;
 }
 
+uint64_t registers_thread_pointer(const struct registers *registers)
+{
+    return registers->user.fs_base;
+}
+
+struct register_values registers_values(const struct registers *registers)
+{
+    const struct user_regs_struct *r = &registers->user;
+    return (struct register_values){
+        {r->rbx, r->rbp, r->r12, r->r13, r->r14, r->r15},
+        {r->rax, r->rcx, r->rdx, r->rsi, r->rdi, r->r8, r->r9, r->r10, r->r11},
+    };
+}
+
 uint64_t registers_result(const struct registers *registers)
 {
     return registers->user.rax;

@@ -20,6 +20,18 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+/* For qsort(): negative if `a` is the smaller. */
+static inline int compare_u64(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+/* `a - b`, or 0 if that would be negative. */
+static inline uint64_t minus_u64(uint64_t a, uint64_t b)
+{
+    return a - min_u64(a, b);
+}
+
 /* `unit` is a power of two. */
 static inline uint64_t align_down(uint64_t value, uint64_t unit)
 {
@@ -39,4 +51,9 @@ struct range {
 static inline bool range_has(struct range range, uint64_t address)
 {
     return address >= range.start && address < range.end;
+}
+
+static inline uint64_t range_size(struct range range)
+{
+    return range.end - range.start;
 }

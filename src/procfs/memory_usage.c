@@ -8,28 +8,20 @@
 #include "base/number.h"
 #include "procfs/cgroup.h"
 #include "procfs/file.h"
+#include "procfs/pagemap.h"
 #include "procfs/status.h"
-
-#define PAGE_PRESENT (UINT64_C(1) << 63)
 
 static int64_t resident_bytes(pid_t tid, struct range range)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/pagemap", tid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct page_sets pages = {0};
+    int fd = pagemap_open(tid);
     if (fd < 0)
         return 0;
-    int64_t bytes = 0;
-    uint64_t pages[1024], page_size = (uint64_t)getpagesize();
-    for (uint64_t at = range.start; at < range.end; at += COUNT_OF(pages) * page_size) {
-        size_t wanted = min_u64(COUNT_OF(pages), (range.end - at) / page_size);
-        ssize_t size =
-            pread(fd, pages, wanted * sizeof *pages, (off_t)(at / page_size * sizeof *pages));
-        for (ssize_t i = 0; i < size / (ssize_t)sizeof *pages; i++)
-            bytes += pages[i] & PAGE_PRESENT ? (int64_t)page_size : 0;
-    }
+    pagemap_add_pages(fd, (struct range){range.start, align_down(range.end, getpagesize())}, &pages);
     close(fd);
-    return bytes;
+    uint64_t bytes = range_list_overlap(&pages.resident, range);
+    page_sets_release(&pages);
+    return (int64_t)bytes;
 }
 
 struct memory_usage memory_usage_read(pid_t tid, struct range ours)

@@ -42,6 +42,18 @@ static void search_for_children(pid_t parent, id_list *children)
     VEC_FREE(&everyone);
 }
 
+pid_t procfs_live_thread(pid_t pid)
+{
+    id_list tids = {0};
+    pid_t found = 0;
+    if (procfs_threads(pid, &tids) == 0) {
+        for (size_t i = 0; i < tids.count && !found; i++)
+            found = status_read(tids.items[i]).has_memory ? tids.items[i] : 0;
+    }
+    VEC_FREE(&tids);
+    return found;
+}
+
 void procfs_children(pid_t pid, id_list *children)
 {
     /* The file exists only in kernels built with CONFIG_PROC_CHILDREN. */

@@ -1,0 +1,98 @@
+#include "target/core/core_modules.h"
+
+#include <errno.h>
+
+#include "base/files.h"
+#include "target/core/core_file.h"
+
+/* A file's start has its program headers and, by convention, its build id. */
+#define HEAD_BYTES 1024
+
+static int open_file(struct reader *core, const struct mapping *head, const char *path,
+                     struct elf_file **elf, struct failure *why)
+{
+    uint8_t in_core[HEAD_BYTES], in_file[HEAD_BYTES];
+    int fd = files_open_regular(OUR_ROOT, path);
+    int result = fd < 0 ? fail(why, ENOENT, "it is missing, or may not be read")
+                        : elf_file_open(fd, elf, why);
+    if (result < 0)
+        return result;
+    size_t segments;
+    elf_file_segments(*elf, &segments);
+    elf_file_copy(*elf, 0, in_file, HEAD_BYTES);
+    /* The ELF header is left out, since strip changes what it says of the sections. */
+    size_t from = sizeof(Elf64_Ehdr);
+    if (segments && (!reader_peek(core, head->range.start, in_core, HEAD_BYTES) ||
+                     memcmp(in_core + from, in_file + from, HEAD_BYTES - from) == 0))
+        return 0;
+    elf_file_destroy(*elf);
+    return fail(why, ESTALE, "it is not the file that the process had loaded");
+}
+
+static void add_module(struct core_modules *modules, const struct core_notes *notes,
+                       const struct mapping *head, const char *path, struct elf_file *elf)
+{
+    size_t count;
+    const struct elf_segment *segments = elf_file_segments(elf, &count);
+    struct module module = {xstring(path), elf,
+                            head->range.start - (segments->address - segments->offset),
+                            .origin = &modules->origin};
+    for (const struct elf_segment *code = segments; code < segments + count; code++) {
+        if (!code->executable || module.code.end)
+            continue;
+        module.code.start = module.bias + code->address;
+        module.code.end = module.code.start + code->memory_size;
+        module.file_offset = code->offset;
+    }
+    module.is_main = range_has(module.code, notes->entry);
+    module.is_loader = module.bias && module.bias == notes->loader_base;
+    VEC_PUSH(&modules->list, xcopy(&module, sizeof module));
+}
+
+/* Whether the mapping is the start of an ELF file, or may be. */
+static bool may_head_module(struct reader *core, const struct mapping *mapping)
+{
+    char magic[SELFMAG];
+    return mapping->inode && !mapping->offset && !mapping->shared &&
+           (!reader_peek(core, mapping->range.start, magic, SELFMAG) ||
+            memcmp(magic, ELFMAG, SELFMAG) == 0);
+}
+
+int core_modules_load(struct core_modules *modules, struct reader *core, const char *executable,
+                      const struct debug_search *search, struct warnings *warnings,
+                      struct failure *why)
+{
+    const struct core_notes *notes = core_file_notes(core);
+    const struct mapping *entry = maps_find(&core->maps, notes->entry);
+    const struct mapping *program = entry ? maps_head_of(&core->maps, entry) : NULL;
+    *modules = (struct core_modules){.origin = {search, &modules->background, .is_ours = true}};
+    VEC_EACH (mapping, &core->maps.mappings) {
+        if (!may_head_module(core, mapping))
+            continue;
+        bool is_given = executable && mapping == program;
+        const char *path = is_given ? executable : mapping->path;
+        struct elf_file *elf = NULL;
+        int result = open_file(core, mapping, path, &elf, why);
+        if (result == 0)
+            add_module(modules, notes, mapping, path, elf);
+        else if (is_given)
+            return remedy(why, failure_wrap(why, result, "cannot use %.400s", path),
+                          "Give --exe the very build that ran as %.300s, and its debug file to "
+                          "--debug-dir.",
+                          mapping->path);
+        else if (range_list_has(&core->pages.resident, mapping->range.start))
+            warnings_add(warnings, "%s gives no names: %s%s", path, why->cause,
+                         mapping == program ? ". Give the program with --exe" : "");
+    }
+    return 0;
+}
+
+void core_modules_release(struct core_modules *modules)
+{
+    VEC_EACH (module, &modules->list) {
+        elf_file_destroy((*module)->elf);
+        free((*module)->path);
+        free((struct module *)*module);
+    }
+    VEC_FREE(&modules->list);
+}
