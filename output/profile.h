@@ -135,8 +135,7 @@ void profile_destroy(struct profile *profile);
 /* For a sample that is taken out of its profile. */
 void profile_sample_release(struct profile_sample *sample);
 
-/* All text that these functions copy into a profile becomes valid UTF-8 with no control characters:
- * any other byte is replaced by '?'. */
+/* All text that these functions copy into a profile goes through make_printable(). */
 string_id profile_add_string(struct profile *profile, const char *text);
 void profile_add_comment(struct profile *profile, const char *format, ...) PRINTF_LIKE(2, 3);
 void profile_set_run(struct profile *profile, const struct run_info *run);

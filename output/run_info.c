@@ -38,6 +38,7 @@ struct process_info process_info_copy(const struct process_info *process)
     struct process_info copy = *process;
     copy.name = xstring(process->name);
     copy.command = xstring(process->command);
+    heap_findings_share(copy.findings);
     return copy;
 }
 
@@ -45,6 +46,7 @@ void process_info_release(struct process_info *process)
 {
     free(process->name);
     free(process->command);
+    heap_findings_release(process->findings);
 }
 
 struct run_info run_info_copy(const struct run_info *run)

@@ -5,6 +5,8 @@
 #include <sys/types.h>
 
 #include "base/warnings.h"
+#include "output/heap_findings.h"
+#include "output/memory_account.h"
 
 /* How a process ended. All zeros is one that was still running. */
 struct process_ending {
@@ -39,6 +41,8 @@ struct process_info {
     char *command;     /* its command line, joined by spaces */
     bool was_profiled; /* an allocator was hooked in the last program that it ran */
     struct memory_growth growth;
+    struct memory_account memory;   /* at the end */
+    struct heap_findings *findings; /* NULL unless its blocks were inspected; copies share it */
     struct process_ending ending;
     pid_t crashed_thread; /* the thread that got the fatal signal, or 0 */
     bool has_fault_address;
@@ -63,6 +67,9 @@ struct run_info {
     uint64_t fixed_rate;     /* 0 if the rate was automatic */
     uint64_t older_than;     /* nanoseconds, or 0 */
     bool launched;
+    bool is_inspection; /* nothing was sampled: stacks are the ways from roots to blocks */
+    bool is_of_core;
+    bool checks_leaks;
     bool has_frees, has_sizes; /* with --alloc, either may be unknown */
 
     uint64_t started;                 /* nanoseconds since the epoch */

@@ -31,7 +31,9 @@ struct sample_type {
     ROW(ALLOC_SPACE,   "alloc_space",   UNIT_BYTES, "allocated",   SAMPLE_CUMULATIVE, true)       \
     ROW(INUSE_OBJECTS, "inuse_objects", UNIT_COUNT, "in use",      SAMPLE_LIVE,       true)       \
     ROW(INUSE_SPACE,   "inuse_space",   UNIT_BYTES, "in use",      SAMPLE_LIVE,       true)       \
-    ROW(PEAK_SPACE,    "peak_space",    UNIT_BYTES, "at the peak", SAMPLE_PEAK,       false)
+    ROW(PEAK_SPACE,    "peak_space",    UNIT_BYTES, "at the peak", SAMPLE_PEAK,       false)      \
+    ROW(LEAKED_OBJECTS, "leaked_objects", UNIT_COUNT, "leaked",    SAMPLE_LIVE,       false)      \
+    ROW(LEAKED_SPACE,  "leaked_space",  UNIT_BYTES, "leaked",      SAMPLE_LIVE,       false)
 /* clang-format on */
 
 #define SAMPLE_TYPE_ID(id, ...) id,
@@ -45,6 +47,12 @@ extern const struct sample_type SAMPLE_TYPES[SAMPLE_TYPE_COUNT];
 MUST_CHECK int sample_type_parse(const char *name, enum sample_type_id *id, struct failure *why);
 
 bool sample_type_is_in_bytes(const struct sample_type *type);
+
+/* Whether only a check for leaks measures the type. Its totals then come from no samples. */
+static inline bool sample_type_is_of_leaks(enum sample_type_id id)
+{
+    return id == LEAKED_OBJECTS || id == LEAKED_SPACE;
+}
 
 static inline bool sample_type_needs_frees(const struct sample_type *type)
 {

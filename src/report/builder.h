@@ -5,6 +5,7 @@
 #include "output/profile.h"
 #include "report/budgets.h"
 #include "report/recording.h"
+#include "report/suppressions.h"
 #include "report/wrappers.h"
 #include "symbols/namer.h"
 
@@ -12,6 +13,7 @@
 struct profile_settings {
     enum sample_type_id default_type;
     bool peak_in_pprof;
+    const struct suppressions *suppressions; /* or NULL */
     const struct wrappers *wrappers; /* or NULL */
     const struct budgets *budgets;   /* or NULL */
 };

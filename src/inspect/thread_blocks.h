@@ -1,0 +1,21 @@
+/* The threads' control blocks, stacks and static TLS, from glibc's lists of threads. It needs no
+ * stop and no symbols. */
+#pragma once
+
+#include "target/reader.h"
+#include "target/thread_state.h"
+
+struct thread_block {
+    uint64_t pointer; /* the thread pointer; 0 if only the stack is known */
+    bool is_live;     /* glibc keeps the stacks of ended threads, to use them again */
+    const struct thread_state *state; /* or NULL */
+    struct range stack;               /* without TLS and the control block; may be empty */
+    struct range tls;                 /* it ends at `pointer` */
+    struct range control;             /* it starts at `pointer` */
+};
+
+typedef VEC(struct thread_block) thread_block_list;
+
+/* Replaces the list. `states` may be NULL, and must last as long as the blocks' `state` is used. */
+void thread_blocks_find(struct reader *reader, const range_list *module_data,
+                        const thread_state_list *states, thread_block_list *blocks);

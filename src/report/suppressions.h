@@ -1,0 +1,19 @@
+/* Stacks that the user has asked to leave out of the budgets, and to list apart. */
+#pragma once
+
+#include "base/failure.h"
+
+struct suppressions;
+
+/* Each adds to `*suppressions`, which it creates if that is NULL. */
+
+/* --suppress: an extended regular expression. */
+MUST_CHECK int suppressions_add_regex(struct suppressions **suppressions, const char *regex,
+                                      struct failure *why);
+
+/* --suppressions: a file of LeakSanitizer's "leak:PATTERN" lines. */
+MUST_CHECK int suppressions_add_file(struct suppressions **suppressions, const char *path,
+                                     struct failure *why);
+
+/* `suppressions` may be NULL. */
+void suppressions_destroy(struct suppressions *suppressions);
