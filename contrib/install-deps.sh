@@ -23,7 +23,7 @@ packages_of() {
     lint) echo git clang-format clang-tidy flake8 mypy shellcheck ;;
     test)
         # The allocators' -dev packages bring in their libraries, whose names change with the release.
-        echo libcmocka-dev python3-pytest golang-go graphviz redis-server redis-tools nginx-light valgrind sqlite3 \
+        echo libcmocka-dev python3-pytest golang-go graphviz redis-server redis-tools nginx-light sqlite3 \
             gcc-multilib binutils g++ clang lld clang-format rustc nodejs musl-tools dwz debuginfod xz-utils \
             libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev libc6-dbg \
             python3-pytest-xdist chromium chromium-driver python3-selenium valgrind \
