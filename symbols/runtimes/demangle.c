@@ -50,7 +50,7 @@ static void drop_template_arguments(char *text)
     free(shorter);
 }
 
-static bool run(const char *name, struct output *output)
+static bool run(const char *name, int options, struct output *output)
 {
     if (setjmp(output->too_long))
         return false;
@@ -58,19 +58,32 @@ static bool run(const char *name, struct output *output)
     if (rust_demangle_callback(name, 0, append, output))
         return output->size > 0;
     output->size = 0;
-    if (!cplus_demangle_v3_callback(name, DMGL_NO_RECURSE_LIMIT, append, output) || !output->size)
+    if (!cplus_demangle_v3_callback(name, options | DMGL_NO_RECURSE_LIMIT, append, output) ||
+        !output->size)
         return false;
     drop_template_arguments(output->text);
     return true;
 }
 
-char *demangle(const char *name)
+static char *demangle_with(const char *name, int options)
 {
-    if (!is_mangled(name) || strnlen(name, LONGEST_INPUT) == LONGEST_INPUT)
+    if (strnlen(name, LONGEST_INPUT) == LONGEST_INPUT)
         return NULL;
     struct output *output = xreallocarray(NULL, 1, sizeof *output);
     output->size = 0;
-    char *text = run(name, output) ? xstring(output->text) : NULL;
+    char *text = run(name, options, output) ? xstring(output->text) : NULL;
     free(output);
     return text;
+}
+
+char *demangle(const char *name)
+{
+    return is_mangled(name) ? demangle_with(name, 0) : NULL;
+}
+
+char *demangle_type(const char *name)
+{
+    name += name[0] == '*'; /* GCC's mark of a type that is local to its file */
+    /* No type starts with '_'. Only with DMGL_PARAMS does libiberty refuse trailing text. */
+    return name[0] == '_' ? NULL : demangle_with(name, DMGL_TYPES | DMGL_PARAMS);
 }

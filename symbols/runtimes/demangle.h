@@ -12,3 +12,6 @@ static inline bool is_mangled(const char *name)
 /* The demangled name, shortened as pprof does: no parameters, C++ template arguments or Rust hash.
  * The caller frees it. NULL if the name is not mangled or cannot be demangled. */
 char *demangle(const char *name);
+
+/* The same for the name in a std::type_info, such as "N3foo3BarIiEE". NULL if it is not a type. */
+char *demangle_type(const char *name);

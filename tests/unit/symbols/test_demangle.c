@@ -27,6 +27,25 @@ static void test_names_lose_parameters_templates_and_hashes(void **state)
     assert_null(demangle("_Z"));
 }
 
+static void test_type_names_are_demangled_and_other_text_is_refused(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {
+        {"7Session", "Session"},
+        {"N3foo3BarIiEE", "foo::Bar"},
+        {"*N12_GLOBAL__N_14NodeE", "(anonymous namespace)::Node"},
+        {"St9exception", "std::exception"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        char *name = demangle_type(CASES[i][0]);
+        assert_string_equal(name, CASES[i][1]);
+        free(name);
+    }
+    static const char *const OTHERS[] = {"", "*", "9Session", "7Session!", "password", "_Znam"};
+    for (size_t i = 0; i < COUNT_OF(OTHERS); i++)
+        assert_null(demangle_type(OTHERS[i]));
+}
+
 /* Each template argument refers to the previous one twice, so the demangled name doubles at every
  * level. */
 static void test_name_that_grows_exponentially_is_given_up(void **state)
@@ -44,6 +63,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_names_lose_parameters_templates_and_hashes),
+        cmocka_unit_test(test_type_names_are_demangled_and_other_text_is_refused),
         cmocka_unit_test(test_name_that_grows_exponentially_is_given_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
