@@ -2,18 +2,8 @@
 
 #include <string.h>
 
-/* A value in the range index is alias_rank() << POSITION_BITS | the name's position in `names`. */
+/* A value in the range index is symbol_alias_rank() << POSITION_BITS | a position in `names`. */
 #define POSITION_BITS 40
-
-/* Among aliases the lowest rank wins: public symbols first, then those with the fewest leading
- * underscores, then the shortest. So `free` beats `cfree`, `__libc_free` and `__GI___libc_free`. */
-static uint64_t alias_rank(const struct table_symbol *symbol)
-{
-    uint64_t standing = STANDING_PUBLIC - symbol_standing(symbol);
-    uint64_t underscores = min_u64(strspn(symbol->name, "_"), UINT8_MAX);
-    uint64_t length = min_u64(symbol_name_length(symbol->name), UINT8_MAX);
-    return standing << 16 | underscores << 8 | length;
-}
 
 /* Functions in assembly often have no type. */
 static bool may_be_code(const struct table_symbol *symbol)
@@ -35,7 +25,7 @@ static bool beats(const struct table_symbol *symbol, const struct table_symbol *
         return symbol->address > other->address;
     if (symbol->size != other->size)
         return symbol->size < other->size;
-    return alias_rank(symbol) < alias_rank(other);
+    return symbol_alias_rank(symbol) < symbol_alias_rank(other);
 }
 
 static const char *scan(const struct symbol_index *index, uint64_t address)
@@ -77,7 +67,7 @@ void symbol_index_sort_for(struct symbol_index *index, const uint64_t *addresses
                 !read_code_symbol(table, i, &symbol))
                 continue;
             range_index_add(&index->by_address, symbol_table_code(table, i),
-                            alias_rank(&symbol) << POSITION_BITS | index->names.count);
+                            symbol_alias_rank(&symbol) << POSITION_BITS | index->names.count);
             VEC_PUSH(&index->names, symbol.name);
         }
     }

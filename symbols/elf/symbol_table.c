@@ -165,3 +165,11 @@ enum symbol_standing symbol_standing(const struct table_symbol *symbol)
     bool is_old = symbol->is_hidden_version || (version && version[1] != '@');
     return is_old ? STANDING_OLD_VERSION : STANDING_PUBLIC;
 }
+
+uint64_t symbol_alias_rank(const struct table_symbol *symbol)
+{
+    uint64_t standing = STANDING_PUBLIC - symbol_standing(symbol);
+    uint64_t underscores = min_u64(strspn(symbol->name, "_"), UINT8_MAX);
+    uint64_t length = min_u64(symbol_name_length(symbol->name), UINT8_MAX);
+    return standing << 16 | underscores << 8 | length;
+}

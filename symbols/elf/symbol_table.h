@@ -51,3 +51,8 @@ enum symbol_standing {
 };
 
 enum symbol_standing symbol_standing(const struct table_symbol *symbol);
+
+/* Among aliases the lowest rank wins: public symbols first, then those with the fewest leading
+ * underscores, then the shortest. So `free` beats `cfree`, `__libc_free` and `__GI___libc_free`.
+ * A rank has at most 24 bits. */
+uint64_t symbol_alias_rank(const struct table_symbol *symbol);
