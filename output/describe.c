@@ -50,6 +50,27 @@ struct units_text describe_value(const struct sample_type *type, double value)
     return sample_type_is_in_bytes(type) ? units_size(value) : count;
 }
 
+struct units_text describe_count(uint64_t count)
+{
+    struct units_text result;
+    unsigned thousands = count / 1000 % 1000, ones = count % 1000;
+    if (count >= 1000000)
+        snprintf(result.text, sizeof result.text, "%.1fM", (double)count / 1e6);
+    else if (thousands)
+        snprintf(result.text, sizeof result.text, "%u,%03u", thousands, ones);
+    else
+        snprintf(result.text, sizeof result.text, "%u", ones);
+    return result;
+}
+
+struct units_text describe_blocks(uint64_t count)
+{
+    struct units_text result;
+    snprintf(result.text, sizeof result.text, "%.20s block%s", describe_count(count).text,
+             count == 1 ? "" : "s");
+    return result;
+}
+
 struct bounds_text describe_bounds(const struct sample_type *type, struct amount amount)
 {
     struct bounds_text result;
@@ -57,6 +78,7 @@ struct bounds_text describe_bounds(const struct sample_type *type, struct amount
         snprintf(result.text, sizeof result.text, "%s",
                  amount.is_incomplete ? "incomplete"
                  : amount.is_lossy    ? "lossy"
+                 : amount.is_likely   ? "likely"
                                       : "exact");
         return result;
     }
@@ -87,6 +109,39 @@ const char *describe_verdict_name(enum verdict verdict)
     return NAMES[verdict];
 }
 
+static void put_suppressed_values(struct buffer *out, const struct profile *profile,
+                                  const struct profile_suppression *suppression)
+{
+    static const enum sample_type_id SHOWN[] = {LEAKED_SPACE, INUSE_SPACE, ALLOC_SPACE};
+    const char *separator = ":";
+    for (size_t i = 0; i < COUNT_OF(SHOWN); i++) {
+        size_t type = profile_find_type(profile, SHOWN[i]);
+        if (type == NO_TYPE)
+            continue;
+        buffer_printf(out, "%s %s %s", separator,
+                      units_size((double)suppression->values[type]).text,
+                      profile_type(profile, type)->title);
+        separator = ",";
+    }
+}
+
+void describe_suppressions(struct buffer *out, const struct profile *profile)
+{
+    VEC_EACH (suppression, &profile->suppressions) {
+        buffer_printf(out, "Suppression '%s' matched ",
+                      profile_string(profile, suppression->pattern));
+        if (!suppression->stacks) {
+            buffer_printf(out, "nothing.\n");
+            continue;
+        }
+        buffer_printf(out, "%s stack%s (%s%s)", describe_count(suppression->stacks).text,
+                      suppression->stacks == 1 ? "" : "s", suppression->stacks == 1 ? "" : "first ",
+                      profile_string(profile, suppression->first_match));
+        put_suppressed_values(out, profile, suppression);
+        buffer_printf(out, ".\n");
+    }
+}
+
 char *describe_total(const struct profile *profile, size_t type)
 {
     const struct sample_type *shown = profile_type(profile, type);
@@ -115,6 +170,13 @@ static char *describe_process(const struct profile *profile, int index)
         return xstring("all processes together");
     const struct process_info *process = &profile->processes.items[index].info;
     return xformat("%d (%s)", process->pid, process->name);
+}
+
+static const char *gap_of(const struct profile *profile, const struct profile_verdict *verdict)
+{
+    const struct process_info *process = &profile->processes.items[verdict->doubted].info;
+    return profile_type(profile, verdict->type)->is_of_leaks ? process_leaks_gap(process)
+                                                             : process_census_gap(process);
 }
 
 static char *describe_doubt(const struct profile *profile, const struct profile_verdict *verdict)
@@ -151,6 +213,18 @@ static char *describe_doubt(const struct profile *profile, const struct profile_
                                   remedy)
                         : xformat(", but within the error%s", remedy);
         break;
+    case DOUBT_SUPPRESSED_PEAK:
+        text = xformat(", but %s held up to %s with the suppressed stacks, and the others may have "
+                       "had their peak at another moment",
+                       whose, units_size(verdict->doubted_high).text);
+        break;
+    case DOUBT_UNSETTLED:
+        text = xformat(", but the check of %s did not settle: give --pause to be sure",
+                       is_other ? whose : "its heap");
+        break;
+    case DOUBT_UNREAD:
+        text = xformat(", but %s may have more: %s", whose, gap_of(profile, verdict));
+        break;
     case DOUBT_LOSSES:
         text = xformat(", but %s had samples that were lost", whose);
         break;
@@ -165,6 +239,15 @@ static char *describe_doubt(const struct profile *profile, const struct profile_
     return text;
 }
 
+static bool has_suppressed(const struct profile *profile, size_t type)
+{
+    VEC_EACH (suppression, &profile->suppressions) {
+        if (suppression->values[type])
+            return true;
+    }
+    return false;
+}
+
 char *describe_verdict(const struct profile *profile, const struct profile_verdict *verdict)
 {
     const struct sample_type *type = profile_type(profile, verdict->type);
@@ -172,7 +255,8 @@ char *describe_verdict(const struct profile *profile, const struct profile_verdi
     char *doubt = describe_doubt(profile, verdict);
     struct bounds_text bounds = describe_bounds(type, verdict->found);
     double excess = verdict->found.value - verdict->limit;
-    char *text = xformat("%s of %s is %s (%s), %s %s the budget of %s%s", type->name, whose,
+    char *text = xformat("%s of %s%s is %s (%s), %s %s the budget of %s%s", type->name, whose,
+                         has_suppressed(profile, verdict->type) ? ", less what is suppressed," : "",
                          describe_value(type, verdict->found.value).text, bounds.text,
                          describe_value(type, fabs(excess)).text, excess > 0 ? "over" : "under",
                          describe_value(type, verdict->limit).text, doubt);

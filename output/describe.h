@@ -1,6 +1,7 @@
 /* A profile's frames and figures as text, so that every report words them alike. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/units.h"
 #include "output/profile.h"
 
@@ -15,11 +16,16 @@ char *describe_call(const struct profile *profile, const struct profile_stack *s
 /* "1.5 MiB", or "12" for a count. */
 struct units_text describe_value(const struct sample_type *type, double value);
 
+/* "12,000" or "2.8M"; and the same followed by "block" or "blocks". */
+struct units_text describe_count(uint64_t count);
+struct units_text describe_blocks(uint64_t count);
+
 struct bounds_text {
     char text[96];
 };
 
-/* "exact", "lossy", "incomplete", "+/- 2 KiB", or "1 MiB to 3 MiB" if the bounds are lopsided. */
+/* "exact", "likely", "lossy", "incomplete", "+/- 2 KiB", or "1 MiB to 3 MiB" if the bounds are
+ * lopsided. */
 struct bounds_text describe_bounds(const struct sample_type *type, struct amount amount);
 
 /* The same for the peak of all processes together. */
@@ -27,6 +33,9 @@ struct bounds_text describe_peak_bounds(const struct profile *profile);
 
 /* "kept", "undecided" or "exceeded". */
 const char *describe_verdict_name(enum verdict verdict);
+
+/* Appends a line for each suppression, with what it matched. */
+void describe_suppressions(struct buffer *out, const struct profile *profile);
 
 /* The caller frees the texts below. */
 

@@ -47,6 +47,7 @@ struct amount {
     double if_tiny;        /* of a count: what `high` gains if the missed blocks were of one byte */
     bool is_lossy;         /* some of its calls or blocks are under [lost] */
     bool is_incomplete;    /* calls may be missing that the bounds have no room for */
+    bool is_likely;        /* of leaks: they were found while the process ran on */
     double floor;          /* what `low` would be with no risk at all */
     struct estimate basis; /* of the rest of `low` */
 };

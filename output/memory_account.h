@@ -1,4 +1,5 @@
-/* What one process's memory consists of at one moment. All zeros is an account that was not made. */
+/* What one process's memory consists of at one moment. All zeros is an account that was not made.
+ */
 #pragma once
 
 #include "base/common.h"
@@ -33,3 +34,16 @@ struct memory_account {
      * whose heap cannot be read"; or "". */
     char note[ACCOUNT_NOTE_SIZE];
 };
+
+/* An account's figures, under the names that formats give them. */
+struct account_figures {
+    struct account_figure {
+        const char *name;
+        int64_t value; /* UNKNOWN_FIGURE too if the account was not made */
+    } all[13];
+};
+
+struct account_figures account_figures(const struct memory_account *account);
+
+/* "glibc" or "jemalloc"; NULL if it is unknown. */
+const char *account_allocator_name(const struct memory_account *account);

@@ -30,6 +30,7 @@ void profile_destroy(struct profile *profile)
     VEC_EACH (process, &profile->processes) {
         process_info_release(&process->info);
         free(process->totals);
+        free(process->unsuppressed);
         free(process->crash_stack.locations);
     }
     run_info_release(&profile->run);
@@ -37,6 +38,8 @@ void profile_destroy(struct profile *profile)
     VEC_FREE(&profile->types);
     VEC_FREE(&profile->processes);
     VEC_FREE(&profile->verdicts);
+    VEC_FREE(&profile->suppressions);
+    VEC_FREE(&profile->held_sites);
     intern_clear(&profile->strings);
     intern_clear(&profile->functions);
     VEC_FREE(&profile->mappings);
@@ -87,6 +90,7 @@ struct profile_process *profile_add_process(struct profile *profile,
     };
     make_printable(process.info.name);
     make_printable(process.info.command);
+    make_printable(process.info.memory.note);
     return VEC_PUSH(&profile->processes, process);
 }
 
@@ -111,7 +115,8 @@ size_t profile_largest_samples(const struct profile *profile, const struct profi
     size_t count = 0, type = profile->default_type;
     VEC_EACH (sample, &profile->samples) {
         int64_t value = sample->values[type].value;
-        if (value <= 0 || (count == most && value <= largest[most - 1]->values[type].value))
+        if (value <= 0 || sample->is_suppressed ||
+            (count == most && value <= largest[most - 1]->values[type].value))
             continue;
         size_t at = count < most ? count++ : most - 1;
         for (; at > 0 && largest[at - 1]->values[type].value < value; at--)

@@ -69,12 +69,16 @@ struct profile_sample {
     uint64_t sampled_calls;       /* how many samples were merged into this one */
     int64_t block_size;           /* the "bytes" label, or 0 for none */
     uint32_t process;             /* an index */
+    bool is_suppressed;
+    uint64_t row; /* by which the process's findings know it; 0 if it comes from those alone */
 };
 
 struct profile_process {
     struct process_info info;
     struct sampling_info sampling;
+    string_id executable;             /* its path, or 0 */
     struct amount *totals;            /* by type */
+    struct amount *unsuppressed;      /* see profile_unsuppressed() */
     struct profile_stack crash_stack; /* if `info` has a crashed thread */
 };
 
@@ -89,13 +93,16 @@ enum verdict {
 /* Why a verdict is undecided, the weightiest last. */
 enum doubt {
     DOUBT_NONE,
-    DOUBT_ORDER,     /* the limit lies between the bounds of the peak of several processes */
-    DOUBT_BOUNDS,    /* the limit lies between them */
-    DOUBT_TOO_YOUNG, /* the process ran for less than --older-than */
+    DOUBT_ORDER,           /* the limit lies between the bounds of the peak of several processes */
+    DOUBT_SUPPRESSED_PEAK, /* only the peak of the whole is known, with the suppressed stacks */
+    DOUBT_BOUNDS,          /* the limit lies between them */
+    DOUBT_TOO_YOUNG,       /* the process ran for less than --older-than */
     DOUBT_LOSSES,
     DOUBT_UNFINISHED, /* a launched process was not profiled to its end */
     DOUBT_UNSEEN_CALLS,
     DOUBT_UNSEEN_FREES,
+    DOUBT_UNSETTLED, /* some of the leaks may be false */
+    DOUBT_UNREAD,    /* the heap was not walked whole, or not checked for leaks */
 };
 
 /* The outcome of a budget of --fail-above: one figure that exceeds it, or else the highest. */
@@ -108,6 +115,23 @@ struct profile_verdict {
     enum doubt doubt;
     int doubted; /* whose figure is in doubt, which need not be the highest; like `process` */
     double doubted_high;
+};
+
+/* What one suppression matched. A sample counts under each that matches it. */
+struct profile_suppression {
+    string_id pattern;
+    string_id first_match; /* a function, a source file or a module; or 0 */
+    uint64_t stacks;
+    int64_t values[SAMPLE_TYPE_COUNT]; /* by type */
+};
+
+/* What a process's findings say of one of its call sites. */
+struct held_site {
+    string_id function, location; /* as describe_function() and describe_call() give them */
+    uint32_t process;             /* an index */
+    string_id holder;             /* the root that holds the most of its live bytes, or 0 */
+    uint64_t held_bytes;          /* an estimate of those bytes */
+    struct block_count inferred;  /* blocks from before the attach that look like its own */
 };
 
 struct profile {
@@ -127,6 +151,8 @@ struct profile {
     struct amount *totals;                 /* by type, summed over the processes */
     struct amount peak;                    /* the most live bytes of all processes at one time */
     VEC(struct profile_verdict) verdicts;
+    VEC(struct profile_suppression) suppressions;
+    VEC(struct held_site) held_sites; /* the largest first */
 };
 
 struct profile *profile_create(void);
@@ -156,7 +182,7 @@ size_t profile_find_type(const struct profile *profile, enum sample_type_id id);
 struct amount profile_total(const struct profile *profile, enum sample_type_id id);
 
 /* Finds up to `most` samples with the highest values of the default type, the highest first.
- * Returns how many it found. */
+ * Suppressed ones are left out. Returns how many it found. */
 size_t profile_largest_samples(const struct profile *profile, const struct profile_sample **largest,
                                size_t most);
 
@@ -194,6 +220,18 @@ static inline const struct profile_mapping *profile_mapping(const struct profile
 static inline const struct sample_type *profile_type(const struct profile *profile, size_t type)
 {
     return &profile->types.items[type];
+}
+
+/* Whether the type's values come from a walk of the heap, and not from samples. */
+static inline bool profile_type_is_walked(const struct profile *profile, size_t type)
+{
+    return profile->run.is_inspection || profile_type(profile, type)->is_of_leaks;
+}
+
+/* A process's total without its suppressed samples, which is what a budget is held against. */
+static inline struct amount profile_unsuppressed(const struct profile_process *process, size_t type)
+{
+    return process->unsuppressed ? process->unsuppressed[type] : process->totals[type];
 }
 
 /* Adds with saturation. Values can overflow if --alloc names the wrong argument, such as a pointer,

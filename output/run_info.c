@@ -49,6 +49,25 @@ void process_info_release(struct process_info *process)
     heap_findings_release(process->findings);
 }
 
+const char *process_census_gap(const struct process_info *process)
+{
+    const struct memory_account *account = &process->memory;
+    const struct heap_findings *findings = process->findings;
+    if (account->is_partial || (account->was_made && account->allocator == HEAP_UNKNOWN))
+        return account->note[0] ? account->note : "not all of its heap could be read";
+    if (!findings)
+        return "its blocks were not listed";
+    return findings->total.blocks ? NULL : findings->no_holders_reason;
+}
+
+const char *process_leaks_gap(const struct process_info *process)
+{
+    const struct heap_findings *findings = process->findings;
+    if (findings && findings->leaks.verdict > LEAKS_UNDECIDED)
+        return process_census_gap(process);
+    return findings && findings->leaks.reason ? findings->leaks.reason : "its heap was not checked";
+}
+
 struct run_info run_info_copy(const struct run_info *run)
 {
     struct run_info copy = *run;

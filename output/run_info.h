@@ -52,6 +52,11 @@ struct process_info {
 struct process_info process_info_copy(const struct process_info *process);
 void process_info_release(struct process_info *process);
 
+/* Each gives a clause on why the findings may lack some of the process's blocks, or some of its
+ * leaks; or NULL if they are whole. */
+const char *process_census_gap(const struct process_info *process);
+const char *process_leaks_gap(const struct process_info *process);
+
 /* The memory of all the processes together. */
 struct timeline_point {
     uint64_t time; /* nanoseconds since profiling began */

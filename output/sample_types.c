@@ -4,7 +4,8 @@
 
 #include "base/buffer.h"
 
-#define SAMPLE_TYPE_ROW(id, ...) [id] = {__VA_ARGS__, .in_pprof = false},
+#define SAMPLE_TYPE_ROW(id, ...)                                                                   \
+    [id] = {__VA_ARGS__, .is_of_leaks = (id) == LEAKED_OBJECTS || (id) == LEAKED_SPACE},
 const struct sample_type SAMPLE_TYPES[SAMPLE_TYPE_COUNT] = {SAMPLE_TYPE_TABLE(SAMPLE_TYPE_ROW)};
 
 int sample_type_parse(const char *name, enum sample_type_id *id, struct failure *why)

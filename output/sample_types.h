@@ -18,6 +18,7 @@ struct sample_type {
     const char *title; /* of its column in the summary */
     enum sample_kind kind;
     bool is_standard; /* Go's heap profiles have it too */
+    bool is_of_leaks; /* see sample_type_is_of_leaks() */
     bool in_pprof;    /* set in a profile's own list: a pprof file gets this type */
 };
 
@@ -26,14 +27,14 @@ struct sample_type {
  * Go's order, because pprof merges only files with the same list of types. */
 /* clang-format off */
 #define SAMPLE_TYPE_TABLE(ROW) \
-    /*  id             name             unit        title          kind               standard */ \
-    ROW(ALLOC_OBJECTS, "alloc_objects", UNIT_COUNT, "allocated",   SAMPLE_CUMULATIVE, true)       \
-    ROW(ALLOC_SPACE,   "alloc_space",   UNIT_BYTES, "allocated",   SAMPLE_CUMULATIVE, true)       \
-    ROW(INUSE_OBJECTS, "inuse_objects", UNIT_COUNT, "in use",      SAMPLE_LIVE,       true)       \
-    ROW(INUSE_SPACE,   "inuse_space",   UNIT_BYTES, "in use",      SAMPLE_LIVE,       true)       \
-    ROW(PEAK_SPACE,    "peak_space",    UNIT_BYTES, "at the peak", SAMPLE_PEAK,       false)      \
-    ROW(LEAKED_OBJECTS, "leaked_objects", UNIT_COUNT, "leaked",    SAMPLE_LIVE,       false)      \
-    ROW(LEAKED_SPACE,  "leaked_space",  UNIT_BYTES, "leaked",      SAMPLE_LIVE,       false)
+    /*  id              name              unit        title          kind               standard */ \
+    ROW(ALLOC_OBJECTS,  "alloc_objects",  UNIT_COUNT, "allocated",   SAMPLE_CUMULATIVE, true)      \
+    ROW(ALLOC_SPACE,    "alloc_space",    UNIT_BYTES, "allocated",   SAMPLE_CUMULATIVE, true)      \
+    ROW(INUSE_OBJECTS,  "inuse_objects",  UNIT_COUNT, "in use",      SAMPLE_LIVE,       true)      \
+    ROW(INUSE_SPACE,    "inuse_space",    UNIT_BYTES, "in use",      SAMPLE_LIVE,       true)      \
+    ROW(PEAK_SPACE,     "peak_space",     UNIT_BYTES, "at the peak", SAMPLE_PEAK,       false)     \
+    ROW(LEAKED_OBJECTS, "leaked_objects", UNIT_COUNT, "leaked",      SAMPLE_LIVE,       false)     \
+    ROW(LEAKED_SPACE,   "leaked_space",   UNIT_BYTES, "leaked",      SAMPLE_LIVE,       false)
 /* clang-format on */
 
 #define SAMPLE_TYPE_ID(id, ...) id,
@@ -51,7 +52,7 @@ bool sample_type_is_in_bytes(const struct sample_type *type);
 /* Whether only a check for leaks measures the type. Its totals then come from no samples. */
 static inline bool sample_type_is_of_leaks(enum sample_type_id id)
 {
-    return id == LEAKED_OBJECTS || id == LEAKED_SPACE;
+    return id < SAMPLE_TYPE_COUNT && SAMPLE_TYPES[id].is_of_leaks;
 }
 
 static inline bool sample_type_needs_frees(const struct sample_type *type)

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "output/describe.h"
 #include "output/formats/formats.h"
+#include "output/formats/json_heap.h"
 #include "output/stack_coverage.h"
 
 /* Within a version, fields may be added, but existing ones never change. */
@@ -96,11 +97,14 @@ static json_t *processes_of(const struct profile *profile)
     json_t *all = json_array();
     VEC_EACH (process, &profile->processes) {
         const struct process_info *info = &process->info;
-        json_array_append_new(all, json_pack("{s:i, s:s, s:s, s:o, s:o, s:o}", "pid", info->pid,
-                                             "name", info->name, "command", info->command, "ending",
-                                             ending_of(info->ending), "totals",
-                                             totals_of(profile, process->totals), "crash",
-                                             crash_of(profile, process)));
+        json_t *one =
+            json_pack("{s:i, s:s, s:s, s:o, s:o, s:o, s:o}", "pid", info->pid, "name", info->name,
+                      "command", info->command, "ending", ending_of(info->ending), "totals",
+                      totals_of(profile, process->totals), "crash", crash_of(profile, process),
+                      "memory", json_account(&info->memory));
+        if (info->findings)
+            json_object_set_new(one, "heap", json_findings(info->findings));
+        json_array_append_new(all, one);
     }
     return all;
 }
@@ -141,6 +145,22 @@ static json_t *largest_of(const struct profile *profile)
     return all;
 }
 
+static json_t *suppressions_of(const struct profile *profile)
+{
+    json_t *all = json_array();
+    VEC_EACH (suppression, &profile->suppressions) {
+        json_t *values = json_object();
+        for (size_t type = 0; type < profile->types.count; type++)
+            json_object_set_new(values, profile_type(profile, type)->name,
+                                json_integer(suppression->values[type]));
+        json_array_append_new(all,
+                              json_pack("{s:s, s:I, s:o}", "pattern",
+                                        profile_string(profile, suppression->pattern), "stacks",
+                                        (json_int_t)suppression->stacks, "values", values));
+    }
+    return all;
+}
+
 static bool is_exact(const struct profile *profile)
 {
     bool exact = amount_is_exact(profile->peak);
@@ -156,13 +176,14 @@ static json_t *quality_of(const struct profile *profile)
     VEC_EACH (warning, &profile->run.warnings)
         json_array_append_new(warnings, json_string(*warning));
     struct stack_coverage coverage = stack_coverage_measure(profile);
-    json_t *quality = json_pack(
-        "{s:b, s:b, s:I, s:I, s:I, s:f, s:f, s:o, s:b}", "exact", is_exact(profile), "lost",
-        sampling->has_losses, "samples", (json_int_t)sampling->samples, "lowest_rate",
-        (json_int_t)max_u64(sampling->lowest_rate, 1), "highest_rate",
-        (json_int_t)sampling_coarsest_rate(sampling, SAMPLE_CUMULATIVE), "complete_stacks",
-        coverage.complete_stacks, "named_frames", coverage.named_frames, "warnings", warnings,
-        "incomplete", sampling->has_unseen_calls);
+    json_t *quality =
+        json_pack("{s:b, s:b, s:I, s:I, s:I, s:f, s:f, s:o, s:b}", "exact", is_exact(profile),
+                  "lost", sampling->has_losses, "samples", (json_int_t)sampling->samples,
+                  "lowest_rate", (json_int_t)max_u64(sampling->lowest_rate, 1), "highest_rate",
+                  (json_int_t)sampling_coarsest_rate(sampling, SAMPLE_CUMULATIVE),
+                  "complete_stacks", coverage.complete_stacks, "named_frames",
+                  coverage.named_frames, "warnings", warnings, "incomplete",
+                  profile_total(profile, INUSE_SPACE).is_incomplete || sampling->has_unseen_calls);
     stack_coverage_release(&coverage);
     return quality;
 }
@@ -176,11 +197,14 @@ json_t *json_report(const struct profile *profile)
                   (double)run->duration / SECOND, "ending", run->end_reason, "type",
                   profile_type(profile, profile->default_type)->name);
     json_object_set_new(report, "totals", totals_of(profile, profile->totals));
-    json_object_set_new(report, "peak_of_all", amount_of(profile->peak));
+    json_object_set_new(report, "peak_of_all",
+                        run->is_inspection ? json_null() : amount_of(profile->peak));
     json_object_set_new(report, "quality", quality_of(profile));
     json_object_set_new(report, "budgets", budgets_of(profile));
     json_object_set_new(report, "processes", processes_of(profile));
     json_object_set_new(report, "top_stacks", largest_of(profile));
+    json_object_set_new(report, "held_sites", json_held_sites(profile));
+    json_object_set_new(report, "suppressions", suppressions_of(profile));
     return report;
 }
 

@@ -28,6 +28,17 @@ static int64_t value_of(const struct profile *profile, const struct profile_samp
     return type == NO_TYPE ? 0 : sample->values[type].value;
 }
 
+/* In the form of the runtime.MemStats with which Go's profile ends. */
+static void put_account(struct buffer *out, const struct process_info *process)
+{
+    buffer_printf(out, "\n# memory of %d (%s)\n", process->pid, process->name);
+    struct account_figures figures = account_figures(&process->memory);
+    for (size_t i = 0; i < COUNT_OF(figures.all); i++) {
+        if (figures.all[i].value >= 0)
+            buffer_printf(out, "# %s = %" PRId64 "\n", figures.all[i].name, figures.all[i].value);
+    }
+}
+
 int legacy_encode(const struct profile *profile, struct buffer *out, struct failure *why)
 {
     (void)why;
@@ -49,5 +60,9 @@ int legacy_encode(const struct profile *profile, struct buffer *out, struct fail
     }
     VEC_EACH (comment, &profile->comments)
         buffer_printf(out, "# %s\n", profile_string(profile, *comment));
+    VEC_EACH (process, &profile->processes) {
+        if (process->info.memory.was_made)
+            put_account(out, &process->info);
+    }
     return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "output/describe.h"
+#include "output/describe_account.h"
 #include "output/formats/call_tree.h"
 #include "output/formats/formats.h"
 
@@ -10,7 +11,9 @@
 #define NARROWEST 0.5
 #define ROW_HEIGHT 18
 #define TITLE_HEIGHT 30
+#define SUBTITLE_HEIGHT 16
 #define CHARACTER_WIDTH 7.3
+#define ACCOUNTS_SHOWN 3
 
 /* Appends at most `most` characters, escaped for XML. The text is valid UTF-8, but may contain
  * U+FFFE and U+FFFF, which XML forbids. */
@@ -29,10 +32,9 @@ static void put_text(struct buffer *out, const char *text, size_t most)
 }
 
 static void put_box(struct buffer *out, const struct profile *profile, const char *name,
-                    const struct call_node *node, double x, double width)
+                    const struct call_node *node, double x, unsigned y, double width)
 {
     size_t type = profile->default_type;
-    unsigned y = TITLE_HEIGHT + node->depth * ROW_HEIGHT;
     uint64_t hash = hash_bytes(name, strlen(name));
     buffer_printf(out, "<g data-value=\"%" PRId64 "\"><title>", node->total);
     put_text(out, name, SIZE_MAX);
@@ -51,7 +53,7 @@ static void put_box(struct buffer *out, const struct profile *profile, const cha
 }
 
 /* Returns the number of rows. */
-static unsigned put_boxes(struct buffer *out, const struct profile *profile)
+static unsigned put_boxes(struct buffer *out, const struct profile *profile, unsigned top)
 {
     struct call_tree tree = call_tree_build(profile);
     double all = (double)tree.nodes.items[0].total;
@@ -66,7 +68,8 @@ static unsigned put_boxes(struct buffer *out, const struct profile *profile)
         next_x[i] = x;
         if (width < NARROWEST)
             continue;
-        put_box(out, profile, call_tree_name(&tree, node), node, x, width);
+        put_box(out, profile, call_tree_name(&tree, node), node, x, top + node->depth * ROW_HEIGHT,
+                width);
         rows = (unsigned)max_u64(rows, node->depth + 1);
     }
     free(next_x);
@@ -74,11 +77,29 @@ static unsigned put_boxes(struct buffer *out, const struct profile *profile)
     return rows;
 }
 
+/* Gives the accounts of the largest processes, and returns the y below them. */
+static unsigned put_subtitle(struct buffer *out, const struct profile *profile)
+{
+    const struct profile_process *largest[ACCOUNTS_SHOWN];
+    size_t count = describe_largest_accounts(profile, largest, ACCOUNTS_SHOWN);
+    unsigned y = TITLE_HEIGHT;
+    for (size_t i = 0; i < min_u64(count, ACCOUNTS_SHOWN); i++, y += SUBTITLE_HEIGHT) {
+        char *text = describe_account(&largest[i]->info);
+        buffer_printf(out, "<text x=\"3\" y=\"%u\" font-family=\"sans-serif\" fill=\"#5c5c5c\">",
+                      y + 8);
+        put_text(out, text, SIZE_MAX);
+        buffer_printf(out, "</text>\n");
+        free(text);
+    }
+    return y;
+}
+
 int svg_encode(const struct profile *profile, struct buffer *out, struct failure *why)
 {
     (void)why;
     struct buffer boxes = {0};
-    unsigned height = TITLE_HEIGHT + put_boxes(&boxes, profile) * ROW_HEIGHT;
+    unsigned top = put_subtitle(&boxes, profile);
+    unsigned height = top + put_boxes(&boxes, profile, top) * ROW_HEIGHT;
     size_t type = profile->default_type;
     char *total = describe_total(profile, type);
     buffer_printf(out,

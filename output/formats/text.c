@@ -1,11 +1,14 @@
 #include <inttypes.h>
 
 #include "output/describe.h"
+#include "output/describe_heap.h"
 #include "output/formats/call_tree.h"
 #include "output/formats/formats.h"
+#include "output/inspection_report.h"
 
 #define FUNCTIONS_SHOWN 50
 #define STACKS_SHOWN 10
+#define SITES_SHOWN 20
 
 struct function {
     const char *name;
@@ -82,11 +85,13 @@ static void put_largest(struct buffer *out, const struct profile *profile)
            type = profile->default_type;
     for (size_t i = 0; i < count; i++) {
         const struct process_info *process = &profile->processes.items[largest[i]->process].info;
-        buffer_printf(
-            out, "\n%s in blocks of up to %s, in %d (%s):\n",
-            describe_value(profile_type(profile, type), (double)largest[i]->values[type].value)
-                .text,
-            units_size((double)largest[i]->block_size).text, process->pid, process->name);
+        double value = (double)largest[i]->values[type].value;
+        buffer_printf(out, "\n%s", describe_value(profile_type(profile, type), value).text);
+        /* A site's leaks include what its blocks hold, which may be of any size. */
+        if (!profile_type_is_walked(profile, type))
+            buffer_printf(out, " in blocks of up to %s",
+                          units_size((double)largest[i]->block_size).text);
+        buffer_printf(out, ", in %d (%s):\n", process->pid, process->name);
         put_stack(out, profile, &largest[i]->stack);
     }
 }
@@ -108,9 +113,27 @@ static void put_verdicts_and_crashes(struct buffer *out, const struct profile *p
     }
 }
 
+static void put_held_sites(struct buffer *out, const struct profile *profile)
+{
+    size_t count = 0;
+    VEC_EACH (site, &profile->held_sites) {
+        if (site->holder && count++ < SITES_SHOWN)
+            buffer_printf(out, "%s%12s  from %s, held by %s\n",
+                          count == 1 ? "\nthe holders of the call sites' blocks\n" : "",
+                          units_size((double)site->held_bytes).text,
+                          profile_string(profile, site->location),
+                          profile_string(profile, site->holder));
+    }
+    describe_inferred_sites(out, profile, SITES_SHOWN);
+}
+
 int text_encode(const struct profile *profile, struct buffer *out, struct failure *why)
 {
     (void)why;
+    if (profile->run.is_inspection) {
+        inspection_report_put(out, profile);
+        return 0;
+    }
     size_t type = profile->default_type;
     char *total = describe_total(profile, type);
     buffer_printf(out, "%s: %s, or %.0f %s\n", profile_type(profile, type)->name, total,
@@ -119,7 +142,9 @@ int text_encode(const struct profile *profile, struct buffer *out, struct failur
     free(total);
     VEC_EACH (comment, &profile->comments)
         buffer_printf(out, "%s\n", profile_string(profile, *comment));
+    describe_suppressions(out, profile);
     put_verdicts_and_crashes(out, profile);
+    put_held_sites(out, profile);
     put_functions(out, profile);
     put_largest(out, profile);
     return 0;

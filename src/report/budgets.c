@@ -36,13 +36,41 @@ static bool is_too_young(const struct profile *profile, const struct sampling_in
     return live.high + live.if_tiny > (double)budget.limit;
 }
 
+static enum doubt doubt_of_walk(struct budget budget, struct amount found)
+{
+    if (found.is_incomplete)
+        return DOUBT_UNREAD;
+    return found.high > (double)budget.limit ? DOUBT_UNSETTLED : DOUBT_NONE;
+}
+
+static bool has_suppressed_peak(const struct profile *profile, struct budget budget,
+                                const struct profile_process *process)
+{
+    size_t type = profile_find_type(profile, budget.type);
+    return budget.type == PEAK_SPACE &&
+           profile_unsuppressed(process, type).value < process->totals[type].value;
+}
+
+static bool any_has_suppressed_peak(const struct profile *profile, struct budget budget)
+{
+    VEC_EACH (process, &profile->processes) {
+        if (has_suppressed_peak(profile, budget, process))
+            return true;
+    }
+    return false;
+}
+
 static enum doubt doubt_of(const struct profile *profile, struct budget budget, int process,
                            struct amount found)
 {
+    if (profile_type_is_walked(profile, profile_find_type(profile, budget.type)))
+        return doubt_of_walk(budget, found);
     bool may_be_over = found.high > (double)budget.limit;
     /* What is amiss in one process is held against that process, not against all together. */
     if (process == ALL_PROCESSES)
-        return may_be_over ? DOUBT_ORDER : DOUBT_NONE;
+        return !may_be_over                               ? DOUBT_NONE
+               : any_has_suppressed_peak(profile, budget) ? DOUBT_SUPPRESSED_PEAK
+                                                          : DOUBT_ORDER;
     const struct profile_process *judged = &profile->processes.items[process];
     if (judged->sampling.has_unseen_frees[SAMPLE_TYPES[budget.type].kind])
         return DOUBT_UNSEEN_FREES;
@@ -54,7 +82,9 @@ static enum doubt doubt_of(const struct profile *profile, struct budget budget, 
         return DOUBT_LOSSES;
     if (is_too_young(profile, &judged->sampling, budget))
         return DOUBT_TOO_YOUNG;
-    return may_be_over ? DOUBT_BOUNDS : DOUBT_NONE;
+    if (!may_be_over)
+        return DOUBT_NONE;
+    return has_suppressed_peak(profile, budget, judged) ? DOUBT_SUPPRESSED_PEAK : DOUBT_BOUNDS;
 }
 
 /* A budget applies to each process separately. One on the peak also applies to their combined
@@ -64,11 +94,27 @@ static int first_figure(const struct profile *profile, struct budget budget)
     return budget.type == PEAK_SPACE && profile->processes.count > 1 ? ALL_PROCESSES : 0;
 }
 
+/* Without the suppressed stacks, all that is known of it is that it is no less than any process's,
+ * and no more than the whole. */
+static struct amount combined_peak(const struct profile *profile, struct budget budget)
+{
+    if (!any_has_suppressed_peak(profile, budget))
+        return profile->peak;
+    struct amount peak = {0};
+    VEC_EACH (process, &profile->processes) {
+        struct amount own = profile_unsuppressed(process, profile_find_type(profile, PEAK_SPACE));
+        peak = own.value > peak.value ? own : peak;
+    }
+    peak.high = fmax(profile->peak.high, peak.value);
+    peak.is_incomplete = profile->peak.is_incomplete;
+    return peak;
+}
+
 static struct amount figure_of(const struct profile *profile, struct budget budget, int process)
 {
-    return process == ALL_PROCESSES
-               ? profile->peak
-               : profile->processes.items[process].totals[profile_find_type(profile, budget.type)];
+    return process == ALL_PROCESSES ? combined_peak(profile, budget)
+                                    : profile_unsuppressed(&profile->processes.items[process],
+                                                           profile_find_type(profile, budget.type));
 }
 
 /* Each of these is a chance to fail a run that keeps its budgets. */
@@ -76,6 +122,8 @@ static size_t count_sampled_figures(const struct budgets *budgets, const struct 
 {
     size_t count = 0;
     VEC_EACH (budget, &budgets->all) {
+        if (sample_type_is_of_leaks(budget->type))
+            continue;
         for (int process = first_figure(profile, *budget); process < (int)profile->processes.count;
              process++)
             count += amount_is_sampled(figure_of(profile, *budget, process));
@@ -139,8 +187,10 @@ void budgets_judge(const struct budgets *budgets, struct profile *profile)
     if (!budgets)
         return;
     size_t figures = count_sampled_figures(budgets, profile);
-    VEC_EACH (budget, &budgets->all)
-        judge(*budget, profile, max_u64(figures, 1));
+    VEC_EACH (budget, &budgets->all) {
+        if (profile->run.checks_leaks || !sample_type_is_of_leaks(budget->type))
+            judge(*budget, profile, max_u64(figures, 1));
+    }
 }
 
 int budgets_count_exceeded(const struct profile *profile)

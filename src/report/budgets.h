@@ -17,7 +17,7 @@ MUST_CHECK int budgets_add(struct budgets *budgets, const char *text, struct fai
 
 /* For each budget, adds a verdict on every figure that exceeds it, or else one on the whole
  * budget, with the highest figure. The profile's totals must be complete, and it must have each
- * budget's type. */
+ * budget's type; but one from before the check for leaks gets no verdicts on those. */
 void budgets_judge(const struct budgets *budgets, struct profile *profile);
 
 /* How many of the profile's figures exceed their budgets. */

@@ -3,7 +3,10 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "report/comments.h"
+#include "report/held_sites.h"
 #include "report/locations.h"
+#include "report/suppressed.h"
+#include "report/walked.h"
 
 struct builder {
     const struct recording *recording;
@@ -13,21 +16,32 @@ struct builder {
     struct estimate sums[SAMPLE_TYPE_COUNT];    /* by type, over the processes */
 };
 
+static bool was_measured(const struct run_info *run, const struct sample_type *type)
+{
+    if (type->is_of_leaks)
+        return run->checks_leaks;
+    if (run->is_inspection)
+        return type->kind == SAMPLE_LIVE;
+    return run->has_frees || !sample_type_needs_frees(type);
+}
+
 static void add_types(struct builder *builder, const struct profile_settings *settings)
 {
     struct profile *profile = builder->profile;
     for (enum sample_type_id id = 0; id < SAMPLE_TYPE_COUNT; id++) {
         struct sample_type type = SAMPLE_TYPES[id];
-        if (sample_type_needs_frees(&type) && !profile->run.has_frees)
+        if (!was_measured(&profile->run, &type))
             continue;
         /* pprof merges and diffs only files with the same sample types, so types that Go's heap
          * profiles lack are written only on request. */
-        type.in_pprof = type.is_standard || id == settings->default_type ||
+        type.in_pprof = type.is_standard || id == settings->default_type || type.is_of_leaks ||
                         (id == PEAK_SPACE && settings->peak_in_pprof);
         builder->ids[profile->types.count] = id;
         VEC_PUSH(&profile->types, type);
     }
     profile->default_type = profile_find_type(profile, settings->default_type);
+    if (profile->default_type == NO_TYPE) /* leaks are not known before the end */
+        profile->default_type = profile_find_type(profile, INUSE_SPACE);
     profile->totals = xzalloc(profile->types.count, sizeof *profile->totals);
 }
 
@@ -76,6 +90,7 @@ static void add_sample(struct builder *builder, const struct recorded_process *r
                      .sampled_calls = row->samples,
                      .block_size = (int64_t)min_u64(row->size_class, INT64_MAX),
                      .process = (uint32_t)(profile->processes.count - 1),
+                     .row = row->id,
                  });
 }
 
@@ -106,6 +121,10 @@ static void add_totals(struct builder *builder, const struct recorded_process *r
                        struct profile_process *process)
 {
     for (size_t type = 0; type < builder->profile->types.count; type++) {
+        if (profile_type_is_walked(builder->profile, type)) {
+            process->totals[type] = walked_total(builder->profile, &process->info, type);
+            continue;
+        }
         struct estimate sum = {0};
         double rounded = 0;
         VEC_EACH (row, snapshot_rows(recorded->snapshot)) {
@@ -124,9 +143,15 @@ static void add_process(struct builder *builder, const struct recorded_process *
 {
     struct profile *profile = builder->profile;
     struct profile_process *process = profile_add_process(profile, &recorded->info);
-    process->sampling = recorded->snapshot->sampling;
-    sampling_info_add(&profile->sampling, &process->sampling);
-    add_samples(builder, recorded, earlier);
+    size_t first_sample = profile->samples.count;
+    if (recorded->executable)
+        process->executable = profile_add_string(profile, recorded->executable->path);
+    if (!profile->run.is_inspection) {
+        process->sampling = recorded->snapshot->sampling;
+        sampling_info_add(&profile->sampling, &process->sampling);
+        add_samples(builder, recorded, earlier);
+    }
+    walked_add_samples(profile, builder->locations, first_sample);
     add_totals(builder, recorded, process);
     if (recorded->info.crashed_thread)
         process->crash_stack = locations_add_stack(builder->locations, recorded->crash_stack);
@@ -137,6 +162,8 @@ static struct amount sum_of_processes(const struct builder *builder, size_t type
     const struct profile *profile = builder->profile;
     if (profile->processes.count == 1)
         return profile->processes.items[0].totals[type];
+    if (profile_type_is_walked(profile, type))
+        return walked_sum(profile, type);
     double value = 0, high = 0;
     VEC_EACH (process, &profile->processes) {
         value += process->totals[type].value;
@@ -190,8 +217,12 @@ static struct profile *build(const struct profile_settings *settings, struct nam
     for (size_t type = 0; type < profile->types.count; type++)
         profile->totals[type] = sum_of_processes(&builder, type);
     profile->peak = peak_of_all(&builder);
-    wrappers_apply(settings->wrappers, profile);
+    if (!profile->run.is_inspection) /* a class such as std::thread is no wrapper */
+        wrappers_apply(settings->wrappers, profile);
+    held_sites_find(profile);
+    suppressed_mark(settings->suppressions, profile);
     budgets_judge(settings->budgets, profile);
+    walked_add_warnings(profile);
     comments_add(profile);
     return profile;
 }

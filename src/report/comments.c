@@ -3,8 +3,13 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "output/describe_account.h"
+#include "output/describe_heap.h"
 #include "report/growth.h"
 #include "report/precision.h"
+
+/* Of a larger tree, only JSON and the legacy format have every account. */
+#define PROCESSES_SHOWN 20
 
 /* Frees the text, which may be NULL. */
 static void add_if_any(struct profile *profile, const char *title, char *text)
@@ -14,17 +19,10 @@ static void add_if_any(struct profile *profile, const char *title, char *text)
     free(text);
 }
 
-void comments_add(struct profile *profile)
+static void add_sampling(struct profile *profile)
 {
     const struct run_info *run = &profile->run;
     const struct sampling_info *sampling = &profile->sampling;
-    const struct process_info *target = &profile->processes.items[0].info;
-    profile_add_comment(profile, "profiler: cmemprof-attach " CMEMPROF_VERSION ", %s breakpoints",
-                        run->breakpoints);
-    profile_add_comment(profile, "process: %d (%s)", target->pid, target->name);
-    profile_add_comment(profile, "command: %s", target->command);
-    if (profile->processes.count > 1)
-        profile_add_comment(profile, "processes: %zu", profile->processes.count);
     if (run->fixed_rate)
         profile_add_comment(profile, "rate: %" PRIu64, run->fixed_rate);
     else
@@ -37,11 +35,63 @@ void comments_add(struct profile *profile)
         profile_add_comment(profile, "older than: %s", units_duration(run->older_than).text);
     profile_add_comment(profile, "samples: %" PRIu64 " taken, %" PRIu64 " live", sampling->samples,
                         sampling->live_samples);
+}
+
+static void add_accounts(struct profile *profile)
+{
+    const struct profile_process *largest[PROCESSES_SHOWN];
+    size_t count = describe_largest_accounts(profile, largest, PROCESSES_SHOWN);
+    for (size_t i = 0; i < min_u64(count, PROCESSES_SHOWN); i++) {
+        const struct process_info *info = &largest[i]->info;
+        add_if_any(profile, "account", describe_account(info));
+        add_if_any(profile, "remedy", describe_account_remedy(&info->memory));
+        if (profile->run.is_inspection)
+            continue; /* its note is among the warnings */
+        add_if_any(profile, "note", describe_account_note(&info->memory));
+        add_if_any(profile, "older blocks", growth_describe_older(profile, largest[i]));
+    }
+}
+
+/* Of several processes, those that surely leaked nothing are left out. */
+static void add_leaks(struct profile *profile)
+{
+    size_t type = profile_find_type(profile, LEAKED_SPACE), count = 0;
+    VEC_EACH (process, &profile->processes) {
+        struct amount leaked = process->totals[type];
+        bool is_notable = leaked.value > 0 || leaked.is_incomplete || profile->processes.count == 1;
+        if (is_notable && count++ < PROCESSES_SHOWN)
+            add_if_any(profile, "leaks", describe_leaks(profile, process));
+    }
+}
+
+void comments_add(struct profile *profile)
+{
+    const struct run_info *run = &profile->run;
+    const struct process_info *target = &profile->processes.items[0].info;
+    if (run->is_inspection)
+        profile_add_comment(profile,
+                            "profiler: cmemprof-attach " CMEMPROF_VERSION ", inspection of a %s",
+                            run->is_of_core ? "core file" : "process");
+    else
+        profile_add_comment(profile,
+                            "profiler: cmemprof-attach " CMEMPROF_VERSION ", %s breakpoints",
+                            run->breakpoints);
+    profile_add_comment(profile, "process: %d (%s)", target->pid, target->name);
+    profile_add_comment(profile, "command: %s", target->command);
+    if (profile->processes.count > 1)
+        profile_add_comment(profile, "processes: %zu", profile->processes.count);
+    if (!run->is_inspection)
+        add_sampling(profile);
     profile_add_comment(profile, "duration: %s", units_duration(run->duration).text);
     profile_add_comment(profile, "ending: %s", run->end_reason);
-    add_if_any(profile, "memory", growth_describe(profile));
-    add_if_any(profile, "growth", growth_explain_rest(profile));
-    add_if_any(profile, "blind spot", precision_describe_blind_spot(profile));
+    if (!run->is_inspection) {
+        add_if_any(profile, "memory", growth_describe(profile));
+        add_if_any(profile, "growth", growth_explain_rest(profile));
+        add_if_any(profile, "blind spot", precision_describe_blind_spot(profile));
+    }
+    add_accounts(profile);
+    if (run->checks_leaks)
+        add_leaks(profile);
     VEC_EACH (warning, &run->warnings)
         profile_add_comment(profile, "warning: %s", *warning);
 }

@@ -7,6 +7,9 @@
 /* RSS growth below this is normal for any process, and is not explained. */
 #define NOTABLE_GROWTH (2 << 20)
 
+/* The same for the blocks that a process had before the attach. */
+#define NOTABLE_OLDER (8 << 20)
+
 #define BLOCK_OVERHEAD 32
 
 /* NULL unless there is one process, and both its live bytes and the kernel's figures are known. */
@@ -37,6 +40,13 @@ static double with_overhead(double space, double objects)
     return space + BLOCK_OVERHEAD * objects;
 }
 
+/* Whether the account shows that a part is too small to be most of the growth. */
+static bool rules_out(const struct memory_account *account, int64_t part, int64_t growth)
+{
+    return account->allocator != HEAP_UNKNOWN && !account->is_partial && account->swap <= 0 &&
+           part < growth / 2;
+}
+
 static const char *likely_causes(const struct profile *profile, const struct memory_growth *growth)
 {
     int64_t own = growth->anonymous + growth->swap;
@@ -48,6 +58,13 @@ static const char *likely_causes(const struct profile *profile, const struct mem
     bool allocated_enough =
         with_overhead(profile_total(profile, ALLOC_SPACE).value,
                       profile_total(profile, ALLOC_OBJECTS).value) >= (double)own / 2;
+    const struct memory_account *account = &profile->processes.items[0].info.memory;
+    allocated_enough &= !rules_out(account, account->malloc_free, own);
+    if (rules_out(account, account->other_anonymous + account->thread_stacks, own))
+        return rules_out(account, account->malloc_free, own) ? "first touches of older blocks"
+               : rules_out(account, account->malloc_in_use, own)
+                   ? "memory that the allocator keeps after free"
+                   : "memory that the allocator keeps after free, or first touches of older blocks";
     if (mapped_more && growth->threads > 0)
         return "the stacks and arenas of new threads, or direct mmap";
     if (mapped_more)
@@ -84,4 +101,24 @@ char *growth_explain_rest(const struct profile *profile)
     return xformat(
         "The process grew by %s, and most of that is not live allocations. It is likely %s.",
         units_size(total).text, likely_causes(profile, &counted));
+}
+
+char *growth_describe_older(const struct profile *profile, const struct profile_process *process)
+{
+    const struct run_info *run = &profile->run;
+    const struct process_info *info = &process->info;
+    if (run->launched || !run->has_frees || !run->has_sizes || !info->memory.was_made ||
+        info->ending.known || info->findings)
+        return NULL;
+    const struct sampling_info *sampling = &process->sampling;
+    struct amount space =
+        sampling_bound_total(sampling, &SAMPLE_TYPES[INUSE_SPACE], sampling->live.space);
+    double all = (double)info->memory.malloc_allocated;
+    double least = all - with_overhead(space.high, sampling->live.objects.value);
+    if (least < NOTABLE_OLDER || least < all / 10)
+        return NULL;
+    return xformat("About %s in use is not in this profile, which has only blocks allocated since "
+                   "the attach. To see what holds it, run: cmemprof-attach inspect -p %d",
+                   units_size(all - with_overhead(space.value, sampling->live.objects.value)).text,
+                   info->pid);
 }

@@ -1,5 +1,6 @@
 /* Sentences that compare the live blocks with the change in the process's RSS. The caller frees
- * them. Each is NULL for a profile of several processes, or one with no frees or no sizes. */
+ * them. Each is NULL for a profile with no frees or no sizes, and the first two also for one of
+ * several processes. */
 #pragma once
 
 #include "output/profile.h"
@@ -10,3 +11,7 @@ char *growth_describe(const struct profile *profile);
 /* If live blocks do not account for most of the growth, says so and gives the likely causes.
  * Otherwise NULL. */
 char *growth_explain_rest(const struct profile *profile);
+
+/* If much of what the process has in use is from before the attach, says so and how to see it.
+ * Otherwise NULL. */
+char *growth_describe_older(const struct profile *profile, const struct profile_process *process);

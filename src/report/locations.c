@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+
 struct locations {
     struct profile *profile;
     struct namer *namer;
@@ -139,6 +141,21 @@ static uint32_t location_of(struct locations *locations, struct frame frame)
         name_location(locations, frame.module, added);
     else if (name)
         set_lines(locations->profile, added, &(struct source_line){name, name, "", 0, 0}, 1);
+    return id;
+}
+
+uint32_t locations_add_name(struct locations *locations, const char *name)
+{
+    /* Some readers know a frame by its address, so a name has the same one in every profile. No
+     * code is that high. */
+    struct frame frame = {NULL, UINT64_C(1) << 62 | hash_bytes(name, strlen(name)) >> 2};
+    uint32_t id = (uint32_t)intern_add(&locations->frames, &frame, sizeof frame) + 1;
+    if (id <= locations->profile->locations.count)
+        return id;
+    struct profile_location *added =
+        VEC_PUSH(&locations->profile->locations, {.address = frame.address, .is_synthetic = true});
+    /* pprof strips the template arguments from a name that equals its system name. */
+    set_lines(locations->profile, added, &(struct source_line){name, "", "", 0, 0}, 1);
     return id;
 }
 

@@ -18,6 +18,9 @@ void locations_destroy(struct locations *locations);
  * [truncated], and an empty one is [lost]. */
 struct profile_stack locations_add_stack(struct locations *locations, struct stack_trace trace);
 
+/* The id of a synthetic location with that name, such as a root or a kind of block. */
+uint32_t locations_add_name(struct locations *locations, const char *name);
+
 /* An address of the process as the profile shows it. */
 uint64_t locations_shown_address(const struct locations *locations, const struct module *module,
                                  uint64_t address);

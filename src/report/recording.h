@@ -11,7 +11,7 @@ struct recorded_process {
     struct process_info info;
     const struct module *executable; /* or NULL */
     struct stack_trace crash_stack;  /* if `info` has a crashed thread; it owns the frames */
-    struct snapshot *snapshot;
+    struct snapshot *snapshot;       /* NULL in an inspection */
 };
 
 struct recording {

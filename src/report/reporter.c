@@ -12,6 +12,7 @@
 #include "report/addresses.h"
 #include "report/alarm.h"
 #include "report/headroom.h"
+#include "report/inspection.h"
 #include "report/summary.h"
 
 #define FILES_SHOWN 8
@@ -229,6 +230,15 @@ static bool has_file(const struct reporter *reporter)
     return false;
 }
 
+static bool has_stdout(const struct reporter *reporter)
+{
+    for (size_t i = 0; i < reporter->count; i++) {
+        if (destination_is_stdout(reporter->destinations[i]))
+            return true;
+    }
+    return false;
+}
+
 static void print_files(const outcome_list *outcomes)
 {
     size_t saved = 0;
@@ -253,6 +263,17 @@ static int print_failures(const outcome_list *outcomes, struct failure *why)
         result = outcome->result;
         *why = outcome->why;
     }
+    return result;
+}
+
+/* Releases the profile and the outcomes, and gives the result of reporter_publish(). */
+static int conclude(struct profile *profile, outcome_list *outcomes, struct failure *why)
+{
+    int result = print_failures(outcomes, why);
+    outcomes_release(outcomes);
+    if (result == 0)
+        result = budgets_count_exceeded(profile);
+    profile_destroy(profile);
     return result;
 }
 
@@ -285,12 +306,7 @@ static int publish(struct task *task, enum trigger trigger, struct failure *why)
             "only the last profile goes to stdout, a pipe or a device; give -o a file name");
     if (trigger != TRIGGER_INTERVAL)
         print_files(&outcomes);
-    int result = print_failures(&outcomes, why);
-    outcomes_release(&outcomes);
-    if (result == 0)
-        result = budgets_count_exceeded(profile);
-    profile_destroy(profile);
-    return result;
+    return conclude(profile, &outcomes, why);
 }
 
 static int publish_if_room(struct task *task, enum trigger trigger, struct failure *why)
@@ -340,9 +356,24 @@ static int publish_last(struct reporter *reporter, const struct recording *recor
     return result;
 }
 
+/* An inspection's profile is small and has its names, so it needs neither headroom nor DWARF. */
+static int publish_inspection(struct reporter *reporter, const struct recording *recording,
+                              struct failure *why)
+{
+    struct task task = {reporter, recording, .naming = &reporter->shared, .use = DWARF_BRIEF};
+    struct profile *profile = build(&task, ALL_PROCESSES);
+    outcome_list outcomes = write_outputs(&task, profile, clock_read(CLOCK_REALTIME), true);
+    struct outcome *printed = VEC_PUSH(&outcomes, {0});
+    printed->result = inspection_print(profile, !has_stdout(reporter), &printed->why);
+    print_files(&outcomes);
+    return conclude(profile, &outcomes, why);
+}
+
 int reporter_publish(struct reporter *reporter, const struct recording *recording,
                      enum trigger trigger, struct failure *why)
 {
+    if (recording->run.is_inspection)
+        return publish_inspection(reporter, recording, why);
     if (trigger == TRIGGER_ALARM)
         return publish_alarm(reporter, recording, why);
     if (trigger != TRIGGER_END) {

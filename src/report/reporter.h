@@ -37,9 +37,9 @@ struct profile *reporter_name_addresses(struct reporter *reporter,
                                         const uint64_t *addresses, size_t count);
 
 /* Builds the profile and writes it to the destinations; with TRIGGER_END it also prints the
- * summary. Before the end, only files that can be replaced are written, and only if there is memory
- * for that. At the end, a profile that
- * cannot be written is saved elsewhere if possible; that is still a failure, which says where.
+ * summary, or of an inspection the text report. Before the end, only files that can be replaced are
+ * written, and only if there is memory for that. At the end, a profile that cannot be written is
+ * saved elsewhere if possible; that is still a failure, which says where.
  *
  * Returns how many figures are over their budgets, or -errno. */
 MUST_CHECK int reporter_publish(struct reporter *reporter, const struct recording *recording,

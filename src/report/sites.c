@@ -48,6 +48,10 @@ static struct amount *bound_site(const struct profile *profile, const struct sit
     struct amount *amounts = xzalloc(profile->types.count, sizeof *amounts);
     for (size_t type = 0; type < profile->types.count; type++) {
         struct estimate sum = sums->values[type];
+        if (profile_type_is_walked(profile, type)) {
+            amounts[type] = (struct amount){sum.value, sum.value, .high = sum.value};
+            continue;
+        }
         struct amount amount =
             sampling_bound_part(&sums->sampling, profile_type(profile, type), sum);
         double room = totals[type].high - (all[type].seen - sum.seen);
@@ -63,7 +67,8 @@ static site_list sum_by_site(const struct profile *profile, int process)
     VEC(struct site_sums) sums = {0};
     struct estimate *all = xzalloc(types, sizeof *all);
     VEC_EACH (sample, &profile->samples) {
-        if (process != ALL_PROCESSES && sample->process != (uint32_t)process)
+        if (sample->is_suppressed ||
+            (process != ALL_PROCESSES && sample->process != (uint32_t)process))
             continue;
         char *text = describe_call(profile, &sample->stack, sample->stack.site);
         size_t index = intern_add(&texts, text, strlen(text));
@@ -98,11 +103,15 @@ site_list sites_collect(const struct profile *profile, size_t type, int process)
     return sites;
 }
 
+void site_release(struct site *site)
+{
+    free(site->text);
+    free(site->totals);
+}
+
 void sites_release(site_list *sites)
 {
-    VEC_EACH (site, sites) {
-        free(site->text);
-        free(site->totals);
-    }
+    VEC_EACH (site, sites)
+        site_release(site);
     VEC_FREE(sites);
 }

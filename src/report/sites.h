@@ -1,4 +1,4 @@
-/* A profile's samples, summed by their call sites. */
+/* A profile's samples, summed by their call sites. Suppressed ones are left out. */
 #pragma once
 
 #include "output/profile.h"
@@ -12,4 +12,5 @@ typedef VEC(struct site) site_list;
 
 /* Sorted by the total of `type`, the highest first. `process` is an index, or ALL_PROCESSES. */
 site_list sites_collect(const struct profile *profile, size_t type, int process);
+void site_release(struct site *site);
 void sites_release(site_list *sites);

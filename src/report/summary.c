@@ -13,6 +13,7 @@
 #include "report/precision.h"
 #include "report/sites.h"
 #include "report/summary_budgets.h"
+#include "report/summary_heap.h"
 #include "report/summary_processes.h"
 
 #define SITES_SHOWN 10
@@ -100,6 +101,16 @@ static struct column column_of(const struct profile *profile, size_t type, const
     return (struct column){type, (int)width};
 }
 
+/* The root that holds the most of the site's blocks, or NULL. */
+static const char *holder_of(const struct profile *profile, const struct site *site)
+{
+    VEC_EACH (held, &profile->held_sites) {
+        if (held->holder && strcmp(profile_string(profile, held->location), site->text) == 0)
+            return profile_string(profile, held->holder);
+    }
+    return NULL;
+}
+
 /* Without a site, the table's heading. */
 static void print_site(const struct profile *profile, const struct column columns[2],
                        const struct site *site)
@@ -112,16 +123,38 @@ static void print_site(const struct profile *profile, const struct column column
                  site ? describe_value(type, amount.value).text : type->title,
                  columns[i].bounds_width, site ? bounds_in_table(type, amount).text : "");
     }
-    say("%s%s  %s", cells[0], cells[1], site ? site->text : "call site");
+    const char *holder = site ? holder_of(profile, site) : NULL;
+    say("%s%s  %s%s%s", cells[0], cells[1], site ? site->text : "call site",
+        holder ? ", held by " : "", holder ? holder : "");
+}
+
+/* Leaks have a list of their own. */
+static size_t type_of_table(const struct profile *profile)
+{
+    const struct sample_type *type = profile_type(profile, profile->default_type);
+    size_t in_use =
+        profile_find_type(profile, sample_type_is_in_bytes(type) ? INUSE_SPACE : INUSE_OBJECTS);
+    return type->is_of_leaks && in_use != NO_TYPE ? in_use : profile->default_type;
+}
+
+static void drop_stackless_leaks(site_list *sites)
+{
+    for (size_t i = sites->count; i-- > 0;) {
+        if (strcmp(sites->items[i].text, UNREACHABLE_NAME) != 0)
+            continue;
+        site_release(&sites->items[i]);
+        VEC_CLOSE_GAP(sites, i);
+    }
 }
 
 /* Gives the default type, and what was allocated, in the same unit. */
 static void print_sites(const struct profile *profile)
 {
-    size_t first = profile->default_type;
+    size_t first = type_of_table(profile);
     bool in_bytes = sample_type_is_in_bytes(profile_type(profile, first));
     size_t second = profile_find_type(profile, in_bytes ? ALLOC_SPACE : ALLOC_OBJECTS);
     site_list sites = sites_collect(profile, first, ALL_PROCESSES);
+    drop_stackless_leaks(&sites);
     struct column columns[] = {column_of(profile, first, &sites),
                                column_of(profile, second, &sites)};
     print_site(profile, columns, NULL);
@@ -156,6 +189,21 @@ static void print_samples(const struct profile *profile)
     stack_coverage_release(&coverage);
 }
 
+static bool has_sampled_stacks(const struct profile *profile)
+{
+    VEC_EACH (sample, &profile->samples) {
+        if (sample->row)
+            return true;
+    }
+    return false;
+}
+
+void summary_print_warnings(const struct profile *profile)
+{
+    VEC_EACH (warning, &profile->run.warnings)
+        log_warning("%s", *warning);
+}
+
 void summary_print(const struct profile *profile)
 {
     const struct process_info *target = &profile->processes.items[0].info;
@@ -166,7 +214,7 @@ void summary_print(const struct profile *profile)
     say("Profiled %d (%s)%s for %s: %s.", target->pid, target->name, others,
         units_duration(run->duration).text, run->end_reason);
     print_totals(profile);
-    if (profile->samples.count)
+    if (has_sampled_stacks(profile))
         print_samples(profile);
     else if (sampling_chose_every_call(&profile->sampling))
         say("No allocation was seen.");
@@ -174,8 +222,8 @@ void summary_print(const struct profile *profile)
         say("No call was sampled. Profile for longer, or lower the rate: -r 1 records every call.");
     print_if_any("", growth_explain_rest(profile));
     print_if_any("", precision_describe_blind_spot(profile));
-    VEC_EACH (warning, &run->warnings)
-        log_warning("%s", *warning);
+    summary_print_heap(profile);
+    summary_print_warnings(profile);
     summary_print_processes(profile);
     summary_print_budgets(profile);
 }

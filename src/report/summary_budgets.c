@@ -34,7 +34,7 @@ void summary_print_budgets(const struct profile *profile)
     int exceeded = 0;
     VEC_EACH (verdict, &profile->verdicts) {
         bool is_spare = verdict->verdict == VERDICT_EXCEEDED && ++exceeded > BUDGETS_SHOWN;
-        if (!is_spare && profile->run.has_profiled)
+        if (!is_spare && (profile->run.has_profiled || profile->run.is_inspection))
             print_verdict(profile, verdict);
     }
     if (exceeded > BUDGETS_SHOWN)

@@ -1,0 +1,169 @@
+#include "report/held_sites.h"
+
+#include "output/describe.h"
+
+/* Older blocks are credited to a site only on this much evidence. */
+#define LEAST_SAMPLES 5
+#define LEAST_PERCENT 90
+
+/* Weighted votes of several subjects, each among its own choices. Both are indexes. */
+struct ballot {
+    struct map votes; /* of uint64_t, by subject and choice */
+    struct tally {
+        uint64_t all, most;
+        uint32_t winner;
+    } * tallies; /* by subject */
+};
+
+static struct ballot ballot_create(size_t subjects)
+{
+    return (struct ballot){MAP_OF(uint64_t), xzalloc(subjects, sizeof(struct tally))};
+}
+
+static void ballot_release(struct ballot *ballot)
+{
+    map_clear(&ballot->votes);
+    free(ballot->tallies);
+}
+
+static void ballot_cast(struct ballot *ballot, uint32_t subject, uint32_t choice, uint64_t weight)
+{
+    uint64_t *votes = map_insert(&ballot->votes, ((uint64_t)subject + 1) << 32 | choice);
+    struct tally *tally = &ballot->tallies[subject];
+    *votes += weight;
+    tally->all += weight;
+    if (*votes > tally->most)
+        *tally = (struct tally){tally->all, *votes, choice};
+}
+
+#define NO_SITE UINT32_MAX
+
+/* The sites of one process's sampled live blocks. */
+struct live_sites {
+    struct map by_row; /* an index, or NO_SITE for a row that has no sample */
+    VEC(struct held_site) all;
+};
+
+static uint32_t site_of(const struct live_sites *sites, const struct sample_finding *finding)
+{
+    return finding->row ? *(uint32_t *)map_find(&sites->by_row, finding->row) : NO_SITE;
+}
+
+/* Frees the text. */
+static string_id take_string(struct profile *profile, char *text)
+{
+    string_id id = profile_add_string(profile, text);
+    free(text);
+    return id;
+}
+
+/* The process's samples are those from `first` up to `end`. */
+static struct live_sites find_sites(struct profile *profile, const struct heap_findings *findings,
+                                    const struct profile_sample *first,
+                                    const struct profile_sample *end)
+{
+    struct live_sites sites = {.by_row = MAP_OF(uint32_t)};
+    VEC_EACH (finding, &findings->samples) {
+        if (finding->row)
+            *(uint32_t *)map_insert(&sites.by_row, finding->row) = NO_SITE;
+    }
+    struct intern locations = {0};
+    for (const struct profile_sample *sample = first; sample < end; sample++) {
+        const struct profile_stack *stack = &sample->stack;
+        uint32_t *site = sample->row ? map_find(&sites.by_row, sample->row) : NULL;
+        if (!site || profile_location(profile, stack->locations[stack->site.frame])->is_synthetic)
+            continue;
+        string_id location = take_string(profile, describe_call(profile, stack, stack->site));
+        *site = (uint32_t)intern_add(&locations, &location, sizeof location);
+        if (*site == sites.all.count)
+            VEC_PUSH(&sites.all,
+                     {take_string(profile, describe_function(profile, stack, stack->site)),
+                      location, .process = sample->process});
+    }
+    intern_clear(&locations);
+    return sites;
+}
+
+/* A site gets no holder if more of its bytes have leaked than any one root holds. */
+static void find_holders(struct profile *profile, const struct heap_findings *findings,
+                         struct live_sites *sites)
+{
+    struct ballot ballot = ballot_create(sites->all.count);
+    VEC_EACH (finding, &findings->samples) {
+        uint32_t site = site_of(sites, finding);
+        if (site != NO_SITE)
+            ballot_cast(&ballot, site, finding->holder, max_u64(finding->stands_for.bytes, 1));
+    }
+    VEC_EACH (site, &sites->all) {
+        struct tally tally = ballot.tallies[site - sites->all.items];
+        if (tally.winner >= findings->holders.count)
+            continue;
+        site->holder = profile_add_string(profile, findings->holders.items[tally.winner].name);
+        site->held_bytes = tally.most;
+    }
+    ballot_release(&ballot);
+}
+
+static void infer_older_blocks(const struct heap_findings *findings, struct live_sites *sites)
+{
+    size_t count = findings->signatures.count;
+    struct ballot ballot = ballot_create(count);
+    struct block_count *newer = xzalloc(count, sizeof *newer);
+    VEC_EACH (finding, &findings->samples) {
+        if (finding->signature >= count)
+            continue;
+        ballot_cast(&ballot, finding->signature, site_of(sites, finding), finding->samples);
+        if (finding->holder != NO_HOLDER) /* a signature's count has no leaked blocks */
+            block_count_add(&newer[finding->signature], finding->stands_for);
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct tally tally = ballot.tallies[i];
+        struct block_count all = findings->signatures.items[i],
+                           older = {minus_u64(all.blocks, newer[i].blocks),
+                                    minus_u64(all.bytes, newer[i].bytes)};
+        if (tally.all >= LEAST_SAMPLES && 100 * tally.most >= LEAST_PERCENT * tally.all &&
+            tally.winner < sites->all.count && older.blocks && older.bytes)
+            block_count_add(&sites->all.items[tally.winner].inferred, older);
+    }
+    free(newer);
+    ballot_release(&ballot);
+}
+
+static void add_process(struct profile *profile, const struct profile_sample *first,
+                        const struct profile_sample *end)
+{
+    const struct heap_findings *findings = profile->processes.items[first->process].info.findings;
+    if (!findings || !findings->samples.count)
+        return;
+    struct live_sites sites = find_sites(profile, findings, first, end);
+    find_holders(profile, findings, &sites);
+    /* A launch has no older blocks: what its samples leave over is their error. */
+    if (!profile->run.launched)
+        infer_older_blocks(findings, &sites);
+    VEC_EACH (site, &sites.all) {
+        if (site->holder || site->inferred.blocks)
+            VEC_PUSH(&profile->held_sites, *site);
+    }
+    map_clear(&sites.by_row);
+    VEC_FREE(&sites.all);
+}
+
+static int by_bytes(const void *left, const void *right)
+{
+    const struct held_site *a = left, *b = right;
+    int order = compare_u64(b->held_bytes + b->inferred.bytes, a->held_bytes + a->inferred.bytes);
+    return order ? order : compare_u64(a->location, b->location);
+}
+
+void held_sites_find(struct profile *profile)
+{
+    const struct profile_sample *samples = profile->samples.items;
+    for (size_t first = 0, end = 0; first < profile->samples.count; first = end) {
+        while (end < profile->samples.count && samples[end].process == samples[first].process)
+            end++;
+        add_process(profile, samples + first, samples + end);
+    }
+    if (profile->held_sites.count)
+        qsort(profile->held_sites.items, profile->held_sites.count, sizeof(struct held_site),
+              by_bytes);
+}

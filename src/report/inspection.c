@@ -1,0 +1,32 @@
+#include "report/inspection.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "output/files/file.h"
+#include "output/inspection_report.h"
+#include "report/summary.h"
+#include "report/summary_budgets.h"
+
+static bool stdout_is_stderr(void)
+{
+    struct stat out, error;
+    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &error) == 0 &&
+           out.st_dev == error.st_dev && out.st_ino == error.st_ino;
+}
+
+int inspection_print(const struct profile *profile, bool with_report, struct failure *why)
+{
+    int result = 0;
+    if (with_report) {
+        struct buffer report = {0};
+        inspection_report_put(&report, profile);
+        result = file_write(FILE_STDOUT, &report, why);
+        VEC_FREE(&report);
+    }
+    if (!with_report || !stdout_is_stderr()) {
+        summary_print_warnings(profile);
+        summary_print_budgets(profile);
+    }
+    return result;
+}

@@ -1,0 +1,169 @@
+#include "report/summary_heap.h"
+
+#include <ctype.h>
+
+#include "base/log.h"
+#include "output/describe.h"
+#include "output/describe_account.h"
+#include "output/describe_heap.h"
+#include "report/growth.h"
+#include "report/sites.h"
+
+#define ACCOUNTS_SHOWN 3
+#define HOLDERS_SHOWN 5
+#define LEAKERS_SHOWN 5
+#define UNDECIDED_SHOWN 3
+#define SITES_SHOWN 10
+#define ROWS_SHOWN 5
+
+/* Prints the lines and a blank one, and empties the buffer. */
+static void print_paragraph(struct buffer *lines)
+{
+    if (!lines->count)
+        return;
+    buffer_append(lines, "", 1);
+    for (char *rest = (char *)lines->items; rest;)
+        log_line(LOG_NORMAL, "%s", strsep(&rest, "\n"));
+    VEC_FREE(lines);
+}
+
+/* Frees the text, which may be NULL. */
+static void put_if_any(struct buffer *out, char *text)
+{
+    if (text)
+        buffer_printf(out, "%s\n", text);
+    free(text);
+}
+
+/* ---- Accounts */
+
+static void put_account(struct buffer *out, const struct profile *profile,
+                        const struct profile_process *process)
+{
+    const struct process_info *info = &process->info;
+    describe_account_table(out, info);
+    if (info->findings)
+        describe_holders(out, info->findings, HOLDERS_SHOWN);
+    char *note = describe_account_note(&info->memory);
+    if (note)
+        buffer_printf(out, "%c%s.\n", toupper(note[0]), note + 1);
+    free(note);
+    put_if_any(out, describe_account_remedy(&info->memory));
+    put_if_any(out, growth_describe_older(profile, process));
+    if (info->findings && !profile->run.launched)
+        describe_nameless_holders(out, info->findings, HOLDERS_SHOWN);
+}
+
+/* Of a launch, the kernel's figures alone add nothing to the profile. In a tree, the largest
+ * process gets a table and the next few a line each. */
+static void put_accounts(struct buffer *out, const struct profile *profile)
+{
+    const struct profile_process *largest[ACCOUNTS_SHOWN];
+    size_t count = describe_largest_accounts(profile, largest, ACCOUNTS_SHOWN);
+    if (!count || (profile->run.launched && largest[0]->info.memory.allocator == HEAP_UNKNOWN))
+        return;
+    put_account(out, profile, largest[0]);
+    if (profile->run.launched)
+        return;
+    for (size_t i = 1; i < min_u64(count, ACCOUNTS_SHOWN); i++)
+        put_if_any(out, describe_account(&largest[i]->info));
+    if (count > ACCOUNTS_SHOWN)
+        buffer_printf(out, "JSON has the accounts of all %zu processes.\n", count);
+}
+
+/* ---- Leaks */
+
+/* Returns whether some of the leaks have no stack. */
+static bool put_leaking_sites(struct buffer *out, const struct profile *profile, int process)
+{
+    size_t space = profile_find_type(profile, LEAKED_SPACE),
+           objects = profile_find_type(profile, LEAKED_OBJECTS), count = 0;
+    bool has_stackless = false;
+    site_list sites = sites_collect(profile, space, process);
+    VEC_EACH (site, &sites) {
+        bool is_stackless = strcmp(site->text, UNREACHABLE_NAME) == 0;
+        if (site->totals[space].value <= 0 || (!is_stackless && count++ >= SITES_SHOWN))
+            continue;
+        has_stackless |= is_stackless;
+        buffer_printf(out, "%12s  %s %s%s\n", units_size(site->totals[space].value).text,
+                      describe_blocks((uint64_t)site->totals[objects].value).text,
+                      !is_stackless ? "from "
+                      : profile->run.launched
+                          ? "with no stack: not sampled"
+                          : "with no stack: from before the attach, or not sampled",
+                      is_stackless ? "" : site->text);
+    }
+    if (count > SITES_SHOWN)
+        buffer_printf(out, "    and %zu more sites\n", count - SITES_SHOWN);
+    sites_release(&sites);
+    return has_stackless;
+}
+
+static void put_leaker(struct buffer *out, const struct profile *profile,
+                       const struct profile_process *process)
+{
+    put_if_any(out, describe_leaks(profile, process));
+    bool has_stackless = put_leaking_sites(out, profile, (int)(process - profile->processes.items));
+    /* A kind of block may be from a site that is suppressed. */
+    size_t space = profile_find_type(profile, LEAKED_SPACE);
+    if (!has_stackless || profile_unsuppressed(process, space).value < process->totals[space].value)
+        return;
+    buffer_printf(out, "  the same leaks, by kind\n");
+    describe_leak_groups(out, profile, process->info.findings, ROWS_SHOWN);
+}
+
+struct leaker {
+    const struct profile_process *process;
+    double bytes;
+};
+
+static int by_bytes(const void *left, const void *right)
+{
+    const struct leaker *a = left, *b = right;
+    double more = a->bytes - b->bytes;
+    return more != 0 ? (more < 0) - (more > 0) : a->process->info.pid - b->process->info.pid;
+}
+
+static void put_leaks_of_tree(struct buffer *out, const struct profile *profile)
+{
+    size_t type = profile_find_type(profile, LEAKED_SPACE), undecided = 0;
+    VEC(struct leaker) leakers = {0};
+    struct buffer doubts = {0};
+    VEC_EACH (process, &profile->processes) {
+        struct amount leaked = profile_unsuppressed(process, type);
+        if (leaked.value > 0)
+            VEC_PUSH(&leakers, {process, leaked.value});
+        else if (leaked.is_incomplete && undecided++ < UNDECIDED_SHOWN)
+            put_if_any(&doubts, describe_leaks(profile, process));
+    }
+    if (leakers.count)
+        qsort(leakers.items, leakers.count, sizeof *leakers.items, by_bytes);
+    for (size_t i = 0; i < min_u64(leakers.count, LEAKERS_SHOWN); i++)
+        put_leaker(out, profile, leakers.items[i].process);
+    if (leakers.count > LEAKERS_SHOWN)
+        buffer_printf(out, "%zu more processes leaked.\n", leakers.count - LEAKERS_SHOWN);
+    buffer_append(out, doubts.items, doubts.count);
+    if (undecided > UNDECIDED_SHOWN)
+        buffer_printf(out, "Leaks are undecided in %zu more.\n", undecided - UNDECIDED_SHOWN);
+    size_t clean = profile->processes.count - leakers.count - undecided;
+    if (clean)
+        buffer_printf(out, "%zu of the %zu processes leaked nothing%s.\n", clean,
+                      profile->processes.count,
+                      profile->suppressions.count ? " that is not suppressed" : "");
+    VEC_FREE(&doubts);
+    VEC_FREE(&leakers);
+}
+
+void summary_print_heap(const struct profile *profile)
+{
+    struct buffer lines = {0};
+    put_accounts(&lines, profile);
+    describe_inferred_sites(&lines, profile, ROWS_SHOWN);
+    print_paragraph(&lines);
+    if (profile->run.checks_leaks && profile->processes.count > 1)
+        put_leaks_of_tree(&lines, profile);
+    else if (profile->run.checks_leaks)
+        put_leaker(&lines, profile, profile->processes.items);
+    describe_suppressions(&lines, profile);
+    print_paragraph(&lines);
+}

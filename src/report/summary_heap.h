@@ -1,0 +1,7 @@
+/* The part of the summary that comes from reading the heaps: the accounts, the holders and the
+ * leaks. It also lists the suppressions. */
+#pragma once
+
+#include "output/profile.h"
+
+void summary_print_heap(const struct profile *profile);
