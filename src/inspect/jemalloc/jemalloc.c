@@ -1,0 +1,54 @@
+/* The walker for jemalloc 5.1 to 5.3. It needs no symbols: the base blocks are known by their
+ * headers, the rtree by its pointers into them, and the version by what fits the extents. */
+#include "inspect/jemalloc/base_blocks.h"
+#include "inspect/jemalloc/extents.h"
+#include "inspect/jemalloc/thread_caches.h"
+
+/* jemalloc keeps the data of its profiler and of explicit tcaches in ordinary blocks. */
+static void add_own_blocks(struct heap_walk *walk, const struct base_blocks *base,
+                           const struct rtree *tree, const range_list *tcaches)
+{
+    range_list metadata = {0}, leaves = {0};
+    VEC_EACH (block, &base->all)
+        range_list_add(&metadata, *block);
+    VEC_EACH (leaf, &tree->leaves)
+        range_list_add(&leaves, leaf->elements);
+    range_list_sort(&leaves);
+    range_list_subtract(&metadata, &leaves);
+    range_list_subtract(&metadata, tcaches); /* with metadata_thp, their stacks are in a base */
+    range_list_sort(&walk->map.areas);
+    base_blocks_read_pointers(walk->subject, &metadata, &walk->map.areas, &walk->map.own_blocks);
+    VEC_FREE(&metadata);
+    VEC_FREE(&leaves);
+}
+
+static void walk_heap(struct heap_walk *walk, const struct base_blocks *base,
+                      const struct rtree *tree, const struct jemalloc_layout *layout)
+{
+    struct thread_caches caches = thread_caches_read(walk->subject, layout, base);
+    walk->header_size = 0;
+    extents_walk(walk, tree, layout, &caches.hidden);
+    range_list_add(&walk->map.bookkeeping, tree->root);
+    VEC_EACH (block, &base->all)
+        range_list_add(&walk->map.bookkeeping, *block);
+    VEC_EACH (range, &caches.memory)
+        range_list_add(&walk->map.bookkeeping, *range);
+    if (walk->visit)
+        add_own_blocks(walk, base, tree, &caches.memory);
+    thread_caches_release(&caches);
+}
+
+bool jemalloc_walk(struct heap_walk *walk)
+{
+    struct base_blocks base = {0};
+    struct rtree tree = {0};
+    struct jemalloc_layout layout;
+    base_blocks_find(walk->subject, &base);
+    bool is_known = base.all.count > 0 && rtree_find(walk->subject, &base.all, &tree) &&
+                    layout_infer(&tree, &layout);
+    if (is_known)
+        walk_heap(walk, &base, &tree, &layout);
+    rtree_release(&tree);
+    base_blocks_release(&base);
+    return is_known;
+}

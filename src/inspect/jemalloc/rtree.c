@@ -1,0 +1,215 @@
+#include "inspect/jemalloc/rtree.h"
+
+/* The root and the leaves have the same number of words. */
+#define FAN_OUT (UINT64_C(1) << 18)
+#define WORD sizeof(uint64_t)
+#define NODE_SIZE (FAN_OUT * WORD)
+#define LEAF_SPAN (FAN_OUT * JEMALLOC_PAGE)
+#define LEAF_ALIGNMENT 64
+
+/* An element is the size class, the edata's address, and flags in that address's low bits. */
+#define ELEMENT_CLASS_SHIFT 48
+#define ELEMENT_IS_SLAB 0x01
+#define ELEMENT_STATE 0x1c /* 0 is active */
+
+/* So many elements of a supposed leaf are tried, in case some are changing or damaged. */
+#define MAX_PROBES 32
+
+static uint64_t edata_of(uint64_t element)
+{
+    return align_down(element % (UINT64_C(1) << ELEMENT_CLASS_SHIFT), EDATA_ALIGNMENT);
+}
+
+/* Visits the non-zero words of a part of a node. False if `visit` or the progress ended it. */
+static bool scan_words(struct subject *subject, struct range range,
+                       bool (*visit)(void *context, uint64_t place, uint64_t word), void *context)
+{
+    uint64_t words[JEMALLOC_PAGE / WORD];
+    RANGE_EACH_PART (part, &subject->reader->pages.resident, range) {
+        for (uint64_t place = part.start, size; place < part.end; place += size) {
+            size = min_u64(part.end - place, sizeof words - place % sizeof words);
+            reader_peek(subject->reader, place, words, size);
+            for (size_t i = 0; i < size / WORD; i++) {
+                if (words[i] && !visit(context, place + i * WORD, words[i]))
+                    return false;
+            }
+            if (!progress_advance(subject->progress, 0))
+                return false;
+        }
+    }
+    return true;
+}
+
+struct search {
+    struct subject *subject;
+    const range_list *base_blocks;
+    struct rtree best;
+};
+
+static bool may_be_leaf(const struct search *search, uint64_t address)
+{
+    const struct range *block =
+        address % LEAF_ALIGNMENT ? NULL : range_list_from(search->base_blocks, address);
+    return block && block->start < address && block->end - address >= NODE_SIZE;
+}
+
+struct leaf_probe {
+    const struct search *search;
+    uint64_t leaf;
+    unsigned tries;
+    bool is_leaf;
+    uint64_t first_page;
+};
+
+/* The element for an extent's first page lies at the index that the extent's address gives. */
+static bool probe_element(void *context, uint64_t place, uint64_t element)
+{
+    struct leaf_probe *probe = context;
+    uint64_t edata = edata_of(element);
+    if (!edata)
+        return true;
+    if (range_list_has(probe->search->base_blocks, edata)) {
+        uint64_t address =
+            reader_word(probe->search->subject->reader, edata + offsetof(struct edata, address));
+        probe->first_page = align_down(address, LEAF_SPAN);
+        probe->is_leaf = address && range_has(RTREE_KEYS, address) &&
+                         address % LEAF_SPAN / JEMALLOC_PAGE == (place - probe->leaf) / WORD;
+    }
+    return !probe->is_leaf && ++probe->tries < MAX_PROBES;
+}
+
+struct root_probe {
+    const struct search *search;
+    struct rtree tree;
+};
+
+static bool add_leaf(void *context, uint64_t place, uint64_t leaf)
+{
+    struct root_probe *probe = context;
+    uint64_t first_page = (place - probe->tree.root.start) / WORD * LEAF_SPAN;
+    if (may_be_leaf(probe->search, leaf))
+        VEC_PUSH(&probe->tree.leaves, (struct rtree_leaf){first_page, {leaf, leaf + NODE_SIZE}});
+    else
+        probe->tree.strays++;
+    return probe->tree.strays < MAX_PROBES;
+}
+
+static uint64_t leaf_bytes_in(const struct rtree *tree, const range_list *pages)
+{
+    uint64_t bytes = 0;
+    VEC_EACH (leaf, &tree->leaves)
+        bytes += range_list_overlap(pages, leaf->elements);
+    return bytes;
+}
+
+/* A thread's cache of look-ups points to leaves too, but lies among other data. */
+static void try_root(struct search *search, uint64_t root)
+{
+    const range_list *resident = &search->subject->reader->pages.resident;
+    struct root_probe probe = {search, .tree = {search->subject, .root = {root, root + NODE_SIZE}}};
+    if (range_list_overlap(&search->subject->module_data, probe.tree.root) == NODE_SIZE &&
+        scan_words(search->subject, probe.tree.root, add_leaf, &probe) &&
+        probe.tree.strays <= probe.tree.leaves.count &&
+        leaf_bytes_in(&probe.tree, resident) > leaf_bytes_in(&search->best, resident)) {
+        rtree_release(&search->best);
+        search->best = probe.tree;
+    } else {
+        rtree_release(&probe.tree);
+    }
+}
+
+/* A leaf tells which addresses it is for, and thereby the index of its pointer in the root. */
+static bool try_pointer(void *context, uint64_t place, uint64_t word)
+{
+    struct search *search = context;
+    if (!may_be_leaf(search, word) || range_has(search->best.root, place))
+        return true;
+    struct leaf_probe probe = {search, .leaf = word};
+    scan_words(search->subject, (struct range){word, word + NODE_SIZE}, probe_element, &probe);
+    if (probe.is_leaf)
+        try_root(search, place - probe.first_page / LEAF_SPAN * WORD);
+    return !progress_has_stopped(search->subject->progress);
+}
+
+bool rtree_find(struct subject *subject, const range_list *base_blocks, struct rtree *tree)
+{
+    struct search search = {subject, .base_blocks = base_blocks};
+    VEC_EACH (data, &subject->module_data) {
+        struct range words = {align_up(data->start, WORD), align_down(data->end, WORD)};
+        if (!scan_words(subject, words, try_pointer, &search))
+            break;
+    }
+    *tree = search.best;
+    return tree->leaves.count > 0;
+}
+
+void rtree_release(struct rtree *tree)
+{
+    VEC_FREE(&tree->leaves);
+}
+
+uint64_t rtree_lookup(const struct rtree *tree, uint64_t page)
+{
+    struct reader *reader = tree->subject->reader;
+    if (!range_has(RTREE_KEYS, page))
+        return 0;
+    uint64_t leaf = reader_word(reader, tree->root.start + page / LEAF_SPAN * WORD);
+    return leaf ? edata_of(reader_word(reader, leaf + page % LEAF_SPAN / JEMALLOC_PAGE * WORD)) : 0;
+}
+
+struct scan {
+    const struct rtree_leaf *leaf;
+    struct rtree_run run; /* not yet visited */
+    bool (*visit)(void *context, const struct rtree_run *run);
+    void *context;
+};
+
+static bool add_element(void *context, uint64_t place, uint64_t element)
+{
+    struct scan *scan = context;
+    uint64_t edata = edata_of(element);
+    if (!edata)
+        return true;
+    uint64_t page =
+        scan->leaf->first_page + (place - scan->leaf->elements.start) / WORD * JEMALLOC_PAGE;
+    if (edata != scan->run.edata) {
+        if (scan->run.edata && !scan->visit(scan->context, &scan->run))
+            return false;
+        scan->run = (struct rtree_run){
+            .pages.start = page,
+            .edata = edata,
+            .size_class = (unsigned)(element >> ELEMENT_CLASS_SHIFT),
+            .is_slab = element & ELEMENT_IS_SLAB,
+            .is_free = element & ELEMENT_STATE,
+        };
+    }
+    scan->run.pages.end = page + JEMALLOC_PAGE;
+    return true;
+}
+
+/* Where the element for a page is; or the nearer end of the leaf, if the page is another leaf's. */
+static uint64_t place_of(const struct rtree_leaf *leaf, uint64_t page)
+{
+    uint64_t offset = min_u64(minus_u64(page, leaf->first_page), LEAF_SPAN);
+    return leaf->elements.start + offset / JEMALLOC_PAGE * WORD;
+}
+
+void rtree_scan(const struct rtree *tree, struct range pages,
+                bool (*visit)(void *context, const struct rtree_run *run), void *context)
+{
+    struct scan scan = {.visit = visit, .context = context};
+    VEC_EACH (leaf, &tree->leaves) {
+        struct range elements = {place_of(leaf, pages.start), place_of(leaf, pages.end)};
+        scan.leaf = leaf;
+        if (!scan_words(tree->subject, elements, add_element, &scan))
+            return;
+    }
+    if (scan.run.edata)
+        visit(context, &scan.run);
+}
+
+uint64_t rtree_missed_bytes(const struct rtree *tree)
+{
+    uint64_t swapped = leaf_bytes_in(tree, &tree->subject->reader->pages.swapped) / WORD;
+    return (swapped + tree->strays) * JEMALLOC_PAGE;
+}
