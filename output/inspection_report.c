@@ -24,7 +24,7 @@ static void put_paragraph(struct buffer *out, struct buffer *lines)
     VEC_FREE(lines);
 }
 
-static void put_answer(struct buffer *out, const struct process_info *process)
+void inspection_report_put_answer(struct buffer *out, const struct process_info *process)
 {
     if (process->memory.was_made)
         describe_account_table(out, process);
@@ -61,7 +61,7 @@ void inspection_report_put(struct buffer *out, const struct profile *profile)
 {
     const struct profile_process *process = profile->processes.items;
     struct buffer lines = {0};
-    put_answer(out, &process->info);
+    inspection_report_put_answer(out, &process->info);
     put_leaks(&lines, profile, process);
     put_paragraph(out, &lines);
     if (process->info.findings)

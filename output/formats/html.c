@@ -1,8 +1,12 @@
 /* A self-contained HTML page: the files of page/, and the profile as JSON. */
 #include "output/describe.h"
+#include "output/describe_account.h"
 #include "output/formats/call_tree.h"
 #include "output/formats/formats.h"
 #include "output/formats/json.h"
+#include "output/inspection_report.h"
+
+#define ACCOUNTS_SHOWN 3
 
 extern const char PAGE_HTML[], PAGE_STYLE[], PAGE_SCRIPT[];
 
@@ -34,6 +38,21 @@ static json_t *tree_of(const struct profile *profile)
                      "selves", selves);
 }
 
+/* The text above the flame graph. */
+static json_t *overview_of(const struct profile *profile)
+{
+    struct buffer text = {0};
+    const struct profile_process *largest[ACCOUNTS_SHOWN];
+    size_t count = describe_largest_accounts(profile, largest, ACCOUNTS_SHOWN);
+    for (size_t i = 0; i < min_u64(count, ACCOUNTS_SHOWN); i++)
+        inspection_report_put_answer(&text, &largest[i]->info);
+    describe_suppressions(&text, profile);
+    buffer_append(&text, "", 1);
+    json_t *overview = json_string((const char *)text.items);
+    VEC_FREE(&text);
+    return overview;
+}
+
 static json_t *data_of(const struct profile *profile)
 {
     json_t *units = json_object(), *points = json_array(), *comments = json_array(),
@@ -56,9 +75,10 @@ static json_t *data_of(const struct profile *profile)
         json_array_append_new(verdicts, json_string(text));
         free(text);
     }
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "report", json_report(profile), "tree",
-                     tree_of(profile), "units", units, "timeline", points, "comments", comments,
-                     "verdicts", verdicts, "headlines", headlines);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b}", "report",
+                     json_report(profile), "tree", tree_of(profile), "units", units, "timeline",
+                     points, "comments", comments, "verdicts", verdicts, "headlines", headlines,
+                     "overview", overview_of(profile), "isInspection", profile->run.is_inspection);
 }
 
 int html_encode(const struct profile *profile, struct buffer *out, struct failure *why)

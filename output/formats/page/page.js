@@ -2,7 +2,7 @@
 // Names come from the profiled process, so they only ever go into textContent and attributes.
 
 const byId = (id) => document.getElementById(id);
-const { report, tree, units, timeline, comments, verdicts, headlines } =
+const { report, tree, units, timeline, comments, verdicts, headlines, overview, isInspection } =
   JSON.parse(byId("data").textContent);
 const { names, parents, nameOf } = tree;
 const ROW_HEIGHT = 20;
@@ -172,12 +172,23 @@ function showAlerts() {
   for (const warning of report.quality.warnings) alert(warning, "mild");
 }
 
+// An inspection is of one moment, and its frames are roots and kinds of block.
+function relabelForInspection() {
+  byId("subtitle").textContent = "Each root is above the blocks that it holds.";
+  byId("top-title").textContent = "Top roots and kinds of block";
+  byId("top-name").textContent = "name";
+  byId("search").placeholder = byId("search").ariaLabel = "Search roots and kinds";
+  byId("over-time").hidden = true;
+}
+
 const [target, ...others] = report.processes;
 document.title = `${target.name}: heap profile`;
 byId("title").textContent = `Heap profile of ${target.name} (${target.pid})`;
 byId("subtitle").textContent =
   `${others.length ? `With ${others.length} more processes. ` : ""}` +
   `Profiled for ${Number(report.duration_seconds.toPrecision(3))} s: ${report.ending}.`;
+if (isInspection) relabelForInspection();
+byId("overview").textContent = overview;
 for (const comment of comments) add(byId("comments"), "li", comment);
 for (const type of Object.keys(tree.selves)) add(byId("type"), "option", type);
 byId("type").value = report.type;
