@@ -31,7 +31,7 @@ static struct profile_sample *add_sample(struct profile *profile, uint32_t depth
 {
     return VEC_PUSH(&profile->samples,
                     {
-                        .stack = {xzalloc(depth, sizeof(uint32_t)), depth},
+                        .stack = {xzalloc(depth, sizeof(uint32_t)), .depth = depth},
                         .values = xzalloc(profile->types.count, sizeof(struct profile_value)),
                         .process = (uint32_t)(profile->processes.count - 1),
                     });
