@@ -15,6 +15,7 @@ struct heap_map {
     uint64_t arenas;
     uint64_t trimmable; /* resident bytes; of glibc only */
     uint64_t unread;    /* bytes of the heap that made no sense, so that their blocks are missing */
+    bool is_locked;     /* a thread was in the midst of changing the heap */
 
     /* heap_walk_add_block() keeps these. */
     uint64_t blocks, resident_in_use;

@@ -1,0 +1,33 @@
+/* A quick first test of whether a number may be the address of a block. It never errs the other
+ * way. */
+#pragma once
+
+#include "cpu.h"
+#include "procfs/maps.h"
+
+#define FILTER_SHIFT 24
+#define ADDRESS_MASK ((UINT64_C(1) << CPU_ADDRESS_BITS) - 1)
+
+struct address_filter {
+    uint64_t lowest;
+    unsigned lengths; /* bit N is set if some address has N significant bytes */
+    uint64_t *bits;   /* one for each 16 MiB; few of its pages are ever touched */
+};
+
+/* Starts with the mappings that an allocator could have made. */
+void address_filter_init(struct address_filter *filter, const struct maps *maps);
+void address_filter_add(struct address_filter *filter, struct range range);
+void address_filter_release(struct address_filter *filter);
+
+/* `address` must be within ADDRESS_MASK. */
+static inline bool address_filter_passes(const struct address_filter *filter, uint64_t address)
+{
+    uint64_t bit = address >> FILTER_SHIFT;
+    return filter->bits[bit / 64] >> bit % 64 & (address >= filter->lowest);
+}
+
+/* For a word that has no tag. */
+static inline bool address_filter_is_pointer(const struct address_filter *filter, uint64_t word)
+{
+    return word <= ADDRESS_MASK && address_filter_passes(filter, word);
+}

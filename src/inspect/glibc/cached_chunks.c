@@ -1,0 +1,174 @@
+#include "inspect/glibc/cached_chunks.h"
+
+#include "inspect/glibc/chunk.h"
+
+#define SMALL_BINS 64
+#define MOST_BINS 76
+/* A thread that takes the chunk that we are at sends us astray, and we start over. */
+#define TRIES 6
+
+/* `struct tcache_perthread_struct` is a block, with a count and a list for each size. */
+struct tcache_layout {
+    uint64_t chunk_size;
+    unsigned count_size, bins;
+    bool counts_free_slots;
+};
+
+static const struct tcache_layout TCACHE_LAYOUTS[] = {
+    {0x250, 1, SMALL_BINS, false}, /* from 2.26 on */
+    {0x290, 2, SMALL_BINS, false}, /* from 2.30 on */
+    {0x300, 2, MOST_BINS, true},   /* from 2.42 on */
+};
+
+struct free_list {
+    uint64_t head_at;
+    uint64_t chunk_size; /* 0 in a bin of large chunks, whose sizes differ */
+    bool is_tcache;      /* its links point to blocks, and those of a fastbin to chunks */
+};
+
+struct finder {
+    struct subject *subject;
+    const struct arenas *arenas;
+    struct cached_chunks *cached;
+};
+
+static bool is_chunk_of(const struct finder *finder, uint64_t chunk, uint64_t size)
+{
+    if (chunk % CHUNK_ALIGNMENT || !arenas_region_at(finder->arenas, chunk))
+        return false;
+    uint64_t found = chunk_size(reader_word(finder->subject->reader, chunk + sizeof found));
+    return size ? found == size
+                : found > SMALL_BINS * CHUNK_ALIGNMENT && found % CHUNK_ALIGNMENT == 0;
+}
+
+/* From 2.32 on, a link is stored XORed with the page number of its own address. */
+static uint64_t read_link(const struct finder *finder, uint64_t block)
+{
+    uint64_t stored = reader_word(finder->subject->reader, block), revealed = stored ^ block >> 12;
+    bool is_protected = !revealed || (revealed % CHUNK_ALIGNMENT == 0 &&
+                                      arenas_region_at(finder->arenas, revealed));
+    return is_protected ? revealed : stored;
+}
+
+/* Appends the chunks, and returns whether the list ended as it should. A cycle is found by
+ * comparing with a link that is saved at every power of two. */
+static bool follow(const struct finder *finder, struct free_list list)
+{
+    uint64_t link = reader_word(finder->subject->reader, list.head_at), saved = 0;
+    for (size_t count = 1; link; count++) {
+        uint64_t chunk = link - (list.is_tcache ? CHUNK_HEADER : 0);
+        if (link == saved || !is_chunk_of(finder, chunk, list.chunk_size) ||
+            (count % 1024 == 0 && !progress_advance(finder->subject->progress, 0)))
+            return false;
+        VEC_PUSH(&finder->cached->chunks, chunk | (list.is_tcache ? IN_TCACHE : 0));
+        if (!(count & (count - 1)))
+            saved = link;
+        link = read_link(finder, chunk + CHUNK_HEADER);
+    }
+    return true;
+}
+
+static void add_list(const struct finder *finder, struct free_list list)
+{
+    size_t before = finder->cached->chunks.count;
+    for (int try = 1; !follow(finder, list) && try < TRIES; try++) {
+        finder->cached->chunks.count = before;
+        reader_forget(finder->subject->reader);
+    }
+}
+
+static uint64_t size_of_bin(unsigned bin)
+{
+    return bin < SMALL_BINS ? SMALLEST_CHUNK + (uint64_t)bin * CHUNK_ALIGNMENT : 0;
+}
+
+static uint64_t lists_of(uint64_t tcache, const struct tcache_layout *layout)
+{
+    return tcache + (uint64_t)layout->count_size * layout->bins;
+}
+
+/* Its thread may be changing one bin, so one may disagree with its count. */
+static bool is_tcache(const struct finder *finder, uint64_t block,
+                      const struct tcache_layout *layout)
+{
+    struct reader *reader = finder->subject->reader;
+    uint8_t counts[2 * MOST_BINS];
+    uint64_t heads[MOST_BINS];
+    unsigned disagreements = 0;
+    reader_peek(reader, block, counts, (size_t)layout->count_size * layout->bins);
+    reader_peek(reader, lists_of(block, layout), heads, layout->bins * sizeof *heads);
+    for (unsigned bin = 0; bin < layout->bins; bin++) {
+        uint16_t count = 0;
+        memcpy(&count, &counts[bin * layout->count_size], layout->count_size);
+        if (heads[bin] && !is_chunk_of(finder, heads[bin] - CHUNK_HEADER, size_of_bin(bin)))
+            return false;
+        disagreements += !layout->counts_free_slots && !count != !heads[bin];
+    }
+    return disagreements <= 1;
+}
+
+static void try_tcache(const struct finder *finder, uint64_t block)
+{
+    if (block % CHUNK_ALIGNMENT || !arenas_region_at(finder->arenas, block))
+        return;
+    uint64_t size = chunk_size(reader_word(finder->subject->reader, block - sizeof size));
+    for (const struct tcache_layout *layout = TCACHE_LAYOUTS;
+         layout < TCACHE_LAYOUTS + COUNT_OF(TCACHE_LAYOUTS); layout++) {
+        /* A chunk is not split if less than the smallest one would remain. */
+        if (size - layout->chunk_size >= SMALLEST_CHUNK || !is_tcache(finder, block, layout))
+            continue;
+        VEC_PUSH(&finder->cached->tcaches, block);
+        for (unsigned bin = 0; bin < layout->bins; bin++)
+            add_list(finder, (struct free_list){lists_of(block, layout) + bin * sizeof(uint64_t),
+                                                size_of_bin(bin), .is_tcache = true});
+    }
+}
+
+/* The threads that a fork left behind have ended without emptying their caches. */
+static void add_tcaches(const struct finder *finder)
+{
+    struct subject *subject = finder->subject;
+    struct window window = {.reader = subject->reader};
+    bool knows_threads = false;
+    VEC_EACH (thread, &subject->threads) {
+        knows_threads |= thread->pointer != 0;
+        RANGE_EACH_PART (part, &subject->reader->pages.resident, thread->tls) {
+            for (uint64_t at = part.start; at < part.end; at += sizeof at)
+                try_tcache(finder, *(const uint64_t *)window_at(&window, at, sizeof at, part.end));
+        }
+        if (!progress_advance(subject->progress, 0))
+            break;
+    }
+    window_release(&window);
+    VEC_EACH (region, &finder->arenas->regions) { /* the main thread's cache is its first block */
+        if (region->is_main && !knows_threads)
+            try_tcache(finder, region->first_chunk + CHUNK_HEADER);
+    }
+}
+
+static int compare_words(const void *a, const void *b)
+{
+    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void cached_chunks_find(struct subject *subject, const struct arenas *arenas,
+                        struct cached_chunks *cached)
+{
+    struct finder finder = {subject, arenas, cached};
+    *cached = (struct cached_chunks){0};
+    VEC_EACH (arena, &arenas->list) {
+        for (unsigned bin = 0; arenas->has_fastbins && bin < FASTBINS; bin++)
+            add_list(&finder,
+                     (struct free_list){arena->top_at - (FASTBINS - bin) * sizeof(uint64_t),
+                                        size_of_bin(bin), .is_tcache = false});
+    }
+    add_tcaches(&finder);
+    if (cached->chunks.count)
+        qsort(cached->chunks.items, cached->chunks.count, sizeof(uint64_t), compare_words);
+}
+
+void cached_chunks_release(struct cached_chunks *cached)
+{
+    VEC_FREE(&cached->chunks);
+    VEC_FREE(&cached->tcaches);
+}

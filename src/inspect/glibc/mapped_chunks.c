@@ -1,0 +1,132 @@
+#include "inspect/glibc/mapped_chunks.h"
+
+#include "inspect/glibc/chunk.h"
+#include "inspect/glibc/parameters.h"
+
+struct search {
+    struct subject *subject;
+    struct mapped_chunks chunks;
+    uint64_t wanted, found;
+    range_list unclaimed;
+};
+
+static struct chunk_header read_header(struct reader *reader, uint64_t chunk)
+{
+    struct chunk_header header;
+    reader_read(reader, chunk, &header, sizeof header);
+    return header;
+}
+
+/* The mapping's size, if the header is that of a chunk at this offset in it; or 0. From 2.43 on,
+ * the chunk ends a header before the mapping does. */
+static uint64_t mapping_size(struct chunk_header header, uint64_t offset)
+{
+    uint64_t end = offset + chunk_size(header.size_and_flags), size = align_up(end, CPU_PAGE_SIZE);
+    bool is_mapped = header.size_and_flags % CHUNK_ALIGNMENT == IS_MMAPPED &&
+                     (header.prev_size & ~UINT64_C(1)) == offset && !(end >> CPU_ADDRESS_BITS) &&
+                     end > offset && size - end <= CHUNK_HEADER;
+    return is_mapped ? size : 0;
+}
+
+/* memalign leaves the first header as it is, and puts another before the aligned block. */
+static struct mapped_chunk find_aligned(struct reader *reader, struct mapped_chunk outer)
+{
+    uint64_t start = outer.range.start;
+    for (uint64_t alignment = SMALLEST_CHUNK; alignment < range_size(outer.range); alignment *= 2) {
+        uint64_t block = align_up(outer.block, alignment);
+        if (block - outer.block < SMALLEST_CHUNK)
+            block += alignment;
+        struct chunk_header header;
+        if (!reader_peek(reader, block - CHUNK_HEADER, &header, sizeof header))
+            continue;
+        uint64_t size = mapping_size(header, block - CHUNK_HEADER - start);
+        if (size > block - start)
+            return (struct mapped_chunk){{start, start + size}, block};
+    }
+    return outer;
+}
+
+/* Returns the end of the chunk that starts at the page, or 0. */
+static uint64_t try_page(struct search *search, uint64_t page, uint64_t limit)
+{
+    struct reader *reader = search->subject->reader;
+    uint64_t size = mapping_size(read_header(reader, page), 0);
+    if (!size)
+        return 0;
+    struct mapped_chunk chunk =
+        find_aligned(reader, (struct mapped_chunk){{page, page + size}, page + CHUNK_HEADER});
+    if (chunk.range.end > limit)
+        return 0;
+    VEC_PUSH(&search->chunks.list, chunk);
+    search->found += range_size(chunk.range);
+    return chunk.range.end;
+}
+
+/* Without `tries_every_page`, it tries only the pages that start a resident run or follow a chunk.
+ */
+static void search_range(struct search *search, struct range range, bool tries_every_page)
+{
+    const range_list *pages = &search->subject->reader->pages.anonymous;
+    struct range run;
+    for (struct range rest = range; range_list_take(pages, &rest, &run);) {
+        uint64_t page = align_up(run.start, CPU_PAGE_SIZE);
+        while (page < run.end && search->found < search->wanted &&
+               progress_advance(search->subject->progress, 0)) {
+            uint64_t end = try_page(search, page, range.end);
+            page = end ? end : tries_every_page ? page + CPU_PAGE_SIZE : run.end;
+        }
+        rest.start = max_u64(rest.start, min_u64(page, rest.end));
+    }
+}
+
+static int compare_chunks(const void *a, const void *b)
+{
+    return compare_u64(((const struct mapped_chunk *)a)->block,
+                       ((const struct mapped_chunk *)b)->block);
+}
+
+static void search_unclaimed(struct search *search, bool tries_every_page)
+{
+    range_list found = {0};
+    VEC_EACH (range, &search->unclaimed)
+        search_range(search, *range, tries_every_page);
+    if (search->chunks.list.count)
+        qsort(search->chunks.list.items, search->chunks.list.count, sizeof(struct mapped_chunk),
+              compare_chunks);
+    VEC_EACH (chunk, &search->chunks.list)
+        range_list_add(&found, chunk->range);
+    range_list_subtract(&search->unclaimed, &found);
+    VEC_FREE(&found);
+}
+
+/* A program may protect some pages of a block, so mappings with any permissions count. */
+static range_list find_unclaimed(const struct reader *reader, const struct arenas *arenas)
+{
+    range_list unclaimed = {0}, regions = {0};
+    VEC_EACH (mapping, &reader->maps.mappings) {
+        if (!mapping->shared && (!mapping->inode || strcmp(mapping->path, "/anon_hugepage") == 0))
+            range_list_add(&unclaimed, mapping->range);
+    }
+    VEC_EACH (region, &arenas->regions)
+        range_list_add(&regions, region->range);
+    range_list_subtract(&unclaimed, &regions);
+    VEC_FREE(&regions);
+    return unclaimed;
+}
+
+struct mapped_chunks mapped_chunks_find(struct subject *subject, const struct arenas *arenas)
+{
+    struct reader *reader = subject->reader;
+    struct search search = {subject, .wanted = UINT64_MAX,
+                            .unclaimed = find_unclaimed(reader, arenas)};
+    if (arenas->parameters)
+        search.wanted = parameters_read(reader, arenas->parameters).mapped_bytes;
+    search_unclaimed(&search, false);
+    search_unclaimed(&search, true);
+    VEC_FREE(&search.unclaimed);
+
+    search.chunks.bytes = arenas->parameters ? search.wanted : search.found;
+    search.chunks.missing =
+        min_u64(minus_u64(search.chunks.bytes, search.found), UINT64_C(1) << CPU_ADDRESS_BITS);
+    return search.chunks;
+}

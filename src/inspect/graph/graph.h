@@ -1,0 +1,88 @@
+/* The blocks of a heap and the pointers between them, as one pass found them.
+ *
+ * A pointer is weak if it is more likely a leftover than a reference: one stale pointer would
+ * otherwise hide a whole leaked container. A block that only weak pointers reach is doubtful. */
+#pragma once
+
+#include "inspect/census.h"
+#include "inspect/graph/block_list.h"
+
+/* In an edge, beside the block_id of its target. */
+#define WEAK_EDGE (UINT32_C(1) << 31)
+
+/* The most that the graph and the work on it take for each block, and for each pointer. */
+#define GRAPH_BYTES_PER_BLOCK 32
+#define GRAPH_BYTES_PER_EDGE 4
+
+#define PATTERN_WORDS 6
+
+struct root_pointer {
+    uint64_t source; /* where it is stored; for a thread's stack or TLS, the thread's id */
+    block_id block;
+    uint8_t type; /* enum root_type */
+};
+
+struct graph {
+    struct block_list blocks;
+    struct address_filter filter;
+    bool has_glibc_blocks;
+
+    /* By block. */
+    kind_id *kinds;
+    uint8_t *patterns;    /* a bit for each of the first PATTERN_WORDS that is a pointer */
+    uint16_t *hashes;     /* of the contents */
+    uint32_t *first_edge; /* it has one more item than there are blocks */
+
+    VEC(uint32_t) edges;
+    /* At most one for each block, in order of precedence: see roots.h. */
+    VEC(struct root_pointer) roots;
+    VEC(block_id) weak_roots;
+    uint64_t spare_memory; /* how much more the edges and the roots may take */
+    bool lacks_memory;
+};
+
+static inline block_id graph_size(const struct graph *graph)
+{
+    return (block_id)graph->blocks.packed.count;
+}
+
+/* Takes memory from the spare. False if there is not enough, which is then noted. */
+static inline bool graph_take_memory(struct graph *graph, uint64_t bytes)
+{
+    graph->lacks_memory |= bytes > graph->spare_memory;
+    graph->spare_memory = minus_u64(graph->spare_memory, bytes);
+    return !graph->lacks_memory;
+}
+
+/* Whether the address is that of the glibc chunk after the block, whose first word the block has
+ * the use of. A chunk that was free once is full of such addresses. */
+static inline bool graph_is_next_chunk(const struct graph *graph, block_id block, uint64_t address)
+{
+    uint64_t size = block_size(&graph->blocks, block);
+    return graph->has_glibc_blocks && size % 16 == 8 && size > 8 &&
+           address == block_address(&graph->blocks, block) + size - 8;
+}
+
+/* Runs with `target` as each block that a strong pointer in `block` points to. */
+#define GRAPH_EACH_TARGET(target, graph, block)                                                    \
+    for (uint32_t edge_ = (graph)->first_edge[block], target;                                      \
+         edge_ < (graph)->first_edge[(block) + 1] && (target = (graph)->edges.items[edge_], true); \
+         edge_++)                                                                                  \
+        if (!(target & WEAK_EDGE))
+
+/* For a breadth-first search that is at `queue[next]`: fetches what it will need soon. */
+static inline void graph_prefetch(const struct graph *graph, const block_id *queue, size_t next,
+                                  size_t length)
+{
+    if (next + 16 < length) {
+        __builtin_prefetch(&graph->first_edge[queue[next + 16]]);
+        __builtin_prefetch(graph->edges.items + graph->first_edge[queue[next + 8]]);
+    }
+}
+
+/* Of the blocks in state `from`, puts all that the queued ones reach in state `to`. The queue has
+ * room for every block. */
+void graph_spread(const struct graph *graph, uint8_t *states, block_id *queue, size_t length,
+                  uint8_t from, uint8_t to);
+
+void graph_release(struct graph *graph);

@@ -1,0 +1,75 @@
+#include "inspect/graph/leak_passes.h"
+
+#include "base/clock.h"
+
+#define HASH_BITS 16
+#define AGREEING_PASSES 3
+/* Where pointers are seen to move, a pass misses a given block up to one time in four, and the last
+ * false candidate would outlive two more passes too often. Quick passes are repeated as often. */
+#define AGREEING_PASSES_IF_BUSY 10
+#define QUICK_PASS (50 * MILLISECOND)
+
+static void mark_held(const struct graph *graph, uint8_t *states, block_id *queue)
+{
+    size_t length = 0;
+    VEC_EACH (root, &graph->roots) {
+        states[root->block] = BLOCK_HELD;
+        queue[length++] = root->block;
+    }
+    graph_spread(graph, states, queue, length, BLOCK_UNREACHED, BLOCK_HELD);
+}
+
+static uint64_t candidate_of(const struct graph *graph, block_id block)
+{
+    return block_address(&graph->blocks, block) << HASH_BITS | graph->hashes[block];
+}
+
+/* What such a block points to is in use as well. */
+static void mark_acquitted(const struct leak_passes *passes, const struct graph *graph,
+                           uint8_t *states, block_id *queue)
+{
+    size_t length = 0, next = 0;
+    for (block_id block = 0; block < graph_size(graph); block++) {
+        if (states[block] != BLOCK_UNREACHED)
+            continue;
+        uint64_t wanted = candidate_of(graph, block);
+        while (next < passes->candidates.count && passes->candidates.items[next] < wanted)
+            next++;
+        if (next == passes->candidates.count || passes->candidates.items[next] != wanted) {
+            states[block] = BLOCK_ACQUITTED;
+            queue[length++] = block;
+        }
+    }
+    graph_spread(graph, states, queue, length, BLOCK_UNREACHED, BLOCK_ACQUITTED);
+}
+
+uint8_t *leak_passes_add(struct leak_passes *passes, const struct graph *graph)
+{
+    uint8_t *states = xzalloc(graph_size(graph) + 1, sizeof *states);
+    block_id *queue = xreallocarray(NULL, graph_size(graph) + 1, sizeof *queue);
+    mark_held(graph, states, queue);
+    if (passes->count)
+        mark_acquitted(passes, graph, states, queue);
+    free(queue);
+
+    size_t before = passes->candidates.count;
+    passes->candidates.count = 0;
+    for (block_id block = 0; block < graph_size(graph); block++) {
+        if (states[block] == BLOCK_UNREACHED) {
+            states[block] = BLOCK_LEAKED;
+            VEC_PUSH(&passes->candidates, candidate_of(graph, block));
+        }
+    }
+    bool agrees = passes->count && passes->candidates.count == before;
+    passes->has_acquitted |= passes->count && !agrees;
+    passes->agreeing = agrees ? passes->agreeing + 1 : 1;
+    passes->count++;
+    return states;
+}
+
+bool leak_passes_have_settled(const struct leak_passes *passes, uint64_t duration)
+{
+    bool wants_more = passes->has_acquitted || duration < QUICK_PASS;
+    return !passes->candidates.count ||
+           passes->agreeing >= (wants_more ? AGREEING_PASSES_IF_BUSY : AGREEING_PASSES);
+}

@@ -1,0 +1,72 @@
+/* Finds the numbers in some memory that may be pointers to blocks: those in aligned words, whatever
+ * tag they have in their high bits, and those at any other offset that have no tag. */
+#pragma once
+
+#include "inspect/address_filter.h"
+
+struct found_pointer {
+    uint64_t value;
+    uint64_t at;         /* the address where it is stored */
+    bool looks_like_int; /* it is unaligned, and may as well be an `int` read a byte too early */
+};
+
+#define BYTE_TOPS UINT64_C(0x8080808080808080)
+
+/* The top bit of each byte that is zero. */
+static inline uint64_t zero_bytes(uint64_t word)
+{
+    return ~(((word & ~BYTE_TOPS) + ~BYTE_TOPS) | word) & BYTE_TOPS;
+}
+
+typedef void pointer_taker(void *context, struct found_pointer pointer);
+
+/* An address ends with a byte that is not zero, and at least two that are. `ends` marks each such
+ * byte of the word at `offset`. */
+static inline __attribute__((always_inline)) void
+scan_unaligned(const struct address_filter *filter, const uint8_t *bytes, size_t size,
+               uint64_t address, size_t offset, uint64_t ends, pointer_taker *take, void *context)
+{
+    for (; ends; ends &= ends - 1) {
+        size_t end = offset + (size_t)__builtin_ctzll(ends) / 8 + 1;
+        for (unsigned lengths = filter->lengths; lengths; lengths &= lengths - 1) {
+            size_t length = (size_t)__builtin_ctz(lengths), start = end - length;
+            uint64_t value;
+            if (end < length || start % sizeof value == 0 || start + sizeof value > size)
+                continue;
+            memcpy(&value, bytes + start, sizeof value);
+            if (value >> (8 * length) || !address_filter_passes(filter, value & ADDRESS_MASK))
+                continue;
+            size_t zeros = (size_t)__builtin_ctzll(value) / 8;
+            bool is_int = length <= 5 && zeros && (start + zeros) % 4 <= (zeros > 1);
+            take(context, (struct found_pointer){value & ADDRESS_MASK, address + start, is_int});
+        }
+    }
+}
+
+/* Scans the words that were read from `address`, and returns a hash of them. A pointer that starts
+ * in the last word and ends after it is not found, so pieces of one range must overlap by a word.
+ * It is inline so that `take` is too. */
+static inline __attribute__((always_inline)) uint64_t
+pointer_scan(const struct address_filter *filter, const uint64_t *words, size_t count,
+             uint64_t address, pointer_taker *take, void *context)
+{
+    /* Where only addresses of one length exist, an aligned one needs no second look. */
+    bool has_one_length = !(filter->lengths & (filter->lengths - 1)) && filter->lengths;
+    uint64_t aligned_end =
+        has_one_length ? UINT64_C(0x80) << 8 * (__builtin_ctz(filter->lengths) - 1) : 0;
+    uint64_t hash = 0, zeros = count ? zero_bytes(words[0]) : 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word = words[i], value = word & ADDRESS_MASK;
+        uint64_t next_zeros = i + 1 < count ? zero_bytes(words[i + 1]) : 0;
+        uint64_t ends = ~zeros & ~aligned_end & (zeros >> 8 | next_zeros << 56) &
+                        (zeros >> 16 | next_zeros << 48);
+        hash = (hash << 5 | hash >> 59) + word;
+        if (address_filter_passes(filter, value))
+            take(context, (struct found_pointer){value, address + i * sizeof word, false});
+        if (ends)
+            scan_unaligned(filter, (const uint8_t *)words, count * sizeof word, address,
+                           i * sizeof word, ends, take, context);
+        zeros = next_zeros;
+    }
+    return hash;
+}

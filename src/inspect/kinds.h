@@ -1,0 +1,43 @@
+/* Tells what kind of thing a block is, from its first bytes. A kind's name is made of its size or
+ * comes from a module's file, and never from the block. */
+#pragma once
+
+#include "inspect/address_filter.h"
+#include "inspect/module_images.h"
+#include "output/heap_findings.h"
+
+/* How much of a block's start kinds_classify() looks at. */
+#define KIND_HEAD_BYTES 512
+
+typedef uint16_t kind_id;
+
+struct kinds {
+    struct module_images *images;
+    struct reader *reader;
+    struct intern names; /* by kind_id; the first byte of each is its enum kind_class */
+    struct map by_vtable, by_size;
+    kind_id by_small_size[1024 / sizeof(uint64_t)];
+    struct address_filter modules;
+};
+
+void kinds_init(struct kinds *kinds, struct module_images *images, struct reader *reader);
+void kinds_release(struct kinds *kinds);
+
+/* `head` has the block's words, up to KIND_HEAD_BYTES of them. */
+kind_id kinds_classify(struct kinds *kinds, const struct address_filter *filter,
+                       const uint64_t *head, uint64_t size);
+
+/* For a block that was not read. */
+kind_id kinds_by_size(struct kinds *kinds, uint64_t size);
+
+/* How many bytes at the start are printable. */
+size_t kinds_text_length(const void *bytes, size_t size);
+
+static inline size_t kinds_count(const struct kinds *kinds)
+{
+    return kinds->names.entries.count;
+}
+
+/* The kind, as findings name it. */
+struct kind_count kinds_describe(const struct kinds *kinds, kind_id kind, struct block_count count,
+                                 struct heap_findings *findings);
