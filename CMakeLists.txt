@@ -98,8 +98,8 @@ component(probe   src/probe      USES arch gate heap hooks procfs profile ptrace
 component(report  src/report     USES files heap procfs profile symbols)
 component(serve   src/serve      USES formats procfs profile report LINKS EVENT)
 component(cli     src/cli        USES files heap hooks probe profile report serve symbols)
-component(session src/session    USES cli files heap hooks inspect launch probe procfs profile ptrace
-                                      report runtime serve symbols target)
+component(session src/session    USES arch cli files heap hooks inspect launch probe procfs profile
+                                      ptrace report runtime serve symbols target)
 
 file(GLOB page CONFIGURE_DEPENDS output/formats/page/*)
 set_source_files_properties(output/formats/page.S PROPERTIES OBJECT_DEPENDS "${page}")

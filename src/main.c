@@ -3,6 +3,7 @@
 #include "base/log_queue.h"
 #include "report/reporter.h"
 #include "runtime/descriptors.h"
+#include "session/inspection.h"
 #include "session/session.h"
 
 enum {
@@ -42,12 +43,37 @@ static int exit_status(const struct options *options, int result, bool target_ki
     return result > 0 ? options->error_status : EXIT_PROFILED;
 }
 
+static struct reporter *create_reporter(const struct options *options)
+{
+    struct profile_settings settings = {
+        .default_type = options->type,
+        .peak_in_pprof = options->with_peak,
+        .suppressions = options->suppressions,
+        .wrappers = &options->wrappers,
+        .budgets = &options->budgets,
+    };
+    return reporter_create(settings, options->outputs.items, options->outputs.count,
+                           options->per_process);
+}
+
+static int inspect(const struct options *options)
+{
+    struct reporter *reporter = create_reporter(options);
+    struct recording *recording = NULL;
+    struct failure why;
+    int result = inspection_run(options, &recording, &why);
+    if (result == 0)
+        result = reporter_publish(reporter, recording, TRIGGER_END, &why);
+    if (result < 0)
+        log_failure(&why);
+    recording_destroy(recording);
+    reporter_destroy(reporter);
+    return exit_status(options, result, false, 0);
+}
+
 static int profile(const struct options *options)
 {
-    struct profile_settings settings = {options->type, options->with_peak, &options->wrappers,
-                                        &options->budgets};
-    struct reporter *reporter = reporter_create(settings, options->outputs.items,
-                                                options->outputs.count, options->per_process);
+    struct reporter *reporter = create_reporter(options);
     struct session *session = session_create(options, reporter);
     struct failure why;
     int result = session_run(session, &why);
@@ -75,12 +101,12 @@ int main(int argc, char **argv)
         log_failure(&why);
         status = EXIT_USAGE;
     } else if (options.action == ACTION_HELP) {
-        options_print_help(stdout);
+        options_print_help(options.mode, stdout);
     } else if (options.action == ACTION_VERSION) {
         puts("cmemprof-attach " CMEMPROF_VERSION);
     } else {
         log_set_level(options.log_level);
-        status = profile(&options);
+        status = options.mode == MODE_INSPECT ? inspect(&options) : profile(&options);
     }
     options_release(&options);
     log_queue_flush();

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -71,6 +72,12 @@ void log_line(enum log_level level, const char *format, ...)
 void log_print(const char *format, ...)
 {
     EMIT_TO(STDOUT_FILENO, LOG_QUIET, "", format);
+}
+
+bool log_can_show_progress(void)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 void log_progress(const char *format, ...)

@@ -24,5 +24,8 @@ void log_line(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The same on stdout, at any level. */
 void log_print(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Whether stderr is a terminal on which a line can be rewritten. */
+bool log_can_show_progress(void);
+
 /* Rewrites the last line of a terminal. The next message erases it. */
 void log_progress(const char *format, ...) PRINTF_LIKE(1, 2);

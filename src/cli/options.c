@@ -15,6 +15,7 @@
 #include "cli/validate.h"
 
 #define DEFAULT_ERROR_STATUS 3
+#define INSPECT_WORD "inspect"
 
 /* What getopt_long() returns for the option. */
 static int code_of(size_t index)
@@ -68,20 +69,34 @@ static bool resembles(const char *name, const char *typed)
     return length > 0;
 }
 
-static int refuse_unknown(const char *word, struct failure *why)
+static int refuse_unknown(enum mode mode, const char *word, struct failure *why)
 {
     struct buffer names = {0};
     for (size_t i = 0; i < SPEC_COUNT; i++) {
-        if (resembles(SPECS[i].name, word + strspn(word, "-")))
+        if (spec_applies(&SPECS[i], mode) && resembles(SPECS[i].name, word + strspn(word, "-")))
             buffer_printf(&names, "%s--%s", names.count ? " or " : "", SPECS[i].name);
     }
     int result = fail(why, EINVAL, "unknown option '%.200s'", word);
     if (names.count)
         remedy(why, result, "Write %.*s.", (int)names.count, names.items);
     else
-        remedy(why, result, SEE_HELP);
+        remedy(why, result, "%s", specs_see_help(mode));
     VEC_FREE(&names);
     return result;
+}
+
+/* The word was probably meant as the process or the core file to inspect. */
+static int suggest_subject(const struct options *options, const char *word, int result,
+                           struct failure *why)
+{
+    if (options->core)
+        return remedy(why, result, "Give the core's program with --exe %.200s.", word);
+    if (options->pid || options->process_name)
+        return remedy(why, result,
+                      "Inspect one process at a time, and quote a value that has a space.");
+    bool is_file = number_parse(word, INT_MAX) < 0 && (strstr(word, "core") || strchr(word, '/'));
+    return remedy(why, result, "Write cmemprof-attach inspect %s %.200s.",
+                  is_file ? "--core" : "-p", word);
 }
 
 static int refuse_argument(const struct options *options, const char *word, struct failure *why)
@@ -90,6 +105,10 @@ static int refuse_argument(const struct options *options, const char *word, stru
     int result = fail(why, EINVAL, "unexpected argument '%.200s'", word);
     if (strstr(word, EN_DASH) == word || strstr(word, EM_DASH) == word)
         return remedy(why, result, "It starts with a typographic dash: type - or -- in its place.");
+    if (options->mode == MODE_INSPECT)
+        return suggest_subject(options, word, result, why);
+    if (strcmp(word, INSPECT_WORD) == 0)
+        return remedy(why, result, "Put it first: cmemprof-attach inspect -p PID.");
     if (options->pid && number_parse(word, INT_MAX) > 0)
         return remedy(why, result, ONE_PROCESS);
     return remedy(why, result,
@@ -97,7 +116,7 @@ static int refuse_argument(const struct options *options, const char *word, stru
                   "has a space.");
 }
 
-static int refuse_option(int code, const char *word, struct failure *why)
+static int refuse_option(enum mode mode, int code, const char *word, struct failure *why)
 {
     const struct option_spec *spec = spec_of(optopt);
     if (spec && code == GETOPT_MISSING_VALUE)
@@ -107,8 +126,21 @@ static int refuse_option(int code, const char *word, struct failure *why)
     else if (optopt)
         fail(why, EINVAL, "unknown option '-%c'", optopt);
     else
-        return refuse_unknown(word, why);
-    return remedy(why, -EINVAL, SEE_HELP);
+        return refuse_unknown(mode, word, why);
+    return remedy(why, -EINVAL, "%s", specs_see_help(mode));
+}
+
+static int refuse_misplaced(enum mode mode, const struct option_spec *spec, struct failure *why)
+{
+    return remedy(
+        why,
+        fail(why, EINVAL, "--%s has no meaning %s inspect", spec->name,
+             mode == MODE_INSPECT ? "for" : "without"),
+        "%s",
+        spec->instead
+            ? spec->instead
+            : "Leave it out: inspect reads the heap once, and samples no calls. To profile, "
+              "leave out the word inspect.");
 }
 
 /* Whether the word is a long option with one dash, as Go's tools take them: -output=FILE. */
@@ -135,7 +167,7 @@ static int read_words(int argc, char **argv, struct options *options, struct fai
 {
     struct getopt_tables tables = make_getopt_tables();
     optind = 0; /* makes getopt_long() start afresh */
-    while (options->action == ACTION_PROFILE) {
+    while (options->action == ACTION_RUN) {
         int at = optind ? optind : 1;
         int long_index = -1;
         int code = (is_long_with_one_dash(argv[at]) ? getopt_long_only : getopt_long)(
@@ -149,7 +181,9 @@ static int read_words(int argc, char **argv, struct options *options, struct fai
         if (code == GETOPT_NON_OPTION)
             return refuse_argument(options, argv[at], why);
         if (!spec)
-            return refuse_option(code, argv[at], why);
+            return refuse_option(options->mode, code, argv[at], why);
+        if (!spec_applies(spec, options->mode))
+            return refuse_misplaced(options->mode, spec, why);
         if (spec->turn_on) {
             spec->turn_on(options);
             continue;
@@ -172,8 +206,10 @@ int options_parse(int argc, char **argv, struct options *options, struct failure
         .type = SAMPLE_TYPE_COUNT,
         .error_status = DEFAULT_ERROR_STATUS,
     };
-    int result = read_words(argc, argv, options, why);
-    if (result < 0 || options->action != ACTION_PROFILE)
+    int skipped = argc > 1 && strcmp(argv[1], INSPECT_WORD) == 0;
+    options->mode = skipped ? MODE_INSPECT : MODE_PROFILE;
+    int result = read_words(argc - skipped, argv + skipped, options, why);
+    if (result < 0 || options->action != ACTION_RUN)
         return result;
     return options_validate(options, why);
 }
@@ -187,6 +223,9 @@ void options_release(struct options *options)
         free((char *)*directory);
     VEC_FREE(&options->debug_search.directories);
     VEC_FREE(&options->budgets.all);
+    suppressions_destroy(options->suppressions);
+    free(options->core);
+    free(options->executable);
     custom_release(&options->custom);
     wrappers_release(&options->wrappers);
 }

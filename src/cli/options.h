@@ -11,12 +11,19 @@
 #include "output/files/destination.h"
 #include "probe/probe.h"
 #include "report/budgets.h"
+#include "report/suppressions.h"
 #include "report/wrappers.h"
 #include "serve/endpoint.h"
 #include "symbols/module.h"
 
+/* What the first word asks for. */
+enum mode {
+    MODE_PROFILE, /* an attach or a launch, which has no word */
+    MODE_INSPECT,
+};
+
 enum action {
-    ACTION_PROFILE,
+    ACTION_RUN,
     ACTION_HELP,
     ACTION_VERSION,
 };
@@ -28,11 +35,16 @@ struct threshold {
 };
 
 struct options {
+    enum mode mode;
     enum action action;
     pid_t pid;
     const char *process_name; /* in place of the pid */
     uint64_t duration;        /* nanoseconds, or NEVER */
     uint64_t rate;            /* or RATE_AUTO */
+    bool rate_was_given;
+    char *core, *executable; /* or NULL */
+    bool checks_leaks, pauses, skips_walk;
+    struct suppressions *suppressions; /* or NULL */
     uint64_t older_than;
     const struct probe_kind *breakpoints;
     bool trust_seccomp, dry_run;
@@ -40,7 +52,7 @@ struct options {
     struct wrappers wrappers;
     struct debug_search debug_search;
     enum log_level log_level;
-    VEC(struct destination *) outputs; /* at least one */
+    VEC(struct destination *) outputs; /* at least one, except for inspect */
     bool profile_on_stdout, per_process;
     bool launches; /* the command is what is profiled */
     bool follows_forks, follow_was_given;
@@ -58,4 +70,4 @@ struct options {
 MUST_CHECK int options_parse(int argc, char **argv, struct options *options, struct failure *why);
 void options_release(struct options *options);
 
-void options_print_help(FILE *stream);
+void options_print_help(enum mode mode, FILE *stream);

@@ -14,6 +14,9 @@
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
 
+#define ONLY_OF_CORES "Write cmemprof-attach inspect --core FILE [--exe FILE]."
+#define EACH_PROCESS "It reads one process: run it for each."
+
 static int parse_pid(const char *text, pid_t *pid, struct failure *why)
 {
     int64_t number = number_parse(text, INT_MAX);
@@ -74,6 +77,7 @@ int specs_add_output(struct options *options, const char *value, struct failure 
 static int set_rate(struct options *options, const char *value, struct failure *why)
 {
     options->rate = RATE_AUTO;
+    options->rate_was_given = true;
     if (strcasecmp(value, "auto") == 0)
         return 0;
     int result = units_parse_size(value, &options->rate, why);
@@ -125,6 +129,43 @@ static int add_debug_dir(struct options *options, const char *value, struct fail
         return remedy(why, fail(why, ENOTDIR, "%.200s is not a directory", value),
                       "Give the directory that holds the debug file.");
     return 0;
+}
+
+static int add_suppression(struct options *options, const char *value, struct failure *why)
+{
+    return suppressions_add_regex(&options->suppressions, value, why);
+}
+
+static int add_suppressions(struct options *options, const char *value, struct failure *why)
+{
+    char *path = home_expand(value);
+    int result = suppressions_add_file(&options->suppressions, path, why);
+    free(path);
+    return result;
+}
+
+static int set_path(char **path, const char *value, struct failure *why)
+{
+    if (*path)
+        return remedy(why, fail(why, EINVAL, "it was given twice"),
+                      "Inspect one core file at a time.");
+    *path = home_expand(value);
+    return 0;
+}
+
+static int set_core(struct options *options, const char *value, struct failure *why)
+{
+    return set_path(&options->core, value, why);
+}
+
+static int set_executable(struct options *options, const char *value, struct failure *why)
+{
+    return set_path(&options->executable, value, why);
+}
+
+bool specs_has_type(enum mode mode, enum sample_type_id id)
+{
+    return mode != MODE_INSPECT || SAMPLE_TYPES[id].kind == SAMPLE_LIVE;
 }
 
 static int set_type(struct options *options, const char *value, struct failure *why)
@@ -199,6 +240,21 @@ static void add_peak(struct options *options)
     options->with_peak = true;
 }
 
+static void check_leaks(struct options *options)
+{
+    options->checks_leaks = true;
+}
+
+static void ask_for_pause(struct options *options)
+{
+    options->pauses = true;
+}
+
+static void skip_walk(struct options *options)
+{
+    options->skips_walk = true;
+}
+
 static void follow_forks(struct options *options)
 {
     options->follows_forks = options->follow_was_given = true;
@@ -254,7 +310,11 @@ const struct option_spec SPECS[] = {
     {'p', .name = "pid",
      "the process; a thread's id means its process; a\n"
      "name works if just one process has it",
-     .value = "PID", .set = set_pid, .is_verbatim = true},
+     .value = "PID", .set = set_pid, .is_verbatim = true, .scope = FOR_BOTH},
+    {0, .name = "core", "a core file, from the kernel or from gcore", .value = "FILE",
+     .set = set_core, .is_verbatim = true, .scope = FOR_INSPECT, .instead = ONLY_OF_CORES},
+    {0, .name = "exe", "the core's program, if it is no longer at its path", .value = "FILE",
+     .set = set_executable, .is_verbatim = true, .scope = FOR_INSPECT, .instead = ONLY_OF_CORES},
     {'d', .name = "duration",
      "stop after 30s, 1m30s, 500ms, 5min, 1.5h, 2d...;\n"
      "a bare number is seconds",
@@ -265,12 +325,30 @@ const struct option_spec SPECS[] = {
      "extension is txt, json, html or htm, svg or\n"
      "folded, and anything else is pprof\n"
      "(default " DEFAULT_OUTPUT ")",
-     .value = "[FORMAT:]FILE", .set = specs_add_output, .is_verbatim = true},
+     .value = "[FORMAT:]FILE", .set = specs_add_output, .is_verbatim = true, .scope = FOR_BOTH,
+     .inspect_help = "also write a profile; repeatable; - is stdout;\n"
+                     "%p pid, %n name, %t UTC time; FORMAT or the\n"
+                     "extension is txt, json, html or htm, svg or\n"
+                     "folded, and anything else is pprof"},
     {'r', .name = "rate",
      "mean bytes between samples: 4096, 64K, 1.5M...;\n"
      "1 records every call; auto (the default) takes\n"
      "about 1,000 samples a second",
      .value = "SIZE|auto", .set = set_rate},
+    {0, .name = "leaks",
+     "at the end, say which blocks nothing points to; a\n"
+     "launch then defaults to -r 1 and leaked_space",
+     .turn_on = check_leaks, .scope = FOR_BOTH,
+     .inspect_help = "say which blocks nothing points to; this stops\n"
+                     "the process a few times, for milliseconds"},
+    {0, .name = "pause",
+     "keep the process stopped while its heap is read,\n"
+     "for an exact answer",
+     .turn_on = ask_for_pause, .scope = FOR_BOTH},
+    {0, .name = "no-walk",
+     "do not read the allocator's structures at the end\n"
+     "of an attach, or for a scrape",
+     .turn_on = skip_walk, .instead = "Leave it out: reading the heap is all that inspect does."},
     {0, .name = "older-than",
      "count as in use only blocks at least this old,\n"
      "to tell a leak from work in flight",
@@ -278,20 +356,34 @@ const struct option_spec SPECS[] = {
     {0, .name = "type",
      "the sample type that reports show first\n"
      "(default inuse_space)",
-     .value = "TYPE", .set = set_type},
+     .value = "TYPE", .set = set_type, .scope = FOR_BOTH},
     {0, .name = "peak", "add peak_space to pprof files", .turn_on = add_peak},
     {0, .name = "follow-forks",
      "profile child processes too; the default for a\n"
      "launch",
-     .turn_on = follow_forks},
+     .turn_on = follow_forks, .instead = EACH_PROCESS},
     {0, .name = "no-follow-forks", "do not", .turn_on = follow_no_forks},
-    {0, .name = "per-process", "write one file for each process", .turn_on = write_per_process},
+    {0, .name = "per-process", "write one file for each process", .turn_on = write_per_process,
+     .instead = EACH_PROCESS},
     {0, .name = "fail-above",
      "a budget, such as inuse_space=10M or\n"
      "peak_space=1G; repeatable",
-     .value = "TYPE=VALUE", .set = add_budget},
+     .value = "TYPE=VALUE", .set = add_budget, .scope = FOR_BOTH,
+     .inspect_help = "a budget, such as inuse_space=1G or\n"
+                     "leaked_space=0; repeatable"},
+    {0, .name = "suppress",
+     "leave stacks with such a function, file or module\n"
+     "out of the budgets, and list them apart;\n"
+     "repeatable",
+     .value = "REGEX", .set = add_suppression, .is_verbatim = true, .scope = FOR_BOTH,
+     .inspect_help = "leave blocks with such a holder or kind out of the\n"
+                     "budgets, and list them apart; repeatable"},
+    {0, .name = "suppressions",
+     "the same for each leak:PATTERN line of a\n"
+     "LeakSanitizer file; repeatable",
+     .value = "FILE", .set = add_suppressions, .is_verbatim = true, .scope = FOR_BOTH},
     {0, .name = "error-exitcode", "the status for an exceeded budget, in place of 3", .value = "N",
-     .set = set_error_status},
+     .set = set_error_status, .scope = FOR_BOTH},
     {0, .name = "dump-above",
      "write the outputs when the RSS passes SIZE, or\n"
      "the cgroup PERCENT of its limit (default 90%)",
@@ -305,7 +397,8 @@ const struct option_spec SPECS[] = {
      "them at once",
      .value = "TIME", .set = set_interval},
     {0, .name = "skip", "more allocator wrappers to look through", .value = "REGEX",
-     .set = add_wrapper, .is_verbatim = true},
+     .set = add_wrapper, .is_verbatim = true, .scope = FOR_BOTH,
+     .inspect_help = "kinds of block to look through, to their holders"},
     {0, .name = "alloc",
      "profile this function in place of malloc's family;\n"
      "argument N (default 1) is the size, or 0 to count\n"
@@ -316,9 +409,9 @@ const struct option_spec SPECS[] = {
      "argument N (default 1); repeatable",
      .value = "NAME[:ptr=N]", .set = add_free},
     {0, .name = "debug-dir", "where else to find debug files; repeatable", .value = "DIR",
-     .set = add_debug_dir, .is_verbatim = true},
+     .set = add_debug_dir, .is_verbatim = true, .scope = FOR_BOTH},
     {0, .name = "debuginfod", "also fetch debug files from $DEBUGINFOD_URLS",
-     .turn_on = use_debuginfod},
+     .turn_on = use_debuginfod, .scope = FOR_BOTH},
     {0, .name = "dry-run",
      "say what would be hooked or missed, and how well\n"
      "it would unwind; change nothing",
@@ -329,10 +422,12 @@ const struct option_spec SPECS[] = {
      .value = "KIND", .set = set_breakpoints},
     {0, .name = "trust-seccomp", "go on if its seccomp filter cannot be checked",
      .turn_on = trust_seccomp},
-    {'q', .name = "quiet", "print only errors and warnings", .turn_on = be_quiet},
-    {'v', .name = "verbose", "also print what is hooked, and other details", .turn_on = be_verbose},
-    {'h', .name = "help", "print this help", .turn_on = ask_for_help},
-    {0, .name = "version", "print the version", .turn_on = ask_for_version},
+    {'q', .name = "quiet", "print only errors and warnings", .turn_on = be_quiet, .scope = FOR_BOTH,
+     .inspect_help = "print only the report, errors and warnings"},
+    {'v', .name = "verbose", "also print what is hooked, and other details", .turn_on = be_verbose,
+     .scope = FOR_BOTH, .inspect_help = "also print how long each stop took"},
+    {'h', .name = "help", "print this help", .turn_on = ask_for_help, .scope = FOR_BOTH},
+    {0, .name = "version", "print the version", .turn_on = ask_for_version, .scope = FOR_BOTH},
 };
 
 const size_t SPEC_COUNT = COUNT_OF(SPECS);

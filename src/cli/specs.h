@@ -5,7 +5,14 @@
 
 #define DEFAULT_OUTPUT "cmemprof.%n.%p.pb.gz"
 #define SEE_HELP "See cmemprof-attach --help."
+#define SEE_INSPECT_HELP "See cmemprof-attach inspect --help."
 #define ONE_PROCESS "Give one pid. --follow-forks adds its children."
+
+enum option_scope {
+    FOR_PROFILE,
+    FOR_INSPECT,
+    FOR_BOTH,
+};
 
 /* An option has either `value` and `set`, or `turn_on`. */
 struct option_spec {
@@ -16,7 +23,23 @@ struct option_spec {
     const char *value;
     int (*set)(struct options *options, const char *value, struct failure *why);
     void (*turn_on)(struct options *options);
+    enum option_scope scope;
+    const char *inspect_help; /* if it differs */
+    const char *instead;      /* the remedy, where it has no meaning; or NULL */
 };
+
+static inline bool spec_applies(const struct option_spec *spec, enum mode mode)
+{
+    return spec->scope != (mode == MODE_INSPECT ? FOR_PROFILE : FOR_INSPECT);
+}
+
+static inline const char *specs_see_help(enum mode mode)
+{
+    return mode == MODE_INSPECT ? SEE_INSPECT_HELP : SEE_HELP;
+}
+
+/* Whether that mode can measure the sample type. */
+bool specs_has_type(enum mode mode, enum sample_type_id id);
 
 #define MAX_SPECS 64
 

@@ -23,8 +23,66 @@ static int check_target(struct options *options, struct failure *why)
     return 0;
 }
 
+static int check_subject(const struct options *options, struct failure *why)
+{
+    bool has_process = options->pid || options->process_name;
+    if (options->command)
+        return remedy(why, fail(why, EINVAL, "inspect starts no command"),
+                      "To check a command for leaks, write cmemprof-attach --leaks -- COMMAND.");
+    if (has_process && options->core)
+        return remedy(why, fail(why, EINVAL, "both a process and a core file were named"),
+                      "Give either -p or --core.");
+    if (options->executable && !options->core)
+        return remedy(
+            why, fail(why, EINVAL, "--exe has no meaning without --core"),
+            "Add --core FILE, or leave it out: a running process's program is found by itself.");
+    if (!has_process && !options->core)
+        return remedy(why, fail(why, EINVAL, "no process or core file was named"),
+                      "Try cmemprof-attach inspect -p PID, or cmemprof-attach inspect --core "
+                      "FILE. " SEE_INSPECT_HELP);
+    if (options->core && options->pauses)
+        return remedy(why, fail(why, EINVAL, "--pause has no meaning for a core file"),
+                      "Leave it out: the answer for a core file is exact already.");
+    return 0;
+}
+
+static void imply_leaks(struct options *options)
+{
+    options->checks_leaks |= sample_type_is_of_leaks(options->type);
+    VEC_EACH (budget, &options->budgets.all)
+        options->checks_leaks |= sample_type_is_of_leaks(budget->type);
+    if (!options->checks_leaks || !options->launches)
+        return;
+    if (!options->rate_was_given)
+        options->rate = 1;
+    if (options->type == SAMPLE_TYPE_COUNT)
+        options->type = LEAKED_SPACE;
+}
+
+static int check_walk(const struct options *options, struct failure *why)
+{
+    if (options->checks_leaks && options->skips_walk)
+        return remedy(why, fail(why, EINVAL, "leaks cannot be found with --no-walk"),
+                      "Leave out --no-walk, or else --leaks and the leaked_ types.");
+    if (options->checks_leaks && options->custom.allocates)
+        return remedy(why, fail(why, EINVAL, "leaks cannot be found among the blocks of --alloc"),
+                      "Leave out --leaks and the leaked_ types. With --free, inuse_space shows "
+                      "what was not released.");
+    if (options->pauses && options->skips_walk)
+        return remedy(why, fail(why, EINVAL, "--pause has no meaning with --no-walk"),
+                      "Leave out one of them: the pause is for reading the heap.");
+    if (options->pauses && options->launches && !options->checks_leaks)
+        return remedy(why, fail(why, EINVAL, "--pause has no meaning for a launch without --leaks"),
+                      "Add --leaks, or leave it out.");
+    return 0;
+}
+
 static int check_type(const struct options *options, enum sample_type_id id, struct failure *why)
 {
+    if (!specs_has_type(options->mode, id))
+        return remedy(why, fail(why, EINVAL, "inspect does not measure %s", SAMPLE_TYPES[id].name),
+                      "Give an inuse_ or a leaked_ type, or profile the process with "
+                      "cmemprof-attach -p PID.");
     if (sample_type_needs_frees(&SAMPLE_TYPES[id]) && options->custom.allocates &&
         !options->custom.frees)
         return remedy(why,
@@ -68,12 +126,18 @@ static int check_outputs(struct options *options, struct failure *why)
         return remedy(why,
                       fail(why, EINVAL, "--interval cannot write to stdout, a pipe or a device"),
                       "Give -o a file name, such as heap.%%t.pb.gz.");
-    return options->outputs.count ? 0 : specs_add_output(options, DEFAULT_OUTPUT, why);
+    if (options->outputs.count || options->mode == MODE_INSPECT)
+        return 0;
+    return specs_add_output(options, DEFAULT_OUTPUT, why);
 }
 
 int options_validate(struct options *options, struct failure *why)
 {
-    if (check_target(options, why) < 0 || custom_finish(&options->custom, why) < 0 ||
+    if ((options->mode == MODE_INSPECT ? check_subject(options, why) : check_target(options, why)) <
+        0)
+        return -EINVAL;
+    imply_leaks(options);
+    if (custom_finish(&options->custom, why) < 0 || check_walk(options, why) < 0 ||
         check_types(options, why) < 0 || check_outputs(options, why) < 0)
         return -EINVAL;
     if (options->debug_search.debuginfod && debuginfod_check(why) < 0)

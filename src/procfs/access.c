@@ -162,7 +162,7 @@ static int check_state(const char *proc, pid_t pid, const struct thread_summary 
     return threads->tracer ? refuse_traced(proc, threads->tracer, why) : 0;
 }
 
-int access_check(const char *proc, pid_t id, pid_t *pid, struct failure *why)
+static int check(const char *proc, pid_t id, bool to_trace, pid_t *pid, struct failure *why)
 {
     *pid = id;
     int result = access_system_check(proc, why);
@@ -172,11 +172,22 @@ int access_check(const char *proc, pid_t id, pid_t *pid, struct failure *why)
         return result;
     struct access_evidence evidence;
     struct thread_summary threads = summarize_threads(proc, *pid);
+    threads.tracer = to_trace ? threads.tracer : 0;
     result = check_state(proc, *pid, &threads, why);
     if (result == 0 && access_evidence_gather(proc, threads.live_thread, &evidence))
         result = access_permission_check(&evidence, why);
     free(threads.live_thread);
     return result;
+}
+
+int access_check(const char *proc, pid_t id, pid_t *pid, struct failure *why)
+{
+    return check(proc, id, true, pid, why);
+}
+
+int access_check_reading(const char *proc, pid_t id, pid_t *pid, struct failure *why)
+{
+    return check(proc, id, false, pid, why);
 }
 
 /* Explains `error` for a process that was alive after the attempt. */
@@ -191,16 +202,29 @@ static int explain_error(const char *proc, const char *thread, int error, struct
                   "Try again.");
 }
 
-int access_explain(const char *proc, pid_t pid, int error, struct failure *why)
+static int explain(const char *proc, pid_t pid, bool to_trace, int error, struct failure *why)
 {
     int result = access_system_check(proc, why);
     if (result < 0)
         return result;
     /* The process may have ended, or been attached by another tracer, since access_check(). */
     struct thread_summary threads = summarize_threads(proc, pid);
+    threads.tracer = to_trace ? threads.tracer : 0;
     result = check_state(proc, pid, &threads, why);
     if (result == 0)
         result = explain_error(proc, threads.live_thread, error, why);
     free(threads.live_thread);
     return result;
+}
+
+int access_explain(const char *proc, pid_t pid, int error, struct failure *why)
+{
+    return explain(proc, pid, true, error, why);
+}
+
+int access_explain_reading(const char *proc, pid_t pid, int error, struct failure *why)
+{
+    if (error != EPERM && error != EACCES && error != ESRCH)
+        return fail(why, error, "its memory cannot be opened: %s", strerror(error));
+    return explain(proc, pid, false, error, why);
 }

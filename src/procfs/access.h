@@ -12,5 +12,11 @@
  * `proc` is where procfs is mounted. */
 MUST_CHECK int access_check(const char *proc, pid_t id, pid_t *pid, struct failure *why);
 
+/* The same for reading its memory, which another tracer does not prevent. */
+MUST_CHECK int access_check_reading(const char *proc, pid_t id, pid_t *pid, struct failure *why);
+
 /* Explains why PTRACE_SEIZE failed with `error`. Always fails. */
 int access_explain(const char *proc, pid_t pid, int error, struct failure *why);
+
+/* The same for opening /proc/PID/mem. */
+int access_explain_reading(const char *proc, pid_t pid, int error, struct failure *why);

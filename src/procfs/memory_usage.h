@@ -40,6 +40,12 @@ struct memory_room memory_room_read(pid_t target);
  * enough that one of them can still reach the early dump. */
 uint64_t memory_room_spare(struct memory_room room);
 
+/* The same while the process that matters stands still, and so cannot grow. */
+static inline uint64_t memory_room_half(struct memory_room room)
+{
+    return room.free / 2;
+}
+
 /* Sets our own oom_score_adj, and returns the one before. At OOM_SCORE_ADJ_MAX the OOM killer takes
  * us first. Going back to the one before needs no privilege. */
 int memory_set_oom_score(int score);

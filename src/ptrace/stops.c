@@ -13,10 +13,12 @@
 #include "ptrace/internal.h"
 #include "ptrace/new_tasks.h"
 
+/* __WNOTHREAD leaves the children of our other threads to those threads. */
 static bool peek_report(idtype_t which, pid_t id, siginfo_t *report)
 {
     report->si_pid = 0;
-    return waitid(which, (id_t)id, report, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+    return waitid(which, (id_t)id, report, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) ==
+               0 &&
            report->si_pid != 0;
 }
 

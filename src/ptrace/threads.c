@@ -138,6 +138,11 @@ pid_t thread_tid(const struct thread *thread)
     return thread->tid;
 }
 
+bool thread_is_exiting(const struct thread *thread)
+{
+    return thread->state == THREAD_EXITING;
+}
+
 pid_t thread_pid(const struct thread *thread)
 {
     return thread->pid;

@@ -73,6 +73,10 @@ uint64_t tracer_deadline(const struct tracer *tracer);
 /* Whether tracing has made some blocking call return a short count: see short_calls.h. */
 bool tracer_has_cut_call_short(const struct tracer *tracer);
 
+#define SHORT_CALL_WARNING                                                                         \
+    "being traced made a blocking write or receive return early, with a short count; "             \
+    "a program that does not retry has lost the rest"
+
 /* For the crash handler, which may have interrupted us anywhere: asks the kernel which threads are
  * stopped, and starts to hold every tracee. */
 void tracer_rescue(struct tracer *tracer);
@@ -132,6 +136,9 @@ pid_t tracee_live_tid(const struct tracee *tracee);
 pid_t tracee_stopped_tid(const struct tracee *tracee);
 
 pid_t thread_tid(const struct thread *thread);
+
+/* Whether it has reached its exit stop. */
+bool thread_is_exiting(const struct thread *thread);
 
 /* The process that the thread belongs to. */
 pid_t thread_pid(const struct thread *thread);

@@ -38,9 +38,7 @@ struct monitor {
 struct monitor *monitor_create(const struct options *options, const struct process_table *processes)
 {
     /* With a command there is no progress line, since the command writes to the terminal too. */
-    const char *terminal = getenv("TERM");
-    bool progress =
-        isatty(STDERR_FILENO) && !options->command && !(terminal && strcmp(terminal, "dumb") == 0);
+    bool progress = log_can_show_progress() && !options->command;
     struct monitor monitor = {options, processes, process_table_live(processes),
                               .step = LONGEST_TICK, .shows_progress = progress};
     return xcopy(&monitor, sizeof monitor);

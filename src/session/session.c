@@ -389,10 +389,7 @@ static void trace(struct session *session, pid_t pid)
     crash_if_deferred();
 
     if (tracer_has_cut_call_short(session->tracer))
-        warnings_add(
-            &session->warnings,
-            "being traced made a blocking write or receive return early, with a short count; "
-            "a program that does not retry has lost the rest");
+        warnings_add(&session->warnings, SHORT_CALL_WARNING);
     if (!session->lifecycle.profiling_at && !options->dry_run && !options->launches)
         fail_to_start(session, fail(&why, ESRCH, "%s first", session->lifecycle.end_reason), &why);
 }

@@ -25,6 +25,16 @@ struct thread_state thread_state_read(pid_t tid)
     return thread;
 }
 
+void thread_states_copy(const thread_state_list *threads, thread_state_list *copies)
+{
+    VEC_EACH (thread, threads) {
+        struct thread_state *copy = VEC_PUSH(copies, *thread);
+        copy->vectors = copy->stack = (struct buffer){0};
+        buffer_append(&copy->vectors, thread->vectors.items, thread->vectors.count);
+        buffer_append(&copy->stack, thread->stack.items, thread->stack.count);
+    }
+}
+
 void thread_states_release(thread_state_list *threads)
 {
     VEC_EACH (thread, threads) {

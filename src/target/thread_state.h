@@ -19,4 +19,7 @@ typedef VEC(struct thread_state) thread_state_list;
 /* For a thread that is in a ptrace stop. Of any other, it gives at most the stack pointer. */
 struct thread_state thread_state_read(pid_t tid);
 
+/* Appends a copy of each thread. */
+void thread_states_copy(const thread_state_list *threads, thread_state_list *copies);
+
 void thread_states_release(thread_state_list *threads);

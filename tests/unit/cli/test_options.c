@@ -49,7 +49,7 @@ static const struct options *accepted(struct parsed *parsed, const char *line)
 static void test_only_the_pid_is_needed(void **state)
 {
     const struct options *options = accepted(*state, "-p 42");
-    assert_int_equal(options->action, ACTION_PROFILE);
+    assert_int_equal(options->action, ACTION_RUN);
     assert_int_equal(options->pid, 42);
     assert_int_equal(options->duration, NEVER);
     assert_int_equal(options->rate, RATE_AUTO);
