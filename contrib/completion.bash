@@ -1,11 +1,13 @@
 # Bash completion for cmemprof-attach. The options and the sample types come from its --help.
 
 _cmemprof_attach_types() {
-    "$1" --help | sed -n '/^Sample types:/,/^$/s/^  //p'
+    "$@" --help | sed -n '/^Sample types:/,/^$/s/^  //p'
 }
 
 _cmemprof_attach() {
     local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} at choices
+    local program=("$1")
+    [[ $COMP_CWORD -gt 1 && ${COMP_WORDS[1]} == inspect ]] && program+=(inspect)
     for ((at = 1; at < COMP_CWORD; at++)); do
         [[ ${COMP_WORDS[at]} == -- ]] || continue
         if declare -F _command_offset >/dev/null; then
@@ -25,16 +27,17 @@ _cmemprof_attach() {
     -p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
     -r | --rate) choices="auto 1 4K 64K 512K" ;;
     -d | --duration | --older-than | --interval) choices="10s 30s 1min 10min 1h 1d" ;;
-    --type) choices=$(_cmemprof_attach_types "$1") ;;
+    --type) choices=$(_cmemprof_attach_types "${program[@]}") ;;
     --fail-above)
-        choices=$(_cmemprof_attach_types "$1" | sed 's/$/=/')
+        choices=$(_cmemprof_attach_types "${program[@]}" | sed 's/$/=/')
         compopt -o nospace 2>/dev/null
         ;;
     --breakpoints) choices="fast trap" ;;
-    -o | --output | --debug-dir) return ;;
+    -o | --output | --debug-dir | --core | --exe | --suppressions) return ;;
     *_space | *_objects) return ;; # The value of a budget.
-    *) choices=$("$1" --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.*') ;;
+    *) choices=$("${program[@]}" --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.*') ;;
     esac
+    ((COMP_CWORD > 1)) || choices+=" inspect"
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }
 

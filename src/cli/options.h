@@ -38,15 +38,15 @@ struct options {
     enum mode mode;
     enum action action;
     pid_t pid;
-    const char *process_name; /* in place of the pid */
-    uint64_t duration;        /* nanoseconds, or NEVER */
-    uint64_t rate;            /* or RATE_AUTO */
-    bool rate_was_given;
-    char *core, *executable; /* or NULL */
-    bool checks_leaks, pauses, skips_walk;
+    const char *process_name;          /* in place of the pid */
+    uint64_t duration;                 /* nanoseconds, or NEVER */
+    uint64_t rate;                     /* or RATE_AUTO */
+    char *core, *executable;           /* or NULL */
     struct suppressions *suppressions; /* or NULL */
     uint64_t older_than;
     const struct probe_kind *breakpoints;
+    bool rate_was_given;
+    bool checks_leaks, pauses, skips_walk;
     bool trust_seccomp, dry_run;
     struct custom custom;
     struct wrappers wrappers;

@@ -397,8 +397,8 @@ const struct option_spec SPECS[] = {
      "them at once",
      .value = "TIME", .set = set_interval},
     {0, .name = "skip", "more allocator wrappers to look through", .value = "REGEX",
-     .set = add_wrapper, .is_verbatim = true, .scope = FOR_BOTH,
-     .inspect_help = "kinds of block to look through, to their holders"},
+     .set = add_wrapper, .is_verbatim = true,
+     .instead = "Leave it out: inspect shows holders, and no call stacks."},
     {0, .name = "alloc",
      "profile this function in place of malloc's family;\n"
      "argument N (default 1) is the size, or 0 to count\n"

@@ -18,12 +18,12 @@ enum option_scope {
 struct option_spec {
     char letter;      /* or 0 */
     bool is_verbatim; /* the value is not trimmed, and `set` may keep the pointer */
+    enum option_scope scope;
     const char *name;
     const char *help; /* lines of at most 50 columns */
     const char *value;
     int (*set)(struct options *options, const char *value, struct failure *why);
     void (*turn_on)(struct options *options);
-    enum option_scope scope;
     const char *inspect_help; /* if it differs */
     const char *instead;      /* the remedy, where it has no meaning; or NULL */
 };

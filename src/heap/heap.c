@@ -212,6 +212,17 @@ size_t heap_live_samples(const struct heap *heap)
     return heap->slot_by_id.count;
 }
 
+bool heap_find_live(const struct heap *heap, uint64_t id, struct live_sample *sample)
+{
+    const uint32_t *slot = map_find(&heap->slot_by_id, id);
+    if (!slot)
+        return false;
+    const struct block *block = pages_read(&heap->blocks, *slot);
+    const struct row *row = pages_read(&heap->rows.all, block->row);
+    *sample = (struct live_sample){block->size, block_objects(block).value, row->id};
+    return true;
+}
+
 void heap_note_final_size(struct heap *heap, uint64_t now, uint64_t most)
 {
     heap->sampling.ceiling[SAMPLE_LIVE] = (double)now;

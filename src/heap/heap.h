@@ -53,6 +53,15 @@ void heap_note_unseen_frees(struct heap *heap);
 uint64_t heap_samples(const struct heap *heap);
 size_t heap_live_samples(const struct heap *heap);
 
+struct live_sample {
+    uint64_t size;
+    double objects; /* how many blocks it stands for */
+    uint64_t row;   /* snapshot_row.id */
+};
+
+/* False if no live sample has that id. */
+bool heap_find_live(const struct heap *heap, uint64_t id, struct live_sample *sample);
+
 /* The process is exiting with `now` bytes of address space, and its last program never had more
  * than `most`. Its live blocks cannot have been larger, whatever the samples have missed. */
 void heap_note_final_size(struct heap *heap, uint64_t now, uint64_t most);

@@ -38,6 +38,7 @@ struct probe_ops {
     void (*forget)(struct probe *probe, const struct map *ids);
 
     /* These implement the functions of the same names in probe.h. The last two may be NULL. */
+    void (*visit_blocks)(const struct probe *probe, block_visitor *visit, void *context);
     bool (*on_signal)(struct probe *probe, const struct thread *thread, const siginfo_t *signal);
     void (*on_thread_exit)(struct probe *probe, const struct thread *thread);
     struct range (*shared_memory)(const struct probe *probe);

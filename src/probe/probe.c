@@ -191,6 +191,11 @@ void probe_abandon(struct probe *probe)
     probe->heap = NULL;
 }
 
+void probe_visit_blocks(const struct probe *probe, block_visitor *visit, void *context)
+{
+    probe->ops->visit_blocks(probe, visit, context);
+}
+
 bool probe_has_patches(const struct probe *probe)
 {
     return probe->state != PROBE_DISARMED && patch_log_count(probe->patches);

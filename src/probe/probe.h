@@ -115,6 +115,12 @@ void probe_abandon(struct probe *probe);
  * try again in a later hold. */
 MUST_CHECK int probe_disarm(struct probe *probe, struct failure *why);
 
+typedef void block_visitor(void *context, uint64_t address, uint64_t id);
+
+/* Calls `visit` for each sampled block that was live when the probe last recorded, and perhaps for
+ * others that its heap does not have. */
+void probe_visit_blocks(const struct probe *probe, block_visitor *visit, void *context);
+
 /* Whether the process's code still has changes of ours. */
 bool probe_has_patches(const struct probe *probe);
 

@@ -17,7 +17,8 @@ static int64_t resident_bytes(pid_t tid, struct range range)
     int fd = pagemap_open(tid);
     if (fd < 0)
         return 0;
-    pagemap_add_pages(fd, (struct range){range.start, align_down(range.end, getpagesize())}, &pages);
+    pagemap_add_pages(fd, (struct range){range.start, align_down(range.end, getpagesize())},
+                      &pages);
     close(fd);
     uint64_t bytes = range_list_overlap(&pages.resident, range);
     page_sets_release(&pages);
@@ -29,7 +30,7 @@ struct memory_usage memory_usage_read(pid_t tid, struct range ours)
     struct status status = status_read(tid);
     if (!status.has_memory)
         return (struct memory_usage){0};
-    int64_t shared = (int64_t)status.rss_shared - resident_bytes(tid, ours);
+    int64_t our_bytes = resident_bytes(tid, ours), shared = (int64_t)status.rss_shared - our_bytes;
     return (struct memory_usage){
         .known = true,
         .anonymous = (int64_t)status.rss_anonymous,
@@ -38,6 +39,7 @@ struct memory_usage memory_usage_read(pid_t tid, struct range ours)
         .swap = (int64_t)status.swap,
         .mapped = (int64_t)status.data,
         .threads = (int64_t)status.threads,
+        .ours = our_bytes,
     };
 }
 

@@ -12,6 +12,7 @@ struct memory_usage {
     int64_t swap;
     int64_t mapped;  /* private and writable, resident or not */
     int64_t threads; /* a count */
+    int64_t ours;    /* resident, and left out of `shared` */
 };
 
 /* `ours` is memory that the profiler shares with the process, which is left out. */

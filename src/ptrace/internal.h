@@ -63,6 +63,7 @@ struct tracee {
     bool has_unlisted_children; /* CLONE_VM children must be looked for, after the threads */
     int seize_error;            /* why some thread could not be seized, or 0 */
     bool has_lost_access;       /* STOP_ACCESS_LOST was reported */
+    bool may_have_missed_exit_stop;
     struct hold hold;
 };
 

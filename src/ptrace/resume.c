@@ -33,6 +33,18 @@ void thread_resume(struct thread *thread, int signal)
     thread_continue(thread, signal);
 }
 
+void thread_keep_in_exit_stop(const struct thread *thread)
+{
+    thread_consume_report(thread->tid);
+}
+
+void tracer_resume_kept(const struct tracer *tracer, pid_t tid)
+{
+    struct thread *thread = thread_find(tracer, tid);
+    if (thread && thread->state == THREAD_EXITING)
+        thread_resume(thread, 0);
+}
+
 void thread_unpause(struct thread *thread)
 {
     thread_set_state(thread, THREAD_RUNNING);

@@ -4,7 +4,9 @@
  * report of a signal-delivery stop would clear its signal, which would then be lost if we were
  * killed. */
 #include <errno.h>
+#include <sched.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -12,6 +14,8 @@
 #include "ptrace/ignored_signals.h"
 #include "ptrace/internal.h"
 #include "ptrace/new_tasks.h"
+
+#define GROUP_EXIT_WAIT (20 * MILLISECOND)
 
 /* __WNOTHREAD leaves the children of our other threads to those threads. */
 static bool peek_report(idtype_t which, pid_t id, siginfo_t *report)
@@ -52,6 +56,8 @@ static bool on_end(struct tracer *tracer, pid_t tid, struct stop *stop)
 
     struct tracee *tracee = stop->tracee = thread->tracee;
     stop->pid = thread->pid;
+    if (tracee && tracer->settings.has_traps && thread->pid == tracee->pid)
+        tracee->may_have_missed_exit_stop |= thread->state != THREAD_EXITING;
     thread_destroy(tracer, thread);
     if (!tracee || (tracee->mode == TRACEE_DETACHING && tid != stop->pid))
         return false;
@@ -149,16 +155,31 @@ static bool has_just_lost_access(const struct thread *thread, const struct regis
     return tracee->has_lost_access;
 }
 
+/* exit_group moves the other threads from any stop to their exit stops. If that happened while we
+ * handled one of them, we would resume it from its exit stop unseen. The caller reports after it
+ * has killed them. */
+static void await_group_exit(const struct thread *caller)
+{
+    uint64_t deadline = clock_now() + GROUP_EXIT_WAIT;
+    while (!thread_has_report(caller->tid) && clock_now() < deadline)
+        sched_yield();
+}
+
 static bool on_syscall(struct thread *thread, struct stop *stop)
 {
     struct registers registers;
+    bool kills_others = false;
     if (registers_read(thread->tid, &registers) == 0) {
+        kills_others =
+            registers_syscall(&registers) == SYS_exit_group && thread->tracee->threads.count > 1;
         restart_on_syscall(&thread->restart, thread->tid, &registers);
         stop->kind = STOP_ACCESS_LOST;
         if (has_just_lost_access(thread, &registers))
             return true;
     }
     thread_resume(thread, 0);
+    if (kills_others)
+        await_group_exit(thread);
     return false;
 }
 

@@ -128,6 +128,11 @@ bool tracee_has_other_processes(const struct tracee *tracee)
     return false;
 }
 
+bool tracee_may_have_missed_exit_stop(const struct tracee *tracee)
+{
+    return tracee->may_have_missed_exit_stop;
+}
+
 int tracee_seize_error(const struct tracee *tracee)
 {
     return tracee->seize_error;

@@ -87,6 +87,11 @@ bool tracer_is_rescuing(const struct tracer *tracer);
 /* Resumes a stopped thread, delivering `signal` unless it is 0. */
 void thread_resume(struct thread *thread, int signal);
 
+/* In place of thread_resume() at a STOP_THREAD_EXIT: the thread stays there, and the process keeps
+ * its memory, until tracer_resume_kept(), tracer_rescue() or our death. */
+void thread_keep_in_exit_stop(const struct thread *thread);
+void tracer_resume_kept(const struct tracer *tracer, pid_t tid);
+
 /* Starts to stop every thread. STOP_HELD follows. At least one thread is then in a ptrace stop, and
  * any others wait in the kernel. While a thread is slow to stop, the rest are let run for nearly
  * all of the time. */
@@ -128,6 +133,10 @@ bool tracee_is_running(const struct tracee *tracee);
 
 /* Whether another process, such as a vfork child, runs in the tracee's memory. */
 bool tracee_has_other_processes(const struct tracee *tracee);
+
+/* Whether a thread that was killed may have passed its exit stop unseen. That happens if it gets
+ * there while we handle an earlier stop, which is rare, and is tracked only with traps. */
+bool tracee_may_have_missed_exit_stop(const struct tracee *tracee);
 
 /* A thread through which memory and /proc can be read, or 0. */
 pid_t tracee_live_tid(const struct tracee *tracee);

@@ -72,8 +72,19 @@ static void reply_with_command(const struct answers *answers, struct evhttp_requ
     free(words);
 }
 
+/* A profile that was built for an earlier scrape lacks the accounts. */
+static void add_accounts(struct answers *answers)
+{
+    answers->has_walked = true;
+    answers->walker.walk(answers->walker.context, answers->recording);
+    profile_destroy(answers->profile);
+    answers->profile = NULL;
+}
+
 void answers_reply(struct answers *answers, const struct scrape *scrape)
 {
+    if (!answers->has_walked && (scrape->kind == SCRAPE_LEGACY || scrape->kind == SCRAPE_PAGE))
+        add_accounts(answers);
     if (scrape->kind == SCRAPE_COMMAND) {
         reply_with_command(answers, scrape->request);
     } else if (scrape->kind == SCRAPE_SYMBOLS) {

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "report/reporter.h"
+#include "serve/heap_walker.h"
 
 enum scrape_kind {
     SCRAPE_HEAP,
@@ -26,6 +27,8 @@ struct scrape {
 
 struct answers {
     struct reporter *reporter;
+    struct heap_walker walker;
+    bool has_walked;
     struct recording *recording; /* freed by answers_release() */
     struct profile *profile;
     struct buffer encoded[SCRAPE_PAGE + 1];

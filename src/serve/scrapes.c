@@ -62,7 +62,7 @@ static bool advance_scrape(struct scrapes *scrapes, struct answers *answers, str
 
 static void answer_until(struct scrapes *scrapes, uint64_t time)
 {
-    struct answers answers = {.reporter = scrapes->reporter};
+    struct answers answers = {.reporter = scrapes->reporter, .walker = scrapes->walker};
     size_t kept = 0;
     VEC_EACH (scrape, &scrapes->waiting) {
         if (scrape->due > time || !advance_scrape(scrapes, &answers, scrape))
@@ -83,9 +83,10 @@ static void on_timer(int fd, short what, void *context)
 }
 
 void scrapes_start(struct scrapes *scrapes, struct event_base *base, struct exchange *exchange,
-                   struct reporter *reporter, const struct connections *connections)
+                   struct reporter *reporter, struct heap_walker walker,
+                   const struct connections *connections)
 {
-    *scrapes = (struct scrapes){exchange, reporter, connections,
+    *scrapes = (struct scrapes){exchange, reporter, walker, connections,
                                 .timer = evtimer_new(base, on_timer, scrapes)};
 }
 

@@ -9,13 +9,15 @@
 struct scrapes {
     struct exchange *exchange;
     struct reporter *reporter;
+    struct heap_walker walker;
     const struct connections *connections;
     struct event *timer;
     VEC(struct scrape) waiting;
 };
 
 void scrapes_start(struct scrapes *scrapes, struct event_base *base, struct exchange *exchange,
-                   struct reporter *reporter, const struct connections *connections);
+                   struct reporter *reporter, struct heap_walker walker,
+                   const struct connections *connections);
 
 /* With `seconds`, the answer is the difference over that time. */
 void scrapes_add(struct scrapes *scrapes, struct evhttp_request *request, enum scrape_kind kind,

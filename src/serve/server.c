@@ -60,7 +60,8 @@ static struct event_base *create_event_base(void)
     return base;
 }
 
-static int set_up(struct server *server, struct reporter *reporter, int socket, struct failure *why)
+static int set_up(struct server *server, struct reporter *reporter, struct heap_walker walker,
+                  int socket, struct failure *why)
 {
     event_set_log_callback(log_from_libevent);
     server->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -77,21 +78,21 @@ static int set_up(struct server *server, struct reporter *reporter, int socket, 
     evhttp_set_timeout(server->http, IDLE_SECONDS);
     connections_start(&server->connections, server->base, server->http);
     server->routes.on_loopback = endpoint_is_loopback(&server->endpoint);
-    scrapes_start(&server->routes.scrapes, server->base, &server->exchange, reporter,
+    scrapes_start(&server->routes.scrapes, server->base, &server->exchange, reporter, walker,
                   &server->connections);
     routes_start(&server->routes, server->http);
     return 0;
 }
 
-int server_create(union endpoint endpoint, struct reporter *reporter, int wakeup,
-                  struct server **server, struct failure *why)
+int server_create(union endpoint endpoint, struct reporter *reporter, struct heap_walker walker,
+                  int wakeup, struct server **server, struct failure *why)
 {
     int socket = endpoint_listen(&endpoint, why);
     if (socket < 0)
         return socket;
     *server = xcopy(&(struct server){.endpoint = endpoint, .exchange = exchange_create(wakeup)},
                     sizeof **server);
-    return set_up(*server, reporter, socket, why);
+    return set_up(*server, reporter, walker, socket, why);
 }
 
 static void *serve(void *context)
@@ -128,11 +129,16 @@ void server_give_recording(struct server *server, struct recording *recording)
     exchange_give(&server->exchange, recording);
 }
 
+void server_close(struct server *server)
+{
+    exchange_close(&server->exchange);
+}
+
 void server_destroy(struct server *server)
 {
     if (!server)
         return;
-    exchange_close(&server->exchange);
+    server_close(server);
     if (server->started && eventfd_write(server->stop_fd, 1) == 0)
         pthread_join(server->thread, NULL);
     if (server->stop) {

@@ -3,13 +3,15 @@
 
 #include "report/reporter.h"
 #include "serve/endpoint.h"
+#include "serve/heap_walker.h"
 
 struct server;
 
 /* Binds the port. Clients wait until server_start(). `wakeup` is signalled when the server wants a
  * recording. */
-MUST_CHECK int server_create(union endpoint endpoint, struct reporter *reporter, int wakeup,
-                             struct server **server, struct failure *why);
+MUST_CHECK int server_create(union endpoint endpoint, struct reporter *reporter,
+                             struct heap_walker walker, int wakeup, struct server **server,
+                             struct failure *why);
 
 /* Starts the thread, and prints the address. */
 void server_start(struct server *server);
@@ -18,5 +20,8 @@ void server_start(struct server *server);
 bool server_wants_recording(const struct server *server);
 void server_give_recording(struct server *server, struct recording *recording);
 
-/* Requests that still wait are refused. `server` may be NULL. */
+/* Requests for a recording are refused from now on, those that wait too. */
+void server_close(struct server *server);
+
+/* Closes it, and waits for its thread. `server` may be NULL. */
 void server_destroy(struct server *server);

@@ -30,6 +30,8 @@ static struct recorded_process record_process(const struct options *options,
     struct sampling_info *sampling = &recorded.snapshot->sampling;
     bool was_given_up = process->closed_at && !process->info.ending.known;
     recorded.info.ending.was_given_up = was_given_up;
+    if (was_given_up)
+        recorded.info.memory = (struct memory_account){0}; /* any figures are from before that */
     sampling->has_unseen_calls |= !process->info.was_profiled || was_given_up;
     /* What a function of --alloc hands out need not lie in the address space. */
     if (options->custom.allocates)
@@ -80,4 +82,25 @@ struct recording *capture_recording(const struct options *options,
     if (over)
         add_closing_warnings(options, recording);
     return recording;
+}
+
+static const char *why_unchecked(struct process_ending ending)
+{
+    if (ending.was_given_up)
+        return "it was not traced to its end";
+    if (process_ending_signal(ending) >= 0)
+        return "it was killed by a signal, and leaks are checked only at a normal exit";
+    return ending.known ? "it exited before its heap could be read"
+                        : "it called exec, or did not stop, as profiling ended";
+}
+
+void capture_add_leaks(struct recording *recording, const struct process_table *processes)
+{
+    recording->run.checks_leaks = true;
+    for (size_t i = 0; i < recording->processes.count; i++) {
+        struct process_info *info = &recording->processes.items[i].info;
+        struct heap_findings *findings = process_table_at(processes, i)->findings;
+        info->findings = findings ? heap_findings_share(findings)
+                                  : heap_findings_undecided(why_unchecked(info->ending));
+    }
 }

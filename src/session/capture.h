@@ -11,3 +11,6 @@ struct recording *capture_recording(const struct options *options,
                                     const struct process_table *processes,
                                     const struct warnings *warnings,
                                     const timeline_points *timeline);
+
+/* With --leaks, for the last recording. Earlier ones have no leaked types. */
+void capture_add_leaks(struct recording *recording, const struct process_table *processes);

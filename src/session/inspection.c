@@ -82,7 +82,8 @@ static int survey_process(struct inspection *inspection, const module_list *modu
         result = live_heap_pause(&heap, why);
     }
     if (result == 0)
-        live_heap_survey(&heap, &inspection->progress, inspection->info);
+        inspection->info->findings =
+            live_heap_survey(&heap, &inspection->progress, &inspection->info->memory);
     log_queue_allow_waiting();
     if (heap.outcome.has_cut_call_short)
         warnings_add(&inspection->run->warnings, SHORT_CALL_WARNING);

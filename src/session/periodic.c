@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "serve/server.h"
 #include "session/capture.h"
+#include "session/heaps/scraped_heaps.h"
 #include "session/memory_guard.h"
 #include "session/monitor.h"
 #include "session/writer.h"
@@ -20,7 +21,8 @@ struct periodic {
     struct writer *writer;
     struct writer *alarm_writer; /* its own, so that no slow profile delays an early dump */
     struct server *server;       /* or NULL */
-    uint64_t next_interval;      /* 0 before the first has been scheduled */
+    struct scraped_heaps scraped;
+    uint64_t next_interval; /* 0 before the first has been scheduled */
 };
 
 struct periodic *periodic_create(const struct options *options, const struct lifecycle *lifecycle,
@@ -40,16 +42,19 @@ struct periodic *periodic_create(const struct options *options, const struct lif
 
 void periodic_destroy(struct periodic *periodic)
 {
-    if (periodic)
-        monitor_destroy(periodic->monitor);
+    if (!periodic)
+        return;
+    monitor_destroy(periodic->monitor);
+    VEC_FREE(&periodic->scraped.running);
     free(periodic);
 }
 
 int periodic_listen(struct periodic *periodic, int wakeup, struct failure *why)
 {
     union endpoint endpoint = periodic->options->endpoint;
+    struct heap_walker walker = {scraped_heaps_walk, &periodic->scraped};
     return endpoint.any.sa_family
-               ? server_create(endpoint, periodic->reporter, wakeup, &periodic->server, why)
+               ? server_create(endpoint, periodic->reporter, walker, wakeup, &periodic->server, why)
                : 0;
 }
 
@@ -64,6 +69,13 @@ void periodic_end(struct periodic *periodic)
     const struct lifecycle *lifecycle = periodic->lifecycle;
     process_table_measure(periodic->processes);
     monitor_finish(periodic->monitor, lifecycle->detaching_at - lifecycle->profiling_at);
+}
+
+void periodic_stop_server(struct periodic *periodic)
+{
+    periodic->scraped.is_cancelled = true;
+    if (periodic->server)
+        server_close(periodic->server);
 }
 
 void periodic_stop_threads(struct periodic *periodic)
@@ -100,6 +112,13 @@ void periodic_write_on_request(struct periodic *periodic)
         writer_submit(periodic->writer, fresh_recording(periodic), TRIGGER_REQUEST);
 }
 
+static void answer_scrape(struct periodic *periodic)
+{
+    if (!periodic->options->skips_walk)
+        scraped_heaps_list(&periodic->scraped, periodic->processes);
+    server_give_recording(periodic->server, fresh_recording(periodic));
+}
+
 static uint64_t watch_memory(struct periodic *periodic, uint64_t now)
 {
     uint64_t start = periodic->lifecycle->profiling_at;
@@ -131,7 +150,7 @@ uint64_t periodic_run(struct periodic *periodic)
     uint64_t due = process_table_poll(periodic->processes), now = clock_now();
     if (periodic->server && can_record(periodic->lifecycle) &&
         server_wants_recording(periodic->server))
-        server_give_recording(periodic->server, fresh_recording(periodic));
+        answer_scrape(periodic);
     if (periodic->lifecycle->phase != PHASE_PROFILING)
         return due;
     memory_guard_check(&periodic->guard, periodic->processes, now);

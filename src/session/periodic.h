@@ -31,7 +31,10 @@ uint64_t periodic_run(struct periodic *periodic);
  * the session is detaching, they get the profile as of its end. */
 void periodic_write_on_request(struct periodic *periodic);
 
-/* Stops the server, and waits until the writer has finished its jobs. */
+/* Refuses the scrapes that wait, and any later ones. It does not wait for the server's thread. */
+void periodic_stop_server(struct periodic *periodic);
+
+/* Waits for the server's thread, and until the writer has finished its jobs. */
 void periodic_stop_threads(struct periodic *periodic);
 
 /* What has been collected so far, for the caller to destroy. */

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "procfs/process.h"
 #include "procfs/status.h"
+#include "session/heaps/accounts.h"
 
 static void read_names(struct process_info *info)
 {
@@ -28,6 +29,8 @@ void process_destroy(struct process *process)
 {
     process_info_release(&process->info);
     free((struct frame *)process->crash_stack.frames);
+    heap_findings_release(process->findings);
+    heap_source_destroy(process->source);
     heap_destroy(process->heap);
     free(process);
 }
@@ -36,16 +39,10 @@ void process_on_exec(struct process *process)
 {
     heap_free_all(process->heap);
     process->first_usage.known = process->info.was_profiled = false;
+    process->info.memory = (struct memory_account){0};
+    process->allocator = NULL;
     read_names(&process->info);
     log_debug("%d now runs %s", process->info.pid, process->info.command);
-}
-
-void process_on_armed(struct process *process, const struct probe *probe, pid_t tid)
-{
-    if (!process->first_usage.known)
-        process_measure(process, probe, tid);
-    process->info.was_profiled |= hook_table_has_allocator(probe_hooks(probe));
-    process->executable = address_space_executable(probe_address_space(probe));
 }
 
 static struct memory_growth growth_between(struct memory_usage before, struct memory_usage after)
@@ -61,7 +58,8 @@ static struct memory_growth growth_between(struct memory_usage before, struct me
     };
 }
 
-void process_measure(struct process *process, const struct probe *probe, pid_t tid)
+static struct memory_usage measure_growth(struct process *process, const struct probe *probe,
+                                          pid_t tid)
 {
     probe_check_coverage(probe, tid);
     struct memory_usage now = memory_usage_read(tid, probe_shared_memory(probe));
@@ -69,11 +67,38 @@ void process_measure(struct process *process, const struct probe *probe, pid_t t
         process->first_usage = now;
     if (now.known)
         process->info.growth = growth_between(process->first_usage, now);
+    return now;
+}
+
+void process_on_armed(struct process *process, const struct probe *probe, pid_t tid)
+{
+    if (!process->first_usage.known)
+        measure_growth(process, probe, tid);
+    process->info.was_profiled |= hook_table_has_allocator(probe_hooks(probe));
+    process->executable = address_space_executable(probe_address_space(probe));
+}
+
+/* Returns false if the process is gone. */
+static bool measure_all(struct process *process, const struct probe *probe, pid_t tid,
+                        const char *note)
+{
+    struct memory_usage now = measure_growth(process, probe, tid);
+    struct memory_account account = account_of_kernel(tid, (uint64_t)now.ours, note);
+    if (account.was_made)
+        process->info.memory = account;
+    return account.was_made;
+}
+
+void process_measure(struct process *process, const struct probe *probe, pid_t tid)
+{
+    if (measure_all(process, probe, tid, ""))
+        accounts_point_to_inspect(&process->info.memory, process->info.pid,
+                                  "it was still being profiled");
 }
 
 void process_measure_at_exit(struct process *process, const struct probe *probe, pid_t tid)
 {
-    process_measure(process, probe, tid);
+    measure_all(process, probe, tid, "it has ended, and only --leaks reads a heap at the exit");
     struct status status = status_read(tid);
     struct range shared = probe_shared_memory(probe);
     uint64_t ours = shared.end - shared.start;

@@ -6,11 +6,15 @@
 #include "procfs/cgroup.h"
 #include "procfs/memory_usage.h"
 #include "report/recording.h"
+#include "session/heaps/heap_source.h"
 
 struct process {
     struct process_info info;
     struct heap *heap;
     const struct module *executable; /* or NULL */
+    const char *allocator;           /* see hooks/main_allocator.h */
+    struct heap_source *source;      /* from its detach until its heap has been read; or NULL */
+    struct heap_findings *findings;  /* of its check for leaks; or NULL */
     struct stack_trace crash_stack;  /* it owns the frames */
     struct memory_usage first_usage; /* when its present program was armed */
     struct cgroup *cgroup;           /* or NULL */
@@ -27,7 +31,7 @@ void process_on_exec(struct process *process);
 /* `tid` is a live thread of the process, here and below. */
 void process_on_armed(struct process *process, const struct probe *probe, pid_t tid);
 
-/* Updates how much the process has grown. */
+/* Updates how much the process has grown, and the kernel's figures in its account. */
 void process_measure(struct process *process, const struct probe *probe, pid_t tid);
 
 /* The same at the exit stop of its last thread. The size that it has then bounds its live bytes. */

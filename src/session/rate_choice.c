@@ -19,6 +19,8 @@ struct rate_policy rate_choose_policy(const struct options *options)
     struct rate_policy policy = {options->rate, NO_RATE_CAP, !options->launches,
                                  NO_RATE_CAP,   NO_RATE_CAP, NO_RATE_CAP};
     VEC_EACH (budget, &options->budgets.all) {
+        if (sample_type_is_of_leaks(budget->type)) /* its total comes from no samples */
+            continue;
         tighten(&policy.cap, *budget, SAMPLES_AT_LIMIT);
         tighten(&policy.relaxed_cap, *budget, FEWEST_SAMPLES_AT_LIMIT);
         /* Thinning leaves thousands of samples of what is live at that time. So it keeps a peak

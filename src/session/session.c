@@ -14,6 +14,8 @@
 #include "launch/command.h"
 #include "runtime/crash.h"
 #include "runtime/descriptors.h"
+#include "session/capture.h"
+#include "session/heaps/closing.h"
 #include "session/leaving.h"
 #include "session/periodic.h"
 #include "session/rate_choice.h"
@@ -23,14 +25,18 @@
 #define STOPS_BETWEEN_POLLS 64
 #define LEAVING_CHECK (100 * MILLISECOND)
 
+/* A signal that is sent both to us and to our process group, as by timeout(1), can come twice. */
+#define SIGNAL_ECHO (200 * MILLISECOND)
+
 struct session {
     const struct options *options;
     struct reporter *reporter;
     struct lifecycle lifecycle;
     int result; /* of the first failure, or 0 */
     struct failure *why;
-    bool was_told_to_end; /* by a signal */
-    bool waits_to_leave;  /* detaching has timed out, and the user was told */
+    uint64_t told_to_end_at; /* by a signal; or 0 */
+    bool has_stragglers;
+    bool waits_to_leave; /* detaching has timed out, and the user was told */
 
     int wakeup;
     struct signals *signals;
@@ -41,6 +47,7 @@ struct session {
     struct probe_group *probes;
     struct process_table *processes;
     struct periodic *periodic;
+    struct exit_checks *exit_checks;
 };
 
 struct session *session_create(const struct options *options, struct reporter *reporter)
@@ -60,6 +67,7 @@ struct session *session_create(const struct options *options, struct reporter *r
 
 void session_destroy(struct session *session)
 {
+    exit_checks_destroy(session->exit_checks);
     periodic_destroy(session->periodic);
     process_table_destroy(session->processes);
     probe_group_destroy(session->probes);
@@ -166,8 +174,9 @@ static void on_stop(struct session *session, const struct stop *stop)
     if (stop->kind == STOP_END) {
         on_process_end(session, stop->pid, stop->status);
     } else if (!ends_dry_run(session, stop)) {
-        struct stop_context context = {session->options, session->lifecycle.phase,
-                                       session->processes, &session->warnings};
+        struct stop_context context = {session->options,     session->lifecycle.phase,
+                                       session->processes,   &session->warnings,
+                                       session->exit_checks, session->lifecycle.profiling_at != 0};
         struct failure why;
         int result = stops_handle(&context, stop, &why);
         if (result < 0)
@@ -188,7 +197,9 @@ static void on_own_signal(struct session *session, const struct signalfd_siginfo
         periodic_write_on_request(session->periodic);
     if (number == SIGCHLD || number == SIGUSR1)
         return;
-    session->was_told_to_end = true;
+    session->told_to_end_at = clock_now();
+    if (session->lifecycle.phase != PHASE_RESCUING)
+        exit_checks_cancel(session->exit_checks);
     /* A launched command decides for itself whether a signal such as SIGINT is its end. */
     if (!command_on_signal(session->command, signal) || !session->options->launches)
         begin_detaching(session, "the profiler got %s", signal_name(number));
@@ -230,7 +241,10 @@ static void on_detach_timeout(struct session *session)
 {
     bool command_runs = command_pid(session->command);
     session->lifecycle.deadline = clock_now() + LEAVING_CHECK;
-    if (!command_runs && leaving_is_safe(session->processes, session->was_told_to_end)) {
+    if (exit_checks_keep_threads(session->exit_checks)) {
+        session->lifecycle.deadline = clock_now() + DETACH_TIMEOUT;
+    } else if (!command_runs && leaving_is_safe(session->processes, session->told_to_end_at != 0)) {
+        session->has_stragglers = true;
         leaving_give_up(session->processes, &session->warnings);
     } else if (!session->waits_to_leave) {
         session->waits_to_leave = true;
@@ -268,6 +282,8 @@ static void poll_events(struct session *session, bool block)
         STDERR
     };
     uint64_t due = min_u64(periodic_run(session->periodic), session->lifecycle.deadline);
+    if (session->lifecycle.phase != PHASE_RESCUING)
+        due = min_u64(due, exit_checks_poll(session->exit_checks));
     uint64_t now = clock_now();
     uint64_t until = block ? min_u64(due, tracer_deadline(session->tracer)) : now;
     struct timespec timeout = clock_timespec(until > now ? until - now : 0);
@@ -345,6 +361,7 @@ static int set_up(struct session *session, pid_t *pid, struct failure *why)
         return session->wakeup;
     session->probes = probe_group_create(settings);
     session->processes = process_table_create(session->tracer, session->probes);
+    session->exit_checks = exit_checks_create(session->tracer, session->wakeup);
     session->periodic = periodic_create(options, &session->lifecycle, session->processes,
                                         &session->warnings, session->reporter);
 
@@ -394,6 +411,18 @@ static void trace(struct session *session, pid_t pid)
         fail_to_start(session, fail(&why, ESRCH, "%s first", session->lifecycle.end_reason), &why);
 }
 
+/* A signal cancels this, so that the profile is still written. */
+static void read_heaps(struct session *session)
+{
+    uint64_t deaf_until = session->told_to_end_at ? session->told_to_end_at + SIGNAL_ECHO : 0;
+    struct closing closing = {session->options,
+                              session->processes,
+                              &session->warnings,
+                              {session->signals, session->command, .deaf_until = deaf_until},
+                              session->has_stragglers};
+    closing_run(&closing);
+}
+
 int session_run(struct session *session, struct failure *why)
 {
     pid_t pid = 0;
@@ -401,17 +430,28 @@ int session_run(struct session *session, struct failure *why)
     session->result = set_up(session, &pid, why);
     if (session->result == 0)
         trace(session, pid);
+    if (session->periodic)
+        periodic_stop_server(session->periodic);
+    if (session->lifecycle.profiling_at)
+        read_heaps(session);
     /* No process depends on us any more, and naming and writing can be slow. */
     signals_allow_quitting(!command_pid(session->command));
     log_queue_allow_waiting();
-    if (session->periodic)
+    if (session->periodic) {
         periodic_stop_threads(session->periodic);
+        exit_checks_finish(session->exit_checks);
+    }
     return session->result;
 }
 
 struct recording *session_recording(const struct session *session)
 {
-    return session->lifecycle.profiling_at ? periodic_capture_now(session->periodic) : NULL;
+    if (!session->lifecycle.profiling_at)
+        return NULL;
+    struct recording *recording = periodic_capture_now(session->periodic);
+    if (session->options->checks_leaks)
+        capture_add_leaks(recording, session->processes);
+    return recording;
 }
 
 bool session_target_was_killed(const struct session *session)

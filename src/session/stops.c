@@ -2,10 +2,12 @@
 
 #include <errno.h>
 
+#include "hooks/main_allocator.h"
 #include "hooks/requirements.h"
 #include "procfs/access_loss.h"
 #include "procfs/privileges.h"
 #include "procfs/process.h"
+#include "session/heaps/closing.h"
 
 static void warn_unprofiled(const struct stop_context *context, const struct process *process,
                             const struct failure *why)
@@ -25,12 +27,23 @@ static void give_up_on(const struct stop_context *context, struct tracee *tracee
     process_table_set_awaited(context->processes, process, false);
 }
 
+/* With --alloc, no hook tells the allocator. */
+static const char *find_allocator(const struct options *options, const struct probe *probe)
+{
+    if (options->skips_walk)
+        return NULL;
+    return options->custom.allocates
+               ? main_allocator_of_modules(address_space_modules(probe_address_space(probe)))
+               : main_allocator_of_hooks(hook_table_list(probe_hooks(probe)));
+}
+
 static void on_armed(const struct stop_context *context, struct binding binding, pid_t tid)
 {
     struct failure why;
     if (!binding.process->first_usage.known)
         process_table_find_cgroup(context->processes, binding.process, tid);
     process_on_armed(binding.process, binding.probe, tid);
+    binding.process->allocator = find_allocator(context->options, binding.probe);
     if (!context->options->custom.allocates && !probe_awaits_symbols(binding.probe) &&
         requirements_check(probe_hooks(binding.probe), probe_address_space(binding.probe), &why) <
             0)
@@ -95,6 +108,23 @@ static void on_disarm_failure(const struct stop_context *context, struct tracee 
         tracee_detach(tracee);
 }
 
+/* The sampled blocks are listed once the process runs again, since its gate is disarmed. */
+static void detach(const struct stop_context *context, struct tracee *tracee,
+                   struct binding binding)
+{
+    pid_t tid = tracee_live_tid(tracee);
+    tracee_detach(tracee);
+    if (context->phase == PHASE_DETACHING && context->has_profiled && binding.process &&
+        !binding.process->closed_at && tracee_pid(tracee) == binding.process->info.pid)
+        closing_prepare(context->options, binding.process, binding.probe, tid);
+}
+
+static void forget_exit_check(const struct stop_context *context, const struct tracee *tracee)
+{
+    if (context->phase != PHASE_RESCUING)
+        exit_checks_forget(context->exit_checks, tracee);
+}
+
 /* A forked child first gets its parent's breakpoints taken out, even if it is then armed itself. */
 static int on_held(const struct stop_context *context, struct tracee *tracee, struct failure *why)
 {
@@ -103,6 +133,7 @@ static int on_held(const struct stop_context *context, struct tracee *tracee, st
     if (stays && probe_is_active(binding.probe))
         return arm(context, tracee, binding, why);
 
+    forget_exit_check(context, tracee);
     bool is_followed_child = stays && probe_state(binding.probe) == PROBE_INHERITED;
     int result = binding.probe ? probe_disarm(binding.probe, why) : 0;
     if (result == -EAGAIN) {
@@ -113,7 +144,7 @@ static int on_held(const struct stop_context *context, struct tracee *tracee, st
         probe_give_to_child(binding.probe, binding.process->heap);
         return arm(context, tracee, binding, why);
     } else {
-        tracee_detach(tracee);
+        detach(context, tracee, binding);
     }
     return 0;
 }
@@ -179,8 +210,10 @@ static void on_exec(const struct stop_context *context, const struct stop *stop)
     pid_t pid = tracee_pid(stop->child);
     struct process *process = process_table_find(processes, pid);
     /* Any children that still share the old address space are let go. */
-    if (pid == tracee_pid(stop->tracee))
+    if (pid == tracee_pid(stop->tracee)) {
+        forget_exit_check(context, stop->tracee);
         process_table_abandon(processes, stop->tracee);
+    }
     if (context->phase != PHASE_RESCUING && privileges_were_withheld(pid))
         warn_of_privileges(context, pid);
     if (phase_is_ending(context->phase) ||
@@ -206,17 +239,22 @@ static void on_signal(const struct stop_context *context, const struct stop *sto
 static void on_thread_exit(const struct stop_context *context, const struct stop *stop)
 {
     struct binding binding = process_table_binding(context->processes, stop->tracee);
+    bool is_kept = false;
     if (binding.probe)
         probe_on_thread_exit(binding.probe, stop->thread);
     if (binding_is_active(binding)) {
         process_check_for_crash(binding.process, binding.probe, stop->thread, stop->status);
         /* The last thread's exit is the last chance to see the process's memory. */
-        if (!tracee_live_tid(stop->tracee)) {
+        bool is_last = !tracee_live_tid(stop->tracee);
+        if (is_last)
             process_measure_at_exit(binding.process, binding.probe, thread_tid(stop->thread));
+        is_kept = context->options->checks_leaks &&
+                  exit_checks_on_thread_exit(context->exit_checks, binding, stop);
+        if (is_last)
             probe_release_files(binding.probe);
-        }
     }
-    thread_resume(stop->thread, 0);
+    if (!is_kept)
+        thread_resume(stop->thread, 0);
 }
 
 static bool has_tracee(const struct process_table *processes, const struct process *process)
@@ -234,6 +272,7 @@ static bool has_tracee(const struct process_table *processes, const struct proce
 static int on_gone(const struct stop_context *context, struct tracee *tracee, struct failure *why)
 {
     struct process *process = process_table_binding(context->processes, tracee).process;
+    forget_exit_check(context, tracee);
     process_table_remove_tracee(context->processes, tracee);
     if (!process || !process->is_awaited || phase_is_ending(context->phase) ||
         has_tracee(context->processes, process))

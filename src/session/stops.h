@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "session/heaps/exit_checks.h"
 #include "session/lifecycle.h"
 #include "session/process_table.h"
 
@@ -11,6 +12,8 @@ struct stop_context {
     enum phase phase;
     struct process_table *processes;
     struct warnings *warnings;
+    struct exit_checks *exit_checks;
+    bool has_profiled; /* profiling has begun, and may have ended */
 };
 
 /* Takes any stop but STOP_END. Fails only if the process of -p cannot be armed at the start, which

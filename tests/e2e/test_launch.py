@@ -1,7 +1,6 @@
 """`cmemprof-attach -- COMMAND` profiles from the first allocation, and the command cannot tell."""
 
 import os
-import pty
 import re
 import signal
 import subprocess
@@ -11,9 +10,8 @@ import pytest
 from harness import procfs
 from harness.go_tool import go
 from harness.pprof import Values
-from harness.tracer import BINARY
 from harness.unharmed import assert_rounds, assert_says, complete_percent
-from harness.waiting import TIMEOUT, LineReader, wait_until
+from harness.waiting import TIMEOUT, wait_until
 
 FAILED = 125
 SQL = "SELECT count(*) FROM (SELECT printf('%d', value) FROM generate_series(1, 2000) ORDER BY 1);"
@@ -60,24 +58,6 @@ def test_signals_reach_the_command_once_and_profiling_goes_on(build, launch, gro
     os.kill(pid, signal.SIGPWR)
     assert (tracer.wait(), tracer.lines.line()) == (0, None)
     assert tracer.report()["ending"] == "the command exited with status 0"
-
-
-@pytest.fixture
-def on_terminal(cleanup, tmp_path):
-    """on_terminal(*arguments) runs the profiler on a pseudo-terminal. It returns the master side
-    and a LineReader for it."""
-
-    def on_terminal(*arguments):
-        pid, descriptor = pty.fork()
-        if pid == 0:
-            os.chdir(tmp_path)
-            os.execve(BINARY, [BINARY, *map(str, arguments)], os.environ | {"TERM": "xterm"})
-        master = cleanup.enter_context(open(descriptor, "r+b", buffering=0))
-        cleanup.callback(os.waitpid, pid, 0)
-        cleanup.callback(os.killpg, pid, signal.SIGKILL)
-        return master, LineReader(master)
-
-    return on_terminal
 
 
 def test_command_has_the_terminal_and_gets_ctrl_c_once(build, on_terminal):

@@ -29,8 +29,9 @@ def run(*command, **options):
     return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
 
-def options_in_help():
-    return set(re.findall(r"^ +(?:-., )?(--[a-z-]+)", run(BINARY, "--help"), re.MULTILINE))
+def options_in_help(*command):
+    text = run(BINARY, *command, "--help")
+    return set(re.findall(r"^ +(?:-., )?(--[a-z-]+)", text, re.MULTILINE))
 
 
 def build_from_a_clone(directory, *settings):
@@ -84,13 +85,16 @@ def test_manual_has_every_option():
         capture_output=True, text=True, env=os.environ | {"MANWIDTH": "200", "LC_ALL": "C"},
     )
     assert page.stderr == ""
-    assert set(re.findall(r"--[a-z-]+", page.stdout)) == options_in_help()
+    options = options_in_help() | options_in_help("inspect")
+    assert set(re.findall(r"--[a-z-]+", page.stdout)) == options
 
 
 @pytest.mark.parametrize(
     "words, expected",
     [
-        ("''", None),
+        ("-q ''", None),
+        ("i", {"inspect"}),
+        ("inspect --e", {"--exe", "--error-exitcode"}),
         ("--fol", {"--follow-forks"}),
         ("--type pe", {"peak_space"}),
         ("-- ctes", {"ctest"}),

@@ -184,6 +184,18 @@ void drain_forget(struct drain *drain, const struct map *ids)
     free_blocks(drain, &taken);
 }
 
+void drain_visit_blocks(const struct drain *drain, block_visitor *visit, void *context)
+{
+    for (size_t i = 0; i < table_buckets_before(drain->channel->levels); i++) {
+        const struct gate_bucket *bucket = &drain->channel->shared->buckets[i];
+        for (size_t entry = 0; entry < BUCKET_BLOCKS; entry++) {
+            uint64_t id = bucket->ids[entry], address = bucket->addresses[entry];
+            if (id && address && address != BLOCK_UNREPORTED)
+                visit(context, address, drain->id_base + id);
+        }
+    }
+}
+
 static void note_unseen_calls(struct probe *probe, struct gate_shared *shared)
 {
     if (shared->lost_frees && atomic_exchange(&shared->lost_frees, 0)) {

@@ -20,3 +20,6 @@ size_t drain_records(struct drain *drain, pid_t tid);
 
 /* Removes from the gate's table the blocks whose ids are keys of `ids`. */
 void drain_forget(struct drain *drain, const struct map *ids);
+
+/* As probe_visit_blocks(), from the gate's table. */
+void drain_visit_blocks(const struct drain *drain, block_visitor *visit, void *context);

@@ -118,6 +118,12 @@ static void fast_forget(struct probe *probe, const struct map *ids)
     drain_forget(&probe->fast->drain, ids);
 }
 
+static void fast_visit_blocks(const struct probe *probe, block_visitor *visit, void *context)
+{
+    if (probe->fast->drain.channel)
+        drain_visit_blocks(&probe->fast->drain, visit, context);
+}
+
 /* The process may turn on syscall user dispatch, or add a seccomp filter, after the attach. The
  * gate takes the failure of its futex call as a time-out, and then finds that we have hung up. */
 static bool fast_on_signal(struct probe *probe, const struct thread *thread,
@@ -198,6 +204,7 @@ static const struct probe_ops OPS = {
     .disarm = fast_disarm,
     .poll = fast_poll,
     .forget = fast_forget,
+    .visit_blocks = fast_visit_blocks,
     .on_signal = fast_on_signal,
     .on_thread_exit = fast_on_thread_exit,
     .shared_memory = fast_shared_memory,

@@ -379,6 +379,13 @@ static bool trap_poll(struct probe *probe, pid_t tid)
     return false;
 }
 
+static void trap_visit_blocks(const struct probe *probe, block_visitor *visit, void *context)
+{
+    const struct map *ids = &probe->trap->ids;
+    MAP_EACH (slot, ids)
+        visit(context, ids->keys[slot], *(uint64_t *)map_value_at(ids, slot));
+}
+
 static void trap_forget(struct probe *probe, const struct map *ids)
 {
     struct trap *trap = probe->trap;
@@ -421,6 +428,7 @@ static const struct probe_ops OPS = {
     .disarm = trap_disarm,
     .poll = trap_poll,
     .forget = trap_forget,
+    .visit_blocks = trap_visit_blocks,
     .on_signal = trap_on_signal,
     .on_thread_exit = trap_on_thread_exit,
     .needs_tracer = trap_needs_tracer,

@@ -115,7 +115,8 @@ static int read_threads(void *context, thread_state_list *threads, struct failur
     return result;
 }
 
-void live_heap_survey(struct live_heap *heap, struct progress *progress, struct process_info *info)
+struct heap_findings *live_heap_survey(struct live_heap *heap, struct progress *progress,
+                                       struct memory_account *account)
 {
     struct memory_room room = memory_room_read(heap->pid);
     struct survey_request request = {
@@ -132,8 +133,8 @@ void live_heap_survey(struct live_heap *heap, struct progress *progress, struct 
     };
     struct survey *survey = survey_run(&request);
     live_heap_resume(heap);
-    struct memory_account account = survey_account(survey);
-    if (account.was_made)
-        info->memory = account;
-    info->findings = survey_finish(survey);
+    struct memory_account read = survey_account(survey);
+    if (read.was_made)
+        *account = read;
+    return survey_finish(survey);
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "inspect/survey.h"
-#include "output/run_info.h"
 #include "ptrace/pause.h"
 
 /* Its maker sets all but the last three fields. */
@@ -26,5 +25,7 @@ MUST_CHECK int live_heap_pause(struct live_heap *heap, struct failure *why);
 /* Does nothing unless the process is paused. */
 void live_heap_resume(struct live_heap *heap);
 
-/* Sets the account and the findings. A paused process is resumed as soon as it has been read. */
-void live_heap_survey(struct live_heap *heap, struct progress *progress, struct process_info *info);
+/* Replaces `account`, unless the process is gone. A paused process is resumed as soon as it has
+ * been read. */
+struct heap_findings *live_heap_survey(struct live_heap *heap, struct progress *progress,
+                                       struct memory_account *account);

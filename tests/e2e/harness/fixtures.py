@@ -2,6 +2,8 @@
 
 import contextlib
 import itertools
+import os
+import pty
 import signal
 
 import pytest
@@ -12,6 +14,7 @@ from harness.programs import Programs
 from harness.target import Target
 from harness.tracer import ARMED, BINARY, Tracer
 from harness.unharmed import assert_unharmed
+from harness.waiting import LineReader
 
 BREAKPOINT_KINDS = ["fast", "trap"]
 
@@ -84,6 +87,24 @@ def tool(cleanup, tmp_path):
         return tracer
 
     return tool
+
+
+@pytest.fixture
+def on_terminal(cleanup, tmp_path):
+    """on_terminal(*arguments) runs the profiler on a pseudo-terminal. It returns the master side
+    and a LineReader for it."""
+
+    def on_terminal(*arguments, env=os.environ):
+        pid, descriptor = pty.fork()
+        if pid == 0:
+            os.chdir(tmp_path)
+            os.execve(BINARY, [BINARY, *map(str, arguments)], env | {"TERM": "xterm"})
+        master = cleanup.enter_context(open(descriptor, "r+b", buffering=0))
+        cleanup.callback(os.waitpid, pid, 0)
+        cleanup.callback(os.killpg, pid, signal.SIGKILL)
+        return master, LineReader(master)
+
+    return on_terminal
 
 
 @pytest.fixture

@@ -165,6 +165,24 @@ static void test_wrong_usage_is_refused_with_its_cause(void **state)
         {"-p 42 -r 1X", "--rate: '1X' is not a size"},
         {"-p 42 --breakpoints other", "not a kind"},
         {"-p 42 -o - -o pprof:-", "only one profile"},
+        {"inspect", "no process or core"},
+        {"inspect 42", "unexpected argument"},
+        {"inspect -- true", "starts no command"},
+        {"inspect -p 42 --core c", "both a process and a core"},
+        {"inspect -p 42 --exe e", "without --core"},
+        {"inspect --core c --core d", "twice"},
+        {"inspect --core c --pause", "--pause has no meaning"},
+        {"inspect -p 42 -d 1s", "--duration has no meaning for inspect"},
+        {"inspect -p 42 --no-walk", "--no-walk has no meaning"},
+        {"inspect -p 42 --type alloc_space", "does not measure alloc_space"},
+        {"inspect -p 42 --fail-above peak_space=1", "does not measure peak_space"},
+        {"--core c", "--core has no meaning without inspect"},
+        {"-p 42 --leaks --no-walk", "--no-walk"},
+        {"-p 42 --type leaked_space --no-walk", "--no-walk"},
+        {"-p 42 --leaks --alloc f --free g", "--alloc"},
+        {"-p 42 --pause --no-walk", "--pause has no meaning"},
+        {"--pause -- true", "without --leaks"},
+        {"-p 42 --suppress (", "--suppress"},
     };
     struct parsed *parsed = *state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -180,14 +198,39 @@ static void test_wrong_usage_is_refused_with_its_cause(void **state)
 static void test_help_lists_the_options_within_80_columns(void **state)
 {
     (void)state;
-    char text[8192] = "";
-    FILE *stream = fmemopen(text, sizeof text, "w");
-    options_print_help(stream);
-    fclose(stream);
-    assert_non_null(strstr(text, "  -r, --rate SIZE|auto  "));
-    assert_non_null(strstr(text, "      --version  "));
-    for (const char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
-        assert_in_range(strlen(line), 1, 80);
+    for (enum mode mode = MODE_PROFILE; mode <= MODE_INSPECT; mode++) {
+        char text[8192] = "";
+        FILE *stream = fmemopen(text, sizeof text, "w");
+        options_print_help(mode, stream);
+        fclose(stream);
+        assert_int_equal(!strstr(text, "  -r, --rate SIZE|auto  "), mode == MODE_INSPECT);
+        assert_int_equal(!strstr(text, "      --exe FILE  "), mode == MODE_PROFILE);
+        assert_non_null(strstr(text, "      --version  "));
+        for (const char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
+            assert_in_range(strlen(line), 1, 80);
+    }
+}
+
+static void test_only_a_first_word_asks_for_inspect(void **state)
+{
+    const struct options *options = accepted(*state, "inspect -p inspect");
+    assert_int_equal(options->mode, MODE_INSPECT);
+    assert_string_equal(options->process_name, "inspect");
+    assert_int_equal(options->outputs.count, 0);
+    options = accepted(*state, "-- inspect -p 42");
+    assert_int_equal(options->mode, MODE_PROFILE);
+    assert_string_equal(options->command[0], "inspect");
+}
+
+static void test_leaks_change_the_defaults_of_a_launch_alone(void **state)
+{
+    const struct options *options = accepted(*state, "--fail-above leaked_objects=0 -- true");
+    assert_true(options->checks_leaks && options->rate == 1 && options->type == LEAKED_SPACE);
+    options = accepted(*state, "--leaks -r auto --type inuse_space -- true");
+    assert_true(options->rate == RATE_AUTO && options->type == INUSE_SPACE);
+    options = accepted(*state, "--leaks -p 42");
+    assert_true(options->rate == RATE_AUTO && options->type == INUSE_SPACE);
+    assert_true(accepted(*state, "inspect -p 42 --type leaked_space")->checks_leaks);
 }
 
 int main(void)
@@ -208,6 +251,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(test_wrong_usage_is_refused_with_its_cause, create_options,
                                         destroy_options),
         cmocka_unit_test_setup_teardown(test_help_lists_the_options_within_80_columns,
+                                        create_options, destroy_options),
+        cmocka_unit_test_setup_teardown(test_only_a_first_word_asks_for_inspect, create_options,
+                                        destroy_options),
+        cmocka_unit_test_setup_teardown(test_leaks_change_the_defaults_of_a_launch_alone,
                                         create_options, destroy_options),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
