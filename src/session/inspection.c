@@ -136,7 +136,8 @@ static void describe_core(struct inspection *inspection)
     const struct core_notes *notes = core_file_notes(inspection->reader);
     struct process_info *info = inspection->info;
     info->pid = notes->pid;
-    info->name = xstring(notes->name[0] ? notes->name : "?");
+    /* gcore writes the notes last, so a truncated file has none. */
+    info->name = xstring(notes->name[0] ? notes->name : basename(inspection->options->core));
     info->command = xstring(notes->command);
     /* gcore records the signal with which gdb stopped the process. */
     int signal = notes->signal;

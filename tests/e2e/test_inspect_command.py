@@ -113,7 +113,7 @@ def test_core_file_is_read_even_if_truncated_or_without_its_program(large, tool,
     os.truncate(core, core.stat().st_size - (32 << 20))
     cut = inspect_core()
     assert leaks_of(cut)[0] == "undecided"
-    assert_says(cut.stdout.decode(), "truncated", "32.0 MiB")
+    assert_says(cut.stdout.decode(), "truncated", "32 MiB")
 
 
 def test_traced_process_is_read_but_cannot_be_stopped(large, attach, inspect):
@@ -226,7 +226,7 @@ def test_terminal_shows_progress_and_ctrl_c_gives_what_is_known(large, on_termin
     master.write(b"\x03")
     while "(forgetful)" not in lines.line():
         pass
-    while "cancelled" not in lines.line():
+    while "interrupted" not in lines.line():
         pass
 
 
