@@ -85,7 +85,9 @@ static struct parts parts_of(const struct memory_account *account)
     add_heap(&parts, account);
     add_if_any(&parts, account->thread_stacks, "thread stacks");
     add_if_any(&parts, account->other_anonymous,
-               account->malloc_in_use < 0 ? "anonymous, with the heap" : "other anonymous memory");
+               account->malloc_in_use < 0 ? "anonymous, with the heap"
+               : account->is_partial      ? "anonymous, with the unread heap"
+                                          : "other anonymous memory");
     add_if_any(&parts, account->files, "files");
     add_if_any(&parts, account->shared, "shared memory");
     return parts;
@@ -110,7 +112,7 @@ static char *heading_of(const struct process_info *process)
 /* Blocks that were never touched, or are in swap, make the census larger than the part in use. */
 static bool has_absent_blocks(const struct memory_account *account)
 {
-    return account->malloc_in_use >= 0 &&
+    return account->malloc_in_use >= 0 && !account->is_partial &&
            is_notable(account->malloc_allocated - account->malloc_in_use,
                       account->malloc_allocated);
 }

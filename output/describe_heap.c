@@ -228,9 +228,7 @@ static char *describe_certainty(const struct process_info *process, bool has_lea
                        "gives an exact answer.",
                        leaks->reason ? ": " : "", leaks->reason ? leaks->reason : "");
     if (leaks->verdict == LEAKS_LIKELY)
-        return xformat(" That is likely: the process ran on, and %u passes were compared. --pause "
-                       "makes it exact.",
-                       leaks->passes);
+        return xstring(" That is likely, as the process ran on; --pause makes it exact.");
     return xstring(has_leaks ? " That is exact: the process stood still." : "");
 }
 

@@ -45,8 +45,9 @@ static void add_accounts(struct profile *profile)
         const struct process_info *info = &largest[i]->info;
         add_if_any(profile, "account", describe_account(info));
         add_if_any(profile, "remedy", describe_account_remedy(&info->memory));
-        if (profile->run.is_inspection)
-            continue; /* its note is among the warnings */
+        /* An inspection has its note among the warnings, and a launch needs no heap to be read. */
+        if (profile->run.is_inspection || profile->run.launched)
+            continue;
         add_if_any(profile, "note", describe_account_note(&info->memory));
         add_if_any(profile, "older blocks", growth_describe_older(profile, largest[i]));
     }

@@ -19,12 +19,14 @@
 #define SITES_SHOWN 10
 #define say(...) log_line(LOG_NORMAL, __VA_ARGS__)
 
-/* Frees the text, which may be NULL. */
-static void print_if_any(const char *prefix, char *text)
+/* Frees the text, which may be NULL. Returns whether there was any. */
+static bool print_if_any(const char *prefix, char *text)
 {
-    if (text)
-        say("%s%s", prefix, text);
+    if (!text)
+        return false;
+    say("%s%s", prefix, text);
     free(text);
+    return true;
 }
 
 /* Gives the bytes and the blocks, or only the blocks if sizes are unknown. */
@@ -171,7 +173,8 @@ static double percent(double share)
     return floor(1000 * share) / 10;
 }
 
-static void print_samples(const struct profile *profile)
+/* Returns whether it ended with a remark, and not with a blank line. */
+static bool print_samples(const struct profile *profile)
 {
     struct stack_coverage coverage = stack_coverage_measure(profile);
     say("  stacks     %g%% are complete, and %g%% of frames have names",
@@ -186,7 +189,9 @@ static void print_samples(const struct profile *profile)
         say("No debug information for %s. For more names and lines, install their debug packages, "
             "or pass --debug-dir or --debuginfod.",
             coverage.without_debug_info);
+    bool has_remark = coverage.without_unwind_info || coverage.without_debug_info;
     stack_coverage_release(&coverage);
+    return has_remark;
 }
 
 static bool has_sampled_stacks(const struct profile *profile)
@@ -214,15 +219,16 @@ void summary_print(const struct profile *profile)
     say("Profiled %d (%s)%s for %s: %s.", target->pid, target->name, others,
         units_duration(run->duration).text, run->end_reason);
     print_totals(profile);
+    bool has_remark = true;
     if (has_sampled_stacks(profile))
-        print_samples(profile);
+        has_remark = print_samples(profile);
     else if (sampling_chose_every_call(&profile->sampling))
         say("No allocation was seen.");
     else
         say("No call was sampled. Profile for longer, or lower the rate: -r 1 records every call.");
-    print_if_any("", growth_explain_rest(profile));
-    print_if_any("", precision_describe_blind_spot(profile));
-    summary_print_heap(profile);
+    has_remark |= print_if_any("", growth_explain_rest(profile));
+    has_remark |= print_if_any("", precision_describe_blind_spot(profile));
+    summary_print_heap(profile, has_remark);
     summary_print_warnings(profile);
     summary_print_processes(profile);
     summary_print_budgets(profile);

@@ -16,11 +16,14 @@
 #define SITES_SHOWN 10
 #define ROWS_SHOWN 5
 
-/* Prints the lines and a blank one, and empties the buffer. */
-static void print_paragraph(struct buffer *lines)
+/* Prints the lines between blank ones, and empties the buffer. */
+static void print_paragraph(struct buffer *lines, bool *follows_text)
 {
     if (!lines->count)
         return;
+    if (*follows_text)
+        log_line(LOG_NORMAL, "%s", "");
+    *follows_text = false;
     buffer_append(lines, "", 1);
     for (char *rest = (char *)lines->items; rest;)
         log_line(LOG_NORMAL, "%s", strsep(&rest, "\n"));
@@ -42,7 +45,9 @@ static void put_account(struct buffer *out, const struct profile *profile,
 {
     const struct process_info *info = &process->info;
     describe_account_table(out, info);
-    if (info->findings)
+    /* In a launch every block is in the profile, and its site names its holder. */
+    bool shows_holders = info->findings && !profile->run.launched;
+    if (shows_holders)
         describe_holders(out, info->findings, HOLDERS_SHOWN);
     char *note = describe_account_note(&info->memory);
     if (note)
@@ -50,7 +55,7 @@ static void put_account(struct buffer *out, const struct profile *profile,
     free(note);
     put_if_any(out, describe_account_remedy(&info->memory));
     put_if_any(out, growth_describe_older(profile, process));
-    if (info->findings && !profile->run.launched)
+    if (shows_holders)
         describe_nameless_holders(out, info->findings, HOLDERS_SHOWN);
 }
 
@@ -154,16 +159,16 @@ static void put_leaks_of_tree(struct buffer *out, const struct profile *profile)
     VEC_FREE(&leakers);
 }
 
-void summary_print_heap(const struct profile *profile)
+void summary_print_heap(const struct profile *profile, bool follows_text)
 {
     struct buffer lines = {0};
     put_accounts(&lines, profile);
     describe_inferred_sites(&lines, profile, ROWS_SHOWN);
-    print_paragraph(&lines);
+    print_paragraph(&lines, &follows_text);
     if (profile->run.checks_leaks && profile->processes.count > 1)
         put_leaks_of_tree(&lines, profile);
     else if (profile->run.checks_leaks)
         put_leaker(&lines, profile, profile->processes.items);
     describe_suppressions(&lines, profile);
-    print_paragraph(&lines);
+    print_paragraph(&lines, &follows_text);
 }

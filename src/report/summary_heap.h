@@ -4,4 +4,5 @@
 
 #include "output/profile.h"
 
-void summary_print_heap(const struct profile *profile);
+/* `follows_text` is false if the last line was blank. */
+void summary_print_heap(const struct profile *profile, bool follows_text);
