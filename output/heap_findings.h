@@ -119,7 +119,7 @@ struct heap_findings {
 
     const char *no_holders_reason; /* a clause, if there is only the census; or NULL */
     VEC(struct holder) holders;
-    VEC(struct held_path) paths; /* in no order but that of `parent` */
+    VEC(struct held_path) paths;  /* in no order but that of `parent` */
     struct block_count unreached; /* by any root; without a check for leaks, that proves nothing */
     struct leak_findings leaks;
 

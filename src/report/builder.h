@@ -14,8 +14,8 @@ struct profile_settings {
     enum sample_type_id default_type;
     bool peak_in_pprof;
     const struct suppressions *suppressions; /* or NULL */
-    const struct wrappers *wrappers; /* or NULL */
-    const struct budgets *budgets;   /* or NULL */
+    const struct wrappers *wrappers;         /* or NULL */
+    const struct budgets *budgets;           /* or NULL */
 };
 
 /* `process` is ALL_PROCESSES, or the index of the only one to include. */

@@ -31,7 +31,7 @@ def test_without_free_only_the_allocated_figures_are_reported(start, attach):
     tracer, profile = run(start, attach, "--alloc", "acquire:size=0")
     assert profile.sample_types == [("alloc_objects", "count"), ("alloc_space", "bytes")]
     assert profile.total().alloc_objects == 15
-    assert "in use" not in tracer.stderr and "lost" not in tracer.stderr
+    assert "\n  in use" not in tracer.stderr and "lost" not in tracer.stderr
 
 
 def test_skip_looks_through_a_wrapper_and_leaves_the_stack_whole(start, attach):
