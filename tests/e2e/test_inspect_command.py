@@ -160,14 +160,14 @@ def test_stopped_process_stays_stopped(start, inspect, option):
     target.work()
 
 
-@pytest.mark.parametrize("name", ["SIGKILL", "SIGSEGV", "SIGINT", "SIGTSTP"])
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGABRT", "SIGINT", "SIGTSTP"])
 def test_pause_ends_whatever_happens_to_the_profiler(large, inspect, slow, name):
     number, code = getattr(signal, name), large.code()
     tracer = inspect(large, "--pause", **slow.options)
     slow.wait_for_reads()
     assert large.states() == {"t"}
     status = tracer.stop(number)
-    assert status != 0 if name in ("SIGKILL", "SIGSEGV") else status == 0
+    assert status == (-number if name in ("SIGKILL", "SIGABRT") else 0)
     assert_unharmed(large, code)
 
 
@@ -215,6 +215,16 @@ def test_thread_that_does_not_stop_is_left_untraced(start, inspect):
     target.work("vfork")
     leaks = process_of(inspect(target, "--leaks"))["heap"]["leaks"]
     assert leaks["verdict"] != "undecided" or "does not stop" in leaks["reason"]
+    assert_unharmed(target, code)
+    target.work("wake")
+
+
+@pytest.mark.needs_root("make a userfaultfd that the kernel itself waits for")
+def test_thread_that_sleeps_in_the_kernel_is_left_untraced(start, inspect):
+    target = start("stuck_thread")
+    code = target.code()
+    target.work("sleep")
+    process_of(inspect(target, "--pause"))
     assert_unharmed(target, code)
     target.work("wake")
 

@@ -153,6 +153,16 @@ def test_crash_leaves_the_leaks_undecided(build, launch):
 
 
 @only_fast
+def test_allocator_that_cannot_be_read_gets_no_all_clear(build, launch, start, tool):
+    flags = ("-Wl,--no-as-needed", "-ltcmalloc_minimal")
+    tracer = launch(build("forgetful", *flags), "leak", options=NO_LEAKS)
+    assert leaks_of(tracer) == [("undecided", NONE)] and "tcmalloc" in reason_of(tracer)
+    tracer = tool("inspect", "-p", start("forgetful", flags=flags).pid, *NO_LEAKS)
+    assert tracer.wait() == 0
+    assert_says(tracer.stdout.decode() + tracer.stderr, "tcmalloc", "undecided")
+
+
+@only_fast
 def test_every_child_of_a_script_is_judged(launch):
     script = "for i in $(seq 20); do /bin/true & done; wait"
     tracer = launch("sh", "-c", script, options=["--leaks"])
