@@ -14,6 +14,22 @@ enum {
     EXIT_FAILED_WITH_COMMAND = 125,
 };
 
+/* Leaks are found without any hook, so even in a static program that is stripped. */
+static bool can_check_budgets(const struct budgets *budgets, const struct recording *recording)
+{
+    bool has_leak_verdict = false;
+    VEC_EACH (process, &recording->processes) {
+        const struct heap_findings *findings = process->info.findings;
+        has_leak_verdict |= findings && findings->leaks.verdict != LEAKS_UNDECIDED;
+    }
+    VEC_EACH (budget, &budgets->all) {
+        if (!recording->run.has_profiled &&
+            !(sample_type_is_of_leaks(budget->type) && has_leak_verdict))
+            return false;
+    }
+    return true;
+}
+
 /* Returns how many figures are over their budgets, or -errno. */
 static int publish(const struct options *options, const struct session *session,
                    struct reporter *reporter, struct failure *why)
@@ -22,7 +38,7 @@ static int publish(const struct options *options, const struct session *session,
     if (!recording) /* the command could not be run, and has said so */
         return 0;
     int result = reporter_publish(reporter, recording, TRIGGER_END, why);
-    if (result >= 0 && options->budgets.all.count && !recording->run.has_profiled)
+    if (result >= 0 && !can_check_budgets(&options->budgets, recording))
         result = remedy(
             why, fail(why, ENODATA, "nothing was profiled, so the budgets cannot be checked"),
             "The warnings above say why.");

@@ -1,5 +1,15 @@
 #include "session/capture.h"
 
+/* A budget on leaks has its own verdict on each process. */
+static bool has_sampled_budget(const struct options *options)
+{
+    VEC_EACH (budget, &options->budgets.all) {
+        if (!sample_type_is_of_leaks(budget->type))
+            return true;
+    }
+    return false;
+}
+
 static void add_closing_warnings(const struct options *options, struct recording *recording)
 {
     struct run_info *run = &recording->run;
@@ -9,7 +19,7 @@ static void add_closing_warnings(const struct options *options, struct recording
         unjudged += !process->info.was_profiled || (run->launched && !process->info.ending.known);
         samples += process->snapshot->sampling.samples;
     }
-    if (unjudged && options->budgets.all.count)
+    if (unjudged && has_sampled_budget(options))
         warnings_add(&run->warnings,
                      "%zu of %zu processes could not be profiled to their end, so the budgets may "
                      "have missed something",

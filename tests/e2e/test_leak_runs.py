@@ -128,6 +128,13 @@ def test_launch_is_a_leak_check_that_names_the_line(build, launch):
 
 
 @only_fast
+def test_leaks_are_checked_where_nothing_can_be_hooked(build, launch):
+    program = build("forgetful", "-static", "-s")
+    assert leaks_of(launch(program, "go", options=NO_LEAKS)) == [("exact", NONE)]
+    assert leaks_of(launch(program, "leak", options=NO_LEAKS), EXCEEDED) == [("exact", LEAKED)]
+
+
+@only_fast
 def test_leak_can_be_suppressed(build, launch, tmp_path):
     (tmp_path / "lsan.supp").write_text("# Known.\nleak:lose_*\n")
     for option in (["--suppress", "^lose_"], ["--suppressions", "lsan.supp"]):
