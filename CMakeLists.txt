@@ -112,7 +112,7 @@ add_dependencies(probe gate.elf)
 
 add_executable(cmemprof-attach src/main.c)
 target_link_libraries(cmemprof-attach PRIVATE session)
-declare_layer(main src/main.c base cli report runtime session)
+declare_layer(main src/main.c base cli profile report runtime session)
 if(CMEMPROF_STATIC)
   target_link_options(cmemprof-attach PRIVATE -static)
 endif()
