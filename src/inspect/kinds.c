@@ -141,10 +141,13 @@ size_t kinds_text_length(const void *bytes, size_t size)
     return length;
 }
 
-/* A string may have a header of a few bytes, as those of Redis do. A struct that starts with a name
- * is told from a string by its pointers. */
+/* A string may have a header of a few bytes, as those of Redis do, and a long one may have a larger
+ * header, as those of Python do. A struct that starts with a name is told by its pointers. */
 static bool is_text(const struct address_filter *filter, const uint64_t *head, size_t words)
 {
+    const size_t run = 16 * sizeof *head;
+    if (words >= 32 && kinds_text_length(head + 12, run) == run)
+        return true;
     size_t size = min_u64(words, 4) * sizeof *head, length = kinds_text_length(head, size);
     bool is_short = length >= 3 && length < size && ((const uint8_t *)head)[length] == 0;
     bool has_header =

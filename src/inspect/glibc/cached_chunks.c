@@ -1,11 +1,13 @@
 #include "inspect/glibc/cached_chunks.h"
 
-#include "inspect/glibc/chunk.h"
+#include "inspect/glibc/link_table.h"
 
 #define SMALL_BINS 64
 #define MOST_BINS 76
 /* A thread that takes the chunk that we are at sends us astray, and we start over. */
 #define TRIES 6
+/* A read at a random address takes as long as reading so many bytes in order. */
+#define RANDOM_READ_COST (UINT64_C(16) << 10)
 
 /* `struct tcache_perthread_struct` is a block, with a count and a list for each size. */
 struct tcache_layout {
@@ -30,6 +32,8 @@ struct finder {
     struct subject *subject;
     const struct arenas *arenas;
     struct cached_chunks *cached;
+    struct link_table table;
+    uint64_t jumps_to_table; /* how many more steps to another page are taken before it is filled */
 };
 
 static bool is_chunk_of(const struct finder *finder, uint64_t chunk, uint64_t size)
@@ -41,40 +45,43 @@ static bool is_chunk_of(const struct finder *finder, uint64_t chunk, uint64_t si
                 : found > SMALL_BINS * CHUNK_ALIGNMENT && found % CHUNK_ALIGNMENT == 0;
 }
 
-/* From 2.32 on, a link is stored XORed with the page number of its own address. */
-static uint64_t read_link(const struct finder *finder, uint64_t block)
+static uint64_t read_link(struct finder *finder, uint64_t chunk)
 {
-    uint64_t stored = reader_word(finder->subject->reader, block), revealed = stored ^ block >> 12;
+    uint64_t block = chunk + CHUNK_HEADER, stored = reader_word(finder->subject->reader, block);
+    uint64_t revealed = link_reveal(block, stored);
     bool is_protected = !revealed || (revealed % CHUNK_ALIGNMENT == 0 &&
                                       arenas_region_at(finder->arenas, revealed));
-    return is_protected ? revealed : stored;
+    uint64_t link = is_protected ? revealed : stored;
+    if (link && chunk_page_key(link) != chunk_page_key(chunk) && --finder->jumps_to_table == 0)
+        link_table_fill(&finder->table, finder->subject, finder->arenas, is_protected);
+    return link;
 }
 
-/* Appends the chunks, and returns whether the list ended as it should. A cycle is found by
- * comparing with a link that is saved at every power of two. */
-static bool follow(const struct finder *finder, struct free_list list)
+/* Adds the chunks, and returns whether the list ended as it should. A cycle is found by comparing
+ * with a link that is saved at every power of two. */
+static bool follow(struct finder *finder, struct free_list list)
 {
     uint64_t link = reader_word(finder->subject->reader, list.head_at), saved = 0;
     for (size_t count = 1; link; count++) {
         uint64_t chunk = link - (list.is_tcache ? CHUNK_HEADER : 0);
-        if (link == saved || !is_chunk_of(finder, chunk, list.chunk_size) ||
+        uint64_t next =
+            list.is_tcache ? 0 : link_table_find(&finder->table, chunk, list.chunk_size);
+        if (link == saved || (!next && !is_chunk_of(finder, chunk, list.chunk_size)) ||
             (count % 1024 == 0 && !progress_advance(finder->subject->progress, 0)))
             return false;
-        VEC_PUSH(&finder->cached->chunks, chunk | (list.is_tcache ? IN_TCACHE : 0));
+        struct cached_page *page = map_insert(&finder->cached->pages, chunk_page_key(chunk));
+        chunk_bits_add(list.is_tcache ? &page->in_tcache : &page->in_fastbin, chunk);
         if (!(count & (count - 1)))
             saved = link;
-        link = read_link(finder, chunk + CHUNK_HEADER);
+        link = next ? next : read_link(finder, chunk);
     }
     return true;
 }
 
-static void add_list(const struct finder *finder, struct free_list list)
+static void add_list(struct finder *finder, struct free_list list)
 {
-    size_t before = finder->cached->chunks.count;
-    for (int try = 1; !follow(finder, list) && try < TRIES; try++) {
-        finder->cached->chunks.count = before;
+    for (int try = 1; !follow(finder, list) && try < TRIES; try++)
         reader_forget(finder->subject->reader);
-    }
 }
 
 static uint64_t size_of_bin(unsigned bin)
@@ -107,7 +114,7 @@ static bool is_tcache(const struct finder *finder, uint64_t block,
     return disagreements <= 1;
 }
 
-static void try_tcache(const struct finder *finder, uint64_t block)
+static void try_tcache(struct finder *finder, uint64_t block)
 {
     if (block % CHUNK_ALIGNMENT || !arenas_region_at(finder->arenas, block))
         return;
@@ -125,7 +132,7 @@ static void try_tcache(const struct finder *finder, uint64_t block)
 }
 
 /* The threads that a fork left behind have ended without emptying their caches. */
-static void add_tcaches(const struct finder *finder)
+static void add_tcaches(struct finder *finder)
 {
     struct subject *subject = finder->subject;
     struct window window = {.reader = subject->reader};
@@ -146,29 +153,34 @@ static void add_tcaches(const struct finder *finder)
     }
 }
 
-static int compare_words(const void *a, const void *b)
+static uint64_t count_heap_bytes(const struct reader *reader, const struct arenas *arenas)
 {
-    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
+    uint64_t bytes = 0;
+    VEC_EACH (region, &arenas->regions)
+        bytes += range_list_overlap(&reader->pages.resident, region->range);
+    return bytes;
 }
 
 void cached_chunks_find(struct subject *subject, const struct arenas *arenas,
                         struct cached_chunks *cached)
 {
-    struct finder finder = {subject, arenas, cached};
-    *cached = (struct cached_chunks){0};
+    struct finder finder = {subject, arenas, cached,
+                            .jumps_to_table = 1000 + count_heap_bytes(subject->reader, arenas) /
+                                                         RANDOM_READ_COST};
+    *cached = (struct cached_chunks){.pages = MAP_OF(struct cached_page)};
     VEC_EACH (arena, &arenas->list) {
         for (unsigned bin = 0; arenas->has_fastbins && bin < FASTBINS; bin++)
             add_list(&finder,
                      (struct free_list){arena->top_at - (FASTBINS - bin) * sizeof(uint64_t),
                                         size_of_bin(bin), .is_tcache = false});
     }
+    link_table_release(&finder.table);
+    finder.jumps_to_table = UINT64_MAX;
     add_tcaches(&finder);
-    if (cached->chunks.count)
-        qsort(cached->chunks.items, cached->chunks.count, sizeof(uint64_t), compare_words);
 }
 
 void cached_chunks_release(struct cached_chunks *cached)
 {
-    VEC_FREE(&cached->chunks);
+    map_clear(&cached->pages);
     VEC_FREE(&cached->tcaches);
 }

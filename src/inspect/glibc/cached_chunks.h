@@ -2,14 +2,18 @@
  * so: only the lists tell. */
 #pragma once
 
+#include "base/map.h"
 #include "inspect/glibc/arenas.h"
+#include "inspect/glibc/chunk.h"
 #include "procfs/kernel_pointers.h"
 
-/* In the lowest bit of a chunk's address: mallinfo2() counts such a chunk as in use. */
-#define IN_TCACHE 1
+struct cached_page {
+    struct chunk_bits in_fastbin;
+    struct chunk_bits in_tcache; /* mallinfo2() counts these as in use */
+};
 
 struct cached_chunks {
-    word_list chunks;  /* in order of address */
+    struct map pages;  /* a struct cached_page, by chunk_page_key() */
     word_list tcaches; /* the blocks that head the threads' lists */
 };
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/common.h"
+#include "cpu.h"
 
 #define CHUNK_HEADER 16
 #define CHUNK_ALIGNMENT 16
@@ -21,4 +22,39 @@ struct chunk_header {
 static inline uint64_t chunk_size(uint64_t size_and_flags)
 {
     return size_and_flags & ~(uint64_t)(PREV_INUSE | IS_MMAPPED | NON_MAIN_ARENA);
+}
+
+/* A set of the chunks in one page. */
+struct chunk_bits {
+    uint64_t words[CPU_PAGE_SIZE / CHUNK_ALIGNMENT / 64];
+};
+
+/* A key for a map of such sets. */
+static inline uint64_t chunk_page_key(uint64_t chunk)
+{
+    return chunk / CPU_PAGE_SIZE + 1;
+}
+
+static inline unsigned chunk_bit(uint64_t chunk)
+{
+    return chunk % CPU_PAGE_SIZE / CHUNK_ALIGNMENT;
+}
+
+static inline void chunk_bits_add(struct chunk_bits *bits, uint64_t chunk)
+{
+    bits->words[chunk_bit(chunk) / 64] |= UINT64_C(1) << chunk_bit(chunk) % 64;
+}
+
+static inline bool chunk_bits_have(const struct chunk_bits *bits, uint64_t chunk)
+{
+    return bits->words[chunk_bit(chunk) / 64] >> chunk_bit(chunk) % 64 & 1;
+}
+
+static inline unsigned chunk_bits_count_below(const struct chunk_bits *bits, uint64_t chunk)
+{
+    unsigned bit = chunk_bit(chunk);
+    int count = __builtin_popcountll(bits->words[bit / 64] & ((UINT64_C(1) << bit % 64) - 1));
+    for (unsigned word = 0; word < bit / 64; word++)
+        count += __builtin_popcountll(bits->words[word]);
+    return (unsigned)count;
 }

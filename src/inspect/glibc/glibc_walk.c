@@ -16,7 +16,7 @@ static void add_mapped_chunk(struct heap_walk *walk, const struct mapped_chunk *
 
 /* Regions and mapped chunks lie among each other, and blocks must come in order. */
 static void add_blocks(struct heap_walk *walk, const struct arenas *arenas,
-                       const struct mapped_chunks *mapped, const word_list *cached)
+                       const struct mapped_chunks *mapped, const struct cached_chunks *cached)
 {
     struct region_walker walker = {walk, {.reader = walk->subject->reader}, .cached = cached};
     const struct mapped_chunk *chunks = mapped->list.items;
@@ -49,7 +49,7 @@ bool glibc_walk(struct heap_walk *walk)
     struct cached_chunks cached;
     struct mapped_chunks mapped = mapped_chunks_find(subject, &arenas);
     cached_chunks_find(subject, &arenas, &cached);
-    add_blocks(walk, &arenas, &mapped, &cached.chunks);
+    add_blocks(walk, &arenas, &mapped, &cached);
 
     map->allocated += mapped.bytes + arenas.missing;
     map->unread += mapped.missing + arenas.missing;

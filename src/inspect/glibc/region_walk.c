@@ -3,9 +3,6 @@
  * chunks beside it. */
 #include "inspect/glibc/region_walk.h"
 
-#include "inspect/glibc/cached_chunks.h"
-#include "inspect/glibc/chunk.h"
-
 /* So many plausible headers in a row show that a walk which went astray has found the way again. */
 #define HEADERS_TO_RESUME 4
 /* After a chunk of this size, reading ahead would mostly read what is skipped. */
@@ -45,24 +42,18 @@ static void add_free_chunk(struct cursor *cursor, uint64_t chunk, uint64_t size)
     cursor->free_bytes += size;
 }
 
-/* The entry of the cached chunks for this one, or 0. */
-static uint64_t find_cached(struct region_walker *walker, uint64_t chunk)
-{
-    const word_list *cached = walker->cached;
-    while (walker->next_cached < cached->count && cached->items[walker->next_cached] < chunk)
-        walker->next_cached++;
-    bool is_cached = walker->next_cached < cached->count &&
-                     cached->items[walker->next_cached] <= (chunk | IN_TCACHE);
-    return is_cached ? cached->items[walker->next_cached] : 0;
-}
-
 static void add_chunk(struct cursor *cursor, uint64_t chunk, uint64_t size, bool is_in_use)
 {
-    uint64_t cached = is_in_use ? find_cached(cursor->walker, chunk) : 0;
-    if (is_in_use && !cached)
-        heap_walk_add_block(cursor->walker->walk, chunk + CHUNK_HEADER, size - CHUNK_OVERHEAD);
-    else if (!(cached & IN_TCACHE))
+    struct region_walker *walker = cursor->walker;
+    if (walker->page_key != chunk_page_key(chunk)) {
+        walker->page_key = chunk_page_key(chunk);
+        walker->page = map_find(&walker->cached->pages, walker->page_key);
+    }
+    const struct cached_page *page = walker->page;
+    if (!is_in_use || (page && chunk_bits_have(&page->in_fastbin, chunk)))
         add_free_chunk(cursor, chunk, size);
+    else if (!page || !chunk_bits_have(&page->in_tcache, chunk))
+        heap_walk_add_block(walker->walk, chunk + CHUNK_HEADER, size - CHUNK_OVERHEAD);
 }
 
 /* malloc_trim shortens the top chunk of the main arena alone. */

@@ -1,17 +1,18 @@
-/* Two sorts of pointer are suspect: one that equals the next chunk's header, and one in the word
- * where a string ends, which is what is left of an older pointer that the string was written over.
- * Real pointers can look like either. But a real one is seldom alone: so a suspect stays strong if
- * an unsuspected pointer has the same place in a block of the same size, and the same offset in its
- * target. */
+/* Three sorts of pointer are suspect: one that equals the next chunk's header; one in the word
+ * where a string ends, which is what is left of an older pointer that the string was written over;
+ * and one that looks like a number. Real pointers can look like any of them, but a real one is
+ * seldom alone. So a suspect stays strong if an unsuspected pointer has its shape: the same place
+ * in a block of the same size, and the same offset in its target. */
 #include "inspect/graph/edges.h"
 
 #include "base/hash.h"
-#include "inspect/graph/pointer_scan.h"
+#include "inspect/graph/low_pointers.h"
 
 #define BATCH_SIZE 512
 #define SHAPE_BITS 22
 /* A free chunk has its links in its first four words. */
 #define LINK_BYTES 32
+#define SMALLEST_PACKED_ARRAY 64
 /* Blocks that are further apart are not read together. */
 #define LARGEST_GAP_TO_READ (UINT64_C(16) << 10)
 
@@ -19,7 +20,7 @@ struct pending {
     uint64_t value, offset; /* the offset is in the source */
     const block_id *step;
     block_id source;
-    bool is_weak, ends_text;
+    bool ends_text;
 };
 
 struct suspect {
@@ -42,8 +43,13 @@ struct scanner {
     VEC(struct suspect) suspects;
 };
 
+/* Past its head, a block is taken for an array, where only the alignment of a place matters. In a
+ * packed array not even that does. */
 static uint32_t shape_of(uint64_t source_size, uint64_t place, uint64_t target_offset)
 {
+    bool is_aligned = place % sizeof(uint64_t) == 0;
+    if (is_aligned ? place >= KIND_HEAD_BYTES : source_size >= SMALLEST_PACKED_ARRAY)
+        place = KIND_HEAD_BYTES + is_aligned;
     return (uint32_t)(hash_mix(source_size << 40 ^ place << 28 ^ target_offset) >>
                       (64 - SHAPE_BITS));
 }
@@ -68,17 +74,19 @@ static bool is_suspect(const struct graph *graph, const struct pending *pointer,
 static void add_edge(struct scanner *scanner, const struct pending *pointer, block_id target)
 {
     struct graph *graph = scanner->graph;
+    uint64_t address = block_address(&graph->blocks, target);
+    enum likeness likeness =
+        low_pointer_likeness((struct found_pointer){pointer->value, pointer->offset}, address);
+    if (likeness == LIKE_A_NUMBER)
+        return;
     start_sources_to(scanner, pointer->source);
-    if (pointer->offset < KIND_HEAD_BYTES) {
-        uint64_t size = block_size(&graph->blocks, pointer->source);
-        uint32_t shape =
-            shape_of(size, pointer->offset, pointer->value - block_address(&graph->blocks, target));
-        if (!is_suspect(graph, pointer, target, size))
-            scanner->shapes[shape / 64] |= UINT64_C(1) << shape % 64;
-        else if (graph_take_memory(graph, sizeof(struct suspect)))
-            VEC_PUSH(&scanner->suspects, {(uint32_t)graph->edges.count, shape});
-    }
-    VEC_PUSH(&graph->edges, target | (pointer->is_weak ? WEAK_EDGE : 0));
+    uint64_t size = block_size(&graph->blocks, pointer->source);
+    uint32_t shape = shape_of(size, pointer->offset, pointer->value - address);
+    if (likeness == LIKE_A_POINTER && !is_suspect(graph, pointer, target, size))
+        scanner->shapes[shape / 64] |= UINT64_C(1) << shape % 64;
+    else if (graph_take_memory(graph, sizeof(struct suspect)))
+        VEC_PUSH(&scanner->suspects, {(uint32_t)graph->edges.count, shape});
+    VEC_PUSH(&graph->edges, target);
 }
 
 static void flush(struct scanner *scanner)
@@ -107,7 +115,8 @@ static bool ends_text(const struct scanner *scanner, uint64_t offset, uint64_t v
         return false;
     size_t length = kinds_text_length(scanner->head, offset + sizeof value);
     return length && length >= offset && length < offset + 5 &&
-           ((const uint8_t *)scanner->head)[length] == 0 && (value >> 40 || value % sizeof value);
+           ((const uint8_t *)scanner->head)[length] == 0 &&
+           (offset || value >> 40 || value % sizeof value);
 }
 
 static inline void take_pointer(void *context, struct found_pointer pointer)
@@ -120,13 +129,8 @@ static inline void take_pointer(void *context, struct found_pointer pointer)
     uint64_t offset = pointer.at - scanner->address;
     if (offset < PATTERN_WORDS * sizeof offset && offset % sizeof offset == 0)
         scanner->graph->patterns[scanner->block] |= (uint8_t)(1U << offset / sizeof offset);
-    scanner->batch[scanner->batch_size++] =
-        (struct pending){pointer.value,
-                         offset,
-                         step,
-                         scanner->block,
-                         pointer.looks_like_int,
-                         ends_text(scanner, offset, pointer.value)};
+    scanner->batch[scanner->batch_size++] = (struct pending){
+        pointer.value, offset, step, scanner->block, ends_text(scanner, offset, pointer.value)};
     if (scanner->batch_size == BATCH_SIZE)
         flush(scanner);
 }

@@ -6,8 +6,7 @@
 
 struct found_pointer {
     uint64_t value;
-    uint64_t at;         /* the address where it is stored */
-    bool looks_like_int; /* it is unaligned, and may as well be an `int` read a byte too early */
+    uint64_t at; /* the address where it is stored */
 };
 
 #define BYTE_TOPS UINT64_C(0x8080808080808080)
@@ -34,11 +33,8 @@ scan_unaligned(const struct address_filter *filter, const uint8_t *bytes, size_t
             if (end < length || start % sizeof value == 0 || start + sizeof value > size)
                 continue;
             memcpy(&value, bytes + start, sizeof value);
-            if (value >> (8 * length) || !address_filter_passes(filter, value & ADDRESS_MASK))
-                continue;
-            size_t zeros = (size_t)__builtin_ctzll(value) / 8;
-            bool is_int = length <= 5 && zeros && (start + zeros) % 4 <= (zeros > 1);
-            take(context, (struct found_pointer){value & ADDRESS_MASK, address + start, is_int});
+            if (!(value >> (8 * length)) && address_filter_passes(filter, value & ADDRESS_MASK))
+                take(context, (struct found_pointer){value & ADDRESS_MASK, address + start});
         }
     }
 }
@@ -62,7 +58,7 @@ pointer_scan(const struct address_filter *filter, const uint64_t *words, size_t 
                         (zeros >> 16 | next_zeros << 48);
         hash = (hash << 5 | hash >> 59) + word;
         if (address_filter_passes(filter, value))
-            take(context, (struct found_pointer){value, address + i * sizeof word, false});
+            take(context, (struct found_pointer){value, address + i * sizeof word});
         if (ends)
             scan_unaligned(filter, (const uint8_t *)words, count * sizeof word, address,
                            i * sizeof word, ends, take, context);

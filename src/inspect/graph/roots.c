@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 
 #include "inspect/account.h"
-#include "inspect/graph/pointer_scan.h"
+#include "inspect/graph/low_pointers.h"
 
 /* So much of a stack's top may be the frames of malloc or free. */
 #define ALLOCATOR_FRAMES 512
@@ -44,12 +44,13 @@ static inline void take_pointer(void *context, struct found_pointer pointer)
     block_id block = block_list_find(&graph->blocks, pointer.value);
     if (block == NO_BLOCK)
         return;
-    /* malloc leaves the addresses of chunks all over the stack, and the compiler leaves pieces. */
+    enum likeness likeness = low_pointer_likeness(pointer, block_address(&graph->blocks, block));
+    /* malloc leaves the addresses of chunks all over the stack. */
     bool is_leftover =
         finder->type == ROOT_STACK && graph_is_next_chunk(graph, block, pointer.value);
-    if (!is_leftover && !pointer.looks_like_int)
+    if (likeness == LIKE_A_POINTER && !is_leftover)
         add_root(finder, block, pointer.at);
-    else if (graph_take_memory(graph, sizeof block))
+    else if (likeness != LIKE_A_NUMBER && graph_take_memory(graph, sizeof block))
         VEC_PUSH(&graph->weak_roots, block);
 }
 
