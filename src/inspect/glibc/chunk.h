@@ -24,6 +24,12 @@ static inline uint64_t chunk_size(uint64_t size_and_flags)
     return size_and_flags & ~(uint64_t)(PREV_INUSE | IS_MMAPPED | NON_MAIN_ARENA);
 }
 
+/* From 2.32 on, a link is stored XORed with the page number of its own address. */
+static inline uint64_t link_reveal(uint64_t block, uint64_t stored)
+{
+    return stored ^ block >> 12;
+}
+
 /* A set of the chunks in one page. */
 struct chunk_bits {
     uint64_t words[CPU_PAGE_SIZE / CHUNK_ALIGNMENT / 64];

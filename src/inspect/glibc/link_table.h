@@ -13,12 +13,6 @@ struct link_table {
     word_list links;
 };
 
-/* From 2.32 on, a link is stored XORed with the page number of its own address. */
-static inline uint64_t link_reveal(uint64_t block, uint64_t stored)
-{
-    return stored ^ block >> 12;
-}
-
 /* Reads the whole heap. The table is left incomplete if memory is short. */
 void link_table_fill(struct link_table *table, struct subject *subject, const struct arenas *arenas,
                      bool links_are_protected);

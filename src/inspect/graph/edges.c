@@ -1,4 +1,4 @@
-/* Three sorts of pointer are suspect: one that equals the next chunk's header; one in the word
+/* Three sorts of pointer are suspect: one that looks like a link of a free chunk; one in the word
  * where a string ends, which is what is left of an older pointer that the string was written over;
  * and one that looks like a number. Real pointers can look like any of them, but a real one is
  * seldom alone. So a suspect stays strong if an unsuspected pointer has its shape: the same place
@@ -6,6 +6,7 @@
 #include "inspect/graph/edges.h"
 
 #include "base/hash.h"
+#include "inspect/glibc/chunk.h"
 #include "inspect/graph/low_pointers.h"
 
 #define BATCH_SIZE 512
@@ -60,14 +61,27 @@ static void start_sources_to(struct scanner *scanner, block_id source)
         scanner->graph->first_edge[scanner->next_source++] = (uint32_t)scanner->graph->edges.count;
 }
 
+/* A link of a tcache or a fastbin is XORed with its own page number, which leaves a low address
+ * within the heap. */
+static bool is_protected_link(const struct graph *graph, uint64_t value, uint64_t at)
+{
+    return graph->has_glibc_blocks && value <= UINT32_MAX &&
+           (at | link_reveal(at, value)) % CHUNK_ALIGNMENT == 0;
+}
+
 /* An intrusive list may well have its link in the last word, and then points from one to another.
  */
 static bool is_suspect(const struct graph *graph, const struct pending *pointer, block_id target,
                        uint64_t source_size)
 {
-    if (pointer->ends_text)
-        return pointer->offset || pointer->value != block_address(&graph->blocks, target);
-    return pointer->offset < LINK_BYTES && pointer->offset + sizeof(uint64_t) < source_size &&
+    uint64_t source = block_address(&graph->blocks, pointer->source);
+    if (pointer->value == block_address(&graph->blocks, target))
+        return pointer->ends_text && pointer->offset;
+    if (pointer->ends_text || is_protected_link(graph, pointer->value, source + pointer->offset))
+        return true;
+    bool is_last_word = pointer->offset + sizeof(uint64_t) == source_size;
+    return pointer->offset < LINK_BYTES &&
+           (!is_last_word || pointer->value == source - CHUNK_HEADER) &&
            graph_is_next_chunk(graph, target, pointer->value);
 }
 

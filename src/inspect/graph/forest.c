@@ -6,6 +6,7 @@
 
 /* No container of the C++ or Rust library has its pointers further apart. */
 #define CONTAINER_SIZE 80
+#define MOST_NODE_EDGES 64
 
 static uint32_t find_neighbour(uint32_t *neighbours, uint32_t root)
 {
@@ -14,17 +15,32 @@ static uint32_t find_neighbour(uint32_t *neighbours, uint32_t root)
     return root;
 }
 
-static void join_if_close(struct forest *forest, const struct graph *graph, uint32_t one,
-                          uint32_t other)
+static bool points_to(const struct graph *graph, block_id from, block_id to)
 {
-    uint32_t low = one < other ? one : other, high = one < other ? other : one;
+    if (graph->first_edge[from + 1] - graph->first_edge[from] > MOST_NODE_EDGES)
+        return false;
+    GRAPH_EACH_TARGET (target, graph, from) {
+        if (target == to)
+            return true;
+    }
+    return false;
+}
+
+/* A pointer between the blocks of two containers may be a stale one. Within one container, it leads
+ * to a block that the container's own struct points to, or to a node that points back. */
+static void join_if_one_container(struct forest *forest, const struct graph *graph, block_id from,
+                                  block_id to)
+{
+    uint32_t low = (uint32_t)min_u64(forest->owners[from], forest->owners[to]);
+    uint32_t high = (uint32_t)max_u64(forest->owners[from], forest->owners[to]);
     const struct root_pointer *roots = graph->roots.items;
     if (high - low > CONTAINER_SIZE / sizeof(uint64_t) || roots[high].type != ROOT_GLOBAL ||
         roots[high].source - roots[low].source > CONTAINER_SIZE)
         return;
     low = find_neighbour(forest->neighbours, low);
     high = find_neighbour(forest->neighbours, high);
-    forest->neighbours[low < high ? high : low] = low < high ? low : high;
+    if (low != high && (forest->parents[to] == NO_BLOCK || points_to(graph, to, from)))
+        forest->neighbours[low < high ? high : low] = low < high ? low : high;
 }
 
 static void claim(struct forest *forest, block_id block, block_id parent, uint32_t owner)
@@ -44,7 +60,7 @@ static void spread_held(struct forest *forest, const struct graph *graph, size_t
             if (forest->owners[target] == UNCLAIMED)
                 claim(forest, target, block, owner);
             else if (forest->owners[target] != owner)
-                join_if_close(forest, graph, owner, forest->owners[target]);
+                join_if_one_container(forest, graph, block, target);
         }
     }
 }
