@@ -123,7 +123,7 @@ static uint64_t find_last_heap(struct reader *reader, const struct arena *arena)
 static uint64_t add_heaps(struct reader *reader, struct arenas *arenas, struct arena arena)
 {
     uint64_t first = align_down(arena.address, CPU_PAGE_SIZE), total = 0;
-    uint64_t heap = find_last_heap(reader, &arena);
+    uint64_t heap = find_last_heap(reader, &arena), count = 0, saved = 0;
     for (struct heap_info info; heap && arenas->regions.count < MOST_HEAPS; heap = info.previous) {
         reader_peek(reader, heap, &info, sizeof info);
         if (info.arena != arena.address || heap % CPU_PAGE_SIZE || info.size % CPU_PAGE_SIZE ||
@@ -138,7 +138,9 @@ static uint64_t add_heaps(struct reader *reader, struct arenas *arenas, struct a
             &arenas->regions,
             {{heap, heap + info.size}, align_up(start, CHUNK_ALIGNMENT), arena, .is_main = false});
         total += info.size;
-        if (heap == first)
+        count++;
+        saved = count & (count - 1) ? saved : heap; /* to find a cycle */
+        if (heap == first || info.previous == saved)
             break;
     }
     return total;
@@ -153,8 +155,10 @@ static uint64_t find_run_end(struct subject *subject, uint64_t at, struct range 
         return 0;
     for (size_t count = 1; at != top.start; count++) {
         uint64_t word = reader_word(subject->reader, at + sizeof word), size = chunk_size(word);
-        if (size == CHUNK_HEADER && count > 1)
-            return (at + 2 * CHUNK_HEADER) % CPU_PAGE_SIZE ? 0 : at + 2 * CHUNK_HEADER;
+        if (size == CHUNK_HEADER && count > 1) { /* what was left of the top may be a third fence */
+            uint64_t end = align_up(at, CPU_PAGE_SIZE);
+            return end - at == 2 * size || end - at == 3 * size ? end : 0;
+        }
         if (size < SMALLEST_CHUNK || word % CHUNK_ALIGNMENT > PREV_INUSE ||
             size >> CPU_ADDRESS_BITS ||
             (count % 1024 == 0 && !progress_advance(subject->progress, 0)))
@@ -166,7 +170,7 @@ static uint64_t find_run_end(struct subject *subject, uint64_t at, struct range 
 
 /* Once sbrk has failed, the main arena takes its memory with mmap, and keeps no list of that. */
 static uint64_t add_scattered_regions(struct subject *subject, struct arenas *arenas,
-                                      uint64_t wanted)
+                                      struct range known, uint64_t wanted)
 {
     struct arena main = arenas->list.items[0];
     struct range top = arena_top(subject->reader, &main);
@@ -174,6 +178,10 @@ static uint64_t add_scattered_regions(struct subject *subject, struct arenas *ar
     VEC_EACH (run, &subject->reader->pages.anonymous) {
         at = max_u64(at, run->start);
         while (at < run->end && total < wanted && progress_advance(subject->progress, 0)) {
+            if (range_has(known, at)) {
+                at = align_up(known.end, CPU_PAGE_SIZE);
+                continue;
+            }
             uint64_t end = find_run_end(subject, at, top);
             if (end > at) {
                 VEC_PUSH(&arenas->regions, {{at, end}, at, main, .is_main = true});
@@ -185,12 +193,19 @@ static uint64_t add_scattered_regions(struct subject *subject, struct arenas *ar
     return total;
 }
 
+/* A core file does not name the mappings. */
+static bool is_from_sbrk(const struct reader *reader, uint64_t start)
+{
+    return start % CPU_PAGE_SIZE || strcmp(maps_find(&reader->maps, start)->path, "[heap]") == 0;
+}
+
 /* Where the memory that came from sbrk ends, if the top chunk does not tell. */
 static uint64_t find_break(const struct reader *reader, uint64_t start)
 {
     const struct mapping *mapping = maps_find(&reader->maps, start);
     const struct mapping *last = &reader->maps.mappings.items[reader->maps.mappings.count - 1];
-    while (mapping < last && mapping[1].range.start == mapping->range.end && !mapping[1].inode)
+    while (mapping < last && mapping[1].range.start == mapping->range.end && mapping[1].writable &&
+           strcmp(mapping[1].path, mapping->path) == 0)
         mapping++;
     return mapping->range.end;
 }
@@ -207,16 +222,18 @@ static uint64_t add_main_regions(struct subject *subject, struct arenas *arenas,
     if (arenas->parameters)
         start = parameters_read(reader, arenas->parameters).sbrk_base;
     bool is_scattered = reader_word(reader, main.address) >> 32 & NONCONTIGUOUS;
-    uint64_t total = 0;
-    if (is_mapped_for_heap(reader, start) && (!is_scattered || start % CPU_PAGE_SIZE)) {
+    struct range first = {0};
+    if (is_mapped_for_heap(reader, start) && (!is_scattered || is_from_sbrk(reader, start))) {
         bool top_tells = top.start >= start && top.end > top.start &&
                          top.end % CPU_PAGE_SIZE == 0 && top.end - start <= 2 * size &&
                          !is_scattered;
         uint64_t end = top_tells ? top.end : min_u64(find_break(reader, start), start + size);
-        VEC_PUSH(&arenas->regions, {{start, end}, align_up(start, CHUNK_ALIGNMENT), main, true});
-        total = end - start;
+        first = (struct range){start, end};
+        VEC_PUSH(&arenas->regions, {first, align_up(start, CHUNK_ALIGNMENT), main, true});
     }
-    return is_scattered ? total + add_scattered_regions(subject, arenas, size - total) : total;
+    /* The first region may end with foreign memory, so it does not tell how much is left. */
+    return range_size(first) +
+           (is_scattered ? add_scattered_regions(subject, arenas, first, size) : 0);
 }
 
 static int compare_regions(const void *a, const void *b)

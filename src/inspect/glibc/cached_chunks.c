@@ -57,9 +57,9 @@ static uint64_t read_link(struct finder *finder, uint64_t chunk)
     return link;
 }
 
-/* Adds the chunks, and returns whether the list ended as it should. A cycle is found by comparing
- * with a link that is saved at every power of two. */
-static bool follow(struct finder *finder, struct free_list list)
+/* Adds the chunks, and returns the link at which the list is broken, or 0. A cycle is found by
+ * comparing with a link that is saved at every power of two. */
+static uint64_t follow(struct finder *finder, struct free_list list)
 {
     uint64_t link = reader_word(finder->subject->reader, list.head_at), saved = 0;
     for (size_t count = 1; link; count++) {
@@ -68,20 +68,27 @@ static bool follow(struct finder *finder, struct free_list list)
             list.is_tcache ? 0 : link_table_find(&finder->table, chunk, list.chunk_size);
         if (link == saved || (!next && !is_chunk_of(finder, chunk, list.chunk_size)) ||
             (count % 1024 == 0 && !progress_advance(finder->subject->progress, 0)))
-            return false;
+            break;
         struct cached_page *page = map_insert(&finder->cached->pages, chunk_page_key(chunk));
         chunk_bits_add(list.is_tcache ? &page->in_tcache : &page->in_fastbin, chunk);
         if (!(count & (count - 1)))
             saved = link;
         link = next ? next : read_link(finder, chunk);
     }
-    return true;
+    return link;
 }
 
+/* A list that breaks at the same link each time is corrupt, and not merely in use. */
 static void add_list(struct finder *finder, struct free_list list)
 {
-    for (int try = 1; !follow(finder, list) && try < TRIES; try++)
+    uint64_t first_break = follow(finder, list), last_break = first_break;
+    bool is_corrupt = first_break != 0;
+    for (int try = 1; last_break && try < TRIES; try++) {
         reader_forget(finder->subject->reader);
+        last_break = follow(finder, list);
+        is_corrupt &= last_break == first_break;
+    }
+    finder->cached->lost += is_corrupt ? max_u64(list.chunk_size, SMALLEST_CHUNK) : 0;
 }
 
 static uint64_t size_of_bin(unsigned bin)
@@ -94,24 +101,27 @@ static uint64_t lists_of(uint64_t tcache, const struct tcache_layout *layout)
     return tcache + (uint64_t)layout->count_size * layout->bins;
 }
 
-/* Its thread may be changing one bin, so one may disagree with its count. */
+/* Its thread may be changing one bin, so one may disagree with its count. A few more may be torn or
+ * corrupt, if most are sound. */
 static bool is_tcache(const struct finder *finder, uint64_t block,
                       const struct tcache_layout *layout)
 {
     struct reader *reader = finder->subject->reader;
     uint8_t counts[2 * MOST_BINS];
     uint64_t heads[MOST_BINS];
-    unsigned disagreements = 0;
+    unsigned disagreements = 0, sound = 0, unsound = 0;
     reader_peek(reader, block, counts, (size_t)layout->count_size * layout->bins);
     reader_peek(reader, lists_of(block, layout), heads, layout->bins * sizeof *heads);
     for (unsigned bin = 0; bin < layout->bins; bin++) {
         uint16_t count = 0;
         memcpy(&count, &counts[bin * layout->count_size], layout->count_size);
-        if (heads[bin] && !is_chunk_of(finder, heads[bin] - CHUNK_HEADER, size_of_bin(bin)))
-            return false;
+        if (heads[bin] && is_chunk_of(finder, heads[bin] - CHUNK_HEADER, size_of_bin(bin)))
+            sound++;
+        else
+            unsound += heads[bin] != 0;
         disagreements += !layout->counts_free_slots && !count != !heads[bin];
     }
-    return disagreements <= 1;
+    return unsound <= sound / 4 && disagreements <= 1 + sound / 4;
 }
 
 static void try_tcache(struct finder *finder, uint64_t block)
@@ -139,6 +149,7 @@ static void add_tcaches(struct finder *finder)
     bool knows_threads = false;
     VEC_EACH (thread, &subject->threads) {
         knows_threads |= thread->pointer != 0;
+        reader_forget(subject->reader);
         RANGE_EACH_PART (part, &subject->reader->pages.resident, thread->tls) {
             for (uint64_t at = part.start; at < part.end; at += sizeof at)
                 try_tcache(finder, *(const uint64_t *)window_at(&window, at, sizeof at, part.end));

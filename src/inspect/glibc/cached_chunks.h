@@ -15,6 +15,7 @@ struct cached_page {
 struct cached_chunks {
     struct map pages;  /* a struct cached_page, by chunk_page_key() */
     word_list tcaches; /* the blocks that head the threads' lists */
+    uint64_t lost;     /* bytes that broken lists lead to, at the least */
 };
 
 void cached_chunks_find(struct subject *subject, const struct arenas *arenas,

@@ -5,7 +5,7 @@
 #include "inspect/glibc/region_walk.h"
 
 /* A busy heap always has a few torn headers. More than one part in so many is reported. */
-#define TOLERATED_TEAR 1000
+#define TOLERATED_TEAR 200
 
 static void add_mapped_chunk(struct heap_walk *walk, const struct mapped_chunk *chunk)
 {
@@ -52,7 +52,7 @@ bool glibc_walk(struct heap_walk *walk)
     add_blocks(walk, &arenas, &mapped, &cached);
 
     map->allocated += mapped.bytes + arenas.missing;
-    map->unread += mapped.missing + arenas.missing;
+    map->unread += mapped.missing + arenas.missing + cached.lost;
     if (map->unread && map->unread <= map->allocated / TOLERATED_TEAR &&
         arenas_have_changed(subject->reader, &arenas))
         map->unread = 0;

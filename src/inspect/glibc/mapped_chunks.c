@@ -6,7 +6,8 @@
 struct search {
     struct subject *subject;
     struct mapped_chunks chunks;
-    uint64_t wanted, found;
+    struct parameters wanted;
+    uint64_t found;
     range_list unclaimed;
 };
 
@@ -28,22 +29,34 @@ static uint64_t mapping_size(struct chunk_header header, uint64_t offset)
     return is_mapped ? size : 0;
 }
 
-/* memalign leaves the first header as it is, and puts another before the aligned block. */
-static struct mapped_chunk find_aligned(struct reader *reader, struct mapped_chunk outer)
+/* Changes the chunk if the header before `block` says that it is its own. */
+static bool try_inner_block(struct reader *reader, struct mapped_chunk *chunk, uint64_t block)
 {
-    uint64_t start = outer.range.start;
-    for (uint64_t alignment = SMALLEST_CHUNK; alignment < range_size(outer.range); alignment *= 2) {
-        uint64_t block = align_up(outer.block, alignment);
-        if (block - outer.block < SMALLEST_CHUNK)
-            block += alignment;
-        struct chunk_header header;
-        if (!reader_peek(reader, block - CHUNK_HEADER, &header, sizeof header))
-            continue;
-        uint64_t size = mapping_size(header, block - CHUNK_HEADER - start);
-        if (size > block - start)
-            return (struct mapped_chunk){{start, start + size}, block};
+    uint64_t start = chunk->range.start;
+    struct chunk_header header;
+    reader_peek(reader, block - CHUNK_HEADER, &header, sizeof header);
+    uint64_t size = mapping_size(header, block - CHUNK_HEADER - start);
+    if (size > block - start)
+        *chunk = (struct mapped_chunk){{start, start + size}, block};
+    return size > block - start;
+}
+
+/* memalign leaves the first header as it is, and puts another before the aligned block. If realloc
+ * has moved the mapping, the block is aligned only to a page, but its header is still the next
+ * thing that was written. */
+static struct mapped_chunk find_aligned(struct reader *reader, struct mapped_chunk chunk)
+{
+    for (uint64_t alignment = SMALLEST_CHUNK; alignment < range_size(chunk.range); alignment *= 2) {
+        uint64_t block = align_up(chunk.block, alignment);
+        bool is_close = block - chunk.block < SMALLEST_CHUNK; /* before 2.43, it takes the next */
+        if (try_inner_block(reader, &chunk, block) ||
+            (is_close && try_inner_block(reader, &chunk, block + alignment)))
+            return chunk;
     }
-    return outer;
+    struct range written, rest = {chunk.range.start + CPU_PAGE_SIZE, chunk.range.end};
+    if (range_list_take(&reader->pages.anonymous, &rest, &written))
+        try_inner_block(reader, &chunk, written.start + CPU_PAGE_SIZE);
+    return chunk;
 }
 
 /* Returns the end of the chunk that starts at the page, or 0. */
@@ -62,6 +75,11 @@ static uint64_t try_page(struct search *search, uint64_t page, uint64_t limit)
     return chunk.range.end;
 }
 
+static bool has_found_all(const struct search *search)
+{
+    return search->chunks.list.count >= search->wanted.mapped_chunks;
+}
+
 /* Without `tries_every_page`, it tries only the pages that start a resident run or follow a chunk.
  */
 static void search_range(struct search *search, struct range range, bool tries_every_page)
@@ -70,7 +88,7 @@ static void search_range(struct search *search, struct range range, bool tries_e
     struct range run;
     for (struct range rest = range; range_list_take(pages, &rest, &run);) {
         uint64_t page = align_up(run.start, CPU_PAGE_SIZE);
-        while (page < run.end && search->found < search->wanted &&
+        while (page < run.end && !has_found_all(search) &&
                progress_advance(search->subject->progress, 0)) {
             uint64_t end = try_page(search, page, range.end);
             page = end ? end : tries_every_page ? page + CPU_PAGE_SIZE : run.end;
@@ -117,16 +135,18 @@ static range_list find_unclaimed(const struct reader *reader, const struct arena
 struct mapped_chunks mapped_chunks_find(struct subject *subject, const struct arenas *arenas)
 {
     struct reader *reader = subject->reader;
-    struct search search = {subject, .wanted = UINT64_MAX,
+    struct search search = {subject, .wanted.mapped_chunks = UINT64_MAX,
                             .unclaimed = find_unclaimed(reader, arenas)};
     if (arenas->parameters)
-        search.wanted = parameters_read(reader, arenas->parameters).mapped_bytes;
+        search.wanted = parameters_read(reader, arenas->parameters);
     search_unclaimed(&search, false);
     search_unclaimed(&search, true);
     VEC_FREE(&search.unclaimed);
 
-    search.chunks.bytes = arenas->parameters ? search.wanted : search.found;
-    search.chunks.missing =
-        min_u64(minus_u64(search.chunks.bytes, search.found), UINT64_C(1) << CPU_ADDRESS_BITS);
+    search.chunks.bytes = max_u64(search.wanted.mapped_bytes, search.found);
+    /* The release that dropped the fastbins is the one whose count of bytes drifts. */
+    uint64_t missing = search.chunks.bytes - search.found;
+    if (!has_found_all(&search) || arenas->has_fastbins)
+        search.chunks.missing = min_u64(missing, UINT64_C(1) << CPU_ADDRESS_BITS);
     return search.chunks;
 }

@@ -1,6 +1,6 @@
 #include "inspect/glibc/parameters.h"
 
-#include "cpu.h"
+#include "inspect/glibc/chunk.h"
 #include "inspect/word_search.h"
 
 #define DEFAULT_MMAP_MAX 65536
@@ -21,14 +21,24 @@ static uint64_t sbrk_base_of(const struct malloc_par_tail *tail)
     return tail->sbrk_base[0] ? tail->sbrk_base[0] : tail->sbrk_base[1];
 }
 
-static bool try_parameters(void *context, uint64_t address, const uint64_t *words)
+/* From 2.35 on, one more int comes first, so the ints start in the middle of a word, and padding
+ * follows them. `words` start at the word that holds the address. */
+static struct malloc_par_tail tail_at(uint64_t address, const uint64_t *words)
 {
-    struct search *search = context;
+    const size_t ints = offsetof(struct malloc_par_tail, mmapped_mem);
+    size_t shift = address % sizeof *words;
     struct malloc_par_tail tail;
-    memcpy(&tail, words, sizeof tail);
+    memcpy(&tail, (const uint8_t *)words + shift, ints);
+    memcpy((uint8_t *)&tail + ints, (const uint8_t *)words + ints + 2 * shift, sizeof tail - ints);
+    return tail;
+}
+
+static bool try_parameters(struct search *search, uint64_t address, const uint64_t *words)
+{
+    struct malloc_par_tail tail = tail_at(address, words);
     if (tail.n_mmaps < 0 || tail.n_mmaps > tail.max_n_mmaps + 1L || tail.n_mmaps_max < 0 ||
         (uint32_t)tail.no_dyn_threshold > 1 ||
-        (tail.mmapped_mem | tail.max_mmapped_mem) % CPU_PAGE_SIZE ||
+        (tail.mmapped_mem | tail.max_mmapped_mem) % CHUNK_HEADER ||
         !tail.max_n_mmaps != !tail.max_mmapped_mem)
         return true;
     bool has_start = sbrk_base_of(&tail) == search->heap_start;
@@ -39,20 +49,27 @@ static bool try_parameters(void *context, uint64_t address, const uint64_t *word
     return !(has_start && has_default);
 }
 
+static bool try_word(void *context, uint64_t address, const uint64_t *words)
+{
+    return try_parameters(context, address, words) &&
+           try_parameters(context, address + sizeof(int32_t), words);
+}
+
 uint64_t parameters_find(struct reader *reader, uint64_t main_arena, uint64_t heap_start)
 {
     const struct mapping *mapping = maps_find(&reader->maps, main_arena);
     struct search search = {.heap_start = heap_start};
     if (mapping) {
         struct range range = mapping->range;
-        word_search(reader, &(range_list){&range, 1, 1}, try_parameters, &search);
+        word_search(reader, &(range_list){&range, 1, 1}, try_word, &search);
     }
     return search.found;
 }
 
 struct parameters parameters_read(struct reader *reader, uint64_t address)
 {
-    struct malloc_par_tail tail;
-    reader_read(reader, address, &tail, sizeof tail);
+    uint64_t words[SEARCH_WORDS];
+    reader_read(reader, align_down(address, sizeof *words), words, sizeof words);
+    struct malloc_par_tail tail = tail_at(address, words);
     return (struct parameters){(uint32_t)tail.n_mmaps, tail.mmapped_mem, sbrk_base_of(&tail)};
 }

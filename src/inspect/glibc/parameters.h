@@ -4,7 +4,8 @@
 #include "target/reader.h"
 
 struct parameters {
-    uint64_t mapped_chunks, mapped_bytes;
+    uint64_t mapped_chunks;
+    uint64_t mapped_bytes; /* in 2.43, each mremap leaves it a header too high */
     uint64_t sbrk_base;
 };
 

@@ -158,6 +158,15 @@ static bool update_end(struct cursor *cursor)
     return true;
 }
 
+/* glibc counts foreign memory as its own only if it has taken more beyond it. */
+static uint64_t skip_foreign(struct cursor *cursor, uint64_t fence)
+{
+    uint64_t next = skip(cursor, fence, true);
+    if (next == cursor->end)
+        cursor->free_bytes += minus_u64(next, align_up(fence, CPU_PAGE_SIZE));
+    return next;
+}
+
 /* Counts one chunk, and returns the next. */
 static uint64_t step(struct cursor *cursor, uint64_t chunk, struct chunk_header *header)
 {
@@ -168,7 +177,7 @@ static uint64_t step(struct cursor *cursor, uint64_t chunk, struct chunk_header 
     }
     if (size == CHUNK_HEADER && cursor->region->is_main) {
         uint64_t fence_end = next + CHUNK_HEADER;
-        return fence_end >= cursor->end ? cursor->end : skip(cursor, next, true);
+        return fence_end >= cursor->end ? cursor->end : skip_foreign(cursor, next);
     }
     if (next < cursor->end) {
         *header = header_at(cursor, next, size < LARGE_CHUNK ? cursor->end : 0);
