@@ -1,0 +1,31 @@
+"""A damaged heap or core file never crashes or hangs `inspect`, nor passes for a whole one."""
+
+import pytest
+
+from harness import cores, wreckage
+
+SEEDS = range(6)
+# A walk needs few of these words, so a few seeds may all miss them.
+MOSTLY_UNUSED = ["tcaches", "threads", "edata", "roots"]
+
+
+@pytest.fixture(params=[cores.by_gcore, cores.by_kernel])
+def core(request, start, tmp_path):
+    path = request.param(start("wrecked_heap", flags=wreckage.GLIBC), tmp_path)
+    yield path
+    path.unlink()
+
+
+@pytest.mark.parametrize("part", wreckage.HEAP_PARTS)
+def test_damaged_heap_is_read_rightly_or_called_partial(start, tool, part):
+    admitted = wreckage.inspect_damaged_heaps(start, tool, part, SEEDS)
+    assert admitted or part in MOSTLY_UNUSED
+
+
+@pytest.mark.parametrize("part", wreckage.CORE_PARTS)
+def test_damaged_core_is_read_rightly_or_called_partial(tool, core, part):
+    assert wreckage.inspect_damaged_cores(tool, core, part, SEEDS)
+
+
+def test_truncated_core_says_so_and_shows_no_false_leak(tool, core):
+    assert wreckage.inspect_truncated_cores(tool, core, count=8)
