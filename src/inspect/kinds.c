@@ -11,11 +11,8 @@
 /* Sizes always find an id: they are rounded to fewer than a thousand. */
 #define MOST_CLASSES 60000
 
-enum {
-    TEXT = 1, /* 0 means "not known yet" in the caches */
-    TABLE,
-    NOT_A_CLASS = UINT16_MAX,
-};
+#define TABLE_KIND 2
+#define NOT_A_CLASS UINT16_MAX
 
 static kind_id add_kind(struct kinds *kinds, enum kind_class class, const char *name)
 {
@@ -180,10 +177,10 @@ kind_id kinds_classify(struct kinds *kinds, const struct address_filter *filter,
     if (class != NOT_A_CLASS)
         return class;
     if (is_text(filter, head, words))
-        return TEXT;
+        return TEXT_KIND;
     /* The last word is often the allocator's padding. */
     if (size >= SMALLEST_TABLE && is_table(filter, head, words - 1))
-        return TABLE;
+        return TABLE_KIND;
     return kinds_by_size(kinds, size);
 }
 

@@ -11,6 +11,8 @@
 
 typedef uint16_t kind_id;
 
+#define TEXT_KIND 1 /* 0 means "not known yet" in the caches */
+
 struct kinds {
     struct module_images *images;
     struct reader *reader;

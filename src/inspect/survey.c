@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "inspect/account.h"
 #include "inspect/findings/holders.h"
+#include "inspect/findings/sample_join.h"
 #include "inspect/graph/edges.h"
 #include "inspect/graph/leak_passes.h"
 #include "inspect/graph/roots.h"
@@ -91,6 +92,8 @@ static void read_graph(struct survey *survey, const struct heap_reading *heap)
     struct subject *subject = &survey->subject;
     graph->has_glibc_blocks = heap->has_glibc_blocks;
     block_list_index(&graph->blocks, &graph->filter);
+    if (survey->request.stands_still) /* otherwise a sample may be of an earlier block */
+        sample_join_note_padding(survey->request.samples, graph);
     progress_begin(
         subject->progress,
         survey->leak_passes.count ? "checking the unreached blocks again" : "following pointers",

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* Its padding, and the index of its sample. */
+#define SAMPLE_BYTES_PER_BLOCK 5
+
 /* What the samples of one finding stand for, beyond the containers that they were found in. */
 struct leak_estimate {
     double stood_for_blocks, stood_for_bytes;
@@ -15,12 +18,28 @@ struct finding_key {
 
 /* The block may have been freed since, and its address given to another. No allocator rounds a size
  * up by more than a quarter and a page. */
-static bool is_same_block(const struct graph *graph, block_id block,
-                          const struct sampled_block *sample)
+static block_id find_block(const struct graph *graph, const struct sampled_block *sample)
 {
+    block_id block = block_list_find(&graph->blocks, sample->address & ADDRESS_MASK);
+    if (block == NO_BLOCK || block_address(&graph->blocks, block) != sample->address)
+        return NO_BLOCK;
     uint64_t size = block_size(&graph->blocks, block);
-    return block_address(&graph->blocks, block) == sample->address && size >= sample->size &&
-           size - sample->size <= sample->size / 4 + 2 * CPU_PAGE_SIZE;
+    bool fits = size >= sample->size && size - sample->size <= sample->size / 4 + 2 * CPU_PAGE_SIZE;
+    return fits ? block : NO_BLOCK;
+}
+
+void sample_join_note_padding(const sampled_block_list *samples, struct graph *graph)
+{
+    if (!samples || !samples->count ||
+        !graph_take_memory(graph, SAMPLE_BYTES_PER_BLOCK * (uint64_t)graph_size(graph)))
+        return;
+    graph->padding = xzalloc(graph_size(graph) + 1, sizeof *graph->padding);
+    VEC_EACH (sample, samples) {
+        block_id block = find_block(graph, sample);
+        if (block != NO_BLOCK)
+            graph->padding[block] =
+                (uint8_t)min_u64(block_size(&graph->blocks, block) - sample->size, UINT8_MAX);
+    }
 }
 
 void sample_join_init(struct sample_join *join, const sampled_block_list *samples,
@@ -31,8 +50,8 @@ void sample_join_init(struct sample_join *join, const sampled_block_list *sample
         return;
     join->by_block = xzalloc(graph_size(graph) + 1, sizeof *join->by_block);
     for (uint32_t i = 0; i < samples->count; i++) {
-        block_id block = block_list_find(&graph->blocks, samples->items[i].address & ADDRESS_MASK);
-        if (block != NO_BLOCK && is_same_block(graph, block, &samples->items[i]))
+        block_id block = find_block(graph, &samples->items[i]);
+        if (block != NO_BLOCK)
             join->by_block[block] = i + 1;
     }
 }

@@ -14,6 +14,9 @@ struct sample_join {
     VEC(struct leak_estimate) estimates; /* by those */
 };
 
+/* Sets the graph's `padding`, before its edges are read. `samples` may be NULL. */
+void sample_join_note_padding(const sampled_block_list *samples, struct graph *graph);
+
 /* The graph must still have its index. `samples` may be NULL. */
 void sample_join_init(struct sample_join *join, const sampled_block_list *samples,
                       const struct graph *graph, struct heap_findings *findings);

@@ -20,6 +20,7 @@ void graph_release(struct graph *graph)
     address_filter_release(&graph->filter);
     free(graph->kinds);
     free(graph->patterns);
+    free(graph->padding);
     free(graph->hashes);
     free(graph->first_edge);
     VEC_FREE(&graph->edges);

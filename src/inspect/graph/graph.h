@@ -30,6 +30,7 @@ struct graph {
     /* By block. */
     kind_id *kinds;
     uint8_t *patterns;    /* a bit for each of the first PATTERN_WORDS that is a pointer */
+    uint8_t *padding;     /* the bytes past the size that was asked for, if known; may be NULL */
     uint16_t *hashes;     /* of the contents */
     uint32_t *first_edge; /* it has one more item than there are blocks */
 
