@@ -87,7 +87,7 @@ static bool has_suspect_value(const struct graph *graph, const struct edge *edge
 {
     uint64_t source = block_address(&graph->blocks, edge->source);
     if (edge->value == block_address(&graph->blocks, edge->target))
-        return edge->text_place == OVER_TEXT && edge->offset;
+        return false;
     if (edge->text_place == OVER_TEXT ||
         is_protected_link(graph, edge->value, source + edge->offset))
         return true;
@@ -119,12 +119,13 @@ void suspects_add_edge(struct suspects *suspects, const struct edge *edge)
     if (likeness == LIKE_A_NUMBER)
         return;
     uint64_t size = block_size(&graph->blocks, edge->source);
-    bool follows_text = edge->text_place == AFTER_TEXT || edge->text_place == IN_PADDING;
+    bool follows_text = edge->text_place != NO_TEXT && edge->offset;
     uint32_t shape = shape_of(size, edge->offset, edge->value - target, follows_text);
     uint32_t index = (uint32_t)graph->edges.count;
     if (likeness == LIKE_EITHER || has_suspect_value(graph, edge, size))
         add_suspect(suspects, (struct suspect){index, shape, false, false});
-    else if (graph_is_next_chunk(graph, edge->target, edge->value))
+    else if (graph_is_next_chunk(graph, edge->target, edge->value) ||
+             (edge->text_place == OVER_TEXT && edge->offset))
         add_suspect(suspects, (struct suspect){index, shape, true, false});
     else if (is_past_request(graph, edge, size))
         add_suspect(suspects, (struct suspect){index, NO_SHAPE, true, false});
