@@ -88,7 +88,7 @@ component(profile output         SOURCES output/*.c)
 component(formats output/formats USES profile LINKS ZLIB JANSSON)
 component(files   output/files   USES formats profile)
 component(heap    src/heap       USES profile)
-component(inspect src/inspect    USES arch gate procfs profile symbols target)
+component(inspect src/inspect    USES arch gate hooks procfs profile symbols target)
 component(unwind  src/unwind     USES arch heap procfs symbols target LINKS UNWIND)
 # The gate runs in the target, and src/gate/ builds it. The tracer shares only its table of blocks.
 component(gate    src/gate,${ARCH_DIR}/gate USES arch SOURCES src/gate/table.c)

@@ -22,6 +22,9 @@ struct register_values {
 };
 struct register_values registers_values(const struct registers *registers);
 
+/* Sets the stack pointer and the preserved registers to those of an outer frame. */
+void registers_return_to(struct registers *registers, const struct frame_registers *frame);
+
 /* The result of a function or of a system call. */
 uint64_t registers_result(const struct registers *registers);
 void registers_set_result(struct registers *registers, uint64_t result);

@@ -13,3 +13,10 @@ struct elf_file *module_reopen(const struct module *module)
         return file;
     return elf_file_open_same(module->elf, files_open_regular(OUR_ROOT, module->path));
 }
+
+bool module_is_c_library(const struct module *module)
+{
+    const char *name = module ? basename(module->path) : "";
+    return strncmp(name, "libc.so", 7) == 0 || strncmp(name, "libc-2.", 7) == 0 ||
+           strncmp(name, "libpthread", 10) == 0;
+}

@@ -23,6 +23,9 @@ struct module {
     struct saved_names *saved; /* or NULL; it goes with `elf` */
 };
 
+/* Whether its name is that of glibc's libc or libpthread. `module` may be NULL. */
+bool module_is_c_library(const struct module *module);
+
 /* Opens the module's file again, for the use of one thread, which must destroy it. Returns NULL if
  * the file is gone or has other contents by now. */
 struct elf_file *module_reopen(const struct module *module);

@@ -72,6 +72,18 @@ int registers_return(pid_t tid, const struct registers *registers, uint64_t *pc,
     return -errno;
 }
 
+void registers_return_to(struct registers *registers, const struct frame_registers *frame)
+{
+    struct user_regs_struct *r = &registers->user;
+    r->rbx = frame->value[3];
+    r->rbp = frame->value[CPU_FRAME_FP];
+    r->rsp = frame->value[CPU_FRAME_SP];
+    r->r12 = frame->value[12];
+    r->r13 = frame->value[13];
+    r->r14 = frame->value[14];
+    r->r15 = frame->value[15];
+}
+
 long registers_syscall(const struct registers *registers)
 {
     return (long)registers->user.orig_rax;

@@ -32,9 +32,18 @@ static const struct option_spec *spec_of(int code)
     return NULL;
 }
 
+/* getopt_long() takes any unique prefix of a name. Scripts may use these, which newer options have
+ * made ambiguous. */
+static const struct {
+    const char *prefix, *name;
+} KEPT_PREFIXES[] = {
+    {"e", "error-exitcode"},   {"l", "listen"},            {"n", "no-follow-forks"},
+    {"no", "no-follow-forks"}, {"no-", "no-follow-forks"}, {"s", "skip"},
+};
+
 struct getopt_tables {
     char letters[2 * MAX_SPECS + 3];
-    struct option names[MAX_SPECS + 1];
+    struct option names[MAX_SPECS + COUNT_OF(KEPT_PREFIXES) + 1];
 };
 
 enum {
@@ -50,6 +59,12 @@ static struct getopt_tables make_getopt_tables(void)
         const struct option_spec *spec = &SPECS[i];
         tables.names[i] = (struct option){spec->name, spec->value ? required_argument : no_argument,
                                           NULL, code_of(i)};
+        for (size_t kept = 0; kept < COUNT_OF(KEPT_PREFIXES); kept++) {
+            if (strcmp(KEPT_PREFIXES[kept].name, spec->name) != 0)
+                continue;
+            tables.names[SPEC_COUNT + kept] = tables.names[i];
+            tables.names[SPEC_COUNT + kept].name = KEPT_PREFIXES[kept].prefix;
+        }
         if (spec->letter)
             *end++ = spec->letter;
         if (spec->letter && spec->value)

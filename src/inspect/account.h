@@ -5,9 +5,6 @@
 #include "output/memory_account.h"
 #include "target/reader.h"
 
-/* The allocator of a program that defines malloc, and has the symbols of no known one. */
-#define OWN_ALLOCATOR_NAME "a malloc of its own"
-
 /* `allocator` is the one whose symbols the process has, by its name in hooks/allocators.h; or NULL
  * if that is unknown. If the work is cut short, the account has the kernel's figures and a note. If
  * the process is gone, `was_made` is false. */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "inspect/account.h"
+#include "hooks/main_allocator.h"
 
 static void release_map(struct heap_map *map)
 {
@@ -116,7 +116,7 @@ void heap_reading_take(struct heap_reading *heap, struct subject *subject, const
 {
     const struct heap_walk walk = {subject, .visit = visit, .context = context};
     bool is_glibc = !allocator || is_named(allocator, "glibc");
-    bool may_wrap_glibc = is_named(allocator, OWN_ALLOCATOR_NAME);
+    bool may_wrap_glibc = is_named(allocator, OWN_MALLOC);
     *heap = (struct heap_reading){0};
     progress_begin(subject->progress, "listing the blocks", count_private_bytes(subject->reader));
 

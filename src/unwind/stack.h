@@ -37,6 +37,10 @@ struct stack {
     bool read_outside_copy; /* it is truncated, and needed memory that was not copied */
     bool thread_was_killed; /* SIGKILL took the thread out of its ptrace stop during the walk */
     bool has_unknown_code;  /* it has an address outside every module */
+
+    /* With UNWIND_STOPPED: the registers of the frame that called into the innermost module. */
+    bool has_caller;
+    struct frame_registers caller;
 };
 
 /* The result borrows the frames. */

@@ -138,6 +138,16 @@ static bool is_loader_entry(const struct module *module, uint64_t address)
            address - module->bias - elf_file_entry(module->elf) < LOADER_START_BYTES;
 }
 
+/* CFI restores only the registers that a call preserves. */
+static void note_caller(unw_cursor_t *cursor, struct stack *stack)
+{
+    stack->has_caller = true;
+    for (int number = 0; number < CPU_FRAME_REGISTERS; number++) {
+        if (unw_get_reg(cursor, number, &stack->caller.value[number]) < 0)
+            stack->caller.value[number] = 0;
+    }
+}
+
 /* Frames that follow a guessed step are kept only if they reach the thread's entry, or the limit on
  * the depth. */
 static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct stack *stack)
@@ -153,6 +163,9 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
         stack->frames[stack->depth++] =
             (struct frame){module ? module : address_space_jit_module(unwinder->space), address};
         stack->has_unknown_code |= !module;
+        if (accessors->request->source == UNWIND_STOPPED && !stack->has_caller &&
+            module != stack->frames[0].module && !unwinder->has_guessed && !stack->interrupted)
+            note_caller(cursor, stack);
 
         accessors_enter_frame(accessors, module);
         int more = accessors->module ? unw_step(cursor) : -1;
@@ -203,6 +216,7 @@ void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *req
     stack->interrupted = false;
     stack->truncated = true;
     stack->has_unknown_code = false;
+    stack->has_caller = false;
     unwinder->has_guessed = false;
 
     unw_cursor_t cursor;

@@ -137,9 +137,7 @@ static bool is_in_library_call(const struct thread_state *state, const struct mo
     if (syscall < 0 || syscall == SYS_exit_group || syscall == SYS_exit)
         return syscall >= 0;
     const struct module_image *image = module_images_find(images, registers_pc(&state->registers));
-    const char *name = image ? basename(image->module->path) : "";
-    return strncmp(name, "libc.so", 7) == 0 || strncmp(name, "libc-2", 6) == 0 ||
-           strncmp(name, "libpthread", 10) == 0;
+    return image && module_is_c_library(image->module);
 }
 
 static bool may_be_in_allocator(const struct thread_state *state)

@@ -142,6 +142,19 @@ static void start_if_ready(const struct exit_checks *checks, struct exit_check *
         start_survey(checks, check);
 }
 
+/* The frames of exit() lie where those of main() and its callees were, and do not overwrite all of
+ * their variables. So the thread is taken as it was when it called into the C library. */
+static void drop_exit_frames(struct probe *probe, struct thread_state *thread)
+{
+    if (!thread->has_registers || !probe)
+        return;
+    const struct stack *stack = probe_unwind_stopped(probe, thread->tid);
+    if (!stack->has_caller || !module_is_c_library(stack->frames[0].module))
+        return;
+    registers_return_to(&thread->registers, &stack->caller);
+    thread->sp = registers_sp(&thread->registers);
+}
+
 /* A thread that calls exit(2) ends alone, and its stack is no root. Any other is being killed, by
  * exit_group or by an exec. An exec waits for those, so only the caller of exit_group, or the last
  * thread, may be kept. */
@@ -161,7 +174,10 @@ bool exit_checks_on_thread_exit(struct exit_checks *checks, struct binding bindi
         return false;
     if (!check)
         check = VEC_PUSH(&checks->all, {binding, .tracee = stop->tracee});
-    VEC_PUSH(&check->threads, thread_state_read(thread_tid(stop->thread)));
+    struct thread_state *state =
+        VEC_PUSH(&check->threads, thread_state_read(thread_tid(stop->thread)));
+    if (syscall == SYS_exit_group)
+        drop_exit_frames(binding.probe, state);
     bool keeps = !check->kept && (syscall == SYS_exit_group || is_last);
     if (keeps) {
         thread_keep_in_exit_stop(stop->thread);
