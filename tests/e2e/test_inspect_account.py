@@ -21,7 +21,7 @@ PARTS = ["malloc_in_use", "malloc_free", "thread_stacks", "other_anonymous", "fi
 DEEP_FRAME = 256 * KIB
 
 GLIBCS = {
-    "2.17": lambda: old_glibc("2.17"),
+    "2.17": lambda: (*old_glibc("2.17"), "-no-pie"),  # As was usual then; its heap is low.
     "2.28": lambda: old_glibc("2.28"),
     "system": lambda: (),
     "newest": lambda: debian_glibc("sid"),
@@ -46,8 +46,8 @@ def command(target, line):
 def shapes(start):
     """shapes(threads, glibc) starts a stripped heap_shapes.c."""
 
-    def shapes(threads, glibc="system", strip=("-s",)):
-        return start("heap_shapes", threads, flags=(*strip, *GLIBCS[glibc]()))
+    def shapes(threads, glibc="system", strip=("-s",), env=None):
+        return start("heap_shapes", threads, flags=(*strip, *GLIBCS[glibc]()), env=env)
 
     return shapes
 
@@ -75,6 +75,17 @@ def assert_agrees(memory, truth, error):
     assert sum(memory[part] for part in PARTS) == memory["rss"]
 
 
+def assert_counted_exactly(tool, target, steps):
+    blocks_of_libc = inspected(tool, "-p", target.pid)["memory"]["blocks"]
+    for step in steps.split(", "):
+        truth = command(target, step)
+    process = inspected(tool, "-p", truth.pid, "--leaks")
+    assert_agrees(process["memory"], truth, IDLE_ERROR)
+    assert process["memory"]["blocks"] == blocks_of_libc + truth.blocks
+    leaks = process["heap"]["leaks"]
+    assert (leaks["verdict"], leaks["objects"]) == ("likely", 0), leaks
+
+
 def rollup(pid, *fields):
     """Unlike those of `status`, these figures come from the page tables."""
     rows = map(str.split, Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines())
@@ -97,16 +108,15 @@ def rollup(pid, *fields):
         (4, "mixed, fork, small"),
     ],
 )
-def test_idle_heap_is_counted_as_glibc_counts_it(shapes, account, tool, glibc, threads, steps):
-    target = shapes(threads, glibc)
-    blocks_of_libc = account(target.pid)["blocks"]
-    for step in steps.split(", "):
-        truth = command(target, step)
-    process = inspected(tool, "-p", truth.pid, "--leaks")
-    assert_agrees(process["memory"], truth, IDLE_ERROR)
-    assert process["memory"]["blocks"] == blocks_of_libc + truth.blocks
-    leaks = process["heap"]["leaks"]
-    assert (leaks["verdict"], leaks["objects"]) == ("likely", 0), leaks
+def test_idle_heap_is_counted_as_glibc_counts_it(shapes, tool, glibc, threads, steps):
+    assert_counted_exactly(tool, shapes(threads, glibc), steps)
+
+
+@pytest.mark.parametrize("glibc", ["system", "newest"])
+@pytest.mark.parametrize("tunable", ["hugetlb=2", "tcache_count=0", "tcache_max=1000000"])
+def test_tuned_heap_is_counted_too(shapes, tool, glibc, tunable):
+    target = shapes(2, glibc, env={"GLIBC_TUNABLES": f"glibc.malloc.{tunable}"})
+    assert_counted_exactly(tool, target, "mixed, several heaps, mapped")
 
 
 @each_glibc

@@ -168,28 +168,34 @@ static uint64_t find_run_end(struct subject *subject, uint64_t at, struct range 
     return top.end;
 }
 
-/* Once sbrk has failed, the main arena takes its memory with mmap, and keeps no list of that. */
-static uint64_t add_scattered_regions(struct subject *subject, struct arenas *arenas,
-                                      struct range known, uint64_t wanted)
+static bool is_scattered(struct reader *reader, uint64_t main_arena)
+{
+    return reader_word(reader, main_arena) >> 32 & NONCONTIGUOUS;
+}
+
+/* Once sbrk has failed, the main arena takes its memory with mmap, and keeps no list of that. So
+ * it is sought outside the other regions, which must be sorted. Returns its bytes. */
+static uint64_t add_scattered_regions(struct subject *subject, struct arenas *arenas)
 {
     struct arena main = arenas->list.items[0];
     struct range top = arena_top(subject->reader, &main);
+    VEC(struct region) found = {0};
     uint64_t total = 0, at = 0;
     VEC_EACH (run, &subject->reader->pages.anonymous) {
         at = max_u64(at, run->start);
-        while (at < run->end && total < wanted && progress_advance(subject->progress, 0)) {
-            if (range_has(known, at)) {
-                at = align_up(known.end, CPU_PAGE_SIZE);
-                continue;
-            }
-            uint64_t end = find_run_end(subject, at, top);
-            if (end > at) {
-                VEC_PUSH(&arenas->regions, {{at, end}, at, main, .is_main = true});
+        while (at < run->end && progress_advance(subject->progress, 0)) {
+            const struct region *other = arenas_region_at(arenas, at);
+            uint64_t end = other ? other->range.end : find_run_end(subject, at, top);
+            if (!other && end > at) {
+                VEC_PUSH(&found, {{at, end}, at, main, .is_main = true});
                 total += end - at;
             }
             at = max_u64(align_up(end, CPU_PAGE_SIZE), at + CPU_PAGE_SIZE);
         }
     }
+    VEC_EACH (region, &found)
+        VEC_PUSH(&arenas->regions, *region);
+    VEC_FREE(&found);
     return total;
 }
 
@@ -210,7 +216,7 @@ static uint64_t find_break(const struct reader *reader, uint64_t start)
     return mapping->range.end;
 }
 
-static uint64_t add_main_regions(struct subject *subject, struct arenas *arenas, uint64_t size)
+static uint64_t add_main_region(struct subject *subject, struct arenas *arenas, uint64_t size)
 {
     struct reader *reader = subject->reader;
     struct arena main = arenas->list.items[0];
@@ -221,19 +227,14 @@ static uint64_t add_main_regions(struct subject *subject, struct arenas *arenas,
         return 0;
     if (arenas->parameters)
         start = parameters_read(reader, arenas->parameters).sbrk_base;
-    bool is_scattered = reader_word(reader, main.address) >> 32 & NONCONTIGUOUS;
-    struct range first = {0};
-    if (is_mapped_for_heap(reader, start) && (!is_scattered || is_from_sbrk(reader, start))) {
-        bool top_tells = top.start >= start && top.end > top.start &&
-                         top.end % CPU_PAGE_SIZE == 0 && top.end - start <= 2 * size &&
-                         !is_scattered;
-        uint64_t end = top_tells ? top.end : min_u64(find_break(reader, start), start + size);
-        first = (struct range){start, end};
-        VEC_PUSH(&arenas->regions, {first, align_up(start, CHUNK_ALIGNMENT), main, true});
-    }
-    /* The first region may end with foreign memory, so it does not tell how much is left. */
-    return range_size(first) +
-           (is_scattered ? add_scattered_regions(subject, arenas, first, size) : 0);
+    bool is_contiguous = !is_scattered(reader, main.address);
+    if (!is_mapped_for_heap(reader, start) || !(is_contiguous || is_from_sbrk(reader, start)))
+        return 0;
+    bool top_tells = is_contiguous && top.start >= start && top.end > top.start &&
+                     top.end % CPU_PAGE_SIZE == 0 && top.end - start <= 2 * size;
+    uint64_t end = top_tells ? top.end : min_u64(find_break(reader, start), start + size);
+    VEC_PUSH(&arenas->regions, {{start, end}, align_up(start, CHUNK_ALIGNMENT), main, true});
+    return end - start;
 }
 
 static int compare_regions(const void *a, const void *b)
@@ -277,12 +278,16 @@ bool arenas_find(struct subject *subject, struct arenas *arenas)
         struct arena arena = {address, top_at, hash_arena(reader, address, top_at)};
         VEC_PUSH(&arenas->list, arena);
         arenas->is_locked |= (uint32_t)reader_word(reader, address) != 0;
-        uint64_t found = address == main.address ? add_main_regions(subject, arenas, size)
+        uint64_t found = address == main.address ? add_main_region(subject, arenas, size)
                                                  : add_heaps(reader, arenas, arena);
         arenas->missing += min_u64(minus_u64(size, found), UINT64_C(1) << CPU_ADDRESS_BITS);
         address = reader_word(reader, top_at + NEXT_ARENA);
     } while (heads_heap(reader, address) && arenas->list.count < MOST_ARENAS);
     sort_regions(arenas);
+    if (is_scattered(reader, main.address)) {
+        arenas->missing = minus_u64(arenas->missing, add_scattered_regions(subject, arenas));
+        sort_regions(arenas);
+    }
     return true;
 }
 

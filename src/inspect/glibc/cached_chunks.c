@@ -32,25 +32,46 @@ struct finder {
     struct subject *subject;
     const struct arenas *arenas;
     struct cached_chunks *cached;
+    int64_t protection; /* the links that made sense only revealed, less those only as stored */
     struct link_table table;
     uint64_t jumps_to_table; /* how many more steps to another page are taken before it is filled */
 };
 
+/* From 2.43 on, a bin of large chunks may hold mapped ones. */
+static bool is_mapped_chunk(const struct finder *finder, uint64_t chunk)
+{
+    return !finder->arenas->has_fastbins && chunk % CHUNK_ALIGNMENT == 0 &&
+           reader_word(finder->subject->reader, chunk + sizeof chunk) % CHUNK_ALIGNMENT ==
+               IS_MMAPPED;
+}
+
 static bool is_chunk_of(const struct finder *finder, uint64_t chunk, uint64_t size)
 {
     if (chunk % CHUNK_ALIGNMENT || !arenas_region_at(finder->arenas, chunk))
-        return false;
+        return !size && is_mapped_chunk(finder, chunk);
     uint64_t found = chunk_size(reader_word(finder->subject->reader, chunk + sizeof found));
     return size ? found == size
                 : found > SMALL_BINS * CHUNK_ALIGNMENT && found % CHUNK_ALIGNMENT == 0;
 }
 
-static uint64_t read_link(struct finder *finder, uint64_t chunk)
+static uint64_t chunk_of_link(struct free_list list, uint64_t link)
+{
+    return link - (list.is_tcache ? CHUNK_HEADER : 0);
+}
+
+static bool may_be_link(const struct finder *finder, struct free_list list, uint64_t link)
+{
+    return !link || is_chunk_of(finder, chunk_of_link(list, link), list.chunk_size);
+}
+
+/* In a heap at a low address, a link can make sense both as it is stored and revealed. Then the
+ * links before it decide. */
+static uint64_t read_link(struct finder *finder, struct free_list list, uint64_t chunk)
 {
     uint64_t block = chunk + CHUNK_HEADER, stored = reader_word(finder->subject->reader, block);
     uint64_t revealed = link_reveal(block, stored);
-    bool is_protected = !revealed || (revealed % CHUNK_ALIGNMENT == 0 &&
-                                      arenas_region_at(finder->arenas, revealed));
+    finder->protection += may_be_link(finder, list, revealed) - may_be_link(finder, list, stored);
+    bool is_protected = finder->protection > 0;
     uint64_t link = is_protected ? revealed : stored;
     if (link && chunk_page_key(link) != chunk_page_key(chunk) && --finder->jumps_to_table == 0)
         link_table_fill(&finder->table, finder->subject, finder->arenas, is_protected);
@@ -63,7 +84,7 @@ static uint64_t follow(struct finder *finder, struct free_list list)
 {
     uint64_t link = reader_word(finder->subject->reader, list.head_at), saved = 0;
     for (size_t count = 1; link; count++) {
-        uint64_t chunk = link - (list.is_tcache ? CHUNK_HEADER : 0);
+        uint64_t chunk = chunk_of_link(list, link);
         uint64_t next =
             list.is_tcache ? 0 : link_table_find(&finder->table, chunk, list.chunk_size);
         if (link == saved || (!next && !is_chunk_of(finder, chunk, list.chunk_size)) ||
@@ -73,7 +94,7 @@ static uint64_t follow(struct finder *finder, struct free_list list)
         chunk_bits_add(list.is_tcache ? &page->in_tcache : &page->in_fastbin, chunk);
         if (!(count & (count - 1)))
             saved = link;
-        link = next ? next : read_link(finder, chunk);
+        link = next ? next : read_link(finder, list, chunk);
     }
     return link;
 }

@@ -7,10 +7,14 @@
 /* A busy heap always has a few torn headers. More than one part in so many is reported. */
 #define TOLERATED_TEAR 200
 
-static void add_mapped_chunk(struct heap_walk *walk, const struct mapped_chunk *chunk)
+static void add_mapped_chunk(struct heap_walk *walk, const struct mapped_chunk *chunk,
+                             const struct cached_chunks *cached)
 {
+    uint64_t header = chunk->block - CHUNK_HEADER;
+    const struct cached_page *page = map_find(&cached->pages, chunk_page_key(header));
     walk->header_size = CHUNK_HEADER;
-    heap_walk_add_block(walk, chunk->block, chunk->range.end - chunk->block);
+    if (!page || !chunk_bits_have(&page->in_tcache, header))
+        heap_walk_add_block(walk, chunk->block, chunk->range.end - chunk->block);
     range_list_add(&walk->map.areas, chunk->range);
 }
 
@@ -23,7 +27,7 @@ static void add_blocks(struct heap_walk *walk, const struct arenas *arenas,
     size_t next = 0;
     VEC_EACH (region, &arenas->regions) {
         while (next < mapped->list.count && chunks[next].block < region->range.start)
-            add_mapped_chunk(walk, &chunks[next++]);
+            add_mapped_chunk(walk, &chunks[next++], cached);
         bool is_last = region == &arenas->regions.items[arenas->regions.count - 1];
         uint64_t limit = is_last ? UINT64_C(1) << CPU_ADDRESS_BITS : region[1].range.start;
         if (next < mapped->list.count)
@@ -33,7 +37,7 @@ static void add_blocks(struct heap_walk *walk, const struct arenas *arenas,
             region_walk(&walker, region, limit);
     }
     while (next < mapped->list.count)
-        add_mapped_chunk(walk, &chunks[next++]);
+        add_mapped_chunk(walk, &chunks[next++], cached);
     window_release(&walker.window);
 }
 

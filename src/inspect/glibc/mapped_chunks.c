@@ -7,6 +7,7 @@ struct search {
     struct subject *subject;
     struct mapped_chunks chunks;
     struct parameters wanted;
+    bool bytes_drift; /* in the release that dropped the fastbins */
     uint64_t found;
     range_list unclaimed;
 };
@@ -75,9 +76,11 @@ static uint64_t try_page(struct search *search, uint64_t page, uint64_t limit)
     return chunk.range.end;
 }
 
+/* The oldest releases do not count atomically, so either count may be too low. */
 static bool has_found_all(const struct search *search)
 {
-    return search->chunks.list.count >= search->wanted.mapped_chunks;
+    return search->chunks.list.count >= search->wanted.mapped_chunks &&
+           (search->found >= search->wanted.mapped_bytes || search->bytes_drift);
 }
 
 /* Without `tries_every_page`, it tries only the pages that start a resident run or follow a chunk.
@@ -88,7 +91,7 @@ static void search_range(struct search *search, struct range range, bool tries_e
     struct range run;
     for (struct range rest = range; range_list_take(pages, &rest, &run);) {
         uint64_t page = align_up(run.start, CPU_PAGE_SIZE);
-        while (page < run.end && !has_found_all(search) &&
+        while (page < run.end && !(tries_every_page && has_found_all(search)) &&
                progress_advance(search->subject->progress, 0)) {
             uint64_t end = try_page(search, page, range.end);
             page = end ? end : tries_every_page ? page + CPU_PAGE_SIZE : run.end;
@@ -136,6 +139,7 @@ struct mapped_chunks mapped_chunks_find(struct subject *subject, const struct ar
 {
     struct reader *reader = subject->reader;
     struct search search = {subject, .wanted.mapped_chunks = UINT64_MAX,
+                            .bytes_drift = !arenas->has_fastbins,
                             .unclaimed = find_unclaimed(reader, arenas)};
     if (arenas->parameters)
         search.wanted = parameters_read(reader, arenas->parameters);
@@ -144,9 +148,8 @@ struct mapped_chunks mapped_chunks_find(struct subject *subject, const struct ar
     VEC_FREE(&search.unclaimed);
 
     search.chunks.bytes = max_u64(search.wanted.mapped_bytes, search.found);
-    /* The release that dropped the fastbins is the one whose count of bytes drifts. */
     uint64_t missing = search.chunks.bytes - search.found;
-    if (!has_found_all(&search) || arenas->has_fastbins)
+    if (!has_found_all(&search))
         search.chunks.missing = min_u64(missing, UINT64_C(1) << CPU_ADDRESS_BITS);
     return search.chunks;
 }
