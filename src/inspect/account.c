@@ -114,7 +114,7 @@ struct memory_account account_of_heap(const struct subject *subject,
         account.malloc_allocated = (int64_t)min_u64(heap->map.allocated, INT64_MAX);
         account.blocks = (int64_t)heap->map.blocks;
         account.arenas = (int64_t)heap->map.arenas;
-        account.is_partial = heap->map.unread > 0;
+        account.is_partial = heap->is_partial;
     }
     return account;
 }

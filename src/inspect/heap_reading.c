@@ -106,6 +106,12 @@ static void explain_unread(struct heap_reading *heap, const struct reader *reade
              units_size((double)heap->map.unread).text, cause);
 }
 
+/* What is gone may be a thread's cache, or a whole heap, which leaves no trace in the rest. */
+static bool lacks_memory(const struct reader *reader)
+{
+    return !reader->tid && (reader->is_damaged || reader->pages.swapped.count);
+}
+
 static uint64_t count_private_bytes(const struct reader *reader)
 {
     return range_list_overlap(&reader->pages.anonymous, (struct range){0, UINT64_MAX});
@@ -136,6 +142,11 @@ void heap_reading_take(struct heap_reading *heap, struct subject *subject, const
         explain_unknown(heap, subject, allocator);
     else if (heap->map.unread)
         explain_unread(heap, subject->reader);
+    else if (lacks_memory(subject->reader))
+        snprintf(heap->note, sizeof heap->note,
+                 "the core file is %s, so blocks may be missing, or be counted though free",
+                 subject->reader->is_damaged ? "damaged" : "truncated");
+    heap->is_partial = heap->allocator && heap->note[0];
 }
 
 void heap_reading_release(struct heap_reading *heap)

@@ -8,6 +8,7 @@ struct heap_reading {
     enum heap_allocator allocator; /* HEAP_UNKNOWN if there is no walk that can be relied on */
     struct heap_map map;           /* of all its allocators together, with the lists sorted */
     bool has_glibc_blocks;
+    bool is_partial;
     char note[ACCOUNT_NOTE_SIZE]; /* as in struct memory_account */
 };
 

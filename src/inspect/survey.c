@@ -111,6 +111,8 @@ static void check_coverage(struct survey *survey, const struct heap_reading *hea
         SET_REASON(survey->leak_reason, "%s of its memory %s, and may hold pointers",
                    units_size((double)missing).text,
                    reader->tid ? "is in swap" : "was cut off the core file");
+    if (reader->is_damaged)
+        SET_REASON(survey->leak_reason, "the core file is damaged, so pointers may be missing");
     survey->was_locked = heap->map.is_locked;
 }
 

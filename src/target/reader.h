@@ -25,7 +25,8 @@ struct reader {
     /* Of a core file, the pages that it holds count as resident, and those that were cut off its
      * end as swapped. */
     struct page_sets pages;
-    bool is_gone; /* the process has ended, or has called exec */
+    bool is_gone;    /* the process has ended, or has called exec */
+    bool is_damaged; /* some headers of a core file make no sense, so memory is missing */
     struct page_cache *cache;
 };
 

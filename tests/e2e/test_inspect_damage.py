@@ -1,10 +1,13 @@
 """A damaged heap or core file never crashes or hangs `inspect`, nor passes for a whole one."""
 
+from functools import partial
+
 import pytest
 
 from harness import cores, wreckage
 
 SEEDS = range(6)
+STACK_SIZE = 328 << 10
 # A walk needs few of these words, so a few seeds may all miss them.
 MOSTLY_UNUSED = ["tcaches", "threads", "edata", "roots"]
 
@@ -29,3 +32,19 @@ def test_damaged_core_is_read_rightly_or_called_partial(tool, core, part):
 
 def test_truncated_core_says_so_and_shows_no_false_leak(tool, core):
     assert wreckage.inspect_truncated_cores(tool, core, count=8)
+
+
+def test_core_that_has_lost_a_stack_proves_no_leak(tool, core):
+    def without_stacks(headers):
+        return [each._replace(type=0) if each.size == STACK_SIZE else each for each in headers]
+
+    wreckage.rewrite_program_headers(core, without_stacks)
+    process = wreckage.inspect_core(tool, core)
+    assert process["memory"]["partial"]
+    assert process["heap"]["leaks"]["verdict"] == "undecided"
+
+
+def test_core_in_order_of_size_is_not_damaged(tool, core):
+    intact = wreckage.inspect_core(tool, core)
+    wreckage.rewrite_program_headers(core, partial(sorted, key=lambda each: each.size))
+    assert wreckage.inspect_core(tool, core) == intact

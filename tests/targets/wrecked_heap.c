@@ -16,6 +16,7 @@ enum {
     KIB = 1024,
     PAGE = 4 * KIB,
     HEAP_SIZE = 64 * KIB * KIB,
+    STACK_SIZE = 328 * KIB, /* no other mapping has that size */
     THREADS = 3,
     BLOCKS = 12000,
     MOST_SITES = THREADS * BLOCKS,
@@ -250,13 +251,16 @@ static void repair(void)
 
 int main(void)
 {
+    pthread_attr_t attributes;
     pthread_t thread;
     char line[64];
 
     pthread_barrier_init(&filled, NULL, 2);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
     fill(blocks[0]);
     for (int i = 1; i < THREADS; i++) {
-        CHECK(pthread_create(&thread, NULL, fill_and_wait, blocks[i]) == 0);
+        CHECK(pthread_create(&thread, &attributes, fill_and_wait, blocks[i]) == 0);
         pthread_barrier_wait(&filled);
     }
     find_structures();

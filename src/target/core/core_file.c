@@ -21,7 +21,7 @@ struct core_file {
     int fd;
     uint64_t size, expected_size;
     Elf *elf;
-    VEC(struct segment) segments; /* in order of address, and not overlapping */
+    VEC(struct segment) segments;  /* in order of address, and not overlapping */
     struct range_index by_address; /* of the segments, as far as the file has them */
     struct core_notes notes;
 };
@@ -66,24 +66,48 @@ static bool is_sound(struct range range)
            (range.start | range.end) % CPU_PAGE_SIZE == 0;
 }
 
-static void add_header(struct core_file *core, const GElf_Phdr *header)
+/* Returns false if the header makes no sense. */
+static bool add_header(struct core_file *core, const GElf_Phdr *header)
 {
     struct range range = {header->p_vaddr, header->p_vaddr + header->p_memsz};
     if (header->p_offset > INT64_MAX || header->p_filesz >> CPU_ADDRESS_BITS)
-        return;
+        return false;
     if (header->p_filesz)
         core->expected_size = max_u64(core->expected_size, header->p_offset + header->p_filesz);
     if (header->p_type == PT_NOTE) {
         size_t size = min_u64(header->p_filesz, minus_u64(core->size, header->p_offset));
-        Elf_Data *data = elf_getdata_rawchunk(core->elf, (int64_t)header->p_offset, size, ELF_T_NHDR);
+        Elf_Data *data =
+            elf_getdata_rawchunk(core->elf, (int64_t)header->p_offset, size, ELF_T_NHDR);
         if (data)
             core_notes_add(&core->notes, data);
-    } else if (header->p_type == PT_LOAD && is_sound(range) &&
-               (!core->segments.count ||
-                core->segments.items[core->segments.count - 1].range.end <= range.start)) {
-        VEC_PUSH(&core->segments, {range, header->p_offset,
-                                   min_u64(header->p_filesz, header->p_memsz), header->p_flags});
+        return true;
     }
+    if (header->p_type != PT_LOAD)
+        return header->p_type >= PT_LOOS && header->p_type <= PT_HIPROC;
+    if (!is_sound(range)) /* the vsyscall page lies among the kernel's addresses */
+        return header->p_memsz <= CPU_PAGE_SIZE && range.start % CPU_PAGE_SIZE == 0;
+    VEC_PUSH(&core->segments, {range, header->p_offset, min_u64(header->p_filesz, header->p_memsz),
+                               header->p_flags});
+    return header->p_filesz <= header->p_memsz;
+}
+
+static int compare_segments(const void *a, const void *b)
+{
+    return compare_u64(((const struct segment *)a)->range.start,
+                       ((const struct segment *)b)->range.start);
+}
+
+/* Linux 6.12, and later ones with kernel.core_sort_vma, write the smallest mappings first. */
+static void sort_segments(struct core_file *core)
+{
+    size_t kept = 0;
+    qsort(core->segments.items, core->segments.count, sizeof(struct segment), compare_segments);
+    VEC_EACH (segment, &core->segments) {
+        if (!kept || core->segments.items[kept - 1].range.end <= segment->range.start)
+            core->segments.items[kept++] = *segment;
+    }
+    core->reader.is_damaged |= kept < core->segments.count;
+    core->segments.count = kept;
 }
 
 /* The kernel leaves holes in the file for pages that were never touched. */
@@ -94,7 +118,8 @@ static void add_pages(struct core_file *core, const struct segment *segment)
     uint64_t held = align_down(min_u64(segment->file_size, minus_u64(core->size, segment->offset)),
                                CPU_PAGE_SIZE);
     for (off_t data = (off_t)segment->offset, hole;
-         (data = lseek(core->fd, data, SEEK_DATA)) >= 0 && (uint64_t)data < segment->offset + held &&
+         (data = lseek(core->fd, data, SEEK_DATA)) >= 0 &&
+         (uint64_t)data < segment->offset + held &&
          (hole = lseek(core->fd, data, SEEK_HOLE)) > data;
          data = hole) {
         uint64_t end = base + min_u64((uint64_t)hole, segment->offset + held);
@@ -144,7 +169,8 @@ static void make_mappings(struct core_file *core)
             if (is_sound(files[next].range))
                 put_mapping(&text, &paths, files[next], 0);
         }
-        struct mapped_file file = {.path = range_has(segment->range, core->notes.stack) ? "[stack]" : ""};
+        struct mapped_file file = {.path = range_has(segment->range, core->notes.stack) ? "[stack]"
+                                                                                        : ""};
         if (next < count && files[next].range.start == segment->range.start)
             file = files[next++];
         file.range = segment->range;
@@ -201,10 +227,11 @@ static int load(struct core_file *core, struct failure *why)
     GElf_Phdr segment;
     elf_getphdrnum(core->elf, &count);
     for (size_t i = 0; i < count && gelf_getphdr(core->elf, (int)i, &segment); i++)
-        add_header(core, &segment);
+        core->reader.is_damaged |= !add_header(core, &segment);
     if (!core->segments.count)
         return remedy(why, fail(why, ENODATA, "it is damaged, or was cut off before any memory"),
                       "Make it again, with ulimit -c unlimited and enough room on the disk.");
+    sort_segments(core);
     VEC_EACH (each, &core->segments)
         add_pages(core, each);
     range_index_seal(&core->by_address);

@@ -49,6 +49,12 @@ static void read_auxv(struct core_notes *notes, const uint8_t *bytes, size_t siz
     }
 }
 
+static int compare_files(const void *a, const void *b)
+{
+    return compare_u64(((const struct mapped_file *)a)->range.start,
+                       ((const struct mapped_file *)b)->range.start);
+}
+
 /* The count and the page size; then a start, an end and an offset in pages for each file; then
  * their paths. */
 static void add_files(struct core_notes *notes, const uint8_t *bytes, size_t size)
@@ -64,6 +70,8 @@ static void add_files(struct core_notes *notes, const uint8_t *bytes, size_t siz
                                  (const char *)path});
         path = end + 1;
     }
+    if (notes->files.count)
+        qsort(notes->files.items, notes->files.count, sizeof(struct mapped_file), compare_files);
 }
 
 void core_notes_add(struct core_notes *notes, Elf_Data *segment)

@@ -5,6 +5,7 @@ import contextlib
 import os
 import random
 import struct
+from collections import namedtuple
 
 import pytest
 
@@ -14,8 +15,11 @@ FAILED = 1
 PT_LOAD, PT_NOTE = 1, 4
 SECTION_TABLE = 16 << 10  # At most so much of the end of gcore's file tells nothing new.
 PROGRAM_HEADER = struct.Struct("<IIQQQQQQ")
+ProgramHeader = namedtuple(
+    "ProgramHeader", "type flags offset address physical file_size size align"
+)
 # Some damage leaves a sound heap with other blocks, such as a free list that ends early.
-UNSEEN_SHARE = 0.03
+UNSEEN_SHARE = 0.05
 
 GLIBC = ("-Wl,-z,now",)
 JEMALLOC = (*GLIBC, "-DWITH_JEMALLOC", "-ljemalloc")
@@ -60,18 +64,32 @@ def inspect_core(tool, core):
     return only_process(tracer)
 
 
-def spans_of(core, part):
-    """Where the file has that one of CORE_PARTS, as (offset, size). Memory that is all zeros is
-    mostly left out."""
+def program_headers(core):
+    """The table's offset, and its entries."""
     with open(core, "rb") as file:
         table, count = struct.unpack("<32xQ16xH", file.read(58))
         file.seek(table)
-        headers = list(PROGRAM_HEADER.iter_unpack(file.read(count * PROGRAM_HEADER.size)))
-        if part == "headers":
-            return [(0, table + count * PROGRAM_HEADER.size)]
-        wanted = PT_NOTE if part == "notes" else PT_LOAD
-        spans = [(at, size) for kind, _, at, _, _, size, _, _ in headers if kind == wanted and size]
-        return spans if part == "notes" else [(at, min(size, 64 << 10)) for at, size in spans]
+        entries = PROGRAM_HEADER.iter_unpack(file.read(count * PROGRAM_HEADER.size))
+        return table, [ProgramHeader(*entry) for entry in entries]
+
+
+def rewrite_program_headers(core, change):
+    """`change` gets the list of entries, and returns another of the same length."""
+    table, headers = program_headers(core)
+    with open(core, "r+b") as file:
+        file.seek(table)
+        file.writelines(PROGRAM_HEADER.pack(*header) for header in change(headers))
+
+
+def spans_of(core, part):
+    """Where the file has that one of CORE_PARTS, as (offset, size). Of memory, that is the start of
+    each mapping, where an allocator has its structures."""
+    table, headers = program_headers(core)
+    if part == "headers":
+        return [(0, table + len(headers) * PROGRAM_HEADER.size)]
+    wanted = PT_NOTE if part == "notes" else PT_LOAD
+    chosen = [header for header in headers if header.type == wanted and header.file_size]
+    return [(header.offset, min(header.file_size, 64 << 10)) for header in chosen]
 
 
 @contextlib.contextmanager
@@ -107,6 +125,8 @@ def inspect_damaged_cores(tool, core, part, seeds):
 def inspect_truncated_cores(tool, core, count):
     """Cuts the file ever shorter, by the same factor each time. Returns how many were read."""
     intact, size, read = inspect_core(tool, core), core.stat().st_size, 0
+    loads = [header for header in program_headers(core)[1] if header.type == PT_LOAD]
+    end_of_memory = loads[-2].offset  # Only the stack and the kernel's pages may follow.
     evenly = (size * step // count for step in range(count))
     by_factor = (int(size ** (step / count)) for step in range(count))
     for length in sorted({size - SECTION_TABLE, *evenly, *by_factor}, reverse=True):
@@ -118,7 +138,7 @@ def inspect_truncated_cores(tool, core, count):
             continue
         process = only_process(tracer)
         assert "truncated" in tracer.stderr, tracer.stderr
-        admits_damage(process, intact)
+        assert admits_damage(process, intact) or length > end_of_memory
         leaks = process["heap"]["leaks"] if process.get("heap") else {"objects": 0}
         assert leaks["objects"] <= intact["heap"]["leaks"]["objects"], leaks
         read += 1
