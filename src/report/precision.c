@@ -59,10 +59,22 @@ static char *describe_remedy(const struct run_info *run, double leak)
                    units_duration((uint64_t)fmin(seconds, UINT32_MAX) * SECOND).text);
 }
 
+/* A check for leaks reads every block, sampled or not. */
+static bool has_checked_every_block(const struct profile *profile)
+{
+    VEC_EACH (process, &profile->processes) {
+        const struct heap_findings *findings = process->info.findings;
+        if (!findings || findings->leaks.verdict <= LEAKS_UNDECIDED ||
+            process->info.memory.is_partial)
+            return false;
+    }
+    return true;
+}
+
 char *precision_describe_blind_spot(const struct profile *profile)
 {
     const struct run_info *run = &profile->run;
-    if (!run->has_frees || !run->has_sizes)
+    if (!run->has_frees || !run->has_sizes || has_checked_every_block(profile))
         return NULL;
     const struct profile_process *blindest = profile->processes.items;
     VEC_EACH (process, &profile->processes) {

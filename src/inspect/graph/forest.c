@@ -6,24 +6,12 @@
 
 /* No container of the C++ or Rust library has its pointers further apart. */
 #define CONTAINER_SIZE 80
-#define MOST_NODE_EDGES 64
 
 static uint32_t find_neighbour(uint32_t *neighbours, uint32_t root)
 {
     while (neighbours[root] != root)
         root = neighbours[root] = neighbours[neighbours[root]];
     return root;
-}
-
-static bool points_to(const struct graph *graph, block_id from, block_id to)
-{
-    if (graph->first_edge[from + 1] - graph->first_edge[from] > MOST_NODE_EDGES)
-        return false;
-    GRAPH_EACH_TARGET (target, graph, from) {
-        if (target == to)
-            return true;
-    }
-    return false;
 }
 
 /* A pointer between the blocks of two containers may be a stale one. Within one container, it leads
@@ -39,7 +27,7 @@ static void join_if_one_container(struct forest *forest, const struct graph *gra
         return;
     low = find_neighbour(forest->neighbours, low);
     high = find_neighbour(forest->neighbours, high);
-    if (low != high && (forest->parents[to] == NO_BLOCK || points_to(graph, to, from)))
+    if (low != high && (forest->parents[to] == NO_BLOCK || graph_points_to(graph, to, from)))
         forest->neighbours[low < high ? high : low] = low < high ? low : high;
 }
 

@@ -1,5 +1,17 @@
 #include "inspect/graph/graph.h"
 
+#define MOST_NODE_EDGES 64
+
+bool graph_points_to(const struct graph *graph, block_id from, block_id to)
+{
+    uint32_t first = graph->first_edge[from], after = graph->first_edge[from + 1];
+    for (uint32_t edge = first; edge < after && after - first <= MOST_NODE_EDGES; edge++) {
+        if ((graph->edges.items[edge] & ~WEAK_EDGE) == to)
+            return true;
+    }
+    return false;
+}
+
 void graph_spread(const struct graph *graph, uint8_t *states, block_id *queue, size_t length,
                   uint8_t from, uint8_t to)
 {

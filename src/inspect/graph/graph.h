@@ -81,6 +81,9 @@ static inline void graph_prefetch(const struct graph *graph, const block_id *que
     }
 }
 
+/* Whether a small block has any pointer to the other, weak or not. A large one is not searched. */
+bool graph_points_to(const struct graph *graph, block_id from, block_id to);
+
 /* Of the blocks in state `from`, puts all that the queued ones reach in state `to`. The queue has
  * room for every block. */
 void graph_spread(const struct graph *graph, uint8_t *states, block_id *queue, size_t length,

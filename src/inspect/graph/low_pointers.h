@@ -5,6 +5,8 @@
 #include "inspect/graph/pointer_scan.h"
 #include "inspect/kinds.h"
 
+#define ROUND_NUMBER 65536
+
 enum likeness {
     LIKE_A_POINTER,
     LIKE_EITHER,
@@ -18,7 +20,7 @@ static inline enum likeness low_pointer_likeness(struct found_pointer pointer, u
     if (value > UINT32_MAX)
         return LIKE_A_POINTER;
     if (pointer.at % sizeof value == 0) /* sizes and limits are round */
-        return value != block && value % CPU_PAGE_SIZE == 0 ? LIKE_EITHER : LIKE_A_POINTER;
+        return value != block && value % ROUND_NUMBER == 0 ? LIKE_EITHER : LIKE_A_POINTER;
     if (value != block)
         return LIKE_A_NUMBER;
     size_t zeros = (size_t)__builtin_ctzll(value) / 8;

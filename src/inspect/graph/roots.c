@@ -48,6 +48,10 @@ static inline void take_pointer(void *context, struct found_pointer pointer)
     /* malloc leaves the addresses of chunks all over the stack. */
     bool is_leftover =
         finder->type == ROOT_STACK && graph_is_next_chunk(graph, block, pointer.value);
+    /* A runtime's own heap has so many pointers that some look like anything. */
+    if (likeness == LIKE_EITHER && finder->type == ROOT_MAPPING &&
+        pointer.at % sizeof pointer.at == 0)
+        likeness = LIKE_A_POINTER;
     if (likeness == LIKE_A_POINTER && !is_leftover)
         add_root(finder, block, pointer.at);
     else if (likeness != LIKE_A_NUMBER && graph_take_memory(graph, sizeof block))

@@ -73,11 +73,12 @@ static uint32_t shape_of(uint64_t source_size, uint64_t place, uint64_t target_o
 }
 
 /* A link of a tcache or a fastbin is XORed with its own page number, which leaves a low address
- * within the heap. */
-static bool is_protected_link(const struct graph *graph, uint64_t value, uint64_t at)
+ * within the heap, and mostly an odd one. */
+static bool is_protected_link(const struct graph *graph, const struct edge *edge)
 {
-    return graph->has_glibc_blocks && value <= UINT32_MAX &&
-           (at | link_reveal(at, value)) % CHUNK_ALIGNMENT == 0;
+    uint64_t at = block_address(&graph->blocks, edge->source) + edge->offset;
+    return graph->has_glibc_blocks && edge->value <= UINT32_MAX && edge->value % sizeof at &&
+           (at | link_reveal(at, edge->value)) % CHUNK_ALIGNMENT == 0;
 }
 
 /* An intrusive list may well have its link in the last word, and then points from one to another.
@@ -88,8 +89,7 @@ static bool has_suspect_value(const struct graph *graph, const struct edge *edge
     uint64_t source = block_address(&graph->blocks, edge->source);
     if (edge->value == block_address(&graph->blocks, edge->target))
         return false;
-    if (edge->text_place == OVER_TEXT ||
-        is_protected_link(graph, edge->value, source + edge->offset))
+    if (edge->text_place == OVER_TEXT)
         return true;
     bool is_last_word = edge->offset + sizeof(uint64_t) == source_size;
     return edge->offset < LINK_BYTES && (!is_last_word || edge->value == source - CHUNK_HEADER) &&
@@ -122,9 +122,10 @@ void suspects_add_edge(struct suspects *suspects, const struct edge *edge)
     bool follows_text = edge->text_place != NO_TEXT && edge->offset;
     uint32_t shape = shape_of(size, edge->offset, edge->value - target, follows_text);
     uint32_t index = (uint32_t)graph->edges.count;
-    if (likeness == LIKE_EITHER || has_suspect_value(graph, edge, size))
+    if (has_suspect_value(graph, edge, size))
         add_suspect(suspects, (struct suspect){index, shape, false, false});
-    else if (graph_is_next_chunk(graph, edge->target, edge->value) ||
+    else if (likeness == LIKE_EITHER || is_protected_link(graph, edge) ||
+             graph_is_next_chunk(graph, edge->target, edge->value) ||
              (edge->text_place == OVER_TEXT && edge->offset))
         add_suspect(suspects, (struct suspect){index, shape, true, false});
     else if (is_past_request(graph, edge, size))
@@ -136,6 +137,7 @@ void suspects_add_edge(struct suspects *suspects, const struct edge *edge)
     VEC_PUSH(&graph->edges, edge->target);
 }
 
+/* No leftover is pointed back to. */
 static void restore_unrivalled(const struct suspects *suspects)
 {
     struct graph *graph = suspects->graph;
@@ -144,9 +146,13 @@ static void restore_unrivalled(const struct suspects *suspects)
         if (!(*edge & WEAK_EDGE))
             has_rival[*edge / 8] |= (uint8_t)(1U << *edge % 8);
     }
+    block_id source = 0;
     VEC_EACH (suspect, &suspects->list) {
         block_id target = graph->edges.items[suspect->edge] & ~WEAK_EDGE;
-        if (suspect->needs_rival && !(has_rival[target / 8] >> target % 8 & 1))
+        while (graph->first_edge[source + 1] <= suspect->edge)
+            source++;
+        if (suspect->needs_rival &&
+            (!(has_rival[target / 8] >> target % 8 & 1) || graph_points_to(graph, target, source)))
             graph->edges.items[suspect->edge] = target;
     }
     free(has_rival);

@@ -233,6 +233,16 @@ static void test_leaks_change_the_defaults_of_a_launch_alone(void **state)
     assert_true(accepted(*state, "inspect -p 42 --type leaked_space")->checks_leaks);
 }
 
+static void test_prefixes_that_were_unique_still_work(void **state)
+{
+    const struct options *options =
+        accepted(*state, "--e 9 --no --s wrap --fa inuse_space=1 -- true");
+    assert_int_equal(options->error_status, 9);
+    assert_false(options->skips_walk);
+    assert_null(options->suppressions);
+    assert_false(accepted(*state, "-p 42 --l 6060")->checks_leaks);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -256,6 +266,8 @@ int main(void)
                                         destroy_options),
         cmocka_unit_test_setup_teardown(test_leaks_change_the_defaults_of_a_launch_alone,
                                         create_options, destroy_options),
+        cmocka_unit_test_setup_teardown(test_prefixes_that_were_unique_still_work, create_options,
+                                        destroy_options),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

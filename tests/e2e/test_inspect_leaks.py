@@ -1,0 +1,90 @@
+"""--leaks finds the blocks that nothing points to, and no others."""
+
+import re
+import subprocess
+
+import pytest
+
+from harness.inspection import inspected
+from harness.waiting import TIMEOUT
+
+LOW_HEAP = ("-no-pie",)
+WAYS = "tagged unaligned shared read_only epoll timer interior threads".split()
+
+only_fast = pytest.mark.only_fast
+
+
+def leaks_of(tool, target, *options):
+    return inspected(tool, "-p", target.pid, "--leaks", *options)["heap"]["leaks"]
+
+
+def leaks_at_exit(tracer):
+    tracer.process.stdin.close()
+    assert tracer.wait() == 0, tracer.stderr
+    return tracer.report()["processes"][0]["heap"]["leaks"]
+
+
+def leak_sanitizer(build, elements):
+    """The bytes and the blocks that it reports."""
+    command = [build("planted_leaks", "-fsanitize=leak"), str(elements)]
+    options = dict(capture_output=True, text=True, timeout=TIMEOUT, input="")
+    report = subprocess.run(command, env={"LSAN_OPTIONS": "symbolize=0"}, **options).stderr
+    return map(int, re.search(r"(\d+) byte\(s\) leaked in (\d+) allocation", report).groups())
+
+
+@pytest.mark.parametrize("elements", [500, 3000, 20_000])
+@pytest.mark.parametrize("options, verdict", [([], "likely"), (["--pause"], "exact")])
+def test_planted_leaks_are_those_of_leak_sanitizer(build, start, tool, elements, options, verdict):
+    _, expected = leak_sanitizer(build, elements)
+    leaks = leaks_of(tool, start("planted_leaks", elements), *options)
+    assert expected == 7 * elements + 4
+    assert leaks["verdict"] == verdict
+    assert 0.99 * expected <= leaks["objects"] <= expected
+
+
+@only_fast
+def test_launch_counts_the_bytes_that_were_asked_for(build, launch):
+    size, count = leak_sanitizer(build, 1000)
+    leaks = leaks_at_exit(launch(build("planted_leaks"), 1000, options=["--leaks"]))
+    assert 0.99 * count <= leaks["objects"] <= count
+    assert 0.99 * size <= leaks["bytes"] <= size
+
+
+def test_container_is_reported_once_by_its_head(start, tool):
+    groups = leaks_of(tool, start("planted_leaks", 100), "--pause")["groups"]
+    heads = {name: 0 for name in ("Catalog", "Queue", "Index", "Link", "Orphan")}
+    for group in groups:
+        heads[group["head"]] += group["heads"]
+    assert heads == {"Catalog": 1, "Queue": 1, "Index": 1, "Link": 1, "Orphan": 100}
+
+
+@pytest.mark.parametrize("flags", [(), LOW_HEAP], ids=["pie", "low_heap"])
+@pytest.mark.parametrize("way", WAYS)
+def test_hidden_pointer_holds_its_block(start, tool, way, flags):
+    leaks = leaks_of(tool, start("hidden_pointers", way, flags=flags))
+    assert (leaks["verdict"], leaks["objects"], leaks["bytes"]) == ("likely", 1, 1000)
+
+
+def test_thread_on_another_stack_holds_what_is_on_its_own(start, tool):
+    groups = leaks_of(tool, start("hidden_pointers", "coroutine"))["groups"]
+    assert {group["head"] for group in groups} <= {"1000 B block"}
+
+
+@pytest.mark.parametrize("flags", [(), LOW_HEAP], ids=["pie", "low_heap"])
+def test_pointer_after_a_name_is_not_taken_for_padding(start, tool, flags):
+    leaks = leaks_of(tool, start("named_nodes", flags=flags))
+    assert (leaks["verdict"], leaks["objects"]) == ("likely", 0)
+
+
+@pytest.mark.parametrize("blocks", [100, 50_000])
+@pytest.mark.parametrize("way", ["swap", "replace"])
+def test_pointers_that_move_flat_out_make_no_false_leak(start, tool, way, blocks):
+    leaks = leaks_of(tool, start("moving_pointers", way, blocks, 100))
+    assert (leaks["verdict"], leaks["objects"], leaks["bytes"]) == ("likely", 100, 100_000)
+    assert leaks["passes"] >= 3
+
+
+@pytest.mark.parametrize("arguments, expected", [([], 32), (["exit"], 0)])
+def test_frame_of_main_is_a_root_only_until_it_returns(build, launch, arguments, expected):
+    leaks = leaks_at_exit(launch(build("exits_holding"), *arguments, options=["--leaks"]))
+    assert (leaks["verdict"], leaks["objects"]) == ("exact", expected)
