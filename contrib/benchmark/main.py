@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import bounds
 import footprint
+import inspection
 import methods
 import naming
 import serving
@@ -31,6 +32,7 @@ ROWS = [
 ]
 TABLES = {
     "footprint": ("with default options", footprint.measure),
+    "inspect": ("reading a heap", inspection.measure),
     "naming": ("writing a large profile", naming.measure),
     "serving": ("with `--listen`", serving.measure),
     "soak": ("soak: the tracer of a busy `redis`, scraped every second", serving.soak),

@@ -138,6 +138,16 @@ size_t kinds_text_length(const void *bytes, size_t size)
     return length;
 }
 
+bool kinds_may_start_text(const struct kinds *kinds, const struct address_filter *filter,
+                          uint64_t word)
+{
+    size_t length = kinds_text_length(&word, sizeof word);
+    if (!length || word > ADDRESS_MASK)
+        return length;
+    return !address_filter_passes(&kinds->modules, word) &&
+           (!address_filter_passes(filter, word) || word >> 8 * length);
+}
+
 /* A string may have a header of a few bytes, as those of Redis do, and a long one may have a larger
  * header, as those of Python do. A struct that starts with a name is told by its pointers. */
 static bool is_text(const struct address_filter *filter, const uint64_t *head, size_t words)

@@ -35,6 +35,10 @@ kind_id kinds_by_size(struct kinds *kinds, uint64_t size);
 /* How many bytes at the start are printable. */
 size_t kinds_text_length(const void *bytes, size_t size);
 
+/* Whether a block with this first word may start with a string. An address can be all printable. */
+bool kinds_may_start_text(const struct kinds *kinds, const struct address_filter *filter,
+                          uint64_t word);
+
 static inline size_t kinds_count(const struct kinds *kinds)
 {
     return kinds->names.entries.count;

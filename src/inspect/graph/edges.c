@@ -20,7 +20,7 @@ struct scanner {
     uint64_t read_to; /* the end of the blocks that lie close to the current one */
     block_id block;
     uint64_t address;
-    const uint64_t *head; /* of the block, while that is in the window */
+    const uint64_t *head; /* of the block, while that is in the window and may start a string */
     uint64_t size;
     block_id next_source; /* the first block whose first edge is not set */
     size_t batch_size;
@@ -120,12 +120,14 @@ static void scan_block(struct scanner *scanner, struct kinds *kinds, uint64_t si
         progress_advance(scanner->subject->progress,
                          min_u64(scanner->read_to - scanner->address, WINDOW_SIZE));
     }
-    scanner->head = window_at(&scanner->window, scanner->address, first_size, scanner->read_to);
-    scanner->size = size;
-    graph->kinds[scanner->block] = kinds_classify(kinds, &graph->filter, scanner->head, size);
+    const uint64_t *words =
+        window_at(&scanner->window, scanner->address, first_size, scanner->read_to);
+    graph->kinds[scanner->block] = kinds_classify(kinds, &graph->filter, words, size);
     if (graph->lacks_memory)
         return;
-    uint64_t hash = size + scan_words(scanner, scanner->head, scanner->address, first_size);
+    scanner->head = kinds_may_start_text(kinds, &graph->filter, words[0]) ? words : NULL;
+    scanner->size = size;
+    uint64_t hash = size + scan_words(scanner, words, scanner->address, first_size);
     if (size > first_size)
         hash += scan_large(scanner, (struct range){scanner->address + first_size - sizeof hash,
                                                    scanner->address + size});

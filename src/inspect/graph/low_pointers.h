@@ -5,8 +5,6 @@
 #include "inspect/graph/pointer_scan.h"
 #include "inspect/kinds.h"
 
-#define ROUND_NUMBER 65536
-
 enum likeness {
     LIKE_A_POINTER,
     LIKE_EITHER,
@@ -17,10 +15,8 @@ enum likeness {
 static inline enum likeness low_pointer_likeness(struct found_pointer pointer, uint64_t block)
 {
     uint64_t value = pointer.value;
-    if (value > UINT32_MAX)
+    if (value > UINT32_MAX || pointer.at % sizeof value == 0)
         return LIKE_A_POINTER;
-    if (pointer.at % sizeof value == 0) /* sizes and limits are round */
-        return value != block && value % ROUND_NUMBER == 0 ? LIKE_EITHER : LIKE_A_POINTER;
     if (value != block)
         return LIKE_A_NUMBER;
     size_t zeros = (size_t)__builtin_ctzll(value) / 8;

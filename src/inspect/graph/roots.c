@@ -18,6 +18,7 @@ struct finder {
     /* Of what is being scanned. */
     enum root_type type;
     pid_t tid;
+    bool is_of_glibc;
     bool may_hold_chunks; /* the allocator may be at work here, with pointers to headers */
 };
 
@@ -32,6 +33,20 @@ static void add_root(struct finder *finder, block_id block, uint64_t at)
     VEC_PUSH(&graph->roots, {is_of_thread ? (uint64_t)finder->tid : at, block, finder->type});
 }
 
+/* malloc leaves the addresses of chunks all over the stack. The C library and the loader keep the
+ * sizes of the CPU's caches, which lie in the range of a low heap. */
+static enum likeness judge(const struct finder *finder, struct found_pointer pointer,
+                           block_id block)
+{
+    uint64_t address = block_address(&finder->graph->blocks, block);
+    if (finder->type == ROOT_STACK && graph_is_next_chunk(finder->graph, block, pointer.value))
+        return LIKE_EITHER;
+    if (finder->is_of_glibc && pointer.value <= UINT32_MAX && pointer.value != address &&
+        pointer.value % CPU_PAGE_SIZE == 0)
+        return LIKE_A_NUMBER;
+    return low_pointer_likeness(pointer, address);
+}
+
 static inline void take_pointer(void *context, struct found_pointer pointer)
 {
     struct finder *finder = context;
@@ -44,15 +59,8 @@ static inline void take_pointer(void *context, struct found_pointer pointer)
     block_id block = block_list_find(&graph->blocks, pointer.value);
     if (block == NO_BLOCK)
         return;
-    enum likeness likeness = low_pointer_likeness(pointer, block_address(&graph->blocks, block));
-    /* malloc leaves the addresses of chunks all over the stack. */
-    bool is_leftover =
-        finder->type == ROOT_STACK && graph_is_next_chunk(graph, block, pointer.value);
-    /* A runtime's own heap has so many pointers that some look like anything. */
-    if (likeness == LIKE_EITHER && finder->type == ROOT_MAPPING &&
-        pointer.at % sizeof pointer.at == 0)
-        likeness = LIKE_A_POINTER;
-    if (likeness == LIKE_A_POINTER && !is_leftover)
+    enum likeness likeness = judge(finder, pointer, block);
+    if (likeness == LIKE_A_POINTER)
         add_root(finder, block, pointer.at);
     else if (likeness != LIKE_A_NUMBER && graph_take_memory(graph, sizeof block))
         VEC_PUSH(&graph->weak_roots, block);
@@ -121,10 +129,12 @@ static void add_globals(struct finder *finder, const struct module_images *image
         VEC_EACH (image, &images->list) {
             if (image->module->is_main != is_main)
                 continue;
+            finder->is_of_glibc = image->module->is_loader || module_is_c_library(image->module);
             scan_unread(finder, image->range);
             range_list_add(&done, image->range);
         }
     }
+    finder->is_of_glibc = false;
     mark_as_read(finder, &done);
 }
 
