@@ -13,6 +13,8 @@
 #define MOST_PASSES 60
 /* Passes that follow each other more closely would see the same moment. */
 #define LEAST_PASS_PERIOD (10 * MILLISECOND)
+/* A static program has no other module than itself and the vDSO. */
+#define STATIC_MODULES 2
 /* What a survey takes however small the heap is: windows, filters and the cache of pages. */
 #define BASE_MEMORY (UINT64_C(4) << 20)
 
@@ -29,7 +31,7 @@ struct survey {
     struct window window; /* for a census without a graph */
     struct leak_passes leak_passes;
     enum leak_verdict verdict;
-    bool was_locked;
+    bool was_locked; /* an arena, in the last pass */
     /* Those of the first pass, in case a later one is cut short. */
     struct heap_findings *first_findings;
 
@@ -173,12 +175,43 @@ static void keep_first_findings(struct survey *survey)
     survey->first_findings = report_pass(survey);
 }
 
-static enum leak_verdict judge_still_process(struct survey *survey)
+/* In the midst of malloc or free, chunks are in no list and look leaked. glibc takes no lock while
+ * there is only one thread, and jemalloc's locks are not read. */
+static bool may_be_in_allocator(const struct survey *survey)
 {
-    if (!survey->was_locked || !survey->leak_passes.candidates.count)
-        return LEAKS_EXACT;
-    SET_REASON(survey->leak_reason, "a thread was stopped inside malloc or free");
-    return LEAKS_UNSETTLED;
+    if (survey->was_locked)
+        return true;
+    VEC_EACH (thread, &survey->threads) {
+        if (!thread->has_registers || registers_syscall(&thread->registers) >= 0)
+            continue;
+        const struct module_image *image =
+            module_images_find(&survey->images, registers_pc(&thread->registers));
+        if (survey->pass.allocator == HEAP_JEMALLOC
+                ? survey->request.resume != NULL
+                : survey->threads.count == 1 && image &&
+                      (module_is_c_library(image->module) ||
+                       survey->images.list.count <= STATIC_MODULES))
+            return true;
+    }
+    return false;
+}
+
+/* LEAKS_NOT_CHECKED means that it takes another pass. */
+static enum leak_verdict judge(struct survey *survey, uint64_t duration)
+{
+    const struct leak_passes *passes = &survey->leak_passes;
+    if (!survey->request.stands_still && leak_passes_have_settled(passes, duration))
+        return LEAKS_LIKELY;
+    if (survey->request.stands_still) {
+        if (!passes->candidates.count || passes->agreeing > 1 || !may_be_in_allocator(survey))
+            return LEAKS_EXACT;
+        if (!survey->request.resume)
+            SET_REASON(survey->leak_reason, "a thread may have been stopped inside malloc or free");
+    }
+    if (passes->count == MOST_PASSES)
+        SET_REASON(survey->leak_reason,
+                   "its pointers move too fast; --pause gives an exact answer");
+    return survey->leak_reason[0] ? LEAKS_UNSETTLED : LEAKS_NOT_CHECKED;
 }
 
 /* The first pass has been made. */
@@ -189,14 +222,12 @@ static enum leak_verdict check_leaks(struct survey *survey, uint64_t pass_start)
         if (survey->leak_reason[0])
             return LEAKS_UNDECIDED;
         survey->pass.states = leak_passes_add(passes, &survey->pass.graph);
-        if (survey->request.stands_still)
-            return judge_still_process(survey);
-        if (leak_passes_have_settled(passes, clock_now() - pass_start))
-            return LEAKS_LIKELY;
-        if (passes->count == MOST_PASSES) {
-            SET_REASON(survey->leak_reason,
-                       "its pointers move too fast; --pause gives an exact answer");
-            return LEAKS_UNSETTLED;
+        enum leak_verdict verdict = judge(survey, clock_now() - pass_start);
+        if (verdict != LEAKS_NOT_CHECKED)
+            return verdict;
+        if (survey->request.stands_still) {
+            survey->request.resume(survey->request.context);
+            pass_start = clock_now();
         }
         if (!survey->first_findings)
             keep_first_findings(survey);

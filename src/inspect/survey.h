@@ -34,6 +34,9 @@ struct survey_request {
      * thread_state_read() gives without a stop will do. On failure leaks are undecided, and the
      * cause says why; the threads that were appended are still used. */
     int (*read_threads)(void *context, thread_state_list *threads, struct failure *why);
+    /* With `stands_still`: lets the process run until the next read_threads(), which stops it
+     * again. That gets a thread out of malloc or free. NULL if it cannot run. */
+    void (*resume)(void *context);
     void *context;
 
     const sampled_block_list *samples; /* or NULL */

@@ -3,8 +3,6 @@
 #include "inspect/findings/root_names.h"
 #include "inspect/findings/unreached.h"
 
-#define PREFETCH_DISTANCE 16
-
 /* Each block's parent is replaced by its path. A holder's index is that of its path too. */
 static void add_held_paths(const struct graph *graph, struct forest *forest,
                            const uint32_t *holders, struct path_builder *paths)
@@ -13,8 +11,8 @@ static void add_held_paths(const struct graph *graph, struct forest *forest,
         paths_add_top(paths, NO_PATH, holder->name, false);
     for (size_t i = 0; i < forest->held; i++) {
         block_id block = forest->order[i], parent = forest->parents[block];
-        if (i + PREFETCH_DISTANCE < forest->held) {
-            block_id later = forest->order[i + PREFETCH_DISTANCE];
+        if (i + 2 * PREFETCH_DISTANCE < forest->held) {
+            block_id later = forest->order[i + 2 * PREFETCH_DISTANCE];
             __builtin_prefetch(&forest->parents[later]);
             __builtin_prefetch(&graph->kinds[later]);
             __builtin_prefetch(&graph->blocks.packed.items[later]);

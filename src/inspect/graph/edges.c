@@ -138,10 +138,10 @@ void edges_read(struct graph *graph, struct subject *subject, struct kinds *kind
                 struct census *census)
 {
     block_id count = graph_size(graph);
-    graph->kinds = xzalloc(count + 1, sizeof *graph->kinds);
-    graph->patterns = xzalloc(count + 1, sizeof *graph->patterns);
-    graph->hashes = xzalloc(count + 1, sizeof *graph->hashes);
-    graph->first_edge = xzalloc(count + 1, sizeof *graph->first_edge);
+    graph->kinds = graph_new_array(graph, sizeof *graph->kinds);
+    graph->patterns = graph_new_array(graph, sizeof *graph->patterns);
+    graph->hashes = graph_new_array(graph, sizeof *graph->hashes);
+    graph->first_edge = graph_new_array(graph, sizeof *graph->first_edge);
     struct scanner *scanner = xzalloc(1, sizeof *scanner);
     scanner->graph = graph;
     scanner->subject = subject;

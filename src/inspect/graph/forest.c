@@ -38,12 +38,22 @@ static void claim(struct forest *forest, block_id block, block_id parent, uint32
     forest->order[forest->length++] = block;
 }
 
+static void prefetch_targets(const struct forest *forest, const struct graph *graph, block_id block)
+{
+    uint32_t first = graph->first_edge[block];
+    __builtin_prefetch(&forest->owners[block]);
+    for (uint32_t edge = first; edge < graph->first_edge[block + 1] && edge < first + 8; edge++)
+        __builtin_prefetch(&forest->owners[graph->edges.items[edge] & ~WEAK_EDGE]);
+}
+
 static void spread_held(struct forest *forest, const struct graph *graph, size_t next)
 {
     for (; next < forest->length; next++) {
         block_id block = forest->order[next];
         uint32_t owner = forest->owners[block];
         graph_prefetch(graph, forest->order, next, forest->length);
+        if (next + PREFETCH_DISTANCE < forest->length)
+            prefetch_targets(forest, graph, forest->order[next + PREFETCH_DISTANCE]);
         GRAPH_EACH_TARGET (target, graph, block) {
             if (forest->owners[target] == UNCLAIMED)
                 claim(forest, target, block, owner);
@@ -123,9 +133,9 @@ void forest_grow(struct forest *forest, const struct graph *graph, const struct 
 {
     size_t count = graph_size(graph);
     *forest = (struct forest){
-        .order = xreallocarray(NULL, count + 1, sizeof *forest->order),
-        .parents = xreallocarray(NULL, count + 1, sizeof *forest->parents),
-        .owners = xreallocarray(NULL, count + 1, sizeof *forest->owners),
+        .order = graph_new_array(graph, sizeof *forest->order),
+        .parents = graph_new_array(graph, sizeof *forest->parents),
+        .owners = graph_new_array(graph, sizeof *forest->owners),
         .neighbours = xreallocarray(NULL, graph->roots.count + 1, sizeof *forest->neighbours),
     };
     memset(forest->owners, 0xff, count * sizeof *forest->owners);

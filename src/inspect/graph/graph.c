@@ -1,6 +1,9 @@
 #include "inspect/graph/graph.h"
 
+#include <sys/mman.h>
+
 #define MOST_NODE_EDGES 64
+#define SMALLEST_HUGE_ARRAY (UINT64_C(4) << 20)
 
 bool graph_points_to(const struct graph *graph, block_id from, block_id to)
 {
@@ -24,6 +27,18 @@ void graph_spread(const struct graph *graph, uint8_t *states, block_id *queue, s
             }
         }
     }
+}
+
+/* These arrays are used at random, and huge pages spare most of the misses of the TLB. */
+void *graph_new_array(const struct graph *graph, size_t item_size)
+{
+    size_t count = (size_t)graph_size(graph) + 1;
+    char *items = xzalloc(count, item_size);
+    size_t skipped = -(uintptr_t)items % CPU_PAGE_SIZE;
+    if (count * item_size >= SMALLEST_HUGE_ARRAY)
+        madvise(items + skipped, align_down(count * item_size - skipped, CPU_PAGE_SIZE),
+                MADV_HUGEPAGE);
+    return items;
 }
 
 void graph_release(struct graph *graph)

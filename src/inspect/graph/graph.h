@@ -15,6 +15,7 @@
 #define GRAPH_BYTES_PER_EDGE 4
 
 #define PATTERN_WORDS 6
+#define PREFETCH_DISTANCE ((size_t)12)
 
 struct root_pointer {
     uint64_t source; /* where it is stored; for a thread's stack or TLS, the thread's id */
@@ -75,9 +76,10 @@ static inline bool graph_is_next_chunk(const struct graph *graph, block_id block
 static inline void graph_prefetch(const struct graph *graph, const block_id *queue, size_t next,
                                   size_t length)
 {
-    if (next + 16 < length) {
-        __builtin_prefetch(&graph->first_edge[queue[next + 16]]);
-        __builtin_prefetch(graph->edges.items + graph->first_edge[queue[next + 8]]);
+    if (next + 3 * PREFETCH_DISTANCE < length) {
+        __builtin_prefetch(&graph->first_edge[queue[next + 3 * PREFETCH_DISTANCE]]);
+        __builtin_prefetch(graph->edges.items +
+                           graph->first_edge[queue[next + 2 * PREFETCH_DISTANCE]]);
     }
 }
 
@@ -88,5 +90,8 @@ bool graph_points_to(const struct graph *graph, block_id from, block_id to);
  * room for every block. */
 void graph_spread(const struct graph *graph, uint8_t *states, block_id *queue, size_t length,
                   uint8_t from, uint8_t to);
+
+/* A zeroed array with an item for each block, and one more. The caller frees it. */
+void *graph_new_array(const struct graph *graph, size_t item_size);
 
 void graph_release(struct graph *graph);

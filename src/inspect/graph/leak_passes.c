@@ -45,8 +45,8 @@ static void mark_acquitted(const struct leak_passes *passes, const struct graph 
 
 uint8_t *leak_passes_add(struct leak_passes *passes, const struct graph *graph)
 {
-    uint8_t *states = xzalloc(graph_size(graph) + 1, sizeof *states);
-    block_id *queue = xreallocarray(NULL, graph_size(graph) + 1, sizeof *queue);
+    uint8_t *states = graph_new_array(graph, sizeof *states);
+    block_id *queue = graph_new_array(graph, sizeof *queue);
     mark_held(graph, states, queue);
     if (passes->count)
         mark_acquitted(passes, graph, states, queue);

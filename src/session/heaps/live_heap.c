@@ -103,6 +103,8 @@ static int read_threads(void *context, thread_state_list *threads, struct failur
 {
     struct live_heap *heap = context;
     struct failure ignored;
+    if (heap->pauses_again && !heap->pause && live_heap_pause(heap, why) < 0)
+        return -ESRCH;
     if (heap->pause) {
         thread_states_copy(&heap->threads, threads);
         return 0;
@@ -113,6 +115,13 @@ static int read_threads(void *context, thread_state_list *threads, struct failur
     if (result < 0)
         read_running_threads(heap->pid, threads, &ignored); /* the holders still need them */
     return result;
+}
+
+static void resume_between_passes(void *context)
+{
+    struct live_heap *heap = context;
+    live_heap_resume(heap);
+    heap->pauses_again = true;
 }
 
 struct heap_findings *live_heap_survey(struct live_heap *heap, struct progress *progress,
@@ -128,6 +137,7 @@ struct heap_findings *live_heap_survey(struct live_heap *heap, struct progress *
         .checks_leaks = heap->checks_leaks,
         .stands_still = heap->pause != NULL,
         .read_threads = read_threads,
+        .resume = heap->pause ? resume_between_passes : NULL,
         .context = heap,
         .samples = heap->samples,
     };

@@ -5,7 +5,7 @@
 #include "inspect/survey.h"
 #include "ptrace/pause.h"
 
-/* Its maker sets all but the last three fields. */
+/* Its maker sets all but the last four fields. */
 struct live_heap {
     pid_t pid;
     struct reader *reader;
@@ -15,6 +15,7 @@ struct live_heap {
     bool checks_leaks;
 
     struct pause *pause;          /* between live_heap_pause() and live_heap_resume() */
+    bool pauses_again;            /* for the next pass */
     thread_state_list threads;    /* as that pause found them */
     struct pause_outcome outcome; /* of all the stops */
 };
