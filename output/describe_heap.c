@@ -82,13 +82,31 @@ static void put_unreached(struct buffer *out, const struct heap_findings *findin
     buffer_printf(out, "\n");
 }
 
+/* Leaks always get a row, so a holder of more than them gets one too. */
 static size_t count_shown_holders(const struct heap_findings *findings, size_t most)
 {
+    uint64_t leaked = findings->leaks.leaked.bytes;
     size_t count = 0;
-    while (count < findings->holders.count &&
-           is_shown(count, most, findings->holders.items[count].count.bytes, findings->total.bytes))
-        count++;
+    for (; count < findings->holders.count; count++) {
+        uint64_t bytes = findings->holders.items[count].count.bytes;
+        bool outweighs_leaks =
+            count < most && bytes > leaked && leaked > findings->total.bytes / 1000;
+        if (!is_shown(count, most, bytes, findings->total.bytes) && !outweighs_leaks)
+            break;
+    }
     return count;
+}
+
+/* These were unreached in the last pass, but were reached, changed or not there in an earlier one.
+ */
+static void put_acquitted(struct buffer *out, const struct heap_findings *findings)
+{
+    struct block_count leaked = findings->leaks.leaked;
+    uint64_t blocks = minus_u64(findings->unreached.blocks, leaked.blocks);
+    uint64_t bytes = minus_u64(findings->unreached.bytes, leaked.bytes);
+    if (has_checked_leaks(findings) && blocks && bytes > findings->total.bytes / 100)
+        buffer_printf(out, "%12s  unknown: %s that were new or on the move during the check\n",
+                      SIZE(bytes), describe_blocks(blocks).text);
 }
 
 void describe_holders(struct buffer *out, const struct heap_findings *findings, size_t most)
@@ -111,6 +129,7 @@ void describe_holders(struct buffer *out, const struct heap_findings *findings, 
     }
     if (unheld.blocks)
         put_unreached(out, findings);
+    put_acquitted(out, findings);
     uint64_t rest = 0;
     for (size_t i = shown; i < findings->holders.count; i++)
         rest += findings->holders.items[i].count.bytes;

@@ -1,5 +1,5 @@
-/* What one process's memory consists of at one moment. All zeros is an account that was not made.
- */
+/* What one process's memory consists of at one moment. All zeros is an account that was not
+ * made. */
 #pragma once
 
 #include "base/common.h"

@@ -26,6 +26,10 @@ class Cost(NamedTuple):
     bytes_per_block: float
 
 
+def median_cost(runs: list[Cost]) -> Cost:
+    return Cost(*(float(statistics.median(each)) for each in zip(*runs)))
+
+
 def time_account(pid: int) -> float:
     """From the Ctrl-C of an attach to its exit."""
     with profiling(pid, "-o", "account.json") as tracer:
@@ -81,7 +85,7 @@ def heaps(repeats: int) -> Iterator[Figure]:
             for pid, runs in costs.items():
                 runs.append(Cost(time_account(pid), *time_graph(pid)))
         size = f"{LARGE:,} blocks in {mebibytes(large.pid, 'RssAnon') / 1024:.1f} GiB"
-    few, many = (Cost(*map(statistics.median, zip(*runs))) for runs in costs.values())
+    few, many = (median_cost(runs) for runs in costs.values())
     for name, tenth, whole in zip(("the account", "`inspect`"), few, many):
         yield f"{name}, {size}", f"{whole:.2f} s, ×{whole / tenth:.1f} the time for a tenth"
     yield "peak memory of that `inspect`", f"{many.bytes_per_block:.1f} bytes a block"

@@ -37,8 +37,8 @@ int main(int count, char **arguments)
     }
     for (char line[16]; fgets(line, sizeof line, stdin); fflush(stdout)) {
         pid_t worker = fork();
-        while (worker == 0)
-            pause();
+        if (worker == 0)
+            return pause();
         printf("%d\n", worker);
     }
 }

@@ -37,8 +37,9 @@ static const struct option_spec *spec_of(int code)
 static const struct {
     const char *prefix, *name;
 } KEPT_PREFIXES[] = {
-    {"e", "error-exitcode"},   {"l", "listen"},            {"n", "no-follow-forks"},
-    {"no", "no-follow-forks"}, {"no-", "no-follow-forks"}, {"s", "skip"},
+    {"e", "error-exitcode"},    {"l", "listen"},
+    {"n", "no-follow-forks"},   {"no", "no-follow-forks"},
+    {"no-", "no-follow-forks"}, {"s", "skip"},
 };
 
 struct getopt_tables {

@@ -23,9 +23,9 @@ static struct memory_account unknown_account(const char *note)
     return account;
 }
 
-struct memory_account account_of_kernel(pid_t tid, uint64_t our_bytes, const char *note)
+static struct memory_account account_of_status(struct status status, uint64_t our_bytes,
+                                               const char *note)
 {
-    struct status status = status_read(tid);
     if (!status.has_memory)
         return (struct memory_account){0};
     struct memory_account account = unknown_account(note);
@@ -36,6 +36,11 @@ struct memory_account account_of_kernel(pid_t tid, uint64_t our_bytes, const cha
     account.swap = (int64_t)status.swap;
     account.threads = (int64_t)status.threads;
     return account;
+}
+
+struct memory_account account_of_kernel(pid_t tid, uint64_t our_bytes, const char *note)
+{
+    return account_of_status(status_read(tid), our_bytes, note);
 }
 
 static uint64_t count_our_bytes(const struct reader *reader)
@@ -103,11 +108,11 @@ struct memory_account account_of_heap(const struct subject *subject,
 {
     const struct reader *reader = subject->reader;
     struct memory_account account =
-        reader->tid ? account_of_kernel(reader->tid, count_our_bytes(reader), heap->note)
+        reader->tid ? account_of_status(subject->status, count_our_bytes(reader), heap->note)
                     : unknown_account(heap->note);
-    if (!account.was_made)
-        return account;
-    if (reader->tid && !reader->is_gone)
+    if (!account.was_made || (reader->tid && reader->is_gone))
+        return (struct memory_account){0};
+    if (reader->tid)
         add_resident_parts(&account, subject, heap);
     if (heap->allocator) {
         account.allocator = heap->allocator;
@@ -122,7 +127,7 @@ struct memory_account account_of_heap(const struct subject *subject,
 /* The threads that glibc does not list are known by their stack pointers, while they sleep. */
 static void add_other_threads(struct subject *subject, thread_state_list *states)
 {
-    struct status status = status_read(subject->reader->tid);
+    struct status status = subject->status;
     uint64_t live = 0;
     VEC_EACH (thread, &subject->threads)
         live += thread->is_live;

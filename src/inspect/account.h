@@ -12,8 +12,8 @@ struct memory_account account_read(struct reader *reader, const char *allocator,
                                    struct progress *progress);
 
 /* The kernel's figures alone, which are quick to read. `note` says why the heap was not read.
- * `our_bytes` is the resident memory that the profiler shares with the process, which is left out.
- */
+ * `our_bytes` is the resident memory that the profiler shares with the process, which is left
+ * out. */
 struct memory_account account_of_kernel(pid_t tid, uint64_t our_bytes, const char *note);
 
 /* The account, from a walk that was just made. */

@@ -36,6 +36,8 @@ static void find_module_data(const struct reader *reader, range_list *data)
 void subject_refresh(struct subject *subject, const thread_state_list *states)
 {
     reader_refresh(subject->reader);
+    if (subject->reader->tid)
+        subject->status = status_read(subject->reader->tid);
     find_module_data(subject->reader, &subject->module_data);
     thread_blocks_find(subject->reader, &subject->module_data, states, &subject->threads);
 }

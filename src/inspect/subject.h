@@ -1,8 +1,9 @@
-/* The process under inspection, as far as it is known before any allocator's structures are read. */
+/* The process under inspection, as far as it is known before its heap is read. */
 #pragma once
 
 #include "inspect/progress.h"
 #include "inspect/thread_blocks.h"
+#include "procfs/status.h"
 
 struct subject {
     struct reader *reader;
@@ -11,6 +12,7 @@ struct subject {
      * mapping is the module's bss, and may have merged with others above it. */
     range_list module_data;
     thread_block_list threads;
+    struct status status; /* of the same moment as the reader's pages; zeros for a core file */
 };
 
 /* Refreshes the reader, and finds the rest anew. `states` are the threads as far as they are known,

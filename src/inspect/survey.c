@@ -244,6 +244,7 @@ struct survey *survey_run(const struct survey_request *request)
     struct survey *survey = xzalloc(1, sizeof *survey);
     survey->request = *request;
     survey->subject = (struct subject){request->reader, .progress = request->progress};
+    survey->pass.signature_counts = MAP_OF(struct block_count);
     survey->window.reader = request->reader;
     module_images_init(&survey->images, request->modules);
     kinds_init(&survey->kinds, &survey->images, request->reader);
@@ -262,6 +263,7 @@ struct memory_account survey_account(const struct survey *survey)
 static void destroy(struct survey *survey)
 {
     release_pass(&survey->pass);
+    map_clear(&survey->pass.signature_counts);
     heap_findings_release(survey->first_findings);
     VEC_FREE(&survey->leak_passes.candidates);
     kinds_release(&survey->kinds);

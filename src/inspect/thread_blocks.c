@@ -70,7 +70,7 @@ static void add_control_block(struct finder *finder, uint64_t pointer)
     *(size_t *)map_insert(&finder->index_by_pointer, pointer) = finder->blocks->count;
     VEC_PUSH(
         finder->blocks,
-        {pointer, .is_live = tid > 0 || !block.end,
+        {pointer, tid > 0 ? tid : 0, .is_live = tid > 0 || !block.end,
          .stack = {block.end ? align_up(block.start, sizeof(uint64_t)) : 0, block.end ? tls : 0},
          .tls = {tls, pointer},
          .control = {pointer, block.end ? align_down(block.end, sizeof(uint64_t))

@@ -7,6 +7,7 @@
 
 struct thread_block {
     uint64_t pointer; /* the thread pointer; 0 if only the stack is known */
+    pid_t tid;        /* in the process's own pid namespace; 0 if unknown */
     bool is_live;     /* glibc keeps the stacks of ended threads, to use them again */
     const struct thread_state *state; /* or NULL */
     struct range stack;               /* without TLS and the control block; may be empty */

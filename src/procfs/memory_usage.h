@@ -41,6 +41,12 @@ struct memory_room memory_room_read(pid_t target);
  * enough that one of them can still reach the early dump. */
 uint64_t memory_room_spare(struct memory_room room);
 
+/* The same when no early dump is to come. */
+static inline uint64_t memory_room_quarter(struct memory_room room)
+{
+    return room.free / 4;
+}
+
 /* The same while the process that matters stands still, and so cannot grow. */
 static inline uint64_t memory_room_half(struct memory_room room)
 {

@@ -21,7 +21,8 @@ void page_sets_release(struct page_sets *sets);
 int pagemap_open(pid_t tid);
 
 /* Adds the pages of a range, which must lie above those added before. Before Linux 6.7 that takes
- * about a second for each TiB of the range, and pages that were only ever read count as resident. */
+ * about a second for each TiB of the range, and pages that were only ever read count as resident.
+ */
 void pagemap_add_pages(int pagemap, struct range range, struct page_sets *sets);
 
 /* The bytes in huge pages, from smaps_rollup. */

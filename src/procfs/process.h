@@ -11,7 +11,8 @@ MUST_CHECK int procfs_threads(pid_t pid, id_list *tids);
 /* The same where procfs is mounted at `proc`. */
 MUST_CHECK int procfs_threads_at(const char *proc, pid_t pid, id_list *tids);
 
-/* A thread through which the process's memory can be read, or 0. The main thread may have exited. */
+/* A thread through which the process's memory can be read, or 0. The main thread may have exited.
+ */
 pid_t procfs_live_thread(pid_t pid);
 
 /* Appends the children of all its threads. */

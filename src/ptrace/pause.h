@@ -26,8 +26,8 @@ struct pause_outcome {
 
 struct pause;
 
-/* Returns once `on_held` has run, or the process could not be stopped. Call pause_end() either way.
- */
+/* Returns once `on_held` has run, or the process could not be stopped. Call pause_end() either
+ * way. */
 MUST_CHECK int pause_begin(struct pause_request request, struct pause **pause, struct failure *why);
 
 /* Returns when the process is no longer traced. */

@@ -56,9 +56,10 @@ static void process_read(struct reader *reader, uint64_t address, void *bytes, s
     struct page_sets *pages = &process->recent;
     struct range range = {address, address + size};
     pages->resident.count = pages->anonymous.count = pages->swapped.count = 0;
-    add_pages(process,
-              (struct range){align_down(address, CPU_PAGE_SIZE), align_up(range.end, CPU_PAGE_SIZE)},
-              pages);
+    add_pages(
+        process,
+        (struct range){align_down(address, CPU_PAGE_SIZE), align_up(range.end, CPU_PAGE_SIZE)},
+        pages);
     size_t done = 0;
     RANGE_EACH_PART (part, &pages->resident, range) {
         memset((uint8_t *)bytes + done, 0, part.start - address - done);

@@ -86,7 +86,8 @@ static void interior(void)
 {
     for (int i = 0; i < BLOCKS; i++) {
         void **node = calloc(4, sizeof *node);
-        node[0] = (char *)calloc(1, 24 + 16 * (i % 3)) + 16;
+        char *header = calloc(1, 24 + 16 * (i % 3));
+        node[0] = header + 16;
         node[1] = holder;
         holder = node;
     }

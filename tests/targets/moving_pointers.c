@@ -1,5 +1,7 @@
-/* Holds BLOCKS blocks in a table, leaks LEAKS others, and never rests: it swaps the table's pointers,
- * or replaces their blocks. Usage: moving_pointers swap|replace BLOCKS LEAKS */
+/* Holds BLOCKS blocks in a table, leaks LEAKS others, and never rests: it swaps the table's
+ * pointers, or replaces their blocks.
+ *
+ * Usage: moving_pointers swap|replace BLOCKS LEAKS */
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -55,7 +57,8 @@ int main(int count, char **arguments)
         table[slot] = calloc(1, 32);
 
     pthread_t mover, leaker;
-    CHECK(pthread_create(&mover, NULL, strcmp(arguments[1], "swap") == 0 ? swap : replace, NULL) == 0);
+    CHECK(pthread_create(&mover, NULL, strcmp(arguments[1], "swap") == 0 ? swap : replace, NULL) ==
+          0);
     CHECK(pthread_create(&leaker, NULL, leak, &leaks) == 0 && pthread_join(leaker, NULL) == 0);
     say("ready");
     while (wait_for_line())

@@ -10,6 +10,8 @@
 
 #include "target.h"
 
+// NOLINTBEGIN(misc-non-private-member-*, cert-err58-cpp, *NewDeleteLeaks): it leaks on purpose
+
 struct Catalog {
     virtual ~Catalog() = default;
     std::map<long, std::string> entries;
@@ -118,3 +120,5 @@ int main(int, char **arguments)
     while (wait_for_line())
         say("done");
 }
+
+// NOLINTEND(misc-non-private-member-*, cert-err58-cpp, *NewDeleteLeaks)

@@ -39,7 +39,7 @@ void holders_report(struct pass *pass, struct kinds *kinds, const sampled_block_
     forest_grow(&forest, graph, &pass->census, pass->states);
     uint32_t *holders = root_names_assign(graph, &forest, kinds->images, &kinds->reader->maps,
                                           pass->allocator, findings);
-    sample_join_add_held(&join, &forest, holders);
+    sample_join_add_held(&join, &forest, holders, &pass->signature_counts);
     add_held_paths(graph, &forest, holders, &paths);
     unreached_report(graph, &forest, pass->states, &paths, &join);
     sample_join_finish(&join);

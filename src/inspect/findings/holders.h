@@ -9,6 +9,7 @@ struct pass {
     struct census census;
     uint8_t *states; /* from leak_passes_add(); NULL if no block is to count as leaked */
     enum heap_allocator allocator;
+    struct map signature_counts; /* it lasts from pass to pass: see sample_join_add_held() */
 };
 
 /* The findings must have the census. The pass is of no further use. */

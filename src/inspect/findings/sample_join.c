@@ -102,8 +102,20 @@ static size_t add_sample(struct sample_join *join, block_id block, uint32_t hold
     return index;
 }
 
+static void count_signatures(const struct sample_join *join, const struct forest *forest,
+                             struct map *counts)
+{
+    const struct graph *graph = join->graph;
+    for (block_id block = 0; block < graph_size(graph); block++) {
+        uint64_t signature = signature_of(graph, block);
+        if (forest->owners[block] < graph->roots.count && map_find(&join->signatures, signature))
+            block_count_add(map_insert(counts, signature),
+                            (struct block_count){1, block_size(&graph->blocks, block)});
+    }
+}
+
 void sample_join_add_held(struct sample_join *join, const struct forest *forest,
-                          const uint32_t *holders)
+                          const uint32_t *holders, struct map *counts)
 {
     const struct graph *graph = join->graph;
     if (!join->by_block)
@@ -112,11 +124,13 @@ void sample_join_add_held(struct sample_join *join, const struct forest *forest,
         if (join->by_block[block] && forest->owners[block] < graph->roots.count)
             add_sample(join, block, holders[forest->owners[block]]);
     }
-    for (block_id block = 0; block < graph_size(graph); block++) {
-        const uint32_t *number = map_find(&join->signatures, signature_of(graph, block));
-        if (number && forest->owners[block] < graph->roots.count)
-            block_count_add(&join->findings->signatures.items[*number - 1],
-                            (struct block_count){1, block_size(&graph->blocks, block)});
+    if (!counts->count)
+        count_signatures(join, forest, counts);
+    MAP_EACH (slot, &join->signatures) {
+        const struct block_count *count = map_find(counts, join->signatures.keys[slot]);
+        uint32_t number = *(uint32_t *)map_value_at(&join->signatures, slot);
+        if (count)
+            join->findings->signatures.items[number - 1] = *count;
     }
 }
 

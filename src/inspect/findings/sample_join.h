@@ -24,9 +24,10 @@ void sample_join_init(struct sample_join *join, const sampled_block_list *sample
 /* The size that was asked for, if the block is sampled; or else its usable size. */
 uint64_t sample_join_size(const struct sample_join *join, block_id block);
 
-/* `holders` is by root. */
+/* `holders` is by root. `counts` has a struct block_count for each signature, and is filled only if
+ * it is empty: blocks that were made after the first pass are not older ones. */
 void sample_join_add_held(struct sample_join *join, const struct forest *forest,
-                          const uint32_t *holders);
+                          const uint32_t *holders, struct map *counts);
 
 /* Credits a leaked container to the first of its blocks that is sampled. */
 void sample_join_add_leak(struct sample_join *join, const block_id *members,

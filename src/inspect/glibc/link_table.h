@@ -1,6 +1,6 @@
 /* A copy of the links of all chunks that may be in a fastbin. A program that destroys a large hash
- * table leaves a list of millions in random order, and each step along it would be a system call.
- */
+ * table leaves a list of millions in random order, and each step along it would be a system
+ * call. */
 #pragma once
 
 #include "base/map.h"

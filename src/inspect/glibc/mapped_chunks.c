@@ -83,8 +83,8 @@ static bool has_found_all(const struct search *search)
            (search->found >= search->wanted.mapped_bytes || search->bytes_drift);
 }
 
-/* Without `tries_every_page`, it tries only the pages that start a resident run or follow a chunk.
- */
+/* Without `tries_every_page`, it tries only the pages that start a resident run or follow a
+ * chunk. */
 static void search_range(struct search *search, struct range range, bool tries_every_page)
 {
     const range_list *pages = &search->subject->reader->pages.anonymous;

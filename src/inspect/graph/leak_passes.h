@@ -8,8 +8,8 @@
 enum block_state {
     BLOCK_UNREACHED,
     BLOCK_HELD,
-    BLOCK_ACQUITTED, /* unreached in this pass, but reached, changed or not there in an earlier one
-                      */
+    BLOCK_ACQUITTED, /* unreached in this pass, but reached, changed or not there in an earlier
+                      * one */
     BLOCK_LEAKED,
 };
 
@@ -21,8 +21,8 @@ struct leak_passes {
     bool has_acquitted;
 };
 
-/* Takes one pass into account. Returns an enum block_state for each block, for the caller to free.
- */
+/* Takes one pass into account. Returns an enum block_state for each block, for the caller to
+ * free. */
 uint8_t *leak_passes_add(struct leak_passes *passes, const struct graph *graph);
 
 /* `duration` is that of the last pass. */

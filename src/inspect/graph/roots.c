@@ -220,9 +220,12 @@ static void add_stack(struct finder *finder, const struct thread_block *thread,
     scan_unread(finder, live);
 }
 
-static pid_t tid_of(const struct thread_block *thread)
+/* A thread that was running has no known stack pointer, and so was matched with no state. */
+static pid_t tid_of(const struct subject *subject, const struct thread_block *thread)
 {
-    return thread->state ? thread->state->tid : UNKNOWN_THREAD;
+    if (thread->state)
+        return thread->state->tid;
+    return subject->status.pid == subject->status.namespace_pid ? thread->tid : UNKNOWN_THREAD;
 }
 
 /* glibc keeps the DTV of an ended thread for the next, so its control block still counts. */
@@ -230,7 +233,7 @@ static void add_threads(struct finder *finder, const struct module_images *image
 {
     range_list done = {0};
     VEC_EACH (thread, &finder->subject->threads) {
-        finder->tid = tid_of(thread);
+        finder->tid = tid_of(finder->subject, thread);
         finder->type = ROOT_TLS;
         if (thread->is_live)
             scan_unread(finder, thread->tls);
@@ -241,7 +244,7 @@ static void add_threads(struct finder *finder, const struct module_images *image
         range_list_add(&done, thread->control);
     }
     VEC_EACH (thread, &finder->subject->threads) {
-        finder->tid = tid_of(thread);
+        finder->tid = tid_of(finder->subject, thread);
         if (thread->is_live)
             add_stack(finder, thread, images);
     }

@@ -91,8 +91,8 @@ static bool add_reread_run(void *context, const struct rtree_run *run)
 }
 
 /* An extent that was changing makes sense on another reading, and a damaged one never does. A free
- * one has no blocks to miss, and a thread may be held up in the middle of splitting or merging it.
- */
+ * one has no blocks to miss, and a thread may be held up in the middle of splitting or merging
+ * it. */
 static void add_or_reread(struct extent_walk *self, const struct entry *entry)
 {
     if (add_extent(self, entry))

@@ -108,8 +108,8 @@ enum fit {
     FIT_USUAL,
 };
 
-/* Unless an option says otherwise, a slab is the fewest pages that its blocks fill without a rest.
- */
+/* Unless an option says otherwise, a slab is the fewest pages that its blocks fill without a
+ * rest. */
 static enum fit fit_of_slab(const struct extent_contents *contents)
 {
     uint64_t size = contents->block_size, alignment = min_u64(size & -size, JEMALLOC_PAGE);

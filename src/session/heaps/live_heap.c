@@ -133,7 +133,7 @@ struct heap_findings *live_heap_survey(struct live_heap *heap, struct progress *
         .allocator = heap->allocator,
         .modules = heap->modules,
         .progress = progress,
-        .memory = heap->pause ? memory_room_half(room) : memory_room_spare(room),
+        .memory = heap->pause ? memory_room_half(room) : memory_room_quarter(room),
         .checks_leaks = heap->checks_leaks,
         .stands_still = heap->pause != NULL,
         .read_threads = read_threads,
