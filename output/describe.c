@@ -219,8 +219,7 @@ static char *describe_doubt(const struct profile *profile, const struct profile_
                        whose, units_size(verdict->doubted_high).text);
         break;
     case DOUBT_UNSETTLED:
-        text = xformat(", but the check of %s did not settle: give --pause to be sure",
-                       is_other ? whose : "its heap");
+        text = xformat(", but the check of %s did not settle", is_other ? whose : "its heap");
         break;
     case DOUBT_UNREAD:
         text = xformat(", but %s may have more: %s", whose, gap_of(profile, verdict));

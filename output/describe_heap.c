@@ -243,8 +243,7 @@ static char *describe_certainty(const struct process_info *process, bool has_lea
 {
     const struct leak_findings *leaks = &process->findings->leaks;
     if (leaks->verdict == LEAKS_UNSETTLED)
-        return xformat(" The check did not settle%s%s. Some of these leaks may be false; --pause "
-                       "gives an exact answer.",
+        return xformat(" The check did not settle%s%s. Some of these leaks may be false.",
                        leaks->reason ? ": " : "", leaks->reason ? leaks->reason : "");
     if (leaks->verdict == LEAKS_LIKELY)
         return xstring(" That is likely, as the process ran on; --pause makes it exact.");

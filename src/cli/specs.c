@@ -340,7 +340,7 @@ const struct option_spec SPECS[] = {
      "launch then defaults to -r 1 and leaked_space",
      .turn_on = check_leaks, .scope = FOR_BOTH,
      .inspect_help = "say which blocks nothing points to; this stops\n"
-                     "the process a few times, for milliseconds"},
+                     "the process about twice, for milliseconds"},
     {0, .name = "pause",
      "keep the process stopped while its heap is read,\n"
      "for an exact answer",

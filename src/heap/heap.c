@@ -127,6 +127,14 @@ enum heap_growth heap_growth(const struct heap *heap)
     return heap->growth;
 }
 
+bool heap_has_every_block(const struct heap *heap)
+{
+    const struct sampling_info *sampling = &heap->sampling;
+    return sampling_chose_every_call(sampling) &&
+           sampling_coarsest_rate(sampling, SAMPLE_LIVE) == 1 && !sampling->thinned_to &&
+           !sampling->has_losses && !sampling->has_unseen_calls && !heap->has_refused_samples;
+}
+
 bool heap_has_refused_samples(const struct heap *heap)
 {
     return heap->has_refused_samples;

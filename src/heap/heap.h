@@ -53,6 +53,9 @@ void heap_note_unseen_frees(struct heap *heap);
 uint64_t heap_samples(const struct heap *heap);
 size_t heap_live_samples(const struct heap *heap);
 
+/* Whether every block that was allocated since its creation, and is live, has a sample. */
+bool heap_has_every_block(const struct heap *heap);
+
 struct live_sample {
     uint64_t size;
     double objects; /* how many blocks it stands for */

@@ -39,6 +39,11 @@ size_t kinds_text_length(const void *bytes, size_t size);
 bool kinds_may_start_text(const struct kinds *kinds, const struct address_filter *filter,
                           uint64_t word);
 
+static inline bool kinds_is_object(const struct kinds *kinds, kind_id kind)
+{
+    return *(const char *)kinds->names.entries.items[kind].bytes == '0' + KIND_OBJECT;
+}
+
 static inline size_t kinds_count(const struct kinds *kinds)
 {
     return kinds->names.entries.count;

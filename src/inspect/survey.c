@@ -31,7 +31,8 @@ struct survey {
     struct window window; /* for a census without a graph */
     struct leak_passes leak_passes;
     enum leak_verdict verdict;
-    bool was_locked; /* an arena, in the last pass */
+    bool was_locked;      /* an arena, in the last pass */
+    bool has_old_threads; /* the last pass used the threads of an earlier one */
     /* Those of the first pass, in case a later one is cut short. */
     struct heap_findings *first_findings;
 
@@ -83,6 +84,11 @@ static void read_threads(struct survey *survey)
 {
     const struct survey_request *request = &survey->request;
     struct failure why;
+    if (survey->has_old_threads) {
+        VEC_EACH (thread, &survey->threads)
+            VEC_FREE(&thread->stack);
+        return;
+    }
     thread_states_release(&survey->threads);
     if (request->read_threads(request->context, &survey->threads, &why) < 0)
         SET_REASON(survey->leak_reason, "%s", why.cause);
@@ -196,36 +202,55 @@ static bool may_be_in_allocator(const struct survey *survey)
     return false;
 }
 
-/* LEAKS_NOT_CHECKED means that it takes another pass. */
-static enum leak_verdict judge(struct survey *survey, uint64_t duration)
+/* Where every block was sampled, one that was not is inherited, or is in the allocator's hands. */
+static bool judges_only_samples(const struct survey *survey)
+{
+    const struct survey_request *request = &survey->request;
+    return request->has_every_sample && (request->is_forked || may_be_in_allocator(survey));
+}
+
+/* LEAKS_NOT_CHECKED means that it takes another pass, here and below. */
+static enum leak_verdict judge_still(struct survey *survey)
 {
     const struct leak_passes *passes = &survey->leak_passes;
-    if (!survey->request.stands_still && leak_passes_have_settled(passes, duration))
+    if (!passes->candidates.count || passes->agreeing > 1 || !may_be_in_allocator(survey) ||
+        judges_only_samples(survey))
+        return LEAKS_EXACT;
+    if (survey->request.resume && passes->count < MOST_PASSES)
+        return LEAKS_NOT_CHECKED;
+    SET_REASON(survey->leak_reason, "a thread may have been stopped inside malloc or free%s",
+               survey->request.samples && !survey->request.resume ? "; a launch with -r 1 can tell"
+                                                                  : "");
+    return LEAKS_UNSETTLED;
+}
+
+/* A stop restarts the timeouts of some calls, so only the first pass and the last make one. A block
+ * that has come to rest in a register meanwhile is found by the last. */
+static enum leak_verdict judge_running(struct survey *survey, uint64_t duration)
+{
+    const struct leak_passes *passes = &survey->leak_passes;
+    unsigned needed = leak_passes_still_needed(passes, duration);
+    if (!passes->candidates.count || (!needed && !survey->has_old_threads))
         return LEAKS_LIKELY;
-    if (survey->request.stands_still) {
-        if (!passes->candidates.count || passes->agreeing > 1 || !may_be_in_allocator(survey))
-            return LEAKS_EXACT;
-        if (!survey->request.resume)
-            SET_REASON(survey->leak_reason, "a thread may have been stopped inside malloc or free");
-    }
-    if (passes->count == MOST_PASSES)
-        SET_REASON(survey->leak_reason,
-                   "its pointers move too fast; --pause gives an exact answer");
-    return survey->leak_reason[0] ? LEAKS_UNSETTLED : LEAKS_NOT_CHECKED;
+    survey->has_old_threads = needed > 1;
+    if (passes->count < MOST_PASSES)
+        return LEAKS_NOT_CHECKED;
+    SET_REASON(survey->leak_reason, "its pointers move too fast; --pause gives an exact answer");
+    return LEAKS_UNSETTLED;
 }
 
 /* The first pass has been made. */
 static enum leak_verdict check_leaks(struct survey *survey, uint64_t pass_start)
 {
-    struct leak_passes *passes = &survey->leak_passes;
-    for (;;) {
-        if (survey->leak_reason[0])
-            return LEAKS_UNDECIDED;
-        survey->pass.states = leak_passes_add(passes, &survey->pass.graph);
-        enum leak_verdict verdict = judge(survey, clock_now() - pass_start);
+    bool stands_still = survey->request.stands_still;
+    while (!survey->leak_reason[0]) {
+        survey->pass.states =
+            leak_passes_add(&survey->leak_passes, &survey->pass.graph, judges_only_samples(survey));
+        enum leak_verdict verdict =
+            stands_still ? judge_still(survey) : judge_running(survey, clock_now() - pass_start);
         if (verdict != LEAKS_NOT_CHECKED)
             return verdict;
-        if (survey->request.stands_still) {
+        if (stands_still) {
             survey->request.resume(survey->request.context);
             pass_start = clock_now();
         }
@@ -235,8 +260,9 @@ static enum leak_verdict check_leaks(struct survey *survey, uint64_t pass_start)
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
         pass_start = clock_now();
         if (!run_pass(survey))
-            return LEAKS_UNDECIDED;
+            break;
     }
+    return LEAKS_UNDECIDED;
 }
 
 struct survey *survey_run(const struct survey_request *request)
@@ -258,6 +284,18 @@ struct survey *survey_run(const struct survey_request *request)
 struct memory_account survey_account(const struct survey *survey)
 {
     return survey->account;
+}
+
+/* A fork does not copy the page tables of shared memory. */
+static bool has_unseen_shared_memory(const struct reader *reader)
+{
+    VEC_EACH (mapping, &reader->maps.mappings) {
+        if (mapping->shared && mapping->writable && mapping->deleted &&
+            !account_is_our_mapping(mapping) &&
+            !range_list_overlap(&reader->pages.resident, mapping->range))
+            return true;
+    }
+    return false;
 }
 
 static void destroy(struct survey *survey)
@@ -285,6 +323,11 @@ struct heap_findings *survey_finish(struct survey *survey)
     findings->leaks.passes = survey->leak_passes.count;
     if (survey->verdict == LEAKS_UNDECIDED || survey->verdict == LEAKS_UNSETTLED)
         findings->leaks.reason = heap_findings_name(findings, reason);
+    if (findings->leaks.leaked.blocks && !survey->request.has_every_sample &&
+        has_unseen_shared_memory(survey->subject.reader))
+        warnings_add(&findings->warnings,
+                     "it shares memory that it has not touched, which was not read; a "
+                     "block that only such memory points to counts as leaked");
     if (survey->images.allowance.needed)
         warnings_add(&findings->warnings, "too little memory was left to read DWARF, so members of "
                                           "variables have no names");

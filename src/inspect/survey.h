@@ -29,7 +29,7 @@ struct survey_request {
     bool checks_leaks;
     bool stands_still; /* no thread runs meanwhile, so one pass is exact */
 
-    /* Called at the start of each pass, to append every thread. A check for leaks needs their
+    /* Called at the start of some passes, to append every thread. A check for leaks needs their
      * registers, and copies of their stacks unless they stand still. Otherwise what
      * thread_state_read() gives without a stop will do. On failure leaks are undecided, and the
      * cause says why; the threads that were appended are still used. */
@@ -40,6 +40,9 @@ struct survey_request {
     void *context;
 
     const sampled_block_list *samples; /* or NULL */
+    /* With `stands_still`: every live block is among the samples, but for those of its parent. */
+    bool has_every_sample;
+    bool is_forked; /* it has blocks of its parent's, which is checked itself */
 };
 
 struct survey;

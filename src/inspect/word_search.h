@@ -4,7 +4,7 @@
 #include "target/reader.h"
 
 /* The test may read this many words. Those past the end of the resident run are zeros. */
-#define SEARCH_WORDS 8
+#define SEARCH_WORDS 24
 
 /* Calls `test` for each word of the process's own pages in `where`, the highest range first, until
  * it returns false. That order starts with the loader and the C library. It is inline so that the

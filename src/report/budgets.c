@@ -36,11 +36,15 @@ static bool is_too_young(const struct profile *profile, const struct sampling_in
     return live.high + live.if_tiny > (double)budget.limit;
 }
 
-static enum doubt doubt_of_walk(struct budget budget, struct amount found)
+static enum doubt doubt_of_walk(const struct profile *profile, struct budget budget, int process,
+                                struct amount found)
 {
     if (found.is_incomplete)
         return DOUBT_UNREAD;
-    return found.high > (double)budget.limit ? DOUBT_UNSETTLED : DOUBT_NONE;
+    if (found.high > (double)budget.limit)
+        return DOUBT_UNSETTLED;
+    bool has_run_on = profile->run.launched && !profile->processes.items[process].info.ending.known;
+    return has_run_on ? DOUBT_UNFINISHED : DOUBT_NONE;
 }
 
 static bool has_suppressed_peak(const struct profile *profile, struct budget budget,
@@ -64,7 +68,7 @@ static enum doubt doubt_of(const struct profile *profile, struct budget budget, 
                            struct amount found)
 {
     if (profile_type_is_walked(profile, profile_find_type(profile, budget.type)))
-        return doubt_of_walk(budget, found);
+        return doubt_of_walk(profile, budget, process, found);
     bool may_be_over = found.high > (double)budget.limit;
     /* What is amiss in one process is held against that process, not against all together. */
     if (process == ALL_PROCESSES)

@@ -94,7 +94,7 @@ static bool put_leaking_sites(struct buffer *out, const struct profile *profile,
                       describe_blocks((uint64_t)site->totals[objects].value).text,
                       !is_stackless ? "from "
                       : profile->run.launched
-                          ? "with no stack: not sampled"
+                          ? "with no stack: not sampled, or inherited in a fork"
                           : "with no stack: from before the attach, or not sampled",
                       is_stackless ? "" : site->text);
     }
@@ -109,6 +109,12 @@ static void put_leaker(struct buffer *out, const struct profile *profile,
 {
     put_if_any(out, describe_leaks(profile, process));
     bool has_stackless = put_leaking_sites(out, profile, (int)(process - profile->processes.items));
+    const struct heap_findings *findings = process->info.findings;
+    if (findings && findings->leaks.doubtful.blocks)
+        buffer_printf(
+            out, "  %s in %s are doubtful, as only what looks like a stale pointer leads there\n",
+            units_size((double)findings->leaks.doubtful.bytes).text,
+            describe_blocks(findings->leaks.doubtful.blocks).text);
     /* A kind of block may be from a site that is suppressed. */
     size_t space = profile_find_type(profile, LEAKED_SPACE);
     if (!has_stackless || profile_unsuppressed(process, space).value < process->totals[space].value)

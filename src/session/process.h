@@ -8,6 +8,13 @@
 #include "report/recording.h"
 #include "session/heaps/heap_source.h"
 
+/* What a process had in its heap when we began to profile its present program. */
+enum heap_start {
+    HEAP_WAS_UNKNOWN, /* we attached to it */
+    HEAP_WAS_EMPTY,
+    HEAP_WAS_INHERITED, /* from a parent that we profile */
+};
+
 struct process {
     struct process_info info;
     struct heap *heap;
@@ -19,7 +26,8 @@ struct process {
     struct memory_usage first_usage; /* when its present program was armed */
     struct cgroup *cgroup;           /* or NULL */
     uint64_t closed_at;              /* when it ended or was given up on; or 0 */
-    bool is_awaited;                 /* profiling begins only when this process is armed */
+    enum heap_start heap_start;
+    bool is_awaited; /* profiling begins only when this process is armed */
 };
 
 /* Its live bytes count towards `all_processes`. */

@@ -186,6 +186,8 @@ static void on_fork(const struct stop_context *context, const struct stop *stop)
         struct binding child = {.probe = probe_fork(parent.probe)};
         if (follows_children(context) && binding_is_active(parent))
             child.process = add_child(context, parent.process, tracee_pid(stop->child));
+        if (child.process)
+            child.process->heap_start = HEAP_WAS_INHERITED;
         process_table_bind(processes, stop->child, child);
     }
     thread_resume(stop->thread, 0);
@@ -225,6 +227,7 @@ static void on_exec(const struct stop_context *context, const struct stop *stop)
         process = add_child(context, process_table_binding(processes, stop->tracee).process, pid);
     if (!process)
         return;
+    process->heap_start = HEAP_WAS_EMPTY;
     process_table_bind(processes, stop->child,
                        (struct binding){process_table_create_probe(processes, process), process});
 }

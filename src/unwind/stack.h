@@ -27,6 +27,8 @@ struct unwind_request {
     size_t copy_size;
 };
 
+#define STACK_RESTORED_FRAMES 5
+
 struct stack {
     struct frame frames[STACK_MAX_FRAMES];
     uint64_t sp[STACK_MAX_FRAMES]; /* of each frame */
@@ -38,9 +40,9 @@ struct stack {
     bool thread_was_killed; /* SIGKILL took the thread out of its ptrace stop during the walk */
     bool has_unknown_code;  /* it has an address outside every module */
 
-    /* With UNWIND_STOPPED: the registers of the frame that called into the innermost module. */
-    bool has_caller;
-    struct frame_registers caller;
+    /* With UNWIND_STOPPED: the registers in so many of the innermost frames. */
+    size_t restored;
+    struct frame_registers registers[STACK_RESTORED_FRAMES];
 };
 
 /* The result borrows the frames. */

@@ -139,12 +139,11 @@ static bool is_loader_entry(const struct module *module, uint64_t address)
 }
 
 /* CFI restores only the registers that a call preserves. */
-static void note_caller(unw_cursor_t *cursor, struct stack *stack)
+static void note_registers(unw_cursor_t *cursor, struct frame_registers *registers)
 {
-    stack->has_caller = true;
     for (int number = 0; number < CPU_FRAME_REGISTERS; number++) {
-        if (unw_get_reg(cursor, number, &stack->caller.value[number]) < 0)
-            stack->caller.value[number] = 0;
+        if (unw_get_reg(cursor, number, &registers->value[number]) < 0)
+            registers->value[number] = 0;
     }
 }
 
@@ -163,9 +162,9 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
         stack->frames[stack->depth++] =
             (struct frame){module ? module : address_space_jit_module(unwinder->space), address};
         stack->has_unknown_code |= !module;
-        if (accessors->request->source == UNWIND_STOPPED && !stack->has_caller &&
-            module != stack->frames[0].module && !unwinder->has_guessed && !stack->interrupted)
-            note_caller(cursor, stack);
+        if (accessors->request->source == UNWIND_STOPPED && stack->depth <= STACK_RESTORED_FRAMES &&
+            !unwinder->has_guessed && !stack->interrupted)
+            note_registers(cursor, &stack->registers[stack->restored++]);
 
         accessors_enter_frame(accessors, module);
         int more = accessors->module ? unw_step(cursor) : -1;
@@ -216,7 +215,7 @@ void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *req
     stack->interrupted = false;
     stack->truncated = true;
     stack->has_unknown_code = false;
-    stack->has_caller = false;
+    stack->restored = 0;
     unwinder->has_guessed = false;
 
     unw_cursor_t cursor;

@@ -84,7 +84,49 @@ def test_pointers_that_move_flat_out_make_no_false_leak(start, tool, way, blocks
     assert leaks["passes"] >= 3
 
 
+@only_fast
+@pytest.mark.parametrize("way, expected", [("stdio", 20), ("last_word", 0), ("busy", 1)])
+def test_small_program_gets_the_right_count(build, launch, way, expected):
+    leaks = leaks_at_exit(launch(build("leak_traps"), way, options=["--leaks"]))
+    assert (leaks["verdict"], leaks["objects"]) == ("exact", expected)
+
+
+@pytest.mark.parametrize("way, expected", [("stdio", 20), ("last_word", 0)])
+def test_small_process_gets_the_right_count_without_samples(start, tool, way, expected):
+    assert leaks_of(tool, start("leak_traps", way))["objects"] == expected
+
+
+@only_fast
+def test_summary_says_which_leaks_are_doubtful(build, launch):
+    tracer = launch(build("leak_traps"), "stdio", options=["--leaks"])
+    assert leaks_at_exit(tracer)["doubtful_objects"] > 0
+    assert "are doubtful" in tracer.stderr
+
+
+def test_forked_child_answers_only_for_its_own_blocks(build, launch):
+    tracer = launch(build("leak_traps"), "fork", options=["--leaks"])
+    leaks_at_exit(tracer)
+    sizes = [process["heap"]["leaks"]["bytes"] for process in tracer.report()["processes"]]
+    assert sizes == [100, 30]
+
+
+def test_running_process_is_stopped_only_for_the_first_and_the_last_pass(start, tool):
+    tracer = tool("inspect", "-v", "--leaks", "-p", start("hidden_pointers", "tagged").pid)
+    assert tracer.wait() == 0
+    assert tracer.stderr.count("was stopped for") == 2
+
+
+@only_fast
+def test_command_that_outlasts_the_run_does_not_keep_its_budget(build, launch):
+    options = ["-d", "50ms", "--fail-above", "leaked_space=0"]
+    tracer = launch(build("leak_traps"), "last_word", options=options)
+    tracer.wait_for_message("Profiled")
+    leaks_at_exit(tracer)
+    assert [budget["verdict"] for budget in tracer.report()["budgets"]] == ["undecided"]
+
+
+@pytest.mark.parametrize("flags", [(), ("-static-pie",)], ids=["shared", "static"])
 @pytest.mark.parametrize("arguments, expected", [([], 32), (["exit"], 0)])
-def test_frame_of_main_is_a_root_only_until_it_returns(build, launch, arguments, expected):
-    leaks = leaks_at_exit(launch(build("exits_holding"), *arguments, options=["--leaks"]))
+def test_frame_of_main_is_a_root_only_until_it_returns(build, launch, arguments, expected, flags):
+    leaks = leaks_at_exit(launch(build("exits_holding", *flags), *arguments, options=["--leaks"]))
     assert (leaks["verdict"], leaks["objects"]) == ("exact", expected)

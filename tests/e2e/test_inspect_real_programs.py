@@ -50,6 +50,7 @@ with socket.socket(socket.AF_UNIX) as connection:
     connection.sendall(b"GET / HTTP/1.0\\r\\n\\r\\n")
     assert connection.makefile().read().endswith("hello")
 """
+OLD, NEW = 20_000, 2000
 REDIS_WRAPPERS = "z(try)?(m|c|re)alloc(_usable)?"
 
 
@@ -113,7 +114,8 @@ def test_nginx_leaks_no_more_than_valgrind_finds(spawn, tool, tmp_path):
 
     (tmp_path / "nginx.conf").write_text(NGINX_CONFIGURATION)
     checked = serve_once("valgrind", "--log-file=valgrind.log")
-    checked.process.terminate()
+    # nginx misses a signal that comes just before it waits.
+    wait_until(lambda: checked.process.terminate() or checked.process.poll() is not None, "its end")
     assert checked.wait() == 0
     report = (tmp_path / "valgrind.log").read_text()
     lost = re.findall(r"(?:definitely|indirectly) lost: .* in (\d+) blocks", report)
@@ -130,21 +132,22 @@ def profile_growth(tool, target, count, *options):
 
 
 def assert_older_blocks_get_their_sites(tool, target, *options):
-    """The truth is an exact profile of the time in which the older blocks were made."""
+    """The truth is an exact profile of the time in which the older blocks were made, scaled to
+    include the same work during the second profile."""
     exact = ["-r", 1, "--type", "inuse_objects", "-o", "folded:-", *options]
     truth = Counter()
-    for line in profile_growth(tool, target, 20_000, *exact).decode().splitlines():
+    for line in profile_growth(tool, target, OLD, *exact).decode().splitlines():
         stack, _, count = line.rpartition(" ")
-        truth[stack.split(";")[-1]] += int(count)
+        truth[stack.split(";")[-1]] += int(count) * (OLD + NEW) / OLD
     old_bytes = inspected(tool, "-p", target.pid)["heap"]["bytes"]
 
-    report = json.loads(profile_growth(tool, target, 5000, "--leaks", "-o", "json:-", *options))
+    report = json.loads(profile_growth(tool, target, NEW, "--leaks", "-o", "json:-", *options))
     objects, sizes = Counter(), Counter()
     for site in report["held_sites"]:
         objects[site["site"]] += site["inferred_objects"]
         sizes[site["site"]] += site["inferred_bytes"]
     right = sum(size * min(truth[site] / objects[site], 1) for site, size in (+sizes).items())
-    print(f"covered {sizes.total() / old_bytes:.1%}, right {right / sizes.total():.1%}", +sizes)
+    print(f"covered {sizes.total() / old_bytes:.1%}, right {right / sizes.total():.1%}", +objects)
     assert len(+sizes) >= 3
     assert sizes.total() >= old_bytes / 2
     assert right >= 0.95 * sizes.total()

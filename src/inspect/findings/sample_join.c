@@ -38,7 +38,7 @@ void sample_join_note_padding(const sampled_block_list *samples, struct graph *g
         block_id block = find_block(graph, sample);
         if (block != NO_BLOCK)
             graph->padding[block] =
-                (uint8_t)min_u64(block_size(&graph->blocks, block) - sample->size, UINT8_MAX);
+                (uint8_t)min_u64(block_size(&graph->blocks, block) - sample->size + 1, UINT8_MAX);
     }
 }
 
@@ -72,7 +72,8 @@ uint64_t sample_join_size(const struct sample_join *join, block_id block)
 static uint64_t signature_of(const struct graph *graph, block_id block)
 {
     uint64_t words = graph->blocks.packed.items[block] & PACKED_SIZE_MASK;
-    return words << 24 | (uint64_t)graph->kinds[block] << 8 | graph->patterns[block];
+    return words << 24 | (uint64_t)graph->kinds[block] << 8 |
+           (graph->patterns[block] & ~ENDS_WITH_MEMBER);
 }
 
 static uint32_t add_signature(struct sample_join *join, block_id block)

@@ -25,20 +25,25 @@ static void add_doubtful(uint8_t *states, block_id block, block_id *queue, size_
     }
 }
 
+static void add_targets(const struct graph *graph, block_id block, uint8_t *states, block_id *queue,
+                        size_t *length)
+{
+    for (uint32_t edge = graph->first_edge[block]; edge < graph->first_edge[block + 1]; edge++)
+        add_doubtful(states, graph->edges.items[edge] & ~WEAK_EDGE, queue, length);
+}
+
 static void mark_doubtful(const struct graph *graph, const struct forest *forest, uint8_t *states)
 {
     block_id *queue = xreallocarray(NULL, forest->length - forest->held + 1, sizeof *queue);
     size_t length = 0;
-    VEC_EACH (block, &graph->weak_roots)
-        add_doubtful(states, *block, queue, &length);
+    VEC_EACH (root, &graph->weak_roots)
+        add_doubtful(states, root->block, queue, &length);
     for (block_id block = 0; block < graph_size(graph); block++) {
-        for (uint32_t edge = graph->first_edge[block];
-             states[block] < BLOCK_LEAKED && edge < graph->first_edge[block + 1]; edge++) {
-            if (graph->edges.items[edge] & WEAK_EDGE)
-                add_doubtful(states, graph->edges.items[edge] & ~WEAK_EDGE, queue, &length);
-        }
+        if (states[block] < BLOCK_LEAKED)
+            add_targets(graph, block, states, queue, &length);
     }
-    graph_spread(graph, states, queue, length, BLOCK_LEAKED, BLOCK_DOUBTFUL);
+    for (size_t next = 0; next < length; next++)
+        add_targets(graph, queue[next], states, queue, &length);
     free(queue);
 }
 

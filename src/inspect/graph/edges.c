@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "inspect/graph/pointer_scan.h"
+#include "inspect/graph/stdio_buffers.h"
 #include "inspect/graph/suspects.h"
 
 #define BATCH_SIZE 512
@@ -125,6 +126,11 @@ static void scan_block(struct scanner *scanner, struct kinds *kinds, uint64_t si
     graph->kinds[scanner->block] = kinds_classify(kinds, &graph->filter, words, size);
     if (graph->lacks_memory)
         return;
+    if (size == first_size && kinds_is_object(kinds, graph->kinds[scanner->block]) &&
+        !address_filter_is_pointer(&kinds->modules, words[size / sizeof *words - 1]))
+        graph->patterns[scanner->block] = ENDS_WITH_MEMBER;
+    if (size >= STREAM_BYTES)
+        stdio_buffers_try_stream(graph, words);
     scanner->head = kinds_may_start_text(kinds, &graph->filter, words[0]) ? words : NULL;
     scanner->size = size;
     uint64_t hash = size + scan_words(scanner, words, scanner->address, first_size);
@@ -159,6 +165,7 @@ void edges_read(struct graph *graph, struct subject *subject, struct kinds *kind
     }
     flush(scanner);
     start_sources_to(scanner, count);
+    stdio_buffers_weaken(graph, subject->reader, &subject->module_data);
     suspects_finish(scanner->suspects, census);
     window_release(&scanner->window);
     free(scanner);

@@ -53,5 +53,6 @@ void graph_release(struct graph *graph)
     VEC_FREE(&graph->edges);
     VEC_FREE(&graph->roots);
     VEC_FREE(&graph->weak_roots);
+    VEC_FREE(&graph->stdio_buffers);
     *graph = (struct graph){.blocks = EMPTY_BLOCK_LIST};
 }

@@ -15,6 +15,8 @@
 #define GRAPH_BYTES_PER_EDGE 4
 
 #define PATTERN_WORDS 6
+/* In a pattern: the block is a C++ object, and its last word is no base class's vtable pointer. */
+#define ENDS_WITH_MEMBER 0x80
 #define PREFETCH_DISTANCE ((size_t)12)
 
 struct root_pointer {
@@ -31,14 +33,15 @@ struct graph {
     /* By block. */
     kind_id *kinds;
     uint8_t *patterns;    /* a bit for each of the first PATTERN_WORDS that is a pointer */
-    uint8_t *padding;     /* the bytes past the size that was asked for, if known; may be NULL */
+    uint8_t *padding;     /* 0 if it is not sampled, or else see graph_padding(); may be NULL */
     uint16_t *hashes;     /* of the contents */
     uint32_t *first_edge; /* it has one more item than there are blocks */
 
     VEC(uint32_t) edges;
     /* At most one for each block, in order of precedence: see roots.h. */
     VEC(struct root_pointer) roots;
-    VEC(block_id) weak_roots;
+    VEC(struct root_pointer) weak_roots;
+    VEC(block_id) stdio_buffers;
     uint64_t spare_memory; /* how much more the edges and the roots may take */
     bool lacks_memory;
 };
@@ -46,6 +49,33 @@ struct graph {
 static inline block_id graph_size(const struct graph *graph)
 {
     return (block_id)graph->blocks.packed.count;
+}
+
+static inline bool graph_is_sampled(const struct graph *graph, block_id block)
+{
+    return graph->padding && graph->padding[block];
+}
+
+/* The bytes past the size that was asked for, as far as they are known. */
+static inline unsigned graph_padding(const struct graph *graph, block_id block)
+{
+    return graph_is_sampled(graph, block) ? graph->padding[block] - 1U : 0;
+}
+
+/* A bit for each block. The caller frees it. */
+static inline uint8_t *block_set_create(const struct graph *graph)
+{
+    return xzalloc(graph_size(graph) / 8 + 1, 1);
+}
+
+static inline void block_set_add(uint8_t *set, block_id block)
+{
+    set[block / 8] |= (uint8_t)(1U << block % 8);
+}
+
+static inline bool block_set_has(const uint8_t *set, block_id block)
+{
+    return set[block / 8] >> block % 8 & 1;
 }
 
 /* Takes memory from the spare. False if there is not enough, which is then noted. */

@@ -26,7 +26,7 @@ static uint64_t candidate_of(const struct graph *graph, block_id block)
 
 /* What such a block points to is in use as well. */
 static void mark_acquitted(const struct leak_passes *passes, const struct graph *graph,
-                           uint8_t *states, block_id *queue)
+                           bool only_sampled, uint8_t *states, block_id *queue)
 {
     size_t length = 0, next = 0;
     for (block_id block = 0; block < graph_size(graph); block++) {
@@ -35,7 +35,9 @@ static void mark_acquitted(const struct leak_passes *passes, const struct graph 
         uint64_t wanted = candidate_of(graph, block);
         while (next < passes->candidates.count && passes->candidates.items[next] < wanted)
             next++;
-        if (next == passes->candidates.count || passes->candidates.items[next] != wanted) {
+        bool is_candidate =
+            next < passes->candidates.count && passes->candidates.items[next] == wanted;
+        if ((passes->count && !is_candidate) || (only_sampled && !graph_is_sampled(graph, block))) {
             states[block] = BLOCK_ACQUITTED;
             queue[length++] = block;
         }
@@ -43,13 +45,13 @@ static void mark_acquitted(const struct leak_passes *passes, const struct graph 
     graph_spread(graph, states, queue, length, BLOCK_UNREACHED, BLOCK_ACQUITTED);
 }
 
-uint8_t *leak_passes_add(struct leak_passes *passes, const struct graph *graph)
+uint8_t *leak_passes_add(struct leak_passes *passes, const struct graph *graph, bool only_sampled)
 {
     uint8_t *states = graph_new_array(graph, sizeof *states);
     block_id *queue = graph_new_array(graph, sizeof *queue);
     mark_held(graph, states, queue);
-    if (passes->count)
-        mark_acquitted(passes, graph, states, queue);
+    if (passes->count || only_sampled)
+        mark_acquitted(passes, graph, only_sampled, states, queue);
     free(queue);
 
     size_t before = passes->candidates.count;
@@ -67,9 +69,9 @@ uint8_t *leak_passes_add(struct leak_passes *passes, const struct graph *graph)
     return states;
 }
 
-bool leak_passes_have_settled(const struct leak_passes *passes, uint64_t duration)
+unsigned leak_passes_still_needed(const struct leak_passes *passes, uint64_t duration)
 {
     bool wants_more = passes->has_acquitted || duration < QUICK_PASS;
-    return !passes->candidates.count ||
-           passes->agreeing >= (wants_more ? AGREEING_PASSES_IF_BUSY : AGREEING_PASSES);
+    unsigned wanted = wants_more ? AGREEING_PASSES_IF_BUSY : AGREEING_PASSES;
+    return passes->candidates.count ? (unsigned)minus_u64(wanted, passes->agreeing) : 0;
 }

@@ -21,9 +21,9 @@ struct leak_passes {
     bool has_acquitted;
 };
 
-/* Takes one pass into account. Returns an enum block_state for each block, for the caller to
- * free. */
-uint8_t *leak_passes_add(struct leak_passes *passes, const struct graph *graph);
+/* Takes one pass into account. With `only_sampled`, any other block is acquitted. Returns an enum
+ * block_state for each block, for the caller to free. */
+uint8_t *leak_passes_add(struct leak_passes *passes, const struct graph *graph, bool only_sampled);
 
-/* `duration` is that of the last pass. */
-bool leak_passes_have_settled(const struct leak_passes *passes, uint64_t duration);
+/* How many more passes must agree. `duration` is that of a pass. */
+unsigned leak_passes_still_needed(const struct leak_passes *passes, uint64_t duration);

@@ -22,15 +22,19 @@ struct finder {
     bool may_hold_chunks; /* the allocator may be at work here, with pointers to headers */
 };
 
+static struct root_pointer make_root(const struct finder *finder, block_id block, uint64_t at)
+{
+    bool is_of_thread = finder->type == ROOT_STACK || finder->type == ROOT_TLS;
+    return (struct root_pointer){is_of_thread ? (uint64_t)finder->tid : at, block, finder->type};
+}
+
 static void add_root(struct finder *finder, block_id block, uint64_t at)
 {
-    struct graph *graph = finder->graph;
-    if (finder->is_held[block / 8] >> block % 8 & 1 ||
-        !graph_take_memory(graph, sizeof(struct root_pointer)))
+    if (block_set_has(finder->is_held, block) ||
+        !graph_take_memory(finder->graph, sizeof(struct root_pointer)))
         return;
-    finder->is_held[block / 8] |= (uint8_t)(1U << block % 8);
-    bool is_of_thread = finder->type == ROOT_STACK || finder->type == ROOT_TLS;
-    VEC_PUSH(&graph->roots, {is_of_thread ? (uint64_t)finder->tid : at, block, finder->type});
+    block_set_add(finder->is_held, block);
+    VEC_PUSH(&finder->graph->roots, make_root(finder, block, at));
 }
 
 /* malloc leaves the addresses of chunks all over the stack. The C library and the loader keep the
@@ -40,7 +44,7 @@ static enum likeness judge(const struct finder *finder, struct found_pointer poi
 {
     uint64_t address = block_address(&finder->graph->blocks, block);
     if (finder->type == ROOT_STACK && graph_is_next_chunk(finder->graph, block, pointer.value))
-        return LIKE_EITHER;
+        return graph_padding(finder->graph, block) >= sizeof address ? LIKE_A_NUMBER : LIKE_EITHER;
     if (finder->is_of_glibc && pointer.value <= UINT32_MAX && pointer.value != address &&
         pointer.value % CPU_PAGE_SIZE == 0)
         return LIKE_A_NUMBER;
@@ -62,8 +66,8 @@ static inline void take_pointer(void *context, struct found_pointer pointer)
     enum likeness likeness = judge(finder, pointer, block);
     if (likeness == LIKE_A_POINTER)
         add_root(finder, block, pointer.at);
-    else if (likeness != LIKE_A_NUMBER && graph_take_memory(graph, sizeof block))
-        VEC_PUSH(&graph->weak_roots, block);
+    else if (likeness != LIKE_A_NUMBER && graph_take_memory(graph, sizeof(struct root_pointer)))
+        VEC_PUSH(&graph->weak_roots, make_root(finder, block, pointer.at));
 }
 
 static void scan_words(struct finder *finder, const void *bytes, size_t size, uint64_t address)
@@ -262,7 +266,7 @@ void roots_read(struct graph *graph, struct subject *subject, const struct heap_
                 const struct module_images *images)
 {
     struct finder finder = {graph, subject, .window.reader = subject->reader,
-                            .is_held = xzalloc(graph_size(graph) / 8 + 1, 1),
+                            .is_held = block_set_create(graph),
                             .unread = find_candidates(subject->reader, map)};
     add_globals(&finder, images);
     add_threads(&finder, images);

@@ -1,11 +1,13 @@
-/* A pointer is suspect for its value if that looks like a link of a free chunk, a string's end or a
- * number. What speaks for it is an unsuspected pointer of the same shape: the same place in a block
- * of the same size, and the same offset in its target.
+/* A pointer is suspect if it looks like a link of a free chunk, a string's end or a number, or if
+ * it lies in padding. Any of these speaks for it:
  *
- * A pointer is suspect for its place if that is padding. Such a leftover is an old, true pointer,
- * so only its target can tell: a node of a container has a rival, another pointer to it. The same
- * is asked of a link that is not where a free chunk has them: chunks merge, and leave links
- * anywhere. */
+ * - An unsuspected pointer has its shape: the same place in a block of the same size, and the same
+ *   offset in its target.
+ * - It has no rival, another pointer to its target. A leftover does harm where it leads into a
+ *   container, and there every node has one. That does not help a pointer to the last member of
+ *   a C++ object: programs hold those by a base class.
+ * - Its target points back.
+ * - It points to its target's last word, and so do pointers to most blocks of that kind. */
 #include "inspect/graph/suspects.h"
 
 #include "base/hash.h"
@@ -14,8 +16,6 @@
 
 #define SHAPE_BITS 22
 #define NO_SHAPE (UINT32_C(1) << SHAPE_BITS)
-/* A free chunk has its links in its first four words. */
-#define LINK_BYTES 32
 #define SMALLEST_PACKED_ARRAY 64
 /* Any string fills the smallest block, and so does the name in a struct of a name and a pointer.
  * Such a pointer is suspect only where there are so many strings for each. */
@@ -25,7 +25,7 @@
 struct suspect {
     uint32_t edge;
     uint32_t shape : SHAPE_BITS + 1;
-    bool needs_rival : 1, is_in_smallest_string : 1;
+    bool is_to_last_word : 1, is_in_smallest_string : 1;
 };
 
 struct suspects {
@@ -81,26 +81,17 @@ static bool is_protected_link(const struct graph *graph, const struct edge *edge
            (at | link_reveal(at, edge->value)) % CHUNK_ALIGNMENT == 0;
 }
 
-/* An intrusive list may well have its link in the last word, and then points from one to another.
- */
-static bool has_suspect_value(const struct graph *graph, const struct edge *edge,
-                              uint64_t source_size)
+static bool has_suspect_value(const struct graph *graph, const struct edge *edge)
 {
-    uint64_t source = block_address(&graph->blocks, edge->source);
-    if (edge->value == block_address(&graph->blocks, edge->target))
-        return false;
-    if (edge->text_place == OVER_TEXT)
-        return true;
-    bool is_last_word = edge->offset + sizeof(uint64_t) == source_size;
-    return edge->offset < LINK_BYTES && (!is_last_word || edge->value == source - CHUNK_HEADER) &&
-           graph_is_next_chunk(graph, edge->target, edge->value);
+    bool is_to_start = edge->value == block_address(&graph->blocks, edge->target);
+    return (edge->text_place == OVER_TEXT && (edge->offset || !is_to_start)) ||
+           is_protected_link(graph, edge);
 }
 
 static bool is_past_request(const struct graph *graph, const struct edge *edge,
                             uint64_t source_size)
 {
-    return graph->padding &&
-           edge->offset + sizeof(uint64_t) + graph->padding[edge->source] > source_size;
+    return edge->offset + sizeof(uint64_t) + graph_padding(graph, edge->source) > source_size;
 }
 
 static void add_suspect(struct suspects *suspects, struct suspect suspect)
@@ -122,59 +113,94 @@ void suspects_add_edge(struct suspects *suspects, const struct edge *edge)
     bool follows_text = edge->text_place != NO_TEXT && edge->offset;
     uint32_t shape = shape_of(size, edge->offset, edge->value - target, follows_text);
     uint32_t index = (uint32_t)graph->edges.count;
-    if (has_suspect_value(graph, edge, size))
-        add_suspect(suspects, (struct suspect){index, shape, false, false});
-    else if (likeness == LIKE_EITHER || is_protected_link(graph, edge) ||
-             graph_is_next_chunk(graph, edge->target, edge->value) ||
-             (edge->text_place == OVER_TEXT && edge->offset))
-        add_suspect(suspects, (struct suspect){index, shape, true, false});
-    else if (is_past_request(graph, edge, size))
-        add_suspect(suspects, (struct suspect){index, NO_SHAPE, true, false});
+    bool is_to_last_word = graph_is_next_chunk(graph, edge->target, edge->value);
+    bool is_leftover = is_to_last_word && graph_padding(graph, edge->target) >= CHUNK_OVERHEAD;
+    VEC_PUSH(&graph->edges, edge->target | (is_leftover ? WEAK_EDGE : 0));
+    if (is_leftover)
+        return;
+    if (is_past_request(graph, edge, size))
+        add_suspect(suspects, (struct suspect){index, NO_SHAPE, false, false});
+    else if (is_to_last_word || likeness == LIKE_EITHER || has_suspect_value(graph, edge))
+        add_suspect(suspects, (struct suspect){index, shape, is_to_last_word, false});
     else if (edge->text_place == IN_PADDING)
-        add_suspect(suspects, (struct suspect){index, shape, true, size <= SMALLEST_BLOCK});
+        add_suspect(suspects, (struct suspect){index, shape, false, size <= SMALLEST_BLOCK});
     else
         suspects->shapes[shape / 64] |= UINT64_C(1) << shape % 64;
-    VEC_PUSH(&graph->edges, edge->target);
 }
 
-/* No leftover is pointed back to. */
-static void restore_unrivalled(const struct suspects *suspects)
+static kind_id target_kind(const struct graph *graph, const struct suspect *suspect)
 {
-    struct graph *graph = suspects->graph;
-    uint8_t *has_rival = xzalloc(graph_size(graph) / 8 + 1, 1);
-    VEC_EACH (edge, &graph->edges) {
-        if (!(*edge & WEAK_EDGE))
-            has_rival[*edge / 8] |= (uint8_t)(1U << *edge % 8);
-    }
-    block_id source = 0;
-    VEC_EACH (suspect, &suspects->list) {
-        block_id target = graph->edges.items[suspect->edge] & ~WEAK_EDGE;
-        while (graph->first_edge[source + 1] <= suspect->edge)
-            source++;
-        if (suspect->needs_rival &&
-            (!(has_rival[target / 8] >> target % 8 & 1) || graph_points_to(graph, target, source)))
-            graph->edges.items[suspect->edge] = target;
-    }
-    free(has_rival);
+    return graph->kinds[graph->edges.items[suspect->edge] & ~WEAK_EDGE];
 }
 
-void suspects_finish(struct suspects *suspects, const struct census *census)
+/* Leaves only the edges that it has weakened in the list. */
+static void weaken_unsupported(struct suspects *suspects, const struct census *census)
 {
     struct graph *graph = suspects->graph;
     uint64_t strings =
         census->by_kind.count > TEXT_KIND ? census->by_kind.items[TEXT_KIND].blocks : 0;
     bool has_many_strings = strings >= STRINGS_PER_LEFTOVER * suspects->in_smallest_strings;
-    bool needs_rivals = false;
+    uint64_t *to_last_word = xzalloc(census->by_kind.count + 1, sizeof *to_last_word);
+    VEC_EACH (suspect, &suspects->list)
+        to_last_word[target_kind(graph, suspect)] += suspect->is_to_last_word;
+    size_t kept = 0;
     VEC_EACH (suspect, &suspects->list) {
-        if (suspects->shapes[suspect->shape / 64] >> suspect->shape % 64 & 1 ||
-            (suspect->is_in_smallest_string && !has_many_strings))
+        kind_id kind = target_kind(graph, suspect);
+        if (graph->edges.items[suspect->edge] & WEAK_EDGE ||
+            suspects->shapes[suspect->shape / 64] >> suspect->shape % 64 & 1 ||
+            (suspect->is_in_smallest_string && !has_many_strings) ||
+            (suspect->is_to_last_word && to_last_word[kind] > 1 &&
+             2 * to_last_word[kind] >= census->by_kind.items[kind].blocks))
             continue;
         graph->edges.items[suspect->edge] |= WEAK_EDGE;
-        needs_rivals |= suspect->needs_rival;
+        suspects->list.items[kept++] = *suspect;
     }
-    if (needs_rivals)
-        restore_unrivalled(suspects);
-    graph->spare_memory += suspects->list.count * sizeof(struct suspect);
+    suspects->list.count = kept;
+    free(to_last_word);
+}
+
+static void restore_edges(const struct suspects *suspects, const uint8_t *has_rival)
+{
+    struct graph *graph = suspects->graph;
+    block_id source = 0;
+    VEC_EACH (suspect, &suspects->list) {
+        block_id target = graph->edges.items[suspect->edge] & ~WEAK_EDGE;
+        while (graph->first_edge[source + 1] <= suspect->edge)
+            source++;
+        bool is_to_member = suspect->is_to_last_word && graph->patterns[target] & ENDS_WITH_MEMBER;
+        if ((!block_set_has(has_rival, target) && !is_to_member) ||
+            graph_points_to(graph, target, source))
+            graph->edges.items[suspect->edge] = target;
+    }
+}
+
+static void restore_roots(struct graph *graph, uint8_t *has_rival)
+{
+    VEC_EACH (root, &graph->roots)
+        block_set_add(has_rival, root->block);
+    VEC_EACH (root, &graph->weak_roots) {
+        if (!block_set_has(has_rival, root->block))
+            VEC_PUSH(&graph->roots, *root);
+        block_set_add(has_rival, root->block);
+    }
+}
+
+void suspects_finish(struct suspects *suspects, const struct census *census)
+{
+    struct graph *graph = suspects->graph;
+    uint64_t memory = suspects->list.count * sizeof(struct suspect);
+    weaken_unsupported(suspects, census);
+    if (suspects->list.count || graph->weak_roots.count) {
+        uint8_t *has_rival = block_set_create(graph);
+        VEC_EACH (edge, &graph->edges) {
+            if (!(*edge & WEAK_EDGE))
+                block_set_add(has_rival, *edge);
+        }
+        restore_edges(suspects, has_rival);
+        restore_roots(graph, has_rival);
+        free(has_rival);
+    }
+    graph->spare_memory += memory;
     VEC_FREE(&suspects->list);
     free(suspects);
 }

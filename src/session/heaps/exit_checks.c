@@ -18,6 +18,10 @@
 /* How often we look for a main thread that has exited without a stop, which sends no report. */
 #define MAIN_THREAD_CHECK (10 * MILLISECOND)
 
+/* The frame of exit(), unless _exit() calls another function; and the most code that it has. */
+#define EXIT_DEPTH 2
+#define LARGEST_EXIT 48
+
 #define UNSEEN_THREAD "one of its threads exited before its registers could be read"
 
 struct exit_check {
@@ -101,15 +105,19 @@ static void start_survey(const struct exit_checks *checks, struct exit_check *ch
         return;
     }
     heap_source_add_samples(check->source, check->binding.probe, process->heap);
-    check->survey = exit_survey_start(checks->worker,
-                                      &(struct exit_survey){
-                                          .pid = process->info.pid,
-                                          .allocator = process->allocator,
-                                          .source = check->source,
-                                          .threads = check->threads,
-                                          .deadline = check->kept_at + CHECK_TIMEOUT - SURVEY_GRACE,
-                                          .wakeup = checks->wakeup,
-                                      });
+    check->survey = exit_survey_start(
+        checks->worker,
+        &(struct exit_survey){
+            .pid = process->info.pid,
+            .allocator = process->allocator,
+            .source = check->source,
+            .threads = check->threads,
+            .has_every_sample = process->heap_start != HEAP_WAS_UNKNOWN &&
+                                process->info.was_profiled && heap_has_every_block(process->heap),
+            .is_forked = process->heap_start == HEAP_WAS_INHERITED,
+            .deadline = check->kept_at + CHECK_TIMEOUT - SURVEY_GRACE,
+            .wakeup = checks->wakeup,
+        });
     check->threads = (thread_state_list){0};
 }
 
@@ -142,17 +150,33 @@ static void start_if_ready(const struct exit_checks *checks, struct exit_check *
         start_survey(checks, check);
 }
 
+/* exit() only calls __run_exit_handlers(), which calls _exit(). That tells it without a symbol. */
+static bool is_exit(struct frame frame)
+{
+    struct elf_fde fde;
+    if (!frame.module || !frame.module->elf)
+        return false;
+    uint64_t address = frame.address - frame.module->bias;
+    return elf_file_find_fde(frame.module->elf, address, &fde) &&
+           range_size(fde.code) <= LARGEST_EXIT && address + 1 == fde.code.end;
+}
+
 /* The frames of exit() lie where those of main() and its callees were, and do not overwrite all of
- * their variables. So the thread is taken as it was when it called into the C library. */
+ * their variables. So the thread is taken as it was when it called exit(). */
 static void drop_exit_frames(struct probe *probe, struct thread_state *thread)
 {
     if (!thread->has_registers || !probe)
         return;
     const struct stack *stack = probe_unwind_stopped(probe, thread->tid);
-    if (!stack->has_caller || !module_is_c_library(stack->frames[0].module))
-        return;
-    registers_return_to(&thread->registers, &stack->caller);
-    thread->sp = registers_sp(&thread->registers);
+    for (size_t depth = EXIT_DEPTH; depth + 1 < stack->restored; depth++) {
+        if (stack->frames[depth].module == stack->frames[0].module &&
+            is_exit(stack->frames[depth]) &&
+            (depth == EXIT_DEPTH || module_is_c_library(stack->frames[0].module))) {
+            registers_return_to(&thread->registers, &stack->registers[depth + 1]);
+            thread->sp = registers_sp(&thread->registers);
+            return;
+        }
+    }
 }
 
 /* A thread that calls exit(2) ends alone, and its stack is no root. Any other is being killed, by

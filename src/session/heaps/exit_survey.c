@@ -33,6 +33,8 @@ static void run(struct job *job)
         .read_threads = copy_threads,
         .context = task,
         .samples = &task->source->samples,
+        .has_every_sample = task->has_every_sample,
+        .is_forked = task->is_forked,
     };
     struct survey *survey = survey_run(&request);
     task->has_read = true;

@@ -10,6 +10,7 @@ struct exit_survey {
     const char *allocator;
     const struct heap_source *source; /* it must last until the job is done */
     thread_state_list threads;
+    bool has_every_sample, is_forked; /* as in struct survey_request */
     uint64_t deadline;
     int wakeup; /* is signalled when `has_read` is set */
 
