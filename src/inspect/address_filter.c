@@ -9,8 +9,11 @@ void address_filter_add(struct address_filter *filter, struct range range)
 {
     if (range.start >= range.end || range.end > ADDRESS_MASK)
         return;
-    for (uint64_t bit = range.start >> FILTER_SHIFT; bit <= (range.end - 1) >> FILTER_SHIFT; bit++)
+    for (uint64_t bit = range.start >> FILTER_SHIFT; bit <= (range.end - 1) >> FILTER_SHIFT;
+         bit++) {
         filter->bits[bit / 64] |= UINT64_C(1) << bit % 64;
+        filter->coarse[bit >> (COARSE_FILTER_SHIFT - FILTER_SHIFT)] = true;
+    }
     for (unsigned length = significant_bytes(range.start); length <= significant_bytes(range.end);
          length++)
         filter->lengths |= 1U << length;

@@ -6,12 +6,15 @@
 #include "procfs/maps.h"
 
 #define FILTER_SHIFT 24
+#define COARSE_FILTER_SHIFT 34
 #define ADDRESS_MASK ((UINT64_C(1) << CPU_ADDRESS_BITS) - 1)
 
 struct address_filter {
     uint64_t lowest;
     unsigned lengths; /* bit N is set if some address has N significant bytes */
     uint64_t *bits;   /* one for each 16 MiB; few of its pages are ever touched */
+    /* One for each 16 GiB. These stay in the CPU's cache, and turn most numbers away. */
+    bool coarse[(ADDRESS_MASK >> COARSE_FILTER_SHIFT) + 1];
 };
 
 /* Starts with the mappings that an allocator could have made. */
@@ -23,7 +26,8 @@ void address_filter_release(struct address_filter *filter);
 static inline bool address_filter_passes(const struct address_filter *filter, uint64_t address)
 {
     uint64_t bit = address >> FILTER_SHIFT;
-    return filter->bits[bit / 64] >> bit % 64 & (address >= filter->lowest);
+    return filter->coarse[address >> COARSE_FILTER_SHIFT] &&
+           filter->bits[bit / 64] >> bit % 64 & (address >= filter->lowest);
 }
 
 /* For a word that has no tag. */

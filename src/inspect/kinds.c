@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "inspect/byte_vector.h"
 #include "symbols/runtimes/demangle.h"
 
 #define SMALLEST_TABLE 256
@@ -128,14 +129,15 @@ static kind_id class_of(struct kinds *kinds, uint64_t word)
     return *(kind_id *)map_insert(&kinds->by_vtable, word) = kind;
 }
 
-size_t kinds_text_length(const void *bytes, size_t size)
+size_t kinds_text_length(const uint64_t *words, size_t size)
 {
-    const uint8_t *text = bytes;
-    size_t length = 0;
-    while (length < size && ((text[length] >= ' ' && text[length] < 0x7f) ||
-                             (text[length] >= '\t' && text[length] <= '\r')))
-        length++;
-    return length;
+    for (size_t length = 0; length < size; length += sizeof *words) {
+        byte_vector bytes = (byte_vector)*words++;
+        uint64_t others = ~(uint64_t)((bytes - ' ' < 0x7f - ' ') | (bytes - '\t' <= '\r' - '\t'));
+        if (others)
+            return min_u64(length + (size_t)__builtin_ctzll(others) / 8, size);
+    }
+    return size;
 }
 
 bool kinds_may_start_text(const struct kinds *kinds, const struct address_filter *filter,

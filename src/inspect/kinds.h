@@ -33,7 +33,7 @@ kind_id kinds_classify(struct kinds *kinds, const struct address_filter *filter,
 kind_id kinds_by_size(struct kinds *kinds, uint64_t size);
 
 /* How many bytes at the start are printable. */
-size_t kinds_text_length(const void *bytes, size_t size);
+size_t kinds_text_length(const uint64_t *words, size_t size);
 
 /* Whether a block with this first word may start with a string. An address can be all printable. */
 bool kinds_may_start_text(const struct kinds *kinds, const struct address_filter *filter,

@@ -16,6 +16,9 @@ static void add_held_paths(const struct graph *graph, struct forest *forest,
             __builtin_prefetch(&forest->parents[later]);
             __builtin_prefetch(&graph->kinds[later]);
             __builtin_prefetch(&graph->blocks.packed.items[later]);
+            block_id next_parent = forest->parents[forest->order[i + PREFETCH_DISTANCE]];
+            if (next_parent != NO_BLOCK)
+                __builtin_prefetch(&forest->parents[next_parent]);
         }
         uint32_t above =
             parent == NO_BLOCK ? holders[forest->owners[block]] : forest->parents[parent];

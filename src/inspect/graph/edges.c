@@ -44,9 +44,12 @@ static void flush(struct scanner *scanner)
     graph->lacks_memory |= before > UINT32_MAX - BATCH_SIZE;
     if (graph->lacks_memory)
         return;
-    for (const struct pending *pointer = scanner->batch; pointer < end; pointer++)
-        __builtin_prefetch(graph->blocks.packed.items + *pointer->step);
     for (struct pending *pointer = scanner->batch; pointer < end; pointer++) {
+        if (end - pointer > (ptrdiff_t)PREFETCH_DISTANCE) {
+            const block_id *step = pointer[PREFETCH_DISTANCE].step;
+            __builtin_prefetch(graph->blocks.packed.items + step[0] - (step[0] > 0));
+            __builtin_prefetch(graph->blocks.packed.items + step[1]);
+        }
         struct edge *edge = &pointer->edge;
         edge->target = block_list_finish(&graph->blocks, pointer->step, edge->value);
         start_sources_to(scanner, edge->source);

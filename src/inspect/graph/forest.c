@@ -38,23 +38,26 @@ static void claim(struct forest *forest, block_id block, block_id parent, uint32
     forest->order[forest->length++] = block;
 }
 
-static void prefetch_targets(const struct forest *forest, const struct graph *graph, block_id block)
+PREFETCHER void prefetch_targets(const struct forest *forest, const struct graph *graph,
+                                 block_id block)
 {
     uint32_t first = graph->first_edge[block];
-    __builtin_prefetch(&forest->owners[block]);
-    for (uint32_t edge = first; edge < graph->first_edge[block + 1] && edge < first + 8; edge++)
+    for (uint32_t edge = first; edge < graph->first_edge[block + 1] && edge < first + 8; edge++) {
+        __builtin_prefetch(&forest->owners[block]);
         __builtin_prefetch(&forest->owners[graph->edges.items[edge] & ~WEAK_EDGE]);
+        __builtin_prefetch(&forest->parents[graph->edges.items[edge] & ~WEAK_EDGE]);
+    }
 }
 
 static void spread_held(struct forest *forest, const struct graph *graph, size_t next)
 {
     for (; next < forest->length; next++) {
         block_id block = forest->order[next];
-        uint32_t owner = forest->owners[block];
         graph_prefetch(graph, forest->order, next, forest->length);
         if (next + PREFETCH_DISTANCE < forest->length)
             prefetch_targets(forest, graph, forest->order[next + PREFETCH_DISTANCE]);
         GRAPH_EACH_TARGET (target, graph, block) {
+            uint32_t owner = forest->owners[block];
             if (forest->owners[target] == UNCLAIMED)
                 claim(forest, target, block, owner);
             else if (forest->owners[target] != owner)

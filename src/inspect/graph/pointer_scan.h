@@ -3,24 +3,26 @@
 #pragma once
 
 #include "inspect/address_filter.h"
+#include "inspect/byte_vector.h"
 
 struct found_pointer {
     uint64_t value;
     uint64_t at; /* the address where it is stored */
 };
 
-#define BYTE_TOPS UINT64_C(0x8080808080808080)
-
-/* The top bit of each byte that is zero. */
-static inline uint64_t zero_bytes(uint64_t word)
-{
-    return ~(((word & ~BYTE_TOPS) + ~BYTE_TOPS) | word) & BYTE_TOPS;
-}
-
 typedef void pointer_taker(void *context, struct found_pointer pointer);
 
-/* An address ends with a byte that is not zero, and at least two that are. `ends` marks each such
- * byte of the word at `offset`. */
+/* An address ends with a byte that is not zero, and at least two that are. This gives the top bit
+ * of each such byte of a word. */
+static inline uint64_t address_ends(const uint64_t *word, bool is_last)
+{
+    const uint8_t *bytes = (const uint8_t *)word;
+    byte_vector next_two = is_last ? (byte_vector)(*word >> 8 | *word >> 16 | UINT64_MAX << 48)
+                                   : byte_vector_at(bytes + 1) | byte_vector_at(bytes + 2);
+    return (uint64_t)((byte_vector_at(bytes) != 0) & (next_two == 0)) & BYTE_TOPS;
+}
+
+/* `ends` are those of the word at `offset`. */
 static inline __attribute__((always_inline)) void
 scan_unaligned(const struct address_filter *filter, const uint8_t *bytes, size_t size,
                uint64_t address, size_t offset, uint64_t ends, pointer_taker *take, void *context)
@@ -50,19 +52,16 @@ pointer_scan(const struct address_filter *filter, const uint64_t *words, size_t 
     bool has_one_length = !(filter->lengths & (filter->lengths - 1)) && filter->lengths;
     uint64_t aligned_end =
         has_one_length ? UINT64_C(0x80) << 8 * (__builtin_ctz(filter->lengths) - 1) : 0;
-    uint64_t hash = 0, zeros = count ? zero_bytes(words[0]) : 0;
+    uint64_t hash = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t word = words[i], value = word & ADDRESS_MASK;
-        uint64_t next_zeros = i + 1 < count ? zero_bytes(words[i + 1]) : 0;
-        uint64_t ends = ~zeros & ~aligned_end & (zeros >> 8 | next_zeros << 56) &
-                        (zeros >> 16 | next_zeros << 48);
+        uint64_t ends = address_ends(words + i, i + 1 == count) & ~aligned_end;
         hash = (hash << 5 | hash >> 59) + word;
         if (address_filter_passes(filter, value))
             take(context, (struct found_pointer){value, address + i * sizeof word});
         if (ends)
             scan_unaligned(filter, (const uint8_t *)words, count * sizeof word, address,
                            i * sizeof word, ends, take, context);
-        zeros = next_zeros;
     }
     return hash;
 }
