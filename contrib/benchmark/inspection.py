@@ -17,12 +17,13 @@ from processes import BUILD, TIMEOUT_SECONDS, mebibytes, running
 from workloads import answering, ask, pairs_process
 
 SMALL, LARGE = 1_000_000, 10_000_000
-MOST_REPEATS = 5
+MOST_REPEATS = 7
 
 
 class Cost(NamedTuple):
-    account: float  # Seconds, as is `graph`.
-    graph: float
+    account: float  # Seconds, as are the next two.
+    one_pass: float
+    inspect: float
     bytes_per_block: float
 
 
@@ -43,7 +44,7 @@ def time_account(pid: int) -> float:
     return seconds
 
 
-def time_graph(pid: int) -> tuple[float, float]:
+def time_inspect(pid: int) -> tuple[float, float]:
     """The seconds of a whole `inspect`, and its peak RSS over the number of blocks."""
     command = [BUILD / "cmemprof-attach", "inspect", "-p", pid, "-o", "json:-"]
     start = time.monotonic()
@@ -70,6 +71,11 @@ def check_leaks(pid: int) -> str:
     return output.decode()
 
 
+def time_pass(pid: int) -> float:
+    """The first pass of --leaks, as the profiler times it."""
+    return float(re.findall(r"blocks took ([\d.]+) ms", check_leaks(pid))[0]) / 1000
+
+
 def heaps(repeats: int) -> Iterator[Figure]:
     with (
         answering(BUILD / "sessions", SMALL, environment={}) as small,
@@ -83,11 +89,12 @@ def heaps(repeats: int) -> Iterator[Figure]:
         costs: dict[int, list[Cost]] = {small.pid: [], large.pid: []}
         for _ in range(min(repeats, MOST_REPEATS)):
             for pid, runs in costs.items():
-                runs.append(Cost(time_account(pid), *time_graph(pid)))
+                runs.append(Cost(time_account(pid), time_pass(pid), *time_inspect(pid)))
         size = f"{LARGE:,} blocks in {mebibytes(large.pid, 'RssAnon') / 1024:.1f} GiB"
     few, many = (median_cost(runs) for runs in costs.values())
-    for name, tenth, whole in zip(("the account", "`inspect`"), few, many):
-        yield f"{name}, {size}", f"{whole:.2f} s, ×{whole / tenth:.1f} the time for a tenth"
+    yield "the heap", size
+    for name, tenth, whole in zip(("the account", "a pass of the graph", "`inspect`"), few, many):
+        yield name, f"{whole:.2f} s, ×{whole / tenth:.1f} the time for a tenth"
     yield "peak memory of that `inspect`", f"{many.bytes_per_block:.1f} bytes a block"
 
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/log.h"
 #include "base/units.h"
 #include "inspect/account.h"
 #include "inspect/findings/holders.h"
@@ -246,8 +247,11 @@ static enum leak_verdict check_leaks(struct survey *survey, uint64_t pass_start)
     while (!survey->leak_reason[0]) {
         survey->pass.states =
             leak_passes_add(&survey->leak_passes, &survey->pass.graph, judges_only_samples(survey));
+        uint64_t duration = clock_now() - pass_start;
+        log_debug("a pass over %u blocks took %.1f ms", graph_size(&survey->pass.graph),
+                  (double)duration / MILLISECOND);
         enum leak_verdict verdict =
-            stands_still ? judge_still(survey) : judge_running(survey, clock_now() - pass_start);
+            stands_still ? judge_still(survey) : judge_running(survey, duration);
         if (verdict != LEAKS_NOT_CHECKED)
             return verdict;
         if (stands_still) {
