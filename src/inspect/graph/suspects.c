@@ -21,6 +21,8 @@
  * Such a pointer is suspect only where there are so many strings for each. */
 #define SMALLEST_BLOCK (SMALLEST_CHUNK - CHUNK_OVERHEAD)
 #define STRINGS_PER_LEFTOVER 2
+/* In a kind of fewer blocks, a majority may be chance. */
+#define FEWEST_HELD_BY_LAST_WORD 4
 
 struct suspect {
     uint32_t edge;
@@ -128,9 +130,26 @@ void suspects_add_edge(struct suspects *suspects, const struct edge *edge)
         suspects->shapes[shape / 64] |= UINT64_C(1) << shape % 64;
 }
 
-static kind_id target_kind(const struct graph *graph, const struct suspect *suspect)
+static block_id target_of(const struct graph *graph, const struct suspect *suspect)
 {
-    return graph->kinds[graph->edges.items[suspect->edge] & ~WEAK_EDGE];
+    return graph->edges.items[suspect->edge] & ~WEAK_EDGE;
+}
+
+/* By kind, the blocks whose last word is pointed to. The caller frees it. */
+static uint64_t *count_last_words(const struct suspects *suspects, size_t kinds)
+{
+    const struct graph *graph = suspects->graph;
+    uint64_t *counts = xzalloc(kinds + 1, sizeof *counts);
+    uint8_t *counted = block_set_create(graph);
+    VEC_EACH (suspect, &suspects->list) {
+        block_id target = target_of(graph, suspect);
+        if (suspect->is_to_last_word && !block_set_has(counted, target)) {
+            block_set_add(counted, target);
+            counts[graph->kinds[target]]++;
+        }
+    }
+    free(counted);
+    return counts;
 }
 
 /* Leaves only the edges that it has weakened in the list. */
@@ -140,16 +159,14 @@ static void weaken_unsupported(struct suspects *suspects, const struct census *c
     uint64_t strings =
         census->by_kind.count > TEXT_KIND ? census->by_kind.items[TEXT_KIND].blocks : 0;
     bool has_many_strings = strings >= STRINGS_PER_LEFTOVER * suspects->in_smallest_strings;
-    uint64_t *to_last_word = xzalloc(census->by_kind.count + 1, sizeof *to_last_word);
-    VEC_EACH (suspect, &suspects->list)
-        to_last_word[target_kind(graph, suspect)] += suspect->is_to_last_word;
+    uint64_t *to_last_word = count_last_words(suspects, census->by_kind.count);
     size_t kept = 0;
     VEC_EACH (suspect, &suspects->list) {
-        kind_id kind = target_kind(graph, suspect);
+        kind_id kind = graph->kinds[target_of(graph, suspect)];
         if (graph->edges.items[suspect->edge] & WEAK_EDGE ||
             suspects->shapes[suspect->shape / 64] >> suspect->shape % 64 & 1 ||
             (suspect->is_in_smallest_string && !has_many_strings) ||
-            (suspect->is_to_last_word && to_last_word[kind] > 1 &&
+            (suspect->is_to_last_word && to_last_word[kind] >= FEWEST_HELD_BY_LAST_WORD &&
              2 * to_last_word[kind] >= census->by_kind.items[kind].blocks))
             continue;
         graph->edges.items[suspect->edge] |= WEAK_EDGE;
@@ -164,7 +181,7 @@ static void restore_edges(const struct suspects *suspects, const uint8_t *has_ri
     struct graph *graph = suspects->graph;
     block_id source = 0;
     VEC_EACH (suspect, &suspects->list) {
-        block_id target = graph->edges.items[suspect->edge] & ~WEAK_EDGE;
+        block_id target = target_of(graph, suspect);
         while (graph->first_edge[source + 1] <= suspect->edge)
             source++;
         bool is_to_member = suspect->is_to_last_word && graph->patterns[target] & ENDS_WITH_MEMBER;
