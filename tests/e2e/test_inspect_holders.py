@@ -137,7 +137,7 @@ def test_census_comes_alone_if_the_graph_does_not_fit(start, tool):
     target = start("forgetful")
     target.work("hold")
     whole = inspected(tool, "-p", target.pid)
-    with memory_cgroup(32) as cgroup:
+    with memory_cgroup(20) as cgroup:
         process = inspected(tool, "-p", target.pid, wrapper=cgroup.wrapper)
         assert cgroup.oom_kills() == 0
     assert process["heap"]["holders"] == []

@@ -32,7 +32,8 @@ def leak_sanitizer(build, elements):
     return map(int, re.search(r"(\d+) byte\(s\) leaked in (\d+) allocation", report).groups())
 
 
-@pytest.mark.parametrize("elements", [500, 3000, 20_000])
+# Each size leaves another kind of stale pointer into a container.
+@pytest.mark.parametrize("elements", [488, 1652, 3000, 4853, 20_000])
 @pytest.mark.parametrize("options, verdict", [([], "likely"), (["--pause"], "exact")])
 def test_planted_leaks_are_those_of_leak_sanitizer(build, start, tool, elements, options, verdict):
     _, expected = leak_sanitizer(build, elements)
@@ -91,7 +92,7 @@ def test_small_program_gets_the_right_count(build, launch, way, expected):
     assert (leaks["verdict"], leaks["objects"]) == ("exact", expected)
 
 
-@pytest.mark.parametrize("way, expected", [("stdio", 20), ("last_word", 0)])
+@pytest.mark.parametrize("way, expected", [("stdio", 20), ("last_word", 0), ("ring_buffer", 0)])
 def test_small_process_gets_the_right_count_without_samples(start, tool, way, expected):
     assert leaks_of(tool, start("leak_traps", way))["objects"] == expected
 

@@ -38,6 +38,23 @@ static void last_word(void)
     }
 }
 
+/* It looks like a vector with spare capacity, but every slot holds a cycle. */
+static void ring_buffer(void)
+{
+    static struct {
+        struct link **begin, **cursor, **end;
+    } ring;
+    ring.begin = calloc(100, sizeof(struct link *));
+    ring.cursor = ring.begin + 30;
+    ring.end = ring.begin + 100;
+    for (struct link **slot = ring.begin; slot < ring.end; slot++) {
+        *slot = calloc(1, sizeof **slot);
+        (*slot)->next = calloc(1, sizeof **slot);
+        (*slot)->next->next = *slot;
+    }
+    keep(&ring);
+}
+
 NOINLINE static void leak(size_t size)
 {
     memset(keep(malloc(size)), 0, size);
@@ -88,7 +105,11 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } WAYS[] = {{"stdio", stdio}, {"last_word", last_word}, {"fork", forks}, {"busy", busy}};
+    } WAYS[] = {{"stdio", stdio},
+                {"last_word", last_word},
+                {"ring_buffer", ring_buffer},
+                {"fork", forks},
+                {"busy", busy}};
 
     for (size_t i = 0; count == 2 && i < sizeof WAYS / sizeof *WAYS; i++) {
         if (strcmp(arguments[1], WAYS[i].name) == 0)

@@ -4,6 +4,7 @@
 #include "inspect/graph/pointer_scan.h"
 #include "inspect/graph/stdio_buffers.h"
 #include "inspect/graph/suspects.h"
+#include "inspect/graph/vectors.h"
 
 #define BATCH_SIZE 512
 /* Blocks that are further apart are not read together. */
@@ -21,12 +22,15 @@ struct scanner {
     uint64_t read_to; /* the end of the blocks that lie close to the current one */
     block_id block;
     uint64_t address;
-    const uint64_t *head; /* of the block, while that is in the window and may start a string */
+    const uint64_t *words; /* of the block, while its start is in the window */
+    bool may_start_text;
     uint64_t size;
     block_id next_source; /* the first block whose first edge is not set */
     size_t batch_size;
     struct pending batch[BATCH_SIZE];
     struct suspects *suspects;
+    struct vector_search vectors;
+    struct string_members strings;
 };
 
 static void start_sources_to(struct scanner *scanner, block_id source)
@@ -62,6 +66,7 @@ static void flush(struct scanner *scanner)
 static inline void take_pointer(void *context, struct found_pointer pointer)
 {
     struct scanner *scanner = context;
+    vectors_search(&scanner->vectors, scanner->graph, pointer);
     const block_id *step = block_list_step(&scanner->graph->blocks, pointer.value);
     if (!step)
         return;
@@ -70,10 +75,16 @@ static inline void take_pointer(void *context, struct found_pointer pointer)
     if (offset < PATTERN_WORDS * sizeof offset && offset % sizeof offset == 0)
         scanner->graph->patterns[scanner->block] |= (uint8_t)(1U << offset / sizeof offset);
     enum text_place place =
-        scanner->head ? suspects_text_place(scanner->head, scanner->size, offset, pointer.value)
-                      : NO_TEXT;
+        scanner->words && scanner->may_start_text
+            ? suspects_text_place(scanner->words, scanner->size, offset, pointer.value)
+            : NO_TEXT;
+    uint16_t in_string =
+        scanner->size <= WINDOW_SIZE && offset % sizeof offset == 0
+            ? string_members_add(&scanner->strings, &scanner->graph->filter, scanner->words,
+                                 scanner->size / sizeof offset, offset / sizeof offset)
+            : NO_STRING_PLACE;
     scanner->batch[scanner->batch_size++] =
-        (struct pending){{pointer.value, offset, scanner->block, NO_BLOCK, place}, step};
+        (struct pending){{pointer.value, offset, scanner->block, NO_BLOCK, place, in_string}, step};
     if (scanner->batch_size == BATCH_SIZE)
         flush(scanner);
 }
@@ -102,7 +113,7 @@ static uint64_t scan_words(struct scanner *scanner, const uint64_t *words, uint6
 static uint64_t scan_large(struct scanner *scanner, struct range rest)
 {
     uint64_t hash = 0;
-    scanner->head = NULL;
+    scanner->words = NULL;
     RANGE_EACH_PART (part, &scanner->subject->reader->pages.resident, rest) {
         for (uint64_t at = part.start, size; at + sizeof at < part.end; at += size - sizeof at) {
             size = min_u64(part.end - at, WINDOW_SIZE);
@@ -134,7 +145,8 @@ static void scan_block(struct scanner *scanner, struct kinds *kinds, uint64_t si
         graph->patterns[scanner->block] = ENDS_WITH_MEMBER;
     if (size >= STREAM_BYTES)
         stdio_buffers_try_stream(graph, words);
-    scanner->head = kinds_may_start_text(kinds, &graph->filter, words[0]) ? words : NULL;
+    scanner->words = words;
+    scanner->may_start_text = kinds_may_start_text(kinds, &graph->filter, words[0]);
     scanner->size = size;
     uint64_t hash = size + scan_words(scanner, words, scanner->address, first_size);
     if (size > first_size)
@@ -154,7 +166,7 @@ void edges_read(struct graph *graph, struct subject *subject, struct kinds *kind
     struct scanner *scanner = xzalloc(1, sizeof *scanner);
     scanner->graph = graph;
     scanner->subject = subject;
-    scanner->suspects = suspects_create(graph);
+    scanner->suspects = suspects_create(graph, &scanner->strings);
     scanner->window.reader = subject->reader;
     for (block_id block = 0; block < count; block++) {
         uint64_t size = block_size(&graph->blocks, block);

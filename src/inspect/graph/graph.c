@@ -54,5 +54,6 @@ void graph_release(struct graph *graph)
     VEC_FREE(&graph->roots);
     VEC_FREE(&graph->weak_roots);
     VEC_FREE(&graph->stdio_buffers);
+    VEC_FREE(&graph->vectors);
     *graph = (struct graph){.blocks = EMPTY_BLOCK_LIST};
 }

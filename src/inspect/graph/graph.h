@@ -25,6 +25,11 @@ struct root_pointer {
     uint8_t type; /* enum root_type */
 };
 
+struct vector {
+    block_id array;
+    uint32_t elements; /* in words */
+};
+
 struct graph {
     struct block_list blocks;
     struct address_filter filter;
@@ -42,6 +47,7 @@ struct graph {
     VEC(struct root_pointer) roots;
     VEC(struct root_pointer) weak_roots;
     VEC(block_id) stdio_buffers;
+    VEC(struct vector) vectors;
     uint64_t spare_memory; /* how much more the edges and the roots may take */
     bool lacks_memory;
 };

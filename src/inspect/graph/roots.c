@@ -4,6 +4,7 @@
 
 #include "inspect/account.h"
 #include "inspect/graph/low_pointers.h"
+#include "inspect/graph/vectors.h"
 
 /* So much of a stack's top may be the frames of malloc or free. */
 #define ALLOCATOR_FRAMES 512
@@ -14,6 +15,7 @@ struct finder {
     struct window window;
     uint8_t *is_held;  /* a bit for each block */
     range_list unread; /* the memory that may hold roots, and has not been looked at */
+    struct vector_search vectors;
 
     /* Of what is being scanned. */
     enum root_type type;
@@ -55,6 +57,7 @@ static inline void take_pointer(void *context, struct found_pointer pointer)
 {
     struct finder *finder = context;
     struct graph *graph = finder->graph;
+    vectors_search(&finder->vectors, graph, pointer);
     if (finder->may_hold_chunks && graph->has_glibc_blocks) {
         block_id block = block_list_find(&graph->blocks, pointer.value + 16);
         if (block != NO_BLOCK && block_address(&graph->blocks, block) == pointer.value + 16)

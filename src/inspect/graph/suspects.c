@@ -1,5 +1,5 @@
 /* A pointer is suspect if it looks like a link of a free chunk, a string's end or a number, or if
- * it lies in padding. Any of these speaks for it:
+ * it lies in padding or spare capacity. Any of these speaks for it:
  *
  * - An unsuspected pointer has its shape: the same place in a block of the same size, and the same
  *   offset in its target.
@@ -13,6 +13,7 @@
 #include "base/hash.h"
 #include "inspect/glibc/chunk.h"
 #include "inspect/graph/low_pointers.h"
+#include "inspect/graph/vectors.h"
 
 #define SHAPE_BITS 22
 #define NO_SHAPE (UINT32_C(1) << SHAPE_BITS)
@@ -28,19 +29,22 @@ struct suspect {
     uint32_t edge;
     uint32_t shape : SHAPE_BITS + 1;
     bool is_to_last_word : 1, is_in_smallest_string : 1;
+    bool is_in_string_member : 1; /* `shape` is then the place of that string */
 };
 
 struct suspects {
     struct graph *graph;
+    const struct string_members *strings;
     uint64_t shapes[NO_SHAPE / 64 + 1]; /* a set, of the unsuspected pointers */
     VEC(struct suspect) list;
     size_t in_smallest_strings;
 };
 
-struct suspects *suspects_create(struct graph *graph)
+struct suspects *suspects_create(struct graph *graph, const struct string_members *strings)
 {
     struct suspects *suspects = xzalloc(1, sizeof *suspects);
     suspects->graph = graph;
+    suspects->strings = strings;
     return suspects;
 }
 
@@ -58,7 +62,14 @@ enum text_place suspects_text_place(const uint64_t *head, uint64_t size, uint64_
     /* The word with the string's end may be a small number or a low address. */
     if (length < 2)
         return NO_TEXT;
-    return size <= SMALLEST_BLOCK || length + 1 + CHUNK_ALIGNMENT > size ? IN_PADDING : AFTER_TEXT;
+    /* glibc hands out a free chunk whole if the rest would be too small for another. Its last word
+     * then still has its size. */
+    bool was_not_split =
+        size <= KIND_HEAD_BYTES && head[size / sizeof *head - 1] == size + CHUNK_OVERHEAD;
+    uint64_t slack = was_not_split ? SMALLEST_CHUNK : CHUNK_ALIGNMENT;
+    return size <= SMALLEST_BLOCK + slack - CHUNK_ALIGNMENT || length + 1 + slack > size
+               ? IN_PADDING
+               : AFTER_TEXT;
 }
 
 /* Past its head, a block is taken for an array, where only the alignment of a place matters. In a
@@ -121,13 +132,22 @@ void suspects_add_edge(struct suspects *suspects, const struct edge *edge)
     if (is_leftover)
         return;
     if (is_past_request(graph, edge, size))
-        add_suspect(suspects, (struct suspect){index, NO_SHAPE, false, false});
+        add_suspect(suspects, (struct suspect){index, .shape = NO_SHAPE});
+    else if (edge->string_place != NO_STRING_PLACE)
+        add_suspect(suspects,
+                    (struct suspect){index, edge->string_place, .is_in_string_member = true});
     else if (is_to_last_word || likeness == LIKE_EITHER || has_suspect_value(graph, edge))
-        add_suspect(suspects, (struct suspect){index, shape, is_to_last_word, false});
+        add_suspect(suspects, (struct suspect){index, shape, .is_to_last_word = is_to_last_word});
     else if (edge->text_place == IN_PADDING)
-        add_suspect(suspects, (struct suspect){index, shape, false, size <= SMALLEST_BLOCK});
+        add_suspect(suspects, (struct suspect){index, shape,
+                                               .is_in_smallest_string = size <= SMALLEST_BLOCK});
     else
         suspects->shapes[shape / 64] |= UINT64_C(1) << shape % 64;
+}
+
+static void add_stray(void *suspects, uint32_t edge)
+{
+    add_suspect(suspects, (struct suspect){edge, .shape = NO_SHAPE});
 }
 
 static block_id target_of(const struct graph *graph, const struct suspect *suspect)
@@ -152,6 +172,13 @@ static uint64_t *count_last_words(const struct suspects *suspects, size_t kinds)
     return counts;
 }
 
+static bool has_usual_shape(const struct suspects *suspects, const struct suspect *suspect)
+{
+    return suspect->is_in_string_member
+               ? !string_members_has(suspects->strings, (uint16_t)suspect->shape)
+               : suspects->shapes[suspect->shape / 64] >> suspect->shape % 64 & 1;
+}
+
 /* Leaves only the edges that it has weakened in the list. */
 static void weaken_unsupported(struct suspects *suspects, const struct census *census)
 {
@@ -163,8 +190,7 @@ static void weaken_unsupported(struct suspects *suspects, const struct census *c
     size_t kept = 0;
     VEC_EACH (suspect, &suspects->list) {
         kind_id kind = graph->kinds[target_of(graph, suspect)];
-        if (graph->edges.items[suspect->edge] & WEAK_EDGE ||
-            suspects->shapes[suspect->shape / 64] >> suspect->shape % 64 & 1 ||
+        if (graph->edges.items[suspect->edge] & WEAK_EDGE || has_usual_shape(suspects, suspect) ||
             (suspect->is_in_smallest_string && !has_many_strings) ||
             (suspect->is_to_last_word && to_last_word[kind] >= FEWEST_HELD_BY_LAST_WORD &&
              2 * to_last_word[kind] >= census->by_kind.items[kind].blocks))
@@ -182,6 +208,8 @@ static void restore_edges(const struct suspects *suspects, const uint8_t *has_ri
     block_id source = 0;
     VEC_EACH (suspect, &suspects->list) {
         block_id target = target_of(graph, suspect);
+        if (graph->first_edge[source] > suspect->edge) /* the strays of vectors start over */
+            source = 0;
         while (graph->first_edge[source + 1] <= suspect->edge)
             source++;
         bool is_to_member = suspect->is_to_last_word && graph->patterns[target] & ENDS_WITH_MEMBER;
@@ -205,6 +233,8 @@ static void restore_roots(struct graph *graph, uint8_t *has_rival)
 void suspects_finish(struct suspects *suspects, const struct census *census)
 {
     struct graph *graph = suspects->graph;
+    if (!graph->lacks_memory)
+        vectors_find_strays(graph, census->by_kind.count, add_stray, suspects);
     uint64_t memory = suspects->list.count * sizeof(struct suspect);
     weaken_unsupported(suspects, census);
     if (suspects->list.count || graph->weak_roots.count) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "inspect/graph/graph.h"
+#include "inspect/graph/string_members.h"
 
 /* How a pointer lies to a string that its block starts with. */
 enum text_place {
@@ -18,11 +19,12 @@ struct edge {
     uint64_t value, offset; /* the offset is in the source */
     block_id source, target;
     enum text_place text_place;
+    uint16_t string_place; /* from string_members_add() */
 };
 
 struct suspects;
 
-struct suspects *suspects_create(struct graph *graph);
+struct suspects *suspects_create(struct graph *graph, const struct string_members *strings);
 
 /* `head` has the first KIND_HEAD_BYTES of the block. */
 enum text_place suspects_text_place(const uint64_t *head, uint64_t size, uint64_t offset,

@@ -1,0 +1,49 @@
+#include "inspect/graph/vectors.h"
+
+#define ELEMENTS_PER_RARE_KIND 16
+
+void vectors_try(struct graph *graph, uint64_t begin, uint64_t end, uint64_t capacity_end)
+{
+    block_id array = block_list_find(&graph->blocks, begin);
+    if (array == NO_BLOCK || block_address(&graph->blocks, array) != begin)
+        return;
+    uint64_t size = block_size(&graph->blocks, array), capacity = capacity_end - begin;
+    if (capacity <= size && capacity > size / 2 && graph_take_memory(graph, sizeof(struct vector)))
+        VEC_PUSH(&graph->vectors,
+                 {array, (uint32_t)min_u64((end - begin) / sizeof begin, UINT32_MAX)});
+}
+
+/* An old copy of a vector has fewer elements, so the longest comes first. */
+static int compare_vectors(const void *left, const void *right)
+{
+    const struct vector *a = left, *b = right;
+    return a->array != b->array ? compare_u64(a->array, b->array)
+                                : compare_u64(b->elements, a->elements);
+}
+
+/* Edges are in order of offset. Where some elements are null, a part of the spare capacity passes
+ * for elements. */
+void vectors_find_strays(struct graph *graph, size_t kind_count,
+                         void (*take)(void *context, uint32_t edge), void *context)
+{
+    if (!graph->vectors.count)
+        return;
+    qsort(graph->vectors.items, graph->vectors.count, sizeof(struct vector), compare_vectors);
+    /* By kind, the elements that point to it in the latest array that had any edge to it. */
+    struct vector *by_kind = xzalloc(kind_count, sizeof *by_kind);
+    VEC_EACH (vector, &graph->vectors) {
+        if (vector > graph->vectors.items && vector[-1].array == vector->array)
+            continue;
+        uint32_t first = graph->first_edge[vector->array];
+        for (uint32_t edge = first; edge < graph->first_edge[vector->array + 1]; edge++) {
+            struct vector *alike = &by_kind[graph->kinds[graph->edges.items[edge] & ~WEAK_EDGE]];
+            if (alike->array != vector->array)
+                *alike = (struct vector){vector->array, 0};
+            if (edge - first < vector->elements)
+                alike->elements++;
+            else if (alike->elements <= vector->elements / ELEMENTS_PER_RARE_KIND)
+                take(context, edge);
+        }
+    }
+    free(by_kind);
+}
