@@ -12,7 +12,6 @@ import pytest
 
 from harness.faults import FAULT_INJECTED, with_fault
 from harness.podman import PROFILER, Podman
-from harness.slow_memory import SlowMemory
 from harness.tracer import BINARY
 from harness.unharmed import assert_says, assert_unharmed, untouched, wait_until_asleep
 from harness.waiting import wait_until
@@ -35,18 +34,6 @@ def inspect(tool):
         return tool("inspect", "-p", target.pid, "-o", "json:-", *options, **popen_options)
 
     return inspect
-
-
-@pytest.fixture
-def large(start):
-    target = start("forgetful")
-    target.work("hold")
-    return target
-
-
-@pytest.fixture
-def slow(build, tmp_path):
-    return SlowMemory(build, tmp_path)
 
 
 def process_of(tracer):

@@ -10,7 +10,6 @@ import pytest
 
 from harness import procfs
 from harness.pprof_client import PprofClient
-from harness.slow_memory import SlowMemory
 from harness.unharmed import assert_says, assert_unharmed, forbid_core_dumps
 from harness.waiting import wait_until
 
@@ -21,18 +20,6 @@ NO_LEAKS = ["--leaks", "--fail-above", "leaked_space=0"]
 SPARSE = ["-r", "1M"]
 
 only_fast = pytest.mark.only_fast
-
-
-@pytest.fixture
-def slow(build, tmp_path):
-    return SlowMemory(build, tmp_path)
-
-
-@pytest.fixture
-def large(start):
-    target = start("forgetful")
-    target.work("hold")
-    return target
 
 
 @pytest.fixture

@@ -44,7 +44,11 @@ static void *leak(void *count)
 {
     for (size_t i = 0; i < *(size_t *)count; i++)
         memset(keep(malloc(LEAK_SIZE)), 0, LEAK_SIZE);
-    return NULL;
+    /* The mover may take this arena over. A link to the next chunk would then point into the last
+     * leak, and hold it. */
+    static void *volatile fence;
+    fence = malloc(LEAK_SIZE);
+    return fence;
 }
 
 int main(int count, char **arguments)

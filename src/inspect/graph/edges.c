@@ -56,6 +56,9 @@ static void flush(struct scanner *scanner)
         }
         struct edge *edge = &pointer->edge;
         edge->target = block_list_finish(&graph->blocks, pointer->step, edge->value);
+        uint64_t at = block_address(&graph->blocks, edge->source) + edge->offset;
+        vectors_search(&scanner->vectors, graph, (struct found_pointer){edge->value, at},
+                       edge->target);
         start_sources_to(scanner, edge->source);
         if (edge->target != NO_BLOCK && edge->target != edge->source)
             suspects_add_edge(scanner->suspects, edge);
@@ -63,10 +66,10 @@ static void flush(struct scanner *scanner)
     graph_take_memory(graph, (graph->edges.count - before) * GRAPH_BYTES_PER_EDGE);
 }
 
-static inline void take_pointer(void *context, struct found_pointer pointer)
+static inline __attribute__((always_inline)) void take_pointer(void *context,
+                                                               struct found_pointer pointer)
 {
     struct scanner *scanner = context;
-    vectors_search(&scanner->vectors, scanner->graph, pointer);
     const block_id *step = block_list_step(&scanner->graph->blocks, pointer.value);
     if (!step)
         return;

@@ -57,13 +57,13 @@ static inline void take_pointer(void *context, struct found_pointer pointer)
 {
     struct finder *finder = context;
     struct graph *graph = finder->graph;
-    vectors_search(&finder->vectors, graph, pointer);
     if (finder->may_hold_chunks && graph->has_glibc_blocks) {
         block_id block = block_list_find(&graph->blocks, pointer.value + 16);
         if (block != NO_BLOCK && block_address(&graph->blocks, block) == pointer.value + 16)
             add_root(finder, block, pointer.at);
     }
     block_id block = block_list_find(&graph->blocks, pointer.value);
+    vectors_search(&finder->vectors, graph, pointer, block);
     if (block == NO_BLOCK)
         return;
     enum likeness likeness = judge(finder, pointer, block);

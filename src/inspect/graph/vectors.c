@@ -1,11 +1,15 @@
 #include "inspect/graph/vectors.h"
 
+/* With fewer, the elements would say too little about what the vector may point to. */
+#define FEWEST_VECTOR_ELEMENTS 16
 #define ELEMENTS_PER_RARE_KIND 16
 
-void vectors_try(struct graph *graph, uint64_t begin, uint64_t end, uint64_t capacity_end)
+void vectors_try(struct graph *graph, const struct vector_search *search, uint64_t capacity_end)
 {
-    block_id array = block_list_find(&graph->blocks, begin);
-    if (array == NO_BLOCK || block_address(&graph->blocks, array) != begin)
+    block_id array = search->begin_block;
+    uint64_t begin = search->begin.value, end = search->end.value;
+    if (end < begin + FEWEST_VECTOR_ELEMENTS * sizeof begin || end >= capacity_end ||
+        block_address(&graph->blocks, array) != begin)
         return;
     uint64_t size = block_size(&graph->blocks, array), capacity = capacity_end - begin;
     if (capacity <= size && capacity > size / 2 && graph_take_memory(graph, sizeof(struct vector)))

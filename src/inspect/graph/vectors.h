@@ -6,26 +6,23 @@
 #include "inspect/graph/graph.h"
 #include "inspect/graph/pointer_scan.h"
 
-/* With fewer, the elements would say too little about what the vector may point to. */
-#define FEWEST_VECTOR_ELEMENTS 16
-
-/* The last two pointers that a scan has found. */
+/* The last two pointers that a scan has found, and the blocks that they point into. */
 struct vector_search {
     struct found_pointer begin, end;
+    block_id begin_block, end_block;
 };
 
-/* Notes the array in the graph, if the pointers fit a block. */
-void vectors_try(struct graph *graph, uint64_t begin, uint64_t end, uint64_t capacity_end);
+/* Notes the array in the graph, if the pointers fit it. */
+void vectors_try(struct graph *graph, const struct vector_search *search, uint64_t capacity_end);
 
-/* Takes each pointer of a scan in turn. */
+/* Takes each pointer of a scan in turn. `block` may be NO_BLOCK. */
 static inline void vectors_search(struct vector_search *search, struct graph *graph,
-                                  struct found_pointer pointer)
+                                  struct found_pointer pointer, block_id block)
 {
-    uint64_t begin = search->begin.value, end = search->end.value;
-    if (pointer.at == search->begin.at + 2 * sizeof begin &&
-        begin + FEWEST_VECTOR_ELEMENTS * sizeof begin <= end && end < pointer.value)
-        vectors_try(graph, begin, end, pointer.value);
-    *search = (struct vector_search){search->end, pointer};
+    if (search->begin_block == search->end_block && search->begin_block != NO_BLOCK &&
+        pointer.at == search->begin.at + 2 * sizeof pointer.value)
+        vectors_try(graph, search, pointer.value);
+    *search = (struct vector_search){search->end, pointer, search->end_block, block};
 }
 
 /* Calls `take`, in their order, for the edges in spare capacity that lead to a kind of block that

@@ -11,6 +11,7 @@ import pytest
 from harness.faults import FAULT_INJECTED, with_fault
 from harness.launched import Launch
 from harness.programs import Programs
+from harness.slow_memory import SlowMemory
 from harness.target import Target
 from harness.tracer import ARMED, BINARY, Tracer
 from harness.unharmed import assert_unharmed
@@ -75,6 +76,19 @@ def start(build, spawn):
         return target
 
     return start
+
+
+@pytest.fixture
+def large(start):
+    """A process that holds 64 MB."""
+    target = start("forgetful")
+    target.work("hold")
+    return target
+
+
+@pytest.fixture
+def slow(build, tmp_path):
+    return SlowMemory(build, tmp_path)
 
 
 @pytest.fixture
