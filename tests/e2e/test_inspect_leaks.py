@@ -9,7 +9,7 @@ from harness.inspection import inspected
 from harness.waiting import TIMEOUT
 
 LOW_HEAP = ("-no-pie",)
-WAYS = "tagged unaligned shared read_only epoll timer interior threads".split()
+WAYS = "tagged unaligned shared read_only epoll timer interior threads page_start".split()
 
 only_fast = pytest.mark.only_fast
 

@@ -93,6 +93,13 @@ static void interior(void)
     }
 }
 
+/* Only the C library points into the block. In a low heap, that looks like the size of a cache. */
+static void page_start(void)
+{
+    char *block = calloc(3, 4096);
+    CHECK(strtok(block + 4096 - (uintptr_t)block % 4096, ",") == NULL);
+}
+
 static void *hold_in_thread(void *ends)
 {
     pthread_key_t key;
@@ -159,9 +166,10 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*hide)(void);
-    } WAYS[] = {{"tagged", tagged},       {"unaligned", unaligned}, {"shared", shared},
-                {"read_only", read_only}, {"epoll", epoll},         {"timer", timer},
-                {"interior", interior},   {"threads", threads},     {"coroutine", coroutine}};
+    } WAYS[] = {{"tagged", tagged},        {"unaligned", unaligned}, {"shared", shared},
+                {"read_only", read_only},  {"epoll", epoll},         {"timer", timer},
+                {"interior", interior},    {"threads", threads},     {"coroutine", coroutine},
+                {"page_start", page_start}};
 
     CHECK(count == 2);
     leak();

@@ -40,7 +40,8 @@ static void add_root(struct finder *finder, block_id block, uint64_t at)
 }
 
 /* malloc leaves the addresses of chunks all over the stack. The C library and the loader keep the
- * sizes of the CPU's caches, which lie in the range of a low heap. */
+ * sizes of the CPU's caches, which lie in the range of a low heap. But the loader also holds blocks
+ * by an address that it has rounded up, which may then start a page. */
 static enum likeness judge(const struct finder *finder, struct found_pointer pointer,
                            block_id block)
 {
@@ -48,8 +49,8 @@ static enum likeness judge(const struct finder *finder, struct found_pointer poi
     if (finder->type == ROOT_STACK && graph_is_next_chunk(finder->graph, block, pointer.value))
         return graph_padding(finder->graph, block) >= sizeof address ? LIKE_A_NUMBER : LIKE_EITHER;
     if (finder->is_of_glibc && pointer.value <= UINT32_MAX && pointer.value != address &&
-        pointer.value % CPU_PAGE_SIZE == 0)
-        return LIKE_A_NUMBER;
+        pointer.at % sizeof address == 0 && pointer.value % CPU_PAGE_SIZE == 0)
+        return LIKE_EITHER;
     return low_pointer_likeness(pointer, address);
 }
 
