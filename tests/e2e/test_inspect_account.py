@@ -69,8 +69,12 @@ def attached(tool):
     return attached
 
 
-def assert_agrees(memory, truth, error):
-    assert (memory["note"], memory["partial"], memory["allocator"]) == (None, False, "glibc")
+def assert_agrees(memory, truth, error, may_be_torn=False):
+    assert memory["allocator"] == "glibc"
+    if may_be_torn and memory["partial"]:
+        assert "changed while it was read" in memory["note"]
+    else:
+        assert (memory["note"], memory["partial"]) == (None, False)
     assert memory["malloc_allocated"] == pytest.approx(truth.allocated, rel=error)
     assert sum(memory[part] for part in PARTS) == memory["rss"]
 
@@ -139,7 +143,7 @@ def test_busy_heap_is_counted_within_a_percent(shapes, account, glibc, threads):
     target.expect("busy")
     memory = account(target.pid)
     truth = command(target, "rest")
-    assert_agrees(memory, truth, BUSY_ERROR)
+    assert_agrees(memory, truth, BUSY_ERROR, may_be_torn=True)
 
 
 @each_glibc

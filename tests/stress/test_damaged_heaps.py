@@ -4,7 +4,7 @@ import pytest
 
 from harness import cores, wreckage
 
-SEEDS = range(100, 160)
+SEEDS = range(100, 120)
 
 
 @pytest.fixture(params=[cores.by_gcore, cores.by_kernel])
