@@ -131,6 +131,37 @@ static bool try_pointer(void *context, uint64_t place, uint64_t word)
     return !progress_has_stopped(search->subject->progress);
 }
 
+/* Nothing else in a base block is a pointer with a size class on top. The first of an extent's
+ * elements tells where its leaf starts. */
+static bool try_orphan(void *context, uint64_t place, uint64_t element)
+{
+    struct search *search = context;
+    uint64_t edata = edata_of(element);
+    if (!(element >> ELEMENT_CLASS_SHIFT) || !range_list_has(search->base_blocks, edata))
+        return true;
+    uint64_t address =
+        reader_word(search->subject->reader, edata + offsetof(struct edata, address));
+    search->best.orphans +=
+        address && may_be_leaf(search, place - address % LEAF_SPAN / JEMALLOC_PAGE * WORD);
+    return true;
+}
+
+/* A root whose pointer to a leaf was zeroed looks sound. */
+static void count_orphans(struct search *search)
+{
+    range_list rest = {0}, leaves = {0};
+    VEC_EACH (block, search->base_blocks)
+        range_list_add(&rest, *block);
+    VEC_EACH (leaf, &search->best.leaves)
+        range_list_add(&leaves, leaf->elements);
+    range_list_sort(&leaves);
+    range_list_subtract(&rest, &leaves);
+    VEC_EACH (range, &rest)
+        scan_words(search->subject, *range, try_orphan, search);
+    VEC_FREE(&rest);
+    VEC_FREE(&leaves);
+}
+
 bool rtree_find(struct subject *subject, const range_list *base_blocks, struct rtree *tree)
 {
     struct search search = {subject, .base_blocks = base_blocks};
@@ -139,6 +170,8 @@ bool rtree_find(struct subject *subject, const range_list *base_blocks, struct r
         if (!scan_words(subject, words, try_pointer, &search))
             break;
     }
+    if (search.best.leaves.count)
+        count_orphans(&search);
     *tree = search.best;
     return tree->leaves.count > 0;
 }
@@ -211,5 +244,5 @@ void rtree_scan(const struct rtree *tree, struct range pages,
 uint64_t rtree_missed_bytes(const struct rtree *tree)
 {
     uint64_t swapped = leaf_bytes_in(tree, &tree->subject->reader->pages.swapped) / WORD;
-    return (swapped + tree->strays) * JEMALLOC_PAGE;
+    return (swapped + tree->strays + tree->orphans) * JEMALLOC_PAGE;
 }

@@ -17,6 +17,7 @@ struct rtree {
     struct range root;
     VEC(struct rtree_leaf) leaves; /* in order of `first_page` */
     size_t strays;                 /* words of the root that point to no leaf */
+    size_t orphans;                /* extents in leaves that the root does not point to */
 };
 
 /* Consecutive elements, empty ones aside, that name the same edata: one extent, unless the tree is
