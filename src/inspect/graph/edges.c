@@ -66,8 +66,7 @@ static void flush(struct scanner *scanner)
     graph_take_memory(graph, (graph->edges.count - before) * GRAPH_BYTES_PER_EDGE);
 }
 
-static inline __attribute__((always_inline)) void take_pointer(void *context,
-                                                               struct found_pointer pointer)
+static ALWAYS_INLINE void take_pointer(void *context, struct found_pointer pointer)
 {
     struct scanner *scanner = context;
     const block_id *step = block_list_step(&scanner->graph->blocks, pointer.value);

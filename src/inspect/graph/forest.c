@@ -38,12 +38,12 @@ static void claim(struct forest *forest, block_id block, block_id parent, uint32
     forest->order[forest->length++] = block;
 }
 
-PREFETCHER void prefetch_targets(const struct forest *forest, const struct graph *graph,
-                                 block_id block)
+static ALWAYS_INLINE void prefetch_targets(const struct forest *forest, const struct graph *graph,
+                                           block_id block)
 {
     uint32_t first = graph->first_edge[block];
+    __builtin_prefetch(&forest->owners[block]);
     for (uint32_t edge = first; edge < graph->first_edge[block + 1] && edge < first + 8; edge++) {
-        __builtin_prefetch(&forest->owners[block]);
         __builtin_prefetch(&forest->owners[graph->edges.items[edge] & ~WEAK_EDGE]);
         __builtin_prefetch(&forest->parents[graph->edges.items[edge] & ~WEAK_EDGE]);
     }

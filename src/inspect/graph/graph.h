@@ -108,12 +108,10 @@ static inline bool graph_is_next_chunk(const struct graph *graph, block_id block
          edge_++)                                                                                  \
         if (!(target & WEAK_EDGE))
 
-/* GCC finds that a function which only prefetches has no effect, and drops the calls to it. */
-#define PREFETCHER static inline __attribute__((always_inline))
-
-/* For a breadth-first search that is at `queue[next]`: fetches what it will need soon. */
-PREFETCHER void graph_prefetch(const struct graph *graph, const block_id *queue, size_t next,
-                               size_t length)
+/* For a breadth-first search that is at `queue[next]`: fetches what it will need soon. GCC drops
+ * the calls to a function that only prefetches, unless it is inlined first. */
+static ALWAYS_INLINE void graph_prefetch(const struct graph *graph, const block_id *queue,
+                                         size_t next, size_t length)
 {
     if (next + 3 * PREFETCH_DISTANCE < length) {
         __builtin_prefetch(&graph->first_edge[queue[next + 3 * PREFETCH_DISTANCE]]);

@@ -23,9 +23,9 @@ static inline uint64_t address_ends(const uint64_t *word, bool is_last)
 }
 
 /* `ends` are those of the word at `offset`. */
-static inline __attribute__((always_inline)) void
-scan_unaligned(const struct address_filter *filter, const uint8_t *bytes, size_t size,
-               uint64_t address, size_t offset, uint64_t ends, pointer_taker *take, void *context)
+static ALWAYS_INLINE void scan_unaligned(const struct address_filter *filter, const uint8_t *bytes,
+                                         size_t size, uint64_t address, size_t offset,
+                                         uint64_t ends, pointer_taker *take, void *context)
 {
     for (; ends; ends &= ends - 1) {
         size_t end = offset + (size_t)__builtin_ctzll(ends) / 8 + 1;
@@ -44,9 +44,9 @@ scan_unaligned(const struct address_filter *filter, const uint8_t *bytes, size_t
 /* Scans the words that were read from `address`, and returns a hash of them. A pointer that starts
  * in the last word and ends after it is not found, so pieces of one range must overlap by a word.
  * It is inline so that `take` is too. */
-static inline __attribute__((always_inline)) uint64_t
-pointer_scan(const struct address_filter *filter, const uint64_t *words, size_t count,
-             uint64_t address, pointer_taker *take, void *context)
+static ALWAYS_INLINE uint64_t pointer_scan(const struct address_filter *filter,
+                                           const uint64_t *words, size_t count, uint64_t address,
+                                           pointer_taker *take, void *context)
 {
     /* Where only addresses of one length exist, an aligned one needs no second look. */
     bool has_one_length = !(filter->lengths & (filter->lengths - 1)) && filter->lengths;

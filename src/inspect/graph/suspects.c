@@ -67,9 +67,8 @@ enum text_place suspects_text_place(const uint64_t *head, uint64_t size, uint64_
     bool was_not_split =
         size <= KIND_HEAD_BYTES && head[size / sizeof *head - 1] == size + CHUNK_OVERHEAD;
     uint64_t slack = was_not_split ? SMALLEST_CHUNK : CHUNK_ALIGNMENT;
-    return size <= SMALLEST_BLOCK + slack - CHUNK_ALIGNMENT || length + 1 + slack > size
-               ? IN_PADDING
-               : AFTER_TEXT;
+    uint64_t request = max_u64(length + 1, SMALLEST_BLOCK - CHUNK_ALIGNMENT + 1);
+    return request + slack > size ? IN_PADDING : AFTER_TEXT;
 }
 
 /* Past its head, a block is taken for an array, where only the alignment of a place matters. In a

@@ -25,6 +25,12 @@ static int compare_vectors(const void *left, const void *right)
                                 : compare_u64(b->elements, a->elements);
 }
 
+/* The elements that point to one kind of block, in the latest array that had an edge to it. */
+struct tally {
+    block_id array;
+    uint32_t elements;
+};
+
 /* Edges are in order of offset. Where some elements are null, a part of the spare capacity passes
  * for elements. */
 void vectors_find_strays(struct graph *graph, size_t kind_count,
@@ -33,16 +39,15 @@ void vectors_find_strays(struct graph *graph, size_t kind_count,
     if (!graph->vectors.count)
         return;
     qsort(graph->vectors.items, graph->vectors.count, sizeof(struct vector), compare_vectors);
-    /* By kind, the elements that point to it in the latest array that had any edge to it. */
-    struct vector *by_kind = xzalloc(kind_count, sizeof *by_kind);
+    struct tally *by_kind = xzalloc(kind_count, sizeof *by_kind);
     VEC_EACH (vector, &graph->vectors) {
         if (vector > graph->vectors.items && vector[-1].array == vector->array)
             continue;
         uint32_t first = graph->first_edge[vector->array];
         for (uint32_t edge = first; edge < graph->first_edge[vector->array + 1]; edge++) {
-            struct vector *alike = &by_kind[graph->kinds[graph->edges.items[edge] & ~WEAK_EDGE]];
+            struct tally *alike = &by_kind[graph->kinds[graph->edges.items[edge] & ~WEAK_EDGE]];
             if (alike->array != vector->array)
-                *alike = (struct vector){vector->array, 0};
+                *alike = (struct tally){vector->array, 0};
             if (edge - first < vector->elements)
                 alike->elements++;
             else if (alike->elements <= vector->elements / ELEMENTS_PER_RARE_KIND)

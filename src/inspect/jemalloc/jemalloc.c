@@ -5,21 +5,16 @@
 #include "inspect/jemalloc/thread_caches.h"
 
 /* jemalloc keeps the data of its profiler and of explicit tcaches in ordinary blocks. */
-static void add_own_blocks(struct heap_walk *walk, const struct base_blocks *base,
-                           const struct rtree *tree, const range_list *tcaches)
+static void add_own_blocks(struct heap_walk *walk, const struct rtree *tree,
+                           const range_list *tcaches)
 {
-    range_list metadata = {0}, leaves = {0};
-    VEC_EACH (block, &base->all)
-        range_list_add(&metadata, *block);
-    VEC_EACH (leaf, &tree->leaves)
-        range_list_add(&leaves, leaf->elements);
-    range_list_sort(&leaves);
-    range_list_subtract(&metadata, &leaves);
+    range_list metadata = {0};
+    VEC_EACH (range, &tree->other_metadata)
+        range_list_add(&metadata, *range);
     range_list_subtract(&metadata, tcaches); /* with metadata_thp, their stacks are in a base */
     range_list_sort(&walk->map.areas);
     base_blocks_read_pointers(walk->subject, &metadata, &walk->map.areas, &walk->map.own_blocks);
     VEC_FREE(&metadata);
-    VEC_FREE(&leaves);
 }
 
 static void walk_heap(struct heap_walk *walk, const struct base_blocks *base,
@@ -34,7 +29,7 @@ static void walk_heap(struct heap_walk *walk, const struct base_blocks *base,
     VEC_EACH (range, &caches.memory)
         range_list_add(&walk->map.bookkeeping, *range);
     if (walk->visit)
-        add_own_blocks(walk, base, tree, &caches.memory);
+        add_own_blocks(walk, tree, &caches.memory);
     thread_caches_release(&caches);
 }
 

@@ -146,19 +146,15 @@ static bool try_orphan(void *context, uint64_t place, uint64_t element)
     return true;
 }
 
-/* A root whose pointer to a leaf was zeroed looks sound. */
-static void count_orphans(struct search *search)
+static void list_other_metadata(struct rtree *tree, const range_list *base_blocks)
 {
-    range_list rest = {0}, leaves = {0};
-    VEC_EACH (block, search->base_blocks)
-        range_list_add(&rest, *block);
-    VEC_EACH (leaf, &search->best.leaves)
+    range_list leaves = {0};
+    VEC_EACH (block, base_blocks)
+        range_list_add(&tree->other_metadata, *block);
+    VEC_EACH (leaf, &tree->leaves)
         range_list_add(&leaves, leaf->elements);
     range_list_sort(&leaves);
-    range_list_subtract(&rest, &leaves);
-    VEC_EACH (range, &rest)
-        scan_words(search->subject, *range, try_orphan, search);
-    VEC_FREE(&rest);
+    range_list_subtract(&tree->other_metadata, &leaves);
     VEC_FREE(&leaves);
 }
 
@@ -171,7 +167,10 @@ bool rtree_find(struct subject *subject, const range_list *base_blocks, struct r
             break;
     }
     if (search.best.leaves.count)
-        count_orphans(&search);
+        list_other_metadata(&search.best, base_blocks);
+    /* A root whose pointer to a leaf was zeroed looks sound, so such leaves are searched for. */
+    VEC_EACH (range, &search.best.other_metadata)
+        scan_words(subject, *range, try_orphan, &search);
     *tree = search.best;
     return tree->leaves.count > 0;
 }
@@ -179,6 +178,7 @@ bool rtree_find(struct subject *subject, const range_list *base_blocks, struct r
 void rtree_release(struct rtree *tree)
 {
     VEC_FREE(&tree->leaves);
+    VEC_FREE(&tree->other_metadata);
 }
 
 uint64_t rtree_lookup(const struct rtree *tree, uint64_t page)

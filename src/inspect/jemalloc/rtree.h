@@ -16,6 +16,7 @@ struct rtree {
     struct subject *subject;
     struct range root;
     VEC(struct rtree_leaf) leaves; /* in order of `first_page` */
+    range_list other_metadata;     /* the base blocks less the leaves */
     size_t strays;                 /* words of the root that point to no leaf */
     size_t orphans;                /* extents in leaves that the root does not point to */
 };
