@@ -134,7 +134,8 @@ void describe_suppressions(struct buffer *out, const struct profile *profile)
             buffer_printf(out, "nothing.\n");
             continue;
         }
-        buffer_printf(out, "%s stack%s (%s%s)", describe_count(suppression->stacks).text,
+        buffer_printf(out, "%s %s%s (%s%s)", describe_count(suppression->stacks).text,
+                      profile->run.is_inspection ? "path" : "stack",
                       suppression->stacks == 1 ? "" : "s", suppression->stacks == 1 ? "" : "first ",
                       profile_string(profile, suppression->first_match));
         put_suppressed_values(out, profile, suppression);

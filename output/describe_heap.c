@@ -246,7 +246,11 @@ static char *describe_certainty(const struct process_info *process, bool has_lea
         return xformat(" The check did not settle%s%s. Some of these leaks may be false.",
                        leaks->reason ? ": " : "", leaks->reason ? leaks->reason : "");
     if (leaks->verdict == LEAKS_LIKELY)
-        return xstring(" That is likely, as the process ran on; --pause makes it exact.");
+        return xstring(" That is likely, as the process was not paused; --pause makes it exact.");
+    if (has_leaks && leaks->doubtful.blocks)
+        return xstring(leaks->doubtful.blocks == leaks->leaked.blocks
+                           ? " The process stood still, but all of that is doubtful."
+                           : " The process stood still, but some of that is doubtful.");
     return xstring(has_leaks ? " That is exact: the process stood still." : "");
 }
 

@@ -8,6 +8,8 @@
 #define FILTER_SHIFT 24
 #define COARSE_FILTER_SHIFT 34
 #define ADDRESS_MASK ((UINT64_C(1) << CPU_ADDRESS_BITS) - 1)
+#define LOWEST_MAPPED_ADDRESS 0x10000
+#define LARGEST_MARKER 16
 
 struct address_filter {
     uint64_t lowest;
@@ -34,4 +36,14 @@ static inline bool address_filter_passes(const struct address_filter *filter, ui
 static inline bool address_filter_is_pointer(const struct address_filter *filter, uint64_t word)
 {
     return word <= ADDRESS_MASK && address_filter_passes(filter, word);
+}
+
+/* Whether no program would keep the word where it keeps a pointer. Programs do keep null, tagged
+ * pointers, and markers such as 1 and -1. */
+static inline bool address_filter_is_junk(const struct address_filter *filter, uint64_t word)
+{
+    if (word <= LARGEST_MARKER || -word <= LARGEST_MARKER)
+        return false;
+    return word > ADDRESS_MASK ? !address_filter_passes(filter, word & ADDRESS_MASK)
+                               : word < LOWEST_MAPPED_ADDRESS;
 }

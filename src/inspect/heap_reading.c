@@ -10,6 +10,7 @@ static void release_map(struct heap_map *map)
     VEC_FREE(&map->areas);
     VEC_FREE(&map->bookkeeping);
     VEC_FREE(&map->own_blocks);
+    VEC_FREE(&map->tcaches);
 }
 
 static void merge_map(struct heap_map *all, const struct heap_map *one)
@@ -20,6 +21,8 @@ static void merge_map(struct heap_map *all, const struct heap_map *one)
         range_list_add(&all->bookkeeping, *range);
     VEC_EACH (pointer, &one->own_blocks)
         VEC_PUSH(&all->own_blocks, *pointer);
+    VEC_EACH (tcache, &one->tcaches)
+        VEC_PUSH(&all->tcaches, *tcache);
     range_list_sort(&all->areas);
     range_list_sort(&all->bookkeeping);
     all->allocated += one->allocated;

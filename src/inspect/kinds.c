@@ -146,7 +146,7 @@ bool kinds_may_start_text(const struct kinds *kinds, const struct address_filter
     size_t length = kinds_text_length(&word, sizeof word);
     if (!length || word > ADDRESS_MASK)
         return length;
-    return !address_filter_passes(&kinds->modules, word) &&
+    return !kinds_points_to_module(kinds, word) &&
            (!address_filter_passes(filter, word) || word >> 8 * length);
 }
 

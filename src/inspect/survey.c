@@ -108,7 +108,7 @@ static void read_graph(struct survey *survey, const struct heap_reading *heap)
         survey->leak_passes.count ? "checking the unreached blocks again" : "following pointers",
         range_list_overlap(&subject->reader->pages.anonymous, (struct range){0, ADDRESS_MASK}));
     roots_read(graph, subject, &heap->map, &survey->images);
-    edges_read(graph, subject, &survey->kinds, &survey->pass.census);
+    edges_read(graph, subject, &heap->map, &survey->kinds, &survey->pass.census);
 }
 
 /* A pointer in memory that cannot be read would be missed, and its block taken for a leak. */
@@ -214,7 +214,7 @@ static bool judges_only_samples(const struct survey *survey)
 static enum leak_verdict judge_still(struct survey *survey)
 {
     const struct leak_passes *passes = &survey->leak_passes;
-    if (!passes->candidates.count || passes->agreeing > 1 || !may_be_in_allocator(survey) ||
+    if (!passes->candidates.count || passes->is_unchanged || !may_be_in_allocator(survey) ||
         judges_only_samples(survey))
         return LEAKS_EXACT;
     if (survey->request.resume && passes->count < MOST_PASSES)
@@ -248,8 +248,9 @@ static enum leak_verdict check_leaks(struct survey *survey, uint64_t pass_start)
         survey->pass.states =
             leak_passes_add(&survey->leak_passes, &survey->pass.graph, judges_only_samples(survey));
         uint64_t duration = clock_now() - pass_start;
-        log_debug("a pass over %u blocks took %.1f ms", graph_size(&survey->pass.graph),
-                  (double)duration / MILLISECOND);
+        log_debug("a pass over %u blocks took %.1f ms, and left %zu that may leak",
+                  graph_size(&survey->pass.graph), (double)duration / MILLISECOND,
+                  survey->leak_passes.candidates.count);
         enum leak_verdict verdict =
             stands_still ? judge_still(survey) : judge_running(survey, duration);
         if (verdict != LEAKS_NOT_CHECKED)

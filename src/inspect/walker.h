@@ -10,6 +10,7 @@ struct heap_map {
     range_list areas;       /* the memory that it makes blocks of, in use or free */
     range_list bookkeeping; /* its own structures elsewhere, whose pointers hold no block */
     word_list own_blocks;   /* pointers that it has to blocks in use */
+    word_list tcaches;      /* blocks in use whose pointers lead to free chunks */
 
     uint64_t allocated; /* as the allocator counts */
     uint64_t arenas;

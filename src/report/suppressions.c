@@ -44,7 +44,7 @@ int suppressions_add_regex(struct suppressions **suppressions, const char *regex
                           : fail(why, EINVAL, "an empty pattern would suppress everything");
     return result < 0 ? remedy(why, result,
                                "Give a regular expression that matches part of a function, a "
-                               "source file or a module, such as 'parse_.*|libfoo\\.so'.")
+                               "source file, a module or a holder, such as 'parse_.*|libfoo\\.so'.")
                       : 0;
 }
 

@@ -1,5 +1,6 @@
 """--leaks finds the blocks that nothing points to, and no others."""
 
+import json
 import re
 import subprocess
 
@@ -85,6 +86,22 @@ def test_pointers_that_move_flat_out_make_no_false_leak(start, tool, way, blocks
     assert leaks["passes"] >= 3
 
 
+def test_steady_leak_in_a_busy_heap_settles_and_fails_its_budget(start, tool):
+    pid = start("busy_leaker", 4).pid
+    tracer = tool("inspect", "-p", pid, "--fail-above", "leaked_space=0", "-o", "json:-")
+    assert tracer.wait() == 3, tracer.stderr
+    leaks = json.loads(tracer.stdout)["processes"][0]["heap"]["leaks"]
+    assert leaks["verdict"] == "likely"
+    assert leaks["groups"][0]["head"] == "Session"
+
+
+def test_tcache_of_a_busy_thread_holds_no_container(start, tool):
+    pid = start("busy_leaker", 1).pid
+    for _ in range(5):
+        holders = inspected(tool, "-p", pid)["heap"]["holders"]
+        assert sum(each["objects"] for each in holders if each["type"] == "tls") < 10
+
+
 @only_fast
 @pytest.mark.parametrize("way, expected", [("stdio", 20), ("last_word", 0), ("busy", 1)])
 def test_small_program_gets_the_right_count(build, launch, way, expected):
@@ -92,7 +109,10 @@ def test_small_program_gets_the_right_count(build, launch, way, expected):
     assert (leaks["verdict"], leaks["objects"]) == ("exact", expected)
 
 
-@pytest.mark.parametrize("way, expected", [("stdio", 20), ("last_word", 0), ("ring_buffer", 0)])
+@pytest.mark.parametrize(
+    "way, expected",
+    [("stdio", 20), ("last_word", 0), ("ring_buffer", 0), ("cursor", 0), ("buffers", 0)],
+)
 def test_small_process_gets_the_right_count_without_samples(start, tool, way, expected):
     assert leaks_of(tool, start("leak_traps", way))["objects"] == expected
 
@@ -102,6 +122,7 @@ def test_summary_says_which_leaks_are_doubtful(build, launch):
     tracer = launch(build("leak_traps"), "stdio", options=["--leaks"])
     assert leaks_at_exit(tracer)["doubtful_objects"] > 0
     assert "are doubtful" in tracer.stderr
+    assert "That is exact" not in tracer.stderr
 
 
 def test_forked_child_answers_only_for_its_own_blocks(build, launch):

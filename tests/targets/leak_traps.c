@@ -38,6 +38,14 @@ static void last_word(void)
     }
 }
 
+static struct link *new_cycle(size_t size)
+{
+    struct link *head = calloc(1, size);
+    head->next = calloc(1, size);
+    head->next->next = head;
+    return head;
+}
+
 /* It looks like a vector with spare capacity, but every slot holds a cycle. */
 static void ring_buffer(void)
 {
@@ -47,12 +55,38 @@ static void ring_buffer(void)
     ring.begin = calloc(100, sizeof(struct link *));
     ring.cursor = ring.begin + 30;
     ring.end = ring.begin + 100;
-    for (struct link **slot = ring.begin; slot < ring.end; slot++) {
-        *slot = calloc(1, sizeof **slot);
-        (*slot)->next = calloc(1, sizeof **slot);
-        (*slot)->next->next = *slot;
-    }
+    for (struct link **slot = ring.begin; slot < ring.end; slot++)
+        *slot = new_cycle(sizeof **slot);
     keep(&ring);
+}
+
+/* It looks like a vector too, and the kind of block changes after the cursor. */
+static void cursor(void)
+{
+    static struct {
+        struct link **begin, **next, **end;
+    } queue;
+    queue.begin = calloc(100, sizeof(struct link *));
+    queue.next = queue.begin + 50;
+    queue.end = queue.begin + 100;
+    for (int i = 0; i < 100; i++)
+        queue.begin[i] = new_cycle(i < 80 ? 16 : 64);
+    keep(&queue);
+}
+
+/* Each starts like a std::string, and a few have a pointer in the word that a string leaves. */
+static void buffers(void)
+{
+    static struct buffer {
+        char *bytes;
+        size_t length, capacity;
+        struct link *waiters;
+    } * table[100];
+    for (int i = 0; i < 100; i++) {
+        table[i] = malloc(sizeof *table[i]);
+        *table[i] = (struct buffer){calloc(1, 64), 0, 64, i % 10 ? NULL : new_cycle(16)};
+    }
+    keep(table);
 }
 
 NOINLINE static void leak(size_t size)
@@ -105,10 +139,8 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } WAYS[] = {{"stdio", stdio},
-                {"last_word", last_word},
-                {"ring_buffer", ring_buffer},
-                {"fork", forks},
+    } WAYS[] = {{"stdio", stdio},   {"last_word", last_word}, {"ring_buffer", ring_buffer},
+                {"cursor", cursor}, {"buffers", buffers},     {"fork", forks},
                 {"busy", busy}};
 
     for (size_t i = 0; count == 2 && i < sizeof WAYS / sizeof *WAYS; i++) {

@@ -64,7 +64,7 @@ bool glibc_walk(struct heap_walk *walk)
     map->is_locked = arenas.is_locked;
     range_list_add(&map->bookkeeping, arenas.main_state);
     VEC_EACH (tcache, &cached.tcaches)
-        VEC_PUSH(&map->own_blocks, *tcache);
+        VEC_PUSH(&map->tcaches, *tcache);
 
     cached_chunks_release(&cached);
     VEC_FREE(&mapped.list);

@@ -80,6 +80,9 @@ static ALWAYS_INLINE void take_pointer(void *context, struct found_pointer point
         scanner->words && scanner->may_start_text
             ? suspects_text_place(scanner->words, scanner->size, offset, pointer.value)
             : NO_TEXT;
+    /* Some addresses look like short strings. The pointers after one do not follow a text. */
+    if (!offset && pointer.value % sizeof offset == 0)
+        scanner->may_start_text = false;
     uint16_t in_string =
         scanner->size <= WINDOW_SIZE && offset % sizeof offset == 0
             ? string_members_add(&scanner->strings, &scanner->graph->filter, scanner->words,
@@ -143,7 +146,7 @@ static void scan_block(struct scanner *scanner, struct kinds *kinds, uint64_t si
     if (graph->lacks_memory)
         return;
     if (size == first_size && kinds_is_object(kinds, graph->kinds[scanner->block]) &&
-        !address_filter_is_pointer(&kinds->modules, words[size / sizeof *words - 1]))
+        !kinds_points_to_module(kinds, words[size / sizeof *words - 1]))
         graph->patterns[scanner->block] = ENDS_WITH_MEMBER;
     if (size >= STREAM_BYTES)
         stdio_buffers_try_stream(graph, words);
@@ -157,8 +160,18 @@ static void scan_block(struct scanner *scanner, struct kinds *kinds, uint64_t si
     graph->hashes[scanner->block] = (uint16_t)(hash_mix(hash) >> 48);
 }
 
-void edges_read(struct graph *graph, struct subject *subject, struct kinds *kinds,
-                struct census *census)
+/* A tcache leads to free chunks. In a busy heap, some of them were in use when it was walked. */
+static void weaken_tcaches(struct graph *graph, const struct heap_map *map)
+{
+    VEC_EACH (tcache, &map->tcaches) {
+        block_id block = block_list_find(&graph->blocks, *tcache);
+        if (block != NO_BLOCK)
+            graph_weaken_block(graph, block);
+    }
+}
+
+void edges_read(struct graph *graph, struct subject *subject, const struct heap_map *map,
+                struct kinds *kinds, struct census *census)
 {
     block_id count = graph_size(graph);
     graph->kinds = graph_new_array(graph, sizeof *graph->kinds);
@@ -183,7 +196,8 @@ void edges_read(struct graph *graph, struct subject *subject, struct kinds *kind
     flush(scanner);
     start_sources_to(scanner, count);
     stdio_buffers_weaken(graph, subject->reader, &subject->module_data);
-    suspects_finish(scanner->suspects, census);
+    weaken_tcaches(graph, map);
+    suspects_finish(scanner->suspects, subject->reader, census);
     window_release(&scanner->window);
     free(scanner);
 }

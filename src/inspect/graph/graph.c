@@ -5,6 +5,12 @@
 #define MOST_NODE_EDGES 64
 #define SMALLEST_HUGE_ARRAY (UINT64_C(4) << 20)
 
+void graph_weaken_block(struct graph *graph, block_id block)
+{
+    for (uint32_t edge = graph->first_edge[block]; edge < graph->first_edge[block + 1]; edge++)
+        graph->edges.items[edge] |= WEAK_EDGE;
+}
+
 bool graph_points_to(const struct graph *graph, block_id from, block_id to)
 {
     uint32_t first = graph->first_edge[from], after = graph->first_edge[from + 1];

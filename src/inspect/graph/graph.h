@@ -27,7 +27,7 @@ struct root_pointer {
 
 struct vector {
     block_id array;
-    uint32_t elements; /* in words */
+    uint32_t elements, capacity; /* in words */
 };
 
 struct graph {
@@ -119,6 +119,9 @@ static ALWAYS_INLINE void graph_prefetch(const struct graph *graph, const block_
                            graph->first_edge[queue[next + 2 * PREFETCH_DISTANCE]]);
     }
 }
+
+/* Makes every pointer in the block weak. */
+void graph_weaken_block(struct graph *graph, block_id block);
 
 /* Whether a small block has any pointer to the other, weak or not. A large one is not searched. */
 bool graph_points_to(const struct graph *graph, block_id from, block_id to);

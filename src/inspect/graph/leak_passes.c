@@ -7,6 +7,9 @@
 /* Where pointers are seen to move, a pass misses a given block up to one time in four, and the last
  * false candidate would outlive two more passes too often. Quick passes are repeated as often. */
 #define AGREEING_PASSES_IF_BUSY 10
+/* In a busy heap, a stale pointer in a new block acquits a few real leaks in every pass. So passes
+ * agree if they lose no more than one candidate in so many. False ones are lost much faster. */
+#define CANDIDATES_PER_ACQUITTAL 100
 #define QUICK_PASS (50 * MILLISECOND)
 
 static void mark_held(const struct graph *graph, uint8_t *states, block_id *queue)
@@ -62,8 +65,10 @@ uint8_t *leak_passes_add(struct leak_passes *passes, const struct graph *graph, 
             VEC_PUSH(&passes->candidates, candidate_of(graph, block));
         }
     }
-    bool agrees = passes->count && passes->candidates.count == before;
-    passes->has_acquitted |= passes->count && !agrees;
+    size_t acquitted = passes->count ? before - passes->candidates.count : 0;
+    bool agrees = passes->count && acquitted <= before / CANDIDATES_PER_ACQUITTAL;
+    passes->has_acquitted |= acquitted > 0;
+    passes->is_unchanged = passes->count && !acquitted;
     passes->agreeing = agrees ? passes->agreeing + 1 : 1;
     passes->count++;
     return states;

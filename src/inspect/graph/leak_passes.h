@@ -17,8 +17,9 @@ enum block_state {
 struct leak_passes {
     VEC(uint64_t) candidates; /* the address and the hash of each, in order */
     unsigned count;
-    unsigned agreeing; /* how many of the latest passes had the same candidates */
+    unsigned agreeing; /* how many of the latest passes had nearly the same candidates */
     bool has_acquitted;
+    bool is_unchanged; /* the last two passes had the very same candidates */
 };
 
 /* Takes one pass into account. With `only_sampled`, any other block is acquitted. Returns an enum

@@ -282,6 +282,7 @@ void roots_read(struct graph *graph, struct subject *subject, const struct heap_
         kernel_pointers_read(subject->reader->tid, &in_kernel);
     add_words(&finder, ROOT_KERNEL, &in_kernel);
     add_words(&finder, ROOT_ALLOCATOR, &map->own_blocks);
+    add_words(&finder, ROOT_ALLOCATOR, &map->tcaches);
 
     VEC_FREE(&in_kernel);
     VEC_FREE(&finder.unread);

@@ -31,9 +31,6 @@ static bool try_global(void *graph, uint64_t address, const uint64_t *words)
 void stdio_buffers_weaken(struct graph *graph, struct reader *reader, const range_list *module_data)
 {
     word_search(reader, module_data, try_global, graph);
-    VEC_EACH (block, &graph->stdio_buffers) {
-        for (uint32_t edge = graph->first_edge[*block]; edge < graph->first_edge[*block + 1];
-             edge++)
-            graph->edges.items[edge] |= WEAK_EDGE;
-    }
+    VEC_EACH (block, &graph->stdio_buffers)
+        graph_weaken_block(graph, *block);
 }

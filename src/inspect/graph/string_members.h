@@ -1,6 +1,7 @@
 /* Finds the members of blocks that are a std::string of libstdc++ with its text on the heap: a
  * pointer, a length, a capacity, and a word that is never written. A struct of C may have the same
- * three and then a real pointer, but then most of its blocks have one there. */
+ * three and then a real pointer. So the word counts as unwritten only if most blocks have no
+ * pointer there, and some have junk. */
 #pragma once
 
 #include "base/hash.h"
@@ -14,7 +15,7 @@
 /* By a hash of the size of a block and a place in it. */
 struct string_members {
     struct {
-        uint32_t strings, ending_with_pointer;
+        uint32_t strings, ending_with_pointer, ending_with_junk;
     } places[1 << STRING_PLACE_BITS];
 };
 
@@ -36,8 +37,12 @@ static inline uint16_t string_members_add(struct string_members *members,
                                           const struct address_filter *filter,
                                           const uint64_t *words, size_t count, size_t index)
 {
-    if (index + STRING_WORDS <= count && is_length_and_capacity(words + index + 1))
-        members->places[string_place(count, index)].strings++;
+    if (index + STRING_WORDS <= count && is_length_and_capacity(words + index + 1)) {
+        uint16_t place = string_place(count, index);
+        members->places[place].strings++;
+        members->places[place].ending_with_junk +=
+            address_filter_is_junk(filter, words[index + STRING_WORDS - 1]);
+    }
     size_t start = index - (STRING_WORDS - 1);
     if (index < STRING_WORDS - 1 || !is_length_and_capacity(words + start + 1) ||
         !address_filter_is_pointer(filter, words[start]))
@@ -50,6 +55,6 @@ static inline uint16_t string_members_add(struct string_members *members,
 static inline bool string_members_has(const struct string_members *members, uint16_t place)
 {
     uint32_t strings = members->places[place].strings;
-    return strings >= FEWEST_STRING_MEMBERS &&
+    return strings >= FEWEST_STRING_MEMBERS && members->places[place].ending_with_junk &&
            members->places[place].ending_with_pointer < strings / 2;
 }

@@ -5,7 +5,7 @@
  *   offset in its target.
  * - It has no rival, another pointer to its target. A leftover does harm where it leads into a
  *   container, and there every node has one. That does not help a pointer to the last member of
- *   a C++ object: programs hold those by a base class.
+ *   a C++ object, which programs hold by a base class, or one that a long text has cut.
  * - Its target points back.
  * - It points to its target's last word, and so do pointers to most blocks of that kind. */
 #include "inspect/graph/suspects.h"
@@ -29,6 +29,7 @@ struct suspect {
     uint32_t edge;
     uint32_t shape : SHAPE_BITS + 1;
     bool is_to_last_word : 1, is_in_smallest_string : 1;
+    bool is_cut_by_text : 1;
     bool is_in_string_member : 1; /* `shape` is then the place of that string */
 };
 
@@ -100,6 +101,12 @@ static bool has_suspect_value(const struct graph *graph, const struct edge *edge
            is_protected_link(graph, edge);
 }
 
+/* Whole words of text run on into the pointer, which then leads to a random address. */
+static bool is_cut_by_text(const struct edge *edge)
+{
+    return edge->text_place == OVER_TEXT && edge->offset && edge->value % sizeof edge->value;
+}
+
 static bool is_past_request(const struct graph *graph, const struct edge *edge,
                             uint64_t source_size)
 {
@@ -136,7 +143,8 @@ void suspects_add_edge(struct suspects *suspects, const struct edge *edge)
         add_suspect(suspects,
                     (struct suspect){index, edge->string_place, .is_in_string_member = true});
     else if (is_to_last_word || likeness == LIKE_EITHER || has_suspect_value(graph, edge))
-        add_suspect(suspects, (struct suspect){index, shape, .is_to_last_word = is_to_last_word});
+        add_suspect(suspects, (struct suspect){index, shape, .is_to_last_word = is_to_last_word,
+                                               .is_cut_by_text = is_cut_by_text(edge)});
     else if (edge->text_place == IN_PADDING)
         add_suspect(suspects, (struct suspect){index, shape,
                                                .is_in_smallest_string = size <= SMALLEST_BLOCK});
@@ -212,7 +220,7 @@ static void restore_edges(const struct suspects *suspects, const uint8_t *has_ri
         while (graph->first_edge[source + 1] <= suspect->edge)
             source++;
         bool is_to_member = suspect->is_to_last_word && graph->patterns[target] & ENDS_WITH_MEMBER;
-        if ((!block_set_has(has_rival, target) && !is_to_member) ||
+        if ((!block_set_has(has_rival, target) && !is_to_member && !suspect->is_cut_by_text) ||
             graph_points_to(graph, target, source))
             graph->edges.items[suspect->edge] = target;
     }
@@ -229,11 +237,11 @@ static void restore_roots(struct graph *graph, uint8_t *has_rival)
     }
 }
 
-void suspects_finish(struct suspects *suspects, const struct census *census)
+void suspects_finish(struct suspects *suspects, struct reader *reader, const struct census *census)
 {
     struct graph *graph = suspects->graph;
     if (!graph->lacks_memory)
-        vectors_find_strays(graph, census->by_kind.count, add_stray, suspects);
+        vectors_find_strays(graph, reader, census->by_kind.count, add_stray, suspects);
     uint64_t memory = suspects->list.count * sizeof(struct suspect);
     weaken_unsupported(suspects, census);
     if (suspects->list.count || graph->weak_roots.count) {

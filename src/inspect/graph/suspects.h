@@ -6,6 +6,7 @@
 
 #include "inspect/graph/graph.h"
 #include "inspect/graph/string_members.h"
+#include "target/reader.h"
 
 /* How a pointer lies to a string that its block starts with. */
 enum text_place {
@@ -34,4 +35,4 @@ enum text_place suspects_text_place(const uint64_t *head, uint64_t size, uint64_
 void suspects_add_edge(struct suspects *suspects, const struct edge *edge);
 
 /* Weakens the edges that are still suspect now that all are known, and destroys `suspects`. */
-void suspects_finish(struct suspects *suspects, const struct census *census);
+void suspects_finish(struct suspects *suspects, struct reader *reader, const struct census *census);

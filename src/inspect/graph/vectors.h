@@ -5,6 +5,7 @@
 
 #include "inspect/graph/graph.h"
 #include "inspect/graph/pointer_scan.h"
+#include "target/reader.h"
 
 /* The last two pointers that a scan has found, and the blocks that they point into. */
 struct vector_search {
@@ -26,7 +27,7 @@ static inline void vectors_search(struct vector_search *search, struct graph *gr
 }
 
 /* Calls `take`, in their order, for the edges in spare capacity that lead to a kind of block that
- * few elements point to. A ring buffer can look like a vector, but has the same kinds throughout.
- */
-void vectors_find_strays(struct graph *graph, size_t kind_count,
+ * few elements point to. A ring buffer or a cursor can look like a vector. So the capacity counts
+ * as spare only if it has junk, and the elements have none. */
+void vectors_find_strays(struct graph *graph, struct reader *reader, size_t kind_count,
                          void (*take)(void *context, uint32_t edge), void *context);

@@ -81,8 +81,9 @@ int core_modules_load(struct core_modules *modules, struct reader *core, const c
                           "--debug-dir.",
                           mapping->path);
         else if (range_list_has(&core->pages.resident, mapping->range.start))
-            warnings_add(warnings, "%s gives no names: %s%s", path, why->cause,
-                         mapping == program ? ". Give the program with --exe" : "");
+            warnings_add(
+                warnings, "%s gives no names: %s. Its variables may be missing from the holders%s",
+                path, why->cause, mapping == program ? ". Give the program with --exe" : "");
     }
     return 0;
 }
