@@ -103,7 +103,9 @@ def test_tcache_of_a_busy_thread_holds_no_container(start, tool):
 
 
 @only_fast
-@pytest.mark.parametrize("way, expected", [("stdio", 20), ("last_word", 0), ("busy", 1)])
+@pytest.mark.parametrize(
+    "way, expected", [("stdio", 20), ("last_word", 0), ("busy", 1), ("cut_by_text", 1)]
+)
 def test_small_program_gets_the_right_count(build, launch, way, expected):
     leaks = leaks_at_exit(launch(build("leak_traps"), way, options=["--leaks"]))
     assert (leaks["verdict"], leaks["objects"]) == ("exact", expected)

@@ -1,5 +1,6 @@
 /* Small programs that a check for leaks easily gets wrong. The argument picks one. */
 #include <pthread.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -89,6 +90,18 @@ static void buffers(void)
     keep(table);
 }
 
+/* It leaks one block. A string ends in what was a pointer, which now leads into that block. */
+static void cut_by_text(void)
+{
+    static char *text;
+    uintptr_t stale = (uintptr_t)calloc(1, 100000) + 0x10000;
+    text = malloc(5 * sizeof stale);
+    memcpy(text + 4 * sizeof stale, &stale, sizeof stale);
+    memset(text, 'c', 4 * sizeof stale + 1);
+    text[4 * sizeof stale + 1] = 0;
+    keep(&text);
+}
+
 NOINLINE static void leak(size_t size)
 {
     memset(keep(malloc(size)), 0, size);
@@ -139,8 +152,13 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } WAYS[] = {{"stdio", stdio},   {"last_word", last_word}, {"ring_buffer", ring_buffer},
-                {"cursor", cursor}, {"buffers", buffers},     {"fork", forks},
+    } WAYS[] = {{"stdio", stdio},
+                {"last_word", last_word},
+                {"ring_buffer", ring_buffer},
+                {"cursor", cursor},
+                {"buffers", buffers},
+                {"cut_by_text", cut_by_text},
+                {"fork", forks},
                 {"busy", busy}};
 
     for (size_t i = 0; count == 2 && i < sizeof WAYS / sizeof *WAYS; i++) {
