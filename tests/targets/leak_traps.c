@@ -93,13 +93,14 @@ static void buffers(void)
 /* It leaks one block. A string ends in what was a pointer, which now leads into that block. */
 static void cut_by_text(void)
 {
-    static char *text;
-    uintptr_t stale = (uintptr_t)calloc(1, 100000) + 0x10000;
-    text = malloc(5 * sizeof stale);
-    memcpy(text + 4 * sizeof stale, &stale, sizeof stale);
-    memset(text, 'c', 4 * sizeof stale + 1);
-    text[4 * sizeof stale + 1] = 0;
-    keep(&text);
+    static char **words;
+    char *leaked = calloc(1, 100000);
+    words = calloc(5, sizeof *words);
+    words[4] = leaked + 0x10000;
+    char *text = keep(words);
+    memset(text, 'c', 4 * sizeof *words + 1);
+    text[4 * sizeof *words + 1] = 0;
+    keep(&words);
 }
 
 NOINLINE static void leak(size_t size)
