@@ -70,10 +70,16 @@ def test_verdict_follows_from_the_bounds(build, launch, budget, verdict):
 
 
 def test_each_process_has_its_budget_and_the_peak_is_of_all_too(build, launch):
-    script = f"""(echo malloc 3; read over <fifo) | {build('loads')} |
-                 (read a; read b; {build('doomed')} return; echo >fifo)"""
+    script = f"""(echo malloc 3; read over <fifo) | {build('loads')} &
+                 (echo malloc 1; read over; echo >fifo) | {build('loads')}; wait"""
     budgets = ["--fail-above", "inuse_space=67600K", "--fail-above", "peak_space=67.5M"]
     tracer = launch("sh", "-c", f"mkfifo fifo; {script}", options=budgets)
+    assert sorted(tracer.lines.line() for _ in range(4)) == ["done", "done", "ready", "ready"]
+    # A peak of all is sure only if it lasts for a whole round of reading. Each request ends one.
+    for _ in range(2):
+        tracer.signal(signal.SIGUSR1)
+        tracer.wait_for_message(f"Wrote {tracer.output}")
+    tracer.send()
     assert tracer.wait() == EXCEEDED
     report = tracer.report()
     names = {each["pid"]: each["name"] for each in report["processes"]} | {None: "all"}
