@@ -12,6 +12,7 @@
 static volatile sig_atomic_t handled;
 static int silent_socket;
 static int empty_epoll;
+static struct worker worker;
 
 static void on_signal(int number)
 {
@@ -72,7 +73,6 @@ static const char *outcome(const char *call, long milliseconds)
 /* A signal sent to the process may go to any thread, and SIGUSR1 must reach the main one. */
 static void start_worker_with_sigusr1_blocked(void)
 {
-    static struct worker worker;
     sigset_t set;
 
     sigemptyset(&set);
@@ -98,6 +98,9 @@ int main(int argc, char **argv)
     say("ready");
     while (read_line(line, sizeof line)) {
         handled = 0;
+        /* A worker that was released from a stop, and has not run yet, could take the ignored
+         * signal that wakes this thread. docs/safety.md lists that race. */
+        workers_await_progress(&worker, 1);
         say("calling");
         say(outcome(argv[1], strtol(line, NULL, 10)));
     }
