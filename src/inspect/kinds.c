@@ -117,9 +117,7 @@ static kind_id find_class(struct kinds *kinds, struct module_image *image, uint6
 
 static kind_id class_of(struct kinds *kinds, uint64_t word)
 {
-    if (word % sizeof word || !address_filter_is_pointer(&kinds->modules, word))
-        return NOT_A_CLASS;
-    struct module_image *image = module_images_find(kinds->images, word);
+    struct module_image *image = word % sizeof word ? NULL : kinds_module_at(kinds, word);
     if (!image)
         return NOT_A_CLASS;
     const kind_id *known = map_find(&kinds->by_vtable, word);
@@ -146,7 +144,7 @@ bool kinds_may_start_text(const struct kinds *kinds, const struct address_filter
     size_t length = kinds_text_length(&word, sizeof word);
     if (!length || word > ADDRESS_MASK)
         return length;
-    return !kinds_points_to_module(kinds, word) &&
+    return !kinds_module_at(kinds, word) &&
            (!address_filter_passes(filter, word) || word >> 8 * length);
 }
 

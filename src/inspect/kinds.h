@@ -39,11 +39,13 @@ size_t kinds_text_length(const uint64_t *words, size_t size);
 bool kinds_may_start_text(const struct kinds *kinds, const struct address_filter *filter,
                           uint64_t word);
 
-/* The filter alone is too coarse: a heap may start close to its program. */
-static inline bool kinds_points_to_module(const struct kinds *kinds, uint64_t word)
+/* The module that the word points into, or NULL. The filter alone is too coarse: a heap may start
+ * close to its program. */
+static inline struct module_image *kinds_module_at(const struct kinds *kinds, uint64_t word)
 {
-    return address_filter_is_pointer(&kinds->modules, word) &&
-           module_images_find(kinds->images, word);
+    if (!address_filter_is_pointer(&kinds->modules, word))
+        return NULL;
+    return module_images_find(kinds->images, word);
 }
 
 static inline bool kinds_is_object(const struct kinds *kinds, kind_id kind)

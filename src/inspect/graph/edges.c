@@ -146,7 +146,7 @@ static void scan_block(struct scanner *scanner, struct kinds *kinds, uint64_t si
     if (graph->lacks_memory)
         return;
     if (size == first_size && kinds_is_object(kinds, graph->kinds[scanner->block]) &&
-        !kinds_points_to_module(kinds, words[size / sizeof *words - 1]))
+        !kinds_module_at(kinds, words[size / sizeof *words - 1]))
         graph->patterns[scanner->block] = ENDS_WITH_MEMBER;
     if (size >= STREAM_BYTES)
         stdio_buffers_try_stream(graph, words);
