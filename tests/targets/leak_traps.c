@@ -47,32 +47,33 @@ static struct link *new_cycle(size_t size)
     return head;
 }
 
-/* It looks like a vector with spare capacity, but every slot holds a cycle. */
-static void ring_buffer(void)
+/* Keeps 100 empty slots by three pointers, which look like a vector with spare capacity. */
+static struct link **slots_with_cursor_at(int position)
 {
     static struct {
         struct link **begin, **cursor, **end;
-    } ring;
-    ring.begin = calloc(100, sizeof(struct link *));
-    ring.cursor = ring.begin + 30;
-    ring.end = ring.begin + 100;
-    for (struct link **slot = ring.begin; slot < ring.end; slot++)
-        *slot = new_cycle(sizeof **slot);
-    keep(&ring);
+    } slots;
+    slots.begin = calloc(100, sizeof(struct link *));
+    slots.cursor = slots.begin + position;
+    slots.end = slots.begin + 100;
+    keep(&slots);
+    return slots.begin;
 }
 
-/* It looks like a vector too, and the kind of block changes after the cursor. */
+/* Every slot holds a cycle, past the cursor too. */
+static void ring_buffer(void)
+{
+    struct link **slots = slots_with_cursor_at(30);
+    for (int i = 0; i < 100; i++)
+        slots[i] = new_cycle(sizeof(struct link));
+}
+
+/* The kind of block changes after the cursor. */
 static void cursor(void)
 {
-    static struct {
-        struct link **begin, **next, **end;
-    } queue;
-    queue.begin = calloc(100, sizeof(struct link *));
-    queue.next = queue.begin + 50;
-    queue.end = queue.begin + 100;
+    struct link **slots = slots_with_cursor_at(50);
     for (int i = 0; i < 100; i++)
-        queue.begin[i] = new_cycle(i < 80 ? 16 : 64);
-    keep(&queue);
+        slots[i] = new_cycle(i < 80 ? 16 : 64);
 }
 
 /* Each starts like a std::string, and a few have a pointer in the word that a string leaves. */
