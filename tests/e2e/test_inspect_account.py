@@ -104,6 +104,8 @@ def rollup(pid, *fields):
         (64, "mixed"),
         (1, "small"),
         (64, "small"),
+        (1, "ambiguous tcache"),
+        (1, "ambiguous fastbin"),
         (1, "mapped"),
         (2, "several heaps"),
         (1, "foreign sbrk"),

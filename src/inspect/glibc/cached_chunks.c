@@ -8,6 +8,8 @@
 #define TRIES 6
 /* A read at a random address takes as long as reading so many bytes in order. */
 #define RANDOM_READ_COST (UINT64_C(16) << 10)
+/* So many links in a row do not make sense by chance. */
+#define CONVINCING_LINKS 64
 
 /* `struct tcache_perthread_struct` is a block, with a count and a list for each size. */
 struct tcache_layout {
@@ -32,7 +34,7 @@ struct finder {
     struct subject *subject;
     const struct arenas *arenas;
     struct cached_chunks *cached;
-    int64_t protection; /* the links that made sense only revealed, less those only as stored */
+    int protection; /* the evidence for safe-linking, less the evidence against it */
     struct link_table table;
     uint64_t jumps_to_table; /* how many more steps to another page are taken before it is filled */
 };
@@ -59,20 +61,42 @@ static uint64_t chunk_of_link(struct free_list list, uint64_t link)
     return link - (list.is_tcache ? CHUNK_HEADER : 0);
 }
 
-static bool may_be_link(const struct finder *finder, struct free_list list, uint64_t link)
-{
-    return !link || is_chunk_of(finder, chunk_of_link(list, link), list.chunk_size);
-}
-
-/* In a heap at a low address, a link can make sense both as it is stored and revealed. Then the
- * links before it decide. */
-static uint64_t read_link(struct finder *finder, struct free_list list, uint64_t chunk)
+static uint64_t link_in(const struct finder *finder, uint64_t chunk, bool is_protected)
 {
     uint64_t block = chunk + CHUNK_HEADER, stored = reader_word(finder->subject->reader, block);
-    uint64_t revealed = link_reveal(block, stored);
-    finder->protection += may_be_link(finder, list, revealed) - may_be_link(finder, list, stored);
+    return is_protected ? link_reveal(block, stored) : stored;
+}
+
+/* How far a list leads if its links are read in this way. A protected list ends with a word that
+ * equals its own page number, and that is no chance. A zero may be. */
+static int count_evidence(const struct finder *finder, struct free_list list, bool is_protected)
+{
+    uint64_t link = reader_word(finder->subject->reader, list.head_at), saved = 0;
+    int count = 0;
+    while (count < CONVINCING_LINKS && link != saved &&
+           is_chunk_of(finder, chunk_of_link(list, link), list.chunk_size)) {
+        count++;
+        saved = count & (count - 1) ? saved : link; /* to find a cycle */
+        link = link_in(finder, chunk_of_link(list, link), is_protected);
+        if (!link)
+            return is_protected ? 2 * CONVINCING_LINKS : count + 1;
+    }
+    return count;
+}
+
+/* In a heap at a low address, a link can lead to a chunk of the right size both as it is stored and
+ * revealed. So the first lists are tried both ways before any of their chunks is taken for free. */
+static void weigh_protection(struct finder *finder, struct free_list list)
+{
+    if (abs(finder->protection) < 2 * CONVINCING_LINKS)
+        finder->protection +=
+            count_evidence(finder, list, true) - count_evidence(finder, list, false);
+}
+
+static uint64_t read_link(struct finder *finder, uint64_t chunk)
+{
     bool is_protected = finder->protection > 0;
-    uint64_t link = is_protected ? revealed : stored;
+    uint64_t link = link_in(finder, chunk, is_protected);
     if (link && chunk_page_key(link) != chunk_page_key(chunk) && --finder->jumps_to_table == 0)
         link_table_fill(&finder->table, finder->subject, finder->arenas, is_protected);
     return link;
@@ -82,6 +106,7 @@ static uint64_t read_link(struct finder *finder, struct free_list list, uint64_t
  * comparing with a link that is saved at every power of two. */
 static uint64_t follow(struct finder *finder, struct free_list list)
 {
+    weigh_protection(finder, list);
     uint64_t link = reader_word(finder->subject->reader, list.head_at), saved = 0;
     for (size_t count = 1; link; count++) {
         uint64_t chunk = chunk_of_link(list, link);
@@ -94,7 +119,7 @@ static uint64_t follow(struct finder *finder, struct free_list list)
         chunk_bits_add(list.is_tcache ? &page->in_tcache : &page->in_fastbin, chunk);
         if (!(count & (count - 1)))
             saved = link;
-        link = next ? next : read_link(finder, list, chunk);
+        link = next ? next : read_link(finder, chunk);
     }
     return link;
 }
