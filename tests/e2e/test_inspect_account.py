@@ -104,8 +104,6 @@ def rollup(pid, *fields):
         (64, "mixed"),
         (1, "small"),
         (64, "small"),
-        (1, "ambiguous tcache"),
-        (1, "ambiguous fastbin"),
         (1, "mapped"),
         (2, "several heaps"),
         (1, "foreign sbrk"),
@@ -116,6 +114,22 @@ def rollup(pid, *fields):
 )
 def test_idle_heap_is_counted_as_glibc_counts_it(shapes, tool, glibc, threads, steps):
     assert_counted_exactly(tool, shapes(threads, glibc), steps)
+
+
+@pytest.mark.parametrize("glibc", ["2.17", "static"])  # Without safe-linking, and with it.
+@pytest.mark.parametrize("member", [0, 16])
+@pytest.mark.parametrize("freed, stride", [(2, 1), (5, 1), (9, 3), (300, 1), (300, -1)])
+def test_links_that_make_sense_both_ways_are_read_rightly(
+    build, spawn, account, glibc, member, freed, stride
+):
+    program = build("ambiguous_links", *GLIBCS[glibc]())
+    for place in (0, 1, 2, 33, 64, 127):
+        target = spawn("setarch", "--addr-no-randomize", program, member, place, freed, stride)
+        target.expect("ready")
+        blocks = account(target.pid)["blocks"]
+        target.work("free")
+        memory = account(target.pid)
+        assert (memory["blocks"], memory["note"]) == (blocks - freed, None), place
 
 
 @pytest.mark.parametrize("glibc", ["system", "newest"])

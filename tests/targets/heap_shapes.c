@@ -143,39 +143,6 @@ static void failed_sbrk(struct worker *worker)
     drop_some(worker);
 }
 
-/* Safe-linking stores a link XORed with its own page number. In a low heap that changes only the
- * low bits, so among many equal blocks the result may be another one of them. This frees a number
- * of blocks so that it is, for the first link of their list. The blocks that stay are in a linked
- * list of the program. */
-static void free_ambiguously(struct worker *worker, size_t others)
-{
-    enum {
-        CHUNK = 32,
-        BLOCKS = 56 * KIB
-    };
-    void **blocks = &worker->slots[worker->used];
-
-    for (size_t i = 0; i < BLOCKS; i++)
-        *(void **)hold(worker, calloc(1, CHUNK - sizeof(size_t))) = i ? blocks[i - 1] : NULL;
-    size_t first = worker->used - 1, second = worker->used - BLOCKS / 2;
-    while ((uintptr_t)worker->slots[first] / PAGE % CHUNK)
-        first--;
-    for (size_t i = 0; i < others; i++)
-        drop(worker, worker->used - BLOCKS + i);
-    drop(worker, second);
-    drop(worker, first);
-}
-
-static void ambiguous_tcache(struct worker *worker)
-{
-    free_ambiguously(worker, 0);
-}
-
-static void ambiguous_fastbin(struct worker *worker)
-{
-    free_ambiguously(worker, 300);
-}
-
 /* A few small blocks stay, and keep the heap from shrinking. */
 static void fragmented(struct worker *worker)
 {
@@ -293,8 +260,6 @@ static const struct {
     {"several heaps", several_heaps, NULL},
     {"foreign sbrk", foreign_sbrk, NULL},
     {"failed sbrk", failed_sbrk, NULL},
-    {"ambiguous tcache", ambiguous_tcache, NULL},
-    {"ambiguous fastbin", ambiguous_fastbin, NULL},
     {"fragmented", fragmented, NULL},
     {"grown", grown, NULL},
     {"deep stack", deep_stack, NULL},

@@ -8,8 +8,8 @@
 #define TRIES 6
 /* A read at a random address takes as long as reading so many bytes in order. */
 #define RANDOM_READ_COST (UINT64_C(16) << 10)
-/* So many links in a row do not make sense by chance. */
-#define CONVINCING_LINKS 64
+/* A list is tried with and without safe-linking for at most so many links. */
+#define MOST_TRIED_LINKS 4096
 
 /* `struct tcache_perthread_struct` is a block, with a count and a list for each size. */
 struct tcache_layout {
@@ -34,7 +34,7 @@ struct finder {
     struct subject *subject;
     const struct arenas *arenas;
     struct cached_chunks *cached;
-    int protection; /* the evidence for safe-linking, less the evidence against it */
+    int64_t protection; /* the lists that speak for safe-linking, less those against it */
     struct link_table table;
     uint64_t jumps_to_table; /* how many more steps to another page are taken before it is filled */
 };
@@ -67,30 +67,42 @@ static uint64_t link_in(const struct finder *finder, uint64_t chunk, bool is_pro
     return is_protected ? link_reveal(block, stored) : stored;
 }
 
-/* How far a list leads if its links are read in this way. A protected list ends with a word that
- * equals its own page number, and that is no chance. A zero may be. */
-static int count_evidence(const struct finder *finder, struct free_list list, bool is_protected)
+/* One way to read a list. A cycle is found by comparing with a link that is saved at every power of
+ * two. */
+struct reading {
+    bool is_protected, is_broken;
+    uint64_t link, saved, steps;
+};
+
+static void advance(const struct finder *finder, struct free_list list, struct reading *reading)
 {
-    uint64_t link = reader_word(finder->subject->reader, list.head_at), saved = 0;
-    int count = 0;
-    while (count < CONVINCING_LINKS && link != saved &&
-           is_chunk_of(finder, chunk_of_link(list, link), list.chunk_size)) {
-        count++;
-        saved = count & (count - 1) ? saved : link; /* to find a cycle */
-        link = link_in(finder, chunk_of_link(list, link), is_protected);
-        if (!link)
-            return is_protected ? 2 * CONVINCING_LINKS : count + 1;
-    }
-    return count;
+    if (!reading->link)
+        return;
+    reading->steps++;
+    if (!(reading->steps & (reading->steps - 1)))
+        reading->saved = reading->link;
+    uint64_t link = link_in(finder, chunk_of_link(list, reading->link), reading->is_protected);
+    reading->link = link;
+    reading->is_broken = link == reading->saved ||
+                         (link && !is_chunk_of(finder, chunk_of_link(list, link), list.chunk_size));
 }
 
-/* In a heap at a low address, a link can lead to a chunk of the right size both as it is stored and
- * revealed. So the first lists are tried both ways before any of their chunks is taken for free. */
-static void weigh_protection(struct finder *finder, struct free_list list)
+/* 1 if the list speaks for safe-linking, -1 if against it, or 0. In a heap at a low address, many
+ * links in a row can lead to chunks of the right size both as stored and revealed. So both readings
+ * go on until one breaks. If both end, the protected one is right: its last word equals its own
+ * page number, which is no coincidence, whereas a zero may be one. */
+static int vote_on_protection(const struct finder *finder, struct free_list list)
 {
-    if (abs(finder->protection) < 2 * CONVINCING_LINKS)
-        finder->protection +=
-            count_evidence(finder, list, true) - count_evidence(finder, list, false);
+    uint64_t head = reader_word(finder->subject->reader, list.head_at);
+    if (!head || !is_chunk_of(finder, chunk_of_link(list, head), list.chunk_size))
+        return 0;
+    struct reading revealed = {.is_protected = true, .link = head}, stored = {.link = head};
+    while (revealed.link && !revealed.is_broken && !stored.is_broken &&
+           revealed.steps < MOST_TRIED_LINKS) {
+        advance(finder, list, &revealed);
+        advance(finder, list, &stored);
+    }
+    return revealed.is_broken ? stored.is_broken - 1 : 1;
 }
 
 static uint64_t read_link(struct finder *finder, uint64_t chunk)
@@ -106,7 +118,7 @@ static uint64_t read_link(struct finder *finder, uint64_t chunk)
  * comparing with a link that is saved at every power of two. */
 static uint64_t follow(struct finder *finder, struct free_list list)
 {
-    weigh_protection(finder, list);
+    finder->protection += vote_on_protection(finder, list);
     uint64_t link = reader_word(finder->subject->reader, list.head_at), saved = 0;
     for (size_t count = 1; link; count++) {
         uint64_t chunk = chunk_of_link(list, link);
