@@ -34,9 +34,25 @@ def test_truncated_core_says_so_and_shows_no_false_leak(tool, core):
     assert wreckage.inspect_truncated_cores(tool, core, count=8)
 
 
-def test_core_that_has_lost_a_stack_proves_no_leak(tool, core):
+@pytest.mark.parametrize(
+    "field, change",
+    [
+        ("type", lambda was: 0),
+        ("offset", lambda was: was + 512),
+        ("offset", lambda was: was - 4096),
+        ("file_size", lambda was: 0),
+        ("file_size", lambda was: was - 512),
+        ("address", lambda was: was ^ 1 << 40),
+    ],
+)
+def test_core_that_has_lost_a_stack_proves_no_leak(tool, core, field, change):
     def without_stacks(headers):
-        return [each._replace(type=0) if each.size == STACK_SIZE else each for each in headers]
+        return [
+            each._replace(**{field: change(getattr(each, field))})
+            if each.size == STACK_SIZE
+            else each
+            for each in headers
+        ]
 
     wreckage.rewrite_program_headers(core, without_stacks)
     process = wreckage.inspect_core(tool, core)

@@ -91,6 +91,27 @@ static bool add_header(struct core_file *core, const GElf_Phdr *header)
     return header->p_filesz <= header->p_memsz;
 }
 
+static int compare_offsets(const void *a, const void *b)
+{
+    return compare_u64(((const struct segment *)a)->offset, ((const struct segment *)b)->offset);
+}
+
+/* A core's writer puts the segments' pages one after another, with at most some padding. */
+static bool segments_adjoin_in_file(struct core_file *core)
+{
+    uint64_t end = 0;
+    qsort(core->segments.items, core->segments.count, sizeof(struct segment), compare_offsets);
+    VEC_EACH (segment, &core->segments) {
+        if (!segment->file_size)
+            continue;
+        if (segment->file_size % CPU_PAGE_SIZE ||
+            (end && segment->offset != end && segment->offset != align_up(end, CPU_PAGE_SIZE)))
+            return false;
+        end = segment->offset + segment->file_size;
+    }
+    return true;
+}
+
 static int compare_segments(const void *a, const void *b)
 {
     return compare_u64(((const struct segment *)a)->range.start,
@@ -181,6 +202,17 @@ static void make_mappings(struct core_file *core)
     intern_clear(&paths);
 }
 
+/* A thread's TLS leads to the free blocks in its cache, which would count as in use without it. */
+static bool has_tls_of_each_thread(const struct core_file *core)
+{
+    VEC_EACH (thread, &core->notes.threads) {
+        uint64_t pointer = thread->has_registers ? registers_thread_pointer(&thread->registers) : 0;
+        if (pointer && !maps_find(&core->reader.maps, pointer))
+            return false;
+    }
+    return true;
+}
+
 /* Of a file's mappings, the process can have changed only those that are not its code. */
 static void list_anonymous_pages(struct reader *reader)
 {
@@ -231,11 +263,13 @@ static int load(struct core_file *core, struct failure *why)
     if (!core->segments.count)
         return remedy(why, fail(why, ENODATA, "it is damaged, or was cut off before any memory"),
                       "Make it again, with ulimit -c unlimited and enough room on the disk.");
+    core->reader.is_damaged |= !segments_adjoin_in_file(core);
     sort_segments(core);
     VEC_EACH (each, &core->segments)
         add_pages(core, each);
     range_index_seal(&core->by_address);
     make_mappings(core);
+    core->reader.is_damaged |= !has_tls_of_each_thread(core);
     list_anonymous_pages(&core->reader);
     return 0;
 }
