@@ -89,11 +89,13 @@ static void add_control_block(void *self)
 #ifdef WITH_JEMALLOC
 /* jemalloc's structures have no names, so each is known by its pointer to the one before. */
 static uintptr_t lowest, highest;
+static uintptr_t median; /* it lies in a real structure, whereas the lowest may be a stray copy */
 
 static void set_span(enum part part)
 {
     lowest = UINTPTR_MAX;
     highest = 0;
+    median = (uintptr_t)PARTS[part].sites[PARTS[part].count / 2].words;
     for (size_t i = 0; i < PARTS[part].count; i++) {
         uintptr_t address = (uintptr_t)PARTS[part].sites[i].words;
 
@@ -111,7 +113,7 @@ static void try_word(enum part part, uintptr_t *word)
         add_site(EDATA, word, -8, 128);
     if (part == RTREE && is_inside && address != *word)
         add_site(RTREE, word, 0, 8);
-    if (part == ROOTS && *word % 64 == 0 && lowest - *word < 2L * KIB * KIB)
+    if (part == ROOTS && *word % 64 == 0 && median - *word < 2L * KIB * KIB)
         add_site(ROOTS, word, 0, 8);
 }
 
