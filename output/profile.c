@@ -109,23 +109,6 @@ struct amount profile_total(const struct profile *profile, enum sample_type_id i
     return type == NO_TYPE ? (struct amount){0} : profile->totals[type];
 }
 
-size_t profile_largest_samples(const struct profile *profile, const struct profile_sample **largest,
-                               size_t most)
-{
-    size_t count = 0, type = profile->default_type;
-    VEC_EACH (sample, &profile->samples) {
-        int64_t value = sample->values[type].value;
-        if (value <= 0 || sample->is_suppressed ||
-            (count == most && value <= largest[most - 1]->values[type].value))
-            continue;
-        size_t at = count < most ? count++ : most - 1;
-        for (; at > 0 && largest[at - 1]->values[type].value < value; at--)
-            largest[at] = largest[at - 1];
-        largest[at] = sample;
-    }
-    return count;
-}
-
 struct profile_call profile_caller(const struct profile *profile, const struct profile_stack *stack,
                                    struct profile_call call)
 {

@@ -70,7 +70,9 @@ struct profile_sample {
     int64_t block_size;           /* the "bytes" label, or 0 for none */
     uint32_t process;             /* an index */
     bool is_suppressed;
-    uint64_t row; /* by which the process's findings know it; 0 if it comes from those alone */
+    uint64_t row;     /* by which the process's findings know it; 0 if it comes from those alone */
+    string_id thread; /* the "thread" label, or 0 for none */
+    bool is_mapping;  /* it stands for mappings, so it has no row, and only RESIDENT_SPACE */
 };
 
 struct profile_process {
@@ -180,11 +182,6 @@ size_t profile_find_type(const struct profile *profile, enum sample_type_id id);
 
 /* The total of that sample type; exactly 0 if the profile does not have it. */
 struct amount profile_total(const struct profile *profile, enum sample_type_id id);
-
-/* Finds up to `most` samples with the highest values of the default type, the highest first.
- * Suppressed ones are left out. Returns how many it found. */
-size_t profile_largest_samples(const struct profile *profile, const struct profile_sample **largest,
-                               size_t most);
 
 /* Runs with `call` at each function of a stack, from its call site outward. */
 #define STACK_EACH_CALL(call, profile, stack)                                                      \

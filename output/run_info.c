@@ -38,6 +38,9 @@ struct process_info process_info_copy(const struct process_info *process)
     struct process_info copy = *process;
     copy.name = xstring(process->name);
     copy.command = xstring(process->command);
+    copy.sizes = (size_changes){0};
+    VEC_EACH (count, &process->sizes)
+        VEC_PUSH(&copy.sizes, *count);
     heap_findings_share(copy.findings);
     return copy;
 }
@@ -46,6 +49,7 @@ void process_info_release(struct process_info *process)
 {
     free(process->name);
     free(process->command);
+    VEC_FREE(&process->sizes);
     heap_findings_release(process->findings);
 }
 

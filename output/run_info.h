@@ -7,6 +7,7 @@
 #include "base/warnings.h"
 #include "output/heap_findings.h"
 #include "output/memory_account.h"
+#include "output/size_changes.h"
 
 /* How a process ended. All zeros is one that was still running. */
 struct process_ending {
@@ -43,6 +44,7 @@ struct process_info {
     struct memory_growth growth;
     struct memory_account memory;   /* at the end */
     struct heap_findings *findings; /* NULL unless its blocks were inspected; copies share it */
+    size_changes sizes;
     struct process_ending ending;
     pid_t crashed_thread; /* the thread that got the fatal signal, or 0 */
     bool has_fault_address;

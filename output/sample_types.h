@@ -34,7 +34,8 @@ struct sample_type {
     ROW(INUSE_SPACE,    "inuse_space",    UNIT_BYTES, "in use",      SAMPLE_LIVE,       true)      \
     ROW(PEAK_SPACE,     "peak_space",     UNIT_BYTES, "at the peak", SAMPLE_PEAK,       false)     \
     ROW(LEAKED_OBJECTS, "leaked_objects", UNIT_COUNT, "leaked",      SAMPLE_LIVE,       false)     \
-    ROW(LEAKED_SPACE,   "leaked_space",   UNIT_BYTES, "leaked",      SAMPLE_LIVE,       false)
+    ROW(LEAKED_SPACE,   "leaked_space",   UNIT_BYTES, "leaked",      SAMPLE_LIVE,       false)     \
+    ROW(RESIDENT_SPACE, "resident_space", UNIT_BYTES, "resident",    SAMPLE_LIVE,       false)
 /* clang-format on */
 
 #define SAMPLE_TYPE_ID(id, ...) id,

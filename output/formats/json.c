@@ -8,6 +8,9 @@
 #include "output/describe.h"
 #include "output/formats/formats.h"
 #include "output/formats/json_heap.h"
+#include "output/formats/json_threads.h"
+#include "output/formats/json_trends.h"
+#include "output/largest.h"
 #include "output/stack_coverage.h"
 
 /* Within a version, fields may be added, but existing ones never change. */
@@ -205,6 +208,8 @@ json_t *json_report(const struct profile *profile)
     json_object_set_new(report, "top_stacks", largest_of(profile));
     json_object_set_new(report, "held_sites", json_held_sites(profile));
     json_object_set_new(report, "suppressions", suppressions_of(profile));
+    json_object_set_new(report, "trends", json_trends(profile));
+    json_object_set_new(report, "threads", json_threads(profile));
     return report;
 }
 

@@ -5,6 +5,7 @@
 #include "output/formats/call_tree.h"
 #include "output/formats/formats.h"
 #include "output/inspection_report.h"
+#include "output/largest.h"
 
 #define FUNCTIONS_SHOWN 50
 #define STACKS_SHOWN 10

@@ -100,12 +100,17 @@ static void report_allocation(const struct gate_call *call, uint64_t block)
         ring_wake_tracer(&gate_shared);
     struct gate_record *record = claim(call, RECORD_ALLOCATION);
     if (!record) {
+        report_free(call, call->old_id);
         count_as_lost(call, call_rate);
         return;
     }
     /* If the address is still in the table, its old block was freed by an unhooked function. */
     record->freed = table_take(&gate_shared, block);
     record->untracked = call->hook->spec.never_freed || !track(block, record->serial);
+    record->resizes = call->old_address != 0;
+    record->old_id = call->old_id;
+    record->address = block;
+    record->thread = gate_thread_pointer(gate_shared.cpu_features);
     record->size = call->size;
     record->rate = call->rate;
     record->call_rate = call_rate;
@@ -251,11 +256,12 @@ void gate_after(struct gate_call *call)
         put_back(call);
         return;
     }
-    report_free(call, call->old_id);
     if (block && call->sampled && spec->result == RESULT_STRING) {
         call->size = string_size((const char *)block);
         call->sampled = call->draw < call->size;
     }
     if (block && call->sampled)
         report_allocation(call, block);
+    else
+        report_free(call, call->old_id);
 }

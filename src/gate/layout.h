@@ -88,7 +88,10 @@ struct gate_record {
     uint8_t kind;
     bool untracked; /* the block is not in the table (full, or never_freed): no free will be seen */
     uint64_t freed; /* the id of a sampled block that was freed, or 0 */
-    uint64_t size, rate;
+    bool resizes;   /* the new block replaces another */
+    uint64_t old_id; /* of that block, or 0; it has no record of its free */
+    uint64_t address, size, rate;
+    uint64_t thread;                  /* see gate_thread_pointer() */
     uint32_t call_rate;               /* see throttle_call_rate() */
     uint32_t copy_size;               /* bytes of stack copied, from sp upward; 0 if none */
     uint16_t copy;                    /* the index of the buffer that holds the copy */
@@ -146,6 +149,7 @@ struct gate_shared {
     _Atomic uint32_t owner; /* a robust futex that holds the id of a tracer thread */
     _Atomic uint32_t levels;
     _Atomic uint32_t max_levels;
+    _Atomic uint32_t cpu_features; /* for gate_thread_pointer() */
     _Atomic uint32_t stalled; /* a wait timed out; no thread waits until the tracer clears this */
 
     struct throttle throttle;

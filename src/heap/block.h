@@ -5,7 +5,7 @@
 
 struct block {
     uint64_t id; /* 0 in a free slot */
-    uint64_t size;
+    uint64_t address, size;
     uint64_t weight; /* see sampling_weight() */
     uint64_t time;
     uint64_t serial; /* see gauge_add() */

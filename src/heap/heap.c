@@ -165,11 +165,13 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
 {
     struct block block = {
         .id = allocation->id,
+        .address = allocation->address,
         .size = allocation->size,
         .weight = sampling_weight(allocation->size, allocation->rate, allocation->call_rate),
         .time = allocation->time,
         .coin = hash_mix(allocation->id + hash_mix(allocation->time)) & 1,
     };
+    heap_free(heap, allocation->old_id);
     count_sample(heap, allocation);
     bool fits = find_permanent_row(heap, allocation->stack, &block);
     heap->sampling.has_too_many_stacks |= !fits;

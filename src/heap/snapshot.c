@@ -37,11 +37,42 @@ static void add_in_use(struct snapshot_row *row, struct block_sums sums)
     estimate_add(&row->values[INUSE_SPACE], sums.space);
 }
 
+static struct range block_range(const struct block *block)
+{
+    return (struct range){block->address, block->address + min_u64(block->size, ~block->address)};
+}
+
+static struct estimate resident_part(const struct block *block, const range_list *occupied)
+{
+    double bytes = (double)range_list_overlap(occupied, block_range(block));
+    double calls = block_objects(block).value;
+    return (struct estimate){bytes * calls, bytes * bytes * calls * (calls - 1), bytes};
+}
+
+void snapshot_visit_blocks(const struct snapshot *snapshot, snapshot_block_visitor *visit,
+                           void *context)
+{
+    const struct pages *blocks = &snapshot->contents->blocks;
+    for (size_t i = 0; i < blocks->count; i++) {
+        const struct block *block = pages_read(blocks, i);
+        if (block->id)
+            visit(context, block_range(block), block_space(block));
+    }
+}
+
+void snapshot_use_pages(struct snapshot *snapshot, const range_list *occupied)
+{
+    snapshot->contents->occupied = occupied;
+}
+
 static void add_block(struct snapshot_contents *contents, const struct block *block)
 {
     struct snapshot_row *row = &contents->summed.items[block->row];
-    if (block->time <= contents->allocated_by)
+    if (block->time <= contents->allocated_by) {
         add_in_use(row, block_sums(block));
+        if (contents->occupied)
+            estimate_add(&row->values[RESIDENT_SPACE], resident_part(block, contents->occupied));
+    }
     if (contents->peak_source == PEAK_FROM_NOW)
         estimate_add(&row->values[PEAK_SPACE], block_space(block));
     for (enum peak_view view = 0; view < VIEW_COUNT; view++) {

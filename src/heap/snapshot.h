@@ -2,7 +2,7 @@
  * Taking one copies next to nothing: it shares the heap's pages, and its reader does the sums. */
 #pragma once
 
-#include "base/vec.h"
+#include "base/range_list.h"
 #include "heap/event.h"
 #include "output/sampling_info.h"
 
@@ -16,6 +16,7 @@ struct snapshot_row {
     uint64_t size_class;
     uint64_t samples;
     struct estimate values[SAMPLE_TYPE_COUNT];
+    const char *thread; /* the label of the threads that made the calls, or NULL */
 };
 
 typedef VEC(struct snapshot_row) snapshot_row_list;
@@ -26,6 +27,15 @@ struct snapshot {
 };
 
 void snapshot_destroy(struct snapshot *snapshot);
+
+/* A live block, and the bytes that it stands for. */
+typedef void snapshot_block_visitor(void *context, struct range block, struct estimate space);
+
+/* Both must come before the rows are summed. The second gives the process's pages in RAM or swap,
+ * from which RESIDENT_SPACE is computed; they must last until then. */
+void snapshot_visit_blocks(const struct snapshot *snapshot, snapshot_block_visitor *visit,
+                           void *context);
+void snapshot_use_pages(struct snapshot *snapshot, const range_list *occupied);
 
 /* The first call sums the rows, which takes time in proportion to the rows and the live samples. So
  * it is not for the tracing thread, nor for two threads at once. */

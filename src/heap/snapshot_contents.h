@@ -10,5 +10,6 @@ struct snapshot_contents {
     uint32_t lost_row;               /* of the untracked blocks, if there are any */
     enum peak_source peak_source;
     uint64_t moments[VIEW_COUNT]; /* their serial numbers */
+    const range_list *occupied;   /* see snapshot_use_pages(); or NULL */
     snapshot_row_list summed;
 };

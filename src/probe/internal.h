@@ -5,6 +5,7 @@
 #include "probe/hook_search.h"
 #include "probe/probe.h"
 #include "probe/rate_control.h"
+#include "probe/thread_names.h"
 #include "ptrace/patch.h"
 #include "unwind/unwinder.h"
 
@@ -63,6 +64,7 @@ struct probe {
     struct hook_search search;
     struct patch_log *patches;
     struct rate_control rate_control;
+    struct thread_names *thread_names;
 
     struct unwinder *unwinder; /* made on first use */
     struct stack stack;        /* the result of the last unwind */

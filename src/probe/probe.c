@@ -19,6 +19,7 @@ static struct probe *create(struct probe_group *group, enum probe_state state)
     probe->group = group;
     probe->ops = group->settings.kind->ops;
     probe->state = state;
+    probe->thread_names = thread_names_create();
     probe->ops->create(probe);
     return probe;
 }
@@ -48,6 +49,7 @@ void probe_destroy(struct probe *probe)
     if (!probe)
         return;
     probe->ops->destroy(probe);
+    thread_names_destroy(probe->thread_names);
     unwinder_destroy(probe->unwinder);
     patch_log_destroy(probe->patches);
     hook_search_release(&probe->search);
@@ -213,5 +215,6 @@ bool probe_on_signal(struct probe *probe, const struct thread *thread, const sig
 
 void probe_on_thread_exit(struct probe *probe, const struct thread *thread)
 {
+    thread_names_on_exit(probe->thread_names, thread);
     probe->ops->on_thread_exit(probe, thread);
 }

@@ -6,6 +6,7 @@
 #include "report/held_sites.h"
 #include "report/locations.h"
 #include "report/suppressed.h"
+#include "report/trends.h"
 #include "report/walked.h"
 
 struct builder {
@@ -20,6 +21,8 @@ static bool was_measured(const struct run_info *run, const struct sample_type *t
 {
     if (type->is_of_leaks)
         return run->checks_leaks;
+    if (type == &SAMPLE_TYPES[RESIDENT_SPACE])
+        return false;
     if (run->is_inspection)
         return type->kind == SAMPLE_LIVE;
     return run->has_frees || !sample_type_needs_frees(type);
@@ -30,7 +33,7 @@ static void add_types(struct builder *builder, const struct profile_settings *se
     struct profile *profile = builder->profile;
     for (enum sample_type_id id = 0; id < SAMPLE_TYPE_COUNT; id++) {
         struct sample_type type = SAMPLE_TYPES[id];
-        if (!was_measured(&profile->run, &type))
+        if (!was_measured(&profile->run, &SAMPLE_TYPES[id]))
             continue;
         /* pprof merges and diffs only files with the same sample types, so types that Go's heap
          * profiles lack are written only on request. */
@@ -91,6 +94,7 @@ static void add_sample(struct builder *builder, const struct recorded_process *r
                      .block_size = (int64_t)min_u64(row->size_class, INT64_MAX),
                      .process = (uint32_t)(profile->processes.count - 1),
                      .row = row->id,
+                     .thread = row->thread ? profile_add_string(profile, row->thread) : 0,
                  });
 }
 
@@ -221,6 +225,8 @@ static struct profile *build(const struct profile_settings *settings, struct nam
         wrappers_apply(settings->wrappers, profile);
     held_sites_find(profile);
     suppressed_mark(settings->suppressions, profile);
+    if (!base && !profile->run.is_inspection)
+        trends_find(profile, first);
     budgets_judge(settings->budgets, profile);
     walked_add_warnings(profile);
     comments_add(profile);

@@ -25,6 +25,7 @@ struct site_sums {
     struct estimate *values; /* by type */
     struct sampling_info sampling;
     uint32_t last_process; /* plus one; the samples are in the order of their processes */
+    struct site site;
 };
 
 static void add_sample(const struct profile *profile, const struct profile_sample *sample,
@@ -33,6 +34,7 @@ static void add_sample(const struct profile *profile, const struct profile_sampl
     if (sums->last_process != sample->process + 1)
         sampling_info_add(&sums->sampling, &profile->processes.items[sample->process].sampling);
     sums->last_process = sample->process + 1;
+    VEC_PUSH(&sums->site.samples, (uint32_t)(sample - profile->samples.items));
     for (size_t type = 0; type < profile->types.count; type++) {
         struct profile_value value = sample->values[type];
         struct estimate part = {(double)value.value, value.variance, value.seen};
@@ -82,8 +84,9 @@ static site_list sum_by_site(const struct profile *profile, int process)
         process == ALL_PROCESSES ? profile->totals : profile->processes.items[process].totals;
     site_list sites = {0};
     for (size_t i = 0; i < sums.count; i++) {
-        VEC_PUSH(&sites, {xstring(texts.entries.items[i].bytes),
-                          bound_site(profile, &sums.items[i], all, totals)});
+        struct site *site = VEC_PUSH(&sites, sums.items[i].site);
+        site->text = xstring(texts.entries.items[i].bytes);
+        site->totals = bound_site(profile, &sums.items[i], all, totals);
         free(sums.items[i].values);
     }
     free(all);
@@ -107,6 +110,7 @@ void site_release(struct site *site)
 {
     free(site->text);
     free(site->totals);
+    VEC_FREE(&site->samples);
 }
 
 void sites_release(site_list *sites)

@@ -6,6 +6,7 @@
 struct site {
     char *text;            /* "function (file:line)", or as much of it as is known */
     struct amount *totals; /* by the profile's types */
+    VEC(uint32_t) samples; /* their indices in the profile */
 };
 
 typedef VEC(struct site) site_list;

@@ -22,6 +22,13 @@ static inline void gate_set_result(struct frame_registers *registers, uint64_t r
     registers->value[0] = result;
 }
 
+/* A value that tells the calling thread from the others, or 0. */
+static inline uint64_t gate_thread_pointer(uint32_t cpu_features)
+{
+    (void)cpu_features;
+    return 0;
+}
+
 static inline void gate_copy(void *to, const void *from, uint64_t size)
 {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");

@@ -85,6 +85,12 @@ static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
     return &LOST_STACK;
 }
 
+static const char *thread_of(const struct drain *drain, const struct gate_record *record)
+{
+    struct caller caller = {0, record->thread, record->registers.value[CPU_FRAME_SP]};
+    return thread_names_find(drain->probe->thread_names, drain->probe->tracee, caller, drain->now);
+}
+
 static void on_allocation(struct drain *drain, pid_t tid, const struct gate_record *record,
                           struct pending_record pending)
 {
@@ -92,18 +98,23 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
     const struct stack *stack = channel_copy(drain->channel, record)
                                     ? unwind_copy(drain, record, pending)
                                     : unwind_parked(drain, tid, record, pending);
-    if (!stack)
+    uint64_t old_id = record->old_id ? drain->id_base + record->old_id : 0;
+    if (!stack) {
+        heap_free(probe->heap, old_id);
         return;
+    }
     bool has_frees = !probe->group->settings.signatures.items[0].spec.never_freed;
     if (record->untracked && has_frees)
         warnings_add(
             probe->group->settings.warnings,
             "the table of sampled blocks was full; what did not fit is in "
             "use under [lost], freed or not: give a larger --rate, which takes fewer samples");
-    heap_allocate(probe->heap, &(struct allocation){has_frees ? drain->id_base + record->serial : 0,
-                                                    record->size, max_u64(record->rate, 1),
-                                                    stack_trace_of(stack), record->untracked,
-                                                    drain->now, record->call_rate});
+    heap_allocate(probe->heap,
+                  &(struct allocation){has_frees ? drain->id_base + record->serial : 0,
+                                       record->size, max_u64(record->rate, 1),
+                                       stack_trace_of(stack), record->untracked, drain->now,
+                                       record->call_rate, record->address, thread_of(drain, record),
+                                       record->resizes, old_id});
 }
 
 /* Rescans the modules. Returns true if the loader's thread must stay parked, because a new library

@@ -60,6 +60,7 @@ static int fast_prepare(struct probe *probe, struct failure *why)
     fast->drain.channel = &fast->channel;
     fast->drain.probe = probe;
     fast->drain.stacks.published = &fast->channel.shared->stacks;
+    fast->channel.shared->cpu_features = thread_names_cpu_features();
     probe_start_sampling(probe, &fast->channel.shared->throttle);
     return arm_gate(fast, tid, &probe->group->random, why);
 }

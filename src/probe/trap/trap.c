@@ -300,7 +300,6 @@ static void on_return(struct probe *probe, pid_t tid, struct thread_watches *wat
     }
     struct watched_call call = *slot;
     slot->signature = NULL;
-    free_block(probe, call.old_id);
     if (block && call.signature->spec.result == RESULT_STRING) {
         address_space_use_thread(probe->space, tid);
         call.size = string_size(probe, block);
@@ -308,20 +307,22 @@ static void on_return(struct probe *probe, pid_t tid, struct thread_watches *wat
         if (!call.size)
             note_unseen_call(probe, "a call's result could not be read", -EFAULT);
     }
-    if (!block || !call.sampled)
+    struct unwind_request request = {UNWIND_STOPPED_AT_RETURN, .tid = tid};
+    const struct stack *stack = block && call.sampled ? probe_unwind_sample(probe, &request) : NULL;
+    if (!stack || is_within_call(watches, stack)) {
+        free_block(probe, call.old_id);
         return;
-
-    const struct stack *stack =
-        probe_unwind_sample(probe, &(struct unwind_request){UNWIND_STOPPED_AT_RETURN, .tid = tid});
-    if (!stack || is_within_call(watches, stack))
-        return;
+    }
+    uint64_t now = clock_now();
+    const char *thread =
+        thread_names_find(probe->thread_names, probe->tracee, (struct caller){.tid = tid}, now);
     throttle_spend(&probe->trap->throttle, call.size);
     uint64_t id = call.signature->spec.never_freed ? 0 : ++probe->group->last_id;
     if (id)
         put_block(probe, block, id);
-    heap_allocate(probe->heap,
-                  &(struct allocation){id, call.size, call.rate, stack_trace_of(stack),
-                                       .time = clock_now(), .call_rate = call.call_rate});
+    heap_allocate(probe->heap, &(struct allocation){id, call.size, call.rate, stack_trace_of(stack),
+                                                    .time = now, call.call_rate, block, thread,
+                                                    call.old_address != 0, call.old_id});
 }
 
 static void on_watch(struct probe *probe, pid_t tid, const struct registers *registers)

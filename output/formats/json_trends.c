@@ -1,0 +1,7 @@
+#include "output/formats/json_trends.h"
+
+json_t *json_trends(const struct profile *profile)
+{
+    (void)profile;
+    return json_array();
+}

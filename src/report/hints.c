@@ -1,0 +1,7 @@
+#include "report/hints.h"
+
+bool hints_print(const struct profile *profile)
+{
+    (void)profile;
+    return false;
+}

@@ -1,0 +1,6 @@
+#include "report/summary_threads.h"
+
+void summary_print_threads(const struct profile *profile)
+{
+    (void)profile;
+}
