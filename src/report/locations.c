@@ -159,6 +159,13 @@ uint32_t locations_add_name(struct locations *locations, const char *name)
     return id;
 }
 
+struct profile_stack locations_add_named(struct locations *locations, const char *name)
+{
+    struct profile_stack stack = {xzalloc(1, sizeof *stack.locations), .depth = 1};
+    stack.locations[0] = locations_add_name(locations, name);
+    return stack;
+}
+
 static enum stack_end end_of(struct stack_trace trace)
 {
     if (trace.truncated)

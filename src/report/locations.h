@@ -21,6 +21,9 @@ struct profile_stack locations_add_stack(struct locations *locations, struct sta
 /* The id of a synthetic location with that name, such as a root or a kind of block. */
 uint32_t locations_add_name(struct locations *locations, const char *name);
 
+/* A stack whose only frame is the synthetic location with that name. */
+struct profile_stack locations_add_named(struct locations *locations, const char *name);
+
 /* An address of the process as the profile shows it. */
 uint64_t locations_shown_address(const struct locations *locations, const struct module *module,
                                  uint64_t address);

@@ -62,7 +62,8 @@ static struct amount *bound_site(const struct profile *profile, const struct sit
     return amounts;
 }
 
-static site_list sum_by_site(const struct profile *profile, int process)
+static site_list sum_by_site(const struct profile *profile, int process,
+                             sample_predicate *is_chosen, const void *context)
 {
     size_t types = profile->types.count;
     struct intern texts = {0};
@@ -70,7 +71,8 @@ static site_list sum_by_site(const struct profile *profile, int process)
     struct estimate *all = xzalloc(types, sizeof *all);
     VEC_EACH (sample, &profile->samples) {
         if (sample->is_suppressed ||
-            (process != ALL_PROCESSES && sample->process != (uint32_t)process))
+            (process != ALL_PROCESSES && sample->process != (uint32_t)process) ||
+            (is_chosen && !is_chosen(sample, context)))
             continue;
         char *text = describe_call(profile, &sample->stack, sample->stack.site);
         size_t index = intern_add(&texts, text, strlen(text));
@@ -95,15 +97,21 @@ static site_list sum_by_site(const struct profile *profile, int process)
     return sites;
 }
 
-site_list sites_collect(const struct profile *profile, size_t type, int process)
+site_list sites_collect_if(const struct profile *profile, size_t type, int process,
+                           sample_predicate *is_chosen, const void *context)
 {
-    site_list sites = sum_by_site(profile, process);
+    site_list sites = sum_by_site(profile, process, is_chosen, context);
     struct order order = {{type, profile_find_type(profile, INUSE_SPACE),
                            profile_find_type(profile, ALLOC_SPACE),
                            profile_find_type(profile, ALLOC_OBJECTS)}};
     if (sites.count)
         qsort_r(sites.items, sites.count, sizeof *sites.items, compare_sites, &order);
     return sites;
+}
+
+site_list sites_collect(const struct profile *profile, size_t type, int process)
+{
+    return sites_collect_if(profile, type, process, NULL, NULL);
 }
 
 void site_release(struct site *site)
