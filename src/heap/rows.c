@@ -37,7 +37,7 @@ void late_stacks_release(struct late_stacks *stacks)
 
 void rows_init(struct rows *rows)
 {
-    *rows = (struct rows){0};
+    *rows = (struct rows){.labelled_room = ROWS_MAX_LABELLED};
     rows->all = PAGES_OF(struct row);
     rows->by_key = rows->late_by_key = MAP_OF(uint32_t);
 }
@@ -47,6 +47,7 @@ void rows_release(struct rows *rows)
     pages_clear(&rows->all);
     intern_clear(&rows->stacks);
     map_clear(&rows->by_key);
+    intern_clear(&rows->threads);
     late_stacks_release(rows->late_stacks);
     map_clear(&rows->late_by_key);
     VEC_FREE(&rows->free_slots);
@@ -64,43 +65,79 @@ static size_t frames_size(struct stack_trace stack)
     return stack.depth * sizeof *stack.frames;
 }
 
-/* Points the stack at its frames in the table, and returns the key of its row. */
-static uint64_t intern_key(struct intern *table, struct stack_trace *stack, uint64_t size_class)
+/* Points the row's stack at its frames in the table, and returns the row's key in a map. */
+static uint64_t intern_key(struct intern *table, struct row *row)
 {
-    size_t number = intern_add(table, stack->frames, frames_size(*stack));
-    stack->frames = table->entries.items[number].bytes;
-    uint64_t class_number = (uint64_t)__builtin_ffsll((long long)size_class); /* 0 to 64 */
-    return (number + 1) << 8 | class_number << 1 | stack->truncated;
+    size_t number = intern_add(table, row->stack.frames, frames_size(row->stack));
+    row->stack.frames = table->entries.items[number].bytes;
+    uint64_t class_number = (uint64_t)__builtin_ffsll((long long)row->size_class); /* 0 to 64 */
+    return (number + 1) << 16 | (uint64_t)row->thread_number << 8 | class_number << 1 |
+           row->stack.truncated;
 }
 
-static uint32_t find_or_add(struct rows *rows, struct stack_trace stack, uint64_t size,
-                            bool is_late)
+/* A row with no id and no figures. It has no label either, if there are too many. */
+static struct row blank_row(struct rows *rows, struct row_key key)
 {
-    struct map *by_key = is_late ? &rows->late_by_key : &rows->by_key;
-    uint64_t size_class = size_class_of(size);
-    uint64_t key =
-        intern_key(is_late ? &rows->late_stacks->table : &rows->stacks, &stack, size_class);
-    const uint32_t *known = map_find(by_key, key);
-    if (known)
-        return *known;
+    struct row row = {.stack = key.stack, .size_class = size_class_of(key.size)};
+    if (!key.thread)
+        return row;
+    size_t number, length = strlen(key.thread);
+    if (rows->threads.entries.count < ROWS_MAX_LABELS)
+        number = intern_add(&rows->threads, key.thread, length);
+    else if (!intern_find(&rows->threads, key.thread, length, &number))
+        return row;
+    row.thread = rows->threads.entries.items[number].bytes;
+    row.thread_number = (uint8_t)(number + 1);
+    return row;
+}
+
+static uint32_t add(struct rows *rows, struct map *by_key, uint64_t key, struct row row)
+{
     uint32_t index = rows->free_slots.count ? rows->free_slots.items[--rows->free_slots.count]
                                             : (uint32_t)pages_append(&rows->all);
     *(uint32_t *)map_insert(by_key, key) = index;
-    *(struct row *)pages_write(&rows->all, index) =
-        (struct row){++rows->last_id, stack, size_class, .is_late = is_late};
+    row.id = ++rows->last_id;
+    *(struct row *)pages_write(&rows->all, index) = row;
     return index;
+}
+
+static uint32_t find_or_add_permanent(struct rows *rows, struct row row)
+{
+    uint64_t key = intern_key(&rows->stacks, &row);
+    const uint32_t *known = map_find(&rows->by_key, key);
+    if (!known && row.thread && !rows->labelled_room) {
+        row.thread = NULL;
+        row.thread_number = 0;
+        key = intern_key(&rows->stacks, &row);
+        known = map_find(&rows->by_key, key);
+    }
+    if (known)
+        return *known;
+    rows->labelled_room -= row.thread != NULL;
+    return add(rows, &rows->by_key, key, row);
+}
+
+bool rows_get_permanent(struct rows *rows, struct row_key key, uint32_t *index)
+{
+    static const struct frame TOO_MANY = {NULL, FRAME_TOO_MANY};
+    size_t number;
+    bool fits = rows->stacks.entries.count < HEAP_MAX_STACKS || key.stack.depth == 0 ||
+                intern_find(&rows->stacks, key.stack.frames, frames_size(key.stack), &number);
+    if (!fits)
+        key.stack = (struct stack_trace){&TOO_MANY, .depth = 1};
+    *index = find_or_add_permanent(rows, blank_row(rows, key));
+    return fits;
+}
+
+void rows_stop_labelling(struct rows *rows)
+{
+    rows->labelled_room = 0;
 }
 
 bool rows_find_permanent(struct rows *rows, struct stack_trace stack, uint64_t size,
                          uint32_t *index)
 {
-    static const struct frame TOO_MANY = {NULL, FRAME_TOO_MANY};
-    size_t number;
-    bool fits = rows->stacks.entries.count < HEAP_MAX_STACKS || stack.depth == 0 ||
-                intern_find(&rows->stacks, stack.frames, frames_size(stack), &number);
-    *index =
-        find_or_add(rows, fits ? stack : (struct stack_trace){&TOO_MANY, .depth = 1}, size, false);
-    return fits;
+    return rows_get_permanent(rows, (struct row_key){stack, .size = size}, index);
 }
 
 static bool is_needed(const struct row *row, const struct gauge *gauge)
@@ -120,7 +157,7 @@ static void sweep(struct rows *rows, const struct gauge *gauge)
         uint32_t index = *(uint32_t *)map_value_at(&rows->late_by_key, slot);
         struct row *row = pages_write(&rows->all, index);
         if (is_needed(row, gauge)) {
-            uint64_t key = intern_key(&stacks->table, &row->stack, row->size_class);
+            uint64_t key = intern_key(&stacks->table, row);
             *(uint32_t *)map_insert(&kept, key) = index;
         } else {
             *row = (struct row){0};
@@ -134,12 +171,21 @@ static void sweep(struct rows *rows, const struct gauge *gauge)
     rows->late_kept = kept.count;
 }
 
-uint32_t rows_find_late(struct rows *rows, const struct gauge *gauge, struct stack_trace stack,
-                        uint64_t size)
+uint32_t rows_get_late(struct rows *rows, const struct gauge *gauge, struct row_key key)
 {
     if (!rows->late_stacks || rows->late_by_key.count >= 2 * rows->late_kept + SWEEP_SLACK)
         sweep(rows, gauge);
-    return find_or_add(rows, stack, size, true);
+    struct row row = blank_row(rows, key);
+    row.is_late = true;
+    uint64_t number = intern_key(&rows->late_stacks->table, &row);
+    const uint32_t *known = map_find(&rows->late_by_key, number);
+    return known ? *known : add(rows, &rows->late_by_key, number, row);
+}
+
+uint32_t rows_find_late(struct rows *rows, const struct gauge *gauge, struct stack_trace stack,
+                        uint64_t size)
+{
+    return rows_get_late(rows, gauge, (struct row_key){stack, .size = size});
 }
 
 void rows_add_block(struct rows *rows, const struct block *block)
