@@ -4,14 +4,26 @@
 #include "output/describe.h"
 #include "output/formats/formats.h"
 
+/* As Go writes the labels of its goroutine profile. */
+static void put_label(struct buffer *out, const char *thread)
+{
+    buffer_printf(out, "# labels: {\"thread\":\"");
+    for (const char *at = thread; *at; at++)
+        buffer_printf(out, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
+    buffer_printf(out, "\"}\n");
+}
+
 /* The format has return addresses, from which pprof subtracts one. */
 static void put_stack(struct buffer *out, const struct profile *profile,
-                      const struct profile_stack *stack)
+                      const struct profile_sample *sample)
 {
+    const struct profile_stack *stack = &sample->stack;
     for (size_t frame = 0; frame < stack->depth; frame++)
         buffer_printf(out, " %#" PRIx64,
                       profile_location(profile, stack->locations[frame])->address + 1);
     buffer_printf(out, "\n");
+    if (sample->thread)
+        put_label(out, profile_string(profile, sample->thread));
     STACK_EACH_CALL (call, profile, stack) {
         char *text = describe_call(profile, stack, call);
         buffer_printf(out, "#\t%#" PRIx64 "\t%s\n",
@@ -52,11 +64,13 @@ int legacy_encode(const struct profile *profile, struct buffer *out, struct fail
                   live_objects == allocated_objects ? "0" : "", allocated_objects,
                   profile_total(profile, ALLOC_SPACE).value);
     VEC_EACH (sample, &profile->samples) {
+        if (sample->is_mapping)
+            continue;
         buffer_printf(
             out, "%" PRId64 ": %" PRId64 " [%" PRId64 ": %" PRId64 "] @",
             value_of(profile, sample, INUSE_OBJECTS), value_of(profile, sample, INUSE_SPACE),
             value_of(profile, sample, ALLOC_OBJECTS), value_of(profile, sample, ALLOC_SPACE));
-        put_stack(out, profile, &sample->stack);
+        put_stack(out, profile, sample);
     }
     VEC_EACH (comment, &profile->comments)
         buffer_printf(out, "# %s\n", profile_string(profile, *comment));

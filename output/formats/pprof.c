@@ -116,6 +116,8 @@ static void put_sample(struct buffer *out, struct string_table *strings,
 
     if (sample->block_size)
         put_label(out, strings, "bytes", LABEL_NUM, (uint64_t)sample->block_size);
+    if (sample->thread)
+        put_label(out, strings, "thread", LABEL_STR, sample->thread);
     if (profile->processes.count > 1) {
         const struct process_info *process = &profile->processes.items[sample->process].info;
         put_label(out, strings, "pid", LABEL_NUM, (uint64_t)process->pid);
@@ -177,8 +179,12 @@ static void put_profile(struct buffer *out, const struct profile *profile)
         if (i == profile->default_type)
             default_type = string_index(&strings, type->name);
     }
-    VEC_EACH (sample, &profile->samples)
-        put_sample(out, &strings, profile, sample);
+    size_t resident = profile_find_type(profile, RESIDENT_SPACE);
+    bool has_mappings = resident != NO_TYPE && profile_type(profile, resident)->in_pprof;
+    VEC_EACH (sample, &profile->samples) {
+        if (has_mappings || !sample->is_mapping)
+            put_sample(out, &strings, profile, sample);
+    }
     for (uint32_t id = 1; id <= profile->mappings.count; id++)
         put_mapping(out, id, profile_mapping(profile, id));
     for (uint32_t id = 1; id <= profile->locations.count; id++)

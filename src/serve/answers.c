@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "output/formats/formats.h"
+#include "output/threads.h"
 #include "procfs/file.h"
 #include "serve/reply.h"
 #include "serve/symbols.h"
@@ -16,28 +17,63 @@ static const struct {
     [SCRAPE_PAGE] = {html_encode, REPLY_HTML},
 };
 
-/* Scrapers require exactly Go's four sample types, and expect the profile's time to be that of the
- * scrape. Only the HTML page honours --type. */
-static void reply_with_profile(const struct scrape *scrape, const struct profile *shared,
-                               struct buffer *encoded)
+/* Only the HTML page honours --type. */
+static size_t default_type(const struct scrape *scrape, const struct profile *profile)
 {
-    struct profile profile = *shared; /* a shallow copy, but for `types` */
-    struct failure why;
+    if (scrape->type)
+        return profile_find_type(profile, (enum sample_type_id)(scrape->type - SAMPLE_TYPES));
+    if (scrape->kind == SCRAPE_PAGE)
+        return profile->default_type;
+    bool shows_live = scrape->kind != SCRAPE_ALLOCS && profile->run.has_frees;
+    return profile_find_type(profile, shows_live ? INUSE_SPACE : ALLOC_SPACE);
+}
+
+/* Scrapers require exactly Go's four sample types, make a series of each label's values, and expect
+ * the profile's time to be that of the scrape. */
+static int encode(const struct scrape *scrape, const struct profile *shared, struct buffer *out,
+                  struct failure *why)
+{
+    bool merges = !scrape->with_threads && scrape->kind != SCRAPE_PAGE;
+    struct profile profile = merges ? profile_without_threads(shared) : *shared;
     profile.run.started = clock_read(CLOCK_REALTIME);
+    profile.default_type = default_type(scrape, shared);
     profile.types.items =
         xcopy(shared->types.items, shared->types.count * sizeof *shared->types.items);
     VEC_EACH (type, &profile.types)
-        type->in_pprof = type->is_standard;
-    bool shows_live = scrape->kind != SCRAPE_ALLOCS && profile.run.has_frees;
-    if (scrape->kind != SCRAPE_PAGE)
-        profile.default_type = profile_find_type(&profile, shows_live ? INUSE_SPACE : ALLOC_SPACE);
-    if (!encoded->count && ENCODINGS[scrape->kind].encode(&profile, encoded, &why) < 0) {
+        type->in_pprof = type->is_standard || type == profile_type(&profile, profile.default_type);
+    int result = ENCODINGS[scrape->kind].encode(&profile, out, why);
+    VEC_FREE(&profile.types);
+    if (merges)
+        profile_without_threads_release(&profile);
+    return result;
+}
+
+static void reply_with_profile(const struct scrape *scrape, const struct profile *profile,
+                               struct buffer *encoded)
+{
+    struct failure why;
+    if (scrape->type && default_type(scrape, profile) == NO_TYPE) {
+        reply_error(scrape->request, HTTP_NOTFOUND, "This run does not measure %s.",
+                    scrape->type->name);
+    } else if (!encoded->count && encode(scrape, profile, encoded, &why) < 0) {
         encoded->count = 0;
         reply_error(scrape->request, HTTP_INTERNAL, "%s", why.cause);
     } else {
         reply_with(scrape->request, ENCODINGS[scrape->kind].type, encoded->items, encoded->count);
     }
-    VEC_FREE(&profile.types);
+}
+
+/* The bytes that an earlier scrape of the same form got, or else an empty buffer. */
+static struct buffer *shared_encoding(struct answers *answers, const struct scrape *scrape)
+{
+    VEC_EACH (encoding, &answers->encodings) {
+        const struct scrape *first = &encoding->first;
+        if (first->kind == scrape->kind && first->type == scrape->type &&
+            first->with_threads == scrape->with_threads)
+            return &encoding->bytes;
+    }
+    struct encoding *added = VEC_PUSH(&answers->encodings, {.first = *scrape});
+    return &added->bytes;
 }
 
 /* Replies with an error if there is no memory for the profile. */
@@ -92,14 +128,15 @@ void answers_reply(struct answers *answers, const struct scrape *scrape)
     } else if (scrape->base) {
         reply_with_difference(answers, scrape);
     } else if (answers->profile || build_profile(answers, scrape, &answers->profile)) {
-        reply_with_profile(scrape, answers->profile, &answers->encoded[scrape->kind]);
+        reply_with_profile(scrape, answers->profile, shared_encoding(answers, scrape));
     }
 }
 
 void answers_release(struct answers *answers)
 {
-    for (size_t i = 0; i < COUNT_OF(answers->encoded); i++)
-        VEC_FREE(&answers->encoded[i]);
+    VEC_EACH (encoding, &answers->encodings)
+        VEC_FREE(&encoding->bytes);
+    VEC_FREE(&answers->encodings);
     profile_destroy(answers->profile);
     recording_destroy(answers->recording);
     if (answers->recording)

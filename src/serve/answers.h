@@ -20,9 +20,21 @@ enum scrape_kind {
 struct scrape {
     struct evhttp_request *request;
     enum scrape_kind kind;
-    unsigned seconds;
+    unsigned seconds;               /* the answer is the difference over that time; or 0 */
+    const struct sample_type *type; /* the default type that the query asks for, or NULL */
+    bool with_threads;              /* the samples keep their "thread" label */
     uint64_t due;
     struct recording *base; /* with `seconds`: the recording at the start, once taken */
+};
+
+static inline bool scrape_needs_residency(const struct scrape *scrape)
+{
+    return scrape->type == &SAMPLE_TYPES[RESIDENT_SPACE];
+}
+
+struct encoding {
+    struct scrape first; /* the scrape for which it was made */
+    struct buffer bytes;
 };
 
 struct answers {
@@ -31,7 +43,7 @@ struct answers {
     bool has_walked;
     struct recording *recording; /* freed by answers_release() */
     struct profile *profile;
-    struct buffer encoded[SCRAPE_PAGE + 1];
+    VEC(struct encoding) encodings;
 };
 
 void answers_reply(struct answers *answers, const struct scrape *scrape);

@@ -7,8 +7,9 @@ struct exchange exchange_create(int wakeup)
     return (struct exchange){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .wakeup = wakeup};
 }
 
-struct recording *exchange_ask(struct exchange *exchange)
+struct recording *exchange_ask(struct exchange *exchange, bool with_residency)
 {
+    exchange->with_residency = with_residency;
     exchange->wanted = true;
     wakeup_send(exchange->wakeup);
     pthread_mutex_lock(&exchange->lock);

@@ -22,7 +22,9 @@ static const char INDEX[] =
     "<li><a href=\"symbol\">symbol</a>: the names of addresses\n</ul>\n"
     "<p>Give <code>go tool pprof</code> the address of <code>heap</code> or <code>allocs</code>, "
     "without <code>debug=1</code>. "
-    "Add <code>?seconds=30</code> for what changes in that time.\n";
+    "Add <code>?seconds=30</code> for what changes in that time, "
+    "<code>?labels=thread</code> for the threads' names, "
+    "and <code>?type=resident_space</code> for the resident bytes of blocks and mappings.\n";
 
 static const char *const GO_ONLY[] = {"profile", "goroutine", "block",
                                       "mutex",   "trace",     "threadcreate"};
@@ -45,12 +47,33 @@ static uint64_t number_of(const char *value)
     return is_number ? number_at(value + 1, 10) : 0;
 }
 
+/* `value` is what find_parameter() gave. */
+static bool value_is(const char *value, const char *word)
+{
+    return value && value[0] == '=' && strncmp(value + 1, word, strlen(word)) == 0 &&
+           strchr("&", value[1 + strlen(word)]);
+}
+
+/* NULL unless the value names a type that a scrape can have. */
+static const struct sample_type *type_of(const char *value)
+{
+    for (enum sample_type_id id = 0; id < SAMPLE_TYPE_COUNT; id++) {
+        const struct sample_type *type = &SAMPLE_TYPES[id];
+        if ((type->is_standard || id == RESIDENT_SPACE) && value_is(value, type->name))
+            return type;
+    }
+    return NULL;
+}
+
 static void on_profile(struct routes *routes, struct evhttp_request *request, enum scrape_kind kind)
 {
     const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
-    const char *timed = find_parameter(query, "seconds");
+    const char *timed = find_parameter(query, "seconds"), *typed = find_parameter(query, "type"),
+               *labels = find_parameter(query, "labels");
     uint64_t seconds = number_of(timed);
     bool debug = kind != SCRAPE_PAGE && number_of(find_parameter(query, "debug")) > 0;
+    struct scrape scrape = {request, debug ? SCRAPE_LEGACY : kind, (unsigned)seconds,
+                            type_of(typed), .with_threads = value_is(labels, "thread")};
     if (timed && kind == SCRAPE_PAGE)
         reply_error(request, HTTP_BADREQUEST, "seconds works only with heap and allocs.");
     else if (timed && (seconds < 1 || seconds > MAX_SECONDS))
@@ -58,8 +81,17 @@ static void on_profile(struct routes *routes, struct evhttp_request *request, en
                     MAX_SECONDS);
     else if (timed && debug)
         reply_error(request, HTTP_BADREQUEST, "seconds and debug cannot be used together.");
+    else if (typed && !scrape.type)
+        reply_error(request, HTTP_BADREQUEST,
+                    "type must be alloc_objects, alloc_space, inuse_objects, inuse_space or "
+                    "resident_space.");
+    else if (debug && scrape_needs_residency(&scrape))
+        reply_error(request, HTTP_BADREQUEST,
+                    "type=resident_space and debug cannot be used together.");
+    else if (labels && !scrape.with_threads)
+        reply_error(request, HTTP_BADREQUEST, "labels must be thread.");
     else
-        scrapes_add(&routes->scrapes, request, debug ? SCRAPE_LEGACY : kind, (unsigned)seconds);
+        scrapes_add(&routes->scrapes, scrape);
 }
 
 static void on_unknown(struct evhttp_request *request, const char *name)
@@ -86,9 +118,9 @@ static void on_page(struct routes *routes, struct evhttp_request *request, const
     else if (strcmp(name, "flamegraph") == 0)
         on_profile(routes, request, SCRAPE_PAGE);
     else if (strcmp(name, "cmdline") == 0)
-        scrapes_add(&routes->scrapes, request, SCRAPE_COMMAND, 0);
+        scrapes_add(&routes->scrapes, (struct scrape){request, .kind = SCRAPE_COMMAND});
     else if (strcmp(name, "symbol") == 0)
-        scrapes_add(&routes->scrapes, request, SCRAPE_SYMBOLS, 0);
+        scrapes_add(&routes->scrapes, (struct scrape){request, .kind = SCRAPE_SYMBOLS});
     else
         on_unknown(request, name);
 }

@@ -42,34 +42,51 @@ static void set_timer(struct scrapes *scrapes)
         event_add(scrapes->timer, &(struct timeval){wait.tv_sec, wait.tv_nsec / 1000 + 1});
 }
 
-/* Takes the base recording of a request with ?seconds=, or else replies. Returns true if it
- * replied. */
-static bool advance_scrape(struct scrapes *scrapes, struct answers *answers, struct scrape *scrape)
+/* NULL once profiling has ended. */
+static struct recording *ask_for_recording(struct scrapes *scrapes, const struct scrape *scrape)
 {
-    if (scrape->seconds && !scrape->base && (scrape->base = exchange_ask(scrapes->exchange))) {
-        scrape->due = clock_now() + scrape->seconds * SECOND;
-        return false;
+    return exchange_ask(scrapes->exchange, scrape_needs_residency(scrape));
+}
+
+static void start_differences(struct scrapes *scrapes)
+{
+    VEC_EACH (scrape, &scrapes->waiting) {
+        if (scrape->seconds && !scrape->base && (scrape->base = ask_for_recording(scrapes, scrape)))
+            scrape->due = clock_now() + scrape->seconds * SECOND;
     }
+}
+
+static void answer(struct scrapes *scrapes, struct answers *answers, struct scrape *scrape)
+{
     if (!answers->recording)
-        answers->recording = exchange_ask(scrapes->exchange);
+        answers->recording = ask_for_recording(scrapes, scrape);
     if (answers->recording)
         answers_reply(answers, scrape);
     else
         reply_error(scrape->request, HTTP_SERVUNAVAIL, "Profiling has ended.");
     recording_destroy(scrape->base);
-    return true;
 }
 
-static void answer_until(struct scrapes *scrapes, uint64_t time)
+static void answer_together(struct scrapes *scrapes, uint64_t time, bool with_residency)
 {
     struct answers answers = {.reporter = scrapes->reporter, .walker = scrapes->walker};
     size_t kept = 0;
     VEC_EACH (scrape, &scrapes->waiting) {
-        if (scrape->due > time || !advance_scrape(scrapes, &answers, scrape))
+        if (scrape->due <= time && scrape_needs_residency(scrape) == with_residency)
+            answer(scrapes, &answers, scrape);
+        else
             scrapes->waiting.items[kept++] = *scrape;
     }
     scrapes->waiting.count = kept;
     answers_release(&answers);
+}
+
+/* Residency is slow to read, so the scrapes that need it come last. */
+static void answer_until(struct scrapes *scrapes, uint64_t time)
+{
+    start_differences(scrapes);
+    answer_together(scrapes, time, false);
+    answer_together(scrapes, time, true);
     set_timer(scrapes);
 }
 
@@ -90,19 +107,18 @@ void scrapes_start(struct scrapes *scrapes, struct event_base *base, struct exch
                                 .timer = evtimer_new(base, on_timer, scrapes)};
 }
 
-void scrapes_add(struct scrapes *scrapes, struct evhttp_request *request, enum scrape_kind kind,
-                 unsigned seconds)
+void scrapes_add(struct scrapes *scrapes, struct scrape added)
 {
     size_t differences = 0;
     drop_abandoned(scrapes);
     VEC_EACH (scrape, &scrapes->waiting)
         differences += scrape->seconds > 0;
-    if (seconds && differences == MAX_DIFFERENCES) {
-        reply_error(request, HTTP_SERVUNAVAIL,
+    if (added.seconds && differences == MAX_DIFFERENCES) {
+        reply_error(added.request, HTTP_SERVUNAVAIL,
                     "%d requests with seconds are under way. Try again later.", MAX_DIFFERENCES);
         return;
     }
-    VEC_PUSH(&scrapes->waiting, {request, kind, .seconds = seconds});
+    VEC_PUSH(&scrapes->waiting, added);
     set_timer(scrapes);
 }
 

@@ -1,5 +1,5 @@
 /* The queue of scrapes: requests that need a recording from the tracing thread. Those that are due
- * at the same time share one recording. */
+ * at the same time share one recording, or two if only some of them need residency. */
 #pragma once
 
 #include "serve/answers.h"
@@ -19,9 +19,7 @@ void scrapes_start(struct scrapes *scrapes, struct event_base *base, struct exch
                    struct reporter *reporter, struct heap_walker walker,
                    const struct connections *connections);
 
-/* With `seconds`, the answer is the difference over that time. */
-void scrapes_add(struct scrapes *scrapes, struct evhttp_request *request, enum scrape_kind kind,
-                 unsigned seconds);
+void scrapes_add(struct scrapes *scrapes, struct scrape added);
 
 void scrapes_refuse_all(struct scrapes *scrapes);
 void scrapes_release(struct scrapes *scrapes);

@@ -124,6 +124,11 @@ bool server_wants_recording(const struct server *server)
     return server->exchange.wanted;
 }
 
+bool server_wants_residency(const struct server *server)
+{
+    return server->exchange.with_residency;
+}
+
 void server_give_recording(struct server *server, struct recording *recording)
 {
     exchange_give(&server->exchange, recording);

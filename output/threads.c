@@ -1,0 +1,94 @@
+#include "output/threads.h"
+
+static int by_value(const void *left, const void *right, void *context)
+{
+    const struct thread_total *a = left, *b = right;
+    size_t type = *(const size_t *)context;
+    if (a->values[type] != b->values[type])
+        return a->values[type] < b->values[type] ? 1 : -1;
+    return (a->label > b->label) - (a->label < b->label);
+}
+
+thread_total_list profile_thread_totals(const struct profile *profile, size_t order_by)
+{
+    thread_total_list totals = {0};
+    struct map places = MAP_OF(size_t); /* by label plus one: the index in `totals` plus one */
+    bool has_label = false;
+    VEC_EACH (sample, &profile->samples) {
+        size_t *place = map_insert(&places, (uint64_t)sample->thread + 1);
+        if (!*place) {
+            VEC_PUSH(&totals, {.label = sample->thread});
+            *place = totals.count;
+        }
+        int64_t *sums = totals.items[*place - 1].values;
+        for (size_t type = 0; type < profile->types.count; type++)
+            sums[type] = profile_sum(sums[type], sample->values[type].value);
+        has_label |= sample->thread != 0;
+    }
+    map_clear(&places);
+    if (has_label)
+        qsort_r(totals.items, totals.count, sizeof *totals.items, by_value, &order_by);
+    else
+        VEC_FREE(&totals);
+    return totals;
+}
+
+size_t profile_allocated_type(const struct profile *profile)
+{
+    return profile_find_type(profile, profile->run.has_sizes ? ALLOC_SPACE : ALLOC_OBJECTS);
+}
+
+/* Numbers the samples by all that tells them apart, but for the label. */
+static size_t number_of(struct intern *keys, struct intern *stacks,
+                        const struct profile_sample *sample)
+{
+    const struct profile_stack *stack = &sample->stack;
+    const uint64_t key[] = {
+        intern_add(stacks, stack->locations, stack->depth * sizeof *stack->locations),
+        stack->end,
+        (uint64_t)sample->block_size,
+        sample->process,
+        sample->is_mapping,
+    };
+    return intern_add(keys, key, sizeof key);
+}
+
+static void merge(struct profile_sample *sum, const struct profile_sample *sample, size_t types)
+{
+    sum->sampled_calls += sample->sampled_calls;
+    for (size_t type = 0; type < types; type++) {
+        struct profile_value *value = &sum->values[type];
+        value->value = profile_sum(value->value, sample->values[type].value);
+        value->variance += sample->values[type].variance;
+        value->seen += sample->values[type].seen;
+    }
+}
+
+struct profile profile_without_threads(const struct profile *profile)
+{
+    struct profile copy = *profile;
+    struct intern keys = {0}, stacks = {0};
+    size_t types = profile->types.count;
+    memset(&copy.samples, 0, sizeof copy.samples);
+    VEC_EACH (sample, &profile->samples) {
+        size_t number = number_of(&keys, &stacks, sample);
+        if (number < copy.samples.count) {
+            merge(&copy.samples.items[number], sample, types);
+            continue;
+        }
+        struct profile_sample first = *sample;
+        first.values = xcopy(sample->values, types * sizeof *sample->values);
+        first.thread = 0;
+        VEC_PUSH(&copy.samples, first);
+    }
+    intern_clear(&keys);
+    intern_clear(&stacks);
+    return copy;
+}
+
+void profile_without_threads_release(struct profile *copy)
+{
+    VEC_EACH (sample, &copy->samples)
+        free(sample->values);
+    VEC_FREE(&copy->samples);
+}
