@@ -40,6 +40,9 @@ void profile_destroy(struct profile *profile)
     VEC_FREE(&profile->verdicts);
     VEC_FREE(&profile->suppressions);
     VEC_FREE(&profile->held_sites);
+    VEC_EACH (trend, &profile->trends)
+        VEC_FREE(&trend->series);
+    VEC_FREE(&profile->trends);
     intern_clear(&profile->strings);
     intern_clear(&profile->functions);
     VEC_FREE(&profile->mappings);

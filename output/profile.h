@@ -8,6 +8,7 @@
 #include "base/intern.h"
 #include "output/run_info.h"
 #include "output/sampling_info.h"
+#include "output/site_trend.h"
 
 /* An index into the profile's strings. 0 is "". */
 typedef uint32_t string_id;
@@ -155,6 +156,7 @@ struct profile {
     VEC(struct profile_verdict) verdicts;
     VEC(struct profile_suppression) suppressions;
     VEC(struct held_site) held_sites; /* the largest first */
+    VEC(struct site_trend) trends;    /* of the largest sites, growth first */
 };
 
 struct profile *profile_create(void);

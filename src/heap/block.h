@@ -6,11 +6,16 @@
 struct block {
     uint64_t id; /* 0 in a free slot */
     uint64_t address, size;
-    uint64_t weight; /* see sampling_weight() */
-    uint64_t time;
+    uint64_t weight;   /* see sampling_weight() */
+    uint64_t time;     /* when it was allocated, or the first of the blocks that it resizes */
+    uint64_t appeared; /* the last poll before its own call */
+    /* The bytes that it may have had before the attach: its size when it was first seen, if it
+     * then resized a block without a sample. */
+    uint64_t inherited;
     uint64_t serial; /* see gauge_add() */
     uint32_t row;
     bool coin; /* a fair toss: see gauge.h */
+    bool is_resized;
 };
 
 /* The bytes are whole numbers, so they can be added and subtracted again exactly. */

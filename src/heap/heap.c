@@ -3,11 +3,15 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "heap/sampling.h"
+#include "heap/series.h"
 #include "heap/snapshot_contents.h"
 #include "heap/thinning.h"
 
 /* The least weight of a sample that may make the heap grow under GROWTH_LARGE_BLOCKS. */
 #define LARGE_WEIGHT (UINT64_C(64) << 10)
+
+/* After so many of its resized blocks were freed, a stack is taken to build short-lived buffers. */
+#define TRANSIENT_FREES 3
 
 /* The rows hold the cumulative totals. The in-use totals are summed from the live blocks for each
  * snapshot: they depend on the blocks' ages, and adding and subtracting fractional object counts
@@ -20,6 +24,8 @@ struct heap {
     size_t left_by_thinning;
     uint64_t began; /* when it was created, or last emptied by an exec */
     struct gauge gauge;
+    struct series series;
+    struct map resized_frees; /* how many, by the address of a permanent stack's frames */
     struct sampling_info sampling;
     uint32_t lost_row;
     double earlier_peak; /* the upper bound of the peak before the last exec */
@@ -33,6 +39,8 @@ struct heap *heap_create(struct gauge *all_processes)
     rows_init(&heap->rows);
     heap->blocks = PAGES_OF(struct block);
     heap->slot_by_id = MAP_OF(uint32_t);
+    heap->resized_frees = MAP_OF(uint64_t);
+    series_init(&heap->series);
     heap->gauge.whole = all_processes;
     heap->began = clock_now();
     return heap;
@@ -56,6 +64,8 @@ void heap_destroy(struct heap *heap)
         return;
     rows_release(&heap->rows);
     clear_blocks(heap);
+    series_release(&heap->series);
+    map_clear(&heap->resized_frees);
     free(heap);
 }
 
@@ -73,6 +83,30 @@ static void count_as_freed(struct heap *heap, const struct block *block)
     estimate_add(&heap->sampling.live.objects, estimate_negated(block_objects(block)));
 }
 
+static const struct row *row_of(const struct heap *heap, const struct block *block)
+{
+    return pages_read(&heap->rows.all, block->row);
+}
+
+static void add_to_series(struct heap *heap, const struct block *freed)
+{
+    series_add_freed(&heap->series, freed->row, row_of(heap, freed)->id, freed->appeared,
+                     block_space(freed));
+}
+
+/* Takes a block out of the live ones, and returns it. Its id is 0 if none had that id. */
+static struct block untrack(struct heap *heap, uint64_t id)
+{
+    uint32_t slot;
+    if (!map_remove(&heap->slot_by_id, id, &slot))
+        return (struct block){0};
+    struct block *block = pages_write(&heap->blocks, slot), taken = *block;
+    count_as_freed(heap, block);
+    block->id = 0;
+    VEC_PUSH(&heap->free_slots, slot);
+    return taken;
+}
+
 static void track(struct heap *heap, struct block block)
 {
     heap_free(heap, block.id);
@@ -88,7 +122,7 @@ static struct row *lost_row(struct heap *heap)
 {
     static const struct frame none;
     heap->sampling.has_losses = true;
-    rows_find_permanent(&heap->rows, (struct stack_trace){.frames = &none}, 0, &heap->lost_row);
+    rows_get_permanent(&heap->rows, (struct row_key){.stack = {.frames = &none}}, &heap->lost_row);
     return pages_write(&heap->rows.all, heap->lost_row);
 }
 
@@ -120,6 +154,8 @@ void heap_limit_growth(struct heap *heap, enum heap_growth growth)
 {
     if (growth > heap->growth)
         heap->growth = growth;
+    if (growth != GROWTH_FREE)
+        rows_stop_labelling(&heap->rows);
 }
 
 enum heap_growth heap_growth(const struct heap *heap)
@@ -147,33 +183,72 @@ static void note_refusal(struct heap *heap)
 }
 
 /* Sets the block's row. Returns false if that is the one of FRAME_TOO_MANY. */
-static bool find_permanent_row(struct heap *heap, struct stack_trace stack, struct block *block)
+static bool find_permanent_row(struct heap *heap, struct row_key key, struct block *block)
 {
+    struct stack_trace stack = key.stack;
     static const struct frame TOO_MANY = {NULL, FRAME_TOO_MANY};
     size_t number;
     bool refused =
         heap->growth != GROWTH_FREE && stack.depth &&
         !intern_find(&heap->rows.stacks, stack.frames, stack.depth * sizeof *stack.frames, &number);
     if (refused) {
-        stack = (struct stack_trace){&TOO_MANY, .depth = 1};
+        key.stack = (struct stack_trace){&TOO_MANY, .depth = 1};
         note_refusal(heap);
     }
-    return rows_find_permanent(&heap->rows, stack, block->size, &block->row) && !refused;
+    return rows_get_permanent(&heap->rows, key, &block->row) && !refused;
+}
+
+/* The key of the block's stack in `resized_frees`, or 0. A block must be too large for any rate so
+ * far to miss it: the end of a smaller one may be a further resize that got no sample. */
+static uint64_t resized_frees_key(const struct heap *heap, const struct block *block)
+{
+    const struct row *row = row_of(heap, block);
+    bool is_certain = block->size >= sampling_coarsest_rate(&heap->sampling, SAMPLE_LIVE);
+    return is_certain && !row->is_late ? (uintptr_t)row->stack.frames : 0;
+}
+
+static bool is_transient(const struct heap *heap, const struct block *block)
+{
+    uint64_t key = resized_frees_key(heap, block);
+    const uint64_t *frees = key ? map_find(&heap->resized_frees, key) : NULL;
+    return frees && *frees >= TRANSIENT_FREES;
+}
+
+/* A resized block is as old as the one before it. If that had no sample, it is from before the
+ * attach or of unknown age, and counts as old, so that no leak is hidden. The exception is a buffer
+ * that may have started too small for a sample, at a stack that is known to free such buffers. It
+ * cannot hide for long, since all its further resizes are seen. */
+static void inherit_age(const struct heap *heap, struct block *block, const struct block *old)
+{
+    block->is_resized = true;
+    if (old->id) {
+        block->time = old->time;
+        block->inherited = min_u64(old->inherited, block->size);
+    } else if (heap_has_every_block(heap) || !is_transient(heap, block)) {
+        block->time = max_u64(heap->began, heap->series.start);
+        block->inherited = block->size;
+    }
 }
 
 void heap_allocate(struct heap *heap, const struct allocation *allocation)
 {
+    if (!heap->series.start)
+        series_advance(&heap->series, clock_now());
     struct block block = {
         .id = allocation->id,
         .address = allocation->address,
         .size = allocation->size,
         .weight = sampling_weight(allocation->size, allocation->rate, allocation->call_rate),
         .time = allocation->time,
+        .appeared = heap->series.present,
         .coin = hash_mix(allocation->id + hash_mix(allocation->time)) & 1,
     };
-    heap_free(heap, allocation->old_id);
+    struct block old = untrack(heap, allocation->old_id);
+    if (old.id)
+        add_to_series(heap, &old);
     count_sample(heap, allocation);
-    bool fits = find_permanent_row(heap, allocation->stack, &block);
+    struct row_key key = {allocation->stack, block.size, allocation->thread};
+    bool fits = find_permanent_row(heap, key, &block);
     heap->sampling.has_too_many_stacks |= !fits;
     struct row *row = pages_write(&heap->rows.all, block.row);
     block_sums_add(&row->allocated, block_sums(&block));
@@ -191,12 +266,15 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
         return;
     }
     if (!fits)
-        block.row = rows_find_late(&heap->rows, &heap->gauge, allocation->stack, block.size);
+        block.row = rows_get_late(&heap->rows, &heap->gauge, key);
+    if (allocation->resizes)
+        inherit_age(heap, &block, &old);
     track(heap, block);
 }
 
 void heap_note_poll(struct heap *heap, uint64_t rate, uint64_t call_rate)
 {
+    series_advance(&heap->series, clock_now());
     include_rate(heap, rate, call_rate);
 }
 
@@ -228,8 +306,8 @@ bool heap_find_live(const struct heap *heap, uint64_t id, struct live_sample *sa
     if (!slot)
         return false;
     const struct block *block = pages_read(&heap->blocks, *slot);
-    const struct row *row = pages_read(&heap->rows.all, block->row);
-    *sample = (struct live_sample){block->size, block_objects(block).value, row->id};
+    *sample =
+        (struct live_sample){block->size, block_objects(block).value, row_of(heap, block)->id};
     return true;
 }
 
@@ -258,13 +336,13 @@ void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes)
 
 void heap_free(struct heap *heap, uint64_t id)
 {
-    uint32_t slot;
-    if (!map_remove(&heap->slot_by_id, id, &slot))
+    struct block block = untrack(heap, id);
+    if (!block.id)
         return;
-    struct block *block = pages_write(&heap->blocks, slot);
-    count_as_freed(heap, block);
-    block->id = 0;
-    VEC_PUSH(&heap->free_slots, slot);
+    add_to_series(heap, &block);
+    uint64_t key = block.is_resized ? resized_frees_key(heap, &block) : 0;
+    if (key)
+        ++*(uint64_t *)map_insert(&heap->resized_frees, key);
 }
 
 /* The heap's figures as they are now. Untracked blocks are not in the gauge, since nothing would
@@ -286,8 +364,10 @@ void heap_free_all(struct heap *heap)
         sampling_bound_total(&sampling, &SAMPLE_TYPES[PEAK_SPACE], (struct estimate){0}).high;
     for (size_t slot = 0; slot < heap->blocks.count; slot++) {
         const struct block *block = pages_read(&heap->blocks, slot);
-        if (block->id)
-            count_as_freed(heap, block);
+        if (!block->id)
+            continue;
+        count_as_freed(heap, block);
+        add_to_series(heap, block);
     }
     clear_blocks(heap);
     heap->sampling.coarsest[SAMPLE_LIVE] = (struct sampling_rate){0};
@@ -309,7 +389,7 @@ static bool draw_again(struct heap *heap, size_t slot, struct sampling_rate rate
         return false;
     if (!sampling_chooses(block.weight, weight, random_next(random))) {
         map_insert(dropped, block.id);
-        heap_free(heap, block.id);
+        untrack(heap, block.id); /* the survivors stand for it, also in the series */
         return true;
     }
     count_as_freed(heap, &block);
@@ -347,18 +427,20 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by)
         .rows = pages_share(&heap->rows.all),
         .blocks = pages_share(&heap->blocks),
         .late_stacks = late_stacks_share(heap->rows.late_stacks),
+        .freed = pages_share(&heap->series.rows),
         .allocated_by = allocated_by,
         .lost_row = heap->lost_row,
         .peak_source = gauge_peak_source(&heap->gauge),
     };
     for (enum peak_view view = 0; view < VIEW_COUNT; view++)
         contents.moments[view] = heap->gauge.moments[view].serial;
-    struct snapshot snapshot = {sampling_now(heap), xcopy(&contents, sizeof contents)};
+    struct snapshot snapshot = {sampling_now(heap), xcopy(&contents, sizeof contents),
+                                heap->series.start, heap->series.present};
     snapshot.sampling.is_too_young = allocated_by < heap->began;
     return xcopy(&snapshot, sizeof snapshot);
 }
 
 uint64_t heap_snapshot_cost(const struct heap *heap)
 {
-    return heap->rows.all.count * sizeof(struct snapshot_row);
+    return heap->rows.all.count * (sizeof(struct snapshot_row) + sizeof(uint64_t));
 }

@@ -7,6 +7,8 @@ void snapshot_destroy(struct snapshot *snapshot)
     struct snapshot_contents *contents = snapshot->contents;
     pages_clear(&contents->rows);
     pages_clear(&contents->blocks);
+    pages_clear(&contents->freed);
+    free(contents->row_ids);
     late_stacks_release(contents->late_stacks);
     VEC_FREE(&contents->summed);
     free(contents);
@@ -21,7 +23,8 @@ static bool counts_view(const struct snapshot_contents *contents, enum peak_view
 static struct snapshot_row start_row(const struct snapshot_contents *contents,
                                      const struct row *row)
 {
-    struct snapshot_row result = {row->id, row->stack, row->size_class, .samples = row->samples};
+    struct snapshot_row result = {row->id, row->stack, row->size_class, .samples = row->samples,
+                                  .thread = row->thread};
     result.values[ALLOC_OBJECTS] = row->allocated.objects;
     result.values[ALLOC_SPACE] = row->allocated.space;
     for (enum peak_view view = 0; view < VIEW_COUNT; view++) {
@@ -99,8 +102,11 @@ static void sum_rows(struct snapshot *snapshot)
     struct snapshot_contents *contents = snapshot->contents;
     contents->summed.count = contents->summed.capacity = contents->rows.count;
     contents->summed.items = xzalloc(contents->rows.count, sizeof *contents->summed.items);
-    for (size_t i = 0; i < contents->rows.count; i++)
+    contents->row_ids = xzalloc(contents->rows.count, sizeof *contents->row_ids);
+    for (size_t i = 0; i < contents->rows.count; i++) {
         contents->summed.items[i] = start_row(contents, pages_read(&contents->rows, i));
+        contents->row_ids[i] = contents->summed.items[i].id;
+    }
     for (size_t i = 0; i < contents->blocks.count; i++) {
         const struct block *block = pages_read(&contents->blocks, i);
         if (block->id)
@@ -110,7 +116,6 @@ static void sum_rows(struct snapshot *snapshot)
         add_in_use(&contents->summed.items[contents->lost_row], snapshot->sampling.untracked);
     drop_empty_rows(contents);
     pages_clear(&contents->rows);
-    pages_clear(&contents->blocks);
 }
 
 const snapshot_row_list *snapshot_rows(struct snapshot *snapshot)
@@ -118,6 +123,22 @@ const snapshot_row_list *snapshot_rows(struct snapshot *snapshot)
     if (snapshot->contents->rows.count)
         sum_rows(snapshot);
     return &snapshot->contents->summed;
+}
+
+void snapshot_visit_history(struct snapshot *snapshot, struct history_visitor visitor)
+{
+    snapshot_rows(snapshot);
+    const struct snapshot_contents *contents = snapshot->contents;
+    for (size_t i = 0; i < contents->blocks.count; i++) {
+        const struct block *block = pages_read(&contents->blocks, i);
+        if (block->id)
+            visitor.live(visitor.context,
+                         &(struct live_block){contents->row_ids[block->row], block->size,
+                                              block->inherited, block->appeared,
+                                              block_objects(block), block_space(block)});
+    }
+    for (size_t i = 0; visitor.freed && i < contents->freed.count; i++)
+        visitor.freed(visitor.context, pages_read(&contents->freed, i));
 }
 
 struct estimate snapshot_total(struct snapshot *snapshot, enum sample_type_id type)

@@ -4,6 +4,7 @@
 
 #include "base/range_list.h"
 #include "heap/event.h"
+#include "heap/series.h"
 #include "output/sampling_info.h"
 
 /* What further stacks allocate is counted under FRAME_TOO_MANY. */
@@ -24,6 +25,7 @@ typedef VEC(struct snapshot_row) snapshot_row_list;
 struct snapshot {
     struct sampling_info sampling;
     struct snapshot_contents *contents;
+    uint64_t first_poll, last_poll; /* on the monotonic clock; 0 if there was none */
 };
 
 void snapshot_destroy(struct snapshot *snapshot);
@@ -31,14 +33,34 @@ void snapshot_destroy(struct snapshot *snapshot);
 /* A live block, and the bytes that it stands for. */
 typedef void snapshot_block_visitor(void *context, struct range block, struct estimate space);
 
-/* Both must come before the rows are summed. The second gives the process's pages in RAM or swap,
- * from which RESIDENT_SPACE is computed; they must last until then. */
 void snapshot_visit_blocks(const struct snapshot *snapshot, snapshot_block_visitor *visit,
                            void *context);
+
+/* Gives the process's pages in RAM or swap, from which RESIDENT_SPACE is computed. It must come
+ * before the rows are summed, and the pages must last until then. */
 void snapshot_use_pages(struct snapshot *snapshot, const range_list *occupied);
 
 /* The first call sums the rows, which takes time in proportion to the rows and the live samples. So
  * it is not for the tracing thread, nor for two threads at once. */
 const snapshot_row_list *snapshot_rows(struct snapshot *snapshot);
+
+/* A live sample of any age. */
+struct live_block {
+    uint64_t row; /* snapshot_row.id */
+    uint64_t size;
+    uint64_t inherited; /* the part of the size that it may have had before the attach */
+    uint64_t appeared;  /* its call came after this time */
+    struct estimate objects, space;
+};
+
+/* The live blocks and the series of the freed ones add up to what a row had live at any time. */
+struct history_visitor {
+    void (*live)(void *context, const struct live_block *block);
+    void (*freed)(void *context, const struct row_series *series); /* or NULL */
+    void *context;
+};
+
+/* It sums the rows first. */
+void snapshot_visit_history(struct snapshot *snapshot, struct history_visitor visitor);
 
 struct estimate snapshot_total(struct snapshot *snapshot, enum sample_type_id type);

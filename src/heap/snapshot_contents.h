@@ -4,7 +4,9 @@
 #include "heap/rows.h"
 
 struct snapshot_contents {
-    struct pages rows, blocks;       /* struct row and struct block; empty once they are summed */
+    struct pages rows;               /* struct row; empty once they are summed */
+    uint64_t *row_ids;               /* by index, from then on */
+    struct pages blocks, freed;      /* struct block and struct row_series */
     struct late_stacks *late_stacks; /* or NULL */
     uint64_t allocated_by;           /* later blocks do not count as in use */
     uint32_t lost_row;               /* of the untracked blocks, if there are any */

@@ -5,15 +5,29 @@
 
 #include "base/log.h"
 #include "output/describe.h"
-#include "report/sites.h"
+#include "report/trends.h"
 
 #define SITES_SHOWN 10
+#define LARGEST_SHOWN 3
+
+/* A remark is for at least so many bytes, and this part of all that is in use. */
+#define NOTABLE_BYTES (1 << 20)
+#define NOTABLE_SHARE_IN_USE 0.1
+
+/* The growth of a site that is turnover is given if it is at least this part of the site. */
+#define NOTABLE_NET_SHARE 0.02
+
 #define say(...) log_line(LOG_NORMAL, __VA_ARGS__)
 
 /* A column of the table of sites: a value, and beside it its bounds. */
 struct column {
-    size_t type;
+    size_t type; /* NO_TYPE leaves it out */
     int bounds_width;
+};
+
+struct layout {
+    struct column first, resident, allocated;
+    int trend_width; /* 0 leaves the trends out */
 };
 
 /* Parentheses set a range off from the value before it. */
@@ -27,7 +41,7 @@ static struct bounds_text bounds_in_table(const struct sample_type *type, struct
 static struct column column_of(const struct profile *profile, size_t type, const site_list *sites)
 {
     size_t width = 0;
-    for (size_t i = 0; i < min_u64(sites->count, SITES_SHOWN); i++) {
+    for (size_t i = 0; type != NO_TYPE && i < sites->count; i++) {
         struct amount amount = sites->items[i].totals[type];
         width = max_u64(width, strlen(bounds_in_table(profile_type(profile, type), amount).text));
     }
@@ -44,21 +58,68 @@ static const char *holder_of(const struct profile *profile, const struct site *s
     return NULL;
 }
 
-/* Without a site, the table's heading. */
-static void print_site(const struct profile *profile, const struct column columns[2],
+struct trend_text {
+    char text[64];
+};
+
+/* Such as "growing 1.2 MiB/s". It is empty for a site that has no trend, or nothing live. */
+static struct trend_text describe_trend(const struct profile *profile, const struct site *site)
+{
+    const struct site_trend *trend = trends_of_site(profile, site);
+    struct trend_text text = {""};
+    if (!trend || trend->live <= 0)
+        return text;
+    const char *name = trend_mark_name(trend->mark);
+    if (trend->mark == TREND_GROWING && trend->rate >= 1)
+        snprintf(text.text, sizeof text.text, "%s %s/s", name, units_size(trend->rate).text);
+    else if (trend->mark == TREND_GROWING)
+        snprintf(text.text, sizeof text.text, "%s %s/h", name, units_size(3600 * trend->rate).text);
+    else if (trend->mark == TREND_TURNOVER && trend->growth >= NOTABLE_NET_SHARE * trend->live)
+        snprintf(text.text, sizeof text.text, "%s, +%s", name, units_size(trend->growth).text);
+    else
+        snprintf(text.text, sizeof text.text, "%s", name);
+    return text;
+}
+
+/* 0 if the run was too short to tell anything of these sites. */
+static int width_of_trends(const struct profile *profile, const site_list *sites)
+{
+    size_t width = 0;
+    bool tells = false;
+    VEC_EACH (site, sites) {
+        const struct site_trend *trend = trends_of_site(profile, site);
+        tells |= trend && (trend->mark != TREND_UNKNOWN || trend->doubtful >= NOTABLE_BYTES);
+        width = max_u64(width, strlen(describe_trend(profile, site).text));
+    }
+    return tells ? (int)width : 0;
+}
+
+/* Without a site, each of these gives the heading. */
+static void append_cell(struct buffer *line, const struct profile *profile, struct column column,
+                        const struct site *site)
+{
+    if (column.type == NO_TYPE)
+        return;
+    const struct sample_type *type = profile_type(profile, column.type);
+    struct amount amount = site ? site->totals[column.type] : (struct amount){0};
+    buffer_printf(line, "%12s %-*s", site ? describe_value(type, amount.value).text : type->title,
+                  column.bounds_width, site ? bounds_in_table(type, amount).text : "");
+}
+
+static void print_site(const struct profile *profile, const struct layout *layout,
                        const struct site *site)
 {
-    char cells[2][160] = {""};
-    for (size_t i = columns[0].type == columns[1].type; i < COUNT_OF(cells); i++) {
-        const struct sample_type *type = profile_type(profile, columns[i].type);
-        struct amount amount = site ? site->totals[columns[i].type] : (struct amount){0};
-        snprintf(cells[i], sizeof cells[i], "%12s %-*s",
-                 site ? describe_value(type, amount.value).text : type->title,
-                 columns[i].bounds_width, site ? bounds_in_table(type, amount).text : "");
-    }
+    struct buffer line = {0};
+    append_cell(&line, profile, layout->first, site);
+    append_cell(&line, profile, layout->resident, site);
+    if (layout->trend_width)
+        buffer_printf(&line, "  %-*s", layout->trend_width,
+                      site ? describe_trend(profile, site).text : "trend");
+    append_cell(&line, profile, layout->allocated, site);
     const char *holder = site ? holder_of(profile, site) : NULL;
-    say("%s%s  %s%s%s", cells[0], cells[1], site ? site->text : "call site",
+    say("%.*s  %s%s%s", (int)line.count, (const char *)line.items, site ? site->text : "call site",
         holder ? ", held by " : "", holder ? holder : "");
+    VEC_FREE(&line);
 }
 
 /* Leaks have a list of their own. */
@@ -80,20 +141,89 @@ static void drop_stackless_leaks(site_list *sites)
     }
 }
 
-/* Gives the default type, and what was allocated, in the same unit. */
+static bool is_among_largest(const site_list *sites, const struct site *site, size_t type)
+{
+    size_t larger = 0;
+    VEC_EACH (other, sites) {
+        larger += other != site && other->totals[type].value >= site->totals[type].value;
+        if (larger == LARGEST_SHOWN)
+            return false;
+    }
+    return site->totals[type].value > 0;
+}
+
+/* The first sites, and the largest ones however they rank. It shares their contents. */
+static site_list choose_shown(const site_list *sites, size_t type)
+{
+    site_list shown = {0};
+    VEC_EACH (site, sites) {
+        if (shown.count < SITES_SHOWN || is_among_largest(sites, site, type))
+            VEC_PUSH(&shown, *site);
+    }
+    return shown;
+}
+
+/* Gives the table's type, and what was allocated, in the same unit. */
+static struct layout layout_of(const struct profile *profile, const site_list *shown, size_t first)
+{
+    bool in_bytes = sample_type_is_in_bytes(profile_type(profile, first));
+    size_t allocated = profile_find_type(profile, in_bytes ? ALLOC_SPACE : ALLOC_OBJECTS);
+    size_t resident = NO_TYPE;
+    VEC_EACH (site, shown) {
+        if (first == profile_find_type(profile, INUSE_SPACE) && trends_is_untouched(profile, site))
+            resident = profile_find_type(profile, RESIDENT_SPACE);
+    }
+    bool is_live = profile_type(profile, first)->kind == SAMPLE_LIVE;
+    return (struct layout){column_of(profile, first, shown), column_of(profile, resident, shown),
+                           column_of(profile, allocated == first ? NO_TYPE : allocated, shown),
+                           is_live ? width_of_trends(profile, shown) : 0};
+}
+
+/* Says how much of what is in use is no growth, or may be none. Under --older-than, each site's
+ * parts are scaled to the blocks that count. */
+static void print_remarks(const struct profile *profile, const site_list *sites)
+{
+    size_t type = profile_find_type(profile, INUSE_SPACE);
+    double replaced = 0, carried = 0, doubtful = 0;
+    bool has_turnover = false;
+    VEC_EACH (site, sites) {
+        const struct site_trend *trend = trends_of_site(profile, site);
+        double scale = trend && trend->live > 0 ? site->totals[type].value / trend->live : 0;
+        if (scale <= 0)
+            continue;
+        replaced += scale * trend->replaced;
+        carried += scale * trend->carried;
+        doubtful += scale * trend->doubtful * trend->resident_share;
+        has_turnover |= trend->mark == TREND_TURNOVER;
+    }
+    double in_use = profile->totals[type].value;
+    double notable = fmax(NOTABLE_BYTES, NOTABLE_SHARE_IN_USE * in_use);
+    if (replaced >= notable || (has_turnover && replaced >= NOTABLE_SHARE_IN_USE * in_use))
+        say("  Of the %s in use, %s is turnover, not growth: it took the place of older blocks.",
+            units_size(in_use).text, units_size(replaced).text);
+    if (carried >= notable)
+        say("  Of the %s in use, %s is not growth: resized blocks had it before the attach.",
+            units_size(in_use).text, units_size(carried).text);
+    if (doubtful >= notable)
+        say("  Of the %s in use, %s may be growth or turnover of older blocks: neither the "
+            "allocator's figures nor the change in RSS tell which.",
+            units_size(in_use).text, units_size(doubtful).text);
+}
+
 void summary_print_sites(const struct profile *profile)
 {
-    size_t first = type_of_table(profile);
-    bool in_bytes = sample_type_is_in_bytes(profile_type(profile, first));
-    size_t second = profile_find_type(profile, in_bytes ? ALLOC_SPACE : ALLOC_OBJECTS);
-    site_list sites = sites_collect(profile, first, ALL_PROCESSES);
+    size_t type = type_of_table(profile);
+    site_list sites = trends_rank_sites(profile, type);
     drop_stackless_leaks(&sites);
-    struct column columns[] = {column_of(profile, first, &sites),
-                               column_of(profile, second, &sites)};
-    print_site(profile, columns, NULL);
-    for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++)
-        print_site(profile, columns, &sites.items[i]);
-    if (sites.count > SITES_SHOWN)
-        say("    and %zu more", sites.count - SITES_SHOWN);
+    site_list shown = choose_shown(&sites, type);
+    struct layout layout = layout_of(profile, &shown, type);
+    print_site(profile, &layout, NULL);
+    VEC_EACH (site, &shown)
+        print_site(profile, &layout, site);
+    if (sites.count > shown.count)
+        say("    and %zu more", sites.count - shown.count);
+    if (profile_type(profile, type)->kind == SAMPLE_LIVE)
+        print_remarks(profile, &sites);
+    VEC_FREE(&shown);
     sites_release(&sites);
 }

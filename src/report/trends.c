@@ -1,6 +1,350 @@
 #include "report/trends.h"
 
+#include "base/clock.h"
+#include "report/course.h"
+#include "report/turnover.h"
+
+/* How many of the largest sites get a trend. */
+#define MAX_TRENDS 32
+
+/* A site is turnover if at least this part of its bytes replaced older ones, and at most the other
+ * part is growth. */
+#define TURNOVER_LEAST_REPLACED 0.75
+#define TURNOVER_MOST_GROWTH 0.1
+
+/* A growing site goes before the level ones, unless it is less than this part of the largest. */
+#define NOTABLE_SHARE 0.001
+
+/* Fewer untouched bytes than this are not worth telling apart. */
+#define NOTABLE_UNTOUCHED (1 << 20)
+
+/* One site's series while it is summed. It spans the lives of the processes that have the site. */
+struct history {
+    struct site_trend *trend;
+    uint64_t start, end;
+    struct grid grid;
+    struct course_point points[SERIES_POINTS + 2]; /* the start, the grid's, and the end */
+};
+
+/* The reading of one process's snapshot. */
+struct reading {
+    struct map history_by_row; /* struct history * */
+    uint64_t end;
+    struct turnover *turnover; /* NULL if no block is older than the run */
+};
+
+static double total_of(const struct profile *profile, const struct site *site,
+                       enum sample_type_id id)
+{
+    size_t type = profile_find_type(profile, id);
+    return type == NO_TYPE ? 0 : site->totals[type].value;
+}
+
+bool trends_is_untouched(const struct profile *profile, const struct site *site)
+{
+    double in_use = total_of(profile, site, INUSE_SPACE);
+    double resident = total_of(profile, site, RESIDENT_SPACE);
+    return profile_find_type(profile, RESIDENT_SPACE) != NO_TYPE && resident < in_use / 2 &&
+           in_use - resident >= NOTABLE_UNTOUCHED;
+}
+
+static bool is_of_blocks(const struct profile_sample *sample, const void *context)
+{
+    (void)context;
+    return !sample->is_mapping;
+}
+
+/* The index of the site's first sample of blocks, which names it among the trends. */
+static uint32_t key_of(const struct profile *profile, const struct site *site)
+{
+    VEC_EACH (index, &site->samples) {
+        if (profile->samples.items[*index].row)
+            return *index;
+    }
+    return UINT32_MAX;
+}
+
+const struct site_trend *trends_of_site(const struct profile *profile, const struct site *site)
+{
+    uint32_t key = key_of(profile, site);
+    VEC_EACH (trend, &profile->trends) {
+        if (trend->sample == key)
+            return trend;
+    }
+    return NULL;
+}
+
+static void start_history(struct history *history, const struct profile *profile,
+                          const struct site *site, const struct recorded_process *processes)
+{
+    history->start = NEVER;
+    VEC_EACH (index, &site->samples) {
+        const struct snapshot *snapshot =
+            processes[profile->samples.items[*index].process].snapshot;
+        if (!snapshot->first_poll)
+            continue;
+        history->start = min_u64(history->start, snapshot->first_poll);
+        history->end = max_u64(history->end, snapshot->last_poll);
+    }
+    history->grid = grid_between(history->start, history->end);
+    for (size_t i = 0; i < history->grid.count; i++)
+        history->points[i + 1].time = grid_time(history->grid, i) - history->start;
+    history->points[history->grid.count + 1].time = history->end - history->start;
+}
+
+static struct history *history_of(const struct reading *reading, uint64_t row)
+{
+    struct history **history = (struct history **)map_find(&reading->history_by_row, row);
+    return history ? *history : NULL;
+}
+
+/* A process that ended within the last step of the series counts as having lasted to its end. The
+ * blocks of one that ended earlier leave the series with it. */
+static void add_live(void *context, const struct live_block *block)
+{
+    const struct reading *reading = context;
+    struct history *history = history_of(reading, block->row);
+    if (reading->turnover)
+        turnover_add(reading->turnover, block, history ? history->trend : NULL);
+    if (!history)
+        return;
+    history->trend->live += block->space.value;
+    if (!reading->turnover)
+        history->trend->growth += block->space.value;
+    struct grid grid = history->grid;
+    bool lasts = (history->end - reading->end) >> grid.shift == 0;
+    size_t end = lasts ? grid.count + 1 : grid_points_until(grid, reading->end);
+    for (size_t i = grid_points_until(grid, block->appeared); i < end; i++) {
+        struct course_point *point = &history->points[i + 1];
+        estimate_add(lasts ? &point->kept : &point->freed, block->space);
+    }
+}
+
+static void add_freed(void *context, const struct row_series *series)
+{
+    struct history *history = history_of(context, series->row);
+    for (size_t i = 0; history && i < history->grid.count; i++)
+        estimate_add(&history->points[i + 1].freed,
+                     row_series_at(series, grid_time(history->grid, i)));
+}
+
+/* Reads each process that has a site with a trend. `history_by_sample` may hold NULLs. */
+static void read_processes(const struct profile *profile, const struct recorded_process *processes,
+                           struct history *const *history_by_sample)
+{
+    size_t in_use = profile_find_type(profile, INUSE_SPACE);
+    size_t resident = profile_find_type(profile, RESIDENT_SPACE);
+    for (size_t i = 0; i < profile->samples.count;) {
+        uint32_t index = profile->samples.items[i].process;
+        const struct recorded_process *process = &processes[index];
+        struct reading reading = {MAP_OF(struct history *), .end = process->snapshot->last_poll};
+        double untouched = 0;
+        for (; i < profile->samples.count && profile->samples.items[i].process == index; i++) {
+            const struct profile_sample *sample = &profile->samples.items[i];
+            if (sample->row && history_by_sample[i])
+                *(struct history **)map_insert(&reading.history_by_row, sample->row) =
+                    history_by_sample[i];
+            if (sample->row && resident != NO_TYPE)
+                untouched +=
+                    (double)(sample->values[in_use].value - sample->values[resident].value);
+        }
+        if (!reading.history_by_row.count)
+            continue;
+        if (!profile->run.launched)
+            reading.turnover = turnover_create(&process->info, untouched);
+        snapshot_visit_history(process->snapshot,
+                               (struct history_visitor){add_live, add_freed, &reading});
+        if (reading.turnover)
+            turnover_finish(reading.turnover);
+        map_clear(&reading.history_by_row);
+    }
+}
+
+/* A series that rises is growth only if its blocks are known not to be mere turnover. Of a site
+ * that is partly that, the rate is that of the rest. */
+static void mark(struct history *history)
+{
+    struct site_trend *trend = history->trend;
+    if (trend->live <= 0)
+        return;
+    struct course course = course_judge(history->points, history->grid.count + 2);
+    if (trend->replaced >= TURNOVER_LEAST_REPLACED * trend->live &&
+        trend->growth <= TURNOVER_MOST_GROWTH * trend->live) {
+        trend->mark = TREND_TURNOVER;
+    } else if (course.mark != TREND_GROWING) {
+        trend->mark = course.mark;
+    } else if (trend->growth > trend->doubtful) {
+        double seconds = (double)(history->end - history->start) / SECOND;
+        trend->mark = TREND_GROWING;
+        trend->rate = trend->growth < (1 - TURNOVER_MOST_GROWTH) * trend->live
+                          ? fmin(course.rate, trend->growth / seconds)
+                          : course.rate;
+    }
+}
+
+static void copy_series(const struct history *history, uint64_t origin)
+{
+    for (size_t i = 0; i < history->grid.count + 2; i++)
+        VEC_PUSH(&history->trend->series, {history->start - origin + history->points[i].time,
+                                           course_bytes(&history->points[i])});
+}
+
+static uint64_t first_poll_of(const struct recorded_process *processes, size_t count)
+{
+    uint64_t first = NEVER;
+    for (size_t i = 0; i < count; i++) {
+        if (processes[i].snapshot->first_poll)
+            first = min_u64(first, processes[i].snapshot->first_poll);
+    }
+    return first;
+}
+
+/* In the order of the table. */
+enum tier {
+    TIER_GROWING,
+    TIER_OTHER,
+    TIER_TURNOVER,
+    TIER_EMPTY,
+};
+
+struct rank {
+    enum tier tier;
+    double weight; /* the part of the site's total that may be growth; of turnover, all of it */
+    size_t place;  /* before the ranking */
+};
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct rank *a = left, *b = right;
+    if (a->tier != b->tier)
+        return a->tier < b->tier ? -1 : 1;
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return a->place < b->place ? -1 : 1;
+}
+
+static struct rank rank_of(const struct profile *profile, const struct site *site, size_t type)
+{
+    double total = site->totals[type].value, weight = total;
+    if (type == profile_find_type(profile, INUSE_SPACE) && trends_is_untouched(profile, site))
+        weight = total_of(profile, site, RESIDENT_SPACE);
+    const struct site_trend *trend = trends_of_site(profile, site);
+    if (total <= 0)
+        return (struct rank){.tier = TIER_EMPTY};
+    if (!trend || trend->live <= 0)
+        return (struct rank){TIER_OTHER, .weight = weight};
+    if (trend->mark == TREND_TURNOVER)
+        return (struct rank){TIER_TURNOVER, .weight = weight};
+    double older = (trend->replaced + trend->carried) / trend->live;
+    return (struct rank){trend->mark == TREND_GROWING ? TIER_GROWING : TIER_OTHER,
+                         .weight = weight * (1 - older)};
+}
+
+static void rank_sites(const struct profile *profile, site_list *sites, size_t type)
+{
+    if (!sites->count)
+        return;
+    struct rank *ranks = xzalloc(sites->count, sizeof *ranks);
+    double most = 0;
+    for (size_t i = 0; i < sites->count; i++) {
+        ranks[i] = rank_of(profile, &sites->items[i], type);
+        ranks[i].place = i;
+        most = ranks[i].tier == TIER_TURNOVER ? most : fmax(most, ranks[i].weight);
+    }
+    for (size_t i = 0; i < sites->count; i++) {
+        if (ranks[i].tier == TIER_GROWING && ranks[i].weight < NOTABLE_SHARE * most)
+            ranks[i].tier = TIER_OTHER;
+    }
+    qsort(ranks, sites->count, sizeof *ranks, compare_ranks);
+    struct site *unranked = xcopy(sites->items, sites->count * sizeof *unranked);
+    for (size_t i = 0; i < sites->count; i++)
+        sites->items[i] = unranked[ranks[i].place];
+    free(unranked);
+    free(ranks);
+}
+
+static void order_trends(struct profile *profile, site_list *sites)
+{
+    rank_sites(profile, sites, profile_find_type(profile, INUSE_SPACE));
+    typeof(profile->trends) ordered = {0};
+    VEC_EACH (site, sites) {
+        const struct site_trend *trend = trends_of_site(profile, site);
+        if (trend)
+            VEC_PUSH(&ordered, *trend);
+    }
+    VEC_FREE(&profile->trends);
+    profile->trends = ordered;
+}
+
 void trends_find(struct profile *profile, const struct recorded_process *processes)
 {
-    (void)profile, (void)processes;
+    if (!profile->run.has_frees || !profile->run.has_sizes)
+        return;
+    site_list sites = sites_collect_if(profile, profile_find_type(profile, INUSE_SPACE),
+                                       ALL_PROCESSES, is_of_blocks, NULL);
+    struct site_trend *trends = xzalloc(MAX_TRENDS, sizeof *trends);
+    struct history *histories = xzalloc(MAX_TRENDS, sizeof *histories);
+    struct history **by_sample =
+        (struct history **)xzalloc(profile->samples.count, sizeof *by_sample);
+    size_t count = 0;
+    for (size_t i = 0; i < sites.count && count < MAX_TRENDS; i++) {
+        const struct site *site = &sites.items[i];
+        if (key_of(profile, site) == UINT32_MAX)
+            continue;
+        trends[count] = (struct site_trend){profile_add_string(profile, site->text),
+                                            .sample = key_of(profile, site)};
+        trends[count].resident_share =
+            trends_is_untouched(profile, site)
+                ? total_of(profile, site, RESIDENT_SPACE) / total_of(profile, site, INUSE_SPACE)
+                : 1;
+        histories[count].trend = &trends[count];
+        start_history(&histories[count], profile, site, processes);
+        VEC_EACH (index, &site->samples)
+            by_sample[*index] = &histories[count];
+        count++;
+    }
+    read_processes(profile, processes, by_sample);
+    uint64_t origin = first_poll_of(processes, profile->processes.count);
+    for (size_t i = 0; i < count; i++) {
+        mark(&histories[i]);
+        copy_series(&histories[i], origin);
+        VEC_PUSH(&profile->trends, trends[i]);
+    }
+    order_trends(profile, &sites);
+    free((void *)by_sample);
+    free(histories);
+    free(trends);
+    sites_release(&sites);
+}
+
+site_list trends_rank_sites(const struct profile *profile, size_t type)
+{
+    site_list sites = type == profile_find_type(profile, RESIDENT_SPACE)
+                          ? sites_collect(profile, type, ALL_PROCESSES)
+                          : sites_collect_if(profile, type, ALL_PROCESSES, is_of_blocks, NULL);
+    if (profile_type(profile, type)->kind == SAMPLE_LIVE && !profile_type_is_walked(profile, type))
+        rank_sites(profile, &sites, type);
+    return sites;
+}
+
+const struct site_trend *trends_most_growth(const struct profile *profile)
+{
+    const struct site_trend *found = NULL;
+    double most = 0;
+    VEC_EACH (trend, &profile->trends) {
+        double added = (trend->growth + trend->doubtful) * trend->resident_share;
+        if (trend->mark != TREND_TURNOVER && added > most) {
+            found = trend;
+            most = added;
+        }
+    }
+    return found;
+}
+
+double trends_turnover(const struct profile *profile)
+{
+    double bytes = 0;
+    VEC_EACH (trend, &profile->trends)
+        bytes += trend->replaced + trend->carried;
+    return bytes;
 }
