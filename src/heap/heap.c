@@ -345,6 +345,27 @@ void heap_free(struct heap *heap, uint64_t id)
         ++*(uint64_t *)map_insert(&heap->resized_frees, key);
 }
 
+void heap_shrink(struct heap *heap, uint64_t id, uint64_t bytes)
+{
+    const uint32_t *slot = map_find(&heap->slot_by_id, id);
+    if (!slot)
+        return;
+    struct block *block = pages_write(&heap->blocks, *slot);
+    if (bytes >= block->size) {
+        heap_free(heap, id);
+        return;
+    }
+    struct estimate removed = block_space(block);
+    uint64_t size = block->size - bytes;
+    count_as_freed(heap, block);
+    block->weight = (uint64_t)((unsigned __int128)block->weight * size / block->size);
+    block->size = size;
+    block->inherited = min_u64(block->inherited, size);
+    count_as_live(heap, block);
+    estimate_add(&removed, estimate_negated(block_space(block)));
+    series_add_freed(&heap->series, block->row, row_of(heap, block)->id, block->appeared, removed);
+}
+
 /* The heap's figures as they are now. Untracked blocks are not in the gauge, since nothing would
  * take them out again. */
 static struct sampling_info sampling_now(const struct heap *heap)

@@ -72,6 +72,10 @@ void heap_note_final_size(struct heap *heap, uint64_t now, uint64_t most);
 /* An id that is not live is ignored. */
 void heap_free(struct heap *heap, uint64_t id);
 
+/* Takes bytes off a live block, which is freed when none are left. It keeps its age, and stands
+ * for as many blocks as before. An id that is not live is ignored. */
+void heap_shrink(struct heap *heap, uint64_t id, uint64_t bytes);
+
 /* Frees every live block, for when exec has replaced the address space. */
 void heap_free_all(struct heap *heap);
 
