@@ -74,6 +74,7 @@ struct profile_sample {
     uint64_t row;     /* by which the process's findings know it; 0 if it comes from those alone */
     string_id thread; /* the "thread" label, or 0 for none */
     bool is_mapping;  /* it stands for mappings, so it has no row, and only RESIDENT_SPACE */
+    uint8_t cause;    /* with `is_mapping`: the enum growth_cause that it is part of */
 };
 
 struct profile_process {
