@@ -16,6 +16,9 @@ uint64_t registers_sp(const struct registers *registers);
 
 uint64_t registers_thread_pointer(const struct registers *registers);
 
+/* CPU_READS_THREAD_POINTER if the kernel lets a process use that feature, or else 0. */
+uint32_t registers_cpu_features(void);
+
 /* The general registers, by whether a function call preserves them. */
 struct register_values {
     uint64_t preserved[CPU_PRESERVED_REGISTERS], scratch[CPU_SCRATCH_REGISTERS];

@@ -24,6 +24,9 @@
 #define CPU_PTHREAD_LIST 704
 #define CPU_PTHREAD_TID 720
 
+/* A feature that the gate may use: rdfsbase, which Linux allows from 5.9 on. */
+#define CPU_READS_THREAD_POINTER 1
+
 /* The breakpoint instruction, and how far past its start the pc is when it has trapped. */
 #define CPU_TRAP "\xcc"
 #define CPU_TRAP_SIZE 1

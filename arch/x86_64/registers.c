@@ -1,10 +1,14 @@
 #include "arch/registers.h"
 
 #include <errno.h>
+#include <sys/auxv.h>
 #include <sys/ptrace.h>
 #include <sys/ucontext.h>
 
 #define DEBUG_CONTROL 7
+
+/* HWCAP2_FSGSBASE, which the headers of older kernels lack. */
+#define HAS_FSGSBASE 2
 
 int registers_read(pid_t tid, struct registers *registers)
 {
@@ -34,6 +38,11 @@ uint64_t registers_sp(const struct registers *registers)
 uint64_t registers_thread_pointer(const struct registers *registers)
 {
     return registers->user.fs_base;
+}
+
+uint32_t registers_cpu_features(void)
+{
+    return getauxval(AT_HWCAP2) & HAS_FSGSBASE ? CPU_READS_THREAD_POINTER : 0;
 }
 
 struct register_values registers_values(const struct registers *registers)

@@ -1,28 +1,274 @@
 #include "probe/thread_names.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "arch/registers.h"
+#include "base/clock.h"
+#include "base/intern.h"
+#include "probe/thread_label.h"
+#include "probe/thread_stacks.h"
+
+#define OTHER_THREADS "[other threads]"
+
+/* A call is drained within this time. */
+#define DRAIN_DELAY (200 * MILLISECOND)
+
+/* A thread whose label changes twice within this time may also change it and change it back between
+ * two readings. It gets no label until it has kept one for as long. */
+#define SETTLING_TIME SECOND
+
+/* The file of a name stays open while it is read at least this often. */
+#define BUSY_INTERVAL (10 * MILLISECOND)
+#define MAX_OPEN_FILES 64
+
+/* A program may switch among any number of thread pointers that belong to no thread. */
+#define MAX_STRAY_POINTERS 1024
+
+struct known_thread {
+    struct thread_name name;
+    const char *label; /* or NULL */
+    int fd;            /* of its name, or -1 */
+    bool is_inherited; /* the name is its creator's */
+    bool is_in_doubt;  /* the calls that are being drained may have had another label */
+    uint64_t read_at;  /* the `now` of the last reading, or 0 */
+    uint64_t changed_at, settles_at;
+};
+
+struct thread_names {
+    struct intern labels;
+    struct map threads; /* struct known_thread, by tid */
+    size_t open_files;
+
+    struct map by_pointer; /* pid_t, which is 0 for no thread or for several */
+    uint64_t generation;   /* of `by_pointer`: see tracee_generation() */
+    struct thread_stacks stacks;
+
+    pid_t exiting; /* the last thread to reach its exit stop */
+    pid_t alone;   /* the only thread at the time of the last call, or 0 */
+};
+
 struct thread_names *thread_names_create(void)
 {
-    return NULL;
+    struct thread_names *names = xzalloc(1, sizeof *names);
+    names->threads = MAP_OF(struct known_thread);
+    names->by_pointer = MAP_OF(pid_t);
+    return names;
+}
+
+static void close_file(struct thread_names *names, struct known_thread *known)
+{
+    if (known->fd < 0)
+        return;
+    close(known->fd);
+    known->fd = -1;
+    names->open_files--;
 }
 
 void thread_names_destroy(struct thread_names *names)
 {
-    (void)names;
+    if (!names)
+        return;
+    MAP_EACH (slot, &names->threads)
+        close_file(names, map_value_at(&names->threads, slot));
+    intern_clear(&names->labels);
+    map_clear(&names->threads);
+    map_clear(&names->by_pointer);
+    thread_stacks_release(&names->stacks);
+    free(names);
 }
 
 uint32_t thread_names_cpu_features(void)
 {
-    return 0;
+    return registers_cpu_features();
+}
+
+/* ---- Which thread made the call */
+
+/* The calls of a thread are drained at its exit stop. After that, a new thread may get its stack
+ * and its thread pointer, even before it is reaped. */
+static bool may_have_calls(const struct thread_names *names, const struct thread *thread)
+{
+    return thread && (!thread_is_exiting(thread) || thread_tid(thread) == names->exiting);
+}
+
+/* A vfork child has the thread pointer of its parent, and so passes for it. */
+static pid_t search_for_pointer(const struct thread_names *names, const struct tracee *tracee,
+                                uint64_t pointer)
+{
+    const struct thread *live = NULL, *exiting = NULL;
+    for (size_t i = 0; i < tracee_thread_count(tracee); i++) {
+        const struct thread *thread = tracee_thread_at(tracee, i);
+        if (thread_pointer(thread) != pointer || thread_is_vfork_child(thread) ||
+            !may_have_calls(names, thread))
+            continue;
+        if (thread_is_exiting(thread))
+            exiting = thread;
+        else if (live)
+            return 0;
+        else
+            live = thread;
+    }
+    if (live && exiting && thread_generation(live) < thread_generation(exiting))
+        return 0;
+    return live || exiting ? thread_tid(live ? live : exiting) : 0;
+}
+
+static pid_t find_by_pointer(struct thread_names *names, const struct tracee *tracee,
+                             uint64_t pointer)
+{
+    if (names->generation != tracee_generation(tracee) ||
+        names->by_pointer.count > tracee_thread_count(tracee) + MAX_STRAY_POINTERS) {
+        map_clear(&names->by_pointer);
+        names->generation = tracee_generation(tracee);
+    }
+    const pid_t *known = map_find(&names->by_pointer, pointer);
+    if (known)
+        return *known;
+    return *(pid_t *)map_insert(&names->by_pointer, pointer) =
+               search_for_pointer(names, tracee, pointer);
+}
+
+/* An exiting thread's stack is looked up afresh, since a new thread may have it by now. */
+static pid_t find_by_stack(struct thread_names *names, const struct tracee *tracee, uint64_t sp)
+{
+    const struct thread *thread =
+        tracee_find_thread(tracee, thread_stacks_find(&names->stacks, sp));
+    if (thread && !thread_is_exiting(thread))
+        return thread_tid(thread);
+    thread_stacks_refresh(&names->stacks, tracee, names->exiting);
+    thread = tracee_find_thread(tracee, thread_stacks_find(&names->stacks, sp));
+    return names->stacks.generation == tracee_generation(tracee) && may_have_calls(names, thread)
+               ? thread_tid(thread)
+               : 0;
+}
+
+/* A thread that is alone may have set its thread pointer since its last stop, as after an exec. */
+static pid_t find_caller(struct thread_names *names, const struct tracee *tracee,
+                         struct caller caller)
+{
+    names->alone = tracee_thread_count(tracee) == 1 ? thread_tid(tracee_thread_at(tracee, 0)) : 0;
+    if (caller.tid || names->alone)
+        return caller.tid ? caller.tid : names->alone;
+    return caller.thread_pointer ? find_by_pointer(names, tracee, caller.thread_pointer)
+                                 : find_by_stack(names, tracee, caller.sp);
+}
+
+/* ---- Its label */
+
+static bool is_same_name(struct thread_name a, struct thread_name b)
+{
+    return memcmp(a.text, b.text, sizeof a.text) == 0;
+}
+
+static const char *label_of(struct thread_names *names, const struct tracee *tracee,
+                            struct thread_name name)
+{
+    if (!name.text[0])
+        return NULL;
+    struct thread_name label = thread_label(name, false), of_program = thread_label(name, true);
+    if (!is_same_name(label, of_program) &&
+        is_same_name(name, thread_name_read(tracee_pid(tracee))))
+        label = of_program;
+    size_t number, length = strlen(label.text);
+    if (names->labels.entries.count < THREAD_MAX_LABELS)
+        number = intern_add(&names->labels, label.text, length);
+    else if (!intern_find(&names->labels, label.text, length, &number))
+        return OTHER_THREADS;
+    return names->labels.entries.items[number].bytes;
+}
+
+/* Descriptors are numbered from the lowest that is free. Half of them are left for other uses. */
+static void keep_file_open(struct thread_names *names, struct known_thread *known, pid_t tid)
+{
+    struct rlimit limit;
+    if (known->fd >= 0 || names->open_files == MAX_OPEN_FILES ||
+        (known->fd = thread_name_open(tid)) < 0)
+        return;
+    names->open_files++;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || (rlim_t)known->fd > limit.rlim_cur / 2)
+        close_file(names, known);
+}
+
+static struct thread_name read_name(struct thread_names *names, struct known_thread *known,
+                                    pid_t tid, uint64_t now)
+{
+    bool is_busy = known->read_at && now - known->read_at < BUSY_INTERVAL;
+    if (is_busy)
+        keep_file_open(names, known, tid);
+    struct thread_name name =
+        known->fd >= 0 ? thread_name_read_open(known->fd) : thread_name_read(tid);
+    if (now - known->read_at > DRAIN_DELAY)
+        close_file(names, known);
+    return name;
+}
+
+static bool is_inherited(const struct tracee *tracee, pid_t tid, struct thread_name name)
+{
+    const struct thread *thread = tracee_find_thread(tracee, tid);
+    return thread && thread_creator(thread) &&
+           is_same_name(name, thread_name_read(thread_creator(thread)));
+}
+
+/* Nothing tells when a thread was renamed. So the calls are in doubt in the drain that finds a new
+ * label, and in the next, which has those that were made during the first. But the first name that
+ * a thread gives itself also holds for its calls just before. */
+static void refresh(struct thread_names *names, const struct tracee *tracee,
+                    struct known_thread *known, pid_t tid, uint64_t now)
+{
+    struct thread_name name = read_name(names, known, tid, now);
+    if (!known->read_at) {
+        known->label = label_of(names, tracee, name);
+        known->is_inherited = is_inherited(tracee, tid, name);
+    } else if (!is_same_name(name, known->name)) {
+        const char *label = label_of(names, tracee, name);
+        if (label != known->label && !known->is_inherited) {
+            if (known->changed_at && now - known->changed_at < SETTLING_TIME)
+                known->settles_at = now + SETTLING_TIME;
+            known->changed_at = now;
+        }
+        known->label = label;
+        known->is_inherited = false;
+    }
+    known->is_in_doubt =
+        now < known->settles_at || (known->changed_at && known->changed_at >= known->read_at &&
+                                    now - known->changed_at < DRAIN_DELAY);
+    known->name = name;
+    known->read_at = now;
+}
+
+/* The last calls before an exec are drained after it, when the name is the new program's. */
+static const char *label_before_exec(const struct thread_names *names)
+{
+    const struct known_thread *known =
+        names->alone ? map_find(&names->threads, (uint64_t)names->alone) : NULL;
+    return known && !known->is_in_doubt ? known->label : NULL;
 }
 
 const char *thread_names_find(struct thread_names *names, struct tracee *tracee,
                               struct caller caller, uint64_t now)
 {
-    (void)names, (void)tracee, (void)caller, (void)now;
-    return NULL;
+    if (!caller.tid && !caller.sp)
+        return NULL;
+    if (!tracee_thread_count(tracee))
+        return label_before_exec(names);
+    pid_t tid = find_caller(names, tracee, caller);
+    if (!tid)
+        return NULL;
+    struct known_thread *known = map_insert(&names->threads, (uint64_t)tid);
+    if (!known->read_at)
+        known->fd = -1;
+    if (known->read_at != now)
+        refresh(names, tracee, known, tid, now);
+    return known->is_in_doubt && !caller.tid ? NULL : known->label;
 }
 
 void thread_names_on_exit(struct thread_names *names, const struct thread *thread)
 {
-    (void)names, (void)thread;
+    struct known_thread earlier;
+    if (names->exiting && names->exiting != thread_tid(thread) &&
+        map_remove(&names->threads, (uint64_t)names->exiting, &earlier))
+        close_file(names, &earlier);
+    names->exiting = thread_tid(thread);
+    names->alone = 0;
 }

@@ -1,6 +1,7 @@
 /* The structs behind tracer.h, for this folder alone. */
 #pragma once
 
+#include "arch/registers.h"
 #include "base/map.h"
 #include "base/vec.h"
 #include "procfs/task.h"
@@ -27,6 +28,9 @@ struct thread {
     bool is_frozen;          /* it did not run when it was resumed to make a system call for us */
     bool newborn;            /* created by a traced thread, and has not run yet */
     uint64_t first_sp;       /* its initial stack pointer; 0 if we did not see it created */
+    uint64_t pointer, generation;
+    pid_t creator;
+    bool is_vfork_child;
     struct kernel_entry kernel_entry; /* where a hold found it asleep; else all zeros */
     struct thread_signals signals;
     struct restart restart;
@@ -58,6 +62,7 @@ struct tracee {
     struct memory_handle memory;
     VEC(struct thread *) threads;
     size_t in_state[THREAD_STATES];
+    uint64_t generation;
     enum tracee_mode mode;
     bool all_seized;
     bool has_unlisted_children; /* CLONE_VM children must be looked for, after the threads */
@@ -88,6 +93,9 @@ struct thread *thread_create(struct tracer *tracer, pid_t tid);
 void thread_join(struct thread *thread, struct tracee *tracee, pid_t pid);
 void thread_destroy(struct tracer *tracer, struct thread *thread);
 void thread_set_state(struct thread *thread, enum thread_state state);
+
+/* As registers_read(), and notes the thread pointer. */
+MUST_CHECK int thread_read_registers(struct thread *thread, struct registers *registers);
 
 bool thread_has_report(pid_t tid);
 

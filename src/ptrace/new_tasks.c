@@ -10,10 +10,10 @@
 
 /* Reads the flags of the clone or fork call that the thread is in. The type of ptrace event is no
  * substitute: it depends on the child's exit signal, not on what the child shares. */
-static bool read_clone_flags(const struct thread *thread, uint64_t *flags)
+static bool read_clone_flags(struct thread *thread, uint64_t *flags)
 {
     struct registers registers;
-    if (registers_read(thread->tid, &registers) < 0)
+    if (thread_read_registers(thread, &registers) < 0)
         return false;
     *flags = registers_syscall_argument(&registers, 1);
     switch (registers_syscall(&registers)) {
@@ -67,6 +67,8 @@ static struct tracee *adopt(struct thread *parent, pid_t tid, uint64_t flags, bo
         child = thread_create(tracee->tracer, tid);
     thread_join(child, tracee, flags & CLONE_THREAD ? parent->pid : tid);
     child->newborn = true;
+    child->creator = parent->tid;
+    child->is_vfork_child = is_vfork && (flags & CLONE_VM);
     child->is_unwanted = parent->has_untraced_child;
     if (child->state == THREAD_HELD)
         thread_paused(child); /* the child stopped before its parent's event */
@@ -86,7 +88,7 @@ struct tracee *new_task_adopt(struct thread *parent, pid_t tid, bool is_vfork)
 struct tracee *new_task_adopt_unreported(struct thread *parent)
 {
     struct registers registers;
-    if (registers_read(parent->tid, &registers) < 0 ||
+    if (thread_read_registers(parent, &registers) < 0 ||
         !task_is_made_by(registers_syscall(&registers)))
         return NULL;
 

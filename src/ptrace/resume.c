@@ -69,7 +69,7 @@ void thread_restart_call(struct thread *thread, int signal)
     struct tracer *tracer = thread->tracee->tracer;
     struct call_thread caller = {thread->pid, thread->tid, &thread->tracee->memory};
     struct registers registers;
-    if (registers_read(thread->tid, &registers) < 0)
+    if (thread_read_registers(thread, &registers) < 0)
         return;
     restart_on_pause(&thread->restart, caller, registers);
     if (tracer->rescuing || thread->group_stopped || !short_call_is_ending(caller, &registers))

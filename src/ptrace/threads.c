@@ -114,6 +114,17 @@ const struct thread *tracee_thread_at(const struct tracee *tracee, size_t index)
     return tracee->threads.items[index];
 }
 
+const struct thread *tracee_find_thread(const struct tracee *tracee, pid_t tid)
+{
+    const struct thread *thread = tid ? thread_find(tracee->tracer, tid) : NULL;
+    return thread && thread->tracee == tracee ? thread : NULL;
+}
+
+uint64_t tracee_generation(const struct tracee *tracee)
+{
+    return tracee->generation;
+}
+
 bool tracee_is_running(const struct tracee *tracee)
 {
     return tracee->mode == TRACEE_RUNS;
@@ -158,6 +169,26 @@ uint64_t thread_first_sp(const struct thread *thread)
     return thread->first_sp;
 }
 
+uint64_t thread_pointer(const struct thread *thread)
+{
+    return thread->pointer;
+}
+
+uint64_t thread_generation(const struct thread *thread)
+{
+    return thread->generation;
+}
+
+pid_t thread_creator(const struct thread *thread)
+{
+    return thread->creator;
+}
+
+bool thread_is_vfork_child(const struct thread *thread)
+{
+    return thread->is_vfork_child;
+}
+
 struct thread_signals thread_signals(const struct thread *thread)
 {
     return thread->signals;
@@ -181,6 +212,7 @@ void thread_join(struct thread *thread, struct tracee *tracee, pid_t pid)
 {
     VEC_PUSH(&tracee->threads, thread);
     tracee->in_state[thread->state]++;
+    thread->generation = ++tracee->generation;
     thread->tracee = tracee;
     thread->pid = pid;
 }
@@ -189,6 +221,7 @@ void thread_destroy(struct tracer *tracer, struct thread *thread)
 {
     if (thread->tracee) {
         thread->tracee->in_state[thread->state]--;
+        thread->tracee->generation++;
         VEC_REMOVE(&thread->tracee->threads, thread);
     }
     map_remove(&tracer->threads, (uint64_t)thread->tid, NULL);
@@ -200,8 +233,20 @@ void thread_set_state(struct thread *thread, enum thread_state state)
     if (thread->tracee) {
         thread->tracee->in_state[thread->state]--;
         thread->tracee->in_state[state]++;
+        if (state == THREAD_EXITING)
+            thread->generation = ++thread->tracee->generation;
     }
     thread->state = state;
+}
+
+int thread_read_registers(struct thread *thread, struct registers *registers)
+{
+    int result = registers_read(thread->tid, registers);
+    if (result == 0 && thread->pointer != registers_thread_pointer(registers)) {
+        thread->pointer = registers_thread_pointer(registers);
+        thread->tracee->generation++;
+    }
+    return result;
 }
 
 bool tracer_is_tracing(pid_t tid)

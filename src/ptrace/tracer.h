@@ -128,6 +128,13 @@ const struct memory_handle *tracee_memory(const struct tracee *tracee);
 size_t tracee_thread_count(const struct tracee *tracee);
 const struct thread *tracee_thread_at(const struct tracee *tracee, size_t index);
 
+/* NULL unless it is one of the tracee's. */
+const struct thread *tracee_find_thread(const struct tracee *tracee, pid_t tid);
+
+/* It changes whenever a thread comes, reaches its exit stop, goes, or has a new thread_pointer().
+ */
+uint64_t tracee_generation(const struct tracee *tracee);
+
 /* False from the start of a hold until its release, and while it is being detached. */
 bool tracee_is_running(const struct tracee *tracee);
 
@@ -154,6 +161,18 @@ pid_t thread_pid(const struct thread *thread);
 
 /* The stack pointer that the thread was created with; 0 if it is older than the attach. */
 uint64_t thread_first_sp(const struct thread *thread);
+
+/* As it was when the thread last was held, got a signal, began, exited or made a task; or 0. */
+uint64_t thread_pointer(const struct thread *thread);
+
+/* The tracee's generation when the thread came, or if it is exiting, when it reached that stop. */
+uint64_t thread_generation(const struct thread *thread);
+
+/* The thread that made it, which may have ended since; 0 if it is older than the attach. */
+pid_t thread_creator(const struct thread *thread);
+
+/* Whether its creator waits for it to call exec or to exit. */
+bool thread_is_vfork_child(const struct thread *thread);
 
 struct thread_signals {
     int last;       /* the last signal that the thread got, or 0 */

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/log.h"
+#include "base/map.h"
 #include "base/units.h"
 
 #define STACKS_SHOWN 3
@@ -46,16 +48,37 @@ static void keep_if_large(struct large_stack largest[STACKS_SHOWN], struct large
     }
 }
 
+/* Equal stacks of a snapshot share their frames. */
+static uint64_t key_of(const struct snapshot_row *row)
+{
+    return hash_mix((uintptr_t)row->stack.frames + hash_mix(row->size_class)) | 1;
+}
+
+/* A stack and size class has a row for each thread label. */
+static void keep_largest_of(struct large_stack largest[STACKS_SHOWN],
+                            const struct recorded_process *process, enum sample_type_id type)
+{
+    const snapshot_row_list *rows = snapshot_rows(process->snapshot);
+    struct map sums = MAP_OF(double);
+    VEC_EACH (row, rows) {
+        if (row->values[type].value > 0)
+            *(double *)map_insert(&sums, key_of(row)) += row->values[type].value;
+    }
+    VEC_EACH (row, rows) {
+        double bytes;
+        if (map_remove(&sums, key_of(row), &bytes))
+            keep_if_large(largest, (struct large_stack){&process->info, row->stack, bytes});
+    }
+    map_clear(&sums);
+}
+
 void alarm_print(const char *reason, const struct recording *recording, struct namer *namer)
 {
     log_warning("%s; the largest stacks so far:", reason);
     enum sample_type_id type = recording->run.has_frees ? INUSE_SPACE : ALLOC_SPACE;
     struct large_stack largest[STACKS_SHOWN] = {0};
-    VEC_EACH (process, &recording->processes) {
-        VEC_EACH (row, snapshot_rows(process->snapshot))
-            keep_if_large(
-                largest, (struct large_stack){&process->info, row->stack, row->values[type].value});
-    }
+    VEC_EACH (process, &recording->processes)
+        keep_largest_of(largest, process, type);
     for (const struct large_stack *each = largest; each < largest + STACKS_SHOWN && each->process;
          each++) {
         log_line(LOG_QUIET, "  %s in %d (%s), from", units_size(each->bytes).text,

@@ -1,6 +1,67 @@
 #include "report/summary_threads.h"
 
+#include "base/buffer.h"
+#include "base/log.h"
+#include "output/threads.h"
+
+#define THREADS_SHOWN 3
+
+/* A label with a smaller share is not worth naming. */
+#define LEAST_SHARE 0.01
+
+static size_t count_allocating(const thread_total_list *totals, size_t type)
+{
+    size_t count = 0;
+    VEC_EACH (total, totals)
+        count += total->label && total->values[type] > 0;
+    return count;
+}
+
+/* Whether the labels say no more than the table of processes does. */
+static bool has_one_label_per_process(const struct profile *profile, size_t type)
+{
+    string_id *labels = xzalloc(profile->processes.count, sizeof *labels);
+    bool has_one = true;
+    VEC_EACH (sample, &profile->samples) {
+        if (!sample->thread || sample->values[type].value <= 0)
+            continue;
+        has_one &= !labels[sample->process] || labels[sample->process] == sample->thread;
+        labels[sample->process] = sample->thread;
+    }
+    free(labels);
+    return has_one;
+}
+
+/* 100% means all. */
+static double percent(double share)
+{
+    return share < 1 ? fmin(round(100 * share), 99) : 100;
+}
+
 void summary_print_threads(const struct profile *profile)
 {
-    (void)profile;
+    size_t type = profile_allocated_type(profile);
+    if (type == NO_TYPE || has_one_label_per_process(profile, type))
+        return;
+    thread_total_list totals = profile_thread_totals(profile, type);
+    double all = profile->totals[type].value, unknown = 0;
+    struct buffer line = {0};
+    size_t shown = 0;
+    VEC_EACH (total, &totals) {
+        double share = (double)total->values[type] / all;
+        if (!total->label)
+            unknown = share;
+        else if (shown < THREADS_SHOWN && share >= LEAST_SHARE)
+            buffer_printf(&line, shown++ ? ", %s %.0f%%" : "%s allocated %.0f%%",
+                          profile_string(profile, total->label), percent(share));
+    }
+    size_t more = count_allocating(&totals, type) - shown;
+    if (more)
+        buffer_printf(&line, ", and %zu more", more);
+    if (unknown >= LEAST_SHARE)
+        buffer_printf(&line, "; %.0f%% has no known thread", percent(unknown));
+    if (shown)
+        log_line(LOG_NORMAL, "  threads    %.*s", (int)line.count, line.items);
+    VEC_FREE(&line);
+    VEC_FREE(&totals);
 }

@@ -22,11 +22,13 @@ static inline void gate_set_result(struct frame_registers *registers, uint64_t r
     registers->value[0] = result;
 }
 
-/* A value that tells the calling thread from the others, or 0. */
+/* The calling thread's thread pointer, or 0. Reading it from the TLS, at %fs:0, could fault. */
 static inline uint64_t gate_thread_pointer(uint32_t cpu_features)
 {
-    (void)cpu_features;
-    return 0;
+    uint64_t pointer = 0;
+    if (cpu_features & CPU_READS_THREAD_POINTER)
+        __asm__ volatile("rdfsbase %0" : "=r"(pointer));
+    return pointer;
 }
 
 static inline void gate_copy(void *to, const void *from, uint64_t size)
