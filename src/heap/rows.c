@@ -134,12 +134,6 @@ void rows_stop_labelling(struct rows *rows)
     rows->labelled_room = 0;
 }
 
-bool rows_find_permanent(struct rows *rows, struct stack_trace stack, uint64_t size,
-                         uint32_t *index)
-{
-    return rows_get_permanent(rows, (struct row_key){stack, .size = size}, index);
-}
-
 static bool is_needed(const struct row *row, const struct gauge *gauge)
 {
     bool needed = row->live > 0;
@@ -180,12 +174,6 @@ uint32_t rows_get_late(struct rows *rows, const struct gauge *gauge, struct row_
     uint64_t number = intern_key(&rows->late_stacks->table, &row);
     const uint32_t *known = map_find(&rows->late_by_key, number);
     return known ? *known : add(rows, &rows->late_by_key, number, row);
-}
-
-uint32_t rows_find_late(struct rows *rows, const struct gauge *gauge, struct stack_trace stack,
-                        uint64_t size)
-{
-    return rows_get_late(rows, gauge, (struct row_key){stack, .size = size});
 }
 
 void rows_add_block(struct rows *rows, const struct block *block)

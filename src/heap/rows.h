@@ -75,14 +75,6 @@ uint32_t rows_get_late(struct rows *rows, const struct gauge *gauge, struct row_
 /* To save memory, no more permanent rows get a label. */
 void rows_stop_labelling(struct rows *rows);
 
-/* Finds or adds the permanent row. Returns false if that is the one of FRAME_TOO_MANY. */
-bool rows_find_permanent(struct rows *rows, struct stack_trace stack, uint64_t size,
-                         uint32_t *index);
-
-/* Finds or adds a late row. It may first drop those that the gauge no longer needs. */
-uint32_t rows_find_late(struct rows *rows, const struct gauge *gauge, struct stack_trace stack,
-                        uint64_t size);
-
 /* Records in a block's row that it is live, or that it no longer is. */
 void rows_add_block(struct rows *rows, const struct block *block);
 void rows_remove_block(struct rows *rows, const struct gauge *gauge, const struct block *block);
