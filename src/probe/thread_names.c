@@ -18,7 +18,7 @@
  * two readings. It gets no label until it has kept one for as long. */
 #define SETTLING_TIME SECOND
 
-/* The file of a name stays open while it is read at least this often. */
+/* The file of a name is kept open if it is read again within this time. */
 #define BUSY_INTERVAL (10 * MILLISECOND)
 #define MAX_OPEN_FILES 64
 
@@ -26,6 +26,7 @@
 #define MAX_STRAY_POINTERS 1024
 
 struct known_thread {
+    pid_t tid;
     struct thread_name name;
     const char *label; /* or NULL */
     int fd;            /* of its name, or -1 */
@@ -179,11 +180,11 @@ static const char *label_of(struct thread_names *names, const struct tracee *tra
 }
 
 /* Descriptors are numbered from the lowest that is free. Half of them are left for other uses. */
-static void keep_file_open(struct thread_names *names, struct known_thread *known, pid_t tid)
+static void keep_file_open(struct thread_names *names, struct known_thread *known)
 {
     struct rlimit limit;
     if (known->fd >= 0 || names->open_files == MAX_OPEN_FILES ||
-        (known->fd = thread_name_open(tid)) < 0)
+        (known->fd = thread_name_open(known->tid)) < 0)
         return;
     names->open_files++;
     if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || (rlim_t)known->fd > limit.rlim_cur / 2)
@@ -191,13 +192,12 @@ static void keep_file_open(struct thread_names *names, struct known_thread *know
 }
 
 static struct thread_name read_name(struct thread_names *names, struct known_thread *known,
-                                    pid_t tid, uint64_t now)
+                                    uint64_t now)
 {
-    bool is_busy = known->read_at && now - known->read_at < BUSY_INTERVAL;
-    if (is_busy)
-        keep_file_open(names, known, tid);
+    if (now - known->read_at < BUSY_INTERVAL)
+        keep_file_open(names, known);
     struct thread_name name =
-        known->fd >= 0 ? thread_name_read_open(known->fd) : thread_name_read(tid);
+        known->fd >= 0 ? thread_name_read_open(known->fd) : thread_name_read(known->tid);
     if (now - known->read_at > DRAIN_DELAY)
         close_file(names, known);
     return name;
@@ -210,30 +210,42 @@ static bool is_inherited(const struct tracee *tracee, pid_t tid, struct thread_n
            is_same_name(name, thread_name_read(thread_creator(thread)));
 }
 
-/* Nothing tells when a thread was renamed. So the calls are in doubt in the drain that finds a new
- * label, and in the next, which has those that were made during the first. But the first name that
- * a thread gives itself also holds for its calls just before. */
-static void refresh(struct thread_names *names, const struct tracee *tracee,
-                    struct known_thread *known, pid_t tid, uint64_t now)
+/* An exec takes the old memory away and renames the thread, some time before it is reported. */
+static bool may_be_in_exec(const struct tracee *tracee, struct caller caller)
 {
-    struct thread_name name = read_name(names, known, tid, now);
-    if (!known->read_at) {
-        known->label = label_of(names, tracee, name);
-        known->is_inherited = is_inherited(tracee, tid, name);
-    } else if (!is_same_name(name, known->name)) {
-        const char *label = label_of(names, tracee, name);
-        if (label != known->label && !known->is_inherited) {
-            if (known->changed_at && now - known->changed_at < SETTLING_TIME)
-                known->settles_at = now + SETTLING_TIME;
-            known->changed_at = now;
-        }
-        known->label = label;
-        known->is_inherited = false;
+    const struct memory_handle *handle = tracee_memory(tracee);
+    char byte;
+    return !caller.tid && handle->memory >= 0 &&
+           memory_handle_read_forced(handle, caller.sp, &byte, 1) < 0;
+}
+
+/* The first name that a thread gives itself also holds for its calls just before. */
+static void take_name(struct thread_names *names, const struct tracee *tracee,
+                      struct known_thread *known, struct thread_name name, uint64_t now)
+{
+    const char *label = label_of(names, tracee, name);
+    if (known->label && label != known->label && !known->is_inherited) {
+        if (known->changed_at && now - known->changed_at < SETTLING_TIME)
+            known->settles_at = now + SETTLING_TIME;
+        known->changed_at = now;
     }
-    known->is_in_doubt =
-        now < known->settles_at || (known->changed_at && known->changed_at >= known->read_at &&
-                                    now - known->changed_at < DRAIN_DELAY);
+    known->is_inherited = !known->label && is_inherited(tracee, known->tid, name);
+    known->label = label;
     known->name = name;
+}
+
+/* Nothing tells when a thread was renamed. So the calls are in doubt in the drain that finds a new
+ * label, and in the next, which has those that were made during the first. */
+static void refresh(struct thread_names *names, const struct tracee *tracee,
+                    struct known_thread *known, struct caller caller, uint64_t now)
+{
+    struct thread_name name = read_name(names, known, now);
+    if (!is_same_name(name, known->name) && !may_be_in_exec(tracee, caller))
+        take_name(names, tracee, known, name, now);
+    bool was_just_renamed = known->changed_at && known->changed_at >= known->read_at &&
+                            now - known->changed_at < DRAIN_DELAY;
+    known->is_in_doubt =
+        was_just_renamed || now < known->settles_at || !is_same_name(name, known->name);
     known->read_at = now;
 }
 
@@ -257,9 +269,9 @@ const char *thread_names_find(struct thread_names *names, struct tracee *tracee,
         return NULL;
     struct known_thread *known = map_insert(&names->threads, (uint64_t)tid);
     if (!known->read_at)
-        known->fd = -1;
+        *known = (struct known_thread){tid, .fd = -1};
     if (known->read_at != now)
-        refresh(names, tracee, known, tid, now);
+        refresh(names, tracee, known, caller, now);
     return known->is_in_doubt && !caller.tid ? NULL : known->label;
 }
 
