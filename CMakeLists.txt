@@ -89,6 +89,7 @@ component(formats output/formats USES profile LINKS ZLIB JANSSON)
 component(files   output/files   USES formats profile)
 component(heap    src/heap       USES profile)
 component(inspect src/inspect    USES arch gate hooks procfs profile symbols target)
+component(growth  src/growth     USES arch heap inspect procfs profile target)
 component(unwind  src/unwind     USES arch heap procfs symbols target LINKS UNWIND)
 # The gate runs in the target, and src/gate/ builds it. The tracer shares only its table of blocks.
 component(gate    src/gate,${ARCH_DIR}/gate USES arch SOURCES src/gate/table.c)
@@ -98,8 +99,8 @@ component(probe   src/probe      USES arch gate heap hooks procfs profile ptrace
 component(report  src/report     USES files heap procfs profile symbols)
 component(serve   src/serve      USES formats procfs profile report LINKS EVENT)
 component(cli     src/cli        USES files heap hooks probe profile report serve symbols)
-component(session src/session    USES arch cli files heap hooks inspect launch probe procfs profile
-                                      ptrace report runtime serve symbols target)
+component(session src/session    USES arch cli files growth heap hooks inspect launch probe procfs
+                                      profile ptrace report runtime serve symbols target)
 
 file(GLOB page CONFIGURE_DEPENDS output/formats/page/*)
 set_source_files_properties(output/formats/page.S PROPERTIES OBJECT_DEPENDS "${page}")

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/warnings.h"
+#include "output/growth_causes.h"
 #include "output/heap_findings.h"
 #include "output/memory_account.h"
 #include "output/size_changes.h"
@@ -42,9 +43,11 @@ struct process_info {
     char *command;     /* its command line, joined by spaces */
     bool was_profiled; /* an allocator was hooked in the last program that it ran */
     struct memory_growth growth;
+    struct growth_causes causes;
     struct memory_account memory;   /* at the end */
     struct heap_findings *findings; /* NULL unless its blocks were inspected; copies share it */
     size_changes sizes;
+    uint64_t sizes_since; /* when the first of their two walks ended, by clock_now() */
     struct process_ending ending;
     pid_t crashed_thread; /* the thread that got the fatal signal, or 0 */
     bool has_fault_address;
@@ -77,6 +80,7 @@ struct run_info {
     bool is_inspection; /* nothing was sampled: stacks are the ways from roots to blocks */
     bool is_of_core;
     bool checks_leaks;
+    bool has_residency;        /* resident_space was measured, or was asked for */
     bool has_frees, has_sizes; /* with --alloc, either may be unknown */
 
     uint64_t started;                 /* nanoseconds since the epoch */

@@ -64,6 +64,21 @@ uint64_t range_list_overlap(const range_list *list, struct range range)
     return sum;
 }
 
+uint64_t range_list_count_common(const range_list *list, const range_list *other)
+{
+    uint64_t sum = 0;
+    VEC_EACH (range, other)
+        sum += range_list_overlap(list, *range);
+    return sum;
+}
+
+void range_list_unite(range_list *list, const range_list *added)
+{
+    VEC_EACH (range, added)
+        range_list_add(list, *range);
+    range_list_sort(list);
+}
+
 void range_list_subtract(range_list *list, const range_list *removed)
 {
     range_list kept = {0};

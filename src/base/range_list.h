@@ -25,5 +25,11 @@ bool range_list_take(const range_list *list, struct range *rest, struct range *p
 #define RANGE_EACH_PART(part, list, ...)                                                           \
     for (struct range part, part##_rest = __VA_ARGS__; range_list_take(list, &part##_rest, &part);)
 
+/* How many addresses are in both sets. */
+uint64_t range_list_count_common(const range_list *list, const range_list *other);
+
+/* Adds the addresses of `added` to `list`, which it leaves sorted. */
+void range_list_unite(range_list *list, const range_list *added);
+
 /* Takes the addresses of `removed` out of `list`. */
 void range_list_subtract(range_list *list, const range_list *removed);

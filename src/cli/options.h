@@ -58,6 +58,8 @@ struct options {
     bool follows_forks, follow_was_given;
     enum sample_type_id type; /* SAMPLE_TYPE_COUNT until it is chosen */
     bool with_peak;
+    bool explains_growth, hooks_mappings;
+    bool asks_for_residency; /* --type or a budget names resident_space */
     struct budgets budgets;
     int error_status;
     union endpoint endpoint;

@@ -165,7 +165,7 @@ static int set_executable(struct options *options, const char *value, struct fai
 
 bool specs_has_type(enum mode mode, enum sample_type_id id)
 {
-    return mode != MODE_INSPECT || SAMPLE_TYPES[id].kind == SAMPLE_LIVE;
+    return mode != MODE_INSPECT || (SAMPLE_TYPES[id].kind == SAMPLE_LIVE && id != RESIDENT_SPACE);
 }
 
 static int set_type(struct options *options, const char *value, struct failure *why)

@@ -83,6 +83,9 @@ static int check_type(const struct options *options, enum sample_type_id id, str
         return remedy(why, fail(why, EINVAL, "inspect does not measure %s", SAMPLE_TYPES[id].name),
                       "Give an inuse_ or a leaked_ type, or profile the process with "
                       "cmemprof-attach -p PID.");
+    if (id == RESIDENT_SPACE && options->custom.allocates)
+        return remedy(why, fail(why, EINVAL, "resident_space is not known with --alloc"),
+                      "Leave out --alloc and --free: malloc and mmap are hooked without them.");
     if (sample_type_needs_frees(&SAMPLE_TYPES[id]) && options->custom.allocates &&
         !options->custom.frees)
         return remedy(why,
@@ -110,6 +113,17 @@ static int check_types(struct options *options, struct failure *why)
                  units_duration(options->older_than).text, units_duration(options->duration).text),
             "Blocks from before the attach are unknown. Make --duration a few times --older-than.");
     return result;
+}
+
+/* What a function of --alloc hands out need not be memory. Traps make each hook slow. */
+static void choose_residency(struct options *options)
+{
+    options->asks_for_residency = options->type == RESIDENT_SPACE;
+    VEC_EACH (budget, &options->budgets.all)
+        options->asks_for_residency |= budget->type == RESIDENT_SPACE;
+    options->explains_growth = !options->custom.allocates && !options->dry_run;
+    options->hooks_mappings = !options->custom.allocates &&
+                              (options->asks_for_residency || !options->breakpoints->has_traps);
 }
 
 static int check_outputs(struct options *options, struct failure *why)
@@ -140,6 +154,7 @@ int options_validate(struct options *options, struct failure *why)
     if (custom_finish(&options->custom, why) < 0 || check_walk(options, why) < 0 ||
         check_types(options, why) < 0 || check_outputs(options, why) < 0)
         return -EINVAL;
+    choose_residency(options);
     if (options->debug_search.debuginfod && debuginfod_check(why) < 0)
         return failure_wrap(why, -EINVAL, "--debuginfod");
     return 0;

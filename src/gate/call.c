@@ -3,59 +3,11 @@
  *
  * This code runs inside the target, on any thread and in any signal handler. It has no C library,
  * takes no lock, and touches neither TLS nor errno. */
-#include "gate/copy.h"
-#include "gate/ring.h"
+#include "gate/call.h"
+
+#include "gate/mapping_calls.h"
 #include "gate/table.h"
 #include "gate/table_range.h"
-#include "gate_cpu.h"
-
-/* gate.ld.in defines these symbols. Hidden visibility makes the compiler address them relative to
- * the pc, so the gate needs no GOT. */
-#pragma GCC visibility push(hidden)
-extern const char gate_start[];
-extern struct gate_local gate_local;
-extern struct gate_shared gate_shared;
-#pragma GCC visibility pop
-
-/* The state of one hooked call, in gate_enter's stack frame. gate_enter (enter.S) fills in the
- * fields before `next_pc`, and gate_before() the rest. */
-struct gate_call {
-    /* The saved registers: they hold the arguments, and after the call its result. The pc and sp
-     * are the caller's. */
-    struct frame_registers registers;
-    const struct gate_hook *hook;
-    uint64_t rate, draw; /* the draw is a uniform random number in [0, rate) */
-    uint64_t next_pc;    /* where gate_enter goes next: normally the detour */
-
-    uint64_t size, out;
-    uint64_t old_address, old_id; /* of the block that is being resized */
-    uint32_t epoch;
-    bool sampled; /* with RESULT_STRING, true until the size is known */
-};
-
-#define AFTER_REGISTERS(field) (offsetof(struct gate_call, field) - sizeof(struct frame_registers))
-_Static_assert(AFTER_REGISTERS(hook) == GATE_CALL_HOOK && AFTER_REGISTERS(rate) == GATE_CALL_RATE &&
-                   AFTER_REGISTERS(draw) == GATE_CALL_DRAW &&
-                   AFTER_REGISTERS(next_pc) == GATE_CALL_NEXT_PC &&
-                   sizeof(struct gate_call) == sizeof(struct frame_registers) + GATE_CALL_REST,
-               "offsets.h is wrong");
-
-static uint64_t argument(const struct gate_call *call, unsigned number)
-{
-    return number ? gate_argument(&call->registers, number) : 0;
-}
-
-static struct gate_record *claim(const struct gate_call *call, enum record_kind kind)
-{
-    struct gate_record *record = ring_claim(&gate_shared);
-    if (record) {
-        record->epoch = call->epoch;
-        record->kind = kind;
-        record->freed = 0;
-        record->copy_size = 0;
-    }
-    return record;
-}
 
 static void report_free(const struct gate_call *call, uint64_t id)
 {
@@ -114,10 +66,7 @@ static void report_allocation(const struct gate_call *call, uint64_t block)
     record->size = call->size;
     record->rate = call->rate;
     record->call_rate = call_rate;
-    for (size_t i = 0; i < CPU_FRAME_REGISTERS; i++)
-        record->registers.value[i] = call->registers.value[i];
-    bool copied = copy_stack(&gate_shared, record, call->registers.value[CPU_FRAME_SP]);
-    ring_publish(&gate_shared, record, !copied);
+    publish_with_stack(call, record);
 }
 
 /* Puts the block that a failed call was to resize back in the table. If another block has taken its
@@ -220,6 +169,11 @@ bool gate_before(struct gate_call *call)
     const struct call_spec *spec = &call->hook->spec;
     if (call_spec_allocates(spec))
         return before_allocation(call);
+    if (call_spec_is_of_mappings(spec)) {
+        report_free(call, table_take(&gate_shared, argument(call, spec->block)));
+        mapping_call_before(call);
+        return true;
+    }
     if (spec->role == ROLE_FREE) {
         report_free(call, table_take(&gate_shared, argument(call, spec->block)));
     } else if (spec->role == ROLE_FREE_HEAP) {
@@ -248,6 +202,10 @@ void gate_after(struct gate_call *call)
     if (gate_local.epoch != call->epoch || !ring_has_reader(&gate_shared))
         return;
     const struct call_spec *spec = &call->hook->spec;
+    if (call_spec_is_of_mappings(spec)) {
+        mapping_call_after(call);
+        return;
+    }
     uint64_t result = gate_result(&call->registers);
     uint64_t block = !spec->out ? call_spec_block(spec, result, call->size, call->old_address)
                      : (int)result == 0 ? *(const uint64_t *)call->out

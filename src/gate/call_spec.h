@@ -10,13 +10,19 @@ enum role {
     ROLE_LOADER,    /* _dl_debug_state, called before and after libraries are loaded or unloaded */
     ROLE_FREE_HEAP, /* mi_heap_destroy, which frees every block of the heap in its first argument */
     ROLE_OPAQUE, /* we cannot tell what it allocates or frees, so we only say that it was called */
+    /* mmap, munmap and mremap, whose arguments are known. With --alloc, ROLE_MAP has a `size`, and
+     * ROLE_UNMAP a `block`, which it frees too. */
+    ROLE_MAP,
+    ROLE_UNMAP,
+    ROLE_REMAP,
 };
 
 /* What an allocating function returns. */
 enum call_result {
     RESULT_BLOCK,
-    RESULT_STRING, /* the block, which holds a string; that gives its size, as with strdup */
-    RESULT_SIZE,   /* the size that the block has now, as with xallocx, which resizes in place */
+    RESULT_STRING,  /* the block, which holds a string; that gives its size, as with strdup */
+    RESULT_SIZE,    /* the size that the block has now, as with xallocx, which resizes in place */
+    RESULT_MAPPING, /* the block, or MAP_FAILED */
 };
 
 /* The uint8_t fields other than `role` and `result` are argument numbers, counted from 1; 0 means
@@ -40,6 +46,17 @@ static inline bool call_spec_allocates(const struct call_spec *spec)
     return spec->role == ROLE_ALLOCATE || spec->role == ROLE_RESIZE;
 }
 
+static inline bool call_spec_is_of_mappings(const struct call_spec *spec)
+{
+    return spec->role == ROLE_MAP || spec->role == ROLE_UNMAP || spec->role == ROLE_REMAP;
+}
+
+/* Whether its calls are sampled by their size. */
+static inline bool call_spec_draws(const struct call_spec *spec)
+{
+    return call_spec_allocates(spec) || (spec->role == ROLE_MAP && spec->size);
+}
+
 /* The bytes that a call requests, given the values of its size and count arguments. UINT64_MAX if
  * their product overflows. */
 static inline uint64_t call_spec_request(const struct call_spec *spec, uint64_t size,
@@ -54,7 +71,7 @@ static inline uint64_t call_spec_block(const struct call_spec *spec, uint64_t re
 {
     if (spec->result == RESULT_SIZE)
         return result >= request ? old_block : 0;
-    return result;
+    return spec->result == RESULT_MAPPING && result == UINT64_MAX ? 0 : result;
 }
 
 /* Whether the block that a call was to resize is still alive, given the block that the call gave.

@@ -13,6 +13,7 @@
 #include "cpu.h"
 #include "gate/call_spec.h"
 #include "gate/offsets.h"
+#include "gate/strata.h"
 #include "gate/throttle.h"
 
 /* The memfd's name, by which a later tracer finds the gate. */
@@ -80,6 +81,18 @@ enum record_kind {
     RECORD_ALLOCATION,
     RECORD_FREE,
     RECORD_LOADER,
+    RECORD_MAPPING,
+};
+
+/* A call of mmap, munmap or mremap. The record's `address` is its result. */
+struct mapping_record {
+    uint64_t first, second, third; /* its arguments */
+    uint64_t began;                /* the latest serial number when it was entered */
+    uint32_t fourth;
+    uint32_t stratum;
+    uint32_t weight; /* see strata_draw(); with 0, only the pc and sp are among the registers */
+    uint8_t role;
+    bool has_returned; /* only mremap has a record of its entry too */
 };
 
 struct gate_record {
@@ -87,14 +100,20 @@ struct gate_record {
     uint32_t epoch;
     uint8_t kind;
     bool untracked; /* the block is not in the table (full, or never_freed): no free will be seen */
-    uint64_t freed; /* the id of a sampled block that was freed, or 0 */
-    bool resizes;   /* the new block replaces another */
-    uint64_t old_id; /* of that block, or 0; it has no record of its free */
-    uint64_t address, size, rate;
-    uint64_t thread;                  /* see gate_thread_pointer() */
-    uint32_t call_rate;               /* see throttle_call_rate() */
-    uint32_t copy_size;               /* bytes of stack copied, from sp upward; 0 if none */
-    uint16_t copy;                    /* the index of the buffer that holds the copy */
+    uint16_t copy;  /* the index of the buffer that holds the copy */
+    uint32_t copy_size; /* bytes of stack copied, from sp upward; 0 if none */
+    uint32_t call_rate; /* see throttle_call_rate() */
+    uint64_t freed;     /* the id of a sampled block that was freed, or 0 */
+    uint64_t address, rate;
+    uint64_t thread; /* see gate_thread_pointer() */
+    union {
+        struct {
+            uint64_t size;
+            uint64_t old_id; /* of the block that it replaces, or 0; that has no record of a free */
+            bool resizes;    /* it replaces a block */
+        };
+        struct mapping_record mapping;
+    };
     struct frame_registers registers; /* the caller's, at the return from the hooked call */
 };
 
@@ -161,10 +180,12 @@ struct gate_shared {
     _Atomic uint32_t wants_room, wants_level;
     _Atomic uint64_t lost_objects, lost_bytes; /* estimates, for samples that got no record */
     _Atomic uint64_t unreported_frees;
-    _Atomic uint64_t lost_frees;  /* sampled blocks whose free the tracer will never learn of */
+    _Atomic uint64_t lost_frees;    /* sampled blocks whose free the tracer will never learn of */
+    _Atomic uint64_t lost_mappings; /* calls of mmap and its kin that got no record */
     _Atomic uint64_t opaque_call; /* the entry of a function of ROLE_OPAQUE that was called, or 0 */
     _Atomic uint64_t copies_used[COPY_BUFFERS / 64]; /* a bit for each buffer */
 
+    _Alignas(128) struct strata strata;
     _Alignas(128) struct gate_stacks stacks;
 
     _Alignas(CPU_PAGE_SIZE) _Atomic uint32_t states[GATE_RECORDS];

@@ -22,4 +22,4 @@
 #define GATE_CALL_RATE 8
 #define GATE_CALL_DRAW 16
 #define GATE_CALL_NEXT_PC 24
-#define GATE_CALL_REST 72
+#define GATE_CALL_REST 88

@@ -82,3 +82,14 @@ bool allocator_entry_frees(const char *name)
     static const char *const FREES[] = {"*[Ff]ree*", "*[Dd]elete*", "*destroy*", "*dallocx*"};
     return matches_any(FREES, COUNT_OF(FREES), name);
 }
+
+bool allocator_is_library(const char *path)
+{
+    const char *name = basename(path);
+    for (size_t i = 0; i < ALLOCATOR_COUNT; i++) {
+        const char *library = ALLOCATORS[i].library;
+        if (library && strncmp(name, library, strlen(library)) == 0)
+            return true;
+    }
+    return false;
+}

@@ -29,6 +29,9 @@ bool allocator_has_entry(const struct allocator *allocator, const char *name);
 /* Whether such a function frees. */
 bool allocator_entry_frees(const char *name);
 
+/* Whether the file is a shared library that holds nothing but a known allocator. */
+bool allocator_is_library(const char *path);
+
 /* An allocator that we do not hook, but that --alloc and --free can. */
 struct foreign_allocator {
     const char *allocate, *free;

@@ -93,7 +93,8 @@ static bool leads_to_hook(const struct analysis *analysis, const struct hook *ho
         if (branch->kind == BRANCH_DIRECT && range_has(hook->code, branch->target))
             continue;
         const struct hook *other = hooks_at(analysis->hooks, destination(analysis, *branch));
-        found |= other && call_spec_allocates(&other->spec) == call_spec_allocates(&hook->spec);
+        found |= other && !other->signature->is_for_residency &&
+                 call_spec_allocates(&other->spec) == call_spec_allocates(&hook->spec);
     }
     VEC_FREE(&branches);
     return found;
@@ -119,7 +120,9 @@ void hook_analyze(struct hook *hook, const hook_list *hooks, const struct addres
     struct code code =
         module_code(hook->module, hook->code.start, hook->code.end - hook->code.start);
     struct branch jump;
-    if (code_only_jumps(code, &jump) && hooks_at(hooks, destination(&analysis, jump))) {
+    const struct hook *next =
+        code_only_jumps(code, &jump) ? hooks_at(hooks, destination(&analysis, jump)) : NULL;
+    if (next && next->signature->is_for_residency == hook->signature->is_for_residency) {
         hook->state = HOOK_SKIPPED;
         return;
     }

@@ -45,6 +45,16 @@ static int name_length(const char *text)
     return (int)(length > 2 && strncmp(text + length - 2, "()", 2) == 0 ? length - 2 : length);
 }
 
+static bool is_named(const struct signature *signature, const char *name)
+{
+    return strcmp(signature->name, name) == 0;
+}
+
+static bool is_mmap(const struct signature *signature)
+{
+    return is_named(signature, "mmap") || is_named(signature, "mmap64");
+}
+
 int custom_add(struct custom *custom, enum role role, const char *text, struct failure *why)
 {
     int length = name_length(text);
@@ -64,6 +74,10 @@ int custom_add(struct custom *custom, enum role role, const char *text, struct f
         return remedy(why, fail(why, EINVAL, "'%.200s' names several functions", text),
                       "Repeat the option for each.");
     signature.name = xformat("%.*s", length, text);
+    if (role != ROLE_FREE && (is_mmap(&signature) || is_named(&signature, "mremap"))) {
+        signature.spec.result = RESULT_MAPPING;
+        signature.spec.size = strchr(text, ':') ? signature.spec.size : is_mmap(&signature) ? 2 : 3;
+    }
     signature.spec.throws = strncmp(text, "_Zn", 3) == 0 && !strstr(signature.name, "nothrow");
     VEC_EACH (other, &custom->signatures) {
         if (strcmp(other->name, signature.name) == 0)
@@ -77,6 +91,29 @@ int custom_add(struct custom *custom, enum role role, const char *text, struct f
     return result;
 }
 
+/* With both mmap and munmap, the blocks are ranges, which can be trimmed, replaced and moved. */
+static void treat_mappings_as_ranges(struct custom *custom)
+{
+    bool maps = false, unmaps = false, remaps = false;
+    VEC_EACH (signature, &custom->signatures) {
+        maps |= is_mmap(signature) && signature->spec.size == 2;
+        unmaps |= is_named(signature, "munmap") && signature->spec.block == 1;
+    }
+    if (!maps || !unmaps)
+        return;
+    VEC_EACH (signature, &custom->signatures) {
+        if (is_mmap(signature) && signature->spec.size == 2)
+            signature->spec.role = ROLE_MAP;
+        if (is_named(signature, "munmap"))
+            signature->spec.role = ROLE_UNMAP;
+        if (is_named(signature, "mremap"))
+            signature->spec = (struct call_spec){.role = ROLE_REMAP};
+        remaps |= signature->spec.role == ROLE_REMAP;
+    }
+    if (!remaps)
+        VEC_PUSH(&custom->signatures, {"mremap", .spec = {.role = ROLE_REMAP}});
+}
+
 int custom_finish(struct custom *custom, struct failure *why)
 {
     if (custom->frees && !custom->allocates)
@@ -84,16 +121,17 @@ int custom_finish(struct custom *custom, struct failure *why)
                       "Name the function that makes what it releases.");
     VEC_EACH (signature, &custom->signatures)
         signature->spec.never_freed = !custom->frees;
+    treat_mappings_as_ranges(custom);
     if (custom->allocates)
         VEC_PUSH(&custom->signatures, LOADER_SIGNATURE);
     return 0;
 }
 
-struct signatures custom_signatures(const struct custom *custom)
+struct signatures custom_signatures(const struct custom *custom, bool with_mappings)
 {
-    return custom->allocates
-               ? (struct signatures){custom->signatures.items, custom->signatures.count}
-               : KNOWN_SIGNATURES;
+    if (custom->allocates)
+        return (struct signatures){custom->signatures.items, custom->signatures.count};
+    return with_mappings ? KNOWN_AND_MAPPING_SIGNATURES : KNOWN_SIGNATURES;
 }
 
 void custom_release(struct custom *custom)

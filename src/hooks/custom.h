@@ -18,7 +18,8 @@ MUST_CHECK int custom_add(struct custom *custom, enum role role, const char *tex
 /* Call once, after the last addition. */
 MUST_CHECK int custom_finish(struct custom *custom, struct failure *why);
 
-/* The signatures to hook: the user's if there are any, or else the built-in ones. */
-struct signatures custom_signatures(const struct custom *custom);
+/* The signatures to hook: the user's if there are any, or else the built-in ones, to which
+ * `with_mappings` adds those that resident_space needs. */
+struct signatures custom_signatures(const struct custom *custom, bool with_mappings);
 
 void custom_release(struct custom *custom);

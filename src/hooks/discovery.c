@@ -138,12 +138,18 @@ static void add_hooks(const struct lookup *lookup, const struct allocator *alloc
      * match. */
     bool is_glibc_loader = file_name_starts_with(module, "ld-linux");
     bool operators = has_own_operators(lookup, allocator);
+    /* Other definitions of mmap pass their calls on, and may call malloc, which would be nested. */
+    bool mappings = !is_glibc_loader && (allocator || address_of(lookup, "", "malloc"));
     for (size_t i = 0; i < signatures.count; i++) {
         const struct signature *signature = &signatures.items[i];
+        bool is_wanted = signature->is_for_residency ? mappings
+                         : signature->is_operator
+                             ? operators
+                             : signature->spec.role == ROLE_LOADER ||
+                                   !signatures.items[0].is_custom || !is_glibc_loader;
         struct elf_symbol symbol = lookup->symbols[i];
         uint64_t entry = symbol.address + module->bias;
-        if (symbol.found && range_has(module->code, entry) && !hooks_at(hooks, entry) &&
-            (operators || !signature->is_operator) && !(signature->is_custom && is_glibc_loader))
+        if (symbol.found && range_has(module->code, entry) && !hooks_at(hooks, entry) && is_wanted)
             VEC_PUSH(hooks, make_hook(lookup, allocator, signature, symbol));
     }
 }

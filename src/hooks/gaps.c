@@ -75,7 +75,8 @@ bool gaps_hook_may_free(const struct hook *hook)
 {
     if (hook && hook->signature->spec.role == ROLE_OPAQUE)
         return is_named_for_freeing(hook->signature->name);
-    return !hook || hook->spec.block || hook->signature->spec.role == ROLE_FREE_HEAP;
+    return !hook || hook->spec.block || hook->spec.role == ROLE_REMAP ||
+           hook->signature->spec.role == ROLE_FREE_HEAP;
 }
 
 bool gaps_find(unhooked_list *unhooked, const hook_list *hooks, const struct address_space *space,
@@ -123,6 +124,12 @@ void gaps_add_unplaced(struct warnings *gaps, const struct failure *why)
     else
         warnings_add(gaps, "%s; its calls may not be seen: %c%.*s", why->cause, tolower(remedy[0]),
                      length - 2, remedy + 1);
+}
+
+void gaps_add_unplaced_mapping(struct warnings *gaps, const struct failure *why)
+{
+    warnings_add(gaps, "%s; so resident_space may lack stacks, and no other type is affected",
+                 why->cause);
 }
 
 void gaps_add_call(struct warnings *gaps, const struct hook *hook)

@@ -32,6 +32,7 @@ bool gaps_hook_may_free(const struct hook *hook);
 
 /* Adds a warning for a hook that cannot be placed, and is not covered. */
 void gaps_add_unplaced(struct warnings *gaps, const struct failure *why);
+void gaps_add_unplaced_mapping(struct warnings *gaps, const struct failure *why);
 
 /* Adds a warning for a call whose effect on the heap is unknown: one of ROLE_OPAQUE, or one of
  * ROLE_FREE_HEAP that no gate saw. `hook` is NULL if its module has been unloaded since. */

@@ -12,6 +12,7 @@ struct hook_table {
     unhooked_list undecided;
     struct warnings gaps;
     bool misses_frees;
+    struct warnings mapping_gaps; /* they affect only resident_space */
 };
 
 struct hook_table *hook_table_create(struct signatures signatures)
@@ -31,6 +32,7 @@ struct hook_table *hook_table_copy(const struct hook_table *table)
     VEC_EACH (function, &table->undecided)
         VEC_PUSH(&copy->undecided, *function);
     hook_table_report_gaps(table, &copy->gaps);
+    hook_table_report_mapping_gaps(table, &copy->mapping_gaps);
     return copy;
 }
 
@@ -40,6 +42,7 @@ void hook_table_destroy(struct hook_table *table)
     VEC_FREE(&table->hooks);
     VEC_FREE(&table->undecided);
     warnings_release(&table->gaps);
+    warnings_release(&table->mapping_gaps);
     free(table);
 }
 
@@ -72,6 +75,10 @@ void hook_table_skip(struct hook_table *table, struct hook *hook, const struct a
                      const struct failure *why)
 {
     hook->state = HOOK_SKIPPED;
+    if (hook->signature->is_for_residency) {
+        gaps_add_unplaced_mapping(&table->mapping_gaps, why);
+        return;
+    }
     if (gaps_hook_is_covered(hook, &table->hooks, space)) {
         log_debug("%s", why->cause);
         return;
@@ -85,11 +92,21 @@ bool hook_table_misses_frees(const struct hook_table *table)
     return table->misses_frees;
 }
 
+static bool report(const struct warnings *gaps, struct warnings *warnings)
+{
+    VEC_EACH (gap, gaps)
+        warnings_add(warnings, "%s", *gap);
+    return gaps->count > 0;
+}
+
 bool hook_table_report_gaps(const struct hook_table *table, struct warnings *warnings)
 {
-    VEC_EACH (gap, &table->gaps)
-        warnings_add(warnings, "%s", *gap);
-    return table->gaps.count > 0;
+    return report(&table->gaps, warnings);
+}
+
+bool hook_table_report_mapping_gaps(const struct hook_table *table, struct warnings *warnings)
+{
+    return report(&table->mapping_gaps, warnings);
 }
 
 void hook_table_search_again(struct hook_table *table, const struct address_space *space,
@@ -138,7 +155,7 @@ bool hook_table_has_wanted(const struct hook_table *table)
 bool hook_table_has_allocator(const struct hook_table *table)
 {
     VEC_EACH (hook, &table->hooks) {
-        if (hook->state != HOOK_SKIPPED && call_spec_allocates(&hook->spec))
+        if (hook->state != HOOK_SKIPPED && call_spec_draws(&hook->spec))
             return true;
     }
     return false;

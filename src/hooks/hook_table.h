@@ -23,7 +23,10 @@ void hook_table_skip(struct hook_table *table, struct hook *hook, const struct a
  * gap outlasts its module, and a copy of the table has it too. */
 bool hook_table_report_gaps(const struct hook_table *table, struct warnings *warnings);
 
-/* Whether the calls in any of those gaps may free blocks. */
+/* The same for the calls of mmap and its kin that only resident_space needs. */
+bool hook_table_report_mapping_gaps(const struct hook_table *table, struct warnings *warnings);
+
+/* Whether the calls in any gap of the first kind may free blocks. */
 bool hook_table_misses_frees(const struct hook_table *table);
 
 /* Searches a module once more, when more of its symbols have become known. */

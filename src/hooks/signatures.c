@@ -9,6 +9,7 @@
 #define NEW(name, ...)      {name, {ROLE_ALLOCATE, .size = 1, __VA_ARGS__}, .is_operator = true}
 #define DELETE(name)        {name, {ROLE_FREE, .block = 1}, .is_operator = true}
 #define OPAQUE(name)        {name, .spec = {.role = ROLE_OPAQUE}}
+#define MAPPING(name, which) {name, .spec = {.role = (which)}, .is_for_residency = true}
 #define LOADER              {"_dl_debug_state", .spec = {.role = ROLE_LOADER}}
 
 #define STANDARD(prefix) \
@@ -148,12 +149,19 @@ static const struct signature TABLE[] = {
     STANDARD("__alloc_token_1_"), ALL_NEWS("__alloc_token_1_"),
 
     LOADER,
+
+    /* These come last, and MAPPING_SIGNATURES counts them. */
+    MAPPING("mmap", ROLE_MAP), MAPPING("mmap64", ROLE_MAP),
+    MAPPING("munmap", ROLE_UNMAP), MAPPING("mremap", ROLE_REMAP),
 };
+
+#define MAPPING_SIGNATURES 4
 
 const struct signature LOADER_SIGNATURE = LOADER;
 /* clang-format on */
 
-const struct signatures KNOWN_SIGNATURES = {TABLE, COUNT_OF(TABLE)};
+const struct signatures KNOWN_SIGNATURES = {TABLE, COUNT_OF(TABLE) - MAPPING_SIGNATURES};
+const struct signatures KNOWN_AND_MAPPING_SIGNATURES = {TABLE, COUNT_OF(TABLE)};
 
 const struct signature *signatures_find(struct signatures signatures, const char *name)
 {

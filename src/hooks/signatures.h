@@ -10,6 +10,7 @@ struct signature {
     bool is_operator;      /* a new or delete, which is hooked only if it is an allocator's own */
     bool is_custom;        /* the user named it */
     const char *stand_in;  /* the function that the gate calls, unless it is malloc or memalign */
+    bool is_for_residency; /* only resident_space depends on it */
 };
 
 struct signatures {
@@ -19,6 +20,7 @@ struct signatures {
 
 /* The functions of every allocator that we know, and the dynamic loader's _dl_debug_state. */
 extern const struct signatures KNOWN_SIGNATURES;
+extern const struct signatures KNOWN_AND_MAPPING_SIGNATURES; /* and mmap, munmap and mremap */
 extern const struct signature LOADER_SIGNATURE;
 
 /* The signature of that name, or NULL. */

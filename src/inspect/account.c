@@ -53,16 +53,8 @@ static uint64_t count_our_bytes(const struct reader *reader)
     return bytes;
 }
 
-static uint64_t count_in(const range_list *pages, const range_list *ranges)
-{
-    uint64_t bytes = 0;
-    VEC_EACH (range, ranges)
-        bytes += range_list_overlap(pages, *range);
-    return bytes;
-}
-
 /* A stack that the program took from malloc counts as malloc's. */
-static uint64_t count_stacks(const struct subject *subject, const struct heap_reading *heap)
+static range_list list_stacks(const struct subject *subject, const struct heap_reading *heap)
 {
     range_list stacks = {0};
     VEC_EACH (thread, &subject->threads) {
@@ -73,9 +65,7 @@ static uint64_t count_stacks(const struct subject *subject, const struct heap_re
     }
     range_list_sort(&stacks);
     range_list_subtract(&stacks, &heap->map.areas);
-    uint64_t bytes = count_in(&subject->reader->pages.anonymous, &stacks);
-    VEC_FREE(&stacks);
-    return bytes;
+    return stacks;
 }
 
 /* The kernel's total and our parts are read at different moments, and the parts must add up. */
@@ -90,13 +80,14 @@ static void add_resident_parts(struct memory_account *account, const struct subj
                                const struct heap_reading *heap)
 {
     const struct page_sets *pages = &subject->reader->pages;
-    account->thread_stacks = take_anonymous(account, count_stacks(subject, heap));
-    account->huge_pages =
-        (int64_t)(pages->lacks_huge_bytes ? pagemap_count_huge_bytes(subject->reader->tid)
-                                          : pages->huge_bytes);
+    range_list stacks = list_stacks(subject, heap);
+    account->thread_stacks =
+        take_anonymous(account, range_list_count_common(&pages->anonymous, &stacks));
+    VEC_FREE(&stacks);
+    account->huge_pages = (int64_t)pagemap_count_huge_bytes(pages, subject->reader->tid);
     if (!heap->allocator)
         return;
-    uint64_t all = count_in(&pages->resident, &heap->map.areas);
+    uint64_t all = range_list_count_common(&pages->resident, &heap->map.areas);
     account->malloc_in_use = take_anonymous(account, heap->map.resident_in_use);
     account->malloc_free = take_anonymous(account, minus_u64(all, heap->map.resident_in_use));
     if (heap->allocator == HEAP_GLIBC)
@@ -140,8 +131,25 @@ static void add_other_threads(struct subject *subject, thread_state_list *states
     VEC_FREE(&tids);
 }
 
+static void fill_layout(struct heap_layout *layout, const struct subject *subject,
+                        const struct heap_reading *heap)
+{
+    layout->has_stacks = !subject->reader->is_gone;
+    layout->stacks = list_stacks(subject, heap);
+    layout->ended_at = clock_now();
+    /* A process that runs on may tear a little of the walk. */
+    layout->has_heap = heap->allocator && heap->map.unread <= heap->map.allocated / 100;
+    if (!layout->has_heap)
+        return;
+    range_list_unite(&layout->areas, &heap->map.areas);
+    range_list_unite(&layout->bookkeeping, &heap->map.bookkeeping);
+    layout->free_bytes =
+        minus_u64(range_list_count_common(&subject->reader->pages.resident, &heap->map.areas),
+                  heap->map.resident_in_use);
+}
+
 struct memory_account account_read(struct reader *reader, const char *allocator,
-                                   struct progress *progress)
+                                   struct heap_layout *layout, struct progress *progress)
 {
     struct subject subject = {reader, .progress = progress};
     thread_state_list states = {0};
@@ -149,7 +157,9 @@ struct memory_account account_read(struct reader *reader, const char *allocator,
     subject_refresh(&subject, NULL);
     if (reader->tid)
         add_other_threads(&subject, &states);
-    heap_reading_take(&heap, &subject, allocator, NULL, NULL);
+    heap_reading_take(&heap, &subject, allocator, layout ? heap_layout_add_block : NULL, layout);
+    if (layout)
+        fill_layout(layout, &subject, &heap);
     struct memory_account account = account_of_heap(&subject, &heap);
     heap_reading_release(&heap);
     subject_release(&subject);

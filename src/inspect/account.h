@@ -1,15 +1,16 @@
 /* Splits a process's resident memory into its parts. That needs no stop and no symbols. */
 #pragma once
 
+#include "inspect/heap_layout.h"
 #include "inspect/heap_reading.h"
 #include "output/memory_account.h"
 #include "target/reader.h"
 
 /* `allocator` is the one whose symbols the process has, by its name in hooks/allocators.h; or NULL
  * if that is unknown. If the work is cut short, the account has the kernel's figures and a note. If
- * the process is gone, `was_made` is false. */
+ * the process is gone, `was_made` is false. `layout` is NULL, or all zeros to be filled. */
 struct memory_account account_read(struct reader *reader, const char *allocator,
-                                   struct progress *progress);
+                                   struct heap_layout *layout, struct progress *progress);
 
 /* The kernel's figures alone, which are quick to read. `note` says why the heap was not read.
  * `our_bytes` is the resident memory that the profiler shares with the process, which is left

@@ -173,9 +173,10 @@ int probe_disarm(struct probe *probe, struct failure *why)
     return result;
 }
 
-void probe_give_to_child(struct probe *probe, struct heap *heap)
+void probe_give_to_child(struct probe *probe, struct heap *heap, struct mapping_table *mappings)
 {
     probe->heap = heap;
+    probe->mappings = mappings;
     probe->state = PROBE_PENDING;
     patch_log_truncate(probe->patches, 0);
     VEC_EACH (hook, hook_table_list(probe->hooks)) {

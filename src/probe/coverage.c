@@ -4,6 +4,7 @@
 
 #include "hooks/gaps.h"
 #include "probe/internal.h"
+#include "probe/mapping_events.h"
 
 static struct warnings *warnings_of(const struct probe *probe)
 {
@@ -16,6 +17,8 @@ void coverage_check_hooks(struct probe *probe)
         return;
     if (hook_table_report_gaps(probe->hooks, warnings_of(probe)))
         heap_note_unseen_calls(probe->heap);
+    if (hook_table_report_mapping_gaps(probe->hooks, warnings_of(probe)))
+        mapping_table_note_unseen_calls(probe->mappings);
     if (hook_table_misses_frees(probe->hooks))
         heap_note_unseen_frees(probe->heap);
 }
@@ -43,6 +46,10 @@ void coverage_on_search(struct probe *probe)
     VEC_EACH (hook, hook_table_list(probe->hooks)) {
         if (hook->state != HOOK_WANTED && hook->state != HOOK_PLACED)
             continue;
+        if (hook->signature->is_for_residency) {
+            mapping_table_note_unseen_calls(probe->mappings);
+            continue;
+        }
         warnings_add(warnings_of(probe),
                      "the process ran on before the allocator in %s could be hooked, so calls of "
                      "it may not have been seen",
@@ -104,6 +111,10 @@ void probe_check_coverage(const struct probe *probe, pid_t tid)
     VEC_EACH (hook, hook_table_list(probe->hooks)) {
         if (!has_lost_breakpoint(probe, hook) || !is_still_code(probe, tid, hook->code.start))
             continue;
+        if (hook->signature->is_for_residency) {
+            mapping_events_lose(probe, "the code of a hook was overwritten");
+            continue;
+        }
         warnings_add(warnings_of(probe),
                      "the hooks in %s were lost when its code was overwritten or read from the "
                      "file again, so later calls were not seen; attach after that has happened",

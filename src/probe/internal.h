@@ -56,7 +56,9 @@ struct probe {
     struct probe_group *group;
     const struct probe_ops *ops;
     enum probe_state state;
-    struct heap *heap; /* NULL unless probe_is_active() */
+    struct heap *heap;                 /* NULL unless probe_is_active() */
+    struct mapping_table *mappings;    /* set with `heap` */
+    struct range_table *mapped_blocks; /* with --alloc mmap; made on first use */
 
     struct tracee *tracee;
     struct address_space *space;

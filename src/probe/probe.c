@@ -1,5 +1,6 @@
 /* Creates and destroys probes, scans their modules, and polls for their events. */
 #include "base/clock.h"
+#include "gate/offsets.h"
 #include "probe/internal.h"
 
 struct probe_group *probe_group_create(struct probe_settings settings)
@@ -24,10 +25,12 @@ static struct probe *create(struct probe_group *group, enum probe_state state)
     return probe;
 }
 
-struct probe *probe_create(struct probe_group *group, struct heap *heap)
+struct probe *probe_create(struct probe_group *group, struct heap *heap,
+                           struct mapping_table *mappings)
 {
     struct probe *probe = create(group, PROBE_PENDING);
     probe->heap = heap;
+    probe->mappings = mappings;
     probe->space = address_space_create(group->settings.store);
     probe->hooks = hook_table_create(group->settings.signatures);
     probe->patches = patch_log_create(probe_mappings(probe));
@@ -50,6 +53,8 @@ void probe_destroy(struct probe *probe)
         return;
     probe->ops->destroy(probe);
     thread_names_destroy(probe->thread_names);
+    if (probe->mapped_blocks)
+        range_table_destroy(probe->mapped_blocks);
     unwinder_destroy(probe->unwinder);
     patch_log_destroy(probe->patches);
     hook_search_release(&probe->search);
@@ -82,6 +87,12 @@ struct hook_table *probe_hooks(const struct probe *probe)
 struct range probe_shared_memory(const struct probe *probe)
 {
     return probe->ops->shared_memory ? probe->ops->shared_memory(probe) : (struct range){0};
+}
+
+struct range probe_own_memory(const struct probe *probe)
+{
+    struct range shared = probe_shared_memory(probe);
+    return (struct range){minus_u64(shared.start, GATE_SHARED_AT), shared.end};
 }
 
 void probe_set_tracee(struct probe *probe, struct tracee *tracee)

@@ -12,6 +12,7 @@
 
 #include "base/warnings.h"
 #include "heap/heap.h"
+#include "heap/mapping_table.h"
 #include "hooks/hook_table.h"
 #include "probe/rate_policy.h"
 #include "ptrace/tracer.h"
@@ -55,7 +56,8 @@ void probe_group_destroy(struct probe_group *group);
 
 struct probe;
 
-struct probe *probe_create(struct probe_group *group, struct heap *heap);
+struct probe *probe_create(struct probe_group *group, struct heap *heap,
+                           struct mapping_table *mappings);
 
 /* The probe of a forked child. */
 struct probe *probe_fork(const struct probe *parent);
@@ -73,6 +75,9 @@ struct hook_table *probe_hooks(const struct probe *probe);
 
 /* The memory that we share with the process; an empty range if there is none. */
 struct range probe_shared_memory(const struct probe *probe);
+
+/* That, and the code and data of the gate before it. */
+struct range probe_own_memory(const struct probe *probe);
 
 /* Reads the modules through a live thread, and finds what to hook. This is the slow part of an
  * attach, and needs no stop. Returns false if the mappings could not be read. */
@@ -128,7 +133,7 @@ bool probe_has_patches(const struct probe *probe);
 bool probe_needs_tracer(const struct probe *probe);
 
 /* Readies a forked child's disarmed probe to be armed for the child itself. */
-void probe_give_to_child(struct probe *probe, struct heap *heap);
+void probe_give_to_child(struct probe *probe, struct heap *heap, struct mapping_table *mappings);
 
 /* A thread has stopped for a signal. Returns whether that is ours, and must not be passed on. */
 bool probe_on_signal(struct probe *probe, const struct thread *thread, const siginfo_t *signal);

@@ -41,6 +41,7 @@ void page_sets_release(struct page_sets *sets)
     VEC_FREE(&sets->resident);
     VEC_FREE(&sets->anonymous);
     VEC_FREE(&sets->swapped);
+    VEC_FREE(&sets->huge);
     *sets = (struct page_sets){0};
 }
 
@@ -59,7 +60,7 @@ static void add_run(struct page_sets *sets, struct range run, uint64_t categorie
     if ((categories & (IS_PRESENT | IS_FILE)) == IS_PRESENT)
         range_list_add(&sets->anonymous, run);
     if ((categories & IS_PRESENT) && (categories & IS_HUGE))
-        sets->huge_bytes += range_size(run);
+        range_list_add(&sets->huge, run);
 }
 
 /* Returns the address up to which it got. */
@@ -95,7 +96,7 @@ void pagemap_add_pages(int pagemap, struct range range, struct page_sets *sets)
         ssize_t size = pread(pagemap, entries, wanted, (off_t)(at / page * sizeof *entries));
         if (size < (ssize_t)sizeof *entries)
             return;
-        sets->lacks_huge_bytes = true;
+        sets->lacks_huge_pages = true;
         for (size_t i = 0; i < (size_t)size / sizeof *entries; i++, at += page) {
             if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED))
                 add_run(sets, (struct range){at, at + page},
@@ -105,10 +106,12 @@ void pagemap_add_pages(int pagemap, struct range range, struct page_sets *sets)
     }
 }
 
-uint64_t pagemap_count_huge_bytes(pid_t tid)
+uint64_t pagemap_count_huge_bytes(const struct page_sets *sets, pid_t tid)
 {
     static const char *const KEYS[] = {"AnonHugePages:", "ShmemPmdMapped:", "FilePmdMapped:",
                                        "Shared_Hugetlb:", "Private_Hugetlb:"};
+    if (!sets->lacks_huge_pages)
+        return range_list_overlap(&sets->huge, (struct range){0, UINT64_MAX});
     char *text = procfs_read(NULL, "/proc/%d/smaps_rollup", tid);
     uint64_t bytes = 0;
     for (size_t i = 0; text && i < COUNT_OF(KEYS); i++) {

@@ -11,8 +11,8 @@ struct page_sets {
     range_list resident;
     range_list anonymous; /* the resident pages that are neither a file's nor shared memory */
     range_list swapped;
-    uint64_t huge_bytes;
-    bool lacks_huge_bytes; /* the kernel is too old to tell them here */
+    range_list huge;
+    bool lacks_huge_pages; /* the kernel is too old to tell them here */
 };
 
 void page_sets_release(struct page_sets *sets);
@@ -25,5 +25,5 @@ int pagemap_open(pid_t tid);
  */
 void pagemap_add_pages(int pagemap, struct range range, struct page_sets *sets);
 
-/* The bytes in huge pages, from smaps_rollup. */
-uint64_t pagemap_count_huge_bytes(pid_t tid);
+/* The bytes in huge pages: from the sets of all the process's pages, or else from smaps_rollup. */
+uint64_t pagemap_count_huge_bytes(const struct page_sets *sets, pid_t tid);

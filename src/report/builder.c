@@ -5,6 +5,7 @@
 #include "report/comments.h"
 #include "report/held_sites.h"
 #include "report/locations.h"
+#include "report/resident.h"
 #include "report/suppressed.h"
 #include "report/trends.h"
 #include "report/walked.h"
@@ -22,7 +23,7 @@ static bool was_measured(const struct run_info *run, const struct sample_type *t
     if (type->is_of_leaks)
         return run->checks_leaks;
     if (type == &SAMPLE_TYPES[RESIDENT_SPACE])
-        return false;
+        return run->has_residency;
     if (run->is_inspection)
         return type->kind == SAMPLE_LIVE;
     return run->has_frees || !sample_type_needs_frees(type);
@@ -113,7 +114,8 @@ static void add_samples(struct builder *builder, const struct recorded_process *
         add_sample(builder, recorded, row, before);
     }
     VEC_EACH (old, old_rows) {
-        struct snapshot_row gone = {old->id, old->stack, .size_class = old->size_class};
+        struct snapshot_row gone = {old->id, old->stack, .size_class = old->size_class,
+                                    .thread = old->thread};
         if (map_find(&unmatched, old->id))
             add_sample(builder, recorded, &gone, old);
     }
@@ -138,12 +140,15 @@ static void add_totals(struct builder *builder, const struct recorded_process *r
         process->totals[type] = amount_with_value(
             sampling_bound_total(&process->sampling, profile_type(builder->profile, type), sum),
             rounded);
+        if (builder->ids[type] == RESIDENT_SPACE)
+            process->totals[type] = resident_total(recorded, process->totals[type]);
         estimate_add(&builder->sums[type], sum);
     }
 }
 
+/* `earlier` is the process in the base of a difference, or NULL. */
 static void add_process(struct builder *builder, const struct recorded_process *recorded,
-                        struct snapshot *earlier)
+                        const struct recorded_process *earlier)
 {
     struct profile *profile = builder->profile;
     struct profile_process *process = profile_add_process(profile, &recorded->info);
@@ -153,9 +158,12 @@ static void add_process(struct builder *builder, const struct recorded_process *
     if (!profile->run.is_inspection) {
         process->sampling = recorded->snapshot->sampling;
         sampling_info_add(&profile->sampling, &process->sampling);
-        add_samples(builder, recorded, earlier);
+        add_samples(builder, recorded, earlier ? earlier->snapshot : NULL);
     }
     walked_add_samples(profile, builder->locations, first_sample);
+    resident_add_samples(profile, builder->locations, recorded, 1);
+    if (earlier)
+        resident_add_samples(profile, builder->locations, earlier, -1);
     add_totals(builder, recorded, process);
     if (recorded->info.crashed_thread)
         process->crash_stack = locations_add_stack(builder->locations, recorded->crash_stack);
@@ -175,6 +183,8 @@ static struct amount sum_of_processes(const struct builder *builder, size_t type
     }
     struct amount total =
         sampling_bound_total(&profile->sampling, profile_type(profile, type), builder->sums[type]);
+    if (builder->ids[type] == RESIDENT_SPACE)
+        total = resident_sum(profile, builder->recording->processes.items, total);
     return amount_at_most(amount_with_value(total, value), high);
 }
 
@@ -215,7 +225,7 @@ static struct profile *build(const struct profile_settings *settings, struct nam
     add_types(&builder, settings);
     for (size_t i = 0; i < (has_all ? recording->processes.count : 1); i++)
         add_process(&builder, first + i,
-                    base && i < base->processes.count ? base->processes.items[i].snapshot : NULL);
+                    base && i < base->processes.count ? &base->processes.items[i] : NULL);
     locations_destroy(builder.locations);
 
     for (size_t type = 0; type < profile->types.count; type++)

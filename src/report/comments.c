@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "output/describe_account.h"
 #include "output/describe_heap.h"
+#include "report/causes.h"
 #include "report/growth.h"
 #include "report/precision.h"
 
@@ -87,7 +88,7 @@ void comments_add(struct profile *profile)
     profile_add_comment(profile, "ending: %s", run->end_reason);
     if (!run->is_inspection) {
         add_if_any(profile, "memory", growth_describe(profile));
-        add_if_any(profile, "growth", growth_explain_rest(profile));
+        add_if_any(profile, "growth", causes_describe(profile));
         add_if_any(profile, "blind spot", precision_describe_blind_spot(profile));
     }
     add_accounts(profile);

@@ -1,5 +1,5 @@
 /* Sentences that compare the live blocks with the change in the process's RSS. The caller frees
- * them. Each is NULL for a profile with no frees or no sizes, and the first two also for one of
+ * them. Each is NULL for a profile with no frees or no sizes, and the first also for one of
  * several processes. */
 #pragma once
 
@@ -7,10 +7,6 @@
 
 /* The change in live bytes, and in the kernel's figures. */
 char *growth_describe(const struct profile *profile);
-
-/* If live blocks do not account for most of the growth, says so and gives the likely causes.
- * Otherwise NULL. */
-char *growth_explain_rest(const struct profile *profile);
 
 /* If much of what the process has in use is from before the attach, says so and how to see it.
  * Otherwise NULL. */

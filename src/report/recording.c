@@ -1,5 +1,12 @@
 #include "report/recording.h"
 
+void recorded_process_set_residency(struct recorded_process *process, struct residency *residency)
+{
+    process->residency = residency_share(residency);
+    if (residency)
+        snapshot_use_pages(process->snapshot, &residency->occupied);
+}
+
 void recording_destroy(struct recording *recording)
 {
     if (!recording)
@@ -8,6 +15,8 @@ void recording_destroy(struct recording *recording)
         process_info_release(&process->info);
         free((struct frame *)process->crash_stack.frames);
         snapshot_destroy(process->snapshot);
+        residency_release(process->residency);
+        job_release(process->reading);
     }
     VEC_FREE(&recording->processes);
     run_info_release(&recording->run);

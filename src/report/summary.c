@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "output/describe.h"
 #include "output/stack_coverage.h"
+#include "report/causes.h"
 #include "report/growth.h"
 #include "report/hints.h"
 #include "report/precision.h"
@@ -130,6 +131,8 @@ void summary_print(const struct profile *profile)
         snprintf(others, sizeof others, " and %zu more", profile->processes.count - 1);
     say("Profiled %d (%s)%s for %s: %s.", target->pid, target->name, others,
         units_duration(run->duration).text, run->end_reason);
+    if (causes_print(profile))
+        say("%s", "");
     print_totals(profile);
     bool has_remark = true;
     if (has_sampled_stacks(profile))
@@ -138,7 +141,6 @@ void summary_print(const struct profile *profile)
         say("No allocation was seen.");
     else
         say("No call was sampled. Profile for longer, or lower the rate: -r 1 records every call.");
-    has_remark |= print_if_any("", growth_explain_rest(profile));
     has_remark |= print_if_any("", precision_describe_blind_spot(profile));
     has_remark |= hints_print(profile);
     summary_print_heap(profile, has_remark);

@@ -45,7 +45,10 @@ static void set_timer(struct scrapes *scrapes)
 /* NULL once profiling has ended. */
 static struct recording *ask_for_recording(struct scrapes *scrapes, const struct scrape *scrape)
 {
-    return exchange_ask(scrapes->exchange, scrape_needs_residency(scrape));
+    struct recording *recording = exchange_ask(scrapes->exchange, scrape_needs_residency(scrape));
+    if (recording)
+        scrapes->walker.complete(recording);
+    return recording;
 }
 
 static void start_differences(struct scrapes *scrapes)

@@ -1,5 +1,7 @@
 #include "session/capture.h"
 
+#include "session/heaps/residency_job.h"
+
 /* A budget on leaks has its own verdict on each process. */
 static bool has_sampled_budget(const struct options *options)
 {
@@ -92,6 +94,24 @@ struct recording *capture_recording(const struct options *options,
     if (over)
         add_closing_warnings(options, recording);
     return recording;
+}
+
+void capture_add_residency(struct recording *recording, const struct options *options,
+                           const struct process_table *processes)
+{
+    struct run_info *run = &recording->run;
+    size_t unread = 0;
+    if (!options->hooks_mappings)
+        return;
+    residency_job_add_all(recording, processes, false);
+    VEC_EACH (process, &recording->processes)
+        unread += !process->residency;
+    run->has_residency = options->asks_for_residency || unread < recording->processes.count;
+    if (unread && options->asks_for_residency)
+        warnings_add(&run->warnings,
+                     "the pages of %zu of %zu processes could not be read, so resident_space lacks "
+                     "them: a process must still be there, and let us read its memory",
+                     unread, recording->processes.count);
 }
 
 static const char *why_unchecked(struct process_ending ending)

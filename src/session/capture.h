@@ -14,3 +14,7 @@ struct recording *capture_recording(const struct options *options,
 
 /* With --leaks, for the last recording. Earlier ones have no leaked types. */
 void capture_add_leaks(struct recording *recording, const struct process_table *processes);
+
+/* Gives the last recording of a run the residency that was read at each process's end. */
+void capture_add_residency(struct recording *recording, const struct options *options,
+                           const struct process_table *processes);

@@ -36,9 +36,9 @@ static int print_hooks(const struct probe *probe, struct warnings *gaps, struct 
         last_path = hook->module->path;
         struct failure refusal;
         int result = hook->state == HOOK_WANTED ? probe_check_hook(probe, hook, &refusal) : 0;
-        bool is_covered =
-            hook->state == HOOK_SKIPPED ||
-            (result < 0 && gaps_hook_is_covered(hook, hooks, probe_address_space(probe)));
+        bool is_covered = hook->state == HOOK_SKIPPED ||
+                          (result < 0 && !hook->signature->is_for_residency &&
+                           gaps_hook_is_covered(hook, hooks, probe_address_space(probe)));
         print_hook(hook, is_covered, result < 0 ? &refusal : NULL);
         if (result == 0)
             continue;
@@ -47,7 +47,7 @@ static int print_hooks(const struct probe *probe, struct warnings *gaps, struct 
         if (hook->signature->essential && !hook->leads_to_hook && outcome == 0) {
             *why = refusal;
             outcome = result;
-        } else if (!is_covered) {
+        } else if (!is_covered && !hook->signature->is_for_residency) {
             gaps_add_unplaced(gaps, &refusal);
         }
     }

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "serve/server.h"
 #include "session/capture.h"
+#include "session/heaps/residency_job.h"
 #include "session/heaps/scraped_heaps.h"
 #include "session/memory_guard.h"
 #include "session/monitor.h"
@@ -52,7 +53,7 @@ void periodic_destroy(struct periodic *periodic)
 int periodic_listen(struct periodic *periodic, int wakeup, struct failure *why)
 {
     union endpoint endpoint = periodic->options->endpoint;
-    struct heap_walker walker = {scraped_heaps_walk, &periodic->scraped};
+    struct heap_walker walker = {scraped_heaps_walk, &periodic->scraped, residency_job_complete};
     return endpoint.any.sa_family
                ? server_create(endpoint, periodic->reporter, walker, wakeup, &periodic->server, why)
                : 0;
@@ -98,25 +99,39 @@ static bool can_record(const struct lifecycle *lifecycle)
 }
 
 /* The recording has every call that returned before now. */
-static struct recording *fresh_recording(const struct periodic *periodic)
+static struct recording *fresh_recording(const struct periodic *periodic, bool with_residency)
 {
     process_table_poll(periodic->processes);
     if (periodic->lifecycle->phase == PHASE_PROFILING)
         process_table_measure(periodic->processes);
-    return periodic_capture_now(periodic);
+    struct recording *recording = periodic_capture_now(periodic);
+    recording->run.has_residency = with_residency && periodic->options->hooks_mappings;
+    if (recording->run.has_residency)
+        residency_job_add_all(recording, periodic->processes, true);
+    return recording;
+}
+
+/* A pprof file has resident_space only on request, and any other output always. */
+static struct recording *recording_for_files(const struct periodic *periodic)
+{
+    bool with_residency = periodic->options->asks_for_residency;
+    VEC_EACH (output, &periodic->options->outputs)
+        with_residency |= !destination_is_pprof(*output);
+    return fresh_recording(periodic, with_residency);
 }
 
 void periodic_write_on_request(struct periodic *periodic)
 {
     if (can_record(periodic->lifecycle))
-        writer_submit(periodic->writer, fresh_recording(periodic), TRIGGER_REQUEST);
+        writer_submit(periodic->writer, recording_for_files(periodic), TRIGGER_REQUEST);
 }
 
 static void answer_scrape(struct periodic *periodic)
 {
     if (!periodic->options->skips_walk)
         scraped_heaps_list(&periodic->scraped, periodic->processes);
-    server_give_recording(periodic->server, fresh_recording(periodic));
+    server_give_recording(periodic->server,
+                          fresh_recording(periodic, server_wants_residency(periodic->server)));
 }
 
 static uint64_t watch_memory(struct periodic *periodic, uint64_t now)
@@ -126,7 +141,8 @@ static uint64_t watch_memory(struct periodic *periodic, uint64_t now)
     if (alarm && !memory_guard_allows_recording(periodic->processes)) {
         log_warning("%s; too little is left for a dump", alarm);
     } else if (alarm) {
-        struct recording *recording = fresh_recording(periodic);
+        struct recording *recording =
+            fresh_recording(periodic, periodic->options->asks_for_residency);
         snprintf(recording->run.end_reason, sizeof recording->run.end_reason, "%s", alarm);
         writer_submit(periodic->alarm_writer, recording, TRIGGER_ALARM);
     }
@@ -140,7 +156,7 @@ static uint64_t write_at_intervals(struct periodic *periodic, uint64_t now)
     if (!interval)
         return NEVER;
     if (periodic->next_interval && now >= periodic->next_interval)
-        writer_submit(periodic->writer, fresh_recording(periodic), TRIGGER_INTERVAL);
+        writer_submit(periodic->writer, recording_for_files(periodic), TRIGGER_INTERVAL);
     periodic->next_interval = now + interval - (now - periodic->lifecycle->profiling_at) % interval;
     return periodic->next_interval;
 }

@@ -8,12 +8,13 @@
 #include "procfs/status.h"
 #include "session/heaps/accounts.h"
 
-static void read_names(struct process_info *info)
+/* The command line is read through `tid`, since a main thread that has exited has none. */
+static void read_names(struct process_info *info, pid_t tid)
 {
     free(info->name);
     free(info->command);
     info->name = procfs_name(info->pid);
-    info->command = procfs_command(info->pid);
+    info->command = procfs_command(tid);
 }
 
 struct process *process_create(pid_t pid, struct gauge *all_processes)
@@ -21,7 +22,8 @@ struct process *process_create(pid_t pid, struct gauge *all_processes)
     struct process *process = xzalloc(1, sizeof *process);
     process->info.pid = pid;
     process->heap = heap_create(all_processes);
-    read_names(&process->info);
+    process->mappings = mapping_table_create();
+    read_names(&process->info, pid);
     return process;
 }
 
@@ -31,6 +33,9 @@ void process_destroy(struct process *process)
     free((struct frame *)process->crash_stack.frames);
     heap_findings_release(process->findings);
     heap_source_destroy(process->source);
+    baseline_release(&process->baseline);
+    residency_release(process->residency);
+    mapping_table_destroy(process->mappings);
     heap_destroy(process->heap);
     free(process);
 }
@@ -38,10 +43,12 @@ void process_destroy(struct process *process)
 void process_on_exec(struct process *process)
 {
     heap_free_all(process->heap);
+    mapping_table_clear(process->mappings);
+    baseline_release(&process->baseline);
     process->first_usage.known = process->info.was_profiled = false;
     process->info.memory = (struct memory_account){0};
     process->allocator = NULL;
-    read_names(&process->info);
+    read_names(&process->info, process->info.pid);
     log_debug("%d now runs %s", process->info.pid, process->info.command);
 }
 
@@ -62,6 +69,7 @@ static struct memory_usage measure_growth(struct process *process, const struct 
                                           pid_t tid)
 {
     probe_check_coverage(probe, tid);
+    process->our_memory = probe_own_memory(probe);
     struct memory_usage now = memory_usage_read(tid, probe_shared_memory(probe));
     if (!process->first_usage.known)
         process->first_usage = now;
@@ -84,9 +92,11 @@ static bool measure_all(struct process *process, const struct probe *probe, pid_
 {
     struct memory_usage now = measure_growth(process, probe, tid);
     struct memory_account account = account_of_kernel(tid, (uint64_t)now.ours, note);
-    if (account.was_made)
-        process->info.memory = account;
-    return account.was_made;
+    if (!account.was_made)
+        return false;
+    process->info.memory = account;
+    read_names(&process->info, tid); /* a process may have changed its title */
+    return true;
 }
 
 void process_measure(struct process *process, const struct probe *probe, pid_t tid)
@@ -147,5 +157,5 @@ struct recorded_process process_record(const struct process *process, uint64_t n
     uint64_t end = process->closed_at ? min_u64(process->closed_at, now) : now;
     return (struct recorded_process){
         process_info_copy(&process->info), process->executable, copy_stack(process->crash_stack),
-        heap_snapshot(process->heap, age ? end - min_u64(age, end) : NEVER)};
+        .snapshot = heap_snapshot(process->heap, age ? end - min_u64(age, end) : NEVER)};
 }

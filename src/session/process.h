@@ -6,6 +6,7 @@
 #include "procfs/cgroup.h"
 #include "procfs/memory_usage.h"
 #include "report/recording.h"
+#include "session/heaps/baseline.h"
 #include "session/heaps/heap_source.h"
 
 /* What a process had in its heap when we began to profile its present program. */
@@ -18,10 +19,15 @@ enum heap_start {
 struct process {
     struct process_info info;
     struct heap *heap;
+    struct mapping_table *mappings;
     const struct module *executable; /* or NULL */
     const char *allocator;           /* see hooks/main_allocator.h */
     struct heap_source *source;      /* from its detach until its heap has been read; or NULL */
     struct heap_findings *findings;  /* of its check for leaks; or NULL */
+    struct baseline baseline;        /* of its present program */
+    struct range our_memory;         /* see probe_own_memory() */
+    struct job *reading;             /* of its residency, after its detach; or NULL */
+    struct residency *residency;     /* at its end; or NULL */
     struct stack_trace crash_stack;  /* it owns the frames */
     struct memory_usage first_usage; /* when its present program was armed */
     struct cgroup *cgroup;           /* or NULL */

@@ -12,6 +12,7 @@ struct process_table {
     struct gauge live;
     size_t awaited;
     VEC(struct cgroup *) cgroups;
+    struct worker *baseline_reader; /* or NULL */
 };
 
 struct process_table *process_table_create(struct tracer *tracer, struct probe_group *probes)
@@ -40,6 +41,19 @@ void process_table_destroy(struct process_table *table)
 struct tracer *process_table_tracer(const struct process_table *table)
 {
     return table->tracer;
+}
+
+struct worker *process_table_baseline_reader(struct process_table *table)
+{
+    if (!table->baseline_reader)
+        table->baseline_reader = worker_create(-1);
+    return table->baseline_reader;
+}
+
+void process_table_stop_baselines(struct process_table *table)
+{
+    worker_destroy(table->baseline_reader);
+    table->baseline_reader = NULL;
 }
 
 struct process *process_table_add(struct process_table *table, pid_t pid)
@@ -147,7 +161,7 @@ bool process_table_is_full(const struct process_table *table)
 struct probe *process_table_create_probe(const struct process_table *table,
                                          const struct process *process)
 {
-    return probe_create(table->probes, process->heap);
+    return probe_create(table->probes, process->heap, process->mappings);
 }
 
 void process_table_bind(struct process_table *table, struct tracee *tracee, struct binding binding)

@@ -348,7 +348,7 @@ static int set_up(struct session *session, pid_t *pid, struct failure *why)
     const struct options *options = session->options;
     struct probe_settings settings = {
         .kind = options->breakpoints,
-        .signatures = custom_signatures(&options->custom),
+        .signatures = custom_signatures(&options->custom, options->hooks_mappings),
         .rate_policy = rate_choose_policy(options),
         .trust_seccomp = options->trust_seccomp,
         .store = session->modules,
@@ -361,7 +361,7 @@ static int set_up(struct session *session, pid_t *pid, struct failure *why)
         return session->wakeup;
     session->probes = probe_group_create(settings);
     session->processes = process_table_create(session->tracer, session->probes);
-    session->exit_checks = exit_checks_create(session->tracer, session->wakeup);
+    session->exit_checks = exit_checks_create(options, session->tracer, session->wakeup);
     session->periodic = periodic_create(options, &session->lifecycle, session->processes,
                                         &session->warnings, session->reporter);
 
@@ -432,6 +432,8 @@ int session_run(struct session *session, struct failure *why)
         trace(session, pid);
     if (session->periodic)
         periodic_stop_server(session->periodic);
+    if (session->processes)
+        process_table_stop_baselines(session->processes);
     if (session->lifecycle.profiling_at)
         read_heaps(session);
     /* No process depends on us any more, and naming and writing can be slow. */
@@ -449,6 +451,7 @@ struct recording *session_recording(const struct session *session)
     if (!session->lifecycle.profiling_at)
         return NULL;
     struct recording *recording = periodic_capture_now(session->periodic);
+    capture_add_residency(recording, session->options, session->processes);
     if (session->options->checks_leaks)
         capture_add_leaks(recording, session->processes);
     return recording;

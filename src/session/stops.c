@@ -141,7 +141,7 @@ static int on_held(const struct stop_context *context, struct tracee *tracee, st
     } else if (result < 0) {
         on_disarm_failure(context, tracee, binding, why);
     } else if (is_followed_child) {
-        probe_give_to_child(binding.probe, binding.process->heap);
+        probe_give_to_child(binding.probe, binding.process->heap, binding.process->mappings);
         return arm(context, tracee, binding, why);
     } else {
         detach(context, tracee, binding);
@@ -228,6 +228,7 @@ static void on_exec(const struct stop_context *context, const struct stop *stop)
     if (!process)
         return;
     process->heap_start = HEAP_WAS_EMPTY;
+    process->baseline.is_empty = true;
     process_table_bind(processes, stop->child,
                        (struct binding){process_table_create_probe(processes, process), process});
 }
@@ -251,8 +252,7 @@ static void on_thread_exit(const struct stop_context *context, const struct stop
         bool is_last = !tracee_live_tid(stop->tracee);
         if (is_last)
             process_measure_at_exit(binding.process, binding.probe, thread_tid(stop->thread));
-        is_kept = context->options->checks_leaks &&
-                  exit_checks_on_thread_exit(context->exit_checks, binding, stop);
+        is_kept = exit_checks_on_thread_exit(context->exit_checks, binding, stop);
         if (is_last)
             probe_release_files(binding.probe);
     }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/log.h"
+#include "session/heaps/residency_job.h"
 
 struct writer {
     struct reporter *reporter;
@@ -45,6 +46,7 @@ static void *work(void *context)
     enum trigger trigger;
     for (struct recording *recording; (recording = take_job(writer, &trigger));) {
         struct failure why;
+        residency_job_complete(recording);
         if (reporter_publish(writer->reporter, recording, trigger, &why) < 0)
             log_failure(&why);
         recording_destroy(recording);

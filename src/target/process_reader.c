@@ -55,7 +55,7 @@ static void process_read(struct reader *reader, uint64_t address, void *bytes, s
     struct process_reader *process = (struct process_reader *)reader;
     struct page_sets *pages = &process->recent;
     struct range range = {address, address + size};
-    pages->resident.count = pages->anonymous.count = pages->swapped.count = 0;
+    pages->resident.count = pages->anonymous.count = pages->swapped.count = pages->huge.count = 0;
     add_pages(
         process,
         (struct range){align_down(address, CPU_PAGE_SIZE), align_up(range.end, CPU_PAGE_SIZE)},
@@ -108,7 +108,7 @@ static void process_refresh(struct reader *reader)
     }
     process->has_swap = status_read(reader->tid).swap > 0;
     VEC_EACH (mapping, &reader->maps.mappings) {
-        if (!is_device(mapping) && !(reader->pages.lacks_huge_bytes && is_reservation(mapping)))
+        if (!is_device(mapping) && !(reader->pages.lacks_huge_pages && is_reservation(mapping)))
             pagemap_add_pages(process->pagemap, mapping->range, &reader->pages);
     }
     if (!process->has_swap)

@@ -17,5 +17,6 @@ target_sources(test_gate_ring PRIVATE ${PROJECT_SOURCE_DIR}/src/gate/ring.c)
 target_include_directories(test_gate_ring PRIVATE ${PROJECT_SOURCE_DIR}/${ARCH_DIR}/gate)
 
 set(GATE_DIR ${PROJECT_SOURCE_DIR}/src/gate)
-target_sources(test_gate_call PRIVATE ${GATE_DIR}/copy.c ${GATE_DIR}/ring.c ${GATE_DIR}/table_range.c)
+target_sources(test_gate_call PRIVATE ${GATE_DIR}/copy.c ${GATE_DIR}/mapping_calls.c
+                                      ${GATE_DIR}/ring.c ${GATE_DIR}/table_range.c)
 target_include_directories(test_gate_call PRIVATE ${PROJECT_SOURCE_DIR}/${ARCH_DIR}/gate)

@@ -2,6 +2,9 @@
 
 #include "base/clock.h"
 #include "gate/table.h"
+#include "probe/mapping_events.h"
+
+#define STRATA_PERIOD (250 * MILLISECOND)
 
 struct pending_record {
     uint64_t serial;
@@ -85,6 +88,14 @@ static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
     return &LOST_STACK;
 }
 
+static const struct stack *unwind_record(struct drain *drain, pid_t tid,
+                                         const struct gate_record *record,
+                                         struct pending_record pending)
+{
+    return channel_copy(drain->channel, record) ? unwind_copy(drain, record, pending)
+                                                : unwind_parked(drain, tid, record, pending);
+}
+
 static const char *thread_of(const struct drain *drain, const struct gate_record *record)
 {
     struct caller caller = {0, record->thread, record->registers.value[CPU_FRAME_SP]};
@@ -95,9 +106,8 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
                           struct pending_record pending)
 {
     struct probe *probe = drain->probe;
-    const struct stack *stack = channel_copy(drain->channel, record)
-                                    ? unwind_copy(drain, record, pending)
-                                    : unwind_parked(drain, tid, record, pending);
+    const char *thread = thread_of(drain, record); /* while a parked thread still waits */
+    const struct stack *stack = unwind_record(drain, tid, record, pending);
     uint64_t old_id = record->old_id ? drain->id_base + record->old_id : 0;
     if (!stack) {
         heap_free(probe->heap, old_id);
@@ -109,12 +119,32 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
             probe->group->settings.warnings,
             "the table of sampled blocks was full; what did not fit is in "
             "use under [lost], freed or not: give a larger --rate, which takes fewer samples");
-    heap_allocate(probe->heap,
-                  &(struct allocation){has_frees ? drain->id_base + record->serial : 0,
-                                       record->size, max_u64(record->rate, 1),
-                                       stack_trace_of(stack), record->untracked, drain->now,
-                                       record->call_rate, record->address, thread_of(drain, record),
-                                       record->resizes, old_id});
+    heap_allocate(probe->heap, &(struct allocation){has_frees ? drain->id_base + record->serial : 0,
+                                                    record->size, max_u64(record->rate, 1),
+                                                    stack_trace_of(stack), record->untracked,
+                                                    drain->now, record->call_rate, record->address,
+                                                    thread, record->resizes, old_id});
+}
+
+static void on_mapping(struct drain *drain, pid_t tid, const struct gate_record *record,
+                       struct pending_record pending)
+{
+    struct mapping_event event = {record->mapping,
+                                  record->serial,
+                                  record->address,
+                                  drain->now,
+                                  record->registers.value[CPU_FRAME_PC],
+                                  .id = drain->id_base + record->serial,
+                                  .rate = max_u64(record->rate, 1),
+                                  .call_rate = record->call_rate};
+    if (record->mapping.role != ROLE_UNMAP && record->mapping.has_returned &&
+        record->address != UINT64_MAX)
+        event.thread = thread_of(drain, record);
+    if (record->mapping.weight)
+        event.stack = unwind_record(drain, tid, record, pending);
+    else
+        release_record(drain->channel, pending);
+    mapping_events_report(drain->probe, &event);
 }
 
 /* Rescans the modules. Returns true if the loader's thread must stay parked, because a new library
@@ -153,6 +183,8 @@ static void on_record(struct drain *drain, pid_t tid, struct pending_record pend
         heap_free(drain->probe->heap, drain->id_base + record.freed);
     if (current && record.kind == RECORD_ALLOCATION) {
         on_allocation(drain, tid, &record, pending);
+    } else if (current && record.kind == RECORD_MAPPING) {
+        on_mapping(drain, tid, &record, pending);
     } else {
         bool keep_parked =
             current && record.kind == RECORD_LOADER && tid && on_loader(drain->probe);
@@ -215,6 +247,8 @@ static void note_unseen_calls(struct probe *probe, struct gate_shared *shared)
                      "give a larger --rate, which takes fewer samples");
         heap_note_unseen_frees(probe->heap);
     }
+    if (shared->lost_mappings && atomic_exchange(&shared->lost_mappings, 0))
+        mapping_events_lose(probe, "the process went on without waiting for the profiler");
     if (shared->opaque_call)
         coverage_on_opaque_call(probe, atomic_exchange(&shared->opaque_call, 0));
 }
@@ -230,6 +264,10 @@ size_t drain_records(struct drain *drain, pid_t tid)
     struct pending_record list[GATE_RECORDS];
     size_t count = list_pending(shared, list);
     drain->now = clock_now();
+    if (shared->strata.total && drain->now >= drain->next_period) {
+        strata_begin_period(&shared->strata);
+        drain->next_period = drain->now + STRATA_PERIOD;
+    }
     size_t abandoned_loads = 0;
     for (size_t i = 0; i < count; i++) {
         abandoned_loads += is_abandoned_load(drain, list[i]);

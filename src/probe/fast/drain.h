@@ -11,6 +11,7 @@ struct drain {
     uint32_t epoch;   /* of this attach; records with another epoch are stale */
     uint64_t id_base; /* is added to a record's serial number to give a block's id */
     uint64_t now;
+    uint64_t next_period;    /* of the strata */
     uint64_t copied, parked; /* samples unwound from a stack copy, and from a parked thread */
 };
 

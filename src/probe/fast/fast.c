@@ -61,6 +61,9 @@ static int fast_prepare(struct probe *probe, struct failure *why)
     fast->drain.probe = probe;
     fast->drain.stacks.published = &fast->channel.shared->stacks;
     fast->channel.shared->cpu_features = thread_names_cpu_features();
+    /* With --alloc, only mremap draws by its stratum, and its samples have no weight. */
+    fast->channel.shared->strata.takes_all =
+        probe->group->settings.rate_policy.rate == 1 || hook_table_is_custom(probe->hooks);
     probe_start_sampling(probe, &fast->channel.shared->throttle);
     return arm_gate(fast, tid, &probe->group->random, why);
 }

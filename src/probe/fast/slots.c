@@ -38,10 +38,10 @@ static void build_thunk(uint64_t gate, const struct image *image, const struct c
                         uint64_t slot, struct thunk *thunk)
 {
     struct thunk_plan plan = {
-        .draws = call_spec_allocates(spec),
+        .draws = call_spec_draws(spec),
         .size = spec->size,
         .count = spec->count,
-        .always_enters = spec->result == RESULT_STRING,
+        .always_enters = spec->result == RESULT_STRING || call_spec_is_of_mappings(spec),
         .block = spec->block,
         .may_tail_call = spec->tail_calls,
         .hook = slot,

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "heap/sampling.h"
+#include "probe/mapping_events.h"
 #include "probe/slack.h"
 #include "procfs/memory.h"
 #include "ptrace/resume_points.h"
@@ -22,7 +23,8 @@ struct watched_call {
     uint64_t old_address, old_id; /* of the block that is being resized */
     uint64_t order;
     uint32_t call_rate;
-    bool sampled; /* with RESULT_STRING, true until the size is known */
+    bool sampled;                  /* with RESULT_STRING, true until the size is known */
+    struct mapping_record mapping; /* of mmap and its kin */
 };
 
 struct thread_watches {
@@ -191,8 +193,26 @@ static uint64_t argument(pid_t tid, const struct registers *registers, unsigned 
     return number ? registers_argument(tid, registers, number) : 0;
 }
 
-static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook *hook,
-                               const struct registers *registers)
+static void on_mapping_entry(struct probe *probe, pid_t tid, struct watched_call *call,
+                             const struct registers *registers)
+{
+    call->mapping = (struct mapping_record){
+        argument(tid, registers, 1),           argument(tid, registers, 2),
+        argument(tid, registers, 3),           call->order,
+        (uint32_t)argument(tid, registers, 4), .role = call->signature->spec.role,
+    };
+    if (call->mapping.role == ROLE_REMAP)
+        mapping_events_report(probe, &(struct mapping_event){call->mapping, .serial = call->order});
+    free_block(probe, call->old_id);
+    call->old_id = 0;
+    if (!call->signature->spec.size) {
+        call->sampled = true;
+        call->rate = call->call_rate = 1;
+    }
+}
+
+static void on_watched_entry(struct probe *probe, pid_t tid, const struct hook *hook,
+                             const struct registers *registers)
 {
     struct trap *trap = probe->trap;
     const struct call_spec *spec = &hook->spec;
@@ -221,7 +241,9 @@ static void on_allocator_entry(struct probe *probe, pid_t tid, const struct hook
         spec->result == RESULT_STRING || sampling_chooses(call.size, call.rate, call.random);
     call.old_address = argument(tid, registers, spec->block);
     call.old_id = take_block(trap, call.old_address);
-    if (call.sampled || call.old_id || spec->tail_calls) {
+    if (call_spec_is_of_mappings(spec))
+        on_mapping_entry(probe, tid, &call, registers);
+    if (call.sampled || call.old_id || spec->tail_calls || call_spec_is_of_mappings(spec)) {
         abandon(probe, slot);
         *slot = call;
     }
@@ -243,8 +265,8 @@ static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
         on_loader(probe);
     else if (hook->spec.role == ROLE_FREE)
         free_block(probe, take_block(probe->trap, argument(tid, registers, hook->spec.block)));
-    else if (call_spec_allocates(&hook->spec))
-        on_allocator_entry(probe, tid, hook, registers);
+    else if (call_spec_allocates(&hook->spec) || call_spec_is_of_mappings(&hook->spec))
+        on_watched_entry(probe, tid, hook, registers);
     else
         coverage_on_opaque_call(probe, hook->code.start);
 }
@@ -325,6 +347,36 @@ static void on_return(struct probe *probe, pid_t tid, struct thread_watches *wat
                                                     call.old_address != 0, call.old_id});
 }
 
+static void on_mapping_return(struct probe *probe, pid_t tid, const struct thread_watches *watches,
+                              struct watched_call *call, uint64_t result)
+{
+    bool draws = call->signature->spec.size;
+    call->signature = NULL;
+    bool has_failed = call->mapping.role == ROLE_UNMAP ? (int)result != 0 : result == UINT64_MAX;
+    if (has_failed && call->mapping.role != ROLE_REMAP)
+        return;
+    struct mapping_event event = {call->mapping,
+                                  ++probe->trap->calls,
+                                  result,
+                                  clock_now(),
+                                  call->return_pc,
+                                  .id = ++probe->group->last_id,
+                                  .rate = call->rate,
+                                  .call_rate = call->call_rate};
+    event.record.has_returned = true;
+    if (!has_failed && call->mapping.role != ROLE_UNMAP && call->sampled) {
+        struct unwind_request request = {UNWIND_STOPPED_AT_RETURN, .tid = tid};
+        const struct stack *stack = probe_unwind_sample(probe, &request);
+        event.record.weight = 1;
+        event.stack = stack && !is_within_call(watches, stack) ? stack : NULL;
+        event.thread = thread_names_find(probe->thread_names, probe->tracee,
+                                         (struct caller){.tid = tid}, event.time);
+    }
+    if (draws && event.stack)
+        throttle_spend(&probe->trap->throttle, call->size);
+    mapping_events_report(probe, &event);
+}
+
 static void on_watch(struct probe *probe, pid_t tid, const struct registers *registers)
 {
     struct thread_watches *watches = map_find(&probe->trap->watches_by_tid, (uint64_t)tid);
@@ -332,8 +384,12 @@ static void on_watch(struct probe *probe, pid_t tid, const struct registers *reg
         return;
     for (struct watched_call *call = watches->calls; call < watches->calls + CPU_HW_BREAKPOINTS;
          call++) {
-        if (call->signature && call->return_pc == registers_pc(registers) &&
-            call->return_sp == registers_sp(registers))
+        if (!call->signature || call->return_pc != registers_pc(registers) ||
+            call->return_sp != registers_sp(registers))
+            continue;
+        if (call_spec_is_of_mappings(&call->signature->spec))
+            on_mapping_return(probe, tid, watches, call, registers_result(registers));
+        else
             on_return(probe, tid, watches, call, registers);
     }
     update_watches(probe, tid, watches);

@@ -29,9 +29,9 @@ bool accounts_may_walk(struct memory_account *account, pid_t pid, struct progres
 }
 
 void accounts_walk(struct memory_account *account, pid_t pid, struct reader *reader,
-                   const char *allocator, struct progress *progress)
+                   const char *allocator, struct heap_layout *layout, struct progress *progress)
 {
-    struct memory_account read = account_read(reader, allocator, progress);
+    struct memory_account read = account_read(reader, allocator, layout, progress);
     if (!read.was_made) {
         snprintf(account->note, sizeof account->note,
                  "it ended, or called exec, before its heap was read");

@@ -10,6 +10,7 @@ void accounts_point_to_inspect(struct memory_account *account, pid_t pid, const 
 /* Whether the heap may be read now. If not, `account` gets a note. */
 bool accounts_may_walk(struct memory_account *account, pid_t pid, struct progress *progress);
 
-/* Replaces `account`, which has the kernel's figures, unless the process is gone. */
+/* Replaces `account`, which has the kernel's figures, unless the process is gone. `layout` is as
+ * for account_read(). */
 void accounts_walk(struct memory_account *account, pid_t pid, struct reader *reader,
-                   const char *allocator, struct progress *progress);
+                   const char *allocator, struct heap_layout *layout, struct progress *progress);

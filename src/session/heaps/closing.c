@@ -4,6 +4,7 @@
 
 #include "session/heaps/accounts.h"
 #include "session/heaps/live_heap.h"
+#include "session/heaps/residency_job.h"
 
 /* For the accounts of all the processes together. A check for leaks takes the time that it needs.
  */
@@ -12,6 +13,8 @@
 void closing_prepare(const struct options *options, struct process *process,
                      const struct probe *probe, pid_t tid)
 {
+    if (options->explains_growth && !process->reading && !process->residency)
+        process->reading = &residency_job_create(process, 0, options->older_than)->job;
     if (options->skips_walk) {
         accounts_point_to_inspect(&process->info.memory, process->info.pid, "--no-walk was given");
     } else if (options->launches && !options->checks_leaks) {
@@ -45,11 +48,17 @@ static void note_outcome(const struct closing *closing, const struct live_heap *
         command_ended(command, heap->outcome.wait_status);
 }
 
+static struct residency_job *reading_of(const struct process *process)
+{
+    return (struct residency_job *)process->reading;
+}
+
 static void read_account(const struct closing *closing, struct live_heap *heap,
                          struct process *process, struct progress *progress)
 {
     pause_if_asked(closing, heap, process->info.name);
-    accounts_walk(&process->info.memory, heap->pid, heap->reader, heap->allocator, progress);
+    accounts_walk(&process->info.memory, heap->pid, heap->reader, heap->allocator,
+                  process->reading ? &reading_of(process)->layout : NULL, progress);
     live_heap_resume(heap);
 }
 
@@ -61,6 +70,8 @@ static void check_leaks(const struct closing *closing, struct live_heap *heap,
         accounts_point_to_inspect(&process->info.memory, heap->pid, "a thread did not stop");
         return;
     }
+    if (process->reading)
+        account_read(heap->reader, heap->allocator, &reading_of(process)->layout, progress);
     heap->modules = address_space_modules(process->source->space);
     heap->samples = &process->source->samples;
     pause_if_asked(closing, heap, process->info.name);
@@ -83,13 +94,30 @@ static void read_process(struct closing *closing, struct process *process, uint6
     note_outcome(closing, &heap);
 }
 
+static void conclude_reading(struct process *process)
+{
+    if (!process->reading)
+        return;
+    residency_job_conclude(reading_of(process));
+    residency_job_store(reading_of(process), process);
+    job_release(process->reading);
+    process->reading = NULL;
+}
+
+/* The processes run on, so the pages of all are read before the first slow walk. */
 void closing_run(struct closing *closing)
 {
+    for (size_t i = 0; i < process_table_count(closing->processes); i++) {
+        const struct process *process = process_table_at(closing->processes, i);
+        if (process->reading && !process->closed_at)
+            residency_job_read_pages(reading_of(process));
+    }
     uint64_t deadline = closing->options->checks_leaks ? NEVER : clock_now() + ACCOUNTS_TIMEOUT;
     for (size_t i = 0; i < process_table_count(closing->processes); i++) {
         struct process *process = process_table_at(closing->processes, i);
         if (process->source && !process->closed_at)
             read_process(closing, process, deadline);
+        conclude_reading(process);
         heap_source_destroy(process->source);
         process->source = NULL;
     }

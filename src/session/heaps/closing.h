@@ -1,4 +1,5 @@
-/* After the detach, reads the heap of each process that still runs: for its account, or with
+/* After the detach, reads the heap of each process that still runs: for its account and its growth,
+ * or with
  * --leaks for its leaks too. */
 #pragma once
 

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "procfs/status.h"
+#include "session/heaps/exit_readings.h"
 #include "session/heaps/exit_survey.h"
 
 /* How long a process is kept from ending: until a vfork child has left its memory, until its other
@@ -35,15 +36,19 @@ struct exit_check {
 };
 
 struct exit_checks {
+    const struct options *options;
     struct tracer *tracer;
     int wakeup;
     struct worker *worker;
     VEC(struct exit_check) all;
+    struct exit_readings readings;
 };
 
-struct exit_checks *exit_checks_create(struct tracer *tracer, int wakeup)
+struct exit_checks *exit_checks_create(const struct options *options, struct tracer *tracer,
+                                       int wakeup)
 {
-    struct exit_checks checks = {tracer, wakeup, .worker = worker_create(wakeup)};
+    struct exit_checks checks = {options, tracer, wakeup, .worker = worker_create(wakeup)};
+    checks.readings = (struct exit_readings){tracer, .worker = checks.worker};
     return xcopy(&checks, sizeof checks);
 }
 
@@ -182,8 +187,8 @@ static void drop_exit_frames(struct probe *probe, struct thread_state *thread)
 /* A thread that calls exit(2) ends alone, and its stack is no root. Any other is being killed, by
  * exit_group or by an exec. An exec waits for those, so only the caller of exit_group, or the last
  * thread, may be kept. */
-bool exit_checks_on_thread_exit(struct exit_checks *checks, struct binding binding,
-                                const struct stop *stop)
+static bool check_on_thread_exit(struct exit_checks *checks, struct binding binding,
+                                 const struct stop *stop)
 {
     if (!WIFEXITED(stop->status) || thread_pid(stop->thread) != binding.process->info.pid ||
         binding.process->findings)
@@ -213,8 +218,24 @@ bool exit_checks_on_thread_exit(struct exit_checks *checks, struct binding bindi
     return keeps;
 }
 
+/* A check that keeps the thread does so until after the reading, which is ahead of its survey. */
+bool exit_checks_on_thread_exit(struct exit_checks *checks, struct binding binding,
+                                const struct stop *stop)
+{
+    const struct options *options = checks->options;
+    bool reads = options->explains_growth && !tracee_live_tid(stop->tracee);
+    if (reads)
+        exit_readings_start(&checks->readings, binding.process, stop, options->older_than);
+    if (options->checks_leaks && check_on_thread_exit(checks, binding, stop))
+        return true;
+    if (reads)
+        exit_readings_keep(&checks->readings, stop->thread);
+    return reads;
+}
+
 void exit_checks_forget(struct exit_checks *checks, const struct tracee *tracee)
 {
+    exit_readings_let_go(&checks->readings, tracee);
     struct exit_check *check = find(checks, tracee);
     if (check)
         let_go(checks, check, "it ended before its heap was read");
@@ -247,7 +268,7 @@ static uint64_t advance(const struct exit_checks *checks, struct exit_check *che
 
 uint64_t exit_checks_poll(struct exit_checks *checks)
 {
-    uint64_t due = NEVER;
+    uint64_t due = exit_readings_poll(&checks->readings);
     for (size_t i = checks->all.count; i-- > 0;) {
         struct exit_check *check = &checks->all.items[i];
         due = min_u64(due, advance(checks, check));
@@ -261,6 +282,7 @@ uint64_t exit_checks_poll(struct exit_checks *checks)
 
 void exit_checks_cancel(struct exit_checks *checks)
 {
+    exit_readings_let_go(&checks->readings, NULL);
     VEC_EACH (check, &checks->all) {
         if (check->kept)
             let_go(checks, check, "the check was cancelled");
@@ -273,11 +295,12 @@ bool exit_checks_keep_threads(const struct exit_checks *checks)
         if (check->kept)
             return true;
     }
-    return false;
+    return exit_readings_keep_threads(&checks->readings);
 }
 
 void exit_checks_finish(struct exit_checks *checks)
 {
+    exit_readings_finish(&checks->readings);
     VEC_EACH (check, &checks->all) {
         while (check->survey && !worker_wait(checks->worker, &check->survey->job, NEVER / 2))
             continue;

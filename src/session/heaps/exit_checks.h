@@ -1,14 +1,17 @@
 /* Checks each process for leaks as it exits normally. One of its threads is kept in its exit stop,
  * so that the memory stays, until the others have exited and a worker has read the heap. The
- * process then gets the findings. All of this is for the tracing thread. */
+ * process then gets the findings. The same worker first reads the residency of every process that
+ * ends, with or without --leaks. All of this is for the tracing thread. */
 #pragma once
 
+#include "cli/options.h"
 #include "session/process_table.h"
 
 struct exit_checks;
 
 /* `wakeup` is signalled when exit_checks_poll() has work. */
-struct exit_checks *exit_checks_create(struct tracer *tracer, int wakeup);
+struct exit_checks *exit_checks_create(const struct options *options, struct tracer *tracer,
+                                       int wakeup);
 
 /* Call exit_checks_finish() first. `checks` may be NULL. */
 void exit_checks_destroy(struct exit_checks *checks);

@@ -32,7 +32,7 @@ void scraped_heaps_walk(void *context, struct recording *recording)
         struct reader *reader = NULL;
         if (accounts_may_walk(&info->memory, info->pid, &progress) &&
             process_reader_open(info->pid, procfs_live_thread(info->pid), &reader) == 0)
-            accounts_walk(&info->memory, info->pid, reader, heap->allocator, &progress);
+            accounts_walk(&info->memory, info->pid, reader, heap->allocator, NULL, &progress);
         reader_destroy(reader);
     }
 }

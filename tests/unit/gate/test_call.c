@@ -1,5 +1,5 @@
 /* The gate's handling of a call, when its table is full and cannot grow. */
-#include "gate/call.c" /* NOLINT(bugprone-suspicious-include): struct gate_call is private */
+#include "gate/call.c" /* NOLINT(bugprone-suspicious-include): call.c has no header for its functions */
 
 #include <string.h>
 

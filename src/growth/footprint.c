@@ -1,0 +1,86 @@
+#include "growth/footprint.h"
+
+#include "base/hash.h"
+#include "cpu.h"
+#include "inspect/account.h"
+
+#define HUGE_PAGE_SIZE (CPU_PAGE_SIZE * (CPU_PAGE_SIZE / sizeof(uint64_t)))
+#define PAGES_SAMPLED 1024
+
+/* An old kernel does not say which pages are huge, so there each that could be counts. */
+static range_list list_huge_pages(const struct page_sets *pages)
+{
+    range_list huge = {0};
+    VEC_EACH (run, &pages->anonymous) {
+        if (pages->lacks_huge_pages)
+            range_list_add(&huge, (struct range){align_up(run->start, HUGE_PAGE_SIZE),
+                                                 align_down(run->end, HUGE_PAGE_SIZE)});
+        RANGE_EACH_PART (part, &pages->huge, *run)
+            range_list_add(&huge, part);
+    }
+    return huge;
+}
+
+static bool is_empty(struct reader *reader, uint64_t page)
+{
+    static const uint8_t ZEROS[CPU_PAGE_SIZE];
+    uint8_t bytes[CPU_PAGE_SIZE];
+    return reader->ops->read_page(reader, page, bytes) && memcmp(bytes, ZEROS, sizeof bytes) == 0;
+}
+
+/* Each sample is a random page of its stretch, since a fixed step could match a program's stride.
+ */
+static void sample_huge_pages(struct footprint *footprint, struct reader *reader,
+                              const struct footprint *earlier)
+{
+    range_list huge = list_huge_pages(&reader->pages);
+    range_list_subtract(&huge, &earlier->occupied);
+    uint64_t pages = range_list_overlap(&huge, (struct range){0, UINT64_MAX}) / CPU_PAGE_SIZE;
+    uint64_t step = max_u64(pages / PAGES_SAMPLED, 1), stretch = 0, passed = 0;
+    footprint->bytes_per_empty_page = step * CPU_PAGE_SIZE;
+    VEC_EACH (run, &huge) {
+        uint64_t end = passed + range_size(*run) / CPU_PAGE_SIZE;
+        for (uint64_t index; (index = stretch * step + hash_mix(stretch) % step) < end; stretch++) {
+            uint64_t page = run->start + (index - passed) * CPU_PAGE_SIZE;
+            if (is_empty(reader, page))
+                VEC_PUSH(&footprint->empty_pages, page);
+        }
+        passed = end;
+    }
+    VEC_FREE(&huge);
+}
+
+bool footprint_read(struct footprint *footprint, struct reader *reader, struct range ours,
+                    const struct footprint *earlier)
+{
+    reader_refresh(reader);
+    *footprint = (struct footprint){
+        reader->maps, .huge_bytes = pagemap_count_huge_bytes(&reader->pages, reader->tid)};
+    reader->maps = (struct maps){0};
+    range_list_unite(&footprint->occupied, &reader->pages.resident);
+    range_list_unite(&footprint->occupied, &reader->pages.swapped);
+
+    range_list left_out = {0};
+    range_list_add(&left_out, ours);
+    VEC_EACH (mapping, &footprint->maps.mappings) {
+        if (account_is_our_mapping(mapping))
+            range_list_add(&left_out, mapping->range);
+    }
+    range_list_sort(&left_out);
+    range_list_subtract(&footprint->occupied, &left_out);
+    VEC_FREE(&left_out);
+
+    if (earlier && footprint->huge_bytes > earlier->huge_bytes)
+        sample_huge_pages(footprint, reader, earlier);
+    /* A process that ends during the reading leaves only some of its pages in the sets. */
+    char byte;
+    reader_read(reader, 0, &byte, sizeof byte);
+    return !reader->is_gone;
+}
+
+void footprint_release(struct footprint *footprint)
+{
+    maps_release(&footprint->maps);
+    VEC_FREE(&footprint->occupied);
+    VEC_FREE(&footprint->empty_pages);
+}

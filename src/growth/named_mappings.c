@@ -1,0 +1,158 @@
+#include "growth/named_mappings.h"
+
+#include "base/intern.h"
+
+/* Names that grew by less share one frame. Every library has a few pages of data. */
+#define LEAST_NAMED (64 << 10)
+
+struct change {
+    int64_t older, untraced;
+};
+
+struct comparison {
+    struct intern names;
+    VEC(struct change) changes; /* by name */
+    int64_t code;
+};
+
+static uint64_t file_key(const struct mapping *mapping)
+{
+    return (mapping->inode ^ (uint64_t)mapping->device << 40) | UINT64_C(1) << 63;
+}
+
+static struct map list_modules(const struct maps *maps)
+{
+    struct map files = MAP_OF(bool);
+    VEC_EACH (mapping, &maps->mappings) {
+        if (mapping->inode && mapping->executable && !mapping->shared)
+            map_insert(&files, file_key(mapping));
+    }
+    return files;
+}
+
+/* The program's bss is the anonymous mapping after its data. A library's may have merged with other
+ * mappings, so it gets no name. */
+static const char *name_of(const struct maps *maps, const struct mapping *mapping)
+{
+    const struct mapping *first = maps->mappings.items;
+    if (mapping->shared && strcmp(mapping->path, "/dev/zero") == 0)
+        return "shared memory";
+    if (mapping->path[0])
+        return mapping->path;
+    bool is_bss = mapping > first && first->inode && mapping[-1].inode == first->inode &&
+                  mapping[-1].writable && mapping[-1].range.end == mapping->range.start;
+    return is_bss ? first->path : "anonymous";
+}
+
+static struct change *change_of(struct comparison *comparison, const char *name)
+{
+    size_t index = intern_add(&comparison->names, name, strlen(name));
+    return index < comparison->changes.count ? &comparison->changes.items[index]
+                                             : VEC_PUSH(&comparison->changes, {0});
+}
+
+/* Adds the pages of one moment, times `sign`. Those outside `older` are untraced. */
+static void add_pages(struct comparison *comparison, const struct maps *maps,
+                      const range_list *pages, const range_list *older, int64_t sign)
+{
+    struct map modules = list_modules(maps);
+    VEC_EACH (mapping, &maps->mappings) {
+        int64_t all = (int64_t)range_list_overlap(pages, mapping->range), old = 0;
+        if (!all)
+            continue;
+        if (mapping->inode && !mapping->writable && map_find(&modules, file_key(mapping))) {
+            comparison->code += sign * all;
+            continue;
+        }
+        RANGE_EACH_PART (part, older, mapping->range)
+            old += (int64_t)range_list_overlap(pages, part);
+        struct change *change = change_of(comparison, name_of(maps, mapping));
+        change->older += sign * old;
+        change->untraced += sign * (all - old);
+    }
+    map_clear(&modules);
+}
+
+static range_list other_pages(const struct footprint *footprint, const struct moment_regions *taken)
+{
+    range_list pages = {0};
+    range_list_unite(&pages, &footprint->occupied);
+    range_list_subtract(&pages, &taken->allocator);
+    range_list_subtract(&pages, &taken->stacks);
+    return pages;
+}
+
+static void compare(struct comparison *comparison, const struct evidence *evidence,
+                    const struct regions *regions)
+{
+    const struct footprint *start = evidence->start.footprint, *end = evidence->end.footprint;
+    range_list older = {0}, before = other_pages(start, &regions->start),
+               after = other_pages(end, &regions->end);
+    range_list_subtract(&after, &regions->new);
+    VEC_EACH (mapping, &start->maps.mappings)
+        range_list_add(&older, mapping->range);
+    range_list_unite(&older, &regions->moved);
+    add_pages(comparison, &start->maps, &before, &older, -1);
+    add_pages(comparison, &end->maps, &after, &older, 1);
+    VEC_FREE(&older);
+    VEC_FREE(&before);
+    VEC_FREE(&after);
+}
+
+/* Takes the name over. */
+static void add_frame(resident_mapping_list *list, enum growth_cause cause, char *name,
+                      int64_t bytes)
+{
+    if (bytes > 0)
+        VEC_PUSH(list, {cause, {(double)bytes, 0, (double)bytes}, .name = name});
+    else
+        free(name);
+}
+
+/* Returns their sum, with those that shrank. */
+static int64_t list_changes(const struct comparison *comparison, enum growth_cause cause,
+                            resident_mapping_list *list)
+{
+    bool is_older = cause == CAUSE_OLDER_MAPPINGS;
+    const char *kind = is_older ? "older" : "untraced";
+    int64_t sum = 0, small = 0;
+    for (size_t i = 0; i < comparison->changes.count; i++) {
+        struct change change = comparison->changes.items[i];
+        const char *name = comparison->names.entries.items[i].bytes;
+        int64_t bytes = is_older ? change.older : change.untraced;
+        sum += bytes;
+        if (bytes >= LEAST_NAMED)
+            add_frame(list, cause, xformat("[%s mapping %s]", kind, name), bytes);
+        else if (bytes > 0)
+            small += bytes;
+    }
+    add_frame(list, cause, xformat("[small %s mappings]", kind), small);
+    return sum;
+}
+
+static int64_t compare_older_stacks(const struct evidence *evidence, const struct regions *regions)
+{
+    range_list older = {0};
+    range_list_unite(&older, &regions->end.stacks);
+    range_list_subtract(&older, &regions->new);
+    uint64_t after = range_list_count_common(&evidence->end.footprint->occupied, &older);
+    VEC_FREE(&older);
+    return (int64_t)after - (int64_t)range_list_count_common(&evidence->start.footprint->occupied,
+                                                             &regions->start.stacks);
+}
+
+void named_mappings_compare(const struct evidence *evidence, const struct regions *regions,
+                            resident_mapping_list *list, int64_t *parts)
+{
+    struct comparison comparison = {0};
+    compare(&comparison, evidence, regions);
+    parts[CAUSE_CODE] += comparison.code;
+    parts[CAUSE_OLDER_MAPPINGS] += list_changes(&comparison, CAUSE_OLDER_MAPPINGS, list);
+    parts[CAUSE_MAPPINGS] += list_changes(&comparison, CAUSE_MAPPINGS, list);
+    intern_clear(&comparison.names);
+    VEC_FREE(&comparison.changes);
+
+    int64_t stacks = compare_older_stacks(evidence, regions);
+    parts[CAUSE_THREAD_STACKS] += stacks;
+    add_frame(list, CAUSE_THREAD_STACKS, xstring("[older thread stacks]"), stacks);
+}

@@ -1,0 +1,108 @@
+#include "session/heaps/residency_job.h"
+
+#include "growth/reconcile.h"
+#include "procfs/process.h"
+#include "target/process_reader.h"
+
+void residency_job_read_pages(struct residency_job *task)
+{
+    struct reader *reader = NULL;
+    pid_t tid = task->tid ? task->tid : procfs_live_thread(task->pid);
+    task->has_footprint = process_reader_open(task->pid, tid, &reader) == 0 &&
+                          footprint_read(&task->footprint, reader, task->ours,
+                                         baseline_state(&task->baseline).footprint);
+    reader_destroy(reader);
+}
+
+void residency_job_conclude(struct residency_job *task)
+{
+    if (!task->has_footprint)
+        return;
+    const struct memory_growth *growth = &task->growth;
+    struct evidence evidence = {
+        baseline_state(&task->baseline),
+        {&task->footprint, &task->layout},
+        &task->mappings,
+        task->blocks,
+        task->mapped_by,
+        growth->anonymous + growth->file + growth->shared + growth->swap,
+    };
+    task->residency = reconcile(&evidence, &task->causes);
+    task->causes.known = growth->known;
+}
+
+static void run(struct job *job)
+{
+    residency_job_read_pages((struct residency_job *)job);
+    residency_job_conclude((struct residency_job *)job);
+}
+
+static void destroy(struct job *job)
+{
+    struct residency_job *task = (struct residency_job *)job;
+    baseline_release(&task->baseline);
+    mapping_snapshot_release(&task->mappings);
+    snapshot_destroy(task->blocks);
+    footprint_release(&task->footprint);
+    heap_layout_release(&task->layout);
+    residency_release(task->residency);
+    free(task);
+}
+
+struct residency_job *residency_job_create(const struct process *process, pid_t tid, uint64_t age)
+{
+    struct residency_job task = {
+        {run, destroy, .owners = 1},
+        process->info.pid,
+        tid,
+        process->our_memory,
+        baseline_share(&process->baseline),
+        mapping_table_snapshot(process->mappings),
+        heap_snapshot(process->heap, NEVER),
+        age ? minus_u64(clock_now(), age) : NEVER,
+        .growth = process->info.growth,
+    };
+    return xcopy(&task, sizeof task);
+}
+
+void residency_job_store(const struct residency_job *task, struct process *process)
+{
+    if (!task->residency)
+        return;
+    residency_release(process->residency);
+    process->residency = residency_share(task->residency);
+    process->info.causes = task->causes;
+    if (!task->causes.was_walked || task->baseline.is_empty)
+        return;
+    const struct heap_layout *start = baseline_state(&task->baseline).layout;
+    VEC_FREE(&process->info.sizes);
+    process->info.sizes = reconcile_sizes(start, &task->layout);
+    process->info.sizes_since = start->ended_at;
+}
+
+void residency_job_add_all(struct recording *recording, const struct process_table *processes,
+                           bool reads_running)
+{
+    for (size_t i = 0; i < recording->processes.count; i++) {
+        struct recorded_process *recorded = &recording->processes.items[i];
+        const struct process *process = process_table_at(processes, i);
+        if (process->residency)
+            recorded_process_set_residency(recorded, process->residency);
+        else if (reads_running && !process->closed_at)
+            recorded->reading = &residency_job_create(process, 0, recording->run.older_than)->job;
+    }
+}
+
+void residency_job_complete(struct recording *recording)
+{
+    VEC_EACH (recorded, &recording->processes) {
+        struct residency_job *task = (struct residency_job *)recorded->reading;
+        if (!task)
+            continue;
+        run(&task->job);
+        recorded_process_set_residency(recorded, task->residency);
+        recorded->info.causes = task->causes;
+        job_release(recorded->reading);
+        recorded->reading = NULL;
+    }
+}
