@@ -51,8 +51,10 @@ static string_id match_sample(struct matcher *matcher, const struct profile_samp
         if (name)
             return name;
     }
-    /* A sample that comes from no row has leaks with no stack. */
-    string_id executable = sample->row ? 0 : profile->processes.items[sample->process].executable;
+    /* A sample of blocks that comes from no row has leaks with no stack. */
+    string_id executable = sample->row || sample->is_mapping
+                               ? 0
+                               : profile->processes.items[sample->process].executable;
     return matches(matcher, executable) ? executable : 0;
 }
 
