@@ -131,19 +131,19 @@ static json_t *budgets_of(const struct profile *profile)
 
 static json_t *largest_of(const struct profile *profile)
 {
-    const struct profile_sample *largest[STACKS_SHOWN];
-    size_t count = profile_largest_samples(profile, largest, STACKS_SHOWN);
+    struct merged_stack largest[STACKS_SHOWN];
+    size_t count = profile_largest_stacks(profile, largest, STACKS_SHOWN);
     json_t *all = json_array();
     for (size_t i = 0; i < count; i++) {
+        const struct profile_sample *sample = largest[i].sample;
         json_t *values = json_object();
         for (size_t type = 0; type < profile->types.count; type++)
             json_object_set_new(values, profile_type(profile, type)->name,
-                                json_integer(largest[i]->values[type].value));
-        json_array_append_new(all,
-                              json_pack("{s:i, s:I, s:o, s:o}", "pid",
-                                        profile->processes.items[largest[i]->process].info.pid,
-                                        "block_size", (json_int_t)largest[i]->block_size, "values",
-                                        values, "stack", stack_of(profile, &largest[i]->stack)));
+                                json_integer(largest[i].values[type]));
+        json_array_append_new(all, json_pack("{s:i, s:I, s:o, s:o}", "pid",
+                                             profile->processes.items[sample->process].info.pid,
+                                             "block_size", (json_int_t)sample->block_size, "values",
+                                             values, "stack", stack_of(profile, &sample->stack)));
     }
     return all;
 }

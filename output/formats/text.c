@@ -81,19 +81,22 @@ static void put_stack(struct buffer *out, const struct profile *profile,
 
 static void put_largest(struct buffer *out, const struct profile *profile)
 {
-    const struct profile_sample *largest[STACKS_SHOWN];
-    size_t count = profile_largest_samples(profile, largest, STACKS_SHOWN),
+    struct merged_stack largest[STACKS_SHOWN];
+    size_t count = profile_largest_stacks(profile, largest, STACKS_SHOWN),
            type = profile->default_type;
     for (size_t i = 0; i < count; i++) {
-        const struct process_info *process = &profile->processes.items[largest[i]->process].info;
-        double value = (double)largest[i]->values[type].value;
+        const struct profile_sample *sample = largest[i].sample;
+        const struct process_info *process = &profile->processes.items[sample->process].info;
+        double value = (double)largest[i].values[type];
         buffer_printf(out, "\n%s", describe_value(profile_type(profile, type), value).text);
+        if (sample->is_mapping)
+            buffer_printf(out, " in mappings");
         /* A site's leaks include what its blocks hold, which may be of any size. */
-        if (!profile_type_is_walked(profile, type))
+        else if (!profile_type_is_walked(profile, type))
             buffer_printf(out, " in blocks of up to %s",
-                          units_size((double)largest[i]->block_size).text);
+                          units_size((double)sample->block_size).text);
         buffer_printf(out, ", in %d (%s):\n", process->pid, process->name);
-        put_stack(out, profile, &largest[i]->stack);
+        put_stack(out, profile, &sample->stack);
     }
 }
 
