@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "heap/deep_stack.h"
 
 struct locations {
     struct profile *profile;
@@ -19,6 +20,7 @@ static const struct {
     {FRAME_TRUNCATED, "[truncated]"},
     {FRAME_LOST, "[lost]"},
     {FRAME_TOO_MANY, "[too many stacks]"},
+    {FRAME_OMITTED, "[frames omitted]"},
 };
 
 static const char *synthetic_name(uint64_t address)
@@ -169,7 +171,9 @@ struct profile_stack locations_add_named(struct locations *locations, const char
 static enum stack_end end_of(struct stack_trace trace)
 {
     if (trace.truncated)
-        return trace.depth < STACK_MAX_FRAMES ? STACK_UNWIND_FAILED : STACK_TOO_DEEP;
+        return trace.depth < STACK_MAX_FRAMES || stack_trace_omits_frames(trace)
+                   ? STACK_UNWIND_FAILED
+                   : STACK_TOO_DEEP;
     return trace.depth ? STACK_COMPLETE : STACK_LOST;
 }
 

@@ -1,8 +1,10 @@
 #include "unwind/unwinder.h"
 
 #include "arch/registers.h"
+#include "heap/deep_stack.h"
 #include "symbols/saved_names.h"
 #include "unwind/accessors.h"
+#include "unwind/layouts.h"
 #include "unwind/signal_mask.h"
 
 #define LARGEST_GUESSED_FRAME (1 << 20)
@@ -13,8 +15,9 @@ struct unwinder {
     pc_translator *translate;
     void *context;
     struct unwind_cache *cache;
+    struct layouts layouts;
     uint64_t generation; /* of the address space, when the caches were filled */
-    bool has_guessed;    /* the walk in progress has followed a frame pointer */
+    bool has_left_cfi;   /* the walk in progress has taken a step without it */
     struct accessors accessors;
 };
 
@@ -36,6 +39,7 @@ void unwinder_destroy(struct unwinder *unwinder)
         return;
     accessors_close(&unwinder->accessors);
     unwind_cache_destroy(unwinder->cache);
+    layouts_clear(&unwinder->layouts);
     free(unwinder);
 }
 
@@ -47,7 +51,7 @@ static uint64_t original_pc(const struct unwinder *unwinder, uint64_t pc)
 /* The address that stands for the cursor's frame: one within the call instruction, or the pc that a
  * signal interrupted. A cursor that has just been started has that address as its pc already. */
 static uint64_t frame_address(const struct unwinder *unwinder, unw_cursor_t *cursor,
-                              bool just_started, struct stack *stack)
+                              bool just_started, struct stack *stack, bool *is_at_call)
 {
     unw_word_t pc = 0;
     unw_get_reg(cursor, UNW_REG_IP, &pc);
@@ -56,6 +60,7 @@ static uint64_t frame_address(const struct unwinder *unwinder, unw_cursor_t *cur
     if (unw_is_signal_frame(cursor) <= 0)
         return pc - 1;
 
+    *is_at_call = false;
     stack->interrupted = true;
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
     uint64_t original = original_pc(unwinder, pc);
@@ -105,6 +110,7 @@ enum step {
     STEP_FAILED,
     STEP_AT_END,
     STEP_BY_CFI,
+    STEP_BY_LAYOUT, /* this and the next leave a cursor that has just been started */
     STEP_BY_POINTER,
 };
 
@@ -130,14 +136,6 @@ static enum step follow_frame_pointer(struct accessors *accessors, unw_cursor_t 
     return start_cursor(accessors, cursor, return_address - 1) ? STEP_BY_POINTER : STEP_FAILED;
 }
 
-/* The dynamic loader's entry point, from which the libraries' constructors run, has no CFI. A stack
- * that reaches it is complete. */
-static bool is_loader_entry(const struct module *module, uint64_t address)
-{
-    return module && module->is_loader &&
-           address - module->bias - elf_file_entry(module->elf) < LOADER_START_BYTES;
-}
-
 /* CFI restores only the registers that a call preserves. */
 static void note_registers(unw_cursor_t *cursor, struct frame_registers *registers)
 {
@@ -147,40 +145,136 @@ static void note_registers(unw_cursor_t *cursor, struct frame_registers *registe
     }
 }
 
+/* The step is taken only if the word that the layout points to is a return address. */
+static bool follow_layout(struct unwinder *unwinder, unw_cursor_t *cursor,
+                          const struct frame_layout *layout)
+{
+    struct accessors *accessors = &unwinder->accessors;
+    unw_word_t base, return_address;
+    if (!layout || unw_get_reg(cursor, layout->base, &base) < 0 ||
+        !accessors_read_word(accessors, base + layout->return_address, &return_address) ||
+        !layouts_is_return_address(unwinder->space, return_address))
+        return false;
+    struct frame_registers caller;
+    note_registers(cursor, &caller);
+    for (int number = 0; number < CPU_FRAME_REGISTERS; number++) {
+        if (layout->saved >> number & 1 &&
+            !accessors_read_word(accessors, base + layout->offsets[number], &caller.value[number]))
+            return false;
+    }
+    caller.value[CPU_FRAME_SP] = base + layout->return_address + sizeof return_address;
+    for (int number = 0; number < CPU_FRAME_REGISTERS; number++)
+        accessors_set_register(accessors, number, caller.value[number]);
+    return start_cursor(accessors, cursor, return_address - 1);
+}
+
+/* The dynamic loader's entry point, from which the libraries' constructors run, has no CFI. A stack
+ * that reaches it is complete. */
+static bool is_loader_entry(const struct module *module, uint64_t address)
+{
+    return module && module->is_loader &&
+           address - module->bias - elf_file_entry(module->elf) < LOADER_START_BYTES;
+}
+
+struct walked_frame {
+    struct frame frame;
+    uint64_t sp;
+};
+
+struct walk {
+    struct stack *stack;
+    VEC(struct walked_frame) excess; /* the frames after those that fill the stack */
+    size_t certain;                  /* how many frames come before the first guessed step */
+    const struct module *callee;     /* of the frame before the latest */
+};
+
+static size_t walked_depth(const struct walk *walk)
+{
+    return walk->stack->depth + walk->excess.count;
+}
+
+static void add_frame(struct walk *walk, struct walked_frame walked)
+{
+    struct stack *stack = walk->stack;
+    if (stack->depth == STACK_MAX_FRAMES) {
+        VEC_PUSH(&walk->excess, walked);
+        return;
+    }
+    stack->sp[stack->depth] = walked.sp;
+    stack->frames[stack->depth++] = walked.frame;
+}
+
+/* Makes the stack's last frames the outermost of the walk's first `depth`. */
+static void keep_both_ends(const struct walk *walk, size_t depth)
+{
+    struct stack *stack = walk->stack;
+    size_t from = depth - DEEP_STACK_OUTER_FRAMES;
+    for (size_t to = DEEP_STACK_INNER_FRAMES + 1; to < STACK_MAX_FRAMES; to++, from++) {
+        struct walked_frame walked =
+            from < STACK_MAX_FRAMES ? (struct walked_frame){stack->frames[from], stack->sp[from]}
+                                    : walk->excess.items[from - STACK_MAX_FRAMES];
+        stack->frames[to] = walked.frame;
+        stack->sp[to] = walked.sp;
+    }
+    stack->frames[DEEP_STACK_INNER_FRAMES] = (struct frame){NULL, FRAME_OMITTED};
+    if (stack->interrupted)
+        stack->uninterrupted = min_u64(stack->uninterrupted, DEEP_STACK_INNER_FRAMES);
+}
+
+/* `is_at_call` is false of an interrupted frame, whose stack may be in any state. */
+static enum step leave_frame(struct unwinder *unwinder, unw_cursor_t *cursor, struct walk *walk,
+                             struct walked_frame walked, bool is_at_call)
+{
+    struct accessors *accessors = &unwinder->accessors;
+    accessors_enter_frame(accessors, walked.frame.module);
+    int more = accessors->module ? unw_step(cursor) : -1;
+    if (more >= 0)
+        return more ? STEP_BY_CFI : STEP_AT_END;
+    if (is_loader_entry(accessors->module, walked.frame.address))
+        return STEP_AT_END;
+    if (!accessors->has_no_cfi)
+        return STEP_FAILED;
+
+    unwinder->has_left_cfi = true;
+    if (accessors->module && elf_file_is_go(accessors->module->elf))
+        return follow_frame_pointer(accessors, cursor, walked.sp, true);
+    if (is_at_call && follow_layout(unwinder, cursor,
+                                    layouts_find(&unwinder->layouts, unwinder->space,
+                                                 walked.frame.address + 1, walk->callee)))
+        return STEP_BY_LAYOUT;
+    walk->certain = min_u64(walk->certain, walked_depth(walk));
+    return follow_frame_pointer(accessors, cursor, walked.sp, false);
+}
+
 /* Frames that follow a guessed step are kept only if they reach the thread's entry, or the limit on
  * the depth. */
 static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct stack *stack)
 {
-    struct accessors *accessors = &unwinder->accessors;
-    size_t certain = STACK_MAX_FRAMES;
-    enum step step = STEP_BY_POINTER; /* which also leaves a cursor that has just been started */
-    while (step >= STEP_BY_CFI && stack->depth < STACK_MAX_FRAMES) {
-        uint64_t address = frame_address(unwinder, cursor, step == STEP_BY_POINTER, stack);
+    bool is_stopped = unwinder->accessors.request->source == UNWIND_STOPPED;
+    struct walk walk = {stack, .certain = SIZE_MAX};
+    enum step step = STEP_BY_POINTER;
+    while (step >= STEP_BY_CFI && walked_depth(&walk) < DEEP_STACK_MAX_FRAMES) {
+        bool is_at_call = !is_stopped || stack->depth > 0;
+        uint64_t address =
+            frame_address(unwinder, cursor, step >= STEP_BY_LAYOUT, stack, &is_at_call);
         const struct module *module = address_space_module_at(unwinder->space, address);
-        uint64_t *sp = &stack->sp[stack->depth];
-        unw_get_reg(cursor, UNW_REG_SP, sp);
-        stack->frames[stack->depth++] =
-            (struct frame){module ? module : address_space_jit_module(unwinder->space), address};
+        struct walked_frame walked = {
+            .frame = {module ? module : address_space_jit_module(unwinder->space), address}};
+        unw_get_reg(cursor, UNW_REG_SP, &walked.sp);
+        add_frame(&walk, walked);
         stack->has_unknown_code |= !module;
-        if (accessors->request->source == UNWIND_STOPPED && stack->depth <= STACK_RESTORED_FRAMES &&
-            !unwinder->has_guessed && !stack->interrupted)
+        if (is_stopped && stack->depth <= STACK_RESTORED_FRAMES && !unwinder->has_left_cfi &&
+            !stack->interrupted)
             note_registers(cursor, &stack->registers[stack->restored++]);
-
-        accessors_enter_frame(accessors, module);
-        int more = accessors->module ? unw_step(cursor) : -1;
-        step = more > 0 ? STEP_BY_CFI : more == 0 ? STEP_AT_END : STEP_FAILED;
-        if (step == STEP_FAILED && is_loader_entry(accessors->module, address)) {
-            step = STEP_AT_END;
-        } else if (step == STEP_FAILED && accessors->has_no_cfi) {
-            unwinder->has_guessed = true;
-            bool is_go = accessors->module && elf_file_is_go(accessors->module->elf);
-            certain = is_go ? certain : min_u64(certain, stack->depth);
-            step = follow_frame_pointer(accessors, cursor, *sp, is_go);
-        }
+        step = leave_frame(unwinder, cursor, &walk, walked, is_at_call);
+        walk.callee = module;
     }
     stack->truncated = step != STEP_AT_END;
-    if (step == STEP_FAILED)
-        stack->depth = min_u64(stack->depth, certain);
+    size_t depth = min_u64(walked_depth(&walk), step == STEP_FAILED ? walk.certain : SIZE_MAX);
+    if (depth > STACK_MAX_FRAMES && step < STEP_BY_CFI)
+        keep_both_ends(&walk, depth);
+    stack->depth = min_u64(stack->depth, depth);
+    VEC_FREE(&walk.excess);
 }
 
 /* A module's file may be closed before the stack is named, so it has to know its addresses. */
@@ -198,6 +292,7 @@ static void flush_stale_caches(struct unwinder *unwinder)
         return;
     unwinder->generation = address_space_generation(unwinder->space);
     unw_flush_cache(unwinder->accessors.libunwind, 0, 0);
+    layouts_clear(&unwinder->layouts);
     unwind_cache_destroy(unwinder->cache);
     unwinder->cache = unwind_cache_create();
 }
@@ -216,7 +311,7 @@ void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *req
     stack->truncated = true;
     stack->has_unknown_code = false;
     stack->restored = 0;
-    unwinder->has_guessed = false;
+    unwinder->has_left_cfi = false;
 
     unw_cursor_t cursor;
     accessors_begin(&unwinder->accessors, request);
@@ -230,6 +325,6 @@ void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *req
     stack->read_outside_copy = unwinder->accessors.read_outside_copy && stack->truncated;
     stack->thread_was_killed = unwinder->accessors.thread_was_killed;
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
-    if (is_copy && !stack->truncated && !stack->interrupted && !unwinder->has_guessed)
+    if (is_copy && !stack->truncated && !stack->interrupted && !unwinder->has_left_cfi)
         unwind_cache_add(unwinder->cache, request, &unwinder->accessors.inputs, stack);
 }

@@ -3,6 +3,8 @@
 import pytest
 
 MAX_FRAMES = 256
+INNER_FRAMES = 191
+MAX_WALKED_FRAMES = 16384
 
 
 def functions_up_to_main(sample):
@@ -48,25 +50,37 @@ def test_stack_passes_through_the_vdso(handler_target, record):
     assert functions_up_to_main(sample)[-2:] == ["fault_in_vdso", "main"]
 
 
-def test_stack_is_whole_up_to_256_frames_and_marked_as_truncated_beyond(start, record):
+def test_stack_is_whole_up_to_256_frames_and_omits_its_middle_beyond(start, record):
     target = start("recursion")
 
-    def addresses_and_root(depth):
+    def functions_at(depth):
         """Inlined frames share an address with their caller, and do not count."""
         [sample] = record(target, depth).samples
-        return [frame.address for frame in sample.stack if not frame.inlined], sample.functions[-1]
+        return [frame.function for frame in sample.stack if not frame.inlined]
 
-    shallow, _ = addresses_and_root(1)
-    deepest_whole = MAX_FRAMES - len(shallow) + 1
+    _, *root = functions_at(1)
+    deepest_whole = MAX_FRAMES - len(root)
+    assert functions_at(deepest_whole) == ["descend"] * deepest_whole + root
 
-    addresses, root = addresses_and_root(deepest_whole)
-    assert (len(addresses), root) == (MAX_FRAMES, "_start")
-    addresses, root = addresses_and_root(deepest_whole + 1)
-    assert (len(addresses), root) == (MAX_FRAMES + 1, "[truncated]")
+    both_ends = ["descend"] * deepest_whole + root
+    both_ends[INNER_FRAMES] = "[frames omitted]"
+    for depth in deepest_whole + 1, 300, 10_000, MAX_WALKED_FRAMES - len(root):
+        assert functions_at(depth) == both_ends
 
 
-def test_truncated_stack_keeps_its_innermost_frames_and_its_bytes(start, record):
-    [sample] = record(start("recursion"), 10_000).samples
+def test_deep_stacks_of_one_recursion_are_one_stack(start, attach):
+    """With fast breakpoints, all but the first are unwound from copies."""
+    target = start("recursion")
+    tracer = attach(target)
+    for depth in 1000, 900, 800:
+        target.work(depth)
+    [sample] = tracer.finish().samples
+    assert sample.values["inuse_space"] == 300
+    assert sample.functions[-1] == "_start"
+
+
+def test_stack_that_is_too_deep_to_walk_keeps_its_innermost_frames_and_its_bytes(start, record):
+    [sample] = record(start("recursion"), MAX_WALKED_FRAMES).samples
     assert sample.functions == ["descend"] * MAX_FRAMES + ["[truncated]"]
     assert sample.values["inuse_space"] == 100
 

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "heap/deep_stack.h"
 #include "unwind/unwinder.h"
 
 #include "tests/unit/unit.h"
@@ -231,13 +232,16 @@ static void test_copy_that_is_too_short_is_truncated_and_says_why(void **state)
     release_child(&child);
 }
 
-static void test_stack_that_is_too_deep_keeps_its_innermost_frames(void **state)
+static void test_stack_that_is_too_deep_keeps_both_its_ends(void **state)
 {
     (void)state;
     struct child child = start_child(2 * STACK_MAX_FRAMES, stop_here);
     struct stack stack = unwind(&child, UNWIND_STOPPED);
-    assert_true(stack.truncated);
+    assert_false(stack.truncated);
     assert_int_equal(stack.depth, STACK_MAX_FRAMES);
+    assert_int_equal(stack.frames[DEEP_STACK_INNER_FRAMES].address, FRAME_OMITTED);
+    for (size_t i = 1; i < stack.depth; i++)
+        assert_true(stack.sp[i] > stack.sp[i - 1]);
     assert_int_equal(stack.frames[0].address, child.registers.value[CPU_FRAME_PC]);
     release_child(&child);
 }
@@ -319,7 +323,7 @@ int main(void)
         cmocka_unit_test(test_copy_needs_no_process),
         cmocka_unit_test(test_cached_frames_are_not_used_for_a_copy_with_another_caller),
         cmocka_unit_test(test_copy_that_is_too_short_is_truncated_and_says_why),
-        cmocka_unit_test(test_stack_that_is_too_deep_keeps_its_innermost_frames),
+        cmocka_unit_test(test_stack_that_is_too_deep_keeps_both_its_ends),
         cmocka_unit_test(test_call_through_a_bad_pointer_starts_at_the_caller),
         cmocka_unit_test(test_interrupted_pc_is_translated_but_never_written_to_the_process),
         cmocka_unit_test(test_sigprocmask_is_overridden_only_during_an_unwind),
