@@ -13,6 +13,9 @@ char *describe_function(const struct profile *profile, const struct profile_stac
 char *describe_call(const struct profile *profile, const struct profile_stack *stack,
                     struct profile_call call);
 
+/* What stands between a call and its caller in the text of a site. */
+#define CALLED_BY " < "
+
 /* "1.5 MiB", or "12" for a count. */
 struct units_text describe_value(const struct sample_type *type, double value);
 

@@ -1,5 +1,7 @@
 #include "output/formats/json_heap.h"
 
+#include "output/describe.h"
+
 /* Each list has its largest first, and is cut here. */
 #define ITEMS_SHOWN 100
 
@@ -117,16 +119,23 @@ json_t *json_findings(const struct heap_findings *findings)
     return heap;
 }
 
+/* A site's text is its location, and then any callers. */
+static json_t *held_site_of(const struct profile *profile, const struct held_site *site)
+{
+    const char *text = profile_string(profile, site->location), *callers = strstr(text, CALLED_BY);
+    return json_pack(
+        "{s:s, s:s%, s:s?, s:i, s:s?, s:o, s:o}", "site", profile_string(profile, site->function),
+        "location", text, callers ? (size_t)(callers - text) : strlen(text), "callers",
+        callers ? callers + strlen(CALLED_BY) : NULL, "pid",
+        profile->processes.items[site->process].info.pid, "holder",
+        site->holder ? profile_string(profile, site->holder) : NULL, "inferred_objects",
+        number(site->inferred.blocks), "inferred_bytes", number(site->inferred.bytes));
+}
+
 json_t *json_held_sites(const struct profile *profile)
 {
     json_t *all = json_array();
     VEC_EACH (site, &profile->held_sites)
-        append_if_room(all, json_pack("{s:s, s:s, s:i, s:s?, s:o, s:o}", "site",
-                                      profile_string(profile, site->function), "location",
-                                      profile_string(profile, site->location), "pid",
-                                      profile->processes.items[site->process].info.pid, "holder",
-                                      site->holder ? profile_string(profile, site->holder) : NULL,
-                                      "inferred_objects", number(site->inferred.blocks),
-                                      "inferred_bytes", number(site->inferred.bytes)));
+        append_if_room(all, held_site_of(profile, site));
     return all;
 }

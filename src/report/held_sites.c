@@ -1,6 +1,7 @@
 #include "report/held_sites.h"
 
 #include "output/describe.h"
+#include "report/site_names.h"
 
 /* Older blocks are credited to a site only on this much evidence. */
 #define LEAST_SAMPLES 5
@@ -58,7 +59,8 @@ static string_id take_string(struct profile *profile, char *text)
 }
 
 /* The process's samples are those from `first` up to `end`. */
-static struct live_sites find_sites(struct profile *profile, const struct heap_findings *findings,
+static struct live_sites find_sites(struct profile *profile, const struct site_names *names,
+                                    const struct heap_findings *findings,
                                     const struct profile_sample *first,
                                     const struct profile_sample *end)
 {
@@ -73,7 +75,8 @@ static struct live_sites find_sites(struct profile *profile, const struct heap_f
         uint32_t *site = sample->row ? map_find(&sites.by_row, sample->row) : NULL;
         if (!site || profile_location(profile, stack->locations[stack->site.frame])->is_synthetic)
             continue;
-        string_id location = take_string(profile, describe_call(profile, stack, stack->site));
+        string_id location = profile_add_string(
+            profile, site_name_of(names, (size_t)(sample - profile->samples.items)));
         *site = (uint32_t)intern_add(&locations, &location, sizeof location);
         if (*site == sites.all.count)
             VEC_PUSH(&sites.all,
@@ -129,13 +132,16 @@ static void infer_older_blocks(const struct heap_findings *findings, struct live
     ballot_release(&ballot);
 }
 
-static void add_process(struct profile *profile, const struct profile_sample *first,
-                        const struct profile_sample *end)
+/* `names` are found when they are first needed. */
+static void add_process(struct profile *profile, struct site_names *names,
+                        const struct profile_sample *first, const struct profile_sample *end)
 {
     const struct heap_findings *findings = profile->processes.items[first->process].info.findings;
     if (!findings || !findings->samples.count)
         return;
-    struct live_sites sites = find_sites(profile, findings, first, end);
+    if (!names->by_sample)
+        *names = site_names_find(profile);
+    struct live_sites sites = find_sites(profile, names, findings, first, end);
     find_holders(profile, findings, &sites);
     /* A launch has no older blocks: what its samples leave over is their error. */
     if (!profile->run.launched)
@@ -158,11 +164,13 @@ static int by_bytes(const void *left, const void *right)
 void held_sites_find(struct profile *profile)
 {
     const struct profile_sample *samples = profile->samples.items;
+    struct site_names names = {0};
     for (size_t first = 0, end = 0; first < profile->samples.count; first = end) {
         while (end < profile->samples.count && samples[end].process == samples[first].process)
             end++;
-        add_process(profile, samples + first, samples + end);
+        add_process(profile, &names, samples + first, samples + end);
     }
+    site_names_release(&names);
     if (profile->held_sites.count)
         qsort(profile->held_sites.items, profile->held_sites.count, sizeof(struct held_site),
               by_bytes);

@@ -1,6 +1,6 @@
 #include "report/sites.h"
 
-#include "output/describe.h"
+#include "report/site_names.h"
 
 /* The types to sort by; each decides where those before it are equal. Some may be NO_TYPE. */
 struct order {
@@ -66,6 +66,7 @@ static site_list sum_by_site(const struct profile *profile, int process,
                              sample_predicate *is_chosen, const void *context)
 {
     size_t types = profile->types.count;
+    struct site_names names = site_names_find(profile);
     struct intern texts = {0};
     VEC(struct site_sums) sums = {0};
     struct estimate *all = xzalloc(types, sizeof *all);
@@ -74,9 +75,8 @@ static site_list sum_by_site(const struct profile *profile, int process,
             (process != ALL_PROCESSES && sample->process != (uint32_t)process) ||
             (is_chosen && !is_chosen(sample, context)))
             continue;
-        char *text = describe_call(profile, &sample->stack, sample->stack.site);
+        const char *text = site_name_of(&names, (size_t)(sample - profile->samples.items));
         size_t index = intern_add(&texts, text, strlen(text));
-        free(text);
         add_sample(profile, sample,
                    index < sums.count ? &sums.items[index]
                                       : VEC_PUSH(&sums, {.values = xzalloc(types, sizeof *all)}),
@@ -94,6 +94,7 @@ static site_list sum_by_site(const struct profile *profile, int process,
     free(all);
     VEC_FREE(&sums);
     intern_clear(&texts);
+    site_names_release(&names);
     return sites;
 }
 

@@ -4,7 +4,7 @@
 #include "output/profile.h"
 
 struct site {
-    char *text;            /* "function (file:line)", or as much of it as is known */
+    char *text;            /* as report/site_names.h gives it */
     struct amount *totals; /* by the profile's types */
     VEC(uint32_t) samples; /* their indices in the profile */
 };

@@ -12,7 +12,7 @@ static const char *const WRAPPERS[] = {
     "(je|_rjem|tc|mi|mi_t?heap)_u?(p?v|m|c|z|re|r|aligned_)alloc.*",
     "mi_(t?heap_)?(strn?dup|wcsdup|dupenv_s|new.*|alloc_new.*)",
     "(__GI_)?_*(v?asprintf(_internal|_chk)?|realpath(_stk)?|fopen(64|_internal)?)",
-    "(__GI_)?_*(strn?dup|wcsdup)",
+    "(__GI_)?_*(strn?dup|wcsdup|(IO_)?(getline|getdelim))",
     "(ruby_)?x(malloc|calloc|realloc|zalloc|strn?dup|memdup)2?",
     "z(try)?(malloc|calloc|realloc|strdup)(_num|_usable|_usable_internal)?",
     "g_(try_)?(malloc0?|realloc|strn?dup|memdup2?|slice_alloc0?)(_n)?",
@@ -20,6 +20,9 @@ static const char *const WRAPPERS[] = {
     "_?Py(Mem|Object)_(Raw)?(Malloc|Calloc|Realloc)",
     "sqlite3_?(Mem|Db)?([Mm]alloc|[Rr]ealloc)(64|Zero|Raw|RawNN)?",
     "ngx_(alloc|calloc|memalign)",
+    /* what maps a thread's stack, and allocates its TLS */
+    "(__GI_)?_*(pthread_create(_2_1)?|thrd_create|gthread_create|allocate_stack)(@.*)?",
+    "(__GI_)?_*(dl_allocate_tls(_storage)?|allocate_dtv|m(map(64)?|remap))",
     /* C++, and Rust's std */
     "(.*::)?operator new(\\[])?",
     "(__size_returning|tcmalloc_size_returning_operator)_new.*",
@@ -34,10 +37,16 @@ static const char *const WRAPPERS[] = {
     "runtime\\.(asm)?cgocall(\\.abi0)?",
 };
 
+/* A symbol in Rust's v0 mangling starts with the crate that defines the function. Its demangled
+ * name may not, as in `<[u8]>::to_vec`, and libiberty cannot demangle all that rustc writes. */
+static const char RUST_V0_LIBRARY[] =
+    "^_R(I|N[A-Za-z]|[MX](s[0-9A-Za-z]*_)?)*C(s[0-9A-Za-z]*_)?"
+    "(5alloc|4core|3std|9hashbrown|7___rustc|12jemallocator|17tikv_jemallocator|8mimalloc).*";
+
 /* Functions from these source directories are wrappers too. Inlined library code often has only an
  * unqualified name, which the patterns above would miss. */
 static const char *const WRAPPER_DIRECTORIES[] = {"/include/c++/", "/library/alloc/src/",
-                                                  "/library/core/src/"};
+                                                  "/library/core/src/", "/library/std/src/"};
 
 int wrappers_add(struct wrappers *wrappers, const char *pattern, struct failure *why)
 {
@@ -79,7 +88,7 @@ static bool matches(const struct wrappers *wrappers, const char *name)
 /* Returns an array that says, by function id, which functions are wrappers. */
 static bool *mark_wrappers(const struct wrappers *own, const struct profile *profile)
 {
-    struct wrappers built_in = {0};
+    struct wrappers built_in = {0}, mangled = {0};
     struct failure why;
     for (size_t i = 0; i < COUNT_OF(WRAPPERS); i++) {
         char *anchored = xformat("^(%s)$", WRAPPERS[i]);
@@ -87,6 +96,8 @@ static bool *mark_wrappers(const struct wrappers *own, const struct profile *pro
             abort();
         free(anchored);
     }
+    if (wrappers_add(&mangled, RUST_V0_LIBRARY, &why) < 0)
+        abort();
     bool *marks = xzalloc(profile->functions.entries.count + 1, sizeof *marks);
     for (uint32_t id = 1; id <= profile->functions.entries.count; id++) {
         const struct profile_function *function = profile_function(profile, id);
@@ -94,9 +105,11 @@ static bool *mark_wrappers(const struct wrappers *own, const struct profile *pro
         for (size_t i = 0; i < COUNT_OF(WRAPPER_DIRECTORIES); i++)
             marks[id] |=
                 strstr(profile_string(profile, function->file), WRAPPER_DIRECTORIES[i]) != NULL;
-        marks[id] = marks[id] || matches(&built_in, name) || matches(own, name);
+        marks[id] = marks[id] || matches(&built_in, name) || matches(own, name) ||
+                    matches(&mangled, profile_string(profile, function->system_name));
     }
     wrappers_release(&built_in);
+    wrappers_release(&mangled);
     return marks;
 }
 
