@@ -12,24 +12,22 @@ static int by_value(const void *left, const void *right, void *context)
 thread_total_list profile_thread_totals(const struct profile *profile, size_t order_by)
 {
     thread_total_list totals = {0};
-    struct map places = MAP_OF(size_t); /* by label plus one: the index in `totals` plus one */
+    struct map by_label = MAP_OF(struct thread_total); /* its keys are the labels plus one */
     bool has_label = false;
     VEC_EACH (sample, &profile->samples) {
-        size_t *place = map_insert(&places, (uint64_t)sample->thread + 1);
-        if (!*place) {
-            VEC_PUSH(&totals, {.label = sample->thread});
-            *place = totals.count;
-        }
-        int64_t *sums = totals.items[*place - 1].values;
+        struct thread_total *total = map_insert(&by_label, (uint64_t)sample->thread + 1);
+        total->label = sample->thread;
         for (size_t type = 0; type < profile->types.count; type++)
-            sums[type] = profile_sum(sums[type], sample->values[type].value);
+            total->values[type] = profile_sum(total->values[type], sample->values[type].value);
         has_label |= sample->thread != 0;
     }
-    map_clear(&places);
-    if (has_label)
+    MAP_EACH (slot, &by_label) {
+        if (has_label)
+            VEC_PUSH(&totals, *(struct thread_total *)map_value_at(&by_label, slot));
+    }
+    map_clear(&by_label);
+    if (totals.items)
         qsort_r(totals.items, totals.count, sizeof *totals.items, by_value, &order_by);
-    else
-        VEC_FREE(&totals);
     return totals;
 }
 

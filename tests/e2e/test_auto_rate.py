@@ -54,7 +54,7 @@ def test_rate_falls_back_to_every_call_after_a_burst(start, attach):
     target.work("drip 150")
     target.work("release 100")
     profile = tracer.finish()
-    [small] = [each for each in profile.samples if each.labels == {"bytes": 16}]
+    [small] = [each for each in profile.samples if each.labels["bytes"] == 16]
     assert small.values["alloc_objects"] == 100
     taken = int(re.search(r"(\d+) taken", tracer.stderr)[1])
     assert taken < 3000 and highest_rate(profile) > 100_000

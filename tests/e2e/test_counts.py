@@ -55,7 +55,7 @@ def test_calls_before_the_attach_are_not_counted(start, record):
 @pytest.mark.parametrize("size, label", [(1, 1), (64, 64), (65, 128), (1_000_000, 1 << 20)])
 def test_bytes_label_is_the_request_rounded_up_to_a_power_of_two(start, record, size, label):
     [sample] = record(start("repeat"), f"1 by_malloc {size}").samples
-    assert sample.labels == {"bytes": label}
+    assert sample.labels == {"bytes": label, "thread": "repeat"}
     assert sample.values["alloc_space"] == size
 
 
