@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "output/describe.h"
 #include "output/formats/formats.h"
+#include "output/formats/json_growth.h"
 #include "output/formats/json_heap.h"
 #include "output/formats/json_threads.h"
 #include "output/formats/json_trends.h"
@@ -105,6 +106,7 @@ static json_t *processes_of(const struct profile *profile)
                       "command", info->command, "ending", ending_of(info->ending), "totals",
                       totals_of(profile, process->totals), "crash", crash_of(profile, process),
                       "memory", json_account(&info->memory));
+        json_object_set_new(one, "growth", json_growth(&info->causes));
         if (info->findings)
             json_object_set_new(one, "heap", json_findings(info->findings));
         json_array_append_new(all, one);
@@ -164,11 +166,13 @@ static json_t *suppressions_of(const struct profile *profile)
     return all;
 }
 
+/* RESIDENT_SPACE has no say: it is measured, whatever the rate. */
 static bool is_exact(const struct profile *profile)
 {
     bool exact = amount_is_exact(profile->peak);
     for (size_t type = 0; type < profile->types.count; type++)
-        exact &= amount_is_exact(profile->totals[type]);
+        exact &= type == profile_find_type(profile, RESIDENT_SPACE) ||
+                 amount_is_exact(profile->totals[type]);
     return exact;
 }
 

@@ -21,7 +21,7 @@ def line_of(function):
 
 def sites(tracer):
     """The texts in the summary's table, from the top, without the files' folders."""
-    heading, rows = re.search(r"^(.*)call site\n((?: .+\n)+)", tracer.stderr, re.M).groups()
+    heading, rows = re.search(r"^(.*)call site\n((?: +\d.+\n)+)", tracer.stderr, re.M).groups()
     return [re.sub(r"\(/\S*/", "(", row[len(heading):]) for row in rows.splitlines()]
 
 
