@@ -40,9 +40,9 @@ def test_older_than_must_be_shorter_than_the_run(start, attach):
 @pytest.mark.parametrize(
     "load, figure, cause",
     [
-        ("map", "anonymous", "likely direct mmap"),
-        ("share", "shared", "likely shared memory"),
-        ("touch", "anonymous", "likely first touches of older blocks"),
+        ("map", "anonymous", "mostly in new mappings"),
+        ("share", "shared", "mostly in new mappings"),
+        ("touch", "anonymous", "older blocks"),
     ],
 )
 def test_growth_that_is_not_allocation_is_named(start, attach, load, figure, cause, ends):
@@ -54,7 +54,7 @@ def test_growth_that_is_not_allocation_is_named(start, attach, load, figure, cau
     profile = tracer.profile() if ends == "the target" else tracer.finish()
     grown = float(re.search(rf"{figure} \+([\d.]+) MiB", tracer.stderr)[1])
     assert grown == pytest.approx(32, abs=2.5)
-    assert_says(tracer.stderr, "live blocks +0 B", "not live allocations", cause)
+    assert_says(tracer.stderr, "live blocks +0 B", cause)
     assert any(cause in comment for comment in profile.comments)
 
 
@@ -63,23 +63,24 @@ def test_growth_by_allocation_is_not_blamed_on_anything_else(start, attach):
     tracer = attach(target, rate="auto")
     target.work("malloc 32")
     tracer.finish()
-    assert_says(tracer.stderr, "live blocks +32 MiB", "threads +0")
-    assert "not live allocations" not in tracer.stderr
+    assert_says(tracer.stderr, "live blocks +32 MiB", "threads +0", "mostly in live blocks")
 
 
 @pytest.mark.only_fast
-def test_overhead_of_tiny_blocks_is_not_blamed_on_anything_else(start, attach):
+@pytest.mark.parametrize("options", [(), ("--no-walk",)], ids=["walked", "sampled"])
+def test_overhead_of_tiny_blocks_is_not_blamed_on_anything_else(start, attach, options):
     target = start("loads")
-    tracer = attach(target, rate=512)
+    tracer = attach(target, *options, rate=512)
     target.work("crumbs 500000")
     tracer.finish()
-    assert re.search(r"anonymous \+1\d", tracer.stderr) and "grew by" not in tracer.stderr
+    assert re.search(r"anonymous \+1\d", tracer.stderr) and "mostly in live" in tracer.stderr
+    assert "allocator keeps" not in tracer.stderr
 
 
 @pytest.mark.only_fast
 def test_growth_within_the_blind_spot_is_not_called_something_else(start, attach):
     target = start("loads")
-    tracer = attach(target, rate="1000G")
+    tracer = attach(target, "--no-walk", rate="1000G")
     target.work("crumbs 500000")
     tracer.finish()
     assert_says(tracer.stderr, "too coarse to tell", "0 B (0 B to 3.7 TiB)")

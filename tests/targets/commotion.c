@@ -1,11 +1,13 @@
-/* Eight threads allocate, while three more start threads, fork and spawn. */
+/* Eight threads allocate, while four more map memory, start threads, fork and spawn. */
 #include <spawn.h>
+#include <sys/mman.h>
 
 #include "workers.h"
 
 enum {
     ALLOCATORS = 8,
-    WORKERS = ALLOCATORS + 3,
+    WORKERS = ALLOCATORS + 4,
+    PAGE = 4096,
 };
 
 static void *churn_once(void *unused)
@@ -39,6 +41,16 @@ static void run_spawn(void)
     expect_success(child);
 }
 
+static void run_mapping(void)
+{
+    char *pages = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    CHECK(pages != MAP_FAILED);
+    pages[0] = 1;
+    pages = mremap(pages, PAGE, 8 * PAGE, MREMAP_MAYMOVE);
+    CHECK(pages != MAP_FAILED && pages[0] == 1 && munmap(pages, 8 * PAGE) == 0);
+}
+
 int main(void)
 {
     static struct worker workers[WORKERS];
@@ -48,6 +60,7 @@ int main(void)
     worker_start(&workers[ALLOCATORS], run_thread);
     worker_start(&workers[ALLOCATORS + 1], run_fork);
     worker_start(&workers[ALLOCATORS + 2], run_spawn);
+    worker_start(&workers[ALLOCATORS + 3], run_mapping);
     workers_await_progress(workers, WORKERS);
     say("ready");
     while (wait_for_line()) {

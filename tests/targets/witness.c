@@ -1,4 +1,4 @@
-/* witness asleep|busy: detects harm from the profiler. Eight threads allocate and check their
+/* witness asleep|busy: detects harm from the profiler. Eight threads allocate, map and check their
  * results, while a child process sends numbered real-time signals. A round is done when each signal
  * has arrived once, and every thread has made progress. Between rounds the main thread sleeps in
  * read(), or computes. */
@@ -10,6 +10,7 @@
 #include "workers.h"
 
 enum {
+    PAGE = 4096,
     THREADS = 8,
     MAX_IN_FLIGHT = 16,
 };
@@ -67,12 +68,27 @@ static NOINLINE uint64_t compute(void)
     return a ^ b ^ c ^ d ^ e ^ f ^ (uint64_t)mean;
 }
 
+/* Replaces the thread's own page, which leaves the number of mappings as it is. */
+static void remap(void)
+{
+    static _Thread_local char *page;
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+
+    if (!page)
+        page = (char *)mmap(NULL, 3 * PAGE, PROT_NONE, flags, -1, 0) + PAGE;
+    CHECK(mmap(page, PAGE, PROT_READ | PROT_WRITE, flags | MAP_FIXED, -1, 0) == page);
+    CHECK(page[0]++ == 0 && mremap(page, PAGE, PAGE, 0) == page && page[0] == 1);
+    errno = 0;
+    CHECK(munmap(page + 1, PAGE) == -1 && errno == EINVAL);
+}
+
 static uint64_t expected;
 
 static void work(void)
 {
     CHECK(compute() == expected);
     churn();
+    remap();
 }
 
 static void check_own_mask(void)
@@ -100,6 +116,8 @@ int main(int argc, char **argv)
     for (int i = 0; i < THREADS; i++)
         worker_start(&workers[i], work);
 
+    workers_await_progress(workers, THREADS);
+    remap();
     for (say("ready");; say("done")) {
         while (strcmp(argv[1], "busy") == 0 && poll(&(struct pollfd){0, POLLIN, 0}, 1, 0) <= 0)
             work();
