@@ -7,6 +7,7 @@
 
 struct change {
     int64_t older, untraced;
+    bool is_module; /* the name is that of a program or a library */
 };
 
 struct comparison {
@@ -60,13 +61,15 @@ static void add_pages(struct comparison *comparison, const struct maps *maps,
         int64_t all = (int64_t)range_list_overlap(pages, mapping->range), old = 0;
         if (!all)
             continue;
-        if (mapping->inode && !mapping->writable && map_find(&modules, file_key(mapping))) {
+        bool is_module = mapping->inode && map_find(&modules, file_key(mapping));
+        if (is_module && !mapping->writable) {
             comparison->code += sign * all;
             continue;
         }
         RANGE_EACH_PART (part, older, mapping->range)
             old += (int64_t)range_list_overlap(pages, part);
         struct change *change = change_of(comparison, name_of(maps, mapping));
+        change->is_module |= is_module;
         change->older += sign * old;
         change->untraced += sign * (all - old);
     }
@@ -121,7 +124,9 @@ static int64_t list_changes(const struct comparison *comparison, enum growth_cau
         const char *name = comparison->names.entries.items[i].bytes;
         int64_t bytes = is_older ? change.older : change.untraced;
         sum += bytes;
-        if (bytes >= LEAST_NAMED)
+        if (bytes >= LEAST_NAMED && change.is_module && !is_older)
+            add_frame(list, cause, xformat("[data of %s]", name), bytes);
+        else if (bytes >= LEAST_NAMED)
             add_frame(list, cause, xformat("[%s mapping %s]", kind, name), bytes);
         else if (bytes > 0)
             small += bytes;

@@ -5,8 +5,9 @@
 #include "base/units.h"
 #include "report/trends.h"
 
-/* Growth below this is normal for any process, and is not explained. */
+/* Growth below these is normal for any process, and for the start of any program. */
 #define NOTABLE_GROWTH (2 << 20)
+#define NOTABLE_START (8 << 20)
 
 /* A cause or a site is shown if it has at least this share of the growth. */
 #define LEAST_SHARE 0.01
@@ -18,45 +19,44 @@
 struct grower {
     const struct profile *profile;
     int index;
-    const struct growth_causes *causes;
+    struct growth_causes causes;
     enum growth_cause order[CAUSE_COUNT]; /* the largest first */
 };
 
-/* Every program loads some code as it starts. */
-static int64_t weight_of(const struct profile *profile, const struct growth_causes *causes,
-                         enum growth_cause cause)
+/* The code that a launched program loads is no growth. */
+static struct growth_causes growth_of(const struct profile *profile,
+                                      const struct profile_process *process)
 {
-    return profile->run.launched && cause == CAUSE_CODE ? 0 : causes->parts[cause];
+    struct growth_causes causes = process->info.causes;
+    if (profile->run.launched) {
+        causes.total -= causes.parts[CAUSE_CODE];
+        causes.parts[CAUSE_CODE] = 0;
+    }
+    return causes;
 }
 
-static int by_weight(const void *left, const void *right, void *context)
+static int by_part(const void *left, const void *right, void *context)
 {
-    const struct grower *grower = context;
-    int64_t a = weight_of(grower->profile, grower->causes, *(const enum growth_cause *)left),
-            b = weight_of(grower->profile, grower->causes, *(const enum growth_cause *)right);
+    const int64_t *parts = context;
+    int64_t a = parts[*(const enum growth_cause *)left],
+            b = parts[*(const enum growth_cause *)right];
     return (a < b) - (a > b);
 }
 
 static bool find_grower(const struct profile *profile, struct grower *grower)
 {
-    int64_t most = NOTABLE_GROWTH - 1;
     *grower = (struct grower){.profile = profile};
     VEC_EACH (process, &profile->processes) {
-        const struct growth_causes *causes = &process->info.causes;
-        int64_t growth =
-            causes->total - causes->parts[CAUSE_CODE] + weight_of(profile, causes, CAUSE_CODE);
-        if (causes->known && growth > most) {
-            most = growth;
+        struct growth_causes causes = growth_of(profile, process);
+        if (causes.known && causes.total > grower->causes.total) {
             grower->index = (int)(process - profile->processes.items);
             grower->causes = causes;
         }
     }
-    if (!grower->causes)
-        return false;
     for (enum growth_cause cause = 0; cause < CAUSE_COUNT; cause++)
         grower->order[cause] = cause;
-    qsort_r(grower->order, CAUSE_COUNT, sizeof *grower->order, by_weight, grower);
-    return true;
+    qsort_r(grower->order, CAUSE_COUNT, sizeof *grower->order, by_part, grower->causes.parts);
+    return grower->causes.total >= (profile->run.launched ? NOTABLE_START : NOTABLE_GROWTH);
 }
 
 static const char *title_of(const struct grower *grower, enum growth_cause cause)
@@ -65,21 +65,21 @@ static const char *title_of(const struct grower *grower, enum growth_cause cause
         [CAUSE_BLOCKS] = "live blocks",
         [CAUSE_MAPPINGS] = "new mappings",
         [CAUSE_THREAD_STACKS] = "thread stacks",
-        [CAUSE_ALLOCATOR] = "free memory that the allocator keeps",
+        [CAUSE_ALLOCATOR] = "memory that the allocator keeps, free or for itself",
         [CAUSE_OLDER_MAPPINGS] = "older mappings that were touched",
         [CAUSE_HUGE_PAGES] = "the empty parts of huge pages",
         [CAUSE_CODE] = "the code of the program and its libraries",
         [CAUSE_REST] = "the rest, which has no known cause",
     };
     bool had_blocks = !grower->profile->run.launched;
-    if (cause == CAUSE_ALLOCATOR && !grower->causes->was_walked && had_blocks)
+    if (cause == CAUSE_ALLOCATOR && !grower->causes.was_walked && had_blocks)
         return "memory that the allocator keeps, or older blocks that were touched";
     return TITLES[cause];
 }
 
 static bool is_shown(const struct grower *grower, double bytes)
 {
-    return fabs(bytes) >= LEAST_SHARE * (double)grower->causes->total;
+    return fabs(bytes) >= LEAST_SHARE * (double)grower->causes.total;
 }
 
 /* ---- Sites */
@@ -121,8 +121,8 @@ static void add_block_sites(const struct grower *grower, part_list *parts)
 {
     const struct profile *profile = grower->profile;
     const struct site_trend *trend = trends_most_growth(profile);
-    double all = (double)grower->causes->parts[CAUSE_BLOCKS];
-    double older = all - (double)grower->causes->new_blocks_high;
+    double all = (double)grower->causes.parts[CAUSE_BLOCKS];
+    double older = all - (double)grower->causes.new_blocks_high;
     double newest = trend ? fmin(trend->growth + trend->doubtful, all) : 0;
     if (trend && newest > 0 && is_shown(grower, newest))
         VEC_PUSH(parts, {xstring(profile_string(profile, trend->site)), newest,
@@ -144,7 +144,7 @@ static void add_block_sites(const struct grower *grower, part_list *parts)
 static part_list list_parts(const struct grower *grower, enum growth_cause cause)
 {
     part_list parts = {0};
-    if (grower->causes->parts[cause] <= 0)
+    if (grower->causes.parts[cause] <= 0)
         return parts;
     if (cause == CAUSE_BLOCKS)
         add_block_sites(grower, &parts);
@@ -165,7 +165,7 @@ static void parts_release(part_list *parts)
 /* What the figure of the leading cause may hide, or what to do about it; or NULL. */
 static const char *find_caveat(const struct grower *grower)
 {
-    const struct growth_causes *causes = grower->causes;
+    const struct growth_causes *causes = &grower->causes;
     const struct profile *profile = grower->profile;
     enum growth_cause cause = grower->order[0];
     bool is_by_samples = !causes->was_walked && (cause == CAUSE_ALLOCATOR || cause == CAUSE_REST);
@@ -180,8 +180,6 @@ static const char *find_caveat(const struct grower *grower)
     if (cause == CAUSE_HUGE_PAGES)
         return "The kernel fills a whole huge page at its first touch: turn transparent huge pages "
                "off for this memory.";
-    if (cause == CAUSE_MAPPINGS && profile_find_type(profile, RESIDENT_SPACE) == NO_TYPE)
-        return "With traps, --type resident_space gives their stacks.";
     return NULL;
 }
 
@@ -195,8 +193,9 @@ static char *describe(const struct grower *grower)
         buffer_printf(&text, "The RSS of %d (%s)", info->pid, info->name);
     else
         buffer_printf(&text, "RSS");
-    buffer_printf(&text, " grew by %s, %s in %s", units_size((double)grower->causes->total).text,
-                  grower->causes->parts[cause] > grower->causes->total / 2 ? "mostly" : "above all",
+    buffer_printf(&text, " grew by %s%s, %s in %s", units_size((double)grower->causes.total).text,
+                  profile->run.launched ? " besides code" : "",
+                  grower->causes.parts[cause] > grower->causes.total / 2 ? "mostly" : "above all",
                   title_of(grower, cause));
     part_list parts = list_parts(grower, cause);
     if (parts.count)
@@ -216,7 +215,7 @@ char *causes_describe(const struct profile *profile)
 
 static void print_cause(const struct grower *grower, enum growth_cause cause)
 {
-    double bytes = (double)grower->causes->parts[cause];
+    double bytes = (double)grower->causes.parts[cause];
     char *change = xformat("%s%s", bytes > 0 ? "+" : "", units_size(bytes).text);
     say("%12s  %s", change, title_of(grower, cause));
     free(change);
@@ -239,8 +238,11 @@ bool causes_print(const struct profile *profile)
     say("%s", sentence);
     free(sentence);
     for (size_t i = 0; i < CAUSE_COUNT; i++) {
-        if (is_shown(&grower, (double)grower.causes->parts[grower.order[i]]))
+        if (is_shown(&grower, (double)grower.causes.parts[grower.order[i]]))
             print_cause(&grower, grower.order[i]);
     }
+    bool has_stacks = grower.order[0] == CAUSE_MAPPINGS || grower.order[0] == CAUSE_THREAD_STACKS;
+    if (has_stacks && profile->default_type != profile_find_type(profile, RESIDENT_SPACE))
+        say("For a profile with the stacks of mappings, give --type resident_space.");
     return true;
 }

@@ -123,7 +123,7 @@ def test_default_file_has_gos_types_and_no_mappings(start, attach, breakpoints, 
         assert run.total["value"] == pytest.approx(9 * MEBIBYTE, abs=16 * PAGE)
     else:
         assert run.total is None
-        assert_says(run.lead, "--type resident_space")
+        assert_says(run.stderr, "give --type resident_space")
 
 
 @pytest.mark.only_fast

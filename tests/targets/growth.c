@@ -61,6 +61,7 @@ static NOINLINE void odd_maps(void)
     clean_map();
     failed_map();
     trimmed_map();
+    keep(NULL);
 }
 
 static NOINLINE void untouched_map(void)
@@ -252,19 +253,40 @@ static NOINLINE void extend_older(size_t mebibytes)
     fill(memory + OLDER_SIZE, mebibytes * MEBIBYTE);
 }
 
-#define WAY(name) {#name, name, NULL}
-#define SIZED_WAY(name) {#name, NULL, name}
+#define WAY(name)                                                                                  \
+    {                                                                                              \
+#name, name, NULL                                                                          \
+    }
+#define SIZED_WAY(name)                                                                            \
+    {                                                                                              \
+#name, NULL, name                                                                          \
+    }
 
 static const struct way {
     const char *name;
     void (*repeated)(void);
     void (*sized)(size_t mebibytes);
 } WAYS[] = {
-    WAY(leak_map), WAY(odd_maps), WAY(untouched_map), WAY(raw_map), WAY(file_map), WAY(flood),
-    WAY(leak_in_flood), WAY(untouched_block), WAY(large_block), WAY(small_blocks),
-    SIZED_WAY(holes), WAY(unjoined), WAY(waiting_thread), SIZED_WAY(deep_stack),
-    WAY(sparse_huge), WAY(new_arena), SIZED_WAY(touch_older_mapping),
-    SIZED_WAY(touch_older_block), SIZED_WAY(touch_data), SIZED_WAY(extend_older),
+    WAY(leak_map),
+    WAY(odd_maps),
+    WAY(untouched_map),
+    WAY(raw_map),
+    WAY(file_map),
+    WAY(flood),
+    WAY(leak_in_flood),
+    WAY(untouched_block),
+    WAY(large_block),
+    WAY(small_blocks),
+    SIZED_WAY(holes),
+    WAY(unjoined),
+    WAY(waiting_thread),
+    SIZED_WAY(deep_stack),
+    WAY(sparse_huge),
+    WAY(new_arena),
+    SIZED_WAY(touch_older_mapping),
+    SIZED_WAY(touch_older_block),
+    SIZED_WAY(touch_data),
+    SIZED_WAY(extend_older),
 };
 
 static void grow(const char *name, size_t count)

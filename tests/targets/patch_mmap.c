@@ -1,5 +1,5 @@
-/* A library to preload. It rewrites the entry of the C library's mmap, as another tool's hook would,
- * to jump to a replacement that makes the system call itself. */
+/* A library to preload. It rewrites the entry of the C library's mmap, as another tool's hook
+ * would, to jump to a replacement that makes the system call itself. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <sys/mman.h>
