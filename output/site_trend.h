@@ -30,7 +30,7 @@ struct site_trend {
 
     double resident_share; /* of those bytes; 1 unless most are known to be untouched */
 
-    VEC(struct trend_point) series;
+    VEC(struct trend_point) series; /* empty if memory was too short to keep it */
 };
 
 /* "unknown", "growing", "level" or "turnover". */

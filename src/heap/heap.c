@@ -154,8 +154,10 @@ void heap_limit_growth(struct heap *heap, enum heap_growth growth)
 {
     if (growth > heap->growth)
         heap->growth = growth;
-    if (growth != GROWTH_FREE)
+    if (growth != GROWTH_FREE) {
         rows_stop_labelling(&heap->rows);
+        heap->series.is_full = true;
+    }
 }
 
 enum heap_growth heap_growth(const struct heap *heap)
@@ -456,7 +458,7 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by)
     for (enum peak_view view = 0; view < VIEW_COUNT; view++)
         contents.moments[view] = heap->gauge.moments[view].serial;
     struct snapshot snapshot = {sampling_now(heap), xcopy(&contents, sizeof contents),
-                                heap->series.start, heap->series.present};
+                                heap->series.start, heap->series.present, heap->series.has_gaps};
     snapshot.sampling.is_too_young = allocated_by < heap->began;
     return xcopy(&snapshot, sizeof snapshot);
 }

@@ -46,7 +46,7 @@ void series_advance(struct series *series, uint64_t now)
 /* A row that has taken over the index of a dropped one takes over its slot too. */
 static struct row_series *find_row(struct series *series, uint32_t index, uint64_t id)
 {
-    uint32_t *slot = map_insert(&series->slot_by_row, (uint64_t)index + 1); /* plus one */
+    uint32_t *slot = map_insert(&series->slot_by_row, (uint64_t)index + 1);
     if (!*slot)
         *slot = (uint32_t)pages_append(&series->rows) + 1;
     struct row_series *row = pages_write(&series->rows, *slot - 1);
@@ -77,6 +77,10 @@ void series_add_freed(struct series *series, uint32_t row_index, uint64_t row_id
     size_t first = grid_points_until(grid, appeared);
     if (first == grid.count)
         return;
+    if (series->is_full && !map_find(&series->slot_by_row, (uint64_t)row_index + 1)) {
+        series->has_gaps = true;
+        return;
+    }
     struct row_series *row = find_row(series, row_index, row_id);
     move_to_grid(row, grid);
     for (size_t point = first; point < grid.count; point++) {

@@ -44,8 +44,10 @@ struct estimate row_series_at(const struct row_series *series, uint64_t time);
 
 struct series {
     struct pages rows;       /* struct row_series */
-    struct map slot_by_row;  /* by the row's index plus one */
+    struct map slot_by_row;  /* from the row's index to its slot, each plus one */
     uint64_t start, present; /* the first and the latest time that it was told; 0 before that */
+    bool is_full;            /* no further row may take memory */
+    bool has_gaps;           /* some freed blocks are missing for that reason */
 };
 
 void series_init(struct series *series);

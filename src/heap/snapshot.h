@@ -26,6 +26,7 @@ struct snapshot {
     struct sampling_info sampling;
     struct snapshot_contents *contents;
     uint64_t first_poll, last_poll; /* on the monotonic clock; 0 if there was none */
+    bool has_gaps;                  /* for lack of memory, some freed blocks are in no series */
 };
 
 void snapshot_destroy(struct snapshot *snapshot);

@@ -188,9 +188,9 @@ static void print_remarks(const struct profile *profile, const site_list *sites)
     bool has_turnover = false;
     VEC_EACH (site, sites) {
         const struct site_trend *trend = trends_of_site(profile, site);
-        double scale = trend && trend->live > 0 ? site->totals[type].value / trend->live : 0;
-        if (scale <= 0)
+        if (!trend || trend->live <= 0)
             continue;
+        double scale = site->totals[type].value / trend->live;
         replaced += scale * trend->replaced;
         carried += scale * trend->carried;
         doubtful += scale * trend->doubtful * trend->resident_share;

@@ -22,6 +22,7 @@
 struct history {
     struct site_trend *trend;
     uint64_t start, end;
+    bool has_gaps;
     struct grid grid;
     struct course_point points[SERIES_POINTS + 2]; /* the start, the grid's, and the end */
 };
@@ -83,6 +84,7 @@ static void start_history(struct history *history, const struct profile *profile
             processes[profile->samples.items[*index].process].snapshot;
         if (!snapshot->first_poll)
             continue;
+        history->has_gaps |= snapshot->has_gaps;
         history->start = min_u64(history->start, snapshot->first_poll);
         history->end = max_u64(history->end, snapshot->last_poll);
     }
@@ -94,7 +96,7 @@ static void start_history(struct history *history, const struct profile *profile
 
 static struct history *history_of(const struct reading *reading, uint64_t row)
 {
-    struct history **history = (struct history **)map_find(&reading->history_by_row, row);
+    struct history **history = map_find(&reading->history_by_row, row);
     return history ? *history : NULL;
 }
 
@@ -167,7 +169,9 @@ static void mark(struct history *history)
     struct site_trend *trend = history->trend;
     if (trend->live <= 0)
         return;
-    struct course course = course_judge(history->points, history->grid.count + 2);
+    struct course course = history->has_gaps
+                               ? (struct course){.mark = TREND_UNKNOWN}
+                               : course_judge(history->points, history->grid.count + 2);
     if (trend->replaced >= TURNOVER_LEAST_REPLACED * trend->live &&
         trend->growth <= TURNOVER_MOST_GROWTH * trend->live) {
         trend->mark = TREND_TURNOVER;
@@ -184,7 +188,7 @@ static void mark(struct history *history)
 
 static void copy_series(const struct history *history, uint64_t origin)
 {
-    for (size_t i = 0; i < history->grid.count + 2; i++)
+    for (size_t i = 0; !history->has_gaps && i < history->grid.count + 2; i++)
         VEC_PUSH(&history->trend->series, {history->start - origin + history->points[i].time,
                                            course_bytes(&history->points[i])});
 }
@@ -284,8 +288,7 @@ void trends_find(struct profile *profile, const struct recorded_process *process
                                        ALL_PROCESSES, is_of_blocks, NULL);
     struct site_trend *trends = xzalloc(MAX_TRENDS, sizeof *trends);
     struct history *histories = xzalloc(MAX_TRENDS, sizeof *histories);
-    struct history **by_sample =
-        (struct history **)xzalloc(profile->samples.count, sizeof *by_sample);
+    struct history **by_sample = xzalloc(profile->samples.count, sizeof(struct history *));
     size_t count = 0;
     for (size_t i = 0; i < sites.count && count < MAX_TRENDS; i++) {
         const struct site *site = &sites.items[i];
@@ -311,7 +314,7 @@ void trends_find(struct profile *profile, const struct recorded_process *process
         VEC_PUSH(&profile->trends, trends[i]);
     }
     order_trends(profile, &sites);
-    free((void *)by_sample);
+    free(by_sample);
     free(histories);
     free(trends);
     sites_release(&sites);

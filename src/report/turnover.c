@@ -29,6 +29,7 @@ struct group {
     struct counts counts;
     size_t late_samples;
     double bytes, inherited;
+    double wholly_new; /* the bytes of the blocks that inherited none */
 };
 
 /* Parts of some bytes. The walks say nothing of the `unwalked` one. */
@@ -45,7 +46,6 @@ struct site_split {
 struct turnover {
     const struct process_info *process;
     double untouched;
-    uint64_t first_walk_end;
     struct counts *by_size; /* beside the process's sizes */
     struct map groups;
     struct estimate bytes;
@@ -55,7 +55,7 @@ struct turnover {
 struct turnover *turnover_create(const struct process_info *process, double untouched)
 {
     struct turnover turnover = {process, untouched,
-                                .by_size = xzalloc(process->sizes.count, sizeof *turnover.by_size),
+                                xzalloc(process->sizes.count, sizeof *turnover.by_size),
                                 .groups = MAP_OF(struct group)};
     return xcopy(&turnover, sizeof turnover);
 }
@@ -95,7 +95,7 @@ void turnover_add(struct turnover *turnover, const struct live_block *block,
 {
     const size_changes *sizes = &turnover->process->sizes;
     size_t size = find_size(sizes, block->size);
-    bool is_late = block->appeared >= turnover->first_walk_end;
+    bool is_late = block->appeared >= turnover->process->sizes_since;
     double inherited = (double)block->inherited * block->objects.value;
     estimate_add(&turnover->bytes, block->space);
     turnover->inherited += inherited;
@@ -113,6 +113,7 @@ void turnover_add(struct turnover *turnover, const struct live_block *block,
     group->late_samples += is_late;
     group->bytes += block->space.value;
     group->inherited += inherited;
+    group->wholly_new += block->inherited ? 0 : block->space.value;
 }
 
 /* What the walks and the samples have of some sizes, in blocks. */
@@ -229,14 +230,16 @@ void turnover_finish(struct turnover *turnover)
 {
     struct map sites = MAP_OF(struct site_split);
     double fresh = turnover->bytes.value, inherited = turnover->inherited;
+    double unproven = 0; /* turnover among these would explain a shortfall just as well */
     MAP_EACH (slot, &turnover->groups) {
         const struct group *group = map_value_at(&turnover->groups, slot);
         struct split parts = judge_group(turnover, group);
         add_group(map_insert(&sites, (uint64_t)group->trend->sample + 1), group, parts);
         fresh -= parts.replaced * group->bytes;
         inherited -= parts.replaced * group->inherited;
+        unproven += (parts.doubtful + parts.unwalked) * group->wholly_new;
     }
-    double carried = fmax(fmin(carried_over(turnover, fresh), inherited), 0);
+    double carried = fmax(fmin(carried_over(turnover, fresh - unproven), inherited), 0);
     MAP_EACH (slot, &sites) {
         struct site_split *site = map_value_at(&sites, slot);
         settle(turnover, site, carried > 0 ? carried * site->inherited / inherited : 0,

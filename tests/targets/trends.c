@@ -10,6 +10,7 @@ enum {
     SMALL_SIZE = 1000,
     QUEUE_STEP = 64 << 10,
     OLD_QUEUE = 64 << 20,
+    TABLE_SIZE = 2 << 20,
     MIB = 1 << 20,
 };
 
@@ -27,27 +28,25 @@ struct entry *g_entries;
 void *g_cache[CACHED], *g_table, *g_untouched;
 struct queue g_new_queue, g_old_queue;
 
-static inline __attribute__((always_inline)) void *filled(size_t size)
+static void *fill(void *block, size_t size)
 {
-    void *block = keep(malloc(size));
-
     CHECK(block);
     return keep(memset(block, 1, size));
 }
 
 static NOINLINE void true_leak(void)
 {
-    filled(SMALL_SIZE);
+    fill(malloc(SMALL_SIZE), SMALL_SIZE);
 }
 
 static NOINLINE void leak_of_cached_size(void)
 {
-    filled(CACHED_SIZE);
+    fill(malloc(CACHED_SIZE), CACHED_SIZE);
 }
 
 static NOINLINE void unbounded_cache(void)
 {
-    struct entry *entry = filled(sizeof *entry);
+    struct entry *entry = fill(malloc(sizeof *entry), sizeof *entry);
 
     entry->next = g_entries;
     g_entries = entry;
@@ -56,7 +55,7 @@ static NOINLINE void unbounded_cache(void)
 static NOINLINE void bounded_cache(void)
 {
     static size_t next;
-    void *block = filled(CACHED_SIZE);
+    void *block = fill(malloc(CACHED_SIZE), CACHED_SIZE);
 
     free(g_cache[next]);
     g_cache[next] = block;
@@ -77,7 +76,7 @@ static NOINLINE void enqueue(struct queue *queue, size_t size)
 static NOINLINE void build_table(void)
 {
     if (!g_table)
-        g_table = filled(2 * (size_t)MIB);
+        g_table = fill(malloc(TABLE_SIZE), TABLE_SIZE);
 }
 
 static NOINLINE void reserve(void)
