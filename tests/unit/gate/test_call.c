@@ -10,7 +10,7 @@ const char gate_start[1];
 struct gate_local gate_local;
 _Alignas(struct gate_shared) char memory[sizeof(struct gate_shared) +
                                          TABLE_FIRST_BUCKETS * sizeof(struct gate_bucket)];
-__asm__(".set gate_shared, memory");
+__asm__(".globl gate_shared\n.set gate_shared, memory");
 
 #define BLOCK 0x1000
 #define ID 7
