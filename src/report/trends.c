@@ -330,12 +330,24 @@ site_list trends_rank_sites(const struct profile *profile, size_t type)
     return sites;
 }
 
+static double possible_growth(const struct site_trend *trend)
+{
+    return (trend->growth + trend->doubtful) * trend->resident_share;
+}
+
+/* A site's doubtful bytes count only if the other sites are too small to be half of the growth. */
 const struct site_trend *trends_most_growth(const struct profile *profile)
 {
+    double grown = 0, all = 0, most = 0;
+    VEC_EACH (process, &profile->processes)
+        grown += (double)(process->info.growth.anonymous + process->info.growth.swap);
+    VEC_EACH (trend, &profile->trends)
+        all += possible_growth(trend);
     const struct site_trend *found = NULL;
-    double most = 0;
     VEC_EACH (trend, &profile->trends) {
-        double added = (trend->growth + trend->doubtful) * trend->resident_share;
+        double added = all - possible_growth(trend) < grown / 2
+                           ? possible_growth(trend)
+                           : trend->growth * trend->resident_share;
         if (trend->mark != TREND_TURNOVER && added > most) {
             found = trend;
             most = added;

@@ -18,8 +18,8 @@ const struct site_trend *trends_of_site(const struct profile *profile, const str
 /* Whether most of the site's bytes in use are known to be neither in RAM nor in swap. */
 bool trends_is_untouched(const struct profile *profile, const struct site *site);
 
-/* The trend of the site whose blocks may have added the most resident bytes; NULL if none added
- * any. Its `growth` is proven, and its `doubtful` bytes are not. */
+/* The trend of the site whose blocks added the most resident bytes; NULL if none added any, or if
+ * there is no telling which did. */
 const struct site_trend *trends_most_growth(const struct profile *profile);
 
 /* The live bytes of all trends that only stand in for bytes from before the attach. */

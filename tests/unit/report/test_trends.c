@@ -515,6 +515,17 @@ static void test_turnover_elsewhere_is_not_taken_off_a_resized_block(void **stat
     rss_grew(fixture, 2 * MIB);
     build(fixture);
     assert_int_equal(trends_turnover(fixture->profile), 0);
+    assert_null(trends_most_growth(fixture->profile));
+}
+
+static void test_only_site_is_the_cause_even_if_it_is_partly_turnover(void **state)
+{
+    struct fixture *fixture = *state;
+    start_run(fixture, false, 1);
+    drip(fixture, 0, 0, 1, 20000);
+    rss_grew(fixture, 2 * MIB);
+    build(fixture);
+    assert_ptr_equal(trends_most_growth(fixture->profile), trend_at(fixture, CACHE));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -540,6 +551,7 @@ int main(void)
         TEST(test_without_a_walk_only_the_rss_confirms_growth),
         TEST(test_older_block_grows_by_the_difference),
         TEST(test_turnover_elsewhere_is_not_taken_off_a_resized_block),
+        TEST(test_only_site_is_the_cause_even_if_it_is_partly_turnover),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
