@@ -1,6 +1,7 @@
 #include "report/hints.h"
 
 #include "base/log.h"
+#include "procfs/file.h"
 
 #define say(...) log_line(LOG_NORMAL, __VA_ARGS__)
 
@@ -154,10 +155,38 @@ static bool hint_at_node(const struct profile_process *process, const struct evi
     return true;
 }
 
-static bool hint_at_jvm(const struct profile_process *process, const struct evidence *evidence)
+static bool sets_jvm_flag(const char *variable, const char *flag)
+{
+    return (after(variable, "JAVA_TOOL_OPTIONS=") || after(variable, "JDK_JAVA_OPTIONS=") ||
+            after(variable, "_JAVA_OPTIONS=")) &&
+           strstr(variable, flag);
+}
+
+/* The environment of a process that has ended is gone, but a launched one inherited ours. */
+static bool has_jvm_flag(const struct profile *profile, const struct process_info *info,
+                         const char *flag)
+{
+    size_t size = 0;
+    char *variables = !info->ending.known     ? procfs_read(&size, "/proc/%d/environ", info->pid)
+                      : profile->run.launched ? procfs_read(&size, "/proc/self/environ")
+                                              : NULL;
+    bool found = strstr(info->command, flag) != NULL;
+    for (size_t at = 0; variables && at < size; at += strlen(variables + at) + 1)
+        found |= sets_jvm_flag(variables + at, flag);
+    free(variables);
+    return found;
+}
+
+/* Without frame pointers a stack may skip compiled methods and still look whole, so the samples do
+ * not always tell. They alone decide if the options are in a file. */
+static bool hint_at_jvm(const struct profile *profile, const struct profile_process *process,
+                        const struct evidence *evidence)
 {
     const struct process_info *info = &process->info;
-    bool lacks_callers = evidence->has_cut && !strstr(info->command, "-XX:+PreserveFramePointer");
+    bool lacks_callers =
+        (strstr(info->command, " @") ? evidence->has_cut
+                                     : evidence->has_named || evidence->has_nameless) &&
+        !has_jvm_flag(profile, info, "-XX:+PreserveFramePointer");
     bool lacks_names = evidence->has_nameless && !evidence->has_named;
     if (lacks_callers)
         say("To follow stacks through Java's methods, start the JVM with "
@@ -181,7 +210,7 @@ static bool hint_at(const struct profile *profile, const struct profile_process 
     case RUNTIME_NODE:
         return hint_at_node(process, evidence);
     case RUNTIME_JVM:
-        return hint_at_jvm(process, evidence);
+        return hint_at_jvm(profile, process, evidence);
     default:
         return false;
     }

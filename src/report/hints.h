@@ -1,6 +1,6 @@
 /* Advice for programs that have a runtime of their own: the flags with which Python, node and the
- * JVM show more. Whether one is in effect already is judged from the samples, so it does not matter
- * how it was given. */
+ * JVM show more. Where the samples show whether one is in effect, they decide, so it does not
+ * matter how it was given. */
 #pragma once
 
 #include "output/profile.h"

@@ -26,7 +26,8 @@ enum name_kind {
 };
 
 static const char *const PATTERNS[NAME_KINDS] = {
-    [NAME_OF_ALLOCATOR] = "alloc|arena|memalign|(str|mem)n?dup|mmap|mremap|(commit|reserve)_memory|"
+    [NAME_OF_ALLOCATOR] = "alloc|arena|memalign|(str|mem)n?dup|mmap|mremap|"
+                          "(commit|reserve|map)_memory|virtual_?(memory|space)|"
                           "create_?thread|thread_?create",
     [NAME_OF_START] = "^(_start(_c)?|_*libc_start_.*|start_thread|(__GI_)?_*clone3?)$",
     [NAME_OF_LIBRARY] = " node:|:<frozen | (javax?|jdk|sun)\\.[^ ]+\\(",

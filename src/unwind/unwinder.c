@@ -271,7 +271,7 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
     }
     stack->truncated = step != STEP_AT_END;
     size_t depth = min_u64(walked_depth(&walk), step == STEP_FAILED ? walk.certain : SIZE_MAX);
-    if (depth > STACK_MAX_FRAMES && step < STEP_BY_CFI)
+    if (walk.excess.items && depth > STACK_MAX_FRAMES && step < STEP_BY_CFI)
         keep_both_ends(&walk, depth);
     stack->depth = min_u64(stack->depth, depth);
     VEC_FREE(&walk.excess);

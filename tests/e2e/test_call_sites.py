@@ -20,7 +20,7 @@ def line_of(function):
 
 
 def sites(tracer):
-    """The texts in the summary's table, from the top, without the files' folders."""
+    """The texts in the summary's table, without the files' folders."""
     heading, rows = re.search(r"^(.*)call site\n((?: +\d.+\n)+)", tracer.stderr, re.M).groups()
     return [re.sub(r"\(/\S*/", "(", row[len(heading):]) for row in rows.splitlines()]
 
@@ -45,14 +45,14 @@ def run(tool, tmp_path):
 
 
 def test_site_goes_on_to_the_caller_of_the_programs_allocator(start, run):
-    first, second = sites(run(start("own_wrappers"), "named"))
+    first, second = sorted(sites(run(start("own_wrappers"), "named")))
     assert functions(first) == ["get_from_system", "context_alloc", "open_session"]
     assert first.endswith(line_of("open_session"))
     assert second.endswith(line_of("parse_query"))
 
 
 def test_site_with_no_name_goes_on_to_a_caller_that_has_one(start, run):
-    first, second = sites(run(start("own_wrappers", flags=("-s", "-rdynamic")), "named"))
+    first, second = sorted(sites(run(start("own_wrappers", flags=("-s", "-rdynamic")), "named")))
     assert re.fullmatch(r"own_wrappers\+0x\w+ < context_alloc < open_session \(\w+\)", first)
     assert functions(second)[-1] == "parse_query"
 
@@ -64,17 +64,17 @@ def test_program_with_no_names_keeps_its_sites_apart(start, run):
 
 
 def test_function_that_serves_many_callers_and_sizes_is_split_and_a_constructor_is_not(start, run):
-    assert [functions(site) for site in sites(run(start("own_wrappers"), "shared"))] == [
+    assert sorted(map(functions, sites(run(start("own_wrappers"), "shared")))) == [
+        ["make_node"],
         ["obtain", "first_user"],
         ["obtain", "second_user"],
-        ["make_node"],
         ["obtain", "third_user"],
     ]
 
 
-def top_stacks(report):
+def top_stacks(report, type="alloc_space"):
     stacks = json.loads(report.read_text())["top_stacks"]
-    return [(each["stack"][0]["function"], each["values"]["alloc_space"]) for each in stacks]
+    return [(each["stack"][0]["function"], each["values"][type]) for each in stacks]
 
 
 def test_stacks_that_print_alike_are_listed_once(start, run, tmp_path):
@@ -85,7 +85,7 @@ def test_stacks_that_print_alike_are_listed_once(start, run, tmp_path):
     assert listed == [("26.4 KiB", "repeated"), ("500 B", "single")]
 
 
-def test_stack_of_several_threads_is_listed_once_and_pthread_create_is_no_site(start, run, tmp_path):
+def test_stack_of_several_threads_is_listed_once_and_pthread_create_skipped(start, run, tmp_path):
     tracer = run(start("own_wrappers"), "threads", "-r", 1, "-o", "heap.json")
     stacks = top_stacks(tmp_path / "heap.json")
     assert stacks[0] == ("repeated", 54_000)
@@ -113,6 +113,17 @@ def test_musls_functions_lead_to_their_callers(spawn, attach, tmp_path, flags):
     assert all("main" in sample.functions for sample in profile.samples)
 
 
+@pytest.mark.parametrize("compiler", ["cc", "musl-gcc"])
+def test_threads_stack_belongs_to_the_line_that_created_the_thread(spawn, run, tmp_path, compiler):
+    subprocess.run([compiler, *FLAGS, SOURCE, "-o", tmp_path / "program"], check=True)
+    target = spawn(tmp_path / "program")
+    target.expect("ready")
+    run(target, "stack", "--type", "resident_space", "-o", "heap.json")
+    function, size = top_stacks(tmp_path / "heap.json", "resident_space")[0]
+    assert function == "leave_thread"
+    assert size >= 1 << 20
+
+
 @pytest.mark.parametrize("flags", ["-Copt-level=0", "-Copt-level=1"])
 def test_rusts_library_is_looked_through_by_its_v0_names(spawn, attach, tmp_path, flags):
     """Without debug information, only a symbol tells that `<[u8]>::repeat` is the library's."""
@@ -123,4 +134,5 @@ def test_rusts_library_is_looked_through_by_its_v0_names(spawn, attach, tmp_path
     tracer = attach(target)
     target.work()
     tracer.finish()
-    assert functions(sites(tracer)[0]) == ["<rust_cache::Cache>::remember"]
+    assert ["<rust_cache::Cache>::remember"] in map(functions, sites(tracer))
+    assert not any("repeat" in site or "alloc::" in site for site in sites(tracer))

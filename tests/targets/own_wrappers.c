@@ -83,6 +83,27 @@ static NOINLINE void run_thread(char *name)
     CHECK(pthread_join(thread, NULL) == 0);
 }
 
+static void *fill_stack(void *barrier)
+{
+    char bytes[MEBIBYTE];
+    keep(memset(bytes, 1, sizeof bytes));
+    pthread_barrier_wait(barrier);
+    pause();
+    return NULL;
+}
+
+/* The thread never ends, so its stack stays in RAM. */
+static NOINLINE void leave_thread(void)
+{
+    static pthread_barrier_t filled;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    CHECK(pthread_barrier_init(&filled, NULL, 2) == 0 && pthread_attr_init(&attributes) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, 2 * MEBIBYTE) == 0);
+    CHECK(pthread_create(&thread, &attributes, fill_stack, &filled) == 0);
+    pthread_barrier_wait(&filled);
+}
+
 static NOINLINE void copy_name(void)
 {
     keep(strdup("name")); /* line of copy_name */
@@ -121,6 +142,8 @@ int main(void)
         } else if (strcmp(line, "threads") == 0) {
             run_thread("reader");
             run_thread("writer");
+        } else if (strcmp(line, "stack") == 0) {
+            leave_thread();
         } else {
             copy_name();
             format_name();
