@@ -201,6 +201,14 @@ def test_summary_has_no_line_for_a_single_label(start, attach):
 
 
 @pytest.mark.only_fast
+def test_summary_has_no_line_for_the_commands_of_a_shell(launch):
+    tracer = launch("bash", "-c", "ls / | sort; true")
+    labels = {each.labels.get("thread") for each in tracer.profile().samples}
+    assert {"bash", "ls", "sort"} <= labels
+    assert "  threads " not in tracer.stderr
+
+
+@pytest.mark.only_fast
 def test_go_pprof_filters_by_thread_and_still_merges(start, attach, tmp_path):
     target = start(MAIN, *POOLS)
     tracer = attach(target)
