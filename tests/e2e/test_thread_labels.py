@@ -278,6 +278,18 @@ def test_scraped_figures_never_fall_when_threads_are_renamed(start, attach, page
 
 
 @pytest.mark.only_fast
+def test_mappings_have_the_label_and_cancel_out_in_a_difference(start, serve):
+    target = start("growth")
+    client = serve(target)
+    target.work("leak_map 8")
+    page = "heap?type=resident_space&labels=thread"
+    [mapped] = client.profile(page).samples_at("leak_map")
+    assert (mapped.labels, mapped.values["resident_space"]) == ({"thread": "growth"}, 8 << 20)
+    assert not client.profile(f"{page}&seconds=1").samples_at("leak_map")
+    assert b"leak_map" not in client.get("heap?debug=1").body
+
+
+@pytest.mark.only_fast
 def test_query_chooses_the_default_type_and_bad_values_are_refused(start, serve):
     client = serve(start(MAIN))
     profile = client.profile("heap?type=alloc_objects")
