@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from processes import BUILD, TARGETS, TIMEOUT_SECONDS
+from processes import PROFILER, TARGETS, TIMEOUT_SECONDS
 
 SOURCE = TARGETS / "accounted.c"
 TYPES = ["alloc_objects", "alloc_space", "inuse_objects", "inuse_space", "peak_space"]
@@ -39,7 +39,7 @@ class Run(NamedTuple):
 
 def profile(*arguments: str) -> tuple[subprocess.CompletedProcess[str], Any]:
     output = Path(f"{threading.get_ident()}.json")
-    command = [str(BUILD / "cmemprof-attach"), "-o", str(output), *arguments]
+    command = [str(PROFILER), "-o", str(output), *arguments]
     result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
     if result.returncode not in (0, EXCEEDED):
         raise RuntimeError(result.stderr)

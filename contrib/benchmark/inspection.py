@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from footprint import Figure
 from methods import profiling
-from processes import BUILD, TIMEOUT_SECONDS, mebibytes, running
+from processes import BUILD, PROFILER, TIMEOUT_SECONDS, mebibytes, running
 from workloads import answering, ask, pairs_process
 
 SMALL, LARGE = 1_000_000, 10_000_000
@@ -46,7 +46,7 @@ def time_account(pid: int) -> float:
 
 def time_inspect(pid: int) -> tuple[float, float]:
     """The seconds of a whole `inspect`, and its peak RSS over the number of blocks."""
-    command = [BUILD / "cmemprof-attach", "inspect", "-p", pid, "-o", "json:-"]
+    command = [PROFILER, "inspect", "-p", pid, "-o", "json:-"]
     start = time.monotonic()
     with running(*command, stdout=subprocess.PIPE) as tool:
         assert tool.stdout
@@ -66,7 +66,7 @@ def private_kibibytes(pid: int) -> int:
 
 
 def check_leaks(pid: int) -> str:
-    command = [str(BUILD / "cmemprof-attach"), "inspect", "-v", "--leaks", "-p", str(pid)]
+    command = [str(PROFILER), "inspect", "-v", "--leaks", "-p", str(pid)]
     output = subprocess.check_output(command, timeout=TIMEOUT_SECONDS, stderr=subprocess.STDOUT)
     return output.decode()
 

@@ -4,15 +4,18 @@ import argparse
 import contextlib
 import tempfile
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import bounds
+import comparison
 import footprint
 import inspection
+import mappings
 import methods
 import naming
 import serving
-from workloads import WORKLOADS, TargetDied, Workload
+from workloads import ALL_WORKLOADS, WORKLOADS, TargetDied, Workload
 
 
 class Row(NamedTuple):
@@ -33,6 +36,7 @@ ROWS = [
 TABLES = {
     "footprint": ("with default options", footprint.measure),
     "inspect": ("reading a heap", inspection.measure),
+    "mappings": ("mappings, with default options", mappings.measure),
     "naming": ("writing a large profile", naming.measure),
     "serving": ("with `--listen`", serving.measure),
     "soak": ("soak: the tracer of a busy `redis`, scraped every second", serving.soak),
@@ -66,16 +70,21 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=200, help="of each load of --row bounds")
     parser.add_argument("--repeats", type=int, default=21, help="for each cell (default 21)")
     parser.add_argument("--row", default="", help=f"only rows with this text, or one of {tables}")
-    parser.add_argument("--workload", action="append", choices=[each.name for each in WORKLOADS])
+    workloads = [each.name for each in ALL_WORKLOADS]
+    parser.add_argument("--workload", action="append", choices=workloads)
+    parser.add_argument("--against", type=Path, help="only compare with this other cmemprof-attach")
     parser.add_argument("--bpftrace", action="store_true", help="add a row for uprobes")
     arguments = parser.parse_args()
     if min(arguments.repeats, arguments.runs) < 2:
         parser.error("a spread needs at least 2 repeats")
+    if arguments.against:
+        arguments.against = arguments.against.resolve()
+        if not arguments.against.is_file():
+            parser.error(f"{arguments.against} is not a file")
     return arguments
 
 
-def print_ratios(rows: list[Row], wanted: list[str] | None, repeats: int) -> None:
-    workloads = [each for each in WORKLOADS if not wanted or each.name in wanted]
+def print_ratios(rows: list[Row], workloads: list[Workload], repeats: int) -> None:
     print_head("median ratio, half its interquartile range", *(each.name for each in workloads))
     plain = []
     for workload in workloads:
@@ -88,13 +97,23 @@ def print_ratios(rows: list[Row], wanted: list[str] | None, repeats: int) -> Non
     print()
 
 
+def print_comparison(other: Path, workloads: list[Workload], repeats: int) -> None:
+    print_head(*comparison.TITLES)
+    for cells in comparison.measure(other, workloads, repeats):
+        print_row(cells)
+
+
 def main() -> None:
     arguments = parse_arguments()
     uprobes = [Row("bpftrace uprobes, counting", methods.bpftrace, slow=True)]
     rows = [row for row in ROWS + uprobes * arguments.bpftrace if arguments.row in row.name]
+    wanted = [each for each in ALL_WORKLOADS if each.name in (arguments.workload or [])]
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        if arguments.against:
+            print_comparison(arguments.against, wanted or ALL_WORKLOADS, arguments.repeats)
+            return
         if rows:
-            print_ratios(rows, arguments.workload, arguments.repeats)
+            print_ratios(rows, wanted or WORKLOADS, arguments.repeats)
         if arguments.row == "bounds":
             print_head(*bounds.TITLES)
             for cells in bounds.measure(arguments.runs):

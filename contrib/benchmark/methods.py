@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import ContextManager, NamedTuple
 
-from processes import BUILD, TIMEOUT_SECONDS, running, wait_for_line
+from processes import PROFILER, TIMEOUT_SECONDS, running, wait_for_line
 from workloads import Workload
 
 ROUND_MS = 100
@@ -26,8 +26,8 @@ class Tracer(NamedTuple):
 
 
 @contextlib.contextmanager
-def profiling(pid: int, *options: str) -> Iterator[Tracer]:
-    command = [BUILD / "cmemprof-attach", "-p", pid, "-o", "/dev/null", *options]
+def profiling(pid: int, *options: str, binary: Path = PROFILER) -> Iterator[Tracer]:
+    command = [binary, "-p", pid, "-o", "/dev/null", *options]
     with running(*command, stderr=subprocess.PIPE) as tracer:
         yield Tracer(tracer.pid, wait_for_line(tracer.stderr, ": profiling "))
         tracer.send_signal(signal.SIGINT)

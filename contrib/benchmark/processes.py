@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
+PROFILER = BUILD / "cmemprof-attach"
 TARGETS = BUILD.parent / "tests" / "targets"
 MOST_BYTES = 4 << 30
 TIMEOUT_SECONDS = 60
@@ -23,7 +24,8 @@ def running(*command: object, **options: Any) -> Iterator[Process]:
     words = [str(word) for word in command]
     with subprocess.Popen(words, text=True, bufsize=1, process_group=0, **options) as process:
         try:
-            resource.prlimit(process.pid, resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+            hard_limit = resource.getrlimit(resource.RLIMIT_DATA)[1]
+            resource.prlimit(process.pid, resource.RLIMIT_DATA, (MOST_BYTES, hard_limit))
             yield process
         finally:
             with contextlib.suppress(ProcessLookupError):

@@ -90,3 +90,9 @@ WORKLOADS = [
     Workload("redis", start_redis, "libjemalloc.so"),
     timed_by_itself("python", sys.executable, Path(__file__).with_name("script.py")),
 ]
+
+# These are measured with default options only.
+MMAP, LARGE_BLOCKS, THREADS = (
+    timed_by_itself(loop, BUILD / "mapper", loop) for loop in ("mmap", "large", "threads")
+)
+ALL_WORKLOADS = [*WORKLOADS, MMAP, LARGE_BLOCKS, THREADS]

@@ -1,0 +1,96 @@
+"""This build against another, with default options. The two take turns, so that the machine's other
+load falls on both alike."""
+
+import resource
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from methods import ROUND_MS, WARM_UP_MS, profiling, summarize
+from processes import PROFILER, TIMEOUT_SECONDS
+from workloads import Workload, ask, pairs_process
+
+TITLES = ["with default options", "the other build", "this build", "ratio"]
+
+LAUNCHES = {
+    "a launch of `true`": ["true"],
+    "a launch of 100 short processes": ["sh", "-c", "for i in $(seq 100); do /bin/true; done"],
+}
+
+Costs = dict[str, float]  # By the name of the row.
+
+
+def compare(
+    run: Callable[[Path], Costs], unit: str, other: Path, repeats: int
+) -> Iterator[list[str]]:
+    runs: tuple[list[Costs], list[Costs]] = ([], [])
+    turns = list(zip((other, PROFILER), runs))
+    for _ in range(repeats):
+        for binary, costs in turns:
+            costs.append(run(binary))
+        turns.reverse()
+    for name in runs[0][0]:
+        theirs, ours = ([each[name] for each in costs] for costs in runs)
+        medians = (f"{statistics.median(each):,.1f} {unit}" for each in (theirs, ours))
+        yield [name, *medians, summarize([new / old for old, new in zip(theirs, ours)])]
+
+
+def clocks() -> tuple[float, float]:
+    """In milliseconds: the time, and the CPU time of the children that have been reaped."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1000 * time.monotonic(), 1000 * (usage.ru_utime + usage.ru_stime)
+
+
+def throughput(workload: Workload, other: Path, repeats: int) -> Iterator[list[str]]:
+    with workload.start({}) as target:
+
+        def run(binary: Path) -> Costs:
+            with profiling(target.pid, binary=binary):
+                target.cost(WARM_UP_MS)
+                return {f"one unit of `{workload.name}`": target.cost(ROUND_MS)}
+
+        target.cost(ROUND_MS)
+        yield from compare(run, "ns", other, repeats)
+
+
+def attaches(other: Path, repeats: int) -> Iterator[list[str]]:
+    with pairs_process(8, 0) as target:
+
+        def run(binary: Path) -> Costs:
+            ask(target, "gap 0")
+            start, cpu = clocks()
+            with profiling(target.pid, binary=binary):
+                armed = clocks()[0]
+                time.sleep(0.03)
+                pause = ask(target, "gap 0") / 1e6
+                interrupted = clocks()[0]
+            end, end_cpu = clocks()
+            return {
+                "an attach, until it is armed": armed - start,
+                "its pause of 8 threads": pause,
+                "from its Ctrl-C to its exit": end - interrupted,
+                "its CPU time": end_cpu - cpu,
+            }
+
+        yield from compare(run, "ms", other, repeats)
+
+
+def launches(name: str, other: Path, repeats: int) -> Iterator[list[str]]:
+    def run(binary: Path) -> Costs:
+        command = [str(binary), "-o", "/dev/null", "--", *LAUNCHES[name]]
+        start, cpu = clocks()
+        subprocess.run(command, capture_output=True, check=True, timeout=TIMEOUT_SECONDS)
+        end, end_cpu = clocks()
+        return {name: end - start, "its CPU time": end_cpu - cpu}
+
+    return compare(run, "ms", other, repeats)
+
+
+def measure(other: Path, workloads: list[Workload], repeats: int) -> Iterator[list[str]]:
+    for workload in workloads:
+        yield from throughput(workload, other, repeats)
+    yield from attaches(other, repeats)
+    for name in LAUNCHES:
+        yield from launches(name, other, repeats)
