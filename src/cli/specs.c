@@ -346,8 +346,8 @@ const struct option_spec SPECS[] = {
      "for an exact answer",
      .turn_on = ask_for_pause, .scope = FOR_BOTH},
     {0, .name = "no-walk",
-     "do not read the allocator's structures at the end\n"
-     "of an attach, or for a scrape",
+     "do not read the allocator's structures at either\n"
+     "end of an attach, or for a scrape",
      .turn_on = skip_walk, .instead = "Leave it out: reading the heap is all that inspect does."},
     {0, .name = "older-than",
      "count as in use only blocks at least this old,\n"
@@ -355,7 +355,7 @@ const struct option_spec SPECS[] = {
      .value = "TIME", .set = set_older_than},
     {0, .name = "type",
      "the sample type that reports show first\n"
-     "(default inuse_space)",
+     "(default inuse_space); resident_space has mmap too",
      .value = "TYPE", .set = set_type, .scope = FOR_BOTH},
     {0, .name = "peak", "add peak_space to pprof files", .turn_on = add_peak},
     {0, .name = "follow-forks",

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/range_list.h"
+
 /* A piece takes about 100 bytes. */
 #define MAX_PIECES (UINT64_C(1) << 20)
 
@@ -164,21 +166,30 @@ struct range range_table_added_by(const struct mapping_call *call)
     return (struct range){min_u64(call->new.start + moved, call->new.end), call->new.end};
 }
 
+/* The new range must be free. */
 static void remap(struct range_table *table, const struct mapping_call *call,
                   const piece_list *pieces, const struct piece_tag *unknown)
 {
-    struct range new = in_pages(table, call->new);
-    uint64_t kept = min_u64(range_size(in_pages(table, call->old)), range_size(new));
-    uint64_t kept_end = call->old.start + kept, distance = new.start - call->old.start;
-    if (distance && unknown)
-        insert(table, (struct range){new.start, new.start + kept}, *unknown, call->serial);
+    uint64_t kept =
+        min_u64(range_size(in_pages(table, call->old)), range_size(in_pages(table, call->new)));
+    uint64_t kept_end = call->old.start + kept, distance = call->new.start - call->old.start;
+    range_list gaps = {0}, known = {0};
     VEC_EACH (piece, pieces) {
         uint64_t start = piece->range.start, end = piece->range.end;
         uint64_t split = max_u64(start, min_u64(end, kept_end));
-        replace(table, (struct range){start + distance, split + distance}, &piece->tag,
-                call->serial);
+        struct range moved = {start + distance, split + distance};
+        insert(table, moved, piece->tag, call->serial);
+        range_list_add(&known, in_pages(table, moved));
         drop(table, (struct piece){{split, end}, piece->tag});
     }
+    if (distance && unknown)
+        range_list_add(&gaps, (struct range){call->new.start, call->new.start + kept});
+    range_list_sort(&known);
+    range_list_subtract(&gaps, &known);
+    VEC_EACH (gap, &gaps)
+        insert(table, *gap, *unknown, call->serial);
+    VEC_FREE(&gaps);
+    VEC_FREE(&known);
 }
 
 void range_table_apply(struct range_table *table, const struct mapping_call *call,
