@@ -105,10 +105,13 @@ static bool ptrace_succeeded(struct accessors *accessors, int result)
  * EIO, as for a bad address. */
 static bool read_stopped_stack(struct accessors *accessors, uint64_t address, unw_word_t *value)
 {
-    errno = 0;
-    int result = _UPT_access_mem(accessors->libunwind, address, value, false, accessors->ptrace);
-    if (ptrace_succeeded(accessors, result) || errno != EIO)
-        return result == 0;
+    if (!accessors->is_deep) {
+        errno = 0;
+        int result =
+            _UPT_access_mem(accessors->libunwind, address, value, false, accessors->ptrace);
+        if (ptrace_succeeded(accessors, result) || errno != EIO)
+            return result == 0;
+    }
     address_space_use_thread(accessors->space, accessors->request->tid);
     return read_stack_block(accessors, address, value);
 }
@@ -197,7 +200,7 @@ void accessors_begin(struct accessors *accessors, const struct unwind_request *r
 {
     accessors->request = request;
     accessors->inputs.registers = accessors->inputs.count = 0;
-    accessors->read_outside_copy = accessors->thread_was_killed = false;
+    accessors->is_deep = accessors->read_outside_copy = accessors->thread_was_killed = false;
     accessors->window = (struct range){0};
     accessors->window_bytes = accessors->buffer;
     accessors_enter_frame(accessors, NULL);

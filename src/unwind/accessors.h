@@ -29,6 +29,7 @@ struct accessors {
     const struct module *module; /* of the frame that is being left */
     bool has_no_cfi;             /* that frame */
     unsigned reads;              /* for that frame */
+    bool is_deep; /* the walk is past STACK_MAX_FRAMES, where a request per word costs too much */
     bool read_outside_copy;
     bool thread_was_killed;
     struct unwind_inputs inputs;

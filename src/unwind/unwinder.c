@@ -226,6 +226,7 @@ static enum step leave_frame(struct unwinder *unwinder, unw_cursor_t *cursor, st
                              struct walked_frame walked, bool is_at_call)
 {
     struct accessors *accessors = &unwinder->accessors;
+    accessors->is_deep = walk->excess.count > 0;
     accessors_enter_frame(accessors, walked.frame.module);
     int more = accessors->module ? unw_step(cursor) : -1;
     if (more >= 0)
