@@ -27,7 +27,8 @@ packages_of() {
             gcc-multilib binutils g++ clang lld clang-format rustc nodejs musl-tools dwz debuginfod xz-utils \
             libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev libc6-dbg \
             python3-pytest-xdist chromium chromium-driver python3-selenium valgrind \
-            dpkg-dev file man-db git gdb strace podman runc runsc
+            dpkg-dev file man-db git gdb strace podman runc runsc \
+            php-cli default-jdk-headless postgresql
         ;;
     vm) echo qemu-system-x86 kmod cpio e2fsprogs xz-utils libarchive-tools python3-pytest secilc ;;
     bench) echo python3 heaptrack gdb zstd libjemalloc2 redis-server redis-tools ;;
