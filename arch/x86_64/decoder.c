@@ -1,6 +1,7 @@
 #include "decoder.h"
 
 #include <capstone.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,10 +11,15 @@
 #define MODRM_BASE_MASK 0xc7
 #define MODRM_RIP_RELATIVE 0x05
 
+/* Capstone builds a table of all instructions for each handle, which takes longer than decoding
+ * most functions. So a decoder leaves its handle here for the next. */
+static _Atomic csh spare_handle;
+
 /* Capstone fails here only when memory runs out, which aborts everywhere else too. */
 void decoder_open(struct decoder *decoder)
 {
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) != CS_ERR_OK)
+    decoder->handle = atomic_exchange(&spare_handle, 0);
+    if (!decoder->handle && cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) != CS_ERR_OK)
         abort();
     cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
     decoder->decoded = cs_malloc(decoder->handle);
@@ -24,7 +30,9 @@ void decoder_open(struct decoder *decoder)
 void decoder_close(struct decoder *decoder)
 {
     cs_free(decoder->decoded, 1);
-    cs_close(&decoder->handle);
+    csh surplus = atomic_exchange(&spare_handle, decoder->handle);
+    if (surplus)
+        cs_close(&surplus);
 }
 
 static bool in_group(const cs_insn *decoded, uint8_t group)

@@ -37,8 +37,6 @@ struct decoder {
     struct cs_insn *decoded;
 };
 
-/* Opening a decoder costs as much as decoding dozens of instructions, so use one for a whole
- * function. */
 void decoder_open(struct decoder *decoder);
 void decoder_close(struct decoder *decoder);
 
