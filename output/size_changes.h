@@ -8,5 +8,6 @@ struct size_change {
     uint64_t at_start, at_end;
 };
 
-/* In order of size. It is empty unless the heap was walked whole both times. */
+/* In order of size. It is empty unless the heap was walked both times. `at_end` has room for
+ * the blocks that a walk of a changing heap has missed. */
 typedef VEC(struct size_change) size_changes;

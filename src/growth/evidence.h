@@ -13,8 +13,9 @@ struct memory_state {
 
 struct evidence {
     struct memory_state start, end;
+    const range_list *older; /* what was mapped when the hooks were placed */
     const struct mapping_snapshot *mappings;
     const struct snapshot *blocks; /* its rows must not have been summed */
     uint64_t mapped_by;            /* later mappings do not count in resident_space */
-    int64_t growth;                /* of RSS and swap, as the kernel counts */
+    int64_t growth;                /* of RSS and swap; it is used only if the start is unknown */
 };

@@ -42,7 +42,7 @@ static void sample_huge_pages(struct footprint *footprint, struct reader *reader
         uint64_t end = passed + range_size(*run) / CPU_PAGE_SIZE;
         for (uint64_t index; (index = stretch * step + hash_mix(stretch) % step) < end; stretch++) {
             uint64_t page = run->start + (index - passed) * CPU_PAGE_SIZE;
-            if (is_empty(reader, page))
+            if (range_list_has(&footprint->occupied, page) && is_empty(reader, page))
                 VEC_PUSH(&footprint->empty_pages, page);
         }
         passed = end;
@@ -50,32 +50,38 @@ static void sample_huge_pages(struct footprint *footprint, struct reader *reader
     VEC_FREE(&huge);
 }
 
-bool footprint_read(struct footprint *footprint, struct reader *reader, struct range ours,
+/* The memory that an earlier run shared with the process is left out too. */
+static void leave_out(struct footprint *footprint, const range_list *left_out)
+{
+    range_list all = {0};
+    VEC_EACH (mapping, &footprint->maps.mappings) {
+        if (account_is_our_mapping(mapping))
+            range_list_add(&all, mapping->range);
+    }
+    range_list_unite(&all, left_out);
+    footprint->counted -= (int64_t)range_list_count_common(&footprint->occupied, &all);
+    range_list_subtract(&footprint->occupied, &all);
+    VEC_FREE(&all);
+}
+
+bool footprint_read(struct footprint *footprint, struct reader *reader, const range_list *left_out,
                     const struct footprint *earlier)
 {
     reader_refresh(reader);
+    struct status status = status_read(reader->tid);
     *footprint = (struct footprint){
-        reader->maps, .huge_bytes = pagemap_count_huge_bytes(&reader->pages, reader->tid)};
+        reader->maps, .counted = (int64_t)(status.rss_anonymous + status.rss_file + status.rss_shared + status.swap), .huge_bytes = pagemap_count_huge_bytes(&reader->pages, reader->tid)};
     reader->maps = (struct maps){0};
     range_list_unite(&footprint->occupied, &reader->pages.resident);
     range_list_unite(&footprint->occupied, &reader->pages.swapped);
-
-    range_list left_out = {0};
-    range_list_add(&left_out, ours);
-    VEC_EACH (mapping, &footprint->maps.mappings) {
-        if (account_is_our_mapping(mapping))
-            range_list_add(&left_out, mapping->range);
-    }
-    range_list_sort(&left_out);
-    range_list_subtract(&footprint->occupied, &left_out);
-    VEC_FREE(&left_out);
+    leave_out(footprint, left_out);
 
     if (earlier && footprint->huge_bytes > earlier->huge_bytes)
         sample_huge_pages(footprint, reader, earlier);
     /* A process that ends during the reading leaves only some of its pages in the sets. */
     char byte;
     reader_read(reader, 0, &byte, sizeof byte);
-    return !reader->is_gone;
+    return status.has_memory && !reader->is_gone;
 }
 
 void footprint_release(struct footprint *footprint)

@@ -7,6 +7,7 @@
 struct footprint {
     struct maps maps;
     range_list occupied; /* in RAM or swap */
+    int64_t counted;     /* the same, in bytes as the kernel counts them */
     uint64_t huge_bytes;
 
     /* An even sample of the new parts of huge pages found these to hold only zeros. */
@@ -14,9 +15,9 @@ struct footprint {
     uint64_t bytes_per_empty_page;
 };
 
-/* Refreshes the reader, and takes its mappings over. `ours` is left out. What is new follows from
+/* Refreshes the reader, and takes its mappings over. `left_out` must be sorted. What is new follows from
  * `earlier`; with NULL, no page is sampled. Returns false if the process is gone. */
-bool footprint_read(struct footprint *footprint, struct reader *reader, struct range ours,
+bool footprint_read(struct footprint *footprint, struct reader *reader, const range_list *left_out,
                     const struct footprint *earlier);
 
 void footprint_release(struct footprint *footprint);

@@ -89,11 +89,10 @@ static void compare(struct comparison *comparison, const struct evidence *eviden
                     const struct regions *regions)
 {
     const struct footprint *start = evidence->start.footprint, *end = evidence->end.footprint;
-    range_list older = {0}, before = other_pages(start, &regions->start),
+    range_list older = maps_ranges(&start->maps), before = other_pages(start, &regions->start),
                after = other_pages(end, &regions->end);
     range_list_subtract(&after, &regions->new);
-    VEC_EACH (mapping, &start->maps.mappings)
-        range_list_add(&older, mapping->range);
+    range_list_unite(&older, evidence->older);
     range_list_unite(&older, &regions->moved);
     add_pages(comparison, &start->maps, &before, &older, -1);
     add_pages(comparison, &end->maps, &after, &older, 1);

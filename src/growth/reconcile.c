@@ -121,13 +121,15 @@ struct residency *reconcile(const struct evidence *evidence, struct growth_cause
 {
     struct residency *residency = residency_create();
     struct regions regions = regions_find(evidence);
-    *causes = (struct growth_causes){.known = true, .total = evidence->growth};
+    const struct footprint *start = evidence->start.footprint;
+    *causes = (struct growth_causes){
+        true, .total = start ? evidence->end.footprint->counted - start->counted : evidence->growth};
     int64_t *parts = causes->parts;
     parts[CAUSE_MAPPINGS] = count_pages(evidence->end, &regions.mappings);
     parts[CAUSE_THREAD_STACKS] = count_new_stacks(evidence, &regions);
     new_mappings_list(evidence, &regions, &residency->mappings);
     split_allocator(evidence, &regions, causes);
-    if (evidence->start.footprint) {
+    if (start) {
         named_mappings_compare(evidence, &regions, &residency->mappings, parts);
         take_out_huge_pages(evidence, &regions, parts);
     }
@@ -170,6 +172,9 @@ size_changes reconcile_sizes(const struct heap_layout *start, const struct heap_
         if (!count_large(start, size))
             VEC_PUSH(&sizes, {size, 0, count_large(end, size)});
     }
+    /* Any size may have had all the blocks that were missed. Too few would hide a leak. */
+    VEC_EACH (size, &sizes)
+        size->at_end += end->unread / max_u64(size->size, 1);
     if (sizes.count)
         qsort(sizes.items, sizes.count, sizeof *sizes.items, by_size);
     return sizes;

@@ -138,14 +138,15 @@ static void fill_layout(struct heap_layout *layout, const struct subject *subjec
     layout->stacks = list_stacks(subject, heap);
     layout->ended_at = clock_now();
     /* A process that runs on may tear a little of the walk. */
-    layout->has_heap = heap->allocator && heap->map.unread <= heap->map.allocated / 100;
+    layout->has_heap = heap->allocator && heap->map.unread <= heap->map.allocated / 20;
+    layout->unread = heap->map.unread;
     if (!layout->has_heap)
         return;
     range_list_unite(&layout->areas, &heap->map.areas);
     range_list_unite(&layout->bookkeeping, &heap->map.bookkeeping);
     layout->free_bytes =
         minus_u64(range_list_count_common(&subject->reader->pages.resident, &heap->map.areas),
-                  heap->map.resident_in_use);
+                  heap->map.resident_in_use + heap->map.unread);
 }
 
 struct memory_account account_read(struct reader *reader, const char *allocator,

@@ -124,6 +124,15 @@ const struct mapping *maps_find(const struct maps *maps, uint64_t address)
     return NULL;
 }
 
+range_list maps_ranges(const struct maps *maps)
+{
+    range_list ranges = {0};
+    VEC_EACH (mapping, &maps->mappings)
+        range_list_add(&ranges, mapping->range);
+    range_list_sort(&ranges);
+    return ranges;
+}
+
 void maps_release(struct maps *maps)
 {
     VEC_FREE(&maps->mappings);

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/vec.h"
+#include "base/range_list.h"
 
 struct mapping {
     struct range range;
@@ -27,6 +27,9 @@ const struct mapping *maps_find(const struct maps *maps, uint64_t address);
 
 /* The nearest mapping at or before this one that holds the start of the same file. */
 const struct mapping *maps_head_of(const struct maps *maps, const struct mapping *mapping);
+
+/* All the addresses that are mapped. The caller frees them. */
+range_list maps_ranges(const struct maps *maps);
 
 void maps_release(struct maps *maps);
 

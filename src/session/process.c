@@ -82,6 +82,8 @@ void process_on_armed(struct process *process, const struct probe *probe, pid_t 
 {
     if (!process->first_usage.known)
         measure_growth(process, probe, tid);
+    if (process->baseline.pages && !process->baseline.mapped.count)
+        process->baseline.mapped = maps_ranges(address_space_mappings(probe_address_space(probe)));
     process->info.was_profiled |= hook_table_has_allocator(probe_hooks(probe));
     process->executable = address_space_executable(probe_address_space(probe));
 }

@@ -35,7 +35,7 @@ static void run(struct job *job)
     if (process_reader_open(task->pid, procfs_live_thread(task->pid), &reader) < 0)
         return;
     if (!task->layout)
-        task->has_footprint = footprint_read(&task->footprint, reader, (struct range){0}, NULL);
+        task->has_footprint = footprint_read(&task->footprint, reader, &(range_list){0}, NULL);
     else if (accounts_may_walk(&account, task->pid, &progress))
         account_read(reader, task->allocator, task->layout, &progress);
     reader_destroy(reader);
@@ -81,7 +81,9 @@ struct baseline baseline_share(const struct baseline *baseline)
         baseline->pages->job.owners++;
     if (baseline->walk)
         baseline->walk->job.owners++;
-    return *baseline;
+    struct baseline copy = {baseline->is_empty, baseline->pages, .walk = baseline->walk};
+    range_list_unite(&copy.mapped, &baseline->mapped);
+    return copy;
 }
 
 void baseline_release(struct baseline *baseline)
@@ -90,6 +92,7 @@ void baseline_release(struct baseline *baseline)
         job_release(&baseline->pages->job);
     if (baseline->walk)
         job_release(&baseline->walk->job);
+    VEC_FREE(&baseline->mapped);
     *baseline = (struct baseline){0};
 }
 

@@ -9,6 +9,7 @@
 struct baseline {
     bool is_empty; /* the program had yet to run */
     struct baseline_job *pages, *walk;
+    range_list mapped; /* when the hooks were placed, which is a little later */
 };
 
 /* Each starts the reading, and waits for it for a moment if `waits`. */

@@ -10,11 +10,22 @@
  */
 #define ACCOUNTS_TIMEOUT (3 * SECOND)
 
+/* A probe that had hooks has read the mappings as it removed them. */
+static struct job *prepare_reading(const struct options *options, const struct process *process,
+                                   const struct probe *probe)
+{
+    struct residency_job *task = residency_job_create(process, 0, options->older_than);
+    const struct maps *maps = address_space_mappings(probe_address_space(probe));
+    if (process->info.was_profiled && maps->mappings.count)
+        residency_job_keep_within(task, maps);
+    return &task->job;
+}
+
 void closing_prepare(const struct options *options, struct process *process,
                      const struct probe *probe, pid_t tid)
 {
     if (options->explains_growth && !process->reading && !process->residency)
-        process->reading = &residency_job_create(process, 0, options->older_than)->job;
+        process->reading = prepare_reading(options, process, probe);
     if (options->skips_walk) {
         accounts_point_to_inspect(&process->info.memory, process->info.pid, "--no-walk was given");
     } else if (options->launches && !options->checks_leaks) {

@@ -4,12 +4,22 @@
 #include "procfs/process.h"
 #include "target/process_reader.h"
 
+void residency_job_keep_within(struct residency_job *task, const struct maps *maps)
+{
+    range_list mapped = maps_ranges(maps), unmapped = {0};
+    range_list_add(&unmapped, (struct range){0, UINT64_MAX});
+    range_list_subtract(&unmapped, &mapped);
+    range_list_unite(&task->left_out, &unmapped);
+    VEC_FREE(&mapped);
+    VEC_FREE(&unmapped);
+}
+
 void residency_job_read_pages(struct residency_job *task)
 {
     struct reader *reader = NULL;
     pid_t tid = task->tid ? task->tid : procfs_live_thread(task->pid);
     task->has_footprint = process_reader_open(task->pid, tid, &reader) == 0 &&
-                          footprint_read(&task->footprint, reader, task->ours,
+                          footprint_read(&task->footprint, reader, &task->left_out,
                                          baseline_state(&task->baseline).footprint);
     reader_destroy(reader);
 }
@@ -22,6 +32,7 @@ void residency_job_conclude(struct residency_job *task)
     struct evidence evidence = {
         baseline_state(&task->baseline),
         {&task->footprint, &task->layout},
+        &task->baseline.mapped,
         &task->mappings,
         task->blocks,
         task->mapped_by,
@@ -40,6 +51,7 @@ static void run(struct job *job)
 static void destroy(struct job *job)
 {
     struct residency_job *task = (struct residency_job *)job;
+    VEC_FREE(&task->left_out);
     baseline_release(&task->baseline);
     mapping_snapshot_release(&task->mappings);
     snapshot_destroy(task->blocks);
@@ -55,13 +67,14 @@ struct residency_job *residency_job_create(const struct process *process, pid_t 
         {run, destroy, .owners = 1},
         process->info.pid,
         tid,
-        process->our_memory,
+        {0},
         baseline_share(&process->baseline),
         mapping_table_snapshot(process->mappings),
         heap_snapshot(process->heap, NEVER),
         age ? minus_u64(clock_now(), age) : NEVER,
         .growth = process->info.growth,
     };
+    range_list_add(&task.left_out, process->our_memory);
     return xcopy(&task, sizeof task);
 }
 

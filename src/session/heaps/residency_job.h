@@ -7,7 +7,7 @@
 struct residency_job {
     struct job job; /* running it reads the pages, and concludes without a walk */
     pid_t pid, tid;
-    struct range ours;
+    range_list left_out;
     struct baseline baseline;
     struct mapping_snapshot mappings;
     struct snapshot *blocks;
@@ -25,6 +25,9 @@ struct residency_job {
 /* The caller releases the job. `tid` is a thread that still has the process's memory, or 0 for any
  * live one. Only mappings that are at least `age` old count. */
 struct residency_job *residency_job_create(const struct process *process, pid_t tid, uint64_t age);
+
+/* Leaves out all but what was mapped when the hooks were removed. The process has run on since. */
+void residency_job_keep_within(struct residency_job *task, const struct maps *maps);
 
 void residency_job_read_pages(struct residency_job *task);
 void residency_job_conclude(struct residency_job *task);
