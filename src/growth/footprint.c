@@ -69,8 +69,11 @@ bool footprint_read(struct footprint *footprint, struct reader *reader, const ra
 {
     reader_refresh(reader);
     struct status status = status_read(reader->tid);
-    *footprint = (struct footprint){
-        reader->maps, .counted = (int64_t)(status.rss_anonymous + status.rss_file + status.rss_shared + status.swap), .huge_bytes = pagemap_count_huge_bytes(&reader->pages, reader->tid)};
+    *footprint =
+        (struct footprint){reader->maps,
+                           .counted = (int64_t)(status.rss_anonymous + status.rss_file +
+                                                status.rss_shared + status.swap),
+                           .huge_bytes = pagemap_count_huge_bytes(&reader->pages, reader->tid)};
     reader->maps = (struct maps){0};
     range_list_unite(&footprint->occupied, &reader->pages.resident);
     range_list_unite(&footprint->occupied, &reader->pages.swapped);

@@ -15,8 +15,8 @@ struct footprint {
     uint64_t bytes_per_empty_page;
 };
 
-/* Refreshes the reader, and takes its mappings over. `left_out` must be sorted. What is new follows from
- * `earlier`; with NULL, no page is sampled. Returns false if the process is gone. */
+/* Refreshes the reader, and takes its mappings over. `left_out` must be sorted. What is new follows
+ * from `earlier`; with NULL, no page is sampled. Returns false if the process is gone. */
 bool footprint_read(struct footprint *footprint, struct reader *reader, const range_list *left_out,
                     const struct footprint *earlier);
 

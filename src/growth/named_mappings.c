@@ -158,5 +158,7 @@ void named_mappings_compare(const struct evidence *evidence, const struct region
 
     int64_t stacks = compare_older_stacks(evidence, regions);
     parts[CAUSE_THREAD_STACKS] += stacks;
-    add_frame(list, CAUSE_THREAD_STACKS, xstring("[older thread stacks]"), stacks);
+    bool had_run = evidence->start.footprint->maps.mappings.count;
+    add_frame(list, CAUSE_THREAD_STACKS,
+              xstring(had_run ? "[older thread stacks]" : "[main thread's stack]"), stacks);
 }

@@ -122,8 +122,9 @@ struct residency *reconcile(const struct evidence *evidence, struct growth_cause
     struct residency *residency = residency_create();
     struct regions regions = regions_find(evidence);
     const struct footprint *start = evidence->start.footprint;
-    *causes = (struct growth_causes){
-        true, .total = start ? evidence->end.footprint->counted - start->counted : evidence->growth};
+    *causes = (struct growth_causes){true, .total = start ? evidence->end.footprint->counted -
+                                                                start->counted
+                                                          : evidence->growth};
     int64_t *parts = causes->parts;
     parts[CAUSE_MAPPINGS] = count_pages(evidence->end, &regions.mappings);
     parts[CAUSE_THREAD_STACKS] = count_new_stacks(evidence, &regions);

@@ -8,6 +8,9 @@
 /* What further stacks map is counted under FRAME_TOO_MANY. */
 #define MAX_OWNERS 16384
 
+/* A mapping with more than this above a stack, for TLS, is not just that stack. */
+#define MOST_ABOVE_STACK (256 << 10)
+
 #define MAX_NESTED_STRATA 16384
 
 /* An owner, as the bytes by which it is looked up. */
@@ -122,6 +125,26 @@ void mapping_table_apply(struct mapping_table *table, const struct mapping_call 
     range_table_apply(table->ranges, call, &added, &unknown);
 }
 
+static struct mapping_owner owner_at(const struct mapping_table *table, uint64_t number)
+{
+    const struct interned *entry = &table->owners.entries.items[number];
+    const struct owner_key *key = entry->bytes;
+    size_t depth = (entry->size - KEY_HEADER) / sizeof *key->frames;
+    return (struct mapping_owner){key->kind, {key->frames, depth, key->truncated}, key->thread};
+}
+
+void mapping_table_note_stack(struct mapping_table *table, uint64_t first_sp)
+{
+    struct piece *piece = range_table_find(table->ranges, first_sp - 1);
+    if (!piece || piece->range.end - first_sp > MOST_ABOVE_STACK)
+        return;
+    struct mapping_owner owner = owner_at(table, piece->tag.owner);
+    if (owner.kind != MAPPED_BY_PROGRAM)
+        return;
+    owner.kind = MAPPED_AS_STACK;
+    piece->tag.owner = find_owner(table, owner, true);
+}
+
 struct mapping_snapshot mapping_table_snapshot(const struct mapping_table *table)
 {
     struct mapping_snapshot snapshot = {range_table_list(table->ranges),
@@ -129,11 +152,8 @@ struct mapping_snapshot mapping_table_snapshot(const struct mapping_table *table
     uint64_t page_size = (uint64_t)getpagesize();
     VEC_EACH (piece, &snapshot.pieces)
         piece->range.end = align_up(piece->range.end, page_size);
-    VEC_EACH (entry, &table->owners.entries) {
-        const struct owner_key *key = entry->bytes;
-        size_t depth = (entry->size - KEY_HEADER) / sizeof *key->frames;
-        VEC_PUSH(&snapshot.owners, {key->kind, {key->frames, depth, key->truncated}, key->thread});
-    }
+    for (size_t i = 0; i < table->owners.entries.count; i++)
+        VEC_PUSH(&snapshot.owners, owner_at(table, i));
     return snapshot;
 }
 

@@ -32,6 +32,9 @@ void mapping_table_destroy(struct mapping_table *table);
 void mapping_table_apply(struct mapping_table *table, const struct mapping_call *call,
                          bool may_grow);
 
+/* A thread has started with this stack pointer. Not every C library uses MAP_STACK. */
+void mapping_table_note_stack(struct mapping_table *table, uint64_t first_sp);
+
 /* Records that some calls may never reach the table. */
 void mapping_table_note_unseen_calls(struct mapping_table *table);
 

@@ -76,6 +76,12 @@ static struct node *find(const struct range_table *table, struct range range)
     return found ? *found : NULL;
 }
 
+struct piece *range_table_find(struct range_table *table, uint64_t address)
+{
+    struct node *node = find(table, (struct range){address, address + 1});
+    return node ? &node->piece : NULL;
+}
+
 /* The range must be free. */
 static void insert(struct range_table *table, struct range range, struct piece_tag tag,
                    uint64_t serial)

@@ -41,5 +41,8 @@ struct range range_table_added_by(const struct mapping_call *call);
 void range_table_apply(struct range_table *table, const struct mapping_call *call,
                        const struct piece_tag *added, const struct piece_tag *unknown);
 
+/* The piece at the address, whose tag may be changed; or NULL. */
+struct piece *range_table_find(struct range_table *table, uint64_t address);
+
 /* In order of address. */
 piece_list range_table_list(const struct range_table *table);

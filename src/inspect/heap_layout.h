@@ -12,7 +12,7 @@ struct heap_layout {
     range_list stacks; /* with their TLS and control blocks */
 
     bool has_heap;                 /* nearly all of it was read */
-    uint64_t unread; /* bytes */
+    uint64_t unread;               /* bytes */
     range_list areas, bookkeeping; /* as in struct heap_map */
     uint64_t free_bytes;           /* resident in the areas, and in no block */
 

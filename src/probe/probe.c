@@ -228,4 +228,6 @@ void probe_on_thread_exit(struct probe *probe, const struct thread *thread)
 {
     thread_names_on_exit(probe->thread_names, thread);
     probe->ops->on_thread_exit(probe, thread);
+    if (probe->state == PROBE_RECORDING && thread_first_sp(thread))
+        mapping_table_note_stack(probe->mappings, thread_first_sp(thread));
 }

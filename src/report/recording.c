@@ -2,9 +2,10 @@
 
 void recorded_process_set_residency(struct recorded_process *process, struct residency *residency)
 {
+    static struct range all = {0, UINT64_MAX};
+    static const range_list ALL_PAGES = {&all, 1, 1};
     process->residency = residency_share(residency);
-    if (residency)
-        snapshot_use_pages(process->snapshot, &residency->occupied);
+    snapshot_use_pages(process->snapshot, residency ? &residency->occupied : &ALL_PAGES);
 }
 
 void recording_destroy(struct recording *recording)

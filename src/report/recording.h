@@ -18,7 +18,8 @@ struct recorded_process {
     struct job *reading;             /* of its pages, which has yet to run; or NULL */
 };
 
-/* Shares the residency, which may be NULL. The snapshot's rows must not have been summed. */
+/* Shares the residency. With NULL, the blocks count as resident, since nothing shows that they are
+ * not. The snapshot's rows must not have been summed. */
 void recorded_process_set_residency(struct recorded_process *process, struct residency *residency);
 
 struct recording {

@@ -27,7 +27,7 @@ void resident_add_samples(struct profile *profile, struct locations *locations,
 struct amount resident_total(const struct recorded_process *recorded, struct amount blocks)
 {
     if (!recorded->residency)
-        return (struct amount){.is_incomplete = true};
+        return (struct amount){blocks.value, .high = blocks.high, .is_incomplete = true};
     double bytes = 0;
     VEC_EACH (mapping, &recorded->residency->mappings)
         bytes += round(mapping->bytes.value);
@@ -42,11 +42,7 @@ struct amount resident_total(const struct recorded_process *recorded, struct amo
 struct amount resident_sum(const struct profile *profile, const struct recorded_process *recorded,
                            struct amount blocks)
 {
-    for (size_t i = 0; i < profile->processes.count; i++) {
-        if (recorded[i].residency)
-            blocks = resident_total(&recorded[i], blocks);
-        else
-            blocks.is_incomplete = true;
-    }
+    for (size_t i = 0; i < profile->processes.count; i++)
+        blocks = resident_total(&recorded[i], blocks);
     return blocks;
 }

@@ -13,7 +13,7 @@
 #define TURNOVER_MOST_GROWTH 0.1
 
 /* A growing site goes before the level ones, unless it is less than this part of the largest. */
-#define NOTABLE_SHARE 0.001
+#define NOTABLE_SHARE 0.01
 
 /* Fewer untouched bytes than this are not worth telling apart. */
 #define NOTABLE_UNTOUCHED (1 << 20)

@@ -108,10 +108,12 @@ void capture_add_residency(struct recording *recording, const struct options *op
         unread += !process->residency;
     run->has_residency = options->asks_for_residency || unread < recording->processes.count;
     if (unread && options->asks_for_residency)
-        warnings_add(&run->warnings,
-                     "the pages of %zu of %zu processes could not be read, so resident_space lacks "
-                     "them: a process must still be there, and let us read its memory",
-                     unread, recording->processes.count);
+        warnings_add(
+            &run->warnings,
+            "the pages of %zu of %zu processes could not be read, so resident_space has all "
+            "their live blocks and none of their mappings: a process must still be there, and let "
+            "us read its memory",
+            unread, recording->processes.count);
 }
 
 static const char *why_unchecked(struct process_ending ending)

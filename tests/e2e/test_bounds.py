@@ -56,7 +56,8 @@ def test_bounds_hold_the_truth_and_those_of_counts_are_narrow(run, loads):
     for load in loads:
         for seed in range(6):
             result = run(load, seed=seed)
-            for name, amount in result.totals.items():
+            for name in TYPES:
+                amount = result.totals[name]
                 value, low, high = amount["value"], amount["low"], amount["high"]
                 assert low <= value <= high and amount["error"] == max(value - low, high - value)
                 misses[name] += not low <= result.truth[name] <= high

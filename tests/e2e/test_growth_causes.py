@@ -115,13 +115,15 @@ def test_other_allocators_mappings_do_not_count_twice(start, grow, library):
     assert run.total["value"] == pytest.approx(96 * MEBIBYTE, rel=0.15)
 
 
+@pytest.mark.parametrize("ends", ["the run", "the target"])
 @pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
-def test_musls_mappings_do_not_count_twice(spawn, grow, tmp_path, flags):
+def test_musls_blocks_mappings_and_stacks_are_told_apart(spawn, grow, tmp_path, flags, ends):
     program = tmp_path / "growth"
     subprocess.run(["musl-gcc", *FLAGS, *flags, SOURCES / "growth.c", "-o", program], check=True)
     target = spawn(program)
     target.expect("ready")
-    run = grow(target, "large_block 24", "small_blocks 24", "leak_map 16", "waiting_thread 16")
+    lines = ["large_block 24", "small_blocks 24", "leak_map 16", "waiting_thread 16"]
+    run = grow(target, *lines, ends=ends)
     for cause, mebibytes in ("mappings", 16), ("blocks", 48), ("thread_stacks", 4.2):
         assert run.growth[cause] == pytest.approx(mebibytes * MEBIBYTE, rel=0.15), run.stderr
 

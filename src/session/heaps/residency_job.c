@@ -99,9 +99,9 @@ void residency_job_add_all(struct recording *recording, const struct process_tab
     for (size_t i = 0; i < recording->processes.count; i++) {
         struct recorded_process *recorded = &recording->processes.items[i];
         const struct process *process = process_table_at(processes, i);
-        if (process->residency)
+        if (process->residency || !reads_running || process->closed_at)
             recorded_process_set_residency(recorded, process->residency);
-        else if (reads_running && !process->closed_at)
+        else
             recorded->reading = &residency_job_create(process, 0, recording->run.older_than)->job;
     }
 }
