@@ -16,6 +16,7 @@
 #include "report/summary.h"
 
 #define FILES_SHOWN 8
+#define MOST_KEPT_FREE (1 << 20)
 
 /* With less room than this for DWARF, an early dump does not even look for debug files. */
 #define FRUGAL_BELOW (128 << 10)
@@ -60,6 +61,10 @@ struct reporter *reporter_create(struct profile_settings settings,
                                  struct destination *const *destinations, size_t count,
                                  bool per_process)
 {
+    /* Left to itself, glibc raises both as large blocks are freed. The arena of each of our threads
+     * then keeps the memory of its last profile, and malloc_trim() does not return that. */
+    mallopt(M_MMAP_THRESHOLD, MOST_KEPT_FREE);
+    mallopt(M_TRIM_THRESHOLD, MOST_KEPT_FREE);
     struct reporter reporter = {settings, destinations, count, per_process,
                                 .shared.lock = PTHREAD_MUTEX_INITIALIZER};
     return xcopy(&reporter, sizeof reporter);
