@@ -172,6 +172,16 @@ struct range range_table_added_by(const struct mapping_call *call)
     return (struct range){min_u64(call->new.start + moved, call->new.end), call->new.end};
 }
 
+static void fill_gaps(struct range_table *table, struct range range, const range_list *taken,
+                      struct piece_tag tag, uint64_t serial)
+{
+    RANGE_EACH_PART (part, taken, range) {
+        insert(table, (struct range){range.start, part.start}, tag, serial);
+        range.start = part.end;
+    }
+    insert(table, range, tag, serial);
+}
+
 /* The new range must be free. */
 static void remap(struct range_table *table, const struct mapping_call *call,
                   const piece_list *pieces, const struct piece_tag *unknown)
@@ -179,7 +189,7 @@ static void remap(struct range_table *table, const struct mapping_call *call,
     uint64_t kept =
         min_u64(range_size(in_pages(table, call->old)), range_size(in_pages(table, call->new)));
     uint64_t kept_end = call->old.start + kept, distance = call->new.start - call->old.start;
-    range_list gaps = {0}, known = {0};
+    range_list known = {0};
     VEC_EACH (piece, pieces) {
         uint64_t start = piece->range.start, end = piece->range.end;
         uint64_t split = max_u64(start, min_u64(end, kept_end));
@@ -188,13 +198,10 @@ static void remap(struct range_table *table, const struct mapping_call *call,
         range_list_add(&known, in_pages(table, moved));
         drop(table, (struct piece){{split, end}, piece->tag});
     }
-    if (distance && unknown)
-        range_list_add(&gaps, (struct range){call->new.start, call->new.start + kept});
     range_list_sort(&known);
-    range_list_subtract(&gaps, &known);
-    VEC_EACH (gap, &gaps)
-        insert(table, *gap, *unknown, call->serial);
-    VEC_FREE(&gaps);
+    if (distance && unknown)
+        fill_gaps(table, (struct range){call->new.start, call->new.start + kept}, &known, *unknown,
+                  call->serial);
     VEC_FREE(&known);
 }
 

@@ -9,8 +9,8 @@ struct signature {
     bool essential;        /* the profile would be wrong without this hook */
     bool is_operator;      /* a new or delete, which is hooked only if it is an allocator's own */
     bool is_custom;        /* the user named it */
-    const char *stand_in;  /* the function that the gate calls, unless it is malloc or memalign */
     bool is_for_residency; /* only resident_space depends on it */
+    const char *stand_in;  /* the function that the gate calls, unless it is malloc or memalign */
 };
 
 struct signatures {
