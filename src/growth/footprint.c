@@ -67,6 +67,7 @@ static void leave_out(struct footprint *footprint, const range_list *left_out)
 bool footprint_read(struct footprint *footprint, struct reader *reader, const range_list *left_out,
                     const struct footprint *earlier)
 {
+    reader->skips_vast_mappings = true;
     reader_refresh(reader);
     struct status status = status_read(reader->tid);
     *footprint =

@@ -12,7 +12,7 @@ struct process_table {
     struct gauge live;
     size_t awaited;
     VEC(struct cgroup *) cgroups;
-    struct worker *baseline_reader; /* or NULL */
+    struct baseline_readers baseline_readers;
 };
 
 struct process_table *process_table_create(struct tracer *tracer, struct probe_group *probes)
@@ -43,17 +43,9 @@ struct tracer *process_table_tracer(const struct process_table *table)
     return table->tracer;
 }
 
-struct worker *process_table_baseline_reader(struct process_table *table)
+struct baseline_readers *process_table_baseline_readers(struct process_table *table)
 {
-    if (!table->baseline_reader)
-        table->baseline_reader = worker_create(-1);
-    return table->baseline_reader;
-}
-
-void process_table_stop_baselines(struct process_table *table)
-{
-    worker_destroy(table->baseline_reader);
-    table->baseline_reader = NULL;
+    return &table->baseline_readers;
 }
 
 struct process *process_table_add(struct process_table *table, pid_t pid)

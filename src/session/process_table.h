@@ -14,9 +14,8 @@ void process_table_destroy(struct process_table *table);
 
 struct tracer *process_table_tracer(const struct process_table *table);
 
-/* The worker that reads the processes' baselines. Stop it before the table is destroyed. */
-struct worker *process_table_baseline_reader(struct process_table *table);
-void process_table_stop_baselines(struct process_table *table);
+/* Stop them before the table is destroyed. */
+struct baseline_readers *process_table_baseline_readers(struct process_table *table);
 
 /* ---- Processes */
 

@@ -433,7 +433,7 @@ int session_run(struct session *session, struct failure *why)
     if (session->periodic)
         periodic_stop_server(session->periodic);
     if (session->processes)
-        process_table_stop_baselines(session->processes);
+        baseline_readers_stop(process_table_baseline_readers(session->processes));
     if (session->lifecycle.profiling_at)
         read_heaps(session);
     /* No process depends on us any more, and naming and writing can be slow. */

@@ -115,36 +115,26 @@ static void seize_descendants(struct process_table *processes, struct warnings *
     }
 }
 
-static void read_pages_at_start(const struct options *options, struct process_table *processes,
-                                struct binding binding, bool waits)
-{
-    struct process *process = binding.process;
-    if (options->explains_growth && process && !process->baseline.pages)
-        baseline_read_pages(&process->baseline, process_table_baseline_reader(processes),
-                            process->info.pid, waits);
-}
-
-static void walk_at_start(const struct options *options, struct process_table *processes,
+static void read_baseline(const struct options *options, struct process_table *processes,
                           struct binding binding, bool waits)
 {
-    struct process *process = binding.process;
-    if (options->explains_growth && !options->skips_walk && process && !process->baseline.walk)
-        baseline_walk(&process->baseline, process_table_baseline_reader(processes),
-                      process->info.pid,
-                      main_allocator_of_hooks(hook_table_list(probe_hooks(binding.probe))), waits);
+    if (!options->explains_growth || !binding.process)
+        return;
+    const char *allocator = main_allocator_of_hooks(hook_table_list(probe_hooks(binding.probe)));
+    baseline_read(&binding.process->baseline, process_table_baseline_readers(processes),
+                  (struct baseline_request){binding.process->info.pid, !options->skips_walk,
+                                            allocator, waits});
 }
 
-/* For the tracees from index `first` on. All their pages are read before any heap is walked. */
-static void read_baselines(const struct options *options, struct process_table *processes,
-                           size_t first)
+static void seize_and_read_descendants(const struct options *options,
+                                       struct process_table *processes, struct warnings *warnings)
 {
     const struct tracer *tracer = process_table_tracer(processes);
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = first; i < tracer_tracee_count(tracer); i++)
-            (pass ? walk_at_start : read_pages_at_start)(
-                options, processes, process_table_binding(processes, tracer_tracee_at(tracer, i)),
-                false);
-    }
+    size_t known = tracer_tracee_count(tracer);
+    seize_descendants(processes, warnings);
+    for (size_t i = known; i < tracer_tracee_count(tracer); i++)
+        read_baseline(options, processes,
+                      process_table_binding(processes, tracer_tracee_at(tracer, i)), false);
 }
 
 void startup_seize_missed_children(const struct options *options, struct process_table *processes,
@@ -153,8 +143,7 @@ void startup_seize_missed_children(const struct options *options, struct process
     struct tracer *tracer = process_table_tracer(processes);
     size_t known = tracer_tracee_count(tracer);
     if (options->follows_forks && !options->launches)
-        seize_descendants(processes, warnings);
-    read_baselines(options, processes, known);
+        seize_and_read_descendants(options, processes, warnings);
     for (size_t i = known; i < tracer_tracee_count(tracer); i++)
         tracee_hold(tracer_tracee_at(tracer, i));
 }
@@ -178,14 +167,10 @@ int startup_attach(const struct options *options, struct process_table *processe
         return result;
     }
     /* Only before the first seize can we wait, and keep no process waiting. */
-    read_pages_at_start(options, processes, target, true);
-    if (!follows)
-        walk_at_start(options, processes, target, true);
+    read_baseline(options, processes, target, true);
     result = seize(processes, target, why);
-    if (result == 0 && follows) {
-        seize_descendants(processes, warnings);
-        read_baselines(options, processes, 0);
-    }
+    if (result == 0 && follows)
+        seize_and_read_descendants(options, processes, warnings);
     tracer_hold_all(process_table_tracer(processes));
     return result;
 }

@@ -13,6 +13,7 @@
 
 /* An inaccessible mapping of this size is a reservation, which an old kernel is slow to list. */
 #define RESERVATION (UINT64_C(1) << 30)
+#define VAST_MAPPING (UINT64_C(1) << 42)
 
 struct process_reader {
     struct reader reader;
@@ -89,9 +90,11 @@ static bool is_device(const struct mapping *mapping)
            (strncmp(path, "anon_inode:", 11) == 0 && !strstr(path, "io_uring"));
 }
 
-static bool is_reservation(const struct mapping *mapping)
+static bool is_reservation(const struct reader *reader, const struct mapping *mapping)
 {
-    return !mapping->readable && !mapping->writable && range_size(mapping->range) >= RESERVATION;
+    uint64_t size = range_size(mapping->range);
+    return (!mapping->readable && !mapping->writable && size >= RESERVATION) ||
+           (reader->skips_vast_mappings && size >= VAST_MAPPING);
 }
 
 static void process_refresh(struct reader *reader)
@@ -108,7 +111,8 @@ static void process_refresh(struct reader *reader)
     }
     process->has_swap = status_read(reader->tid).swap > 0;
     VEC_EACH (mapping, &reader->maps.mappings) {
-        if (!is_device(mapping) && !(reader->pages.lacks_huge_pages && is_reservation(mapping)))
+        if (!is_device(mapping) &&
+            !(reader->pages.lacks_huge_pages && is_reservation(reader, mapping)))
             pagemap_add_pages(process->pagemap, mapping->range, &reader->pages);
     }
     if (!process->has_swap)

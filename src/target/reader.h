@@ -17,7 +17,7 @@ struct reader_ops {
     void (*destroy)(struct reader *reader);
 };
 
-/* process_reader.h and core_file.h make one. Its users only read these fields. */
+/* process_reader.h and core_file.h make one. Its users only read these fields, but for one. */
 struct reader {
     const struct reader_ops *ops;
     pid_t tid; /* a live thread; 0 for a core file */
@@ -27,6 +27,8 @@ struct reader {
     struct page_sets pages;
     bool is_gone;    /* the process has ended, or has called exec */
     bool is_damaged; /* some headers of a core file make no sense, so memory is missing */
+    /* A user may set this. An old kernel then lists no pages of a mapping of 4 TiB or more. */
+    bool skips_vast_mappings;
     struct page_cache *cache;
 };
 

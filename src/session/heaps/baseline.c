@@ -4,8 +4,7 @@
 #include "session/heaps/accounts.h"
 #include "target/process_reader.h"
 
-/* How long an attach waits. What the process gains meanwhile is in no profile, so it waits less for
- * the walk, whose figures go stale more slowly than the pages do. */
+/* How long an attach waits. The figures of the walk go stale more slowly than the pages do. */
 #define PAGES_PATIENCE (300 * MILLISECOND)
 #define WALK_PATIENCE (50 * MILLISECOND)
 
@@ -34,6 +33,7 @@ static void run(struct job *job)
     struct reader *reader = NULL;
     if (process_reader_open(task->pid, procfs_live_thread(task->pid), &reader) < 0)
         return;
+    reader->skips_vast_mappings = true;
     if (!task->layout)
         task->has_footprint = footprint_read(&task->footprint, reader, &(range_list){0}, NULL);
     else if (accounts_may_walk(&account, task->pid, &progress))
@@ -62,17 +62,26 @@ static struct baseline_job *start(struct worker *worker, struct baseline_job inp
     return task;
 }
 
-void baseline_read_pages(struct baseline *baseline, struct worker *worker, pid_t pid, bool waits)
+void baseline_readers_stop(struct baseline_readers *readers)
 {
-    baseline->pages = start(worker, (struct baseline_job){.pid = pid}, waits ? PAGES_PATIENCE : 0);
+    worker_destroy(readers->pages);
+    worker_destroy(readers->walks);
+    *readers = (struct baseline_readers){0};
 }
 
-void baseline_walk(struct baseline *baseline, struct worker *worker, pid_t pid,
-                   const char *allocator, bool waits)
+/* The pages come last, since what the process maps before the hooks are placed gets no stack. */
+void baseline_read(struct baseline *baseline, struct baseline_readers *readers,
+                   struct baseline_request request)
 {
-    struct baseline_job inputs = {
-        .pid = pid, allocator, .layout = xzalloc(1, sizeof *inputs.layout)};
-    baseline->walk = start(worker, inputs, waits ? WALK_PATIENCE : 0);
+    if (!readers->pages)
+        *readers = (struct baseline_readers){worker_create(-1), worker_create(-1)};
+    if (request.walks) {
+        struct baseline_job walk = {
+            .pid = request.pid, request.allocator, .layout = xzalloc(1, sizeof *walk.layout)};
+        baseline->walk = start(readers->walks, walk, request.waits ? WALK_PATIENCE : 0);
+    }
+    baseline->pages = start(readers->pages, (struct baseline_job){.pid = request.pid},
+                            request.waits ? PAGES_PATIENCE : 0);
 }
 
 struct baseline baseline_share(const struct baseline *baseline)

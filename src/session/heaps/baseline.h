@@ -1,4 +1,4 @@
-/* What a process had when we attached: its pages, and the layout of its heap. A worker reads them,
+/* What a process had when we attached: its pages, and the layout of its heap. Workers read them,
  * and any thread may use what it has finished. */
 #pragma once
 
@@ -12,10 +12,23 @@ struct baseline {
     range_list mapped; /* when the hooks were placed, which is a little later */
 };
 
-/* Each starts the reading, and waits for it for a moment if `waits`. */
-void baseline_read_pages(struct baseline *baseline, struct worker *worker, pid_t pid, bool waits);
-void baseline_walk(struct baseline *baseline, struct worker *worker, pid_t pid,
-                   const char *allocator, bool waits);
+/* There are two, so that no slow walk delays a reading of pages. All zeros is none yet. */
+struct baseline_readers {
+    struct worker *pages, *walks;
+};
+
+/* Cuts their work short. */
+void baseline_readers_stop(struct baseline_readers *readers);
+
+struct baseline_request {
+    pid_t pid;
+    bool walks;
+    const char *allocator; /* as for account_read() */
+    bool waits;            /* for a moment, in which the reading of most processes ends */
+};
+
+void baseline_read(struct baseline *baseline, struct baseline_readers *readers,
+                   struct baseline_request request);
 
 struct baseline baseline_share(const struct baseline *baseline);
 
