@@ -5,7 +5,8 @@
 
 enum growth_cause {
     CAUSE_BLOCKS,
-    CAUSE_MAPPINGS, /* made during the run, but not by the allocator, nor as stacks */
+    /* Made during the run, but not by the allocator, nor as stacks; less `replaced_mappings`. */
+    CAUSE_MAPPINGS,
     CAUSE_THREAD_STACKS,
     CAUSE_ALLOCATOR, /* its memory that holds no block */
     CAUSE_OLDER_MAPPINGS,
@@ -24,6 +25,9 @@ struct growth_causes {
     /* The allocator's memory was split by walks of its heap, at the start and at the end. Otherwise
      * the samples split it, and what older blocks gained is under CAUSE_ALLOCATOR. */
     bool was_walked;
+    bool had_run; /* the program had run before the start */
+    /* Older mappings that were unmapped, as far as new ones make up for them. */
+    int64_t replaced_mappings;
     /* The upper bound of the resident bytes of the blocks from during the run, with headers. */
     int64_t new_blocks_high;
 };

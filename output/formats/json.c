@@ -150,6 +150,13 @@ static json_t *largest_of(const struct profile *profile)
     return all;
 }
 
+static json_t *most_resident_of(const struct profile *profile)
+{
+    struct profile by_residency = *profile;
+    by_residency.default_type = profile_find_type(profile, RESIDENT_SPACE);
+    return by_residency.default_type == NO_TYPE ? json_array() : largest_of(&by_residency);
+}
+
 static json_t *suppressions_of(const struct profile *profile)
 {
     json_t *all = json_array();
@@ -212,6 +219,7 @@ json_t *json_report(const struct profile *profile)
     json_object_set_new(report, "top_stacks", largest_of(profile));
     json_object_set_new(report, "held_sites", json_held_sites(profile));
     json_object_set_new(report, "suppressions", suppressions_of(profile));
+    json_object_set_new(report, "top_resident_stacks", most_resident_of(profile));
     json_object_set_new(report, "trends", json_trends(profile));
     json_object_set_new(report, "threads", json_threads(profile));
     return report;

@@ -59,7 +59,8 @@ struct options {
     enum sample_type_id type; /* SAMPLE_TYPE_COUNT until it is chosen */
     bool with_peak;
     bool explains_growth, hooks_mappings;
-    bool asks_for_residency; /* --type or a budget names resident_space */
+    bool asks_for_residency;  /* --type or a budget names resident_space */
+    bool walks_for_residency; /* so even the heap of a launched or exiting process is walked */
     struct budgets budgets;
     int error_status;
     union endpoint endpoint;

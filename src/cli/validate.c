@@ -121,6 +121,7 @@ static void choose_residency(struct options *options)
     options->asks_for_residency = options->type == RESIDENT_SPACE;
     VEC_EACH (budget, &options->budgets.all)
         options->asks_for_residency |= budget->type == RESIDENT_SPACE;
+    options->walks_for_residency = options->asks_for_residency && !options->skips_walk;
     options->explains_growth = !options->custom.allocates && !options->dry_run;
     options->hooks_mappings = !options->custom.allocates &&
                               (options->asks_for_residency || !options->breakpoints->has_traps);

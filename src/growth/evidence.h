@@ -13,6 +13,7 @@ struct memory_state {
 
 struct evidence {
     struct memory_state start, end;
+    bool is_start_late;      /* its pages were read after the hooks were placed */
     const range_list *older; /* what was mapped when the hooks were placed */
     const struct mapping_snapshot *mappings;
     const struct snapshot *blocks; /* its rows must not have been summed */

@@ -50,13 +50,15 @@ static void sample_huge_pages(struct footprint *footprint, struct reader *reader
     VEC_FREE(&huge);
 }
 
-/* The memory that an earlier run shared with the process is left out too. */
+/* Every gate is left out too: the memory that it shares, and its code and data, which lie over the
+ * start of that file. */
 static void leave_out(struct footprint *footprint, const range_list *left_out)
 {
     range_list all = {0};
     VEC_EACH (mapping, &footprint->maps.mappings) {
         if (account_is_our_mapping(mapping))
-            range_list_add(&all, mapping->range);
+            range_list_add(&all, (struct range){minus_u64(mapping->range.start, mapping->offset),
+                                                mapping->range.end});
     }
     range_list_unite(&all, left_out);
     footprint->counted -= (int64_t)range_list_count_common(&footprint->occupied, &all);

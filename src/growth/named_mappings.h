@@ -5,7 +5,7 @@
 #include "growth/regions.h"
 #include "heap/residency.h"
 
-/* Lists those that grew, and adds the change of all to `parts`, which is indexed by cause. The
- * start must be known. */
+/* Lists those that grew, and adds the change of all to the causes, which must have the new mappings
+ * already. The start must be known. */
 void named_mappings_compare(const struct evidence *evidence, const struct regions *regions,
-                            resident_mapping_list *list, int64_t *parts);
+                            resident_mapping_list *list, struct growth_causes *causes);

@@ -36,8 +36,11 @@ static struct estimate share_of(double bytes, double weight, struct stratum stra
 static void add_if_any(resident_mapping_list *list, const struct mapping_owner *owner,
                        enum growth_cause cause, struct estimate bytes)
 {
-    if (bytes.value > 0)
-        VEC_PUSH(list, {cause, bytes, owner->stack, .thread = owner->thread});
+    if (bytes.value <= 0)
+        return;
+    struct stack_trace stack = owner->stack;
+    stack.frames = xcopy(stack.frames, stack.depth * sizeof *stack.frames);
+    VEC_PUSH(list, {cause, bytes, stack, .thread = owner->thread});
 }
 
 void new_mappings_list(const struct evidence *evidence, const struct regions *regions,

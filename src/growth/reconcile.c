@@ -10,6 +10,9 @@
 /* Size classes round a request up by as much as a quarter. */
 #define MOST_ROUNDING 1.25
 
+/* With more than this unexplained in a guessed region, resident_space may lack an older mapping. */
+#define NOTABLE_DOUBT (2 << 20)
+
 static int64_t count_pages(struct memory_state state, const range_list *ranges)
 {
     return (int64_t)range_list_count_common(&state.footprint->occupied, ranges);
@@ -117,6 +120,20 @@ static int64_t count_new_stacks(const struct evidence *evidence, const struct re
     return (int64_t)bytes;
 }
 
+struct kept_pages {
+    const range_list *occupied;
+    struct residency *residency;
+};
+
+/* A residency may outlast its process by long, so it has only the runs of pages that it needs. */
+static void keep_pages(void *context, struct range block, struct estimate space)
+{
+    const struct kept_pages *kept = context;
+    (void)space;
+    RANGE_EACH_PART (part, kept->occupied, block)
+        range_list_add(&kept->residency->occupied, *range_list_from(kept->occupied, part.start));
+}
+
 struct residency *reconcile(const struct evidence *evidence, struct growth_causes *causes)
 {
     struct residency *residency = residency_create();
@@ -125,22 +142,28 @@ struct residency *reconcile(const struct evidence *evidence, struct growth_cause
     *causes = (struct growth_causes){true, .total = start ? evidence->end.footprint->counted -
                                                                 start->counted
                                                           : evidence->growth};
+    causes->had_run = !start || start->maps.mappings.count;
     int64_t *parts = causes->parts;
     parts[CAUSE_MAPPINGS] = count_pages(evidence->end, &regions.mappings);
     parts[CAUSE_THREAD_STACKS] = count_new_stacks(evidence, &regions);
     new_mappings_list(evidence, &regions, &residency->mappings);
     split_allocator(evidence, &regions, causes);
     if (start) {
-        named_mappings_compare(evidence, &regions, &residency->mappings, parts);
+        named_mappings_compare(evidence, &regions, &residency->mappings, causes);
         take_out_huge_pages(evidence, &regions, parts);
     }
     parts[CAUSE_REST] = causes->total;
     for (enum growth_cause cause = 0; cause < CAUSE_REST; cause++)
         parts[CAUSE_REST] -= parts[cause];
 
-    if (evidence->blocks->sampling.live_samples)
-        range_list_unite(&residency->occupied, &evidence->end.footprint->occupied);
-    residency->is_incomplete = evidence->mappings->is_incomplete;
+    snapshot_visit_blocks(evidence->blocks, keep_pages,
+                          &(struct kept_pages){&evidence->end.footprint->occupied, residency});
+    range_list_sort(&residency->occupied);
+    residency->is_incomplete = evidence->mappings->is_incomplete || !start ||
+                               evidence->is_start_late ||
+                               count_pages(evidence->end, &regions.guessed) -
+                                       count_pages(evidence->start, &regions.guessed) >
+                                   causes->new_blocks_high + NOTABLE_DOUBT;
     regions_release(&regions);
     return residency;
 }

@@ -1,5 +1,8 @@
 #include "growth/regions.h"
 
+/* A block of this size may have a mapping of its own, which the kernel has merged with others. */
+#define LARGE_BLOCK (128 << 10)
+
 static const struct mapping_owner *owner_of(const struct evidence *evidence,
                                             const struct piece *piece)
 {
@@ -44,6 +47,7 @@ struct block_search {
     const struct regions *regions;
     struct map callers; /* the addresses from which mmap was called for such memory */
     struct map older;   /* the older mappings that have such blocks, by index plus one */
+    range_list large;   /* the large blocks there */
 };
 
 static int compare_address(const void *address, const void *piece)
@@ -76,7 +80,9 @@ static void place_block(void *context, struct range block, struct estimate space
         return;
     }
     const struct mapping *mapping = maps_find(maps, block.start);
-    if (mapping)
+    if (range_size(block) >= LARGE_BLOCK)
+        range_list_add(&search->large, block);
+    else if (mapping)
         map_insert(&search->older, (uint64_t)(mapping - maps->mappings.items) + 1);
 }
 
@@ -84,7 +90,7 @@ static void place_block(void *context, struct range block, struct estimate space
  * mapping is the allocator's. Its blocks would then count twice. */
 static void add_memory_of_blocks(struct regions *regions, const struct evidence *evidence)
 {
-    struct block_search search = {evidence, regions, MAP_OF(bool), MAP_OF(bool)};
+    struct block_search search = {evidence, regions, MAP_OF(bool), .older = MAP_OF(bool)};
     snapshot_visit_blocks(evidence->blocks, place_block, &search);
     range_list older = {0};
     MAP_EACH (slot, &search.older)
@@ -96,6 +102,9 @@ static void add_memory_of_blocks(struct regions *regions, const struct evidence 
         if (caller && map_find(&search.callers, caller))
             range_list_add(&regions->end.allocator, piece->range);
     }
+    carry_over(&regions->guessed, &older, regions);
+    range_list_unite(&older, &search.large);
+    VEC_FREE(&search.large);
     carry_over(&regions->start.allocator, &older, regions);
     carry_over(&regions->end.allocator, &older, regions);
     VEC_FREE(&older);
@@ -105,8 +114,9 @@ static void add_memory_of_blocks(struct regions *regions, const struct evidence 
 
 /* ---- The sets */
 
+/* Without calls of the allocator, it is the program that has used the heap of sbrk. */
 static void add_heap(range_list *allocator, struct memory_state own, struct memory_state other,
-                     const struct regions *regions)
+                     const struct regions *regions, bool has_calls)
 {
     if (own.layout->has_heap) {
         range_list_unite(allocator, &own.layout->areas);
@@ -115,7 +125,8 @@ static void add_heap(range_list *allocator, struct memory_state own, struct memo
     }
     carry_over(allocator, &other.layout->areas, regions);
     carry_over(allocator, &other.layout->bookkeeping, regions);
-    add_named(allocator, own, "[heap]");
+    if (has_calls)
+        add_named(allocator, own, "[heap]");
 }
 
 static void add_stacks(struct moment_regions *found, struct memory_state own,
@@ -154,8 +165,10 @@ struct regions regions_find(const struct evidence *evidence)
         range_list_add(&regions.new, piece->range);
     range_list_subtract(&regions.new, &regions.moved);
 
-    add_heap(&regions.start.allocator, evidence->start, evidence->end, &regions);
-    add_heap(&regions.end.allocator, evidence->end, evidence->start, &regions);
+    const struct sampling_info *sampling = &evidence->blocks->sampling;
+    bool has_calls = sampling->samples || !sampling_chose_every_call(sampling);
+    add_heap(&regions.start.allocator, evidence->start, evidence->end, &regions, has_calls);
+    add_heap(&regions.end.allocator, evidence->end, evidence->start, &regions, has_calls);
     add_memory_of_blocks(&regions, evidence);
     add_stacks(&regions.start, evidence->start, evidence->end, &regions);
     add_stacks(&regions.end, evidence->end, evidence->start, &regions);
@@ -174,5 +187,6 @@ void regions_release(struct regions *regions)
     VEC_FREE(&regions->end.stacks);
     VEC_FREE(&regions->new);
     VEC_FREE(&regions->mappings);
+    VEC_FREE(&regions->guessed);
     VEC_FREE(&regions->moved);
 }

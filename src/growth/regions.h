@@ -12,6 +12,7 @@ struct regions {
     struct moment_regions start, end;
     range_list new;      /* mapped during the run, by calls that we saw */
     range_list mappings; /* the part of that which is in neither set of the end */
+    range_list guessed;  /* older mappings that count as the allocator's for a few blocks in them */
     range_list moved;    /* mapped before the run, at other addresses */
 };
 

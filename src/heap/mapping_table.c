@@ -3,10 +3,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/intern.h"
+/* Owners with no piece are dropped when there are this many more than twice what was last kept. */
+#define SWEEP_SLACK 4096
 
-/* What further stacks map is counted under FRAME_TOO_MANY. */
-#define MAX_OWNERS 16384
+/* While so many have pieces, what further stacks map is counted under FRAME_TOO_MANY. */
+#define MAX_KEPT_OWNERS 32768
 
 /* A mapping with more than this above a stack, for TLS, is not just that stack. */
 #define MOST_ABOVE_STACK (256 << 10)
@@ -25,6 +26,7 @@ struct owner_key {
 struct mapping_table {
     struct range_table *ranges;
     struct intern owners, threads;
+    size_t kept_owners, calls_since_sweep;
     struct map nested_strata; /* the last stack that was seen in each was nested */
     bool is_incomplete;
 };
@@ -52,6 +54,8 @@ void mapping_table_note_unseen_calls(struct mapping_table *table)
 void mapping_table_clear(struct mapping_table *table)
 {
     range_table_clear(table->ranges);
+    intern_clear(&table->owners);
+    table->kept_owners = 0;
     map_clear(&table->nested_strata);
     table->is_incomplete = false;
 }
@@ -62,6 +66,46 @@ static const char *keep_thread(struct mapping_table *table, const char *thread)
         return NULL;
     size_t number = intern_add(&table->threads, thread, strlen(thread));
     return table->threads.entries.items[number].bytes;
+}
+
+struct owner_copy {
+    const struct intern *from;
+    struct intern to;
+    size_t *numbers; /* in `to`, plus one, by the number in `from` */
+};
+
+static struct owner_copy start_copy(const struct intern *from)
+{
+    return (struct owner_copy){from, .numbers = xzalloc(from->entries.count, sizeof(size_t))};
+}
+
+static void copy_owner(void *context, struct piece_tag *tag)
+{
+    struct owner_copy *copy = context;
+    const struct interned *entry = &copy->from->entries.items[tag->owner];
+    if (!copy->numbers[tag->owner])
+        copy->numbers[tag->owner] = intern_add(&copy->to, entry->bytes, entry->size) + 1;
+    tag->owner = copy->numbers[tag->owner] - 1;
+}
+
+static size_t sweep_threshold(const struct mapping_table *table)
+{
+    return 2 * min_u64(table->kept_owners, MAX_KEPT_OWNERS) + SWEEP_SLACK;
+}
+
+/* A sweep visits every piece, so a table that stays full is not swept at every call. */
+static void sweep_if_due(struct mapping_table *table)
+{
+    if (++table->calls_since_sweep < SWEEP_SLACK ||
+        table->owners.entries.count < sweep_threshold(table))
+        return;
+    struct owner_copy copy = start_copy(&table->owners);
+    range_table_change_tags(table->ranges, copy_owner, &copy);
+    intern_clear(&table->owners);
+    free(copy.numbers);
+    table->owners = copy.to;
+    table->kept_owners = copy.to.entries.count;
+    table->calls_since_sweep = 0;
 }
 
 static uint64_t find_owner(struct mapping_table *table, struct mapping_owner owner, bool may_grow)
@@ -75,7 +119,8 @@ static uint64_t find_owner(struct mapping_table *table, struct mapping_owner own
         memcpy(key.frames, owner.stack.frames, frames_size);
     if (intern_find(&table->owners, &key, KEY_HEADER + frames_size, &number))
         return number;
-    if (frames_size && (!may_grow || table->owners.entries.count >= MAX_OWNERS)) {
+    if (frames_size &&
+        (!may_grow || table->owners.entries.count >= 2 * MAX_KEPT_OWNERS + SWEEP_SLACK)) {
         key = (struct owner_key){.kind = owner.kind, .frames = {{NULL, FRAME_TOO_MANY}}};
         frames_size = sizeof *key.frames;
     }
@@ -115,9 +160,10 @@ void mapping_table_apply(struct mapping_table *table, const struct mapping_call 
         range_table_apply(table->ranges, call, NULL, NULL);
         return;
     }
+    sweep_if_due(table);
     struct mapping_owner owner = owner_of(table, call);
-    struct piece_tag added = {find_owner(table, owner, may_grow), call->time, call->stratum,
-                              call->weight},
+    struct piece_tag added = {find_owner(table, owner, may_grow), call->time,
+                              .stratum = call->stratum, call->weight},
                      unknown = added;
     if (call->action == MAPPING_REMAP && owner.kind != MAPPED_BY_ALLOCATOR)
         unknown = (struct piece_tag){
@@ -125,9 +171,9 @@ void mapping_table_apply(struct mapping_table *table, const struct mapping_call 
     range_table_apply(table->ranges, call, &added, &unknown);
 }
 
-static struct mapping_owner owner_at(const struct mapping_table *table, uint64_t number)
+static struct mapping_owner owner_at(const struct intern *owners, uint64_t number)
 {
-    const struct interned *entry = &table->owners.entries.items[number];
+    const struct interned *entry = &owners->entries.items[number];
     const struct owner_key *key = entry->bytes;
     size_t depth = (entry->size - KEY_HEADER) / sizeof *key->frames;
     return (struct mapping_owner){key->kind, {key->frames, depth, key->truncated}, key->thread};
@@ -138,7 +184,7 @@ void mapping_table_note_stack(struct mapping_table *table, uint64_t first_sp)
     struct piece *piece = range_table_find(table->ranges, first_sp - 1);
     if (!piece || piece->range.end - first_sp > MOST_ABOVE_STACK)
         return;
-    struct mapping_owner owner = owner_at(table, piece->tag.owner);
+    struct mapping_owner owner = owner_at(&table->owners, piece->tag.owner);
     if (owner.kind != MAPPED_BY_PROGRAM)
         return;
     owner.kind = MAPPED_AS_STACK;
@@ -150,10 +196,15 @@ struct mapping_snapshot mapping_table_snapshot(const struct mapping_table *table
     struct mapping_snapshot snapshot = {range_table_list(table->ranges),
                                         .is_incomplete = table->is_incomplete};
     uint64_t page_size = (uint64_t)getpagesize();
-    VEC_EACH (piece, &snapshot.pieces)
+    struct owner_copy copy = start_copy(&table->owners);
+    VEC_EACH (piece, &snapshot.pieces) {
         piece->range.end = align_up(piece->range.end, page_size);
-    for (size_t i = 0; i < table->owners.entries.count; i++)
-        VEC_PUSH(&snapshot.owners, owner_at(table, i));
+        copy_owner(&copy, &piece->tag);
+    }
+    free(copy.numbers);
+    snapshot.stacks = copy.to;
+    for (size_t i = 0; i < snapshot.stacks.entries.count; i++)
+        VEC_PUSH(&snapshot.owners, owner_at(&snapshot.stacks, i));
     return snapshot;
 }
 
@@ -161,4 +212,5 @@ void mapping_snapshot_release(struct mapping_snapshot *snapshot)
 {
     VEC_FREE(&snapshot->pieces);
     VEC_FREE(&snapshot->owners);
+    intern_clear(&snapshot->stacks);
 }

@@ -1,6 +1,7 @@
 /* The mappings that one process has made while it was profiled, and who made each. */
 #pragma once
 
+#include "base/intern.h"
 #include "heap/range_table.h"
 
 enum mapping_kind {
@@ -16,11 +17,12 @@ struct mapping_owner {
     const char *thread;       /* or NULL */
 };
 
-/* The table at one moment. The table must outlive it, since they share the stacks. */
+/* The table at one moment. The table must outlive it, since they share the names of threads. */
 struct mapping_snapshot {
     piece_list pieces; /* in whole pages; the owner in a tag is an index into `owners` */
     VEC(struct mapping_owner) owners;
-    bool is_incomplete; /* some calls were not seen, or not kept */
+    struct intern stacks; /* has the owners' frames */
+    bool is_incomplete;   /* some calls were not seen, or not kept */
 };
 
 struct mapping_table;
@@ -38,7 +40,7 @@ void mapping_table_note_stack(struct mapping_table *table, uint64_t first_sp);
 /* Records that some calls may never reach the table. */
 void mapping_table_note_unseen_calls(struct mapping_table *table);
 
-/* Forgets every mapping, for when exec has replaced the address space. */
+/* Forgets every mapping, for when the address space is gone. */
 void mapping_table_clear(struct mapping_table *table);
 
 struct mapping_snapshot mapping_table_snapshot(const struct mapping_table *table);

@@ -194,14 +194,19 @@ static void remap(struct range_table *table, const struct mapping_call *call,
         uint64_t start = piece->range.start, end = piece->range.end;
         uint64_t split = max_u64(start, min_u64(end, kept_end));
         struct range moved = {start + distance, split + distance};
-        insert(table, moved, piece->tag, call->serial);
+        struct piece_tag tag = piece->tag;
+        tag.moved_by += distance;
+        insert(table, moved, tag, call->serial);
         range_list_add(&known, in_pages(table, moved));
         drop(table, (struct piece){{split, end}, piece->tag});
     }
     range_list_sort(&known);
-    if (distance && unknown)
-        fill_gaps(table, (struct range){call->new.start, call->new.start + kept}, &known, *unknown,
+    if (distance && unknown) {
+        struct piece_tag tag = *unknown;
+        tag.moved_by = distance;
+        fill_gaps(table, (struct range){call->new.start, call->new.start + kept}, &known, tag,
                   call->serial);
+    }
     VEC_FREE(&known);
 }
 
@@ -228,6 +233,27 @@ void range_table_apply(struct range_table *table, const struct mapping_call *cal
     if (call->action == MAPPING_REMAP && (call->flags & MREMAP_DONTUNMAP))
         put_back(table, &moved, call->serial);
     VEC_FREE(&moved);
+}
+
+struct tag_change {
+    tag_changer *change;
+    void *context;
+};
+
+static void change_node(const void *node, VISIT visit, void *context)
+{
+    const struct tag_change *change = context;
+    if (visit == postorder || visit == leaf)
+        change->change(change->context, &(*(struct node *const *)node)->piece.tag);
+}
+
+void range_table_change_tags(struct range_table *table, tag_changer *change, void *context)
+{
+    twalk_r(table->root, change_node, &(struct tag_change){change, context});
+    VEC_EACH (move, &table->moves) {
+        VEC_EACH (piece, &move->pieces)
+            change(context, &piece->tag);
+    }
 }
 
 static void list_node(const void *node, VISIT visit, void *pieces)

@@ -8,6 +8,7 @@
 struct piece_tag {
     uint64_t owner;
     uint64_t time;
+    uint64_t moved_by;        /* the table adds to it, modulo 2^64, as mremap moves the piece */
     uint32_t stratum, weight; /* as in struct mapping_call */
 };
 
@@ -43,6 +44,10 @@ void range_table_apply(struct range_table *table, const struct mapping_call *cal
 
 /* The piece at the address, whose tag may be changed; or NULL. */
 struct piece *range_table_find(struct range_table *table, uint64_t address);
+
+/* Lets `change` rewrite the tag of every piece. */
+typedef void tag_changer(void *context, struct piece_tag *tag);
+void range_table_change_tags(struct range_table *table, tag_changer *change, void *context);
 
 /* In order of address. */
 piece_list range_table_list(const struct range_table *table);

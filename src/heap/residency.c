@@ -17,8 +17,10 @@ void residency_release(struct residency *residency)
     if (!residency || --residency->owners > 0)
         return;
     VEC_FREE(&residency->occupied);
-    VEC_EACH (mapping, &residency->mappings)
+    VEC_EACH (mapping, &residency->mappings) {
         free(mapping->name);
+        free((struct frame *)mapping->stack.frames);
+    }
     VEC_FREE(&residency->mappings);
     free(residency);
 }

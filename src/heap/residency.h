@@ -13,8 +13,8 @@
 struct resident_mapping {
     enum growth_cause cause;
     struct estimate bytes;
-    struct stack_trace stack; /* the table of mappings owns its frames, and `thread` */
-    const char *thread;
+    struct stack_trace stack; /* it owns the frames */
+    const char *thread;       /* the table of mappings owns it */
     char *name; /* in place of a stack, such as "[older mapping anonymous]"; or NULL */
 };
 
@@ -22,7 +22,7 @@ typedef VEC(struct resident_mapping) resident_mapping_list;
 
 struct residency {
     atomic_int owners;
-    range_list occupied; /* the pages in RAM or swap; empty if no sampled block is live */
+    range_list occupied; /* the pages in RAM or swap, at least those of the sampled blocks */
     resident_mapping_list mappings;
     bool is_incomplete; /* some mappings may be missing */
 };

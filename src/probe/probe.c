@@ -1,6 +1,5 @@
 /* Creates and destroys probes, scans their modules, and polls for their events. */
 #include "base/clock.h"
-#include "gate/offsets.h"
 #include "probe/internal.h"
 
 struct probe_group *probe_group_create(struct probe_settings settings)
@@ -87,12 +86,6 @@ struct hook_table *probe_hooks(const struct probe *probe)
 struct range probe_shared_memory(const struct probe *probe)
 {
     return probe->ops->shared_memory ? probe->ops->shared_memory(probe) : (struct range){0};
-}
-
-struct range probe_own_memory(const struct probe *probe)
-{
-    struct range shared = probe_shared_memory(probe);
-    return (struct range){minus_u64(shared.start, GATE_SHARED_AT), shared.end};
 }
 
 void probe_set_tracee(struct probe *probe, struct tracee *tracee)

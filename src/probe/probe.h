@@ -76,9 +76,6 @@ struct hook_table *probe_hooks(const struct probe *probe);
 /* The memory that we share with the process; an empty range if there is none. */
 struct range probe_shared_memory(const struct probe *probe);
 
-/* That, and the code and data of the gate before it. */
-struct range probe_own_memory(const struct probe *probe);
-
 /* Reads the modules through a live thread, and finds what to hook. This is the slow part of an
  * attach, and needs no stop. Returns false if the mappings could not be read. */
 bool probe_scan(struct probe *probe, pid_t tid);

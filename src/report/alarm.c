@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "base/units.h"
+#include "output/printable.h"
 
 #define STACKS_SHOWN 3
 #define FRAMES_SHOWN 12
@@ -36,6 +37,7 @@ struct large_stack {
     const struct process_info *process;
     struct stack_trace stack;
     double bytes;
+    const struct resident_mapping *mapping; /* NULL for blocks */
 };
 
 /* Keeps `largest` in descending order. */
@@ -67,9 +69,15 @@ static void keep_largest_of(struct large_stack largest[STACKS_SHOWN],
     VEC_EACH (row, rows) {
         double bytes;
         if (map_remove(&sums, key_of(row), &bytes))
-            keep_if_large(largest, (struct large_stack){&process->info, row->stack, bytes});
+            keep_if_large(largest,
+                          (struct large_stack){&process->info, row->stack, .bytes = bytes});
     }
     map_clear(&sums);
+    if (!process->residency)
+        return;
+    VEC_EACH (mapping, &process->residency->mappings)
+        keep_if_large(largest, (struct large_stack){&process->info, mapping->stack,
+                                                    mapping->bytes.value, mapping});
 }
 
 void alarm_print(const char *reason, const struct recording *recording, struct namer *namer)
@@ -81,8 +89,14 @@ void alarm_print(const char *reason, const struct recording *recording, struct n
         keep_largest_of(largest, process, type);
     for (const struct large_stack *each = largest; each < largest + STACKS_SHOWN && each->process;
          each++) {
-        log_line(LOG_QUIET, "  %s in %d (%s), from", units_size(each->bytes).text,
-                 each->process->pid, each->process->name);
+        log_line(LOG_QUIET, "  %s %sin %d (%s), from", units_size(each->bytes).text,
+                 each->mapping ? "of mappings " : "", each->process->pid, each->process->name);
+        if (each->mapping && each->mapping->name) {
+            char *name = xstring(each->mapping->name);
+            make_printable(name);
+            log_line(LOG_QUIET, "    %s", name);
+            free(name);
+        }
         for (size_t frame = 0; frame < min_u64(each->stack.depth, FRAMES_SHOWN); frame++)
             print_frame(each->stack.frames[frame], namer);
     }

@@ -20,6 +20,7 @@ struct grower {
     const struct profile *profile;
     int index;
     struct growth_causes causes;
+    int64_t gain;                         /* its growth, or its largest part if others hide that */
     enum growth_cause order[CAUSE_COUNT]; /* the largest first */
 };
 
@@ -35,12 +36,28 @@ static struct growth_causes growth_of(const struct profile *profile,
     return causes;
 }
 
-static int by_part(const void *left, const void *right, void *context)
+/* What the program has freed, and its allocator keeps, has added nothing to the RSS. */
+static int64_t weight_of(const struct growth_causes *causes, enum growth_cause cause)
 {
-    const int64_t *parts = context;
-    int64_t a = parts[*(const enum growth_cause *)left],
-            b = parts[*(const enum growth_cause *)right];
+    bool is_offset = cause == CAUSE_ALLOCATOR && causes->parts[CAUSE_BLOCKS] < 0;
+    return causes->parts[cause] + (is_offset ? causes->parts[CAUSE_BLOCKS] : 0);
+}
+
+static int by_weight(const void *left, const void *right, void *causes)
+{
+    int64_t a = weight_of(causes, *(const enum growth_cause *)left),
+            b = weight_of(causes, *(const enum growth_cause *)right);
     return (a < b) - (a > b);
+}
+
+static int64_t gain_of(const struct profile *profile, const struct growth_causes *causes)
+{
+    if (causes->total >= (profile->run.launched ? NOTABLE_START : NOTABLE_GROWTH))
+        return causes->total;
+    int64_t most = 0;
+    for (enum growth_cause cause = 0; cause < CAUSE_REST; cause++)
+        most = weight_of(causes, cause) > most ? weight_of(causes, cause) : most;
+    return most >= NOTABLE_START ? most : 0;
 }
 
 static bool find_grower(const struct profile *profile, struct grower *grower)
@@ -48,15 +65,16 @@ static bool find_grower(const struct profile *profile, struct grower *grower)
     *grower = (struct grower){.profile = profile};
     VEC_EACH (process, &profile->processes) {
         struct growth_causes causes = growth_of(profile, process);
-        if (causes.known && causes.total > grower->causes.total) {
+        if (causes.known && gain_of(profile, &causes) > grower->gain) {
+            grower->gain = gain_of(profile, &causes);
             grower->index = (int)(process - profile->processes.items);
             grower->causes = causes;
         }
     }
     for (enum growth_cause cause = 0; cause < CAUSE_COUNT; cause++)
         grower->order[cause] = cause;
-    qsort_r(grower->order, CAUSE_COUNT, sizeof *grower->order, by_part, grower->causes.parts);
-    return grower->causes.total >= (profile->run.launched ? NOTABLE_START : NOTABLE_GROWTH);
+    qsort_r(grower->order, CAUSE_COUNT, sizeof *grower->order, by_weight, &grower->causes);
+    return grower->gain > 0;
 }
 
 static const char *title_of(const struct grower *grower, enum growth_cause cause)
@@ -71,15 +89,16 @@ static const char *title_of(const struct grower *grower, enum growth_cause cause
         [CAUSE_CODE] = "the code of the program and its libraries",
         [CAUSE_REST] = "the rest, which has no known cause",
     };
-    bool had_blocks = !grower->profile->run.launched;
-    if (cause == CAUSE_ALLOCATOR && !grower->causes.was_walked && had_blocks)
+    if (cause == CAUSE_OLDER_MAPPINGS && grower->causes.parts[cause] < 0)
+        return "older mappings that were unmapped or given back";
+    if (cause == CAUSE_ALLOCATOR && !grower->causes.was_walked && grower->causes.had_run)
         return "memory that the allocator keeps, or older blocks that were touched";
     return TITLES[cause];
 }
 
 static bool is_shown(const struct grower *grower, double bytes)
 {
-    return fabs(bytes) >= LEAST_SHARE * (double)grower->causes.total;
+    return fabs(bytes) >= LEAST_SHARE * (double)grower->gain;
 }
 
 /* ---- Sites */
@@ -116,17 +135,57 @@ static void add_mapping_sites(const struct grower *grower, enum growth_cause cau
     sites_release(&sites);
 }
 
+static bool is_of_blocks(const struct profile_sample *sample, const void *context)
+{
+    (void)context;
+    return !sample->is_mapping;
+}
+
+static bool is_turnover(const struct profile *profile, const struct site *site)
+{
+    VEC_EACH (trend, &profile->trends) {
+        if (strcmp(profile_string(profile, trend->site), site->text) == 0)
+            return trend->mark == TREND_TURNOVER;
+    }
+    return false;
+}
+
+/* Trends are of all processes together, so of several, this goes by the grower's own samples. The
+ * part has no text if there is no such site. */
+static struct part find_block_site(const struct grower *grower)
+{
+    const struct profile *profile = grower->profile;
+    struct part part = {.is_estimate = amount_is_sampled(profile_total(profile, INUSE_SPACE))};
+    if (profile->processes.count == 1) {
+        const struct site_trend *trend = trends_most_growth(profile);
+        part.text = trend ? xstring(profile_string(profile, trend->site)) : NULL;
+        part.bytes = trend ? trend->growth + trend->doubtful : 0;
+        return part;
+    }
+    size_t type = profile_find_type(profile, RESIDENT_SPACE);
+    type = type == NO_TYPE ? profile_find_type(profile, INUSE_SPACE) : type;
+    site_list sites = sites_collect_if(profile, type, grower->index, is_of_blocks, NULL);
+    for (size_t i = 0; i < sites.count && !part.text; i++) {
+        if (!is_turnover(profile, &sites.items[i]))
+            part = (struct part){xstring(sites.items[i].text), sites.items[i].totals[type].value,
+                                 part.is_estimate};
+    }
+    sites_release(&sites);
+    return part;
+}
+
 /* The table of call sites has the other sites. */
 static void add_block_sites(const struct grower *grower, part_list *parts)
 {
     const struct profile *profile = grower->profile;
-    const struct site_trend *trend = trends_most_growth(profile);
     double all = (double)grower->causes.parts[CAUSE_BLOCKS];
     double older = all - (double)grower->causes.new_blocks_high;
-    double newest = trend ? fmin(trend->growth + trend->doubtful, all) : 0;
-    if (trend && newest > 0 && is_shown(grower, newest))
-        VEC_PUSH(parts, {xstring(profile_string(profile, trend->site)), newest,
-                         amount_is_sampled(profile_total(profile, INUSE_SPACE))});
+    struct part site = find_block_site(grower);
+    double newest = site.bytes = fmin(site.bytes, all);
+    if (newest > 0 && is_shown(grower, newest))
+        VEC_PUSH(parts, site);
+    else
+        free(site.text);
     if (older <= 0 || !is_shown(grower, older))
         return;
     struct part part = {xstring(profile->processes.items[grower->index].sampling.has_unseen_calls
@@ -150,6 +209,9 @@ static part_list list_parts(const struct grower *grower, enum growth_cause cause
         add_block_sites(grower, &parts);
     else
         add_mapping_sites(grower, cause, &parts);
+    double replaced = cause == CAUSE_MAPPINGS ? (double)grower->causes.replaced_mappings : 0;
+    if (is_shown(grower, replaced))
+        VEC_PUSH(&parts, {xstring("[older mappings whose place they took]"), .bytes = -replaced});
     return parts;
 }
 
@@ -193,12 +255,20 @@ static char *describe(const struct grower *grower)
         buffer_printf(&text, "The RSS of %d (%s)", info->pid, info->name);
     else
         buffer_printf(&text, "RSS");
-    buffer_printf(&text, " grew by %s%s, %s in %s", units_size((double)grower->causes.total).text,
-                  profile->run.launched ? " besides code" : "",
-                  grower->causes.parts[cause] > grower->causes.total / 2 ? "mostly" : "above all",
-                  title_of(grower, cause));
+    const struct growth_causes *causes = &grower->causes;
+    const char *besides = profile->run.launched ? " besides code" : "";
+    if (grower->gain == causes->total)
+        buffer_printf(&text, " grew by %s%s, %s in %s", units_size((double)causes->total).text,
+                      besides, causes->parts[cause] > causes->total / 2 ? "mostly" : "above all",
+                      title_of(grower, cause));
+    else
+        buffer_printf(&text, " changed by %s%s, but gained %s in %s",
+                      units_size((double)causes->total).text, besides,
+                      units_size((double)causes->parts[cause]).text, title_of(grower, cause));
+    /* A site with no more than the older mappings that were replaced may be mere turnover. */
     part_list parts = list_parts(grower, cause);
-    if (parts.count)
+    double replaced = cause == CAUSE_MAPPINGS ? (double)causes->replaced_mappings : 0;
+    if (parts.count && parts.items[0].bytes - replaced > LEAST_SHARE * (double)grower->gain)
         buffer_printf(&text, ", led by %s", parts.items[0].text);
     parts_release(&parts);
     const char *caveat = find_caveat(grower);

@@ -116,16 +116,6 @@ static bool has_sampled_stacks(const struct profile *profile)
     return false;
 }
 
-static bool has_mapping_stacks(const struct profile *profile)
-{
-    VEC_EACH (sample, &profile->samples) {
-        if (sample->is_mapping &&
-            !profile_location(profile, sample->stack.locations[0])->is_synthetic)
-            return true;
-    }
-    return false;
-}
-
 void summary_print_warnings(const struct profile *profile)
 {
     VEC_EACH (warning, &profile->run.warnings)
@@ -148,7 +138,8 @@ void summary_print(const struct profile *profile)
     if (has_sampled_stacks(profile))
         has_remark = print_samples(profile);
     else if (sampling_chose_every_call(&profile->sampling))
-        say("No allocation was seen%s.", has_mapping_stacks(profile) ? ", only mappings" : "");
+        say("No allocation was seen%s.",
+            target->causes.parts[CAUSE_MAPPINGS] >= (1 << 20) ? ", only mappings" : "");
     else
         say("No call was sampled. Profile for longer, or lower the rate: -r 1 records every call.");
     has_remark |= print_if_any("", precision_describe_blind_spot(profile));

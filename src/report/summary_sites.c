@@ -199,7 +199,7 @@ static void print_remarks(const struct profile *profile, const site_list *sites)
     double in_use = profile->totals[type].value;
     double notable = fmax(NOTABLE_BYTES, NOTABLE_SHARE_IN_USE * in_use);
     if (replaced >= notable || (has_turnover && replaced >= NOTABLE_SHARE_IN_USE * in_use))
-        say("  Of the %s in use, %s is turnover, not growth: it took the place of older blocks.",
+        say("  Of the %s in use, %s is turnover: as many older blocks of its sizes were freed.",
             units_size(in_use).text, units_size(replaced).text);
     if (carried >= notable)
         say("  Of the %s in use, %s is not growth: resized blocks had it before the attach.",

@@ -235,6 +235,8 @@ static struct rank rank_of(const struct profile *profile, const struct site *sit
     const struct site_trend *trend = trends_of_site(profile, site);
     if (total <= 0)
         return (struct rank){.tier = TIER_EMPTY};
+    if (key_of(profile, site) == UINT32_MAX) /* mappings have no series, and are all new */
+        return (struct rank){TIER_GROWING, .weight = weight};
     if (!trend || trend->live <= 0)
         return (struct rank){TIER_OTHER, .weight = weight};
     if (trend->mark == TREND_TURNOVER)

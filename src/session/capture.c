@@ -100,12 +100,14 @@ void capture_add_residency(struct recording *recording, const struct options *op
                            const struct process_table *processes)
 {
     struct run_info *run = &recording->run;
-    size_t unread = 0;
+    size_t unread = 0, incomplete = 0;
     if (!options->hooks_mappings)
         return;
     residency_job_add_all(recording, processes, false);
-    VEC_EACH (process, &recording->processes)
+    VEC_EACH (process, &recording->processes) {
         unread += !process->residency;
+        incomplete += process->residency && process->residency->is_incomplete;
+    }
     run->has_residency = options->asks_for_residency || unread < recording->processes.count;
     if (unread && options->asks_for_residency)
         warnings_add(
@@ -114,6 +116,12 @@ void capture_add_residency(struct recording *recording, const struct options *op
             "their live blocks and none of their mappings: a process must still be there, and let "
             "us read its memory",
             unread, recording->processes.count);
+    if (incomplete && options->asks_for_residency)
+        warnings_add(&run->warnings,
+                     "resident_space may lack mappings of %zu of %zu processes: a call was not "
+                     "seen, the first pages were read late, or without a walk of the heap an "
+                     "older mapping could not be told from the allocator's memory",
+                     incomplete, recording->processes.count);
 }
 
 static const char *why_unchecked(struct process_ending ending)

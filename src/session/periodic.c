@@ -134,6 +134,16 @@ static void answer_scrape(struct periodic *periodic)
                           fresh_recording(periodic, server_wants_residency(periodic->server)));
 }
 
+/* Reading the pages delays the dump, so that is for when the blocks do not explain the RSS. */
+static struct recording *recording_for_alarm(const struct periodic *periodic)
+{
+    process_table_poll(periodic->processes);
+    double live = process_table_live(periodic->processes)->now.value;
+    return fresh_recording(periodic,
+                           periodic->options->asks_for_residency ||
+                               live < (double)process_table_rss(periodic->processes).all / 2);
+}
+
 static uint64_t watch_memory(struct periodic *periodic, uint64_t now)
 {
     uint64_t start = periodic->lifecycle->profiling_at;
@@ -141,8 +151,7 @@ static uint64_t watch_memory(struct periodic *periodic, uint64_t now)
     if (alarm && !memory_guard_allows_recording(periodic->processes)) {
         log_warning("%s; too little is left for a dump", alarm);
     } else if (alarm) {
-        struct recording *recording =
-            fresh_recording(periodic, periodic->options->asks_for_residency);
+        struct recording *recording = recording_for_alarm(periodic);
         snprintf(recording->run.end_reason, sizeof recording->run.end_reason, "%s", alarm);
         writer_submit(periodic->alarm_writer, recording, TRIGGER_ALARM);
     }

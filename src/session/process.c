@@ -69,7 +69,6 @@ static struct memory_usage measure_growth(struct process *process, const struct 
                                           pid_t tid)
 {
     probe_check_coverage(probe, tid);
-    process->our_memory = probe_own_memory(probe);
     struct memory_usage now = memory_usage_read(tid, probe_shared_memory(probe));
     if (!process->first_usage.known)
         process->first_usage = now;
@@ -82,8 +81,6 @@ void process_on_armed(struct process *process, const struct probe *probe, pid_t 
 {
     if (!process->first_usage.known)
         measure_growth(process, probe, tid);
-    if (process->baseline.pages && !process->baseline.mapped.count)
-        process->baseline.mapped = maps_ranges(address_space_mappings(probe_address_space(probe)));
     process->info.was_profiled |= hook_table_has_allocator(probe_hooks(probe));
     process->executable = address_space_executable(probe_address_space(probe));
 }
@@ -152,6 +149,8 @@ void process_close(struct process *process)
     if (!process->closed_at)
         process->closed_at = clock_now();
     heap_leave_shared_gauge(process->heap);
+    mapping_table_clear(process->mappings);
+    baseline_release(&process->baseline);
 }
 
 struct recorded_process process_record(const struct process *process, uint64_t now, uint64_t age)

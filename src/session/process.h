@@ -25,7 +25,6 @@ struct process {
     struct heap_source *source;      /* from its detach until its heap has been read; or NULL */
     struct heap_findings *findings;  /* of its check for leaks; or NULL */
     struct baseline baseline;        /* of its present program */
-    struct range our_memory;         /* see probe_own_memory() */
     struct job *reading;             /* of its residency, after its detach; or NULL */
     struct residency *residency;     /* at its end; or NULL */
     struct stack_trace crash_stack;  /* it owns the frames */

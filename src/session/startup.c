@@ -134,7 +134,8 @@ static void seize_and_read_descendants(const struct options *options,
     seize_descendants(processes, warnings);
     for (size_t i = known; i < tracer_tracee_count(tracer); i++)
         read_baseline(options, processes,
-                      process_table_binding(processes, tracer_tracee_at(tracer, i)), false);
+                      process_table_binding(processes, tracer_tracee_at(tracer, i)),
+                      options->asks_for_residency);
 }
 
 void startup_seize_missed_children(const struct options *options, struct process_table *processes,
@@ -166,7 +167,7 @@ int startup_attach(const struct options *options, struct process_table *processe
         probe_destroy(target.probe);
         return result;
     }
-    /* Only before the first seize can we wait, and keep no process waiting. */
+    /* Before the first seize, a wait of ours keeps no process waiting. */
     read_baseline(options, processes, target, true);
     result = seize(processes, target, why);
     if (result == 0 && follows)

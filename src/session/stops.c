@@ -63,6 +63,8 @@ static int arm(const struct stop_context *context, struct tracee *tracee, struct
     }
     if (result == 0 || result == -ESRCH) { /* after -ESRCH, the process's end is reported */
         pid_t tid = tracee_live_tid(tracee);
+        baseline_on_armed(&binding.process->baseline,
+                          address_space_mappings(probe_address_space(binding.probe)));
         tracee_release(tracee);
         if (result == 0)
             on_armed(context, binding, tid);
@@ -125,6 +127,15 @@ static void forget_exit_check(const struct stop_context *context, const struct t
         exit_checks_forget(context->exit_checks, tracee);
 }
 
+/* The reading mostly ends while the child is being armed. Only an exact figure is worth a wait. */
+static void read_inherited_pages(const struct stop_context *context, struct process *child)
+{
+    if (context->options->explains_growth)
+        baseline_read(&child->baseline, process_table_baseline_readers(context->processes),
+                      (struct baseline_request){child->info.pid,
+                                                .waits = context->options->asks_for_residency});
+}
+
 /* A forked child first gets its parent's breakpoints taken out, even if it is then armed itself. */
 static int on_held(const struct stop_context *context, struct tracee *tracee, struct failure *why)
 {
@@ -141,6 +152,7 @@ static int on_held(const struct stop_context *context, struct tracee *tracee, st
     } else if (result < 0) {
         on_disarm_failure(context, tracee, binding, why);
     } else if (is_followed_child) {
+        read_inherited_pages(context, binding.process);
         probe_give_to_child(binding.probe, binding.process->heap, binding.process->mappings);
         return arm(context, tracee, binding, why);
     } else {

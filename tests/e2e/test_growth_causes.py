@@ -138,6 +138,41 @@ def test_launch_that_is_killed_still_has_its_causes(build, launch, tmp_path):
     assert_says(tracer.stderr, "mostly in new mappings, led by leak_map")
 
 
+def test_mappings_that_replace_older_ones_are_not_growth(start, grow):
+    target = start("growth")
+    target.work("touch_older_mapping 48")
+    run = grow(target, "replace_older 48", "large_block 8")
+    assert_cause(run, "blocks", 8)
+    assert_says(run.lead, "led by large_block")
+
+
+def test_gain_that_a_loss_hides_is_told(start, grow):
+    target = start("growth")
+    target.work("touch_older_block 64")
+    run = grow(target, "leak_map 16", "free_older_block 1")
+    assert_says(run.lead, "RSS changed by -4", "but gained 16 MiB in new mappings, led by leak_map")
+
+
+def test_site_is_one_of_the_process_that_grew_most(start, grow):
+    children = ["child_allocates 12"] * 3
+    run = grow(start("growth"), *children, "large_block 20", options=["--follow-forks"])
+    assert_says(run.lead, f"of {run.report['processes'][0]['pid']} ", "led by large_block")
+
+
+def test_json_has_the_stacks_of_mappings_by_default(start, grow):
+    run = grow(start("growth"), "leak_map 8", "large_block 1")
+    assert run.report["top_stacks"][0]["stack"][0]["function"] == "large_block"
+    assert run.report["top_resident_stacks"][0]["stack"][0]["function"] == "leak_map"
+
+
+def test_early_dump_names_the_mappings(start, attach):
+    target = start("growth")
+    tracer = attach(target, "--dump-above", "20M", rate="auto")
+    target.work("leak_map 32")
+    tracer.wait_for_message("    leak_map (")
+    assert_says(tracer.stderr, "MiB of mappings in")
+
+
 def test_little_growth_is_not_explained(start, grow):
     run = grow(start("growth"), "leak_map 1")
     assert run.growth["mappings"] == MEBIBYTE and "grew by" not in run.stderr

@@ -143,6 +143,38 @@ def test_budget_holds_for_mappings_at_the_exit(build, launch, limit, status):
 
 
 @pytest.mark.only_fast
+@pytest.mark.parametrize(
+    "lines", [["child_touches_data 16"], ["use_sbrk 16"], ["small_blocks 1", "use_sbrk 16"]]
+)
+def test_budget_holds_for_memory_that_has_no_stack(build, launch, lines):
+    tracer = launch(build("growth"), options=["--fail-above", "resident_space=8M"])
+    for line in lines:
+        tracer.send(line)
+    tracer.process.stdin.close()
+    assert tracer.wait() == 3, tracer.stderr
+
+
+@pytest.mark.only_fast
+def test_pages_that_were_unmapped_hide_no_growth_of_an_older_mapping(start, resident):
+    target = start("growth")
+    target.work("touch_older_mapping 16")
+    assert sites_of(resident(target, "shift_in_older 16")).keys() == {"[older mapping anonymous]"}
+
+
+@pytest.mark.only_fast
+def test_block_does_not_claim_the_mapping_beside_it(start, resident):
+    lines = ["resize_older_block 1", "touch_older_mapping 16"]
+    run = resident(start("growth"), *lines, options=["--no-walk"])
+    assert run.resident_by_leaf()["[older mapping anonymous]"] >= 16 * MEBIBYTE
+
+
+@pytest.mark.only_fast
+def test_stacks_that_map_nothing_any_more_leave_room_for_others(start, resident):
+    run = resident(start("growth"), "leak_map 4", "map_from_stacks 80000", "odd_maps 4", rate=1)
+    assert sites_of(run) == {"leak_map": 8 * MEBIBYTE, "trimmed_map": 4 * MEBIBYTE}
+
+
+@pytest.mark.only_fast
 def test_older_than_applies_to_mappings(start, resident):
     run = resident(start("growth"), "leak_map 8", options=["--older-than", "1h"])
     assert not sites_of(run) and run.growth["mappings"] == 8 * MEBIBYTE

@@ -253,6 +253,85 @@ static NOINLINE void extend_older(size_t mebibytes)
     fill(memory + OLDER_SIZE, mebibytes * MEBIBYTE);
 }
 
+static NOINLINE void replace_older(size_t mebibytes)
+{
+    CHECK(munmap(older_mapping, mebibytes * MEBIBYTE) == 0);
+    fill(MAP(mebibytes * MEBIBYTE), mebibytes * MEBIBYTE);
+}
+
+/* It must have been touched before. The mapping's other half is touched in its place. */
+static void shift_in_older(size_t mebibytes)
+{
+    CHECK(munmap(older_mapping, mebibytes * MEBIBYTE) == 0);
+    fill(older_mapping + OLDER_SIZE / 2, mebibytes * MEBIBYTE);
+}
+
+/* The block and the mapping are neighbours, which the kernel lists as one. */
+static void resize_older_block(size_t mebibytes)
+{
+    CHECK(keep(realloc(older_block, OLDER_SIZE - mebibytes * MEBIBYTE)));
+}
+
+static void free_older_block(void)
+{
+    free(older_block);
+}
+
+static void use_sbrk(size_t mebibytes)
+{
+    char *end = (char *)syscall(SYS_brk, 0);
+
+    CHECK((char *)syscall(SYS_brk, end + mebibytes * MEBIBYTE) == end + mebibytes * MEBIBYTE);
+    fill(end, mebibytes * MEBIBYTE);
+}
+
+/* ---- Many stacks, and children */
+
+/* Each bit of `path` picks one of two calls, so each path has its own stack. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static NOINLINE void map_by_path(size_t path)
+{
+    if (path == 1)
+        clean_map();
+    else if (path % 2)
+        map_by_path(path / 2), keep(NULL);
+    else
+        map_by_path(path / 2), keep(&path);
+}
+
+static void map_from_stacks(size_t count)
+{
+    for (size_t path = 1; path <= count; path++)
+        map_by_path(path);
+}
+
+static void in_child(void (*work)(size_t), size_t mebibytes)
+{
+    pid_t child = fork();
+
+    if (child == 0) {
+        work(mebibytes);
+        _exit(0);
+    }
+    expect_success(child);
+}
+
+static void child_touches_data(size_t mebibytes)
+{
+    in_child(touch_data, mebibytes);
+}
+
+static void make_small_blocks(size_t mebibytes)
+{
+    for (size_t i = 0; i < mebibytes; i++)
+        small_blocks();
+}
+
+static void child_allocates(size_t mebibytes)
+{
+    in_child(make_small_blocks, mebibytes);
+}
+
 #define WAY(name)                                                                                  \
     {                                                                                              \
 #name, name, NULL                                                                          \
@@ -287,6 +366,14 @@ static const struct way {
     SIZED_WAY(touch_older_block),
     SIZED_WAY(touch_data),
     SIZED_WAY(extend_older),
+    SIZED_WAY(replace_older),
+    SIZED_WAY(shift_in_older),
+    SIZED_WAY(resize_older_block),
+    WAY(free_older_block),
+    SIZED_WAY(use_sbrk),
+    SIZED_WAY(map_from_stacks),
+    SIZED_WAY(child_touches_data),
+    SIZED_WAY(child_allocates),
 };
 
 static void grow(const char *name, size_t count)

@@ -84,13 +84,22 @@ void baseline_read(struct baseline *baseline, struct baseline_readers *readers,
                             request.waits ? PAGES_PATIENCE : 0);
 }
 
+void baseline_on_armed(struct baseline *baseline, const struct maps *maps)
+{
+    if (!baseline->pages || baseline->mapped.count)
+        return;
+    baseline->mapped = maps_ranges(maps);
+    baseline->is_late = !baseline->pages->job.done;
+}
+
 struct baseline baseline_share(const struct baseline *baseline)
 {
     if (baseline->pages)
         baseline->pages->job.owners++;
     if (baseline->walk)
         baseline->walk->job.owners++;
-    struct baseline copy = {baseline->is_empty, baseline->pages, .walk = baseline->walk};
+    struct baseline copy = {baseline->is_empty, baseline->is_late, baseline->pages,
+                            .walk = baseline->walk};
     range_list_unite(&copy.mapped, &baseline->mapped);
     return copy;
 }

@@ -1,5 +1,5 @@
-/* What a process had when we attached: its pages, and the layout of its heap. Workers read them,
- * and any thread may use what it has finished. */
+/* What a process had when we attached, or when it was forked: its pages, and the layout of its
+ * heap. Workers read them, and any thread may use what it has finished. */
 #pragma once
 
 #include "base/worker.h"
@@ -8,6 +8,7 @@
 /* All zeros is an unknown one. */
 struct baseline {
     bool is_empty; /* the program had yet to run */
+    bool is_late;  /* the process ran with its hooks before its pages were read */
     struct baseline_job *pages, *walk;
     range_list mapped; /* when the hooks were placed, which is a little later */
 };
@@ -29,6 +30,9 @@ struct baseline_request {
 
 void baseline_read(struct baseline *baseline, struct baseline_readers *readers,
                    struct baseline_request request);
+
+/* The hooks have been placed, when these were the mappings. Only the first call counts. */
+void baseline_on_armed(struct baseline *baseline, const struct maps *maps);
 
 struct baseline baseline_share(const struct baseline *baseline);
 

@@ -15,6 +15,7 @@ static struct job *prepare_reading(const struct options *options, const struct p
                                    const struct probe *probe)
 {
     struct residency_job *task = residency_job_create(process, 0, options->older_than);
+    task->walks = options->launches && !options->checks_leaks && options->walks_for_residency;
     const struct maps *maps = address_space_mappings(probe_address_space(probe));
     if (process->info.was_profiled && maps->mappings.count)
         residency_job_keep_within(task, maps);

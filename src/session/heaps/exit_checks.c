@@ -225,7 +225,7 @@ bool exit_checks_on_thread_exit(struct exit_checks *checks, struct binding bindi
     const struct options *options = checks->options;
     bool reads = options->explains_growth && !tracee_live_tid(stop->tracee);
     if (reads)
-        exit_readings_start(&checks->readings, binding.process, stop, options->older_than);
+        exit_readings_start(&checks->readings, binding.process, stop, options);
     if (options->checks_leaks && check_on_thread_exit(checks, binding, stop))
         return true;
     if (reads)

@@ -4,9 +4,11 @@
 #define READING_TIMEOUT (2 * SECOND)
 
 void exit_readings_start(struct exit_readings *readings, struct process *process,
-                         const struct stop *stop, uint64_t age)
+                         const struct stop *stop, const struct options *options)
 {
-    struct residency_job *task = residency_job_create(process, thread_tid(stop->thread), age);
+    struct residency_job *task =
+        residency_job_create(process, thread_tid(stop->thread), options->older_than);
+    task->walks = options->walks_for_residency;
     worker_add(readings->worker, &task->job);
     VEC_PUSH(&readings->all, {process, stop->tracee, .task = task});
 }

@@ -2,6 +2,7 @@
  * stop, so that the memory stays, until a worker has read the pages. exit_checks.h drives this. */
 #pragma once
 
+#include "cli/options.h"
 #include "session/heaps/residency_job.h"
 
 /* Its maker sets the first two fields, and leaves the rest zero. */
@@ -19,7 +20,7 @@ struct exit_readings {
 
 /* The stop is that of the process's last thread. */
 void exit_readings_start(struct exit_readings *readings, struct process *process,
-                         const struct stop *stop, uint64_t age);
+                         const struct stop *stop, const struct options *options);
 
 /* Takes over the resuming of the thread for which a reading has just been started. */
 void exit_readings_keep(struct exit_readings *readings, const struct thread *thread);

@@ -2,7 +2,11 @@
 
 #include "growth/reconcile.h"
 #include "procfs/process.h"
+#include "session/heaps/accounts.h"
 #include "target/process_reader.h"
+
+/* The process may be waiting in its exit stop. */
+#define WALK_TIMEOUT SECOND
 
 void residency_job_keep_within(struct residency_job *task, const struct maps *maps)
 {
@@ -21,6 +25,10 @@ void residency_job_read_pages(struct residency_job *task)
     task->has_footprint = process_reader_open(task->pid, tid, &reader) == 0 &&
                           footprint_read(&task->footprint, reader, &task->left_out,
                                          baseline_state(&task->baseline).footprint);
+    struct progress progress = {.deadline = clock_now() + WALK_TIMEOUT};
+    if (task->has_footprint && task->walks &&
+        accounts_may_walk(&(struct memory_account){0}, task->pid, &progress))
+        account_read(reader, task->allocator, &task->layout, &progress);
     reader_destroy(reader);
 }
 
@@ -32,6 +40,7 @@ void residency_job_conclude(struct residency_job *task)
     struct evidence evidence = {
         baseline_state(&task->baseline),
         {&task->footprint, &task->layout},
+        task->baseline.is_late,
         &task->baseline.mapped,
         &task->mappings,
         task->blocks,
@@ -73,8 +82,8 @@ struct residency_job *residency_job_create(const struct process *process, pid_t 
         heap_snapshot(process->heap, NEVER),
         age ? minus_u64(clock_now(), age) : NEVER,
         .growth = process->info.growth,
+        process->allocator,
     };
-    range_list_add(&task.left_out, process->our_memory);
     return xcopy(&task, sizeof task);
 }
 

@@ -5,7 +5,7 @@
 #include "session/process_table.h"
 
 struct residency_job {
-    struct job job; /* running it reads the pages, and concludes without a walk */
+    struct job job; /* running it reads the pages, and concludes */
     pid_t pid, tid;
     range_list left_out;
     struct baseline baseline;
@@ -13,6 +13,8 @@ struct residency_job {
     struct snapshot *blocks;
     uint64_t mapped_by;
     struct memory_growth growth;
+    const char *allocator;
+    bool walks; /* its maker may set this: reading the pages then fills `layout` too */
 
     bool has_footprint;
     struct footprint footprint;
