@@ -60,6 +60,11 @@ void mapping_table_clear(struct mapping_table *table)
     table->is_incomplete = false;
 }
 
+bool mapping_table_is_empty(const struct mapping_table *table)
+{
+    return range_table_is_empty(table->ranges);
+}
+
 static const char *keep_thread(struct mapping_table *table, const char *thread)
 {
     if (!thread)

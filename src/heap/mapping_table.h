@@ -43,5 +43,7 @@ void mapping_table_note_unseen_calls(struct mapping_table *table);
 /* Forgets every mapping, for when the address space is gone. */
 void mapping_table_clear(struct mapping_table *table);
 
+bool mapping_table_is_empty(const struct mapping_table *table);
+
 struct mapping_snapshot mapping_table_snapshot(const struct mapping_table *table);
 void mapping_snapshot_release(struct mapping_snapshot *snapshot);

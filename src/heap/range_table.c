@@ -55,6 +55,11 @@ void range_table_destroy(struct range_table *table)
     free(table);
 }
 
+bool range_table_is_empty(const struct range_table *table)
+{
+    return table->count == 0;
+}
+
 bool range_table_is_full(const struct range_table *table)
 {
     return table->count >= MAX_PIECES;

@@ -31,6 +31,8 @@ void range_table_destroy(struct range_table *table);
 /* Forgets every piece, and tells nobody. */
 void range_table_clear(struct range_table *table);
 
+bool range_table_is_empty(const struct range_table *table);
+
 /* Whether a further piece would take more memory than the table may have. */
 bool range_table_is_full(const struct range_table *table);
 

@@ -133,6 +133,14 @@ static void schedule_check(struct monitor *monitor, uint64_t time, uint64_t used
     monitor->due = time + min_u64(max_u64(soonest, shortest), LONGEST_TICK);
 }
 
+static bool has_stacks_to_dump(const struct monitor *monitor)
+{
+    bool has_stacks = monitor->live->samples;
+    for (size_t i = 0; !has_stacks && i < process_table_count(monitor->processes); i++)
+        has_stacks = !mapping_table_is_empty(process_table_at(monitor->processes, i)->mappings);
+    return has_stacks;
+}
+
 static char *check_threshold(struct monitor *monitor, uint64_t time, struct rss rss)
 {
     uint64_t limit = limit_to_watch(monitor);
@@ -143,7 +151,8 @@ static char *check_threshold(struct monitor *monitor, uint64_t time, struct rss 
     }
     if (!monitor->threshold.first)
         return NULL;
-    bool dumps = monitor->live->samples && dump_threshold_check(&monitor->threshold, used, time);
+    bool dumps =
+        has_stacks_to_dump(monitor) && dump_threshold_check(&monitor->threshold, used, time);
     schedule_check(monitor, time, used);
     if (!dumps)
         return NULL;
