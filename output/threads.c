@@ -36,7 +36,7 @@ size_t profile_allocated_type(const struct profile *profile)
     return profile_find_type(profile, profile->run.has_sizes ? ALLOC_SPACE : ALLOC_OBJECTS);
 }
 
-/* Numbers the samples by all that tells them apart, but for the label. */
+/* Numbers the samples by all that tells them apart. */
 static size_t number_of(struct intern *keys, struct intern *stacks,
                         const struct profile_sample *sample)
 {
@@ -47,6 +47,7 @@ static size_t number_of(struct intern *keys, struct intern *stacks,
         (uint64_t)sample->block_size,
         sample->process,
         sample->is_mapping,
+        sample->thread,
     };
     return intern_add(keys, key, sizeof key);
 }
@@ -62,29 +63,47 @@ static void merge(struct profile_sample *sum, const struct profile_sample *sampl
     }
 }
 
-struct profile profile_without_threads(const struct profile *profile)
+static void drop_unchanged(struct profile *difference)
+{
+    size_t kept = 0;
+    VEC_EACH (sample, &difference->samples) {
+        bool changed = false;
+        for (size_t type = 0; type < difference->types.count; type++)
+            changed |=
+                profile_type(difference, type)->kind != SAMPLE_PEAK && sample->values[type].value;
+        if (changed)
+            difference->samples.items[kept++] = *sample;
+        else
+            free(sample->values);
+    }
+    difference->samples.count = kept;
+}
+
+struct profile profile_merged(const struct profile *profile, bool keeps_threads)
 {
     struct profile copy = *profile;
     struct intern keys = {0}, stacks = {0};
     size_t types = profile->types.count;
     memset(&copy.samples, 0, sizeof copy.samples);
-    VEC_EACH (sample, &profile->samples) {
-        size_t number = number_of(&keys, &stacks, sample);
+    VEC_EACH (original, &profile->samples) {
+        struct profile_sample sample = *original;
+        sample.thread = keeps_threads ? sample.thread : 0;
+        size_t number = number_of(&keys, &stacks, &sample);
         if (number < copy.samples.count) {
-            merge(&copy.samples.items[number], sample, types);
-            continue;
+            merge(&copy.samples.items[number], &sample, types);
+        } else {
+            sample.values = xcopy(sample.values, types * sizeof *sample.values);
+            VEC_PUSH(&copy.samples, sample);
         }
-        struct profile_sample first = *sample;
-        first.values = xcopy(sample->values, types * sizeof *sample->values);
-        first.thread = 0;
-        VEC_PUSH(&copy.samples, first);
     }
     intern_clear(&keys);
     intern_clear(&stacks);
+    if (profile->difference_over)
+        drop_unchanged(&copy);
     return copy;
 }
 
-void profile_without_threads_release(struct profile *copy)
+void profile_merged_release(struct profile *copy)
 {
     VEC_EACH (sample, &copy->samples)
         free(sample->values);

@@ -17,6 +17,8 @@ thread_total_list profile_thread_totals(const struct profile *profile, size_t or
 /* The type that says how much a thread allocates: bytes, or calls if sizes are unknown. */
 size_t profile_allocated_type(const struct profile *profile);
 
-/* A shallow copy in which samples have no label, and those that differed only in it are merged. */
-struct profile profile_without_threads(const struct profile *profile);
-void profile_without_threads_release(struct profile *copy);
+/* A shallow copy in which samples with the same stack and labels are merged. Without
+ * `keeps_threads` they first lose their "thread" label. In a difference, those that cancel out are
+ * dropped. */
+struct profile profile_merged(const struct profile *profile, bool keeps_threads);
+void profile_merged_release(struct profile *copy);

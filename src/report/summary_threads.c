@@ -17,7 +17,6 @@ static size_t count_allocating(const thread_total_list *totals, size_t type)
     return count;
 }
 
-/* Whether the labels say no more than the table of processes does. */
 static bool has_one_label_per_process(const struct profile *profile, size_t type)
 {
     string_id *labels = xzalloc(profile->processes.count, sizeof *labels);
@@ -32,30 +31,41 @@ static bool has_one_label_per_process(const struct profile *profile, size_t type
     return has_one;
 }
 
+/* As when a shell forks, and each child has the shell's name until its exec. */
+static bool are_all_names_of_processes(const struct profile *profile,
+                                       const thread_total_list *totals)
+{
+    VEC_EACH (total, totals) {
+        bool is_known = !total->label;
+        VEC_EACH (process, &profile->processes)
+            is_known |= strcmp(process->info.name, profile_string(profile, total->label)) == 0;
+        if (!is_known)
+            return false;
+    }
+    return true;
+}
+
 /* 100% means all. */
 static double percent(double share)
 {
     return share < 1 ? fmin(round(100 * share), 99) : 100;
 }
 
-void summary_print_threads(const struct profile *profile)
+static void print_shares(const struct profile *profile, const thread_total_list *totals,
+                         size_t type)
 {
-    size_t type = profile_allocated_type(profile);
-    if (type == NO_TYPE || has_one_label_per_process(profile, type))
-        return;
-    thread_total_list totals = profile_thread_totals(profile, type);
-    double all = profile->totals[type].value, unknown = 0;
     struct buffer line = {0};
+    double unknown = 0;
     size_t shown = 0;
-    VEC_EACH (total, &totals) {
-        double share = (double)total->values[type] / all;
+    VEC_EACH (total, totals) {
+        double share = (double)total->values[type] / profile->totals[type].value;
         if (!total->label)
             unknown = share;
         else if (shown < THREADS_SHOWN && share >= LEAST_SHARE)
             buffer_printf(&line, shown++ ? ", %s %.0f%%" : "%s allocated %.0f%%",
                           profile_string(profile, total->label), percent(share));
     }
-    size_t more = count_allocating(&totals, type) - shown;
+    size_t more = count_allocating(totals, type) - shown;
     if (more)
         buffer_printf(&line, ", and %zu more", more);
     if (unknown >= LEAST_SHARE)
@@ -63,5 +73,16 @@ void summary_print_threads(const struct profile *profile)
     if (shown)
         log_line(LOG_NORMAL, "  threads    %.*s", (int)line.count, line.items);
     VEC_FREE(&line);
+}
+
+/* The line is left out if it would say no more than the names of the processes do. */
+void summary_print_threads(const struct profile *profile)
+{
+    size_t type = profile_allocated_type(profile);
+    if (type == NO_TYPE || has_one_label_per_process(profile, type))
+        return;
+    thread_total_list totals = profile_thread_totals(profile, type);
+    if (!are_all_names_of_processes(profile, &totals))
+        print_shares(profile, &totals, type);
     VEC_FREE(&totals);
 }

@@ -33,8 +33,8 @@ static size_t default_type(const struct scrape *scrape, const struct profile *pr
 static int encode(const struct scrape *scrape, const struct profile *shared, struct buffer *out,
                   struct failure *why)
 {
-    bool merges = !scrape->with_threads && scrape->kind != SCRAPE_PAGE;
-    struct profile profile = merges ? profile_without_threads(shared) : *shared;
+    bool merges = scrape->kind != SCRAPE_PAGE;
+    struct profile profile = merges ? profile_merged(shared, scrape->with_threads) : *shared;
     profile.run.started = clock_read(CLOCK_REALTIME);
     profile.default_type = default_type(scrape, shared);
     profile.types.items =
@@ -44,7 +44,7 @@ static int encode(const struct scrape *scrape, const struct profile *shared, str
     int result = ENCODINGS[scrape->kind].encode(&profile, out, why);
     VEC_FREE(&profile.types);
     if (merges)
-        profile_without_threads_release(&profile);
+        profile_merged_release(&profile);
     return result;
 }
 

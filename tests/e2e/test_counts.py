@@ -68,4 +68,4 @@ def test_late_stack_with_live_bytes_finds_room_in_a_full_table(start, attach):
     assert tracer.stop() == 0
     [line] = tracer.output.with_name("heap.folded").read_text().splitlines()
     assert line.endswith(f"main;late_leak {200 << 16}")
-    assert re.search(r"12.5 MiB exact +0 B incomplete +late_leak", tracer.stderr)
+    assert re.search(r"12.5 MiB exact .* 0 B incomplete +late_leak", tracer.stderr)

@@ -201,6 +201,14 @@ def test_summary_has_no_line_for_a_single_label(start, attach):
 
 
 @pytest.mark.only_fast
+def test_summary_has_no_line_for_the_commands_of_a_shell(launch):
+    tracer = launch("bash", "-c", "ls / | sort; true")
+    labels = {each.labels.get("thread") for each in tracer.profile().samples}
+    assert {"bash", "ls", "sort"} <= labels
+    assert "  threads " not in tracer.stderr
+
+
+@pytest.mark.only_fast
 def test_go_pprof_filters_by_thread_and_still_merges(start, attach, tmp_path):
     target = start(MAIN, *POOLS)
     tracer = attach(target)
@@ -267,6 +275,18 @@ def test_scraped_figures_never_fall_when_threads_are_renamed(start, attach, page
             assert now[key]["alloc_objects"] >= values["alloc_objects"]
         earlier = now
     assert any(("thread", "scanner") in key for key in earlier) == ("labels" in page)
+
+
+@pytest.mark.only_fast
+def test_mappings_have_the_label_and_cancel_out_in_a_difference(start, serve):
+    target = start("growth")
+    client = serve(target)
+    target.work("leak_map 8")
+    page = "heap?type=resident_space&labels=thread"
+    [mapped] = client.profile(page).samples_at("leak_map")
+    assert (mapped.labels, mapped.values["resident_space"]) == ({"thread": "growth"}, 8 << 20)
+    assert not client.profile(f"{page}&seconds=1").samples_at("leak_map")
+    assert b"leak_map" not in client.get("heap?debug=1").body
 
 
 @pytest.mark.only_fast
