@@ -1,11 +1,17 @@
 #include "unwind/unwinder.h"
 
 #include "arch/registers.h"
+#include "base/clock.h"
 #include "heap/deep_stack.h"
 #include "symbols/saved_names.h"
 #include "unwind/accessors.h"
 #include "unwind/layouts.h"
 #include "unwind/signal_mask.h"
+
+/* A thread waits while its deep stack is walked. So the frames beyond STACK_MAX_FRAMES are
+ * rationed: one in this time, which is about 2% of it, and so many in a burst. */
+#define TIME_PER_FAR_FRAME (10 * 1000)
+#define FAR_FRAMES_IN_BURST 500000
 
 #define LARGEST_GUESSED_FRAME (1 << 20)
 #define LOADER_START_BYTES 128
@@ -16,8 +22,9 @@ struct unwinder {
     void *context;
     struct unwind_cache *cache;
     struct layouts layouts;
-    uint64_t generation; /* of the address space, when the caches were filled */
-    bool has_left_cfi;   /* the walk in progress has taken a step without it */
+    uint64_t generation;         /* of the address space, when the caches were filled */
+    uint64_t far_frames_paid_at; /* when the ration is whole again */
+    bool has_left_cfi;           /* the walk in progress has taken a step without it */
     struct accessors accessors;
 };
 
@@ -247,6 +254,12 @@ static enum step leave_frame(struct unwinder *unwinder, unw_cursor_t *cursor, st
     return follow_frame_pointer(accessors, cursor, walked.sp, false);
 }
 
+static size_t depth_allowed(const struct unwinder *unwinder)
+{
+    uint64_t owed = minus_u64(unwinder->far_frames_paid_at, clock_now()) / TIME_PER_FAR_FRAME;
+    return owed < FAR_FRAMES_IN_BURST ? DEEP_STACK_MAX_FRAMES : STACK_MAX_FRAMES;
+}
+
 /* Frames that follow a guessed step are kept only if they reach the thread's entry, or the limit on
  * the depth. */
 static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct stack *stack)
@@ -254,7 +267,8 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
     bool is_stopped = unwinder->accessors.request->source == UNWIND_STOPPED;
     struct walk walk = {stack, .certain = SIZE_MAX};
     enum step step = STEP_BY_POINTER;
-    while (step >= STEP_BY_CFI && walked_depth(&walk) < DEEP_STACK_MAX_FRAMES) {
+    size_t limit = is_stopped ? DEEP_STACK_MAX_FRAMES : depth_allowed(unwinder);
+    while (step >= STEP_BY_CFI && walked_depth(&walk) < limit) {
         bool is_at_call = !is_stopped || stack->depth > 0;
         uint64_t address =
             frame_address(unwinder, cursor, step >= STEP_BY_LAYOUT, stack, &is_at_call);
@@ -275,6 +289,9 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
     if (walk.excess.items && depth > STACK_MAX_FRAMES && step < STEP_BY_CFI)
         keep_both_ends(&walk, depth);
     stack->depth = min_u64(stack->depth, depth);
+    if (walk.excess.count)
+        unwinder->far_frames_paid_at = max_u64(unwinder->far_frames_paid_at, clock_now()) +
+                                       walk.excess.count * TIME_PER_FAR_FRAME;
     VEC_FREE(&walk.excess);
 }
 

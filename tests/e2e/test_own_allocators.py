@@ -24,7 +24,7 @@ def test_any_pair_of_functions_is_counted_and_null_is_failure(start, attach):
     tracer, profile = run(start, attach, "--alloc", "acquire:size=0", "--free", "release")
     assert profile.by_leaf() == {"acquire_or_die": Values(15, 0, 5, 0)}
     assert profile.default_sample_type == "inuse_objects"
-    assert re.search(r"5 exact +15 exact +acquire_or_die", tracer.stderr)
+    assert re.search(r"5 exact .* 15 exact +acquire_or_die", tracer.stderr)
 
 
 def test_without_free_only_the_allocated_figures_are_reported(start, attach):

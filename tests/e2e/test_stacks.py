@@ -85,6 +85,18 @@ def test_stack_that_is_too_deep_to_walk_keeps_its_innermost_frames_and_its_bytes
     assert sample.values["inuse_space"] == 100
 
 
+@pytest.mark.only_fast
+def test_flood_of_deep_stacks_is_walked_only_in_part_and_keeps_its_bytes(start, attach):
+    target = start("recursion")
+    tracer = attach(target)
+    target.send("\n".join(["10000"] * 500))
+    for _ in range(500):
+        target.expect("done")
+    profile = tracer.finish()
+    assert {sample.functions[-1] for sample in profile.samples} == {"_start", "[truncated]"}
+    assert profile.at("descend").inuse_space == 500 * 100
+
+
 def test_libraries_loaded_and_unloaded_during_the_run_keep_their_own_frames(start, attach, build):
     """The loader maps the second library where the first one was."""
     sites = ["first_site", "site_of_the_second_plugin"]
