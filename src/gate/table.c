@@ -73,7 +73,8 @@ bool table_take_at(struct gate_shared *shared, struct gate_bucket *bucket, size_
     return true;
 }
 
-uint64_t table_take(struct gate_shared *shared, uint64_t address)
+/* `wanted` is the id that the block must have, or 0 for any. */
+static uint64_t take(struct gate_shared *shared, uint64_t address, uint64_t wanted)
 {
     if (!address || !*filter_count(shared, address))
         return 0;
@@ -85,9 +86,20 @@ uint64_t table_take(struct gate_shared *shared, uint64_t address)
             /* Check the address again after reading the id: meanwhile the tracer may have removed
              * this block, and another block may have reused its entry. */
             uint64_t id = bucket->ids[place];
-            if (bucket->addresses[place] == address && table_take_at(shared, bucket, place, id))
+            if (bucket->addresses[place] == address && (!wanted || id == wanted) &&
+                table_take_at(shared, bucket, place, id))
                 return id;
         }
     }
     return 0;
+}
+
+uint64_t table_take(struct gate_shared *shared, uint64_t address)
+{
+    return take(shared, address, 0);
+}
+
+void table_drop(struct gate_shared *shared, uint64_t address, uint64_t id)
+{
+    take(shared, address, id);
 }

@@ -232,7 +232,7 @@ static void inherit_age(const struct heap *heap, struct block *block, const stru
     }
 }
 
-void heap_allocate(struct heap *heap, const struct allocation *allocation)
+bool heap_allocate(struct heap *heap, const struct allocation *allocation)
 {
     if (!heap->series.start)
         series_advance(&heap->series, clock_now());
@@ -256,22 +256,23 @@ void heap_allocate(struct heap *heap, const struct allocation *allocation)
     block_sums_add(&row->allocated, block_sums(&block));
     row->samples++;
     if (!block.id)
-        return;
+        return true;
     if (allocation->untracked) {
         lost_row(heap);
         block_sums_add(&heap->sampling.untracked, block_sums(&block));
-        return;
+        return true;
     }
     bool may_grow = heap->growth != GROWTH_LARGE_BLOCKS || block.weight >= LARGE_WEIGHT;
     if (!may_grow && !(fits && heap->free_slots.count)) {
         note_refusal(heap);
-        return;
+        return false;
     }
     if (!fits)
         block.row = rows_get_late(&heap->rows, &heap->gauge, key);
     if (allocation->resizes)
         inherit_age(heap, &block, &old);
     track(heap, block);
+    return true;
 }
 
 void heap_note_poll(struct heap *heap, uint64_t rate, uint64_t call_rate)

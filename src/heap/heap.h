@@ -32,7 +32,9 @@ enum heap_growth heap_growth(const struct heap *heap);
 /* Whether that limit has affected a sample. No figure is exact after that. */
 bool heap_has_refused_samples(const struct heap *heap);
 
-void heap_allocate(struct heap *heap, const struct allocation *allocation);
+/* Returns false if the heap may not grow to hold the block. The caller should then forget the block
+ * too, or its own table goes on growing. */
+bool heap_allocate(struct heap *heap, const struct allocation *allocation);
 
 /* The sampler has delivered all its events up to now, and these are its rates. A `call_rate` of 0
  * is none. It must say so before it lowers either rate. */

@@ -115,6 +115,22 @@ def test_new_stacks_stop_short_of_the_limit(cgroup, build, spawn, attach, argume
     assert "distinct stacks" not in tracer.stderr
 
 
+def test_table_in_the_target_stops_growing_too(cgroup, build, spawn, attach):
+    """The blocks take 9 MiB. To hold them all, the gate's table would take over 10 MiB more."""
+    target = spawn(*cgroup.wrapper, build("many_stacks"), "keep")
+    target.expect("ready")
+    neighbour = cgroup.start(spawn, build("loads"))
+    tracer = attach(target, wrapper=cgroup.wrapper)
+    leave_room(cgroup, neighbour, 32 if SANITIZED else 16)
+    target.work("40000 1")
+    assert neighbour.finish() == 0
+    before = cgroup.shared()
+    target.work("1000 300")
+    assert cgroup.shared() - before < 4 * MIB
+    assert tracer.finish().total().alloc_objects == 40000 + 300000
+    assert cgroup.oom_kills() == 0
+
+
 @pytest.mark.parametrize("starts", ["spawner", "sh"], ids=["vfork", "fork"])
 def test_children_are_not_followed_up_to_the_limit(cgroup, build, spawn, attach, starts):
     script = "echo ready; while read line; do (/bin/true); echo done; done"

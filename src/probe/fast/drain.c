@@ -119,11 +119,19 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
             probe->group->settings.warnings,
             "the table of sampled blocks was full; what did not fit is in "
             "use under [lost], freed or not: give a larger --rate, which takes fewer samples");
-    heap_allocate(probe->heap, &(struct allocation){has_frees ? drain->id_base + record->serial : 0,
-                                                    record->size, max_u64(record->rate, 1),
-                                                    stack_trace_of(stack), record->untracked,
-                                                    drain->now, record->call_rate, record->address,
-                                                    thread, record->resizes, old_id});
+    struct allocation allocation = {has_frees ? drain->id_base + record->serial : 0,
+                                    record->size,
+                                    max_u64(record->rate, 1),
+                                    stack_trace_of(stack),
+                                    record->untracked,
+                                    drain->now,
+                                    record->call_rate,
+                                    record->address,
+                                    thread,
+                                    record->resizes,
+                                    old_id};
+    if (!heap_allocate(probe->heap, &allocation))
+        table_drop(drain->channel->shared, record->address, record->serial);
 }
 
 static void on_mapping(struct drain *drain, pid_t tid, const struct gate_record *record,

@@ -342,9 +342,18 @@ static void on_return(struct probe *probe, pid_t tid, struct thread_watches *wat
     uint64_t id = call.signature->spec.never_freed ? 0 : ++probe->group->last_id;
     if (id)
         put_block(probe, block, id);
-    heap_allocate(probe->heap, &(struct allocation){id, call.size, call.rate, stack_trace_of(stack),
-                                                    .time = now, call.call_rate, block, thread,
-                                                    call.old_address != 0, call.old_id});
+    struct allocation allocation = {id,
+                                    call.size,
+                                    call.rate,
+                                    stack_trace_of(stack),
+                                    .time = now,
+                                    call.call_rate,
+                                    block,
+                                    thread,
+                                    call.old_address != 0,
+                                    call.old_id};
+    if (!heap_allocate(probe->heap, &allocation))
+        take_block(probe->trap, block);
 }
 
 static void on_mapping_return(struct probe *probe, pid_t tid, const struct thread_watches *watches,

@@ -58,6 +58,9 @@ class MemoryCgroup:
     def anonymous(self):
         return self._field("memory.stat", "rss" if self.is_v1 else "anon")
 
+    def shared(self):
+        return self._field("memory.stat", "shmem")
+
     def kernel_memory(self):
         if self.is_v1:
             return int((self.directory / "memory.kmem.usage_in_bytes").read_text())
