@@ -112,7 +112,9 @@ def test_other_allocators_mappings_do_not_count_twice(start, grow, library):
     run = grow(target, "large_block 40", "small_blocks 40", "leak_map 16")
     assert run.growth["mappings"] == pytest.approx(16 * MEBIBYTE, abs=MEBIBYTE), run.stderr
     assert run.growth["blocks"] == pytest.approx(80 * MEBIBYTE, rel=0.15), run.stderr
-    assert run.total["value"] == pytest.approx(96 * MEBIBYTE, rel=0.15)
+    # The total has sampled blocks in it. Counted twice, they would add 80 MiB.
+    tolerance = min(3 * run.total["error"] + 2 * MEBIBYTE, 60 * MEBIBYTE)
+    assert run.total["value"] == pytest.approx(96 * MEBIBYTE, abs=tolerance)
 
 
 @pytest.mark.parametrize("ends", ["the run", "the target"])
