@@ -116,7 +116,7 @@ def test_new_stacks_stop_short_of_the_limit(cgroup, build, spawn, attach, argume
 
 
 def test_table_in_the_target_stops_growing_too(cgroup, build, spawn, attach):
-    """The blocks take 9 MiB. To hold them all, the gate's table would take over 10 MiB more."""
+    """To hold the last 300,000 blocks, the gate's table would grow by 9 MiB."""
     target = spawn(*cgroup.wrapper, build("many_stacks"), "keep")
     target.expect("ready")
     neighbour = cgroup.start(spawn, build("loads"))
