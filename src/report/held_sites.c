@@ -39,15 +39,29 @@ static void ballot_cast(struct ballot *ballot, uint32_t subject, uint32_t choice
 
 #define NO_SITE UINT32_MAX
 
+enum site_detail {
+    WITH_CALLERS,
+    CALL_ALONE,
+    SITE_DETAILS
+};
+
+/* Indexes, or NO_SITE for a row that has no sample. */
+struct sites_of_row {
+    uint32_t by_detail[SITE_DETAILS];
+};
+
 /* The sites of one process's sampled live blocks. */
 struct live_sites {
-    struct map by_row; /* an index, or NO_SITE for a row that has no sample */
+    struct map by_row;       /* of struct sites_of_row */
+    struct intern locations; /* numbered as `all` is */
     VEC(struct held_site) all;
 };
 
-static uint32_t site_of(const struct live_sites *sites, const struct sample_finding *finding)
+static uint32_t site_of(const struct live_sites *sites, const struct sample_finding *finding,
+                        enum site_detail detail)
 {
-    return finding->row ? *(uint32_t *)map_find(&sites->by_row, finding->row) : NO_SITE;
+    const struct sites_of_row *found = finding->row ? map_find(&sites->by_row, finding->row) : NULL;
+    return found ? found->by_detail[detail] : NO_SITE;
 }
 
 /* Frees the text. */
@@ -58,32 +72,40 @@ static string_id take_string(struct profile *profile, char *text)
     return id;
 }
 
+static uint32_t add_site(struct profile *profile, struct live_sites *sites,
+                         const struct profile_sample *sample, string_id location)
+{
+    const struct profile_stack *stack = &sample->stack;
+    size_t site = intern_add(&sites->locations, &location, sizeof location);
+    if (site == sites->all.count)
+        VEC_PUSH(&sites->all, {take_string(profile, describe_function(profile, stack, stack->site)),
+                               location, .process = sample->process});
+    return (uint32_t)site;
+}
+
 /* The process's samples are those from `first` up to `end`. */
 static struct live_sites find_sites(struct profile *profile, const struct site_names *names,
                                     const struct heap_findings *findings,
                                     const struct profile_sample *first,
                                     const struct profile_sample *end)
 {
-    struct live_sites sites = {.by_row = MAP_OF(uint32_t)};
+    struct live_sites sites = {.by_row = MAP_OF(struct sites_of_row)};
     VEC_EACH (finding, &findings->samples) {
         if (finding->row)
-            *(uint32_t *)map_insert(&sites.by_row, finding->row) = NO_SITE;
+            *(struct sites_of_row *)map_insert(&sites.by_row, finding->row) =
+                (struct sites_of_row){{NO_SITE, NO_SITE}};
     }
-    struct intern locations = {0};
     for (const struct profile_sample *sample = first; sample < end; sample++) {
         const struct profile_stack *stack = &sample->stack;
-        uint32_t *site = sample->row ? map_find(&sites.by_row, sample->row) : NULL;
-        if (!site || profile_location(profile, stack->locations[stack->site.frame])->is_synthetic)
+        struct sites_of_row *row = sample->row ? map_find(&sites.by_row, sample->row) : NULL;
+        if (!row || profile_location(profile, stack->locations[stack->site.frame])->is_synthetic)
             continue;
-        string_id location = profile_add_string(
+        string_id with_callers = profile_add_string(
             profile, site_name_of(names, (size_t)(sample - profile->samples.items)));
-        *site = (uint32_t)intern_add(&locations, &location, sizeof location);
-        if (*site == sites.all.count)
-            VEC_PUSH(&sites.all,
-                     {take_string(profile, describe_function(profile, stack, stack->site)),
-                      location, .process = sample->process});
+        string_id call = take_string(profile, describe_call(profile, stack, stack->site));
+        row->by_detail[WITH_CALLERS] = add_site(profile, &sites, sample, with_callers);
+        row->by_detail[CALL_ALONE] = add_site(profile, &sites, sample, call);
     }
-    intern_clear(&locations);
     return sites;
 }
 
@@ -93,7 +115,7 @@ static void find_holders(struct profile *profile, const struct heap_findings *fi
 {
     struct ballot ballot = ballot_create(sites->all.count);
     VEC_EACH (finding, &findings->samples) {
-        uint32_t site = site_of(sites, finding);
+        uint32_t site = site_of(sites, finding, WITH_CALLERS);
         if (site != NO_SITE)
             ballot_cast(&ballot, site, finding->holder, max_u64(finding->stands_for.bytes, 1));
     }
@@ -107,29 +129,59 @@ static void find_holders(struct profile *profile, const struct heap_findings *fi
     ballot_release(&ballot);
 }
 
-static void infer_older_blocks(const struct heap_findings *findings, struct live_sites *sites)
+static bool is_clear(struct tally tally)
+{
+    return 100 * tally.most >= LEAST_PERCENT * tally.all;
+}
+
+/* Gives each signature that has no site yet the one on which its samples agree. They must agree by
+ * weight too: the rate changes during a run, so one phase may have most of the samples. */
+static void match_signatures(const struct heap_findings *findings, const struct live_sites *sites,
+                             enum site_detail detail, uint32_t *matches)
 {
     size_t count = findings->signatures.count;
-    struct ballot ballot = ballot_create(count);
-    struct block_count *newer = xzalloc(count, sizeof *newer);
+    struct ballot by_number = ballot_create(count), by_weight = ballot_create(count);
     VEC_EACH (finding, &findings->samples) {
         if (finding->signature >= count)
             continue;
-        ballot_cast(&ballot, finding->signature, site_of(sites, finding), finding->samples);
-        if (finding->holder != NO_HOLDER) /* a signature's count has no leaked blocks */
+        uint32_t site = site_of(sites, finding, detail);
+        ballot_cast(&by_number, finding->signature, site, finding->samples);
+        ballot_cast(&by_weight, finding->signature, site, finding->stands_for.blocks);
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct tally number = by_number.tallies[i], weight = by_weight.tallies[i];
+        if (matches[i] == NO_SITE && number.all >= LEAST_SAMPLES && is_clear(number) &&
+            is_clear(weight) && number.winner == weight.winner)
+            matches[i] = number.winner;
+    }
+    ballot_release(&by_number);
+    ballot_release(&by_weight);
+}
+
+static void infer_older_blocks(const struct heap_findings *findings, struct live_sites *sites)
+{
+    size_t count = findings->signatures.count;
+    uint32_t *matches = xzalloc(count, sizeof *matches);
+    for (size_t i = 0; i < count; i++)
+        matches[i] = NO_SITE;
+    for (enum site_detail detail = WITH_CALLERS; detail < SITE_DETAILS; detail++)
+        match_signatures(findings, sites, detail, matches);
+
+    struct block_count *newer = xzalloc(count, sizeof *newer);
+    VEC_EACH (finding, &findings->samples) {
+        /* A signature's count has no leaked blocks. */
+        if (finding->signature < count && finding->holder != NO_HOLDER)
             block_count_add(&newer[finding->signature], finding->stands_for);
     }
     for (size_t i = 0; i < count; i++) {
-        struct tally tally = ballot.tallies[i];
         struct block_count all = findings->signatures.items[i],
                            older = {minus_u64(all.blocks, newer[i].blocks),
                                     minus_u64(all.bytes, newer[i].bytes)};
-        if (tally.all >= LEAST_SAMPLES && 100 * tally.most >= LEAST_PERCENT * tally.all &&
-            tally.winner < sites->all.count && older.blocks && older.bytes)
-            block_count_add(&sites->all.items[tally.winner].inferred, older);
+        if (matches[i] < sites->all.count && older.blocks && older.bytes)
+            block_count_add(&sites->all.items[matches[i]].inferred, older);
     }
     free(newer);
-    ballot_release(&ballot);
+    free(matches);
 }
 
 /* `names` are found when they are first needed. */
@@ -151,6 +203,7 @@ static void add_process(struct profile *profile, struct site_names *names,
             VEC_PUSH(&profile->held_sites, *site);
     }
     map_clear(&sites.by_row);
+    intern_clear(&sites.locations);
     VEC_FREE(&sites.all);
 }
 

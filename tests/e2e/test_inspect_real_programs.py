@@ -159,3 +159,17 @@ def test_older_blocks_of_python_get_their_sites(python, tool):
 
 def test_older_blocks_of_redis_get_their_sites(redis, tool):
     assert_older_blocks_get_their_sites(tool, redis, "--skip", REDIS_WRAPPERS)
+
+
+def test_older_blocks_that_two_callers_make_alike_go_to_their_call_site(redis, tool):
+    """Keys and members of a set are strings of one size, which dbAdd and setTypeAdd ask for."""
+    redis.grow(OLD)
+    options = ["-r", 1, "--leaks", "-o", "json:-", "--skip", REDIS_WRAPPERS]
+    sites = json.loads(profile_growth(tool, redis, NEW, *options))["held_sites"]
+    inferred = Counter()
+    for site in sites:
+        if site["site"] == "_sdsnewlen":
+            inferred[site["callers"] and site["callers"].split()[0]] += site["inferred_objects"]
+    assert {"dbAdd", "setTypeAdd"} <= inferred.keys()
+    assert inferred[None] == pytest.approx(2 * OLD, rel=0.05)
+    assert inferred["dbAdd"] + inferred["setTypeAdd"] < 0.05 * OLD

@@ -325,6 +325,20 @@ static void test_older_blocks_go_to_a_site_only_if_enough_samples_agree(void **s
     assert_int_equal(profile_total(fixture->profile, INUSE_SPACE).value, 2400);
 }
 
+static void test_few_samples_that_stand_for_many_blocks_can_veto_a_site(void **state)
+{
+    struct fixture *fixture = *state;
+    allocate(fixture, 0x9000, 95);
+    allocate(fixture, 0x9100, 5);
+    const struct snapshot_row *rows = take_snapshot(fixture)->items;
+    VEC_PUSH(&fixture->findings->holders, {"g_cache", .count = {3000, 300000}});
+    VEC_PUSH(&fixture->findings->signatures, {1000, 100000});
+    add_votes(fixture, rows[0].id, 0, 95);
+    VEC_PUSH(&fixture->findings->samples, {rows[1].id, 0, 0, 5, .stands_for = {95, 9500}});
+    assert_says(fixture, "0x9000, held by g_cache");
+    assert_null(strstr(report(fixture), "like those of"));
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -341,6 +355,7 @@ int main(void)
         TEST(test_process_that_was_not_checked_keeps_no_budget_on_leaks),
         TEST(test_leaks_add_up_to_the_walk_whatever_was_sampled),
         TEST(test_older_blocks_go_to_a_site_only_if_enough_samples_agree),
+        TEST(test_few_samples_that_stand_for_many_blocks_can_veto_a_site),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
