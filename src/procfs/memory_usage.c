@@ -17,7 +17,7 @@ static int64_t resident_bytes(pid_t tid, struct range range)
     int fd = pagemap_open(tid);
     if (fd < 0)
         return 0;
-    pagemap_add_pages(fd, (struct range){range.start, align_down(range.end, getpagesize())},
+    pagemap_add_pages(fd, (struct range){range.start, align_down(range.end, getpagesize())}, false,
                       &pages);
     close(fd);
     uint64_t bytes = range_list_overlap(&pages.resident, range);

@@ -12,6 +12,8 @@
 #define ENTRY_PRESENT (UINT64_C(1) << 63)
 #define ENTRY_SWAPPED (UINT64_C(1) << 62)
 #define ENTRY_FILE (UINT64_C(1) << 61)
+#define ENTRY_GUARD (UINT64_C(1) << 58)
+#define ENTRY_UFFD_WP (UINT64_C(1) << 57)
 
 /* The PAGEMAP_SCAN ioctl of <linux/fs.h>, which older headers lack. */
 enum {
@@ -63,8 +65,40 @@ static void add_run(struct page_sets *sets, struct range run, uint64_t categorie
         range_list_add(&sets->huge, run);
 }
 
+/* Returns 0 for no page. The kernel also calls these swapped: a guard, userfaultfd's mark where
+ * there is no page yet, and a page that is being migrated, as compaction does at any time. */
+static uint64_t categories_of(uint64_t entry, bool has_swap)
+{
+    uint64_t file = entry & ENTRY_FILE ? IS_FILE : 0;
+    if (entry & ENTRY_PRESENT)
+        return IS_PRESENT | file;
+    if (!(entry & ENTRY_SWAPPED) || (entry & ENTRY_GUARD))
+        return 0;
+    if (has_swap)
+        return IS_SWAPPED;
+    return entry & ENTRY_UFFD_WP ? 0 : IS_PRESENT | file;
+}
+
+/* Returns whether it read any entry. */
+static bool add_by_entries(int pagemap, struct range range, bool has_swap, struct page_sets *sets)
+{
+    uint64_t entries[2048], page = (uint64_t)getpagesize(), at = range.start;
+    while (at < range.end) {
+        size_t wanted = min_u64(COUNT_OF(entries), (range.end - at) / page) * sizeof *entries;
+        ssize_t size = pread(pagemap, entries, wanted, (off_t)(at / page * sizeof *entries));
+        if (size < (ssize_t)sizeof *entries)
+            break;
+        for (size_t i = 0; i < (size_t)size / sizeof *entries; i++, at += page) {
+            uint64_t categories = categories_of(entries[i], has_swap);
+            if (categories)
+                add_run(sets, (struct range){at, at + page}, categories);
+        }
+    }
+    return at > range.start;
+}
+
 /* Returns the address up to which it got. */
-static uint64_t add_by_scan(int pagemap, struct range range, struct page_sets *sets)
+static uint64_t add_by_scan(int pagemap, struct range range, bool has_swap, struct page_sets *sets)
 {
     struct scanned_run runs[256];
     while (range.start < range.end) {
@@ -81,29 +115,22 @@ static uint64_t add_by_scan(int pagemap, struct range range, struct page_sets *s
         int count = ioctl(pagemap, SCAN, &request);
         if (count < 0 || request.walk_end <= range.start)
             break;
-        for (int i = 0; i < count; i++)
-            add_run(sets, (struct range){runs[i].start, runs[i].end}, runs[i].categories);
+        for (int i = 0; i < count; i++) {
+            struct range run = {runs[i].start, runs[i].end};
+            if (runs[i].categories & IS_PRESENT)
+                add_run(sets, run, runs[i].categories);
+            else /* asking a scan for guards fails on the kernels that do not know them */
+                add_by_entries(pagemap, run, has_swap, sets);
+        }
         range.start = request.walk_end;
     }
     return range.start;
 }
 
-void pagemap_add_pages(int pagemap, struct range range, struct page_sets *sets)
+void pagemap_add_pages(int pagemap, struct range range, bool has_swap, struct page_sets *sets)
 {
-    uint64_t entries[2048], page = (uint64_t)getpagesize();
-    for (uint64_t at = add_by_scan(pagemap, range, sets); at < range.end;) {
-        size_t wanted = min_u64(COUNT_OF(entries), (range.end - at) / page) * sizeof *entries;
-        ssize_t size = pread(pagemap, entries, wanted, (off_t)(at / page * sizeof *entries));
-        if (size < (ssize_t)sizeof *entries)
-            return;
-        sets->lacks_huge_pages = true;
-        for (size_t i = 0; i < (size_t)size / sizeof *entries; i++, at += page) {
-            if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED))
-                add_run(sets, (struct range){at, at + page},
-                        (entries[i] & ENTRY_PRESENT ? IS_PRESENT : IS_SWAPPED) |
-                            (entries[i] & ENTRY_FILE ? IS_FILE : 0));
-        }
-    }
+    range.start = add_by_scan(pagemap, range, has_swap, sets);
+    sets->lacks_huge_pages |= add_by_entries(pagemap, range, has_swap, sets);
 }
 
 uint64_t pagemap_count_huge_bytes(const struct page_sets *sets, pid_t tid)

@@ -22,8 +22,9 @@ int pagemap_open(pid_t tid);
 
 /* Adds the pages of a range, which must lie above those added before. Before Linux 6.7 that takes
  * about a second for each TiB of the range, and pages that were only ever read count as resident.
- */
-void pagemap_add_pages(int pagemap, struct range range, struct page_sets *sets);
+ * A page that the kernel is migrating looks swapped: it counts as resident unless `has_swap` says
+ * that the process has pages in swap. */
+void pagemap_add_pages(int pagemap, struct range range, bool has_swap, struct page_sets *sets);
 
 /* The bytes in huge pages: from the sets of all the process's pages, or else from smaps_rollup. */
 uint64_t pagemap_count_huge_bytes(const struct page_sets *sets, pid_t tid);

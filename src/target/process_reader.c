@@ -20,7 +20,6 @@ struct process_reader {
     pid_t pid;
     struct memory_handle handle;
     int pagemap;
-    /* Without swap in use, a page that pagemap calls swapped is a guard, or is being migrated. */
     bool has_swap;
     struct page_sets recent; /* of the last read; kept for its memory */
 };
@@ -39,28 +38,16 @@ static void read_resident(struct process_reader *process, struct range range, ui
     }
 }
 
-static void add_pages(const struct process_reader *process, struct range range,
-                      struct page_sets *pages)
-{
-    pagemap_add_pages(process->pagemap, range, pages);
-    if (process->has_swap || !pages->swapped.count)
-        return;
-    VEC_EACH (run, &pages->swapped)
-        range_list_add(&pages->resident, *run);
-    range_list_sort(&pages->resident);
-    pages->swapped.count = 0;
-}
-
 static void process_read(struct reader *reader, uint64_t address, void *bytes, size_t size)
 {
     struct process_reader *process = (struct process_reader *)reader;
     struct page_sets *pages = &process->recent;
     struct range range = {address, address + size};
     pages->resident.count = pages->anonymous.count = pages->swapped.count = pages->huge.count = 0;
-    add_pages(
-        process,
+    pagemap_add_pages(
+        process->pagemap,
         (struct range){align_down(address, CPU_PAGE_SIZE), align_up(range.end, CPU_PAGE_SIZE)},
-        pages);
+        process->has_swap, pages);
     size_t done = 0;
     RANGE_EACH_PART (part, &pages->resident, range) {
         memset((uint8_t *)bytes + done, 0, part.start - address - done);
@@ -113,10 +100,8 @@ static void process_refresh(struct reader *reader)
     VEC_EACH (mapping, &reader->maps.mappings) {
         if (!is_device(mapping) &&
             !(reader->pages.lacks_huge_pages && is_reservation(reader, mapping)))
-            pagemap_add_pages(process->pagemap, mapping->range, &reader->pages);
+            pagemap_add_pages(process->pagemap, mapping->range, process->has_swap, &reader->pages);
     }
-    if (!process->has_swap)
-        reader->pages.swapped.count = 0;
     reader->is_gone |= !reader->pages.resident.count && !reader->pages.swapped.count;
 }
 
