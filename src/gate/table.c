@@ -74,11 +74,11 @@ bool table_take_at(struct gate_shared *shared, struct gate_bucket *bucket, size_
 }
 
 /* `wanted` is the id that the block must have, or 0 for any. */
-static uint64_t take(struct gate_shared *shared, uint64_t address, uint64_t wanted)
+static uint64_t take(struct gate_shared *shared, uint32_t levels, uint64_t address, uint64_t wanted)
 {
     if (!address || !*filter_count(shared, address))
         return 0;
-    for (uint32_t level = 0; level < shared->levels; level++) {
+    for (uint32_t level = 0; level < levels; level++) {
         struct gate_bucket *bucket = bucket_of(shared, address, level);
         for (size_t place = 0; place < BUCKET_BLOCKS; place++) {
             if (bucket->addresses[place] != address)
@@ -96,10 +96,10 @@ static uint64_t take(struct gate_shared *shared, uint64_t address, uint64_t want
 
 uint64_t table_take(struct gate_shared *shared, uint64_t address)
 {
-    return take(shared, address, 0);
+    return take(shared, shared->levels, address, 0);
 }
 
-void table_drop(struct gate_shared *shared, uint64_t address, uint64_t id)
+void table_drop(struct gate_shared *shared, uint32_t levels, uint64_t address, uint64_t id)
 {
-    take(shared, address, id);
+    take(shared, levels, address, id);
 }

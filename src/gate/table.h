@@ -10,8 +10,9 @@ bool table_insert(struct gate_shared *shared, uint64_t address, uint64_t id);
 /* Removes a block. Returns its id, or 0 if it is not there. */
 uint64_t table_take(struct gate_shared *shared, uint64_t address);
 
-/* Removes the block with that id, unless it is gone. A later block at its address stays. */
-void table_drop(struct gate_shared *shared, uint64_t address, uint64_t id);
+/* Removes the block with that id, unless it is gone. A later block at its address stays.
+ * `levels` is the tracer's own count, since the target can overwrite the shared one. */
+void table_drop(struct gate_shared *shared, uint32_t levels, uint64_t address, uint64_t id);
 
 /* Removes entry `place` of a bucket if it still has that id. False if it does not, as when another
  * thread removed it first. */

@@ -12,7 +12,7 @@
 #define ENTRY_PRESENT (UINT64_C(1) << 63)
 #define ENTRY_SWAPPED (UINT64_C(1) << 62)
 #define ENTRY_FILE (UINT64_C(1) << 61)
-#define ENTRY_GUARD (UINT64_C(1) << 58)
+#define ENTRY_GUARD (UINT64_C(1) << 58) /* from 6.15; a guard of 6.13 passes for a page */
 #define ENTRY_UFFD_WP (UINT64_C(1) << 57)
 
 /* The PAGEMAP_SCAN ioctl of <linux/fs.h>, which older headers lack. */

@@ -121,7 +121,7 @@ static void find_holders(struct profile *profile, const struct heap_findings *fi
     }
     VEC_EACH (site, &sites->all) {
         struct tally tally = ballot.tallies[site - sites->all.items];
-        if (tally.winner >= findings->holders.count)
+        if (!tally.all || tally.winner >= findings->holders.count)
             continue;
         site->holder = profile_add_string(profile, findings->holders.items[tally.winner].name);
         site->held_bytes = tally.most;

@@ -173,3 +173,6 @@ def test_older_blocks_that_two_callers_make_alike_go_to_their_call_site(redis, t
     assert {"dbAdd", "setTypeAdd"} <= inferred.keys()
     assert inferred[None] == pytest.approx(2 * OLD, rel=0.05)
     assert inferred["dbAdd"] + inferred["setTypeAdd"] < 0.05 * OLD
+    (alone,) = [site for site in sites if site["site"] == "_sdsnewlen" and not site["callers"]]
+    assert alone["holder"] is None
+    assert all(site["holder"] or site["inferred_objects"] for site in sites)

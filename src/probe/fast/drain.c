@@ -131,7 +131,7 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
                                     record->resizes,
                                     old_id};
     if (!heap_allocate(probe->heap, &allocation))
-        table_drop(drain->channel->shared, record->address, record->serial);
+        table_drop(drain->channel->shared, drain->channel->levels, record->address, record->serial);
 }
 
 static void on_mapping(struct drain *drain, pid_t tid, const struct gate_record *record,

@@ -61,8 +61,12 @@ static void test_guard_of_a_real_process_is_not_in_swap(void **state)
     madvise(pages + page, page, MADV_GUARD_INSTALL);
     pages[0] = pages[2 * page] = 1;
     int pagemap = pagemap_open(getpid());
-    assert_pages(pagemap, (uintptr_t)pages, false, "A.A");
-    assert_pages(pagemap, (uintptr_t)pages, true, "A.A");
+    uint64_t entry;
+    off_t offset = (off_t)(((uintptr_t)pages / page + 1) * sizeof entry);
+    assert_int_equal(pread(pagemap, &entry, sizeof entry, offset), sizeof entry);
+    bool is_unmarked = (entry & (SWAPPED | GUARD)) == SWAPPED; /* as in Linux 6.13 */
+    assert_pages(pagemap, (uintptr_t)pages, false, is_unmarked ? "AAA" : "A.A");
+    assert_pages(pagemap, (uintptr_t)pages, true, is_unmarked ? "ASA" : "A.A");
     close(pagemap);
     munmap(pages, 3 * page);
 }
