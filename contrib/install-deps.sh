@@ -17,7 +17,8 @@ packages_of() {
     case $1 in
     build)
         echo gcc libc6-dev make cmake pkgconf libcapstone-dev libdw-dev libelf-dev libunwind-dev \
-            liblzma-dev zlib1g-dev libiberty-dev libjansson-dev libbz2-dev libevent-dev
+            liblzma-dev zlib1g-dev libiberty-dev libjansson-dev libbz2-dev libevent-dev \
+            libprotobuf-c-dev protobuf-c-compiler
         ;;
     profile) echo golang-go ;;
     lint) echo git clang-format clang-tidy flake8 mypy shellcheck ;;
@@ -28,7 +29,7 @@ packages_of() {
             libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev libc6-dbg \
             python3-pytest-xdist chromium chromium-driver python3-selenium valgrind \
             dpkg-dev file man-db git gdb strace podman runc runsc \
-            php-cli default-jdk-headless postgresql
+            php-cli default-jdk-headless postgresql python3-junitparser cmark-gfm
         ;;
     vm) echo qemu-system-x86 kmod cpio e2fsprogs xz-utils libarchive-tools python3-pytest secilc ;;
     bench) echo python3 heaptrack gdb zstd libjemalloc2 redis-server redis-tools ;;

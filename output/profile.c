@@ -32,6 +32,11 @@ void profile_destroy(struct profile *profile)
         free(process->totals);
         free(process->unsuppressed);
         free(process->crash_stack.locations);
+        free(process->allocating_stack.locations);
+        free(process->freeing_stack.locations);
+        VEC_EACH (thread, &process->threads)
+            free(thread->stack.locations);
+        VEC_FREE(&process->threads);
     }
     run_info_release(&profile->run);
     free(profile->totals);
@@ -94,6 +99,7 @@ struct profile_process *profile_add_process(struct profile *profile,
     make_printable(process.info.name);
     make_printable(process.info.command);
     make_printable(process.info.memory.note);
+    make_printable(process.info.crash.abort_message);
     return VEC_PUSH(&profile->processes, process);
 }
 

@@ -9,6 +9,7 @@
 #include "output/run_info.h"
 #include "output/sampling_info.h"
 #include "output/site_trend.h"
+#include "output/thread_info.h"
 
 /* An index into the profile's strings. 0 is "". */
 typedef uint32_t string_id;
@@ -77,6 +78,11 @@ struct profile_sample {
     uint8_t cause;    /* with `is_mapping`: the enum growth_cause that it is part of */
 };
 
+struct profile_thread {
+    struct thread_info info;
+    struct profile_stack stack;
+};
+
 struct profile_process {
     struct process_info info;
     struct sampling_info sampling;
@@ -84,6 +90,9 @@ struct profile_process {
     struct amount *totals;            /* by type */
     struct amount *unsuppressed;      /* see profile_unsuppressed() */
     struct profile_stack crash_stack; /* if `info` has a crashed thread */
+    /* Of the block that `info.crash` is about. Each has a depth of 0 if it is unknown. */
+    struct profile_stack allocating_stack, freeing_stack;
+    VEC(struct profile_thread) threads; /* at a crash, a kill or a timeout, or on request */
 };
 
 #define ALL_PROCESSES (-1)

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/warnings.h"
+#include "output/crash_details.h"
 #include "output/growth_causes.h"
 #include "output/heap_findings.h"
 #include "output/memory_account.h"
@@ -15,6 +16,7 @@ struct process_ending {
     bool known;
     int wait_status;
     bool by_oom_killer;
+    bool by_timeout;   /* it still ran when --timeout passed */
     bool was_given_up; /* we stopped tracing it early, so it may have ended unseen */
 };
 
@@ -52,6 +54,7 @@ struct process_info {
     pid_t crashed_thread; /* the thread that got the fatal signal, or 0 */
     bool has_fault_address;
     uint64_t fault_address;
+    struct crash_details crash;
 };
 
 struct process_info process_info_copy(const struct process_info *process);
@@ -76,8 +79,10 @@ struct run_info {
     const char *breakpoints; /* "fast" or "trap"; a static string */
     uint64_t fixed_rate;     /* 0 if the rate was automatic */
     uint64_t older_than;     /* nanoseconds, or 0 */
-    bool launched;
-    bool is_inspection; /* nothing was sampled: stacks are the ways from roots to blocks */
+    uint64_t timeout;        /* nanoseconds, or 0 */
+    bool launched, has_timed_out;
+    bool is_thread_dump; /* of the command `stacks`: it has threads, and nothing of a heap */
+    bool is_inspection;  /* nothing was sampled: stacks are the ways from roots to blocks */
     bool is_of_core;
     bool checks_leaks;
     bool has_residency;        /* resident_space was measured, or was asked for */

@@ -4,7 +4,9 @@
 #include "report/reporter.h"
 #include "runtime/descriptors.h"
 #include "session/inspection.h"
+#include "session/saved_report.h"
 #include "session/session.h"
+#include "session/stacks.h"
 
 enum {
     EXIT_PROFILED = 0,
@@ -72,12 +74,14 @@ static struct reporter *create_reporter(const struct options *options)
                            options->per_process);
 }
 
-static int inspect(const struct options *options)
+/* `read` is inspection_run() or stacks_run(). */
+static int read_once(const struct options *options,
+                     int (*read)(const struct options *, struct recording **, struct failure *))
 {
     struct reporter *reporter = create_reporter(options);
     struct recording *recording = NULL;
     struct failure why;
-    int result = inspection_run(options, &recording, &why);
+    int result = read(options, &recording, &why);
     if (result == 0)
         result = reporter_publish(reporter, recording, TRIGGER_END, &why);
     if (result < 0)
@@ -107,6 +111,29 @@ static int profile(const struct options *options)
     return status;
 }
 
+static int report(const struct options *options)
+{
+    struct failure why;
+    int result = saved_report_run(options, &why);
+    if (result < 0)
+        log_failure(&why);
+    return exit_status(options, result, false, 0);
+}
+
+static int run(const struct options *options)
+{
+    switch (options->mode) {
+    case MODE_INSPECT:
+        return read_once(options, inspection_run);
+    case MODE_STACKS:
+        return read_once(options, stacks_run);
+    case MODE_REPORT:
+        return report(options);
+    default:
+        return profile(options);
+    }
+}
+
 int main(int argc, char **argv)
 {
     descriptors_fill_standard();
@@ -122,7 +149,7 @@ int main(int argc, char **argv)
         puts("cmemprof-attach " CMEMPROF_VERSION);
     } else {
         log_set_level(options.log_level);
-        status = options.mode == MODE_INSPECT ? inspect(&options) : profile(&options);
+        status = run(&options);
     }
     options_release(&options);
     log_queue_flush();

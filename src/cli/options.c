@@ -13,9 +13,9 @@
 #include "cli/specs.h"
 #include "cli/typed.h"
 #include "cli/validate.h"
+#include "output/files/home.h"
 
 #define DEFAULT_ERROR_STATUS 3
-#define INSPECT_WORD "inspect"
 
 /* What getopt_long() returns for the option. */
 static int code_of(size_t index)
@@ -40,6 +40,9 @@ static const struct {
     {"e", "error-exitcode"},    {"l", "listen"},
     {"n", "no-follow-forks"},   {"no", "no-follow-forks"},
     {"no-", "no-follow-forks"}, {"s", "skip"},
+    {"b", "breakpoints"},       {"fa", "fail-above"},
+    {"fai", "fail-above"},      {"fail", "fail-above"},
+    {"fail-", "fail-above"},
 };
 
 struct getopt_tables {
@@ -96,12 +99,12 @@ static int refuse_unknown(enum mode mode, const char *word, struct failure *why)
     if (names.count)
         remedy(why, result, "Write %.*s.", (int)names.count, names.items);
     else
-        remedy(why, result, "%s", specs_see_help(mode));
+        remedy(why, result, "%s", MODES[mode].see_help);
     VEC_FREE(&names);
     return result;
 }
 
-/* The word was probably meant as the process or the core file to inspect. */
+/* The word was probably meant as the process or the core file to read. */
 static int suggest_subject(const struct options *options, const char *word, int result,
                            struct failure *why)
 {
@@ -109,22 +112,31 @@ static int suggest_subject(const struct options *options, const char *word, int 
         return remedy(why, result, "Give the core's program with --exe %.200s.", word);
     if (options->pid || options->process_name)
         return remedy(why, result,
-                      "Inspect one process at a time, and quote a value that has a space.");
+                      "Give one process at a time, and quote a value that has a space.");
     bool is_file = number_parse(word, INT_MAX) < 0 && (strstr(word, "core") || strchr(word, '/'));
-    return remedy(why, result, "Write cmemprof-attach inspect %s %.200s.",
+    return remedy(why, result, "Write cmemprof-attach %s %s %.200s.", MODES[options->mode].word,
                   is_file ? "--core" : "-p", word);
+}
+
+static bool has_typographic_dash(const char *word)
+{
+    static const char EN_DASH[] = "\u2013", EM_DASH[] = "\u2014";
+    return strstr(word, EN_DASH) == word || strstr(word, EM_DASH) == word;
 }
 
 static int refuse_argument(const struct options *options, const char *word, struct failure *why)
 {
-    static const char EN_DASH[] = "\u2013", EM_DASH[] = "\u2014";
     int result = fail(why, EINVAL, "unexpected argument '%.200s'", word);
-    if (strstr(word, EN_DASH) == word || strstr(word, EM_DASH) == word)
+    if (has_typographic_dash(word))
         return remedy(why, result, "It starts with a typographic dash: type - or -- in its place.");
-    if (options->mode == MODE_INSPECT)
+    if (options->mode != MODE_PROFILE)
         return suggest_subject(options, word, result, why);
-    if (strcmp(word, INSPECT_WORD) == 0)
-        return remedy(why, result, "Put it first: cmemprof-attach inspect -p PID.");
+    if (mode_of_word(word) != MODE_PROFILE)
+        return remedy(why, result, "Put it first: cmemprof-attach %s %s.", word,
+                      MODES[mode_of_word(word)].subject);
+    if (strstr(word, ".pb.gz") && !options->pid && !options->process_name)
+        return remedy(why, result, "To read a saved profile, write cmemprof-attach report %.200s.",
+                      word);
     if (options->pid && number_parse(word, INT_MAX) > 0)
         return remedy(why, result, ONE_PROCESS);
     return remedy(why, result,
@@ -143,20 +155,17 @@ static int refuse_option(enum mode mode, int code, const char *word, struct fail
         fail(why, EINVAL, "unknown option '-%c'", optopt);
     else
         return refuse_unknown(mode, word, why);
-    return remedy(why, -EINVAL, "%s", specs_see_help(mode));
+    return remedy(why, -EINVAL, "%s", MODES[mode].see_help);
 }
 
 static int refuse_misplaced(enum mode mode, const struct option_spec *spec, struct failure *why)
 {
-    return remedy(
-        why,
-        fail(why, EINVAL, "--%s has no meaning %s inspect", spec->name,
-             mode == MODE_INSPECT ? "for" : "without"),
-        "%s",
-        spec->instead
-            ? spec->instead
-            : "Leave it out: inspect reads the heap once, and samples no calls. To profile, "
-              "leave out the word inspect.");
+    int result =
+        mode == MODE_PROFILE
+            ? fail(why, EINVAL, "--%s has no meaning without inspect or stacks", spec->name)
+            : fail(why, EINVAL, "--%s has no meaning for %s", spec->name, MODES[mode].word);
+    return remedy(why, result, "%s",
+                  spec->instead[mode] ? spec->instead[mode] : MODES[mode].instead);
 }
 
 /* Whether the word is a long option with one dash, as Go's tools take them: -output=FILE. */
@@ -194,6 +203,11 @@ static int read_words(int argc, char **argv, struct options *options, struct fai
             break;
         }
         const struct option_spec *spec = spec_of(code);
+        if (code == GETOPT_NON_OPTION && options->mode == MODE_REPORT &&
+            !has_typographic_dash(argv[at])) {
+            VEC_PUSH(&options->saved_files, home_expand(argv[at]));
+            continue;
+        }
         if (code == GETOPT_NON_OPTION)
             return refuse_argument(options, argv[at], why);
         if (!spec)
@@ -222,8 +236,8 @@ int options_parse(int argc, char **argv, struct options *options, struct failure
         .type = SAMPLE_TYPE_COUNT,
         .error_status = DEFAULT_ERROR_STATUS,
     };
-    int skipped = argc > 1 && strcmp(argv[1], INSPECT_WORD) == 0;
-    options->mode = skipped ? MODE_INSPECT : MODE_PROFILE;
+    options->mode = argc > 1 ? mode_of_word(argv[1]) : MODE_PROFILE;
+    int skipped = options->mode != MODE_PROFILE;
     int result = read_words(argc - skipped, argv + skipped, options, why);
     if (result < 0 || options->action != ACTION_RUN)
         return result;
@@ -240,6 +254,10 @@ void options_release(struct options *options)
     VEC_FREE(&options->debug_search.directories);
     VEC_FREE(&options->budgets.all);
     suppressions_destroy(options->suppressions);
+    VEC_EACH (file, &options->saved_files)
+        free(*file);
+    VEC_FREE(&options->saved_files);
+    free(options->baseline_path);
     free(options->core);
     free(options->executable);
     custom_release(&options->custom);

@@ -20,6 +20,9 @@
 enum mode {
     MODE_PROFILE, /* an attach or a launch, which has no word */
     MODE_INSPECT,
+    MODE_STACKS,
+    MODE_REPORT,
+    MODE_COUNT,
 };
 
 enum action {
@@ -40,8 +43,11 @@ struct options {
     pid_t pid;
     const char *process_name;          /* in place of the pid */
     uint64_t duration;                 /* nanoseconds, or NEVER */
+    uint64_t timeout;                  /* nanoseconds, or 0 */
     uint64_t rate;                     /* or RATE_AUTO */
     char *core, *executable;           /* or NULL */
+    VEC(char *) saved_files;           /* what `report` reads */
+    char *baseline_path;               /* or NULL */
     struct suppressions *suppressions; /* or NULL */
     uint64_t older_than;
     const struct probe_kind *breakpoints;
@@ -52,11 +58,12 @@ struct options {
     struct wrappers wrappers;
     struct debug_search debug_search;
     enum log_level log_level;
-    VEC(struct destination *) outputs; /* at least one, except for inspect */
+    VEC(struct destination *) outputs; /* at least one in MODE_PROFILE */
     bool profile_on_stdout, per_process;
     bool launches; /* the command is what is profiled */
     bool follows_forks, follow_was_given;
-    enum sample_type_id type; /* SAMPLE_TYPE_COUNT until it is chosen */
+    enum sample_type_id
+        type; /* SAMPLE_TYPE_COUNT until it is chosen, which `report` leaves to the file */
     bool with_peak;
     bool explains_growth, hooks_mappings;
     bool asks_for_residency;  /* --type or a budget names resident_space */

@@ -14,8 +14,22 @@
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
 
-#define ONLY_OF_CORES "Write cmemprof-attach inspect --core FILE [--exe FILE]."
-#define EACH_PROCESS "It reads one process: run it for each."
+#define ONLY_OF_CORES                                                                              \
+    "Write cmemprof-attach inspect --core FILE [--exe FILE], or the same with stacks."
+#define ONE_AT_A_TIME "It reads one process: run it for each."
+#define EACH_PROCESS                                                                               \
+    {                                                                                              \
+        [MODE_INSPECT] = ONE_AT_A_TIME, [MODE_STACKS] = ONE_AT_A_TIME                              \
+    }
+#define OUTPUT_HELP                                                                                \
+    "%p pid, %n name, %t UTC time; FORMAT or the\n"                                                \
+    "extension is txt, json, html or htm, svg, folded,\n"                                          \
+    "md, or junit (.xml); anything else is pprof"
+#define EXTRA_OUTPUT_HELP "also write a file; repeatable; - is stdout;\n" OUTPUT_HELP
+#define BUT_IN_PROFILE(text)                                                                       \
+    {                                                                                              \
+        [MODE_INSPECT] = (text), [MODE_STACKS] = (text), [MODE_REPORT] = (text)                    \
+    }
 
 static int parse_pid(const char *text, pid_t *pid, struct failure *why)
 {
@@ -55,6 +69,15 @@ static int set_duration(struct options *options, const char *value, struct failu
     if (result == 0 && options->duration == 0)
         return remedy(why, fail(why, EINVAL, "the duration must be more than zero"),
                       "Give one such as 30s, or leave the option out to profile until Ctrl-C.");
+    return result;
+}
+
+static int set_timeout(struct options *options, const char *value, struct failure *why)
+{
+    int result = units_parse_duration(value, &options->timeout, why);
+    if (result == 0 && options->timeout == 0)
+        return remedy(why, fail(why, EINVAL, "the timeout must be more than zero"),
+                      "Give one such as 10min, or leave the option out.");
     return result;
 }
 
@@ -147,8 +170,7 @@ static int add_suppressions(struct options *options, const char *value, struct f
 static int set_path(char **path, const char *value, struct failure *why)
 {
     if (*path)
-        return remedy(why, fail(why, EINVAL, "it was given twice"),
-                      "Inspect one core file at a time.");
+        return remedy(why, fail(why, EINVAL, "it was given twice"), "Give it once.");
     *path = home_expand(value);
     return 0;
 }
@@ -161,6 +183,11 @@ static int set_core(struct options *options, const char *value, struct failure *
 static int set_executable(struct options *options, const char *value, struct failure *why)
 {
     return set_path(&options->executable, value, why);
+}
+
+static int set_baseline(struct options *options, const char *value, struct failure *why)
+{
+    return set_path(&options->baseline_path, value, why);
 }
 
 bool specs_has_type(enum mode mode, enum sample_type_id id)
@@ -176,15 +203,26 @@ static int set_type(struct options *options, const char *value, struct failure *
     return result;
 }
 
-static int add_budget(struct options *options, const char *value, struct failure *why)
+static int parse_budget(int (*add)(struct budgets *, const char *, struct failure *),
+                        struct options *options, const char *value, struct failure *why)
 {
     if (strchr(value, '=') != strrchr(value, '='))
         return remedy(why, fail(why, EINVAL, "'%.200s' is more than one TYPE=VALUE", value),
                       "Repeat the option for each budget.");
     char *budget = typed_sample_type(value);
-    int result = budgets_add(&options->budgets, budget, why);
+    int result = add(&options->budgets, budget, why);
     free(budget);
     return result;
+}
+
+static int add_budget(struct options *options, const char *value, struct failure *why)
+{
+    return parse_budget(budgets_add, options, value, why);
+}
+
+static int add_growth_budget(struct options *options, const char *value, struct failure *why)
+{
+    return parse_budget(growth_budgets_add, options, value, why);
 }
 
 static int set_error_status(struct options *options, const char *value, struct failure *why)
@@ -310,26 +348,26 @@ const struct option_spec SPECS[] = {
     {'p', .name = "pid",
      "the process; a thread's id means its process; a\n"
      "name works if just one process has it",
-     .value = "PID", .set = set_pid, .is_verbatim = true, .scope = FOR_BOTH},
+     .value = "PID", .set = set_pid, .is_verbatim = true, .scope = FOR_ALL & ~FOR_REPORT},
     {0, .name = "core", "a core file, from the kernel or from gcore", .value = "FILE",
-     .set = set_core, .is_verbatim = true, .scope = FOR_INSPECT, .instead = ONLY_OF_CORES},
+     .set = set_core, .is_verbatim = true, .scope = FOR_INSPECT | FOR_STACKS,
+     .instead = {[MODE_PROFILE] = ONLY_OF_CORES, [MODE_REPORT] = ONLY_OF_CORES}},
     {0, .name = "exe", "the core's program, if it is no longer at its path", .value = "FILE",
-     .set = set_executable, .is_verbatim = true, .scope = FOR_INSPECT, .instead = ONLY_OF_CORES},
+     .set = set_executable, .is_verbatim = true, .scope = FOR_INSPECT | FOR_STACKS,
+     .instead = {[MODE_PROFILE] = ONLY_OF_CORES, [MODE_REPORT] = ONLY_OF_CORES}},
     {'d', .name = "duration",
      "stop after 30s, 1m30s, 500ms, 5min, 1.5h, 2d...;\n"
      "a bare number is seconds",
      .value = "TIME", .set = set_duration},
+    {0, .name = "timeout",
+     "for a launch that runs this long: report every\n"
+     "thread's stack, end all its processes, exit 124",
+     .value = "TIME", .set = set_timeout},
     {'o', .name = "output",
-     "where the profile goes; repeatable; - is stdout;\n"
-     "%p pid, %n name, %t UTC time; FORMAT or the\n"
-     "extension is txt, json, html or htm, svg or\n"
-     "folded, and anything else is pprof\n"
+     "where the profile goes; repeatable; - is stdout;\n" OUTPUT_HELP "\n"
      "(default " DEFAULT_OUTPUT ")",
-     .value = "[FORMAT:]FILE", .set = specs_add_output, .is_verbatim = true, .scope = FOR_BOTH,
-     .inspect_help = "also write a profile; repeatable; - is stdout;\n"
-                     "%p pid, %n name, %t UTC time; FORMAT or the\n"
-                     "extension is txt, json, html or htm, svg or\n"
-                     "folded, and anything else is pprof"},
+     .value = "[FORMAT:]FILE", .set = specs_add_output, .is_verbatim = true, .scope = FOR_ALL,
+     .help_in = BUT_IN_PROFILE(EXTRA_OUTPUT_HELP)},
     {'r', .name = "rate",
      "mean bytes between samples: 4096, 64K, 1.5M...;\n"
      "1 records every call; auto (the default) takes\n"
@@ -338,17 +376,18 @@ const struct option_spec SPECS[] = {
     {0, .name = "leaks",
      "at the end, say which blocks nothing points to; a\n"
      "launch then defaults to -r 1 and leaked_space",
-     .turn_on = check_leaks, .scope = FOR_BOTH,
-     .inspect_help = "say which blocks nothing points to; this stops\n"
-                     "the process about twice, for milliseconds"},
+     .turn_on = check_leaks, .scope = FOR_PROFILE | FOR_INSPECT,
+     .help_in[MODE_INSPECT] = "say which blocks nothing points to; this stops\n"
+                              "the process about twice, for milliseconds"},
     {0, .name = "pause",
      "keep the process stopped while its heap is read,\n"
      "for an exact answer",
-     .turn_on = ask_for_pause, .scope = FOR_BOTH},
+     .turn_on = ask_for_pause, .scope = FOR_PROFILE | FOR_INSPECT},
     {0, .name = "no-walk",
      "do not read the allocator's structures at either\n"
      "end of an attach, or for a scrape",
-     .turn_on = skip_walk, .instead = "Leave it out: reading the heap is all that inspect does."},
+     .turn_on = skip_walk,
+     .instead[MODE_INSPECT] = "Leave it out: reading the heap is all that inspect does."},
     {0, .name = "older-than",
      "count as in use only blocks at least this old,\n"
      "to tell a leak from work in flight",
@@ -356,7 +395,7 @@ const struct option_spec SPECS[] = {
     {0, .name = "type",
      "the sample type that reports show first\n"
      "(default inuse_space); resident_space has mmap too",
-     .value = "TYPE", .set = set_type, .scope = FOR_BOTH},
+     .value = "TYPE", .set = set_type, .scope = FOR_HEAPS},
     {0, .name = "peak", "add peak_space to pprof files", .turn_on = add_peak},
     {0, .name = "follow-forks",
      "profile child processes too; the default for a\n"
@@ -368,22 +407,28 @@ const struct option_spec SPECS[] = {
     {0, .name = "fail-above",
      "a budget, such as inuse_space=10M or\n"
      "peak_space=1G; repeatable",
-     .value = "TYPE=VALUE", .set = add_budget, .scope = FOR_BOTH,
-     .inspect_help = "a budget, such as inuse_space=1G or\n"
-                     "leaked_space=0; repeatable"},
+     .value = "TYPE=VALUE", .set = add_budget, .scope = FOR_HEAPS,
+     .help_in[MODE_INSPECT] = "a budget, such as inuse_space=1G or\n"
+                              "leaked_space=0; repeatable"},
+    {0, .name = "baseline", "show the change since that saved profile", .value = "FILE",
+     .set = set_baseline, .is_verbatim = true, .scope = FOR_HEAPS},
+    {0, .name = "fail-growth",
+     "a budget on that change, such as inuse_space=5%\n"
+     "or peak_space=10M; repeatable",
+     .value = "TYPE=SIZE|N%", .set = add_growth_budget, .scope = FOR_HEAPS},
     {0, .name = "suppress",
      "leave stacks with such a function, file or module\n"
      "out of the budgets, and list them apart;\n"
      "repeatable",
-     .value = "REGEX", .set = add_suppression, .is_verbatim = true, .scope = FOR_BOTH,
-     .inspect_help = "leave blocks with such a holder or kind out of the\n"
-                     "budgets, and list them apart; repeatable"},
+     .value = "REGEX", .set = add_suppression, .is_verbatim = true, .scope = FOR_HEAPS,
+     .help_in[MODE_INSPECT] = "leave blocks with such a holder or kind out of the\n"
+                              "budgets, and list them apart; repeatable"},
     {0, .name = "suppressions",
      "the same for each leak:PATTERN line of a\n"
      "LeakSanitizer file; repeatable",
-     .value = "FILE", .set = add_suppressions, .is_verbatim = true, .scope = FOR_BOTH},
+     .value = "FILE", .set = add_suppressions, .is_verbatim = true, .scope = FOR_HEAPS},
     {0, .name = "error-exitcode", "the status for an exceeded budget, in place of 3", .value = "N",
-     .set = set_error_status, .scope = FOR_BOTH},
+     .set = set_error_status, .scope = FOR_HEAPS},
     {0, .name = "dump-above",
      "write the outputs when the RSS passes SIZE, or\n"
      "the cgroup PERCENT of its limit (default 90%)",
@@ -397,8 +442,8 @@ const struct option_spec SPECS[] = {
      "them at once",
      .value = "TIME", .set = set_interval},
     {0, .name = "skip", "more allocator wrappers to look through", .value = "REGEX",
-     .set = add_wrapper, .is_verbatim = true,
-     .instead = "Leave it out: inspect shows holders, and no call stacks."},
+     .set = add_wrapper, .is_verbatim = true, .scope = FOR_PROFILE | FOR_REPORT,
+     .instead[MODE_INSPECT] = "Leave it out: inspect shows holders, and no call stacks."},
     {0, .name = "alloc",
      "profile this function in place of malloc's family;\n"
      "argument N (default 1) is the size, or 0 to count\n"
@@ -409,9 +454,9 @@ const struct option_spec SPECS[] = {
      "argument N (default 1); repeatable",
      .value = "NAME[:ptr=N]", .set = add_free},
     {0, .name = "debug-dir", "where else to find debug files; repeatable", .value = "DIR",
-     .set = add_debug_dir, .is_verbatim = true, .scope = FOR_BOTH},
+     .set = add_debug_dir, .is_verbatim = true, .scope = FOR_ALL},
     {0, .name = "debuginfod", "also fetch debug files from $DEBUGINFOD_URLS",
-     .turn_on = use_debuginfod, .scope = FOR_BOTH},
+     .turn_on = use_debuginfod, .scope = FOR_ALL},
     {0, .name = "dry-run",
      "say what would be hooked or missed, and how well\n"
      "it would unwind; change nothing",
@@ -422,12 +467,15 @@ const struct option_spec SPECS[] = {
      .value = "KIND", .set = set_breakpoints},
     {0, .name = "trust-seccomp", "go on if its seccomp filter cannot be checked",
      .turn_on = trust_seccomp},
-    {'q', .name = "quiet", "print only errors and warnings", .turn_on = be_quiet, .scope = FOR_BOTH,
-     .inspect_help = "print only the report, errors and warnings"},
+    {'q', .name = "quiet", "print only errors and warnings", .turn_on = be_quiet, .scope = FOR_ALL,
+     .help_in = BUT_IN_PROFILE("print only the report, errors and warnings")},
     {'v', .name = "verbose", "also print what is hooked, and other details", .turn_on = be_verbose,
-     .scope = FOR_BOTH, .inspect_help = "also print how long each stop took"},
-    {'h', .name = "help", "print this help", .turn_on = ask_for_help, .scope = FOR_BOTH},
-    {0, .name = "version", "print the version", .turn_on = ask_for_version, .scope = FOR_BOTH},
+     .scope = FOR_ALL,
+     .help_in = {[MODE_INSPECT] = "also print how long each stop took",
+                 [MODE_STACKS] = "also print how long the stop took",
+                 [MODE_REPORT] = "also print details"}},
+    {'h', .name = "help", "print this help", .turn_on = ask_for_help, .scope = FOR_ALL},
+    {0, .name = "version", "print the version", .turn_on = ask_for_version, .scope = FOR_ALL},
 };
 
 const size_t SPEC_COUNT = COUNT_OF(SPECS);

@@ -4,20 +4,26 @@
 
 #include "base/units.h"
 #include "cli/specs.h"
+#include "output/files/home.h"
 #include "symbols/debug_files/debuginfod.h"
 
 static int check_target(struct options *options, struct failure *why)
 {
     bool has_process = options->pid || options->process_name;
     if (options->command && !options->command[0])
-        return remedy(why, fail(why, EINVAL, "there is no command after --"), SEE_HELP);
+        return remedy(why, fail(why, EINVAL, "there is no command after --"), "%s",
+                      MODES[MODE_PROFILE].see_help);
     if (!has_process && !options->command)
-        return remedy(
-            why, fail(why, EINVAL, "no process was named"),
-            "Try cmemprof-attach -p PID -d 30s, or cmemprof-attach -- COMMAND. " SEE_HELP);
+        return remedy(why, fail(why, EINVAL, "no process was named"),
+                      "Try cmemprof-attach -p PID -d 30s, or cmemprof-attach -- COMMAND. %s",
+                      MODES[MODE_PROFILE].see_help);
     if (!has_process && options->dry_run)
         return remedy(why, fail(why, EINVAL, "--dry-run starts no command"),
                       "Start the program first, and name it with -p.");
+    if (has_process && options->timeout)
+        return remedy(why, fail(why, EINVAL, "--timeout ends only a command that is launched"),
+                      "With -p, --duration ends the profile, and cmemprof-attach stacks -p PID "
+                      "shows where the process is.");
     options->launches = !has_process;
     options->follows_forks = options->follow_was_given ? options->follows_forks : options->launches;
     return 0;
@@ -26,9 +32,13 @@ static int check_target(struct options *options, struct failure *why)
 static int check_subject(const struct options *options, struct failure *why)
 {
     bool has_process = options->pid || options->process_name;
+    const struct mode_spec *mode = &MODES[options->mode];
     if (options->command)
-        return remedy(why, fail(why, EINVAL, "inspect starts no command"),
-                      "To check a command for leaks, write cmemprof-attach --leaks -- COMMAND.");
+        return remedy(
+            why, fail(why, EINVAL, "%s starts no command", mode->word), "%s",
+            options->mode == MODE_INSPECT
+                ? "To check a command for leaks, write cmemprof-attach --leaks -- COMMAND."
+                : "To see where a command hangs, write cmemprof-attach --timeout TIME -- COMMAND.");
     if (has_process && options->core)
         return remedy(why, fail(why, EINVAL, "both a process and a core file were named"),
                       "Give either -p or --core.");
@@ -38,11 +48,23 @@ static int check_subject(const struct options *options, struct failure *why)
             "Add --core FILE, or leave it out: a running process's program is found by itself.");
     if (!has_process && !options->core)
         return remedy(why, fail(why, EINVAL, "no process or core file was named"),
-                      "Try cmemprof-attach inspect -p PID, or cmemprof-attach inspect --core "
-                      "FILE. " SEE_INSPECT_HELP);
+                      "Try cmemprof-attach %s -p PID, or cmemprof-attach %s --core FILE. %s",
+                      mode->word, mode->word, mode->see_help);
     if (options->core && options->pauses)
         return remedy(why, fail(why, EINVAL, "--pause has no meaning for a core file"),
                       "Leave it out: the answer for a core file is exact already.");
+    return 0;
+}
+
+/* The words after "--" are files too. */
+static int check_saved_files(struct options *options, struct failure *why)
+{
+    for (char **word = options->command; word && *word; word++)
+        VEC_PUSH(&options->saved_files, home_expand(*word));
+    options->command = NULL;
+    if (options->saved_files.count == 0)
+        return remedy(why, fail(why, EINVAL, "no saved profile was named"),
+                      "Try cmemprof-attach report heap.pb.gz. %s", MODES[MODE_REPORT].see_help);
     return 0;
 }
 
@@ -141,21 +163,31 @@ static int check_outputs(struct options *options, struct failure *why)
         return remedy(why,
                       fail(why, EINVAL, "--interval cannot write to stdout, a pipe or a device"),
                       "Give -o a file name, such as heap.%%t.pb.gz.");
-    if (options->outputs.count || options->mode == MODE_INSPECT)
+    if (options->outputs.count || options->mode != MODE_PROFILE)
         return 0;
     return specs_add_output(options, DEFAULT_OUTPUT, why);
 }
 
-int options_validate(struct options *options, struct failure *why)
+/* What `report` can show depends on its files, so it is checked when they are read. */
+static int check_measurements(struct options *options, struct failure *why)
 {
-    if ((options->mode == MODE_INSPECT ? check_subject(options, why) : check_target(options, why)) <
-        0)
-        return -EINVAL;
+    if (options->mode == MODE_REPORT || options->mode == MODE_STACKS)
+        return 0;
     imply_leaks(options);
     if (custom_finish(&options->custom, why) < 0 || check_walk(options, why) < 0 ||
-        check_types(options, why) < 0 || check_outputs(options, why) < 0)
+        check_types(options, why) < 0)
         return -EINVAL;
     choose_residency(options);
+    return 0;
+}
+
+int options_validate(struct options *options, struct failure *why)
+{
+    int result = options->mode == MODE_PROFILE  ? check_target(options, why)
+                 : options->mode == MODE_REPORT ? check_saved_files(options, why)
+                                                : check_subject(options, why);
+    if (result < 0 || check_measurements(options, why) < 0 || check_outputs(options, why) < 0)
+        return -EINVAL;
     if (options->debug_search.debuginfod && debuginfod_check(why) < 0)
         return failure_wrap(why, -EINVAL, "--debuginfod");
     return 0;

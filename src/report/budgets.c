@@ -204,3 +204,9 @@ int budgets_count_exceeded(const struct profile *profile)
         count += verdict->verdict == VERDICT_EXCEEDED;
     return count;
 }
+
+int growth_budgets_add(struct budgets *budgets, const char *text, struct failure *why)
+{
+    (void)budgets;
+    return fail(why, ENOSYS, "'%.200s' cannot be judged yet", text);
+}

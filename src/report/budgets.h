@@ -22,3 +22,6 @@ void budgets_judge(const struct budgets *budgets, struct profile *profile);
 
 /* How many of the profile's figures exceed their budgets. */
 int budgets_count_exceeded(const struct profile *profile);
+
+/* "TYPE=SIZE" or "TYPE=N%", of --fail-growth. */
+MUST_CHECK int growth_budgets_add(struct budgets *budgets, const char *text, struct failure *why);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "output/printable.h"
 #include "report/comments.h"
 #include "report/held_sites.h"
 #include "report/locations.h"
@@ -146,6 +147,24 @@ static void add_totals(struct builder *builder, const struct recorded_process *r
     }
 }
 
+static struct profile_stack add_stack_if_any(struct builder *builder, struct stack_trace stack)
+{
+    return stack.depth ? locations_add_stack(builder->locations, stack) : (struct profile_stack){0};
+}
+
+static void add_last_stacks(struct builder *builder, const struct recorded_process *recorded,
+                            struct profile_process *process)
+{
+    if (recorded->info.crashed_thread)
+        process->crash_stack = locations_add_stack(builder->locations, recorded->crash_stack);
+    process->allocating_stack = add_stack_if_any(builder, recorded->allocating_stack);
+    process->freeing_stack = add_stack_if_any(builder, recorded->freeing_stack);
+    VEC_EACH (thread, &recorded->threads) {
+        struct profile_stack stack = locations_add_stack(builder->locations, thread->stack);
+        make_printable(VEC_PUSH(&process->threads, {thread->info, stack})->info.name);
+    }
+}
+
 /* `earlier` is the process in the base of a difference, or NULL. */
 static void add_process(struct builder *builder, const struct recorded_process *recorded,
                         const struct recorded_process *earlier)
@@ -165,8 +184,7 @@ static void add_process(struct builder *builder, const struct recorded_process *
     if (earlier)
         resident_add_samples(profile, builder->locations, earlier, -1);
     add_totals(builder, recorded, process);
-    if (recorded->info.crashed_thread)
-        process->crash_stack = locations_add_stack(builder->locations, recorded->crash_stack);
+    add_last_stacks(builder, recorded, process);
 }
 
 static struct amount sum_of_processes(const struct builder *builder, size_t type)

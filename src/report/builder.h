@@ -16,6 +16,7 @@ struct profile_settings {
     const struct suppressions *suppressions; /* or NULL */
     const struct wrappers *wrappers;         /* or NULL */
     const struct budgets *budgets;           /* or NULL */
+    const struct profile *baseline;          /* of --baseline, or NULL */
 };
 
 /* `process` is ALL_PROCESSES, or the index of the only one to include. */

@@ -1,5 +1,26 @@
 #include "report/recording.h"
 
+struct stack_trace stack_trace_copy(struct stack_trace stack)
+{
+    stack.frames = xcopy(stack.frames, stack.depth * sizeof *stack.frames);
+    return stack;
+}
+
+recorded_threads recorded_threads_copy(const recorded_threads *threads)
+{
+    recorded_threads copy = {0};
+    VEC_EACH (thread, threads)
+        VEC_PUSH(&copy, {thread->info, stack_trace_copy(thread->stack)});
+    return copy;
+}
+
+void recorded_threads_release(recorded_threads *threads)
+{
+    VEC_EACH (thread, threads)
+        free((struct frame *)thread->stack.frames);
+    VEC_FREE(threads);
+}
+
 void recorded_process_set_residency(struct recorded_process *process, struct residency *residency)
 {
     static struct range all = {0, UINT64_MAX};
@@ -15,6 +36,9 @@ void recording_destroy(struct recording *recording)
     VEC_EACH (process, &recording->processes) {
         process_info_release(&process->info);
         free((struct frame *)process->crash_stack.frames);
+        free((struct frame *)process->allocating_stack.frames);
+        free((struct frame *)process->freeing_stack.frames);
+        recorded_threads_release(&process->threads);
         snapshot_destroy(process->snapshot);
         residency_release(process->residency);
         job_release(process->reading);

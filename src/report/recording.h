@@ -7,7 +7,19 @@
 #include "heap/residency.h"
 #include "heap/snapshot.h"
 #include "output/run_info.h"
+#include "output/thread_info.h"
 #include "symbols/module.h"
+
+/* The copy owns its frames. */
+struct stack_trace stack_trace_copy(struct stack_trace stack);
+
+typedef VEC(struct recorded_thread {
+    struct thread_info info;
+    struct stack_trace stack; /* it owns the frames */
+}) recorded_threads;
+
+recorded_threads recorded_threads_copy(const recorded_threads *threads);
+void recorded_threads_release(recorded_threads *threads);
 
 struct recorded_process {
     struct process_info info;
@@ -16,6 +28,9 @@ struct recorded_process {
     struct snapshot *snapshot;       /* NULL in an inspection */
     struct residency *residency;     /* NULL if its pages were not read */
     struct job *reading;             /* of its pages, which has yet to run; or NULL */
+    /* Of the block that `info.crash` is about. They own their frames, and have none if unknown. */
+    struct stack_trace allocating_stack, freeing_stack;
+    recorded_threads threads; /* at a crash, a kill or a timeout, or on request */
 };
 
 /* Shares the residency. With NULL, the blocks count as resident, since nothing shows that they are

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "procfs/process.h"
 #include "procfs/status.h"
+#include "session/crash_details.h"
 #include "session/heaps/accounts.h"
 
 /* The command line is read through `tid`, since a main thread that has exited has none. */
@@ -31,6 +32,9 @@ void process_destroy(struct process *process)
 {
     process_info_release(&process->info);
     free((struct frame *)process->crash_stack.frames);
+    free((struct frame *)process->allocating_stack.frames);
+    free((struct frame *)process->freeing_stack.frames);
+    recorded_threads_release(&process->threads);
     heap_findings_release(process->findings);
     heap_source_destroy(process->source);
     baseline_release(&process->baseline);
@@ -115,12 +119,6 @@ void process_measure_at_exit(struct process *process, const struct probe *probe,
         heap_note_final_size(process->heap, status.size - ours, status.peak_size - ours);
 }
 
-static struct stack_trace copy_stack(struct stack_trace stack)
-{
-    stack.frames = xcopy(stack.frames, stack.depth * sizeof *stack.frames);
-    return stack;
-}
-
 /* A thread crashed if its last signal is what kills the process. It also did if that signal was a
  * fault, and the thread exits from within the handler. Either way the fault is still on its stack.
  */
@@ -138,10 +136,11 @@ void process_check_for_crash(struct process *process, struct probe *probe,
         return;
     /* Another thread may have got the same signal earlier, and handled it. */
     free((struct frame *)process->crash_stack.frames);
-    process->crash_stack = copy_stack(stack_trace_of(stack));
+    process->crash_stack = stack_trace_copy(stack_trace_of(stack));
     process->info.crashed_thread = thread_tid(thread);
     process->info.has_fault_address = has_faulted && (signals.last_was_fault || stack->interrupted);
     process->info.fault_address = signals.fault_address;
+    crash_details_find(process, probe, thread, stack);
 }
 
 void process_close(struct process *process)
@@ -157,6 +156,11 @@ struct recorded_process process_record(const struct process *process, uint64_t n
 {
     uint64_t end = process->closed_at ? min_u64(process->closed_at, now) : now;
     return (struct recorded_process){
-        process_info_copy(&process->info), process->executable, copy_stack(process->crash_stack),
-        .snapshot = heap_snapshot(process->heap, age ? end - min_u64(age, end) : NEVER)};
+        process_info_copy(&process->info),
+        process->executable,
+        stack_trace_copy(process->crash_stack),
+        .snapshot = heap_snapshot(process->heap, age ? end - min_u64(age, end) : NEVER),
+        .allocating_stack = stack_trace_copy(process->allocating_stack),
+        .freeing_stack = stack_trace_copy(process->freeing_stack),
+        .threads = recorded_threads_copy(&process->threads)};
 }

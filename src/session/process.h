@@ -33,6 +33,8 @@ struct process {
     uint64_t closed_at;              /* when it ended or was given up on; or 0 */
     enum heap_start heap_start;
     bool is_awaited; /* profiling begins only when this process is armed */
+    struct stack_trace allocating_stack, freeing_stack; /* as in struct recorded_process */
+    recorded_threads threads;                           /* at its crash, kill or timeout */
 };
 
 /* Its live bytes count towards `all_processes`. */
