@@ -138,5 +138,9 @@ bool probe_on_signal(struct probe *probe, const struct thread *thread, const sig
 /* A thread has stopped on its way to exit. */
 void probe_on_thread_exit(struct probe *probe, const struct thread *thread);
 
-/* The stack of a thread that is in a ptrace stop. It lasts until the probe is next used. */
+/* Reads the process's mappings again, through a thread that still has its memory. */
+void probe_read_mappings(struct probe *probe, pid_t tid);
+
+/* The stack of a thread that is in a ptrace stop. It lasts until the probe is next used. The
+ * mappings must be current: see probe_read_mappings(). */
 const struct stack *probe_unwind_stopped(struct probe *probe, pid_t tid);

@@ -47,14 +47,22 @@ static bool is_nested(const struct probe *probe, const struct stack *stack)
     return false;
 }
 
-/* Removes the gate's frames, which are on the stack if a signal handler interrupted the gate. */
-static void drop_our_frames(const struct probe *probe, struct stack *stack)
+/* Removes the gate's frames, from frame `first` on. They are on the stack if a signal or a stop
+ * interrupted the gate, or a function that the gate called. */
+static void drop_our_frames(const struct probe *probe, struct stack *stack, size_t first)
 {
     const struct module *injected = address_space_injected(probe->space);
-    size_t kept = stack->uninterrupted;
-    for (size_t i = kept; i < stack->depth; i++) {
-        if (!injected || stack->frames[i].module != injected)
-            stack->frames[kept++] = stack->frames[i];
+    size_t kept = first, uninterrupted = stack->uninterrupted, restored = stack->restored;
+    for (size_t i = first; i < stack->depth; i++) {
+        if (injected && stack->frames[i].module == injected) {
+            stack->uninterrupted -= i < uninterrupted;
+            stack->restored -= i < restored;
+            continue;
+        }
+        if (i < restored)
+            stack->registers[kept] = stack->registers[i];
+        stack->sp[kept] = stack->sp[i];
+        stack->frames[kept++] = stack->frames[i];
     }
     stack->depth = kept;
 }
@@ -80,15 +88,19 @@ const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind
     }
     if (stack->thread_was_killed || is_nested(probe, stack))
         return NULL;
-    drop_our_frames(probe, stack);
+    drop_our_frames(probe, stack, stack->uninterrupted);
     return stack;
+}
+
+void probe_read_mappings(struct probe *probe, pid_t tid)
+{
+    address_space_read_mappings(probe->space, tid);
 }
 
 const struct stack *probe_unwind_stopped(struct probe *probe, pid_t tid)
 {
-    address_space_read_mappings(probe->space, tid);
+    address_space_use_thread(probe->space, tid);
     unwind_stack(probe, &(struct unwind_request){UNWIND_STOPPED, .tid = tid});
-    probe->stack.uninterrupted = 0; /* the stop may have interrupted the gate, as a signal does */
-    drop_our_frames(probe, &probe->stack);
+    drop_our_frames(probe, &probe->stack, 0);
     return &probe->stack;
 }

@@ -172,6 +172,7 @@ static void drop_exit_frames(struct probe *probe, struct thread_state *thread)
 {
     if (!thread->has_registers || !probe)
         return;
+    probe_read_mappings(probe, thread->tid);
     const struct stack *stack = probe_unwind_stopped(probe, thread->tid);
     for (size_t depth = EXIT_DEPTH; depth + 1 < stack->restored; depth++) {
         if (stack->frames[depth].module == stack->frames[0].module &&
