@@ -155,14 +155,37 @@ char *describe_total(const struct profile *profile, size_t type)
                    describe_peak_bounds(profile).text, describe_value(shown, total.value).text);
 }
 
-char *describe_crash(const struct process_info *process)
+const char *describe_arguments(const struct process_info *process)
 {
-    char address[64] = "";
-    if (process->has_fault_address)
-        snprintf(address, sizeof address, ", on a fault at address 0x%" PRIx64,
-                 process->fault_address);
-    return xformat("%d (%s) %s%s. Its thread %d was in:", process->pid, process->name,
-                   process_ending_text(process->ending).text, address, process->crashed_thread);
+    const char *slash = memrchr(process->command, '/', strcspn(process->command, " "));
+    return slash && slash[1] ? slash + 1 : process->command;
+}
+
+char *describe_command(const struct process_info *process)
+{
+    enum {
+        LONGEST = 160
+    };
+    const char *text = describe_arguments(process);
+    size_t length = strnlen(text, LONGEST);
+    while ((text[length] & 0xc0) == 0x80) /* inside a UTF-8 sequence */
+        length--;
+    return xformat("%d (%.*s%s)", process->pid, (int)length, text, text[length] ? "..." : "");
+}
+
+void describe_stack(struct buffer *out, const struct profile *profile,
+                    const struct profile_stack *stack, size_t limit)
+{
+    size_t frames = 0;
+    STACK_EACH_CALL (call, profile, stack) {
+        if (frames++ >= limit)
+            continue;
+        char *text = describe_call(profile, stack, call);
+        buffer_printf(out, "    %s\n", text);
+        free(text);
+    }
+    if (frames > limit)
+        buffer_printf(out, "    and %zu more frames\n", frames - limit);
 }
 
 static char *describe_process(const struct profile *profile, int index)

@@ -13,6 +13,13 @@ char *describe_function(const struct profile *profile, const struct profile_stac
 char *describe_call(const struct profile *profile, const struct profile_stack *stack,
                     struct profile_call call);
 
+/* Appends an indented line for each call from the stack's site outward, up to `limit` of them. */
+void describe_stack(struct buffer *out, const struct profile *profile,
+                    const struct profile_stack *stack, size_t limit);
+
+/* The process's command line, without the directory of its program. */
+const char *describe_arguments(const struct process_info *process);
+
 /* What stands between a call and its caller in the text of a site. */
 #define CALLED_BY " < "
 
@@ -46,5 +53,7 @@ void describe_suppressions(struct buffer *out, const struct profile *profile);
  * time, followed by the sum of their own peaks, which is what the stacks add up to. */
 char *describe_total(const struct profile *profile, size_t type);
 
-char *describe_crash(const struct process_info *process);
+/* The pid and describe_arguments(), by which a test can be recognised: "12 (unit_test parser)". */
+char *describe_command(const struct process_info *process);
+
 char *describe_verdict(const struct profile *profile, const struct profile_verdict *verdict);

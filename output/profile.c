@@ -54,6 +54,7 @@ void profile_destroy(struct profile *profile)
     VEC_FREE(&profile->locations);
     VEC_FREE(&profile->samples);
     VEC_FREE(&profile->comments);
+    VEC_FREE(&profile->skip_patterns);
     free(profile);
 }
 

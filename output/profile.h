@@ -20,6 +20,7 @@ struct profile_mapping {
     string_id file, build_id;
     bool has_functions, has_lines; /* true of every location in it */
     bool has_debug_info;
+    uint64_t link_address; /* code.start as the module's file has it, or 0 if unknown */
 };
 
 struct profile_function {
@@ -156,6 +157,11 @@ struct profile {
     VEC(struct profile_sample) samples;
     VEC(string_id) comments;
     string_id drop_frames;
+    VEC(string_id) skip_patterns; /* those of --skip, with which the call sites were found */
+    struct profile_period {
+        string_id type, unit; /* 0 in a heap profile, whose period is its coarsest rate */
+        uint64_t length;
+    } period;
 
     struct run_info run;
     struct sampling_info sampling;

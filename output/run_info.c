@@ -19,7 +19,9 @@ struct ending_text process_ending_text(struct process_ending ending)
 {
     struct ending_text result = {"was still running"};
     int signal = process_ending_signal(ending);
-    if (signal >= 0)
+    if (ending.by_timeout)
+        snprintf(result.text, sizeof result.text, "still ran at the timeout");
+    else if (signal >= 0)
         snprintf(result.text, sizeof result.text, "was killed by signal %d (%s)%s", signal,
                  signal_name(signal),
                  ending.by_oom_killer            ? " from the OOM killer"

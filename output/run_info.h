@@ -51,7 +51,8 @@ struct process_info {
     size_changes sizes;
     uint64_t sizes_since; /* when the first of their two walks ended, by clock_now() */
     struct process_ending ending;
-    pid_t crashed_thread; /* the thread that got the fatal signal, or 0 */
+    pid_t crashed_thread;    /* the thread that got the fatal signal, or 0 */
+    uint32_t handler_frames; /* the innermost frames of its stack that are a crash handler's */
     bool has_fault_address;
     uint64_t fault_address;
     struct crash_details crash;

@@ -1,16 +1,17 @@
 #include "output/formats/json.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/clock.h"
 #include "output/describe.h"
 #include "output/formats/formats.h"
+#include "output/formats/json_frames.h"
 #include "output/formats/json_growth.h"
 #include "output/formats/json_heap.h"
 #include "output/formats/json_threads.h"
 #include "output/formats/json_trends.h"
+#include "output/incidents.h"
 #include "output/largest.h"
 #include "output/stack_coverage.h"
 
@@ -26,17 +27,6 @@ static json_t *whole(double value)
 static json_t *unless_negative(int value)
 {
     return value < 0 ? json_null() : json_integer(value);
-}
-
-static json_t *text_or_null(const struct profile *profile, string_id id)
-{
-    return id ? json_string(profile_string(profile, id)) : json_null();
-}
-
-/* As text, since not every reader has 64-bit integers. */
-static json_t *address_of(uint64_t address)
-{
-    return json_sprintf("0x%" PRIx64, address);
 }
 
 /* The upper bound of an incomplete amount is unknown. */
@@ -56,44 +46,37 @@ static json_t *totals_of(const struct profile *profile, const struct amount *amo
     return totals;
 }
 
-static json_t *stack_of(const struct profile *profile, const struct profile_stack *stack)
-{
-    json_t *frames = json_array();
-    STACK_EACH_CALL (call, profile, stack) {
-        const struct profile_location *location =
-            profile_location(profile, stack->locations[call.frame]);
-        struct profile_line line =
-            location->line_count ? location->lines[call.line] : (struct profile_line){0};
-        struct profile_function function = line.function ? *profile_function(profile, line.function)
-                                                         : (struct profile_function){0};
-        string_id module =
-            location->mapping ? profile_mapping(profile, location->mapping)->file : 0;
-        json_array_append_new(frames, json_pack("{s:o, s:o, s:o, s:o, s:o}", "function",
-                                                text_or_null(profile, function.name), "file",
-                                                text_or_null(profile, function.file), "line",
-                                                line.line ? json_integer(line.line) : json_null(),
-                                                "module", text_or_null(profile, module), "address",
-                                                address_of(location->address)));
-    }
-    return frames;
-}
-
 static json_t *crash_of(const struct profile *profile, const struct profile_process *process)
 {
     const struct process_info *info = &process->info;
     if (!info->crashed_thread)
         return json_null();
     return json_pack("{s:i, s:o, s:o}", "thread", info->crashed_thread, "fault_address",
-                     info->has_fault_address ? address_of(info->fault_address) : json_null(),
-                     "stack", stack_of(profile, &process->crash_stack));
+                     info->has_fault_address ? json_address(info->fault_address) : json_null(),
+                     "stack", json_stack(profile, &process->crash_stack));
+}
+
+static json_t *incident_json(const struct profile *profile, const struct profile_process *process)
+{
+    enum incident incident = incident_of(&process->info);
+    if (!incident)
+        return json_null();
+    struct incident_place place = incident_place(profile, process);
+    char *text = incident_summarize(profile, process);
+    json_t *result =
+        json_pack("{s:s, s:b, s:s, s:o}", "kind", incident_name(incident), "failure",
+                  incident_is_failure(profile, process), "text", text, "frame",
+                  place.stack ? json_call(profile, place.stack, place.call) : json_null());
+    free(text);
+    return result;
 }
 
 static json_t *ending_of(struct process_ending ending)
 {
-    return json_pack("{s:s, s:o, s:o, s:b}", "text", process_ending_text(ending).text,
+    return json_pack("{s:s, s:o, s:o, s:b, s:b}", "text", process_ending_text(ending).text,
                      "exit_status", unless_negative(process_ending_exit_status(ending)), "signal",
                      unless_negative(process_ending_signal(ending)), "oom_kill",
-                     ending.by_oom_killer);
+                     ending.by_oom_killer, "timeout", ending.by_timeout);
 }
 
 static json_t *processes_of(const struct profile *profile)
@@ -107,6 +90,7 @@ static json_t *processes_of(const struct profile *profile)
                       totals_of(profile, process->totals), "crash", crash_of(profile, process),
                       "memory", json_account(&info->memory));
         json_object_set_new(one, "growth", json_growth(&info->causes));
+        json_object_set_new(one, "incident", incident_json(profile, process));
         if (info->findings)
             json_object_set_new(one, "heap", json_findings(info->findings));
         json_array_append_new(all, one);
@@ -145,7 +129,7 @@ static json_t *largest_of(const struct profile *profile)
         json_array_append_new(all, json_pack("{s:i, s:I, s:o, s:o}", "pid",
                                              profile->processes.items[sample->process].info.pid,
                                              "block_size", (json_int_t)sample->block_size, "values",
-                                             values, "stack", stack_of(profile, &sample->stack)));
+                                             values, "stack", json_stack(profile, &sample->stack)));
     }
     return all;
 }

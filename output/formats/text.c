@@ -4,6 +4,7 @@
 #include "output/describe_heap.h"
 #include "output/formats/call_tree.h"
 #include "output/formats/formats.h"
+#include "output/incidents.h"
 #include "output/inspection_report.h"
 #include "output/largest.h"
 
@@ -69,16 +70,6 @@ static void put_functions(struct buffer *out, const struct profile *profile)
     call_tree_release(&tree);
 }
 
-static void put_stack(struct buffer *out, const struct profile *profile,
-                      const struct profile_stack *stack)
-{
-    STACK_EACH_CALL (call, profile, stack) {
-        char *text = describe_call(profile, stack, call);
-        buffer_printf(out, "    %s\n", text);
-        free(text);
-    }
-}
-
 static void put_largest(struct buffer *out, const struct profile *profile)
 {
     struct merged_stack largest[STACKS_SHOWN];
@@ -96,11 +87,11 @@ static void put_largest(struct buffer *out, const struct profile *profile)
             buffer_printf(out, " in blocks of up to %s",
                           units_size((double)sample->block_size).text);
         buffer_printf(out, ", in %d (%s):\n", process->pid, process->name);
-        put_stack(out, profile, &sample->stack);
+        describe_stack(out, profile, &sample->stack, SIZE_MAX);
     }
 }
 
-static void put_verdicts_and_crashes(struct buffer *out, const struct profile *profile)
+static void put_verdicts_and_incidents(struct buffer *out, const struct profile *profile)
 {
     VEC_EACH (verdict, &profile->verdicts) {
         char *text = describe_verdict(profile, verdict);
@@ -108,12 +99,10 @@ static void put_verdicts_and_crashes(struct buffer *out, const struct profile *p
         free(text);
     }
     VEC_EACH (process, &profile->processes) {
-        if (!process->info.crashed_thread)
+        if (!process->info.crashed_thread && !incident_of(&process->info))
             continue;
-        char *text = describe_crash(&process->info);
-        buffer_printf(out, "\n%s\n", text);
-        put_stack(out, profile, &process->crash_stack);
-        free(text);
+        buffer_printf(out, "\n");
+        incident_put(out, profile, process, false);
     }
 }
 
@@ -147,7 +136,7 @@ int text_encode(const struct profile *profile, struct buffer *out, struct failur
     VEC_EACH (comment, &profile->comments)
         buffer_printf(out, "%s\n", profile_string(profile, *comment));
     describe_suppressions(out, profile);
-    put_verdicts_and_crashes(out, profile);
+    put_verdicts_and_incidents(out, profile);
     put_held_sites(out, profile);
     put_functions(out, profile);
     put_largest(out, profile);

@@ -63,7 +63,8 @@ struct options {
     bool launches; /* the command is what is profiled */
     bool follows_forks, follow_was_given;
     enum sample_type_id
-        type; /* SAMPLE_TYPE_COUNT until it is chosen, which `report` leaves to the file */
+        type;        /* SAMPLE_TYPE_COUNT until it is chosen, which `report` leaves to the file */
+    char *type_name; /* the --type of `report`, whose files may have any; or NULL */
     bool with_peak;
     bool explains_growth, hooks_mappings;
     bool asks_for_residency;  /* --type or a budget names resident_space */

@@ -199,8 +199,15 @@ static int set_type(struct options *options, const char *value, struct failure *
 {
     char *name = typed_sample_type(value);
     int result = sample_type_parse(name, &options->type, why);
+    if (options->mode != MODE_REPORT) {
+        free(name);
+        return result;
+    }
+    options->type = result < 0 ? SAMPLE_TYPE_COUNT : options->type;
+    free(options->type_name);
+    options->type_name = xstring(result < 0 ? value : SAMPLE_TYPES[options->type].name);
     free(name);
-    return result;
+    return 0;
 }
 
 static int parse_budget(int (*add)(struct budgets *, const char *, struct failure *),
@@ -395,7 +402,9 @@ const struct option_spec SPECS[] = {
     {0, .name = "type",
      "the sample type that reports show first\n"
      "(default inuse_space); resident_space has mmap too",
-     .value = "TYPE", .set = set_type, .scope = FOR_HEAPS},
+     .value = "TYPE", .set = set_type, .scope = FOR_HEAPS,
+     .help_in[MODE_REPORT] = "the sample type that reports show first\n"
+                             "(default: the one that the file names)"},
     {0, .name = "peak", "add peak_space to pprof files", .turn_on = add_peak},
     {0, .name = "follow-forks",
      "profile child processes too; the default for a\n"

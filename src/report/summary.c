@@ -14,6 +14,7 @@
 #include "report/precision.h"
 #include "report/summary_budgets.h"
 #include "report/summary_heap.h"
+#include "report/summary_incidents.h"
 #include "report/summary_processes.h"
 #include "report/summary_sites.h"
 #include "report/summary_threads.h"
@@ -147,7 +148,9 @@ void summary_print(const struct profile *profile)
     summary_print_heap(profile, has_remark);
     summary_print_warnings(profile);
     summary_print_processes(profile);
+    summary_print_incidents(profile);
     summary_print_budgets(profile);
+    summary_print_culprits(profile);
 }
 
 static char *shell_quote(const char *word)

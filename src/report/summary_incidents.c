@@ -1,0 +1,168 @@
+#include "report/summary_incidents.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "output/describe.h"
+#include "output/heap_findings.h"
+#include "output/incidents.h"
+#include "report/sites.h"
+
+#define INCIDENTS_SHOWN 5
+#define CULPRITS_SHOWN 20
+
+typedef VEC(const struct profile_process *) process_list;
+
+/* The lower, the more a process's incident says of the cause. After a timeout most of a tree only
+ * waits for the process that is stuck, and that one was started last. */
+static int rank_of(const struct profile_process *process)
+{
+    if (incident_of(&process->info) == INCIDENT_CRASH)
+        return 0;
+    VEC_EACH (thread, &process->threads) {
+        if (thread->info.is_deadlocked)
+            return 1;
+    }
+    return 2;
+}
+
+static process_list list_incidents(const struct profile *profile)
+{
+    process_list list = {0};
+    size_t count = profile->processes.count;
+    for (int rank = 0; rank <= 2; rank++) {
+        for (size_t i = 0; i < count; i++) {
+            const struct profile_process *process =
+                &profile->processes.items[rank == 2 ? count - 1 - i : i];
+            if (incident_of(&process->info) && rank_of(process) == rank)
+                VEC_PUSH(&list, process);
+        }
+    }
+    return list;
+}
+
+void summary_print_incidents(const struct profile *profile)
+{
+    process_list list = list_incidents(profile);
+    size_t count = 0;
+    VEC_EACH (each, &list) {
+        const struct profile_process *process = *each;
+        bool is_failure = incident_is_failure(profile, process);
+        if (!(is_failure || process->info.crashed_thread) || count++ >= INCIDENTS_SHOWN)
+            continue;
+        struct buffer text = {0};
+        incident_put(&text, profile, process, true);
+        buffer_append(&text, "", 1);
+        for (char *rest = (char *)text.items; rest;)
+            log_line(LOG_NORMAL, "%s", strsep(&rest, "\n"));
+        VEC_FREE(&text);
+    }
+    if (count > INCIDENTS_SHOWN)
+        log_line(LOG_NORMAL, "The stacks of %zu more processes are in the text and JSON outputs.",
+                 count - INCIDENTS_SHOWN);
+    VEC_FREE(&list);
+}
+
+typedef VEC(char *) line_list;
+
+/* Frees `text`. */
+static void add_line(line_list *lines, const struct profile_process *process, char *text)
+{
+    char *command = describe_command(&process->info);
+    VEC_PUSH(lines, xformat("%s %s", command, text));
+    free(command);
+    free(text);
+}
+
+/* The caller frees it. */
+static char *describe_top_site(const struct profile *profile, size_t type, int process)
+{
+    site_list sites = sites_collect(profile, type, process);
+    const struct site *top = NULL;
+    VEC_EACH (site, &sites) {
+        if (!top && site->totals[type].value > 0 && strcmp(site->text, UNREACHABLE_NAME) != 0)
+            top = site;
+    }
+    double all = profile_unsuppressed(&profile->processes.items[process], type).value;
+    char *text =
+        !top ? xstring("")
+        : top->totals[type].value >= all
+            ? xformat(", from %s", top->text)
+            : xformat(", of which %s from %s",
+                      describe_value(profile_type(profile, type), top->totals[type].value).text,
+                      top->text);
+    sites_release(&sites);
+    return text;
+}
+
+/* Past CULPRITS_SHOWN a line is only counted, since each site takes a pass over the samples. */
+static void add_amount(line_list *lines, const struct profile *profile, size_t type, int index,
+                       const char *verb, const char *remark)
+{
+    const struct profile_process *process = &profile->processes.items[index];
+    char *site =
+        lines->count < CULPRITS_SHOWN ? describe_top_site(profile, type, index) : xstring("");
+    double value = profile_unsuppressed(process, type).value;
+    add_line(lines, process,
+             xformat("%s %s%s%s", verb, describe_value(profile_type(profile, type), value).text,
+                     remark, site));
+    free(site);
+}
+
+static void add_leaks(line_list *lines, const struct profile *profile)
+{
+    size_t type = profile_find_type(profile, LEAKED_SPACE);
+    for (size_t i = 0; type != NO_TYPE && i < profile->processes.count; i++) {
+        struct amount leaked = profile_unsuppressed(&profile->processes.items[i], type);
+        if (leaked.value > 0)
+            add_amount(lines, profile, type, (int)i, leaked.low > 0 ? "leaked" : "may have leaked",
+                       "");
+    }
+}
+
+static void add_budgets(line_list *lines, const struct profile *profile)
+{
+    VEC_EACH (verdict, &profile->verdicts) {
+        const struct sample_type *type = profile_type(profile, verdict->type);
+        if (verdict->verdict != VERDICT_EXCEEDED || verdict->process == ALL_PROCESSES ||
+            type->is_of_leaks)
+            continue;
+        char *remark = xformat(" of %s, over its budget", type->name);
+        add_amount(lines, profile, verdict->type, verdict->process, "has", remark);
+        free(remark);
+    }
+}
+
+static bool exceeds_a_budget(const struct profile *profile)
+{
+    VEC_EACH (verdict, &profile->verdicts) {
+        if (verdict->verdict == VERDICT_EXCEEDED)
+            return true;
+    }
+    return false;
+}
+
+void summary_print_culprits(const struct profile *profile)
+{
+    line_list lines = {0};
+    process_list list = list_incidents(profile);
+    VEC_EACH (process, &list) {
+        if (incident_is_failure(profile, *process))
+            add_line(&lines, *process, incident_summarize(profile, *process));
+    }
+    if (lines.count || (profile->processes.count > 1 && exceeds_a_budget(profile))) {
+        add_budgets(&lines, profile);
+        add_leaks(&lines, profile);
+    }
+    if (lines.count)
+        log_line(LOG_QUIET, "What failed:");
+    for (size_t i = 0; i < lines.count; i++) {
+        if (i < CULPRITS_SHOWN)
+            log_line(LOG_QUIET, "  %s", lines.items[i]);
+        free(lines.items[i]);
+    }
+    if (lines.count > CULPRITS_SHOWN)
+        log_line(LOG_QUIET, "  and %zu more", lines.count - CULPRITS_SHOWN);
+    VEC_FREE(&lines);
+    VEC_FREE(&list);
+}
