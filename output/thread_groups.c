@@ -1,0 +1,99 @@
+#include "output/thread_groups.h"
+
+#include "base/map.h"
+
+enum urgency {
+    URGENCY_NONE,
+    URGENCY_WAITS_FOR_MUTEX,
+    URGENCY_OWNER_GONE,
+    URGENCY_DEADLOCKED,
+};
+
+static enum urgency urgency_of(const thread_list *group)
+{
+    enum urgency urgency = URGENCY_NONE;
+    VEC_EACH (thread, group) {
+        const struct thread_info *info = &(*thread)->info;
+        urgency = max_u64(urgency, info->is_deadlocked               ? URGENCY_DEADLOCKED
+                                   : info->owner_place == OWNER_GONE ? URGENCY_OWNER_GONE
+                                   : info->awaited_mutex             ? URGENCY_WAITS_FOR_MUTEX
+                                                                     : URGENCY_NONE);
+    }
+    return urgency;
+}
+
+static int by_tid(const void *left, const void *right)
+{
+    const struct profile_thread *const *a = left, *const *b = right;
+    return compare_u64((uint64_t)(*a)->info.tid, (uint64_t)(*b)->info.tid);
+}
+
+static int by_urgency(const void *left, const void *right)
+{
+    const thread_list *a = left, *b = right;
+    int order = compare_u64(urgency_of(b), urgency_of(a));
+    if (!order)
+        order = compare_u64(b->count, a->count);
+    return order ? order : by_tid(a->items, b->items);
+}
+
+thread_lists thread_groups_find(const struct profile_process *process, pid_t except)
+{
+    thread_lists groups = {0};
+    struct intern stacks = {0};
+    VEC_EACH (thread, &process->threads) {
+        if (except && thread->info.tid == except)
+            continue;
+        const struct profile_stack *stack = &thread->stack;
+        size_t index = intern_add(&stacks, stack->depth ? (const void *)stack->locations : "",
+                                  stack->depth * sizeof *stack->locations);
+        if (index == groups.count)
+            VEC_PUSH(&groups, {0});
+        VEC_PUSH(&groups.items[index], thread);
+    }
+    intern_clear(&stacks);
+    VEC_EACH (group, &groups)
+        qsort(group->items, group->count, sizeof(const struct profile_thread *), by_tid);
+    if (groups.count)
+        qsort(groups.items, groups.count, sizeof *groups.items, by_urgency);
+    return groups;
+}
+
+thread_lists thread_cycles_find(const struct profile_process *process)
+{
+    thread_lists cycles = {0};
+    struct map unvisited = MAP_OF(const struct profile_thread *);
+    VEC_EACH (thread, &process->threads) {
+        if (thread->info.is_deadlocked && thread->info.tid > 0)
+            *(const struct profile_thread **)map_insert(&unvisited, (uint64_t)thread->info.tid) =
+                thread;
+    }
+    VEC_EACH (first, &process->threads) {
+        thread_list cycle = {0};
+        const struct profile_thread *thread;
+        for (pid_t tid = first->info.tid;
+             tid > 0 && map_remove(&unvisited, (uint64_t)tid, (void *)&thread);
+             tid = thread->info.mutex_owner)
+            VEC_PUSH(&cycle, thread);
+        if (cycle.count)
+            VEC_PUSH(&cycles, cycle);
+    }
+    map_clear(&unvisited);
+    return cycles;
+}
+
+void thread_lists_release(thread_lists *lists)
+{
+    VEC_EACH (list, lists)
+        free((void *)list->items);
+    VEC_FREE(lists);
+}
+
+const struct profile_thread *thread_find(const struct profile_process *process, pid_t tid)
+{
+    VEC_EACH (thread, &process->threads) {
+        if (thread->info.tid == tid)
+            return thread;
+    }
+    return NULL;
+}

@@ -1,0 +1,20 @@
+/* A process's threads, grouped by their stacks, and the cycles in which they wait for mutexes. */
+#pragma once
+
+#include "output/profile.h"
+
+typedef VEC(const struct profile_thread *) thread_list;
+typedef VEC(thread_list) thread_lists;
+
+/* Each list has the threads with one stack, in order of tid. Deadlocked threads come first, then
+ * those that wait for a mutex whose owner is gone, then other waiters for a mutex, and then the
+ * largest groups. The thread `except` is left out, unless that is 0. */
+thread_lists thread_groups_find(const struct profile_process *process, pid_t except);
+
+/* Each list is one cycle: a thread waits for the next, and the last for the first. */
+thread_lists thread_cycles_find(const struct profile_process *process);
+
+void thread_lists_release(thread_lists *lists);
+
+/* NULL if the process has no such thread. */
+const struct profile_thread *thread_find(const struct profile_process *process, pid_t tid);

@@ -1,0 +1,82 @@
+#include "session/threads/description.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "procfs/syscall_name.h"
+#include "procfs/thread_name.h"
+#include "session/threads/mutex.h"
+
+/* The kernel-internal errnos of an interrupted call: ERESTARTSYS to ERESTART_RESTARTBLOCK. */
+#define FIRST_RESTART_ERRNO 512
+#define LAST_RESTART_ERRNO 516
+
+/* A stop takes a thread out of its wait, and leaves the call's number and arguments in place. */
+static bool is_waiting(const struct registers *registers)
+{
+    long error = (long)(0 - registers_result(registers));
+    return registers_syscall(registers) >= 0 &&
+           (error == EINTR || (error >= FIRST_RESTART_ERRNO && error <= LAST_RESTART_ERRNO) ||
+            registers_entering_syscall(registers));
+}
+
+/* glibc marks a mutex with the tid that it keeps in the thread's `struct pthread`. */
+static pid_t read_own_tid(const struct address_space *space, const struct registers *registers)
+{
+    uint64_t pointer = registers_thread_pointer(registers), self;
+    pid_t tid;
+    if (address_space_read(space, pointer + CPU_PTHREAD_SELF, &self, sizeof self) < 0 ||
+        self != pointer ||
+        address_space_read(space, pointer + CPU_PTHREAD_TID, &tid, sizeof tid) < 0)
+        return 0;
+    return tid > 0 ? tid : 0;
+}
+
+void thread_describe_syscall(struct thread_info *thread, long number)
+{
+    const char *name = syscall_name(number);
+    if (name || number < 0)
+        snprintf(thread->syscall, sizeof thread->syscall, "%s", name ? name : "");
+    else
+        snprintf(thread->syscall, sizeof thread->syscall, "syscall %d", (int)number);
+}
+
+/* A timed wait that was interrupted before goes on as restart_syscall, with the same arguments. */
+static void describe_wait(struct thread_info *thread, const struct address_space *space,
+                          const struct registers *registers, const struct stack *stack)
+{
+    long number = registers_syscall(registers);
+    struct mutex_wait wait = {0};
+    if (number == SYS_futex || number == SYS_restart_syscall)
+        wait = mutex_wait_find(space, registers, stack);
+    thread->state = RUN_STATE_SLEEPING;
+    thread_describe_syscall(thread, wait.mutex ? SYS_futex : number);
+    if (!wait.mutex)
+        return;
+    thread->awaited_mutex = wait.mutex;
+    thread->mutex_owner = wait.owner;
+    thread->owner_place = wait.is_shared ? OWNER_UNLISTED : OWNER_GONE;
+    thread->has_timeout = wait.has_timeout;
+}
+
+struct recorded_thread thread_describe(const struct address_space *space, pid_t tid,
+                                       const struct registers *registers, const struct stack *stack)
+{
+    struct thread_info thread = {tid, read_own_tid(space, registers), .state = RUN_STATE_RUNNING};
+    if (is_waiting(registers))
+        describe_wait(&thread, space, registers, stack);
+    return (struct recorded_thread){thread, stack_trace_copy(stack_trace_of(stack))};
+}
+
+struct recorded_thread thread_describe_stopped(const struct address_space *space, pid_t tid,
+                                               const struct stack *stack)
+{
+    struct registers registers;
+    struct recorded_thread thread =
+        registers_read(tid, &registers) == 0
+            ? thread_describe(space, tid, &registers, stack)
+            : (struct recorded_thread){{.tid = tid}, stack_trace_copy(stack_trace_of(stack))};
+    memcpy(thread.info.name, thread_name_read(tid).text, THREAD_NAME_MAX);
+    return thread;
+}

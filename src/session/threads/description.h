@@ -1,0 +1,21 @@
+/* What a thread was doing when it was stopped: its state, and the system call or mutex that it
+ * waits in. Once all of a process's threads are described, deadlocks_find() completes them. */
+#pragma once
+
+#include "arch/registers.h"
+#include "report/recording.h"
+#include "target/address_space.h"
+#include "unwind/stack.h"
+
+/* For a thread in any ptrace stop, its exit stop too. `stack` is from UNWIND_STOPPED, and is
+ * copied. The state is running or sleeping: a ptrace stop hides any other. */
+struct recorded_thread thread_describe_stopped(const struct address_space *space, pid_t tid,
+                                               const struct stack *stack);
+
+/* The same from registers that are at hand, and without the name. */
+struct recorded_thread thread_describe(const struct address_space *space, pid_t tid,
+                                       const struct registers *registers,
+                                       const struct stack *stack);
+
+/* Sets the system call that the thread waits in. A negative number is none. */
+void thread_describe_syscall(struct thread_info *thread, long number);
