@@ -96,11 +96,12 @@ component(gate    src/gate,${ARCH_DIR}/gate USES arch SOURCES src/gate/table.c)
 component(hooks   src/hooks      USES arch gate symbols target)
 component(probe   src/probe      USES arch gate heap hooks procfs profile ptrace symbols target
                                       unwind)
-component(report  src/report     USES files heap procfs profile symbols)
+component(report  src/report     USES files formats heap procfs profile symbols)
 component(serve   src/serve      USES formats procfs profile report LINKS EVENT)
 component(cli     src/cli        USES files heap hooks probe profile report serve symbols)
-component(session src/session    USES arch cli files growth heap hooks inspect launch probe procfs
-                                      profile ptrace report runtime serve symbols target)
+component(session src/session    USES arch cli files formats growth heap hooks inspect launch probe
+                                      procfs profile ptrace report runtime serve symbols target
+                                      unwind)
 
 file(GLOB page CONFIGURE_DEPENDS output/formats/page/*)
 set_source_files_properties(output/formats/page.S PROPERTIES OBJECT_DEPENDS "${page}")

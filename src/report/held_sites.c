@@ -1,7 +1,7 @@
 #include "report/held_sites.h"
 
 #include "output/describe.h"
-#include "report/site_names.h"
+#include "output/site_names.h"
 
 /* Older blocks are credited to a site only on this much evidence. */
 #define LEAST_SAMPLES 5

@@ -1,0 +1,24 @@
+/* A profile's samples, summed by their call sites. Suppressed ones are left out. */
+#pragma once
+
+#include "output/profile.h"
+
+struct site {
+    char *text;            /* as output/site_names.h gives it */
+    struct amount *totals; /* by the profile's types */
+    VEC(uint32_t) samples; /* their indices in the profile */
+};
+
+typedef VEC(struct site) site_list;
+
+/* Sorted by the total of `type`, the highest first. `process` is an index, or ALL_PROCESSES. */
+site_list sites_collect(const struct profile *profile, size_t type, int process);
+
+typedef bool sample_predicate(const struct profile_sample *sample, const void *context);
+
+/* The same for only those samples that `is_chosen` accepts. */
+site_list sites_collect_if(const struct profile *profile, size_t type, int process,
+                           sample_predicate *is_chosen, const void *context);
+
+void site_release(struct site *site);
+void sites_release(site_list *sites);
