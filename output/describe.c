@@ -50,6 +50,14 @@ struct units_text describe_value(const struct sample_type *type, double value)
     return sample_type_is_in_bytes(type) ? units_size(value) : count;
 }
 
+struct units_text describe_change(const struct sample_type *type, double change)
+{
+    struct units_text result;
+    snprintf(result.text, sizeof result.text, "%s%.30s", change > 0 ? "+" : "",
+             describe_value(type, change).text);
+    return result;
+}
+
 struct units_text describe_count(uint64_t count)
 {
     struct units_text result;
@@ -215,6 +223,9 @@ static char *describe_doubt(const struct profile *profile, const struct profile_
     case DOUBT_NONE:
         text = xstring("");
         break;
+    case DOUBT_BASELINE:
+        text = xformat(", but %s", profile_string(profile, verdict->baseline_doubt));
+        break;
     case DOUBT_ORDER:
         text = xformat(", but the peak of all processes together may be from %s to %s: they are "
                        "read in turn, so it is not known which of their brief peaks overlapped%s",
@@ -271,8 +282,31 @@ static bool has_suppressed(const struct profile *profile, size_t type)
     return false;
 }
 
+static char *describe_growth(const struct profile *profile, const struct profile_verdict *verdict)
+{
+    const struct sample_type *type = profile_type(profile, verdict->type);
+    const struct growth_terms *terms = &verdict->growth;
+    double change = verdict->found.value;
+    char share[48] = "", allowed[48] = "";
+    if (terms->before > 0)
+        snprintf(share, sizeof share, "%+.1f%%, ", 100 * change / terms->before);
+    if (terms->is_percentage)
+        snprintf(allowed, sizeof allowed, " (%g%%)", terms->percent);
+    char *doubt = describe_doubt(profile, verdict);
+    char *text = xformat(
+        "%s%s changed by %s (%s%s) from the baseline's %s, %s the growth budget of %s%s%s",
+        type->name, has_suppressed(profile, verdict->type) ? ", less what is suppressed," : "",
+        describe_change(type, change).text, share, describe_bounds(type, verdict->found).text,
+        describe_value(type, terms->before).text, change > verdict->limit ? "over" : "within",
+        describe_value(type, verdict->limit).text, allowed, doubt);
+    free(doubt);
+    return text;
+}
+
 char *describe_verdict(const struct profile *profile, const struct profile_verdict *verdict)
 {
+    if (verdict->growth.is_set)
+        return describe_growth(profile, verdict);
     const struct sample_type *type = profile_type(profile, verdict->type);
     char *whose = describe_process(profile, verdict->process);
     char *doubt = describe_doubt(profile, verdict);

@@ -26,6 +26,9 @@ const char *describe_arguments(const struct process_info *process);
 /* "1.5 MiB", or "12" for a count. */
 struct units_text describe_value(const struct sample_type *type, double value);
 
+/* The same with its sign: "+1.5 MiB", "-12" or "0 B". */
+struct units_text describe_change(const struct sample_type *type, double change);
+
 /* "12,000" or "2.8M"; and the same followed by "block" or "blocks". */
 struct units_text describe_count(uint64_t count);
 struct units_text describe_blocks(uint64_t count);

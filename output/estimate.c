@@ -16,6 +16,11 @@ static double standard_errors_among(size_t figures)
     return z;
 }
 
+double estimate_widening(size_t figures)
+{
+    return standard_errors_among(figures) / STANDARD_ERRORS;
+}
+
 /* The quantile that matches `z` standard errors of a normal distribution, in the approximation of
  * Wilson and Hilferty. */
 static double gamma_quantile(double mean, double variance, double z)

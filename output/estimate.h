@@ -32,6 +32,9 @@ static inline struct estimate estimate_negated(struct estimate estimate)
 double estimate_low(struct estimate estimate, size_t figures);
 double estimate_high(struct estimate estimate, double heaviest);
 
+/* By what factor an error grows when so many figures share the risk of one. */
+double estimate_widening(size_t figures);
+
 /* What the samples say of the most bytes that were live at one time. */
 struct peak {
     struct estimate found;   /* the higher of two estimates: see heap/gauge.h */

@@ -2,10 +2,13 @@
 
 #include "output/describe.h"
 #include "output/describe_account.h"
+#include "output/describe_comparison.h"
 #include "output/describe_heap.h"
 
 #define HOLDERS_SHOWN 10
 #define LEAK_GROUPS_SHOWN 8
+#define CHANGES_SHOWN 10
+#define BLAMED_SHOWN 3
 
 /* Frees the text, which may be NULL. */
 static void put_if_any(struct buffer *out, char *text)
@@ -54,6 +57,7 @@ static void put_remarks(struct buffer *out, const struct profile *profile)
         char *text = describe_verdict(profile, verdict);
         buffer_printf(out, "Budget %s: %s.\n", describe_verdict_name(verdict->verdict), text);
         free(text);
+        describe_blamed_sites(out, profile, verdict, BLAMED_SHOWN);
     }
 }
 
@@ -66,6 +70,8 @@ void inspection_report_put(struct buffer *out, const struct profile *profile)
     put_paragraph(out, &lines);
     if (process->info.findings)
         describe_census(&lines, process->info.findings);
+    put_paragraph(out, &lines);
+    describe_comparison(&lines, profile, CHANGES_SHOWN);
     put_paragraph(out, &lines);
     put_remarks(&lines, profile);
     put_paragraph(out, &lines);

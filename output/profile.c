@@ -48,6 +48,7 @@ void profile_destroy(struct profile *profile)
     VEC_EACH (trend, &profile->trends)
         VEC_FREE(&trend->series);
     VEC_FREE(&profile->trends);
+    comparison_destroy(profile->comparison);
     intern_clear(&profile->strings);
     intern_clear(&profile->functions);
     VEC_FREE(&profile->mappings);

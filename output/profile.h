@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "output/comparison.h"
 #include "output/run_info.h"
 #include "output/sampling_info.h"
 #include "output/site_trend.h"
@@ -107,6 +108,7 @@ enum verdict {
 /* Why a verdict is undecided, the weightiest last. */
 enum doubt {
     DOUBT_NONE,
+    DOUBT_BASELINE,        /* it is too coarse, has gaps, or is of something else */
     DOUBT_ORDER,           /* the limit lies between the bounds of the peak of several processes */
     DOUBT_SUPPRESSED_PEAK, /* only the peak of the whole is known, with the suppressed stacks */
     DOUBT_BOUNDS,          /* the limit lies between them */
@@ -119,7 +121,8 @@ enum doubt {
     DOUBT_UNREAD,    /* the heap was not walked whole, or not checked for leaks */
 };
 
-/* The outcome of a budget of --fail-above: one figure that exceeds it, or else the highest. */
+/* The outcome of a budget of --fail-above: one figure that exceeds it, or else the highest.
+ * For one of --fail-growth, the figure is the change of all processes together. */
 struct profile_verdict {
     size_t type;
     double limit;
@@ -129,6 +132,8 @@ struct profile_verdict {
     enum doubt doubt;
     int doubted; /* whose figure is in doubt, which need not be the highest; like `process` */
     double doubted_high;
+    struct growth_terms growth;
+    string_id baseline_doubt; /* with DOUBT_BASELINE: what is amiss, and the remedy */
 };
 
 /* What one suppression matched. A sample counts under each that matches it. */
@@ -173,6 +178,7 @@ struct profile {
     VEC(struct profile_suppression) suppressions;
     VEC(struct held_site) held_sites; /* the largest first */
     VEC(struct site_trend) trends;    /* of the largest sites, growth first */
+    struct comparison *comparison;    /* with the baseline, or NULL */
 };
 
 struct profile *profile_create(void);

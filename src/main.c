@@ -69,6 +69,7 @@ static struct reporter *create_reporter(const struct options *options)
         .suppressions = options->suppressions,
         .wrappers = &options->wrappers,
         .budgets = &options->budgets,
+        .baseline = options->baseline,
     };
     return reporter_create(settings, options->outputs.items, options->outputs.count,
                            options->per_process);
@@ -120,8 +121,28 @@ static int report(const struct options *options)
     return exit_status(options, result, false, 0);
 }
 
-static int run(const struct options *options)
+/* The whole file is read before anything runs, so it may also be an output. */
+static int load_baseline(struct options *options, struct failure *why)
 {
+    if (!options->baseline_path)
+        return 0;
+    int result = reference_load(options->baseline_path, &options->wrappers, options->suppressions,
+                                &options->debug_search, &options->baseline, why);
+    if (result == 0)
+        result = reference_set_budgets(options->baseline, &options->budgets, why);
+    if (result == 0 && options->mode == MODE_PROFILE)
+        reference_warn(options->baseline, &options->budgets);
+    return result;
+}
+
+static int run(struct options *options)
+{
+    struct failure why;
+    int result = load_baseline(options, &why);
+    if (result < 0) {
+        log_failure(&why);
+        return exit_status(options, result, false, 0);
+    }
     switch (options->mode) {
     case MODE_INSPECT:
         return read_once(options, inspection_run);

@@ -1,14 +1,51 @@
 /* A self-contained HTML page: the files of page/, and the profile as JSON. */
 #include "output/describe.h"
 #include "output/describe_account.h"
+#include "output/describe_comparison.h"
 #include "output/formats/call_tree.h"
+#include "output/formats/change_colors.h"
 #include "output/formats/formats.h"
 #include "output/formats/json.h"
 #include "output/inspection_report.h"
 
 #define ACCOUNTS_SHOWN 3
+#define CHANGES_SHOWN 5
 
 extern const char PAGE_HTML[], PAGE_STYLE[], PAGE_SCRIPT[];
+
+/* By type, and within that by node: its colour, its values before and after, and whether they are
+ * proven to differ. A node that has not changed has 0. */
+static json_t *changes_of(const struct call_tree *tree, const struct profile *profile)
+{
+    json_t *by_type = json_object();
+    for (size_t type = 0; type < profile->types.count; type++) {
+        struct node_change *changes = change_of_nodes(tree, profile, type);
+        if (!changes)
+            continue;
+        json_t *by_node = json_array();
+        for (size_t node = 0; node < tree->nodes.count; node++) {
+            struct node_change change = changes[node];
+            json_array_append_new(by_node,
+                                  change.before == change.after
+                                      ? json_integer(0)
+                                      : json_pack("[s, I, I, b]", change_color(change).text,
+                                                  (json_int_t)change.before,
+                                                  (json_int_t)change.after, change.is_proven));
+        }
+        json_object_set_new(by_type, profile_type(profile, type)->name, by_node);
+        free(changes);
+    }
+    return by_type;
+}
+
+static json_t *legend_of(const struct profile *profile)
+{
+    json_t *legend = json_array();
+    for (size_t i = 0; profile->comparison && i < CHANGE_LEGEND_SIZE; i++)
+        json_array_append_new(legend, json_pack("[s, s]", CHANGE_LEGEND[i].text,
+                                                change_color(CHANGE_LEGEND[i].example).text));
+    return legend;
+}
 
 static json_t *tree_of(const struct profile *profile)
 {
@@ -33,9 +70,11 @@ static json_t *tree_of(const struct profile *profile)
         }
         json_object_set_new(selves, profile_type(profile, type)->name, pairs);
     }
+    json_t *changes = changes_of(&tree, profile);
     call_tree_release(&tree);
-    return json_pack("{s:o, s:o, s:o, s:o}", "names", names, "parents", parents, "nameOf", name_of,
-                     "selves", selves);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:s}", "names", names, "parents", parents,
+                     "nameOf", name_of, "selves", selves, "changes", changes, "legend",
+                     legend_of(profile), "unchanged", change_color((struct node_change){0}).text);
 }
 
 /* The text above the flame graph. */
@@ -47,6 +86,7 @@ static json_t *overview_of(const struct profile *profile)
     for (size_t i = 0; i < min_u64(count, ACCOUNTS_SHOWN); i++)
         inspection_report_put_answer(&text, &largest[i]->info);
     describe_suppressions(&text, profile);
+    describe_comparison(&text, profile, CHANGES_SHOWN);
     buffer_append(&text, "", 1);
     json_t *overview = json_string((const char *)text.items);
     VEC_FREE(&text);

@@ -1,11 +1,12 @@
 #include "output/formats/json.h"
 
 #include <errno.h>
-#include <math.h>
 
 #include "base/clock.h"
 #include "output/describe.h"
 #include "output/formats/formats.h"
+#include "output/formats/json_amount.h"
+#include "output/formats/json_comparison.h"
 #include "output/formats/json_frames.h"
 #include "output/formats/json_growth.h"
 #include "output/formats/json_heap.h"
@@ -19,30 +20,16 @@
 #define VERSION 1
 #define STACKS_SHOWN 20
 
-static json_t *whole(double value)
-{
-    return json_integer(value < 0x1p63 ? (json_int_t)ceil(value) : INT64_MAX);
-}
-
 static json_t *unless_negative(int value)
 {
     return value < 0 ? json_null() : json_integer(value);
-}
-
-/* The upper bound of an incomplete amount is unknown. */
-static json_t *amount_of(struct amount amount)
-{
-    struct amount rounded = {ceil(amount.value), floor(amount.low), .high = ceil(amount.high)};
-    return json_pack("{s:o, s:o, s:o, s:o}", "value", whole(rounded.value), "error",
-                     whole(amount_error(rounded)), "low", whole(rounded.low), "high",
-                     amount.is_incomplete ? json_null() : whole(rounded.high));
 }
 
 static json_t *totals_of(const struct profile *profile, const struct amount *amounts)
 {
     json_t *totals = json_object();
     for (size_t type = 0; type < profile->types.count; type++)
-        json_object_set_new(totals, profile_type(profile, type)->name, amount_of(amounts[type]));
+        json_object_set_new(totals, profile_type(profile, type)->name, json_amount(amounts[type]));
     return totals;
 }
 
@@ -105,12 +92,14 @@ static json_t *budgets_of(const struct profile *profile)
         int pid = verdict->process == ALL_PROCESSES
                       ? -1
                       : profile->processes.items[verdict->process].info.pid;
-        json_array_append_new(all, json_pack("{s:s, s:o, s:o, s:o, s:b, s:s}", "type",
-                                             profile_type(profile, verdict->type)->name, "limit",
-                                             whole(verdict->limit), "pid", unless_negative(pid),
-                                             "found", amount_of(verdict->found), "exceeded",
-                                             verdict->verdict == VERDICT_EXCEEDED, "verdict",
-                                             describe_verdict_name(verdict->verdict)));
+        json_array_append_new(all,
+                              json_pack("{s:s, s:o, s:o, s:o, s:b, s:s, s:o}", "type",
+                                        profile_type(profile, verdict->type)->name, "limit",
+                                        json_whole(verdict->limit), "pid", unless_negative(pid),
+                                        "found", json_amount(verdict->found), "exceeded",
+                                        verdict->verdict == VERDICT_EXCEEDED, "verdict",
+                                        describe_verdict_name(verdict->verdict), "growth",
+                                        json_growth_terms(verdict)));
     }
     return all;
 }
@@ -196,7 +185,7 @@ json_t *json_report(const struct profile *profile)
                   profile_type(profile, profile->default_type)->name);
     json_object_set_new(report, "totals", totals_of(profile, profile->totals));
     json_object_set_new(report, "peak_of_all",
-                        run->is_inspection ? json_null() : amount_of(profile->peak));
+                        run->is_inspection ? json_null() : json_amount(profile->peak));
     json_object_set_new(report, "quality", quality_of(profile));
     json_object_set_new(report, "budgets", budgets_of(profile));
     json_object_set_new(report, "processes", processes_of(profile));
@@ -206,6 +195,7 @@ json_t *json_report(const struct profile *profile)
     json_object_set_new(report, "top_resident_stacks", most_resident_of(profile));
     json_object_set_new(report, "trends", json_trends(profile));
     json_object_set_new(report, "threads", json_threads(profile));
+    json_object_set_new(report, "comparison", json_comparison(profile));
     return report;
 }
 

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "output/describe.h"
+#include "output/describe_comparison.h"
 #include "output/describe_heap.h"
 #include "output/formats/call_tree.h"
 #include "output/formats/formats.h"
@@ -11,6 +12,7 @@
 #define FUNCTIONS_SHOWN 50
 #define STACKS_SHOWN 10
 #define SITES_SHOWN 20
+#define BLAMED_SHOWN 3
 
 struct function {
     const char *name;
@@ -97,6 +99,7 @@ static void put_verdicts_and_incidents(struct buffer *out, const struct profile 
         char *text = describe_verdict(profile, verdict);
         buffer_printf(out, "budget %s: %s\n", describe_verdict_name(verdict->verdict), text);
         free(text);
+        describe_blamed_sites(out, profile, verdict, BLAMED_SHOWN);
     }
     VEC_EACH (process, &profile->processes) {
         if (!process->info.crashed_thread && !incident_of(&process->info))
@@ -136,6 +139,7 @@ int text_encode(const struct profile *profile, struct buffer *out, struct failur
     VEC_EACH (comment, &profile->comments)
         buffer_printf(out, "%s\n", profile_string(profile, *comment));
     describe_suppressions(out, profile);
+    describe_comparison(out, profile, SITES_SHOWN);
     put_verdicts_and_incidents(out, profile);
     put_held_sites(out, profile);
     put_functions(out, profile);

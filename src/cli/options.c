@@ -258,6 +258,7 @@ void options_release(struct options *options)
         free(*file);
     VEC_FREE(&options->saved_files);
     free(options->baseline_path);
+    reference_destroy(options->baseline);
     free(options->type_name);
     free(options->core);
     free(options->executable);

@@ -11,6 +11,7 @@
 #include "output/files/destination.h"
 #include "probe/probe.h"
 #include "report/budgets.h"
+#include "report/comparison/reference.h"
 #include "report/suppressions.h"
 #include "report/wrappers.h"
 #include "serve/endpoint.h"
@@ -48,6 +49,7 @@ struct options {
     char *core, *executable;           /* or NULL */
     VEC(char *) saved_files;           /* what `report` reads */
     char *baseline_path;               /* or NULL */
+    struct reference *baseline;        /* what main() has read from there, or NULL */
     struct suppressions *suppressions; /* or NULL */
     uint64_t older_than;
     const struct probe_kind *breakpoints;

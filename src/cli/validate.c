@@ -168,6 +168,15 @@ static int check_outputs(struct options *options, struct failure *why)
     return specs_add_output(options, DEFAULT_OUTPUT, why);
 }
 
+static int check_baseline(const struct options *options, struct failure *why)
+{
+    if (options->baseline_path || !budgets_limit_growth(&options->budgets))
+        return 0;
+    return remedy(why, fail(why, EINVAL, "--fail-growth has nothing to compare with"),
+                  "Add --baseline FILE. To record one, run with -r 1 -o FILE.pb.gz in place of "
+                  "--fail-growth.");
+}
+
 /* What `report` can show depends on its files, so it is checked when they are read. */
 static int check_measurements(struct options *options, struct failure *why)
 {
@@ -186,7 +195,8 @@ int options_validate(struct options *options, struct failure *why)
     int result = options->mode == MODE_PROFILE  ? check_target(options, why)
                  : options->mode == MODE_REPORT ? check_saved_files(options, why)
                                                 : check_subject(options, why);
-    if (result < 0 || check_measurements(options, why) < 0 || check_outputs(options, why) < 0)
+    if (result < 0 || check_baseline(options, why) < 0 || check_measurements(options, why) < 0 ||
+        check_outputs(options, why) < 0)
         return -EINVAL;
     if (options->debug_search.debuginfod && debuginfod_check(why) < 0)
         return failure_wrap(why, -EINVAL, "--debuginfod");

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "output/printable.h"
 #include "report/comments.h"
+#include "report/comparison/compare.h"
 #include "report/held_sites.h"
 #include "report/locations.h"
 #include "report/resident.h"
@@ -255,6 +256,8 @@ static struct profile *build(const struct profile_settings *settings, struct nam
     suppressed_mark(settings->suppressions, profile);
     if (!base && !profile->run.is_inspection)
         trends_find(profile, first);
+    if (!base && profile->processes.count == recording->processes.count)
+        compare_with_baseline(settings->baseline, profile);
     budgets_judge(settings->budgets, profile);
     walked_add_warnings(profile);
     comments_add(profile);

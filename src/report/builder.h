@@ -4,6 +4,7 @@
 
 #include "output/profile.h"
 #include "report/budgets.h"
+#include "report/comparison/reference.h"
 #include "report/recording.h"
 #include "report/suppressions.h"
 #include "report/wrappers.h"
@@ -16,7 +17,7 @@ struct profile_settings {
     const struct suppressions *suppressions; /* or NULL */
     const struct wrappers *wrappers;         /* or NULL */
     const struct budgets *budgets;           /* or NULL */
-    const struct profile *baseline;          /* of --baseline, or NULL */
+    const struct reference *baseline;        /* or NULL */
 };
 
 /* `process` is ALL_PROCESSES, or the index of the only one to include. */

@@ -2,10 +2,21 @@
 
 #include "base/log.h"
 #include "output/describe.h"
+#include "output/describe_comparison.h"
 #include "report/sites.h"
 
 #define BUDGETS_SHOWN 10
 #define SITES_SHOWN 3
+#define CHANGES_SHOWN 5
+
+/* Releases the lines. */
+static void print_lines(enum log_level level, struct buffer *lines)
+{
+    buffer_append(lines, "", 1);
+    for (char *rest = (char *)lines->items; rest && *rest;)
+        log_line(level, "%s", strsep(&rest, "\n"));
+    VEC_FREE(lines);
+}
 
 static void print_verdict(const struct profile *profile, const struct profile_verdict *verdict)
 {
@@ -16,7 +27,10 @@ static void print_verdict(const struct profile *profile, const struct profile_ve
         log_line(verdict->verdict == VERDICT_KEPT ? LOG_NORMAL : LOG_QUIET, "Budget %s: %s.",
                  describe_verdict_name(verdict->verdict), text);
     free(text);
-    if (verdict->verdict != VERDICT_EXCEEDED)
+    struct buffer blamed = {0};
+    describe_blamed_sites(&blamed, profile, verdict, SITES_SHOWN);
+    print_lines(LOG_QUIET, &blamed);
+    if (verdict->verdict != VERDICT_EXCEEDED || verdict->growth.is_set)
         return;
     site_list sites = sites_collect(profile, verdict->type, verdict->process);
     for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++) {
@@ -31,6 +45,9 @@ static void print_verdict(const struct profile *profile, const struct profile_ve
 
 void summary_print_budgets(const struct profile *profile)
 {
+    struct buffer change = {0};
+    describe_comparison(&change, profile, CHANGES_SHOWN);
+    print_lines(LOG_NORMAL, &change);
     int exceeded = 0;
     VEC_EACH (verdict, &profile->verdicts) {
         bool is_spare = verdict->verdict == VERDICT_EXCEEDED && ++exceeded > BUDGETS_SHOWN;

@@ -3,4 +3,5 @@
 
 #include "output/profile.h"
 
+/* The change since the baseline, if there is one, comes first. */
 void summary_print_budgets(const struct profile *profile);

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "output/describe.h"
+#include "output/describe_comparison.h"
 #include "output/heap_findings.h"
 #include "output/incidents.h"
 #include "report/sites.h"
@@ -120,10 +121,25 @@ static void add_leaks(line_list *lines, const struct profile *profile)
     }
 }
 
+static void add_growth(line_list *lines, const struct profile *profile,
+                       const struct profile_verdict *verdict)
+{
+    const struct sample_type *type = profile_type(profile, verdict->type);
+    if (!describe_count_blamed(profile, verdict, 1))
+        return;
+    const struct site_change *site = profile_change(profile, verdict->type)->grown.items;
+    VEC_PUSH(lines, xformat("%s grew by %s of %s since the baseline, at %s",
+                            profile_string(profile, site->program),
+                            describe_value(type, site->change.value).text, type->name,
+                            profile_string(profile, site->text)));
+}
+
 static void add_budgets(line_list *lines, const struct profile *profile)
 {
     VEC_EACH (verdict, &profile->verdicts) {
         const struct sample_type *type = profile_type(profile, verdict->type);
+        if (verdict->verdict == VERDICT_EXCEEDED && verdict->growth.is_set)
+            add_growth(lines, profile, verdict);
         if (verdict->verdict != VERDICT_EXCEEDED || verdict->process == ALL_PROCESSES ||
             type->is_of_leaks)
             continue;

@@ -1,5 +1,7 @@
 #include "session/rate_choice.h"
 
+#include "report/comparison/growth_verdict.h"
+
 /* A figure at its limit is to have this many samples, which bound it to within about 7%. */
 #define SAMPLES_AT_LIMIT 1000
 
@@ -11,6 +13,9 @@ static void tighten(struct sampling_rate *cap, struct budget budget, uint64_t sa
     uint64_t *rate =
         sample_type_is_in_bytes(&SAMPLE_TYPES[budget.type]) ? &cap->bytes : &cap->calls;
     *rate = min_u64(*rate, max_u64(budget.limit / samples, 1));
+    if (budget.growth.is_set)
+        *rate = min_u64(*rate, growth_verdict_rate(budget.growth.before, (double)budget.limit,
+                                                   samples == FEWEST_SAMPLES_AT_LIMIT));
 }
 
 /* A process that was there before us comes first, and its budgets second. */

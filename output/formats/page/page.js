@@ -40,6 +40,17 @@ function colorOf(name) {
   return `hsl(${15 + (hash % 33)} 85% ${70 + ((hash >>> 8) % 10)}%)`;
 }
 
+// A box's colour, and what its title says of the change since the baseline.
+function lookOf(node) {
+  const change = tree.changes[view.type]?.[node];
+  if (change === undefined) return [colorOf(names[nameOf[node]]), ""];
+  if (!change) return [tree.unchanged, "; as in the baseline"];
+  const [color, before, after, isProven] = change;
+  const difference = `${after > before ? "+" : "-"}${format(Math.abs(after - before))}`;
+  const span = `from ${format(before)} to ${format(after)}${isProven ? "" : ", within the errors"}`;
+  return [color, `; ${difference} since the baseline, ${span}`];
+}
+
 function drawFlame() {
   const flame = byId("flame");
   const { totals, focus, matches } = view;
@@ -50,10 +61,11 @@ function drawFlame() {
 
   function addBox(node, row, left, width) {
     const name = names[nameOf[node]];
-    const title = `${name}: ${format(totals[node])} (${share(totals[node])})`;
+    const [background, change] = lookOf(node);
+    const title = `${name}: ${format(totals[node])} (${share(totals[node])})${change}`;
     const box = add(flame, "div", width > 8 * narrowest ? name : "", { title, "data-node": node });
     const bounds = { top: `${row * ROW_HEIGHT}px`, left: `${left}%`, width: `${width}%` };
-    Object.assign(box.style, bounds, { background: colorOf(name) });
+    Object.assign(box.style, bounds, { background });
     box.classList.toggle("match", node > 0 && matches[nameOf[node]]);
     rows = Math.max(rows, row + 1);
     return box;
@@ -118,6 +130,7 @@ function showType(type) {
   for (let node = parents.length - 1; node > 0; node--) view.totals[parents[node]] += view.totals[node];
   if (!view.totals[view.focus]) view.focus = 0;
 
+  byId("changes").hidden = !tree.changes[type];
   byId("total").textContent = headlines[type];
   byId("total").dataset.value = view.totals[0];
   search(byId("search").value);
@@ -189,6 +202,7 @@ byId("subtitle").textContent =
   `Profiled for ${Number(report.duration_seconds.toPrecision(3))} s: ${report.ending}.`;
 if (isInspection) relabelForInspection();
 byId("overview").textContent = overview;
+for (const [text, color] of tree.legend) add(byId("changes"), "span", text).style.borderColor = color;
 for (const comment of comments) add(byId("comments"), "li", comment);
 for (const type of Object.keys(tree.selves)) add(byId("type"), "option", type);
 byId("type").value = report.type;

@@ -1,0 +1,117 @@
+#include "report/comparison/reference.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+#include "output/describe.h"
+#include "report/comparison/growth_verdict.h"
+#include "report/figures.h"
+
+int reference_load(const char *path, const struct wrappers *wrappers,
+                   const struct suppressions *suppressions, const struct debug_search *debug_search,
+                   struct reference **baseline, struct failure *why)
+{
+    *baseline = xzalloc(1, sizeof **baseline);
+    (*baseline)->path = xstring(path);
+    (void)wrappers, (void)suppressions, (void)debug_search;
+    int result = fail(why, ENOSYS, "%s cannot be read yet", path);
+    if (result == -ENOENT)
+        remedy(why, result,
+               "To record a baseline, run with -r 1 -o FILE.pb.gz in place of "
+               "--baseline and --fail-growth.");
+    return result < 0 ? failure_wrap(why, result, "--baseline") : 0;
+}
+
+void reference_destroy(struct reference *baseline)
+{
+    if (!baseline)
+        return;
+    profile_destroy(baseline->profile);
+    free(baseline->path);
+    free(baseline);
+}
+
+static int refuse_type(const struct reference *baseline, enum sample_type_id id,
+                       struct failure *why)
+{
+    const char *name = SAMPLE_TYPES[id].name;
+    int result = fail(why, ENODATA, "the baseline %s has no %s, so its growth cannot be judged",
+                      baseline->path, name);
+    if (sample_type_is_of_leaks(id))
+        return remedy(why, result, "Record it again with --leaks.");
+    return remedy(why, result, "Record it again with --type %s.", name);
+}
+
+int reference_set_budgets(const struct reference *baseline, struct budgets *budgets,
+                          struct failure *why)
+{
+    VEC_EACH (budget, &budgets->all) {
+        struct growth_terms *terms = &budget->growth;
+        if (!terms->is_set)
+            continue;
+        size_t type = profile_find_type(baseline->profile, budget->type);
+        if (type == NO_TYPE)
+            return refuse_type(baseline, budget->type, why);
+        terms->before = figures_get(baseline->profile, type, ALL_PROCESSES).value;
+        if (terms->before < 0 || baseline->profile->difference_over)
+            return remedy(
+                why,
+                fail(why, EINVAL, "the baseline %s holds a difference, not totals", baseline->path),
+                "Give a whole profile, such as a scrape without ?seconds=.");
+        if (terms->is_percentage)
+            budget->limit = (uint64_t)fmin(terms->before * terms->percent / 100, 0x1p62);
+        if (terms->is_percentage && terms->percent > 0 && terms->before == 0)
+            log_warning("the baseline's %s is 0, so %g%% of it allows no growth at all; to allow "
+                        "some, give --fail-growth a size",
+                        SAMPLE_TYPES[budget->type].name, terms->percent);
+    }
+    return 0;
+}
+
+bool reference_has_gap(const struct profile *baseline, const struct profile_process *process,
+                       size_t type)
+{
+    return process->totals[type].is_incomplete ||
+           (baseline->run.launched && !process->info.ending.known);
+}
+
+char *reference_describe_gap(const struct profile *baseline, size_t type)
+{
+    VEC_EACH (process, &baseline->processes) {
+        if (reference_has_gap(baseline, process, type))
+            return xformat("the baseline may lack some of the %s of %s, which %s",
+                           profile_type(baseline, type)->name, process->info.name,
+                           process->totals[type].is_incomplete ? "it did not see whole"
+                                                               : "it did not profile to its end");
+    }
+    return NULL;
+}
+
+static void warn_of_budget(const struct reference *baseline, const struct budget *budget)
+{
+    size_t type = profile_find_type(baseline->profile, budget->type);
+    const struct sample_type *shown = &SAMPLE_TYPES[budget->type];
+    struct amount before = figures_get(baseline->profile, type, ALL_PROCESSES);
+    double limit = (double)budget->limit;
+    char *text = reference_describe_gap(baseline->profile, type);
+    if (text) {
+        log_warning("%s; so growth in that program cannot fail --fail-growth", text);
+    } else if (amount_error(before) > limit / 2 &&
+               sampling_coarsest_rate(&baseline->profile->sampling, shown->kind) > 1 &&
+               !profile_type_is_walked(baseline->profile, type)) {
+        text = growth_verdict_remedy(shown, before, limit);
+        log_warning("the baseline's %s is %s (%s), which is coarse for a growth budget of %s, so "
+                    "the verdict may be undecided: %s",
+                    shown->name, describe_value(shown, before.value).text,
+                    describe_bounds(shown, before).text, describe_value(shown, limit).text, text);
+    }
+    free(text);
+}
+
+void reference_warn(const struct reference *baseline, const struct budgets *budgets)
+{
+    VEC_EACH (budget, &budgets->all) {
+        if (budget->growth.is_set)
+            warn_of_budget(baseline, budget);
+    }
+}

@@ -1,0 +1,19 @@
+/* The figures that budgets and baselines are held against: totals without the suppressed stacks. */
+#pragma once
+
+#include "output/profile.h"
+
+/* `process` is an index, or ALL_PROCESSES. The peak of all is what they held at one time. */
+struct amount figures_get(const struct profile *profile, size_t type, int process);
+
+/* Whether the type is the peak, and suppressed stacks have a part in it. */
+bool figures_have_suppressed_peak(const struct profile *profile, size_t type, int process);
+
+/* Whether the bounds of the figure of all processes are those of sampling alone. */
+bool figures_err_by_sampling(const struct profile *profile, size_t type);
+
+static inline struct estimate figures_of_sample(const struct profile_sample *sample, size_t type)
+{
+    struct profile_value value = sample->values[type];
+    return (struct estimate){(double)value.value, value.variance, value.seen};
+}
