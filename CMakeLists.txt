@@ -38,9 +38,11 @@ dependency(DW libdw libelf)
 dependency(EVENT libevent_extra libevent_core)
 dependency(JANSSON jansson)
 dependency(LZMA liblzma)
+dependency(PROTOBUF libprotobuf-c)
 dependency(UNWIND libunwind-ptrace libunwind-generic liblzma)
 dependency(ZLIB zlib)
 find_library(IBERTY iberty REQUIRED)
+find_program(PROTOC protoc-c REQUIRED)
 
 set(WARNINGS -Wall -Wextra -Wshadow $<$<BOOL:${CMEMPROF_WERROR}>:-Werror>)
 add_library(settings INTERFACE)
@@ -52,6 +54,20 @@ if(CMEMPROF_SANITIZE)
   target_compile_options(settings INTERFACE ${SANITIZE})
   target_link_options(settings INTERFACE ${SANITIZE})
 endif()
+
+# The messages of pprof files, as protobuf-c generates them.
+set(PROTO_DIR ${PROJECT_SOURCE_DIR}/output/formats/pprof)
+set(MESSAGES_DIR ${PROJECT_BINARY_DIR}/messages)
+set(MESSAGES ${MESSAGES_DIR}/profile.pb-c ${MESSAGES_DIR}/facts.pb-c)
+list(TRANSFORM MESSAGES APPEND .c OUTPUT_VARIABLE MESSAGE_SOURCES)
+list(TRANSFORM MESSAGES APPEND .h OUTPUT_VARIABLE MESSAGE_HEADERS)
+file(MAKE_DIRECTORY ${MESSAGES_DIR})
+add_custom_command(OUTPUT ${MESSAGE_SOURCES} ${MESSAGE_HEADERS}
+  COMMAND ${PROTOC} --proto_path=${PROTO_DIR} --c_out=${MESSAGES_DIR} profile.proto facts.proto
+  DEPENDS ${PROTO_DIR}/profile.proto ${PROTO_DIR}/facts.proto VERBATIM)
+add_library(messages STATIC ${MESSAGE_SOURCES})
+target_include_directories(messages SYSTEM PUBLIC ${MESSAGES_DIR})
+target_link_libraries(messages PUBLIC PROTOBUF)
 
 # A component is a static library, made of a folder and its subfolders unless SOURCES says otherwise.
 # USES lists every component whose headers and functions it may use, besides base. The lint enforces that
@@ -85,7 +101,7 @@ component(ptrace  src/ptrace     USES arch procfs)
 component(symbols symbols        LINKS DW LZMA ZLIB ${IBERTY})
 component(target  src/target     USES arch procfs symbols)
 component(profile output         SOURCES output/*.c)
-component(formats output/formats USES profile LINKS ZLIB JANSSON)
+component(formats output/formats USES profile LINKS ZLIB JANSSON messages)
 component(files   output/files   USES formats profile)
 component(heap    src/heap       USES profile)
 component(inspect src/inspect    USES arch gate hooks procfs profile symbols target)

@@ -78,6 +78,8 @@ def call_graph(build: Path) -> Graph:
     defined_in: dict[str, str] = {}
     used: Graph = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
+        if Path(entry["file"]).resolve().is_relative_to(build.resolve()):
+            continue  # generated
         source = Path(entry["file"]).resolve().relative_to(Path.cwd())
         if source.parts[0] not in SOURCE_FOLDERS or Path(entry["directory"]) != build.resolve():
             continue

@@ -51,6 +51,7 @@ struct amount {
     bool is_lossy;         /* some of its calls or blocks are under [lost] */
     bool is_incomplete;    /* calls may be missing that the bounds have no room for */
     bool is_likely;        /* of leaks: they were found while the process ran on */
+    bool is_unproven;      /* it is from a file that kept no errors, so the bounds are inferred */
     double floor;          /* what `low` would be with no risk at all */
     struct estimate basis; /* of the rest of `low` */
 };
@@ -62,7 +63,8 @@ static inline bool amount_is_sampled(struct amount amount)
 
 static inline bool amount_is_exact(struct amount amount)
 {
-    return !amount_is_sampled(amount) && !amount.is_lossy && !amount.is_incomplete;
+    return !amount_is_sampled(amount) && !amount.is_lossy && !amount.is_incomplete &&
+           !amount.is_unproven;
 }
 
 /* The distance to the farther bound. */

@@ -48,6 +48,10 @@ extern const struct sample_type SAMPLE_TYPES[SAMPLE_TYPE_COUNT];
 /* Finds a type by its name, in any case. */
 MUST_CHECK int sample_type_parse(const char *name, enum sample_type_id *id, struct failure *why);
 
+/* The table's type of that name, with that unit; or else a new type, such as a CPU profile has. The
+ * texts are not copied. */
+struct sample_type sample_type_named(const char *name, const char *unit);
+
 bool sample_type_is_in_bytes(const struct sample_type *type);
 
 /* Whether only a check for leaks measures the type. Its totals then come from no samples. */

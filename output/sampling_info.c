@@ -35,6 +35,7 @@ void sampling_info_add(struct sampling_info *all, const struct sampling_info *on
     all->smallest_size = least_but_zero(all->smallest_size, one->smallest_size);
     all->samples += one->samples;
     all->live_samples += one->live_samples;
+    all->lacks_errors |= one->lacks_errors;
     all->has_losses |= one->has_losses;
     block_sums_add(&all->unrecorded, one->unrecorded);
     block_sums_add(&all->untracked, one->untracked);
@@ -88,6 +89,7 @@ static struct amount bound(const struct sampling_info *sampling, const struct sa
         .if_tiny = estimate_high(most, heaviest) - estimate_high(most, likely),
         .is_lossy = sampling->has_losses,
         .is_incomplete = sampling->has_unseen_calls,
+        .is_unproven = sampling->lacks_errors,
     };
     return amount_with_value(amount, value);
 }

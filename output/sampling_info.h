@@ -38,6 +38,7 @@ struct sampling_info {
     /* By kind: the figures may count blocks that were freed, and there is no telling how many. */
     bool has_unseen_frees[SAMPLE_KIND_COUNT];
     bool is_too_young; /* its last program ran for less than --older-than */
+    bool lacks_errors; /* all this is inferred from a file that did not keep it */
 
     struct block_sums live; /* of every age, whatever --older-than says */
     struct peak peak;       /* of several processes, the sum of their peaks */

@@ -1,7 +1,6 @@
 #include <zlib.h>
 
-#include "output/formats/formats.h"
-#include "output/formats/protobuf.h"
+#include "output/formats/pprof.h"
 
 #include "tests/unit/unit.h"
 
@@ -23,21 +22,7 @@ static void test_strings_are_valid_utf8_without_controls(void **state)
     assert_stored_as("\xf4\x90\x80\x80", "????"); /* past the last character */
 }
 
-static void test_nested_message_is_preceded_by_its_length(void **state)
-{
-    (void)state;
-    struct buffer out = {0};
-    const uint8_t filler[200] = {0};
-    size_t start = protobuf_begin(&out, 2);
-    protobuf_integer(&out, 1, 300);
-    protobuf_bytes(&out, 3, filler, sizeof filler);
-    protobuf_end(&out, start);
-    assert_int_equal(out.count, 209);
-    assert_memory_equal(out.items, "\x12\xce\x01\x08\xac\x02\x1a\xc8\x01\x00", 10);
-    VEC_FREE(&out);
-}
-
-static void test_profile_is_gzipped_profile_proto(void **state)
+static void test_lean_profile_is_gzipped_profile_proto(void **state)
 {
     (void)state;
     struct profile *profile = profile_create();
@@ -69,7 +54,7 @@ static void test_profile_is_gzipped_profile_proto(void **state)
 
     struct buffer out = {0};
     struct failure why;
-    assert_int_equal(pprof_encode(profile, &out, &why), 0);
+    assert_int_equal(pprof_encode_lean(profile, &out, &why), 0);
     uint8_t plain[256];
     z_stream stream = {.next_in = out.items,
                        .avail_in = (uInt)out.count,
@@ -88,8 +73,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_strings_are_valid_utf8_without_controls),
-        cmocka_unit_test(test_nested_message_is_preceded_by_its_length),
-        cmocka_unit_test(test_profile_is_gzipped_profile_proto),
+        cmocka_unit_test(test_lean_profile_is_gzipped_profile_proto),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
