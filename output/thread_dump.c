@@ -31,8 +31,9 @@ char *describe_thread(const struct thread_info *thread)
 static void put_awaited_mutex(struct buffer *out, const struct profile_process *process,
                               const struct thread_info *thread)
 {
-    const struct profile_thread *owner =
-        thread->owner_place == OWNER_LISTED ? thread_find(process, thread->mutex_owner) : NULL;
+    const struct profile_thread *owner = thread->owner_place == OWNER_LISTED
+                                             ? profile_find_thread(process, thread->mutex_owner)
+                                             : NULL;
     buffer_printf(out, "%sfor mutex 0x%" PRIx64 ", held by ",
                   thread->has_timeout ? "with a timeout " : "", thread->awaited_mutex);
     if (owner && owner->info.tid == thread->tid)
@@ -141,11 +142,7 @@ static void put_group(struct buffer *out, const struct profile *profile,
     const struct profile_stack *stack = &group->items[0]->stack;
     buffer_printf(out, "\n%zu thread%s:\n", group->count, group->count == 1 ? "" : "s");
     put_members(out, process, group);
-    STACK_EACH_CALL (call, profile, stack) {
-        char *text = describe_call(profile, stack, call);
-        buffer_printf(out, "    %s\n", text);
-        free(text);
-    }
+    describe_stack(out, profile, stack, SIZE_MAX);
 }
 
 void thread_dump_put(struct buffer *out, const struct profile *profile,
@@ -169,8 +166,9 @@ void thread_dump_put_report(struct buffer *out, const struct profile *profile)
         size_t count = process->threads.count;
         if (!count)
             continue;
-        buffer_printf(out, "%s%d (%s): %zu thread%s", separator, info->pid, info->name, count,
-                      count == 1 ? "" : "s");
+        char *command = describe_command(info);
+        buffer_printf(out, "%s%s: %zu thread%s", separator, command, count, count == 1 ? "" : "s");
+        free(command);
         if (info->ending.known)
             buffer_printf(out, "; it %s", process_ending_text(info->ending).text);
         if (info->crashed_thread)

@@ -89,7 +89,7 @@ void thread_lists_release(thread_lists *lists)
     VEC_FREE(lists);
 }
 
-const struct profile_thread *thread_find(const struct profile_process *process, pid_t tid)
+const struct profile_thread *profile_find_thread(const struct profile_process *process, pid_t tid)
 {
     VEC_EACH (thread, &process->threads) {
         if (thread->info.tid == tid)

@@ -17,4 +17,4 @@ thread_lists thread_cycles_find(const struct profile_process *process);
 void thread_lists_release(thread_lists *lists);
 
 /* NULL if the process has no such thread. */
-const struct profile_thread *thread_find(const struct profile_process *process, pid_t tid);
+const struct profile_thread *profile_find_thread(const struct profile_process *process, pid_t tid);

@@ -1,43 +1,11 @@
 #include "output/formats/json_stacks.h"
 
-#include <inttypes.h>
-
+#include "output/formats/json_frames.h"
 #include "output/thread_groups.h"
 
 static json_t *text_or_null(const char *text)
 {
     return text[0] ? json_string(text) : json_null();
-}
-
-json_t *json_address(uint64_t address)
-{
-    return json_sprintf("0x%" PRIx64, address);
-}
-
-static json_t *call_of(const struct profile *profile, const struct profile_location *location,
-                       uint32_t index)
-{
-    struct profile_line line =
-        location->line_count ? location->lines[index] : (struct profile_line){0};
-    struct profile_function function =
-        line.function ? *profile_function(profile, line.function) : (struct profile_function){0};
-    string_id module = location->mapping ? profile_mapping(profile, location->mapping)->file : 0;
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "function",
-                     text_or_null(profile_string(profile, function.name)), "file",
-                     text_or_null(profile_string(profile, function.file)), "line",
-                     line.line ? json_integer(line.line) : json_null(), "module",
-                     text_or_null(profile_string(profile, module)), "address",
-                     json_address(location->address));
-}
-
-json_t *json_stack(const struct profile *profile, const struct profile_stack *stack)
-{
-    json_t *calls = json_array();
-    STACK_EACH_CALL (call, profile, stack)
-        json_array_append_new(
-            calls,
-            call_of(profile, profile_location(profile, stack->locations[call.frame]), call.line));
-    return calls;
 }
 
 static json_t *mutex_of(const struct thread_info *thread)
