@@ -34,6 +34,7 @@ static const struct field {
     FIELD("State", FIELD_LETTER, state),
     FIELD("Tgid", FIELD_LAST_PID, pid),
     FIELD("NStgid", FIELD_LAST_PID, namespace_pid),
+    FIELD("NSpid", FIELD_LAST_PID, namespace_tid),
     FIELD("PPid", FIELD_LAST_PID, parent),
     FIELD("TracerPid", FIELD_LAST_PID, tracer),
     FIELD("Threads", FIELD_DECIMAL, threads),

@@ -23,6 +23,7 @@ struct status {
     char state;
     pid_t pid;           /* of the process that the thread belongs to */
     pid_t namespace_pid; /* the same, as the process sees it in its own pid namespace */
+    pid_t namespace_tid; /* of the thread, in that namespace */
     pid_t parent;
     pid_t tracer; /* the id of the thread that traces it, or 0 */
     uint64_t threads;

@@ -42,9 +42,13 @@ bool task_read_kernel_entry(pid_t tid, struct kernel_entry *entry)
 {
     char *text = procfs_read(NULL, "/proc/%d/syscall", tid);
     const char *at = text ? strchr(text, ' ') : NULL;
-    *entry = (struct kernel_entry){at && *text != '-' ? (long)number_at(text, 10) : -1, 0, 0};
-    for (uint64_t word; number_take(&at, 16, &word); entry->pc = word)
+    *entry = (struct kernel_entry){.syscall = at && *text != '-' ? (long)number_at(text, 10) : -1};
+    size_t count = 0;
+    for (uint64_t word; number_take(&at, 16, &word); entry->pc = word) {
         entry->sp = entry->pc;
+        if (entry->syscall >= 0 && count < COUNT_OF(entry->arguments))
+            entry->arguments[count++] = word;
+    }
     free(text);
     return entry->pc != 0;
 }

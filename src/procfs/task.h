@@ -16,6 +16,7 @@ bool task_is_kernel_worker(pid_t tid);
 struct kernel_entry {
     long syscall; /* -1 after a page fault or an interrupt */
     uint64_t sp, pc;
+    uint64_t arguments[6]; /* of the system call */
 };
 
 /* False if the thread is runnable, or if we may not read that. */

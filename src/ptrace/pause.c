@@ -79,15 +79,15 @@ static void on_stop(struct pause *pause, const struct stop *stop)
 }
 
 /* Handles one stop, or waits a little for one. */
-static void step(struct pause *pause)
+static void step(struct pause *pause, uint64_t deadline)
 {
     struct stop stop;
     if (tracer_next(pause->tracer, &stop)) {
         on_stop(pause, &stop);
         return;
     }
-    struct timespec timeout = clock_timespec(
-        min_u64(minus_u64(tracer_deadline(pause->tracer), clock_now()), LONGEST_WAIT));
+    uint64_t due = min_u64(tracer_deadline(pause->tracer), deadline);
+    struct timespec timeout = clock_timespec(min_u64(minus_u64(due, clock_now()), LONGEST_WAIT));
     struct pollfd inputs[] = {{pause->child_signals, .events = POLLIN},
                               {pause->wakeup, .events = POLLIN}};
     struct signalfd_siginfo signal;
@@ -98,6 +98,12 @@ static void step(struct pause *pause)
         continue;
 }
 
+static void wait_for_hold(struct pause *pause, uint64_t deadline)
+{
+    while (pause->tracee && !pause->is_held && clock_now() < deadline)
+        step(pause, deadline);
+}
+
 static int hold(struct pause *pause, uint64_t *stopped_at, struct failure *why)
 {
     pid_t pid = pause->request.pid;
@@ -106,8 +112,12 @@ static int hold(struct pause *pause, uint64_t *stopped_at, struct failure *why)
         return access_explain("/proc", pid, -result, why);
     *stopped_at = clock_now();
     tracee_hold(pause->tracee);
-    while (pause->tracee && !pause->is_held && clock_now() < *stopped_at + HOLD_TIMEOUT)
-        step(pause);
+    uint64_t patience = pause->request.patience;
+    wait_for_hold(pause, *stopped_at + (patience ? patience : HOLD_TIMEOUT));
+    if (patience && pause->tracee && !pause->is_held) {
+        tracer_hold_all_to_leave(pause->tracer);
+        wait_for_hold(pause, *stopped_at + HOLD_TIMEOUT);
+    }
     if (!pause->tracee)
         return fail(why, ESRCH, "it has ended, or has called exec");
     if (!pause->is_held)
@@ -130,7 +140,7 @@ static void finish_detaching(struct pause *pause)
 {
     uint64_t deadline = clock_now() + DETACH_TIMEOUT;
     while (tracer_tracee_count(pause->tracer) && clock_now() < deadline)
-        step(pause);
+        step(pause, deadline);
     pause->has_stragglers = tracer_tracee_count(pause->tracer) > 0;
     pause->outcome.has_cut_call_short = tracer_has_cut_call_short(pause->tracer);
 }
@@ -148,7 +158,7 @@ static void *trace(void *context)
     if (lasts)
         sem_post(&pause->answered);
     while (lasts && !pause->is_over)
-        step(pause); /* a process that is killed meanwhile needs us in order to die */
+        step(pause, NEVER); /* a process that is killed meanwhile needs us in order to die */
     start_detaching(pause);
     if (pause->result == 0)
         log_debug("%d was stopped for %.2f ms", pause->request.pid,

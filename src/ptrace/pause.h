@@ -15,6 +15,9 @@ struct pause_request {
     void (*on_held)(void *context, const struct tracee *tracee);
     void *context;
     bool lasts; /* until pause_end(); otherwise only until `on_held` returns */
+    /* After this many nanoseconds, threads that still wait in the kernel are done without, even all
+     * of them. With 0, such a thread may make the pause fail. */
+    uint64_t patience;
 };
 
 /* What befell the process while it was traced. */

@@ -17,10 +17,15 @@ struct headroom headroom_measure(const struct recording *recording)
     struct headroom headroom = {.profile_cost = PROFILE_BASE_COST};
     VEC_EACH (process, &recording->processes) {
         headroom.any_runs |= !process->info.ending.known;
+        VEC_EACH (thread, &process->threads)
+            headroom.profile_cost += ROW_COST + FRAME_COST * thread->stack.depth;
+        if (!process->snapshot)
+            continue;
         VEC_EACH (row, snapshot_rows(process->snapshot))
             headroom.profile_cost += ROW_COST + FRAME_COST * row->stack.depth;
     }
-    headroom.room = memory_room_read(target->ending.known ? 0 : target->pid);
+    headroom.room =
+        memory_room_read(target->ending.known || recording->run.is_of_core ? 0 : target->pid);
     return headroom;
 }
 

@@ -5,6 +5,7 @@
 
 #include "output/files/file.h"
 #include "output/inspection_report.h"
+#include "output/thread_dump.h"
 #include "report/summary.h"
 #include "report/summary_budgets.h"
 
@@ -20,7 +21,10 @@ int inspection_print(const struct profile *profile, bool with_report, struct fai
     int result = 0;
     if (with_report) {
         struct buffer report = {0};
-        inspection_report_put(&report, profile);
+        if (profile->run.is_thread_dump)
+            thread_dump_put_report(&report, profile);
+        else
+            inspection_report_put(&report, profile);
         result = file_write(FILE_STDOUT, &report, why);
         VEC_FREE(&report);
     }

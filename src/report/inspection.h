@@ -1,4 +1,4 @@
-/* What the user sees at the end of an inspection. */
+/* What the user sees at the end of an inspection or a thread dump. */
 #pragma once
 
 #include "output/profile.h"

@@ -1,18 +1,17 @@
 #include "session/inspection.h"
 
 #include <errno.h>
-#include <sys/wait.h>
 
 #include "base/bus_error.h"
 #include "base/log_queue.h"
-#include "base/units.h"
 #include "hooks/main_allocator.h"
 #include "procfs/access.h"
-#include "procfs/lookup.h"
 #include "procfs/memory_usage.h"
+#include "procfs/process.h"
 #include "runtime/descriptors.h"
 #include "session/heaps/attendant.h"
 #include "session/heaps/live_heap.h"
+#include "session/named_target.h"
 #include "target/address_space.h"
 #include "target/core/core_file.h"
 #include "target/core/core_modules.h"
@@ -28,16 +27,6 @@ struct inspection {
     struct progress progress;
 };
 
-static int check_outputs(const struct inspection *inspection, struct failure *why)
-{
-    int result = 0;
-    VEC_EACH (output, &inspection->options->outputs) {
-        if (result == 0)
-            result = destination_check(*output, inspection->info->pid, inspection->info->name, why);
-    }
-    return result;
-}
-
 /* From now on Ctrl-C cancels the work. Before, nothing is known, and it just ends us. */
 static int begin_work(struct inspection *inspection, struct failure *why)
 {
@@ -50,24 +39,6 @@ static int begin_work(struct inspection *inspection, struct failure *why)
 }
 
 /* ---- A running process */
-
-static int find_process(const struct options *options, struct process_info *info,
-                        struct failure *why)
-{
-    pid_t id = options->pid;
-    int result = options->process_name ? lookup_process(options->process_name, &id, why) : 0;
-    if (result < 0)
-        return result;
-    bool stops = options->checks_leaks || options->pauses;
-    result = (stops ? access_check : access_check_reading)("/proc", id, &info->pid, why);
-    info->name = procfs_name(info->pid);
-    info->command = procfs_command(info->pid);
-    if (result == -ESRCH)
-        return failure_wrap(why, result, "cannot inspect %d", info->pid);
-    return result < 0 ? failure_wrap(why, result, "cannot %s %d (%s)",
-                                     result == -EBUSY ? "stop" : "inspect", info->pid, info->name)
-                      : 0;
-}
 
 static int survey_process(struct inspection *inspection, const module_list *modules,
                           struct failure *why)
@@ -113,9 +84,10 @@ static int read_process(struct inspection *inspection, struct failure *why)
 static int inspect_process(struct inspection *inspection, struct failure *why)
 {
     struct process_info *info = inspection->info;
-    int result = find_process(inspection->options, info, why);
+    bool stops = inspection->options->checks_leaks || inspection->options->pauses;
+    int result = named_target_find_process(inspection->options, stops, "inspect", info, why);
     if (result == 0)
-        result = check_outputs(inspection, why);
+        result = named_target_check_outputs(inspection->options, inspection->info, why);
     if (result < 0)
         return result;
     result = read_process(inspection, why);
@@ -129,26 +101,6 @@ static int copy_core_threads(void *context, thread_state_list *threads, struct f
 {
     thread_states_copy(&core_file_notes(context)->threads, threads);
     return threads->count ? 0 : fail(why, ENODATA, "the core file has no thread's registers");
-}
-
-static void describe_core(struct inspection *inspection)
-{
-    const struct core_notes *notes = core_file_notes(inspection->reader);
-    struct process_info *info = inspection->info;
-    info->pid = notes->pid;
-    /* gcore writes the notes last, so a truncated file has none. */
-    info->name = xstring(notes->name[0] ? notes->name : basename(inspection->options->core));
-    info->command = xstring(notes->command);
-    /* gcore records the signal with which gdb stopped the process. */
-    int signal = notes->signal;
-    if (signal > 0 && signal < NSIG && signal != SIGSTOP && signal != SIGTRAP && signal != SIGINT)
-        info->ending = (struct process_ending){true, .wait_status = signal | WCOREFLAG};
-    uint64_t missing = core_file_missing_bytes(inspection->reader);
-    if (missing)
-        warnings_add(&inspection->run->warnings,
-                     "the core file is truncated: its last %s are missing. Raise ulimit -c, or "
-                     "make room on the disk",
-                     units_size((double)missing).text);
 }
 
 static void survey_core(struct inspection *inspection, const module_list *modules)
@@ -175,12 +127,14 @@ static int inspect_core(struct inspection *inspection, struct failure *why)
     int result = core_file_open(options->core, &inspection->reader, why);
     if (result < 0)
         return result;
-    describe_core(inspection);
+    named_target_describe_core(options, inspection->reader, inspection->info,
+                               &inspection->run->warnings);
     struct core_modules modules;
-    result = core_modules_load(&modules, inspection->reader, options->executable,
-                               &options->debug_search, &inspection->run->warnings, why);
+    result = core_modules_load(
+        &modules, inspection->reader, options->executable, &options->debug_search,
+        "Its variables may be missing from the holders", &inspection->run->warnings, why);
     if (result == 0)
-        result = check_outputs(inspection, why);
+        result = named_target_check_outputs(inspection->options, inspection->info, why);
     if (result == 0)
         result = begin_work(inspection, why);
     if (result == 0)

@@ -1,14 +1,17 @@
 #include "target/address_space.h"
 
 #include <elf.h>
+#include <errno.h>
 
 #include "procfs/process.h"
+#include "target/core/core_file.h"
 #include "target/module_place.h"
 
 struct address_space {
     struct module_store *store;
     pid_t tid;
     const struct memory_handle *handle;
+    struct reader *core; /* has the memory and the mappings; NULL for a process */
     struct maps maps;
     module_list modules;
     bool holds_files; /* of `modules` and `jit` */
@@ -22,6 +25,17 @@ struct address_space *address_space_create(struct module_store *store)
 {
     struct address_space space = {.store = store, .handle = &NO_MEMORY_HANDLE};
     return xcopy(&space, sizeof space);
+}
+
+struct address_space *address_space_of_core(struct reader *core, const module_list *modules)
+{
+    const struct core_notes *notes = core_file_notes(core);
+    struct address_space *space = address_space_create(NULL);
+    space->core = core;
+    space->program = (struct program_info){notes->entry, .loader_base = notes->loader_base};
+    VEC_EACH (module, modules)
+        VEC_PUSH(&space->modules, *module);
+    return space;
 }
 
 struct address_space *address_space_fork(const struct address_space *parent)
@@ -80,7 +94,7 @@ bool address_space_read_mappings(struct address_space *space, pid_t tid)
 
 const struct maps *address_space_mappings(const struct address_space *space)
 {
-    return &space->maps;
+    return space->core ? &space->core->maps : &space->maps;
 }
 
 /* One pass over the mappings. */
@@ -269,14 +283,39 @@ struct program_info address_space_program(const struct address_space *space)
     return space->program;
 }
 
+/* A core file leaves out the code that the process has not changed, so that comes from the module.
+ */
+static size_t read_core(const struct address_space *space, uint64_t address, uint8_t *bytes,
+                        size_t size)
+{
+    size_t done = 0;
+    for (size_t length; done < size; done += length) {
+        length = min_u64(size - done, CPU_PAGE_SIZE - (address + done) % CPU_PAGE_SIZE);
+        if (reader_peek(space->core, address + done, bytes + done, length))
+            continue;
+        const struct module *module = address_space_module_at(space, address + done);
+        size_t available = 0;
+        const uint8_t *code =
+            module ? elf_file_bytes(module->elf, address + done - module->bias, &available) : NULL;
+        if (!code || available < length)
+            break;
+        memcpy(bytes + done, code, length);
+    }
+    return done;
+}
+
 int address_space_read(const struct address_space *space, uint64_t address, void *bytes,
                        size_t size)
 {
+    if (space->core)
+        return read_core(space, address, bytes, size) == size ? 0 : -EFAULT;
     return memory_handle_read(space->handle, space->tid, address, bytes, size);
 }
 
 size_t address_space_read_some(const struct address_space *space, uint64_t address, void *bytes,
                                size_t size)
 {
+    if (space->core)
+        return read_core(space, address, bytes, size);
     return memory_handle_read_some(space->handle, space->tid, address, bytes, size);
 }

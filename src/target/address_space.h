@@ -7,9 +7,14 @@
 #include "target/module_store.h"
 
 struct address_space;
+struct reader;
 
 /* It starts out empty. `store` must outlive it. */
 struct address_space *address_space_create(struct module_store *store);
+
+/* That of a core file, whose mappings and modules never change. It borrows the reader and the
+ * modules. */
+struct address_space *address_space_of_core(struct reader *core, const module_list *modules);
 
 /* For a forked child, which has its parent's modules. Its mappings have yet to be read. */
 struct address_space *address_space_fork(const struct address_space *parent);

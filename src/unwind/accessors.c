@@ -131,6 +131,7 @@ bool accessors_read_word(struct accessors *accessors, uint64_t address, uint64_t
         accessors->read_outside_copy = true;
         return false;
     case UNWIND_PARKED:
+    case UNWIND_STILL:
         return read_stack_block(accessors, address, value);
     default:
         return read_stopped_stack(accessors, address, value);
@@ -214,7 +215,7 @@ void accessors_begin(struct accessors *accessors, const struct unwind_request *r
     }
     accessors->registers = *request->registers;
     accessors->known_registers = UINT32_MAX;
-    if (request->source == UNWIND_PARKED) {
+    if (request->source != UNWIND_COPY) {
         address_space_use_thread(accessors->space, request->tid);
     } else {
         uint64_t sp = request->registers->value[CPU_FRAME_SP];

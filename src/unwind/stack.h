@@ -17,17 +17,20 @@ enum unwind_source {
     UNWIND_STOPPED_AT_RETURN,
     /* The same at any instruction, as for a crash. The address space's mappings must be current. */
     UNWIND_STOPPED,
+    /* The thread is at any instruction, and stays there with no ptrace stop: it is in a core file,
+     * or waits in the kernel. */
+    UNWIND_STILL,
 };
 
 struct unwind_request {
     enum unwind_source source;
     pid_t tid; /* the stopped thread; for a parked one, any live thread of its process */
-    const struct frame_registers *registers; /* for a copy or a parked thread */
+    const struct frame_registers *registers; /* for any thread that is in no ptrace stop */
     const uint8_t *copy;                     /* from the stack pointer up */
     size_t copy_size;
 };
 
-#define STACK_RESTORED_FRAMES 5
+#define STACK_RESTORED_FRAMES 32
 
 struct stack {
     struct frame frames[STACK_MAX_FRAMES];
@@ -40,7 +43,7 @@ struct stack {
     bool thread_was_killed; /* SIGKILL took the thread out of its ptrace stop during the walk */
     bool has_unknown_code;  /* it has an address outside every module */
 
-    /* With UNWIND_STOPPED: the registers in so many of the innermost frames. */
+    /* With UNWIND_STOPPED or UNWIND_STILL: the registers in so many of the innermost frames. */
     size_t restored;
     struct frame_registers registers[STACK_RESTORED_FRAMES];
 };

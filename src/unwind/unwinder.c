@@ -1,6 +1,6 @@
 #include "unwind/unwinder.h"
 
-#include "arch/registers.h"
+#include "arch/syscall_site.h"
 #include "base/clock.h"
 #include "heap/deep_stack.h"
 #include "symbols/saved_names.h"
@@ -92,6 +92,19 @@ static bool is_executable(const struct address_space *space, uint64_t address)
     return mapping ? mapping->executable : maps->mappings.count == 0;
 }
 
+static bool is_at_any_instruction(const struct unwind_request *request)
+{
+    return request->source == UNWIND_STOPPED || request->source == UNWIND_STILL;
+}
+
+/* A core file by gcore does not tell which parts of a file were executable. */
+static bool is_code(const struct unwinder *unwinder, const struct unwind_request *request,
+                    uint64_t pc)
+{
+    return is_executable(unwinder->space, pc) ||
+           (request->source == UNWIND_STILL && address_space_module_at(unwinder->space, pc));
+}
+
 static bool start_at_first_frame(struct unwinder *unwinder, const struct unwind_request *request,
                                  unw_cursor_t *cursor)
 {
@@ -99,17 +112,16 @@ static bool start_at_first_frame(struct unwinder *unwinder, const struct unwind_
     uint64_t pc, sp;
     if (!accessors_read_register(accessors, CPU_FRAME_PC, &pc))
         return false;
-    if (request->source != UNWIND_STOPPED)
+    if (!is_at_any_instruction(request))
         return start_cursor(accessors, cursor, pc - 1);
-    if (is_executable(unwinder->space, pc))
+    if (is_code(unwinder, request, pc))
         return start_cursor(accessors, cursor, original_pc(unwinder, pc));
 
     /* The thread has called through a bad pointer, so its state is that of a function's entry. */
-    struct registers registers;
-    if (registers_read(request->tid, &registers) < 0 ||
-        registers_return(request->tid, &registers, &pc, &sp) < 0)
+    if (!accessors_read_register(accessors, CPU_FRAME_SP, &sp) ||
+        !accessors_read_word(accessors, sp, &pc))
         return false;
-    accessors_set_register(accessors, CPU_FRAME_SP, sp);
+    accessors_set_register(accessors, CPU_FRAME_SP, sp + sizeof pc);
     return start_cursor(accessors, cursor, pc - 1);
 }
 
@@ -183,6 +195,16 @@ static bool is_loader_entry(const struct module *module, uint64_t address)
            address - module->bias - elf_file_entry(module->elf) < LOADER_START_BYTES;
 }
 
+/* glibc's clone() and clone3() end their CFI before the system call, since it would be wrong in the
+ * new thread. They have no frame, so in the caller the return address is on top of the stack. */
+static bool leave_bare_syscall(struct unwinder *unwinder, unw_cursor_t *cursor, uint64_t pc)
+{
+    uint8_t code[SYSCALL_SITE_BYTES];
+    return address_space_read(unwinder->space, pc - sizeof code, code, sizeof code) == 0 &&
+           syscall_site_is(code) &&
+           follow_layout(unwinder, cursor, &(struct frame_layout){.base = CPU_FRAME_SP});
+}
+
 struct walked_frame {
     struct frame frame;
     uint64_t sp;
@@ -251,6 +273,8 @@ static enum step leave_frame(struct unwinder *unwinder, unw_cursor_t *cursor, st
                                                  walked.frame.address + 1, walk->callee)))
         return STEP_BY_LAYOUT;
     walk->certain = min_u64(walk->certain, walked_depth(walk));
+    if (!is_at_call && leave_bare_syscall(unwinder, cursor, walked.frame.address))
+        return STEP_BY_LAYOUT;
     return follow_frame_pointer(accessors, cursor, walked.sp, false);
 }
 
@@ -264,7 +288,7 @@ static size_t depth_allowed(const struct unwinder *unwinder)
  * the depth. */
 static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct stack *stack)
 {
-    bool is_stopped = unwinder->accessors.request->source == UNWIND_STOPPED;
+    bool is_stopped = is_at_any_instruction(unwinder->accessors.request);
     struct walk walk = {stack, .certain = SIZE_MAX};
     enum step step = STEP_BY_POINTER;
     size_t limit = is_stopped ? DEEP_STACK_MAX_FRAMES : depth_allowed(unwinder);
@@ -278,8 +302,7 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
         unw_get_reg(cursor, UNW_REG_SP, &walked.sp);
         add_frame(&walk, walked);
         stack->has_unknown_code |= !module;
-        if (is_stopped && stack->depth <= STACK_RESTORED_FRAMES && !unwinder->has_left_cfi &&
-            !stack->interrupted)
+        if (is_stopped && stack->depth <= STACK_RESTORED_FRAMES && !unwinder->has_left_cfi)
             note_registers(cursor, &stack->registers[stack->restored++]);
         step = leave_frame(unwinder, cursor, &walk, walked, is_at_call);
         walk.callee = module;

@@ -51,8 +51,9 @@ static int begin_pause(struct live_heap *heap, struct thread_reading *reading, b
     reader_read(heap->reader, 0, &byte, 1);
     if (heap->reader->is_gone)
         return fail(why, ESRCH, "it has ended, or has called exec");
-    return pause_begin((struct pause_request){heap->pid, read_held_threads, reading, lasts},
-                       &heap->pause, why);
+    return pause_begin(
+        (struct pause_request){heap->pid, read_held_threads, reading, .lasts = lasts}, &heap->pause,
+        why);
 }
 
 int live_heap_pause(struct live_heap *heap, struct failure *why)

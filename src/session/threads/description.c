@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
+#include "arch/syscall_site.h"
 #include "procfs/syscall_name.h"
 #include "procfs/thread_name.h"
 #include "session/threads/mutex.h"
@@ -33,25 +34,45 @@ static pid_t read_own_tid(const struct address_space *space, const struct regist
     return tid > 0 ? tid : 0;
 }
 
-void thread_describe_syscall(struct thread_info *thread, long number)
+static void set_syscall(struct thread_info *thread, long number)
 {
     const char *name = syscall_name(number);
-    if (name || number < 0)
-        snprintf(thread->syscall, sizeof thread->syscall, "%s", name ? name : "");
+    if (name)
+        snprintf(thread->syscall, sizeof thread->syscall, "%s", name);
     else
         snprintf(thread->syscall, sizeof thread->syscall, "syscall %d", (int)number);
 }
 
-/* A timed wait that was interrupted before goes on as restart_syscall, with the same arguments. */
+/* A timed wait that any earlier stop has interrupted goes on as restart_syscall, with the same
+ * arguments. Only the code that made the call still has its number. */
+static long original_syscall(const struct address_space *space, const struct registers *registers)
+{
+    static const long RESTARTED[] = {
+        SYS_futex,
+        SYS_nanosleep,
+        SYS_clock_nanosleep,
+#ifdef SYS_poll
+        SYS_poll,
+#endif
+    };
+    uint8_t code[SYSCALL_SITE_BYTES];
+    long number = registers_syscall(registers);
+    if (number != SYS_restart_syscall ||
+        address_space_read(space, registers_pc(registers) - sizeof code, code, sizeof code) < 0)
+        return number;
+    long original = syscall_site_number(code, RESTARTED, COUNT_OF(RESTARTED));
+    return original < 0 ? number : original;
+}
+
 static void describe_wait(struct thread_info *thread, const struct address_space *space,
                           const struct registers *registers, const struct stack *stack)
 {
-    long number = registers_syscall(registers);
+    long number = original_syscall(space, registers);
     struct mutex_wait wait = {0};
     if (number == SYS_futex || number == SYS_restart_syscall)
         wait = mutex_wait_find(space, registers, stack);
     thread->state = RUN_STATE_SLEEPING;
-    thread_describe_syscall(thread, wait.mutex ? SYS_futex : number);
+    set_syscall(thread, wait.mutex ? SYS_futex : number);
     if (!wait.mutex)
         return;
     thread->awaited_mutex = wait.mutex;

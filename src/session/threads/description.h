@@ -16,6 +16,3 @@ struct recorded_thread thread_describe_stopped(const struct address_space *space
 struct recorded_thread thread_describe(const struct address_space *space, pid_t tid,
                                        const struct registers *registers,
                                        const struct stack *stack);
-
-/* Sets the system call that the thread waits in. A negative number is none. */
-void thread_describe_syscall(struct thread_info *thread, long number);

@@ -8,6 +8,8 @@
 /* A file's start has its program headers and, by convention, its build id. */
 #define HEAD_BYTES 1024
 
+#define LARGEST_VDSO (1 << 20)
+
 static int open_file(struct reader *core, const struct mapping *head, const char *path,
                      struct elf_file **elf, struct failure *why)
 {
@@ -59,8 +61,8 @@ static bool may_head_module(struct reader *core, const struct mapping *mapping)
 }
 
 int core_modules_load(struct core_modules *modules, struct reader *core, const char *executable,
-                      const struct debug_search *search, struct warnings *warnings,
-                      struct failure *why)
+                      const struct debug_search *search, const char *lost,
+                      struct warnings *warnings, struct failure *why)
 {
     const struct core_notes *notes = core_file_notes(core);
     const struct mapping *entry = maps_find(&core->maps, notes->entry);
@@ -81,11 +83,40 @@ int core_modules_load(struct core_modules *modules, struct reader *core, const c
                           "--debug-dir.",
                           mapping->path);
         else if (range_list_has(&core->pages.resident, mapping->range.start))
-            warnings_add(
-                warnings, "%s gives no names: %s. Its variables may be missing from the holders%s",
-                path, why->cause, mapping == program ? ". Give the program with --exe" : "");
+            warnings_add(warnings, "%s gives no names: %s. %s%s", path, why->cause, lost,
+                         mapping == program ? ". Give the program with --exe" : "");
     }
     return 0;
+}
+
+static int by_address(const void *left, const void *right)
+{
+    const struct module *const *a = left, *const *b = right;
+    return compare_u64((*a)->code.start, (*b)->code.start);
+}
+
+void core_modules_add_vdso(struct core_modules *modules, struct reader *core)
+{
+    const struct core_notes *notes = core_file_notes(core);
+    const struct mapping *mapping = maps_find(&core->maps, notes->vdso);
+    if (!mapping || mapping->inode || range_size(mapping->range) > LARGEST_VDSO)
+        return;
+    size_t size = range_size(mapping->range), segments = 0;
+    void *image = xzalloc(1, size);
+    struct elf_file *elf = NULL;
+    struct failure ignored;
+    reader_read(core, mapping->range.start, image, size);
+    if (elf_file_from_memory(image, size, &elf, &ignored) == 0) {
+        elf_file_segments(elf, &segments);
+        if (segments)
+            add_module(modules, notes, mapping, "[vdso]", elf);
+        else
+            elf_file_destroy(elf);
+    }
+    free(image);
+    if (segments)
+        qsort((void *)modules->list.items, modules->list.count, sizeof(const struct module *),
+              by_address);
 }
 
 void core_modules_release(struct core_modules *modules)

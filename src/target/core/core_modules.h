@@ -13,9 +13,12 @@ struct core_modules {
 
 /* `executable` is a file to use in place of the program's path, or NULL; a failure means that it is
  * not the program. Any other file that is missing or has changed gets a warning, and no module.
- * Call core_modules_release() either way. */
+ * The warning says what is `lost` with it. Call core_modules_release() either way. */
 MUST_CHECK int core_modules_load(struct core_modules *modules, struct reader *core,
                                  const char *executable, const struct debug_search *search,
-                                 struct warnings *warnings, struct failure *why);
+                                 const char *lost, struct warnings *warnings, struct failure *why);
+
+/* Adds the module of the vDSO, from its image in the core file, if that is there. */
+void core_modules_add_vdso(struct core_modules *modules, struct reader *core);
 
 void core_modules_release(struct core_modules *modules);

@@ -45,6 +45,7 @@ static void read_auxv(struct core_notes *notes, const uint8_t *bytes, size_t siz
         uint64_t type = word_at(bytes, i), value = word_at(bytes, i + 1);
         notes->entry = type == AT_ENTRY ? value : notes->entry;
         notes->loader_base = type == AT_BASE ? value : notes->loader_base;
+        notes->vdso = type == AT_SYSINFO_EHDR ? value : notes->vdso;
         notes->stack = type == AT_RANDOM ? value : notes->stack;
     }
 }

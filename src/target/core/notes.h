@@ -17,6 +17,7 @@ struct core_notes {
     int signal; /* that ended the process, or 0 */
     char name[17], command[81];
     uint64_t entry, loader_base, stack; /* `stack` is some address in the main thread's stack */
+    uint64_t vdso;
     thread_state_list threads;
     VEC(struct mapped_file) files;
 };

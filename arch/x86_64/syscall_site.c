@@ -1,0 +1,53 @@
+#include "arch/syscall_site.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define SYSCALL "\x0f\x05"
+#define SYSCALL_SIZE 2
+#define MOV_TO_EAX 0xb8
+#define MOV_SIZE 5
+
+bool syscall_site_is(const uint8_t code[SYSCALL_SITE_BYTES])
+{
+    return memcmp(code + SYSCALL_SITE_BYTES - SYSCALL_SIZE, SYSCALL, SYSCALL_SIZE) == 0;
+}
+
+long syscall_site_number(const uint8_t code[SYSCALL_SITE_BYTES], const long *numbers, size_t count)
+{
+    for (int at = SYSCALL_SITE_BYTES - SYSCALL_SIZE - MOV_SIZE; at >= 0; at--) {
+        int32_t number;
+        memcpy(&number, code + at + 1, sizeof number);
+        for (size_t i = 0; code[at] == MOV_TO_EAX && i < count; i++) {
+            if (numbers[i] == number)
+                return number;
+        }
+    }
+    return -1;
+}
+
+struct registers syscall_site_registers(long number,
+                                        const uint64_t arguments[CPU_REGISTER_ARGUMENTS],
+                                        uint64_t sp, uint64_t pc)
+{
+    return (struct registers){{
+        .orig_rax = (uint64_t)number,
+        .rax = (uint64_t)-EINTR,
+        .rdi = arguments[0],
+        .rsi = arguments[1],
+        .rdx = arguments[2],
+        .r10 = arguments[3],
+        .r8 = arguments[4],
+        .r9 = arguments[5],
+        .rsp = sp,
+        .rip = pc,
+    }};
+}
+
+struct frame_registers registers_as_frame(const struct registers *registers)
+{
+    const struct user_regs_struct *r = &registers->user;
+    return (struct frame_registers){{r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
+                                     r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15,
+                                     r->rip}};
+}
