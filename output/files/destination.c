@@ -18,9 +18,14 @@ struct format {
 
 /* The first is the default. */
 static const struct format FORMATS[] = {
-    {"pprof", "pb.gz", pprof_encode, true, NULL}, {"folded", "folded", folded_encode, false, NULL},
-    {"svg", "svg", svg_encode, false, NULL},      {"html", "html", html_encode, false, "htm"},
-    {"txt", "txt", text_encode, false, "text"},   {"json", "json", json_encode, false, NULL},
+    {"pprof", "pb.gz", pprof_encode, true, NULL},
+    {"folded", "folded", folded_encode, false, NULL},
+    {"svg", "svg", svg_encode, false, NULL},
+    {"html", "html", html_encode, false, "htm"},
+    {"txt", "txt", text_encode, false, "text"},
+    {"json", "json", json_encode, false, NULL},
+    {"md", "md", markdown_encode, false, "markdown"},
+    {"junit", "xml", junit_encode, false, NULL},
 };
 
 struct destination {

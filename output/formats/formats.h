@@ -13,4 +13,6 @@ encoder text_encode;
 encoder json_encode;
 encoder svg_encode;
 encoder html_encode;
+encoder markdown_encode;
+encoder junit_encode;
 encoder legacy_encode; /* served, and never written to a file */

@@ -62,8 +62,8 @@ static void test_prefix_wins_over_the_extension(void **state)
 static void test_prefix_or_extension_picks_another_format(void **state)
 {
     (void)state;
-    const char *texts[] = {"a.folded", "a.SVG", "a.html",     "a.txt",
-                           "a.json",   "txt:-", "svg:a.pb.gz"};
+    const char *texts[] = {"a.folded", "a.SVG", "a.html",  "a.txt", "a.json",
+                           "a.md",     "a.xml", "junit:-", "txt:-", "svg:a.pb.gz"};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct failure why;
         struct destination *destination;

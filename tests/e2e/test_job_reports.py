@@ -1,0 +1,143 @@
+"""Real parsers read the Markdown and JUnit reports, and find the true verdict in them."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from harness.job_reports import Markdown, junit_cases, results_of
+from harness.unharmed import forbid_core_dumps
+
+OUTPUTS = ["-o", "job.md", "-o", "job.xml"]
+
+
+@pytest.fixture
+def run(tool, tmp_path):
+    """run(status, *arguments) gives the Markdown report and the JUnit cases of a run."""
+
+    def run(status, *arguments):
+        at = arguments.index("--") if "--" in arguments else len(arguments)
+        tracer = tool(*arguments[:at], *OUTPUTS, *arguments[at:], preexec_fn=forbid_core_dumps)
+        assert tracer.wait() == status, tracer.stderr
+        return Markdown(tmp_path / "job.md"), junit_cases(tmp_path / "job.xml")
+
+    return run
+
+
+@pytest.fixture
+def doomed(build, tmp_path):
+    (tmp_path / "doomed").symlink_to(build("doomed"))
+    return "./doomed"
+
+
+def test_kept_budget_passes(run, doomed):
+    markdown, cases = run(0, "--fail-above", "inuse_space=1G", "--", doomed, "return")
+    assert markdown.verdict == "Passed: 1 budget kept, the command succeeded"
+    assert markdown.rows("call site")[0][2].startswith("leak (")
+    assert results_of(cases) == {
+        "inuse_space at most 1 GiB": "passed", "command: ./doomed return": "passed"
+    }
+
+
+def test_failures_come_first_with_their_arguments_and_lines_and_are_saved(run, doomed, tmp_path):
+    budgets = ["--fail-above", "alloc_space=1G", "--fail-above", "inuse_space=768K"]
+    script = f"{doomed} return; {doomed} return; {doomed} segv; exit 7"
+    markdown, cases = run(7, *budgets, "-o", "saved.pb.gz", "--", "sh", "-c", script)
+    assert markdown.verdict == (
+        "Failed: 1 crash, 3 budgets exceeded, the command failed, 1 budget kept"
+    )
+    assert results_of(cases) == {
+        "crash: ./doomed segv": "failure",
+        "inuse_space at most 768 KiB: ./doomed return": "failure",
+        "inuse_space at most 768 KiB: ./doomed return (2)": "failure",
+        "inuse_space at most 768 KiB: ./doomed segv": "failure",
+        f"command: sh -c {script}": "failure",
+        "alloc_space at most 1 GiB": "passed",
+    }
+    crash, leak = r"fault \(.*doomed.c:\d+\)", r"leak \(.*doomed.c:\d+\)"
+    assert re.search(f"SIGSEGV.*{crash}", cases["crash: ./doomed segv"].message)
+    assert re.search(leak, cases["inuse_space at most 768 KiB: ./doomed segv"].text)
+    assert markdown.rows("finding")[0][:3] == ["failed", "crash", "./doomed segv"]
+    assert re.search(f"{crash}\n.*\n +main", markdown.section("A crash in ./doomed segv"))
+    assert re.search(leak, markdown.section("Budget exceeded"))
+
+    saved_markdown, saved_cases = run(3, "report", *budgets, "saved.pb.gz")
+    assert (saved_markdown.text, saved_cases) == (markdown.text, cases)
+
+
+def test_undecided_budget_is_not_passed(run, doomed):
+    markdown, cases = run(0, "-r", "1G", "--fail-above", "inuse_space=2M", "--", doomed, "return")
+    assert markdown.verdict == "Undecided: 1 budget undecided, the command succeeded"
+    assert markdown.rows("finding")[0][0] == "undecided"
+    case = cases["inuse_space at most 2 MiB: ./doomed return"]
+    assert case.result == "skipped" and case.message.startswith("undecided: ")
+
+
+def test_budget_of_a_program_that_cannot_be_hooked_is_not_passed(run, build):
+    program = build("doomed", "-static", "-s")
+    markdown, cases = run(125, "--fail-above", "inuse_space=1G", "--", program, "return")
+    assert markdown.verdict.startswith("Undecided")
+    assert cases["inuse_space at most 1 GiB"].result == "skipped"
+
+
+def test_timeout_is_a_case_with_its_stacks(run):
+    markdown, cases = run(124, "--timeout", "1s", "--", "sleep", "1000")
+    assert markdown.verdict == "Failed: 1 timeout"
+    assert results_of(cases) == {"timeout: sleep 1000": "failure"}
+    assert "nanosleep" in cases["timeout: sleep 1000"].text
+    assert "nanosleep" in markdown.section("A timeout in sleep 1000")
+
+
+def test_attach_inspect_and_stacks_have_reports(run, large):
+    markdown, cases = run(0, "-p", large.pid, "--", "true")
+    assert markdown.verdict == "No verdict: no budget was set"
+    assert results_of(cases) == {"no budget": "skipped"}
+
+    markdown, cases = run(3, "inspect", "-p", large.pid, "--fail-above", "inuse_space=1M")
+    assert markdown.verdict == "Failed: 1 budget exceeded"
+    assert "held by" in markdown.section("Heap")
+    assert [case.result for case in cases.values()] == ["failure"]
+
+    markdown, cases = run(0, "stacks", "-p", large.pid)
+    assert markdown.verdict == "No verdict: no cycle of mutex waits was found"
+    assert re.search(r"main \(.*forgetful.c:\d+\)", markdown.section("Threads"))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        b"app::map<int, T*>::operator|(a&, b**) *x* _y_ ~~z~~ \\| \\\\| \\",
+        b"``` `a` </code></details><b>]]> &amp; \"' [l](u) ![i](u) www.example.com a@example.com `",
+        b"\x1b[31m\r\n# h\n```\t\xff\xc3 \xef\xbf\xbf \xc3\xa9",
+    ],
+    ids=["c++", "markup", "bytes"],
+)
+def test_names_stay_text(run, build, tmp_path, name):
+    renaming = ["objcopy", "--redefine-sym", b"leak=" + name, "--redefine-sym", b"fault=f" + name]
+    subprocess.run([*renaming, build("doomed", "-g0"), "odd"], cwd=tmp_path, check=True)
+    command = ["./odd", "segv", "x", os.fsdecode(name)]
+    markdown, cases = run(139, "--fail-above", "inuse_space=1K", "--", *command)
+
+    shown = re.sub("[\0-\x1f\ufffd\uffff]", "?", name.decode(errors="replace"))
+    function = shown.partition("@")[0]  # The rest of a symbol is its version.
+    crash, budget = markdown.rows("finding")
+    assert crash[2] == budget[2] == f"./odd segv x {shown}"
+    assert f"f{function}" in crash[3]
+    assert f"    f{function}" in markdown.section(f"A crash in ./odd segv x {shown}")
+    assert markdown.rows("call site")[0][2].startswith(function)
+    assert f"f{function}" in cases[f"crash: ./odd segv x {shown}"].message
+    assert function in cases[f"inuse_space at most 1 KiB: ./odd segv x {shown}"].text
+
+
+def test_markdown_of_many_failures_with_long_names_is_small(run, build, tmp_path):
+    name = "`" * 20000
+    renaming = [f"--redefine-sym={old}={name}{old}" for old in ("leak", "fault")]
+    subprocess.run(["objcopy", *renaming, build("doomed", "-g0"), "odd"], cwd=tmp_path, check=True)
+    script = 'for i in $(seq 60); do ./odd segv "$0" "case $i"; done 2>&-; true'
+    markdown, cases = run(3, "--fail-above", "inuse_space=768K", "--", "sh", "-c", script, name)
+    assert (tmp_path / "job.md").stat().st_size < 400 << 10
+    assert markdown.verdict == "Failed: 60 crashes, 60 budgets exceeded, the command succeeded"
+    assert "And 81 more" in markdown.text
+    assert markdown.rows("finding")[0][2].endswith("` case 1")
+    assert len(cases) == 121
