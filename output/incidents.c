@@ -5,8 +5,10 @@
 
 #include "output/describe.h"
 #include "output/own_code.h"
+#include "output/thread_dump.h"
 
 #define BRIEF_FRAMES 24
+#define BRIEF_THREAD_LINES 60
 #define WAITERS_NAMED 4
 
 static bool is_crash_signal(int signal)
@@ -32,13 +34,19 @@ const char *incident_name(enum incident incident)
     return NAMES[incident];
 }
 
-static const struct profile_thread *first_deadlocked(const struct profile_process *process)
+/* A wait with a deadline ends by itself. */
+static bool waits_for_ever(const struct profile_thread *thread)
+{
+    return thread_info_is_stuck(&thread->info) && !thread->info.has_timeout;
+}
+
+bool incident_has_deadlock(const struct profile_process *process)
 {
     VEC_EACH (thread, &process->threads) {
-        if (thread->info.is_deadlocked)
-            return thread;
+        if (waits_for_ever(thread))
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 bool incident_is_failure(const struct profile *profile, const struct profile_process *process)
@@ -47,7 +55,7 @@ bool incident_is_failure(const struct profile *profile, const struct profile_pro
     if (incident != INCIDENT_KILL)
         return incident != INCIDENT_NONE;
     struct process_ending target = profile->processes.items[0].info.ending;
-    return first_deadlocked(process) || process->info.ending.by_oom_killer || target.by_timeout ||
+    return incident_has_deadlock(process) || process->info.ending.by_oom_killer || target.by_timeout ||
            (target.known && process_ending_exit_status(target) != 0);
 }
 
@@ -57,15 +65,20 @@ static struct incident_place place_in(const struct profile *profile,
     return (struct incident_place){stack, own_code_find(profile, stack, first)};
 }
 
-/* A main thread often only waits for the one that is stuck. */
+static int weight_of(const struct profile_thread *thread)
+{
+    if (waits_for_ever(thread))
+        return 3;
+    return thread->info.state == RUN_STATE_RUNNING ? 2 : thread->info.awaited_mutex != 0;
+}
+
+/* A main thread often only waits for the one that is stuck, or that spins. */
 static const struct profile_thread *most_telling(const struct profile_process *process)
 {
-    const struct profile_thread *thread = first_deadlocked(process);
-    VEC_EACH (other, &process->threads) {
-        if (!thread && other->info.awaited_mutex)
-            thread = other;
-    }
-    return thread ? thread : process->threads.items;
+    const struct profile_thread *best = process->threads.items;
+    VEC_EACH (thread, &process->threads)
+        best = weight_of(thread) > weight_of(best) ? thread : best;
+    return best;
 }
 
 struct incident_place incident_place(const struct profile *profile,
@@ -92,12 +105,25 @@ static void put_deadlock(struct buffer *out, const struct profile *profile,
 {
     size_t count = 0;
     VEC_EACH (thread, &process->threads) {
-        if (thread->info.is_deadlocked && count++ < WAITERS_NAMED)
+        if (waits_for_ever(thread) && count++ < WAITERS_NAMED)
             put_place(out, profile, count == 1 ? ", deadlocked in " : " and in ",
                       place_in(profile, &thread->stack, 0));
     }
     if (count > WAITERS_NAMED)
         buffer_printf(out, " and in %zu more threads", count - WAITERS_NAMED);
+}
+
+static void put_cause(struct buffer *out, const struct profile *profile,
+                      const struct profile_process *process)
+{
+    const struct crash_details *details = &process->info.crash;
+    const char *bug = crash_details_bug(details);
+    if (bug || details->abort_message[0])
+        buffer_printf(out, ": %s", bug ? bug : details->abort_message);
+    if (process->allocating_stack.depth)
+        put_place(out, profile, "; the block is from ", place_in(profile, &process->allocating_stack, 0));
+    if (process->freeing_stack.depth)
+        put_place(out, profile, ", and was freed in ", place_in(profile, &process->freeing_stack, 0));
 }
 
 char *incident_summarize(const struct profile *profile, const struct profile_process *process)
@@ -108,14 +134,46 @@ char *incident_summarize(const struct profile *profile, const struct profile_pro
     buffer_printf(&out, "%s", process_ending_text(info->ending).text);
     if (info->has_fault_address && process_ending_signal(info->ending) < 0)
         buffer_printf(&out, " after a fault");
-    if (incident_of(info) != INCIDENT_CRASH && first_deadlocked(process))
+    if (incident_of(info) != INCIDENT_CRASH && incident_has_deadlock(process))
         put_deadlock(&out, profile, process);
     else if (place.stack)
         put_place(&out, profile, ", in ", place);
-    if (info->crash.abort_message[0])
-        buffer_printf(&out, ": %s", info->crash.abort_message);
+    if (incident_of(info) == INCIDENT_CRASH)
+        put_cause(&out, profile, process);
     buffer_append(&out, "", 1);
     return (char *)out.items;
+}
+
+static void put_crash_details(struct buffer *out, const struct profile *profile,
+                              const struct profile_process *process, size_t frames)
+{
+    const struct crash_details *details = &process->info.crash;
+    if (details->abort_message[0])
+        buffer_printf(out, "It aborted with: %s\n", details->abort_message);
+    if (crash_details_text(details).text[0])
+        buffer_printf(out, "%s\n", crash_details_text(details).text);
+    if (process->allocating_stack.depth) {
+        buffer_printf(out, "The block was allocated in:\n");
+        describe_stack(out, profile, &process->allocating_stack, frames);
+    }
+    if (process->freeing_stack.depth) {
+        buffer_printf(out, "It was freed in:\n");
+        describe_stack(out, profile, &process->freeing_stack, frames);
+    }
+}
+
+/* Cuts what was appended since `start` to BRIEF_THREAD_LINES. */
+static void cut_short(struct buffer *out, size_t start)
+{
+    size_t lines = 0, end = start;
+    for (size_t at = start; at < out->count; at++) {
+        if (out->items[at] == '\n' && ++lines == BRIEF_THREAD_LINES)
+            end = at + 1;
+    }
+    if (lines <= BRIEF_THREAD_LINES + 1)
+        return;
+    out->count = end;
+    buffer_printf(out, "    and %zu more lines, which the text output has\n", lines - BRIEF_THREAD_LINES);
 }
 
 void incident_put(struct buffer *out, const struct profile *profile,
@@ -131,7 +189,14 @@ void incident_put(struct buffer *out, const struct profile *profile,
     if (info->crashed_thread) {
         buffer_printf(out, ". Its thread %d was in:\n", info->crashed_thread);
         describe_stack(out, profile, &process->crash_stack, frames);
+        put_crash_details(out, profile, process, frames);
+        if (process->threads.count > 1)
+            buffer_printf(out, "Its other threads:\n");
     } else {
-        buffer_printf(out, process->threads.count ? ".\n" : ". Its stacks could not be read.\n");
+        buffer_printf(out, process->threads.count ? ". Its threads:\n" : ". Its stacks could not be read.\n");
     }
+    size_t start = out->count;
+    thread_dump_put(out, profile, process, info->crashed_thread);
+    if (is_brief)
+        cut_short(out, start);
 }

@@ -16,13 +16,16 @@ enum incident incident_of(const struct process_info *process);
 /* "crash", "kill" or "timeout". */
 const char *incident_name(enum incident incident);
 
+/* Whether one of the process's threads waits for a mutex that will never be unlocked. */
+bool incident_has_deadlock(const struct profile_process *process);
+
 /* Whether the process has an incident that is a fault of the job. A kill is none if the process was
  * neither deadlocked nor out of memory and the target did not fail: tests often end their helpers
  * that way. */
 bool incident_is_failure(const struct profile *profile, const struct profile_process *process);
 
 /* The stack that the incident is best known by, and its first call of the user's own: that of the
- * crashed thread, of a deadlocked one, or of the first. `stack` is NULL if none was read. */
+ * crashed thread, or else of one that is deadlocked, runs or waits for a mutex. `stack` is NULL if none was read. */
 struct incident_place {
     const struct profile_stack *stack;
     struct profile_call call;

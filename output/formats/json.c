@@ -7,9 +7,11 @@
 #include "output/formats/formats.h"
 #include "output/formats/json_amount.h"
 #include "output/formats/json_comparison.h"
+#include "output/formats/json_crash.h"
 #include "output/formats/json_frames.h"
 #include "output/formats/json_growth.h"
 #include "output/formats/json_heap.h"
+#include "output/formats/json_stacks.h"
 #include "output/formats/json_threads.h"
 #include "output/formats/json_trends.h"
 #include "output/incidents.h"
@@ -33,14 +35,23 @@ static json_t *totals_of(const struct profile *profile, const struct amount *amo
     return totals;
 }
 
+static json_t *stack_or_null(const struct profile *profile, const struct profile_stack *stack)
+{
+    return stack->depth ? json_stack(profile, stack) : json_null();
+}
+
 static json_t *crash_of(const struct profile *profile, const struct profile_process *process)
 {
     const struct process_info *info = &process->info;
     if (!info->crashed_thread)
         return json_null();
-    return json_pack("{s:i, s:o, s:o}", "thread", info->crashed_thread, "fault_address",
+    json_t *crash = json_pack("{s:i, s:o, s:o}", "thread", info->crashed_thread, "fault_address",
                      info->has_fault_address ? json_address(info->fault_address) : json_null(),
                      "stack", json_stack(profile, &process->crash_stack));
+    json_crash_add_details(crash, &info->crash);
+    json_object_set_new(crash, "allocating_stack", stack_or_null(profile, &process->allocating_stack));
+    json_object_set_new(crash, "freeing_stack", stack_or_null(profile, &process->freeing_stack));
+    return crash;
 }
 
 static json_t *incident_json(const struct profile *profile, const struct profile_process *process)
@@ -78,6 +89,8 @@ static json_t *processes_of(const struct profile *profile)
                       "memory", json_account(&info->memory));
         json_object_set_new(one, "growth", json_growth(&info->causes));
         json_object_set_new(one, "incident", incident_json(profile, process));
+        json_object_set_new(one, "threads", json_thread_stacks(profile, process));
+        json_object_set_new(one, "deadlocks", json_deadlocks(process));
         if (info->findings)
             json_object_set_new(one, "heap", json_findings(info->findings));
         json_array_append_new(all, one);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "launch/signal_witness.h"
 #include "runtime/crash.h"
@@ -29,6 +30,7 @@ struct command {
     int start_pipe;     /* writing a byte to it lets the child exec */
     int witness;        /* see signal_witness.h */
     bool was_cancelled; /* it exits without an exec */
+    bool is_awaited;    /* the user was told so */
     bool was_suspended; /* by the terminal, along with us */
 };
 
@@ -112,11 +114,13 @@ bool command_on_signal(struct command *command, const struct signalfd_siginfo *s
     return true;
 }
 
-int command_wait(struct command *command, const struct signals *signals)
+bool command_wait_until(struct command *command, const struct signals *signals, uint64_t deadline)
 {
-    if (command->pid && !command->was_cancelled)
+    if (command->pid && !command->was_cancelled && !command->is_awaited)
         log_info("waiting for the command to end");
+    command->is_awaited = true;
     while (command->pid) {
+        uint64_t now = clock_now();
         int status;
         struct signalfd_siginfo signal;
         pid_t ended = waitpid(command->pid, &status, WNOHANG);
@@ -129,9 +133,18 @@ int command_wait(struct command *command, const struct signals *signals)
             raise(SIGSTOP);
         } else if (signals_next(signals, &signal)) {
             command_on_signal(command, &signal);
+        } else if (now >= deadline) {
+            return false;
         } else {
-            poll(&(struct pollfd){.fd = signals_fd(signals), .events = POLLIN}, 1, -1);
+            struct timespec rest = clock_timespec(deadline - now);
+            ppoll(&(struct pollfd){.fd = signals_fd(signals), .events = POLLIN}, 1,
+                  deadline == NEVER ? NULL : &rest, NULL);
         }
     }
+    return true;
+}
+
+int command_status(const struct command *command)
+{
     return command->status;
 }

@@ -31,6 +31,9 @@ void command_ended(struct command *command, int wait_status);
  * running, makes sure that the command gets it exactly once, and returns true. */
 bool command_on_signal(struct command *command, const struct signalfd_siginfo *signal);
 
-/* Waits for the command to end, forwarding signals. Returns its status as a shell gives it; 0 if it
- * never started. */
-int command_wait(struct command *command, const struct signals *signals);
+/* Waits for the command to end, forwarding signals. Returns false if the deadline, which may be
+ * NEVER, came first. */
+bool command_wait_until(struct command *command, const struct signals *signals, uint64_t deadline);
+
+/* As a shell gives it; 0 if the command has not ended, or never started. */
+int command_status(const struct command *command);

@@ -20,11 +20,7 @@ static int rank_of(const struct profile_process *process)
 {
     if (incident_of(&process->info) == INCIDENT_CRASH)
         return 0;
-    VEC_EACH (thread, &process->threads) {
-        if (thread->info.is_deadlocked)
-            return 1;
-    }
-    return 2;
+    return incident_has_deadlock(process) ? 1 : 2;
 }
 
 static process_list list_incidents(const struct profile *profile)

@@ -64,6 +64,7 @@ struct recording *capture_recording(const struct options *options,
         .breakpoints = options->breakpoints->name,
         .fixed_rate = options->rate == RATE_AUTO ? 0 : options->rate,
         .older_than = options->older_than,
+        .timeout = options->timeout,
         .launched = options->launches,
         .has_frees = !options->custom.allocates || options->custom.frees,
         .has_sizes = !options->custom.allocates || options->custom.has_sizes,
@@ -80,6 +81,11 @@ struct recording *capture_recording(const struct options *options,
         const struct recorded_process *process = VEC_PUSH(
             &recording->processes, record_process(options, process_table_at(processes, i), now));
         run->has_profiled |= process->info.was_profiled;
+        size_t unread = last_threads_count_unread(&process_table_at(processes, i)->last_threads);
+        if (unread && process->threads.count && over)
+            warnings_add(&run->warnings,
+                         "%zu threads of %d (%s) died without giving their stacks", unread,
+                         process->info.pid, process->info.name);
         if (heap_has_refused_samples(process_table_at(processes, i)->heap))
             warnings_add(&run->warnings,
                          "memory was nearly used up, so what later stacks allocated is under [too "

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "output/incidents.h"
 #include "procfs/process.h"
 #include "procfs/status.h"
 #include "session/crash_details.h"
@@ -34,7 +35,7 @@ void process_destroy(struct process *process)
     free((struct frame *)process->crash_stack.frames);
     free((struct frame *)process->allocating_stack.frames);
     free((struct frame *)process->freeing_stack.frames);
-    recorded_threads_release(&process->threads);
+    last_threads_release(&process->last_threads);
     heap_findings_release(process->findings);
     heap_source_destroy(process->source);
     baseline_release(&process->baseline);
@@ -52,6 +53,7 @@ void process_on_exec(struct process *process)
     process->first_usage.known = process->info.was_profiled = false;
     process->info.memory = (struct memory_account){0};
     process->allocator = NULL;
+    process->has_faulted = false;
     read_names(&process->info, process->info.pid);
     log_debug("%d now runs %s", process->info.pid, process->info.command);
 }
@@ -122,15 +124,15 @@ void process_measure_at_exit(struct process *process, const struct probe *probe,
 /* A thread crashed if its last signal is what kills the process. It also did if that signal was a
  * fault, and the thread exits from within the handler. Either way the fault is still on its stack.
  */
-void process_check_for_crash(struct process *process, struct probe *probe,
+static void check_for_crash(struct process *process, struct probe *probe,
                              const struct thread *thread, int wait_status)
 {
     struct thread_signals signals = thread_signals(thread);
     bool has_faulted = signals.last_fault && signals.last_fault == signals.last;
     bool is_fatal = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == signals.last;
-    if (thread_pid(thread) != process->info.pid ||
-        !(is_fatal || (WIFEXITED(wait_status) && has_faulted)))
+    if (!is_fatal && !(WIFEXITED(wait_status) && has_faulted))
         return;
+    probe_read_mappings(probe, thread_tid(thread));
     const struct stack *stack = probe_unwind_stopped(probe, thread_tid(thread));
     if (!is_fatal && !stack->interrupted)
         return;
@@ -140,7 +142,17 @@ void process_check_for_crash(struct process *process, struct probe *probe,
     process->info.crashed_thread = thread_tid(thread);
     process->info.has_fault_address = has_faulted && (signals.last_was_fault || stack->interrupted);
     process->info.fault_address = signals.fault_address;
+    bool is_in_handler = stack->interrupted && signals.last_fault && !(is_fatal && signals.last_was_fault);
+    process->info.handler_frames = is_in_handler ? (uint32_t)stack->uninterrupted : 0;
     crash_details_find(process, probe, thread, stack);
+}
+
+void process_on_thread_exit(struct process *process, struct probe *probe, const struct stop *stop)
+{
+    if (thread_pid(stop->thread) != process->info.pid)
+        return;
+    last_threads_on_exit(&process->last_threads, probe, stop, process->has_faulted);
+    check_for_crash(process, probe, stop->thread, stop->status);
 }
 
 void process_close(struct process *process)
@@ -162,5 +174,5 @@ struct recorded_process process_record(const struct process *process, uint64_t n
         .snapshot = heap_snapshot(process->heap, age ? end - min_u64(age, end) : NEVER),
         .allocating_stack = stack_trace_copy(process->allocating_stack),
         .freeing_stack = stack_trace_copy(process->freeing_stack),
-        .threads = recorded_threads_copy(&process->threads)};
+        .threads = incident_of(&process->info) ? last_threads_record(&process->last_threads) : (recorded_threads){0}};
 }

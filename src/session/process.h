@@ -8,6 +8,7 @@
 #include "report/recording.h"
 #include "session/heaps/baseline.h"
 #include "session/heaps/heap_source.h"
+#include "session/threads/last_threads.h"
 
 /* What a process had in its heap when we began to profile its present program. */
 enum heap_start {
@@ -34,7 +35,8 @@ struct process {
     enum heap_start heap_start;
     bool is_awaited; /* profiling begins only when this process is armed */
     struct stack_trace allocating_stack, freeing_stack; /* as in struct recorded_process */
-    recorded_threads threads;                           /* at its crash, kill or timeout */
+    struct last_threads last_threads;
+    bool has_faulted; /* some thread of its present program has had a fault */
 };
 
 /* Its live bytes count towards `all_processes`. */
@@ -52,9 +54,8 @@ void process_measure(struct process *process, const struct probe *probe, pid_t t
 /* The same at the exit stop of its last thread. The size that it has then bounds its live bytes. */
 void process_measure_at_exit(struct process *process, const struct probe *probe, pid_t tid);
 
-/* The thread is at its exit stop. If it crashed, this keeps its stack. */
-void process_check_for_crash(struct process *process, struct probe *probe,
-                             const struct thread *thread, int wait_status);
+/* For a STOP_THREAD_EXIT. If the process has crashed or was killed, this keeps the thread's stack. */
+void process_on_thread_exit(struct process *process, struct probe *probe, const struct stop *stop);
 
 /* It has ended, or we have given up on it. Its blocks no longer age, or count in the sum of
  * all processes. */

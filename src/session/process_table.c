@@ -99,8 +99,9 @@ struct process *process_table_end(struct process_table *table, pid_t pid, int wa
     if (!map_remove(&table->running, (uint64_t)pid, &process))
         return NULL;
     struct process_ending ending = {true, .wait_status = wait_status};
-    ending.by_oom_killer =
-        process_ending_signal(ending) == SIGKILL && cgroup_claim_oom_kill(process->cgroup);
+    bool by_sigkill = process_ending_signal(ending) == SIGKILL;
+    ending.by_oom_killer = by_sigkill && cgroup_claim_oom_kill(process->cgroup);
+    ending.by_timeout = by_sigkill && !ending.by_oom_killer && process->info.ending.by_timeout;
     process->info.ending = ending;
     process_close(process);
     process_table_set_awaited(table, process, false);

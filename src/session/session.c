@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/log_queue.h"
 #include "base/signal_name.h"
+#include "base/units.h"
 #include "base/wakeup.h"
 #include "launch/command.h"
 #include "runtime/crash.h"
@@ -21,7 +22,9 @@
 #include "session/rate_choice.h"
 #include "session/startup.h"
 #include "session/stops.h"
+#include "session/timeout.h"
 
+#define STATUS_TIMED_OUT 124 /* as of timeout(1) */
 #define STOPS_BETWEEN_POLLS 64
 #define LEAVING_CHECK (100 * MILLISECOND)
 
@@ -35,6 +38,8 @@ struct session {
     int result; /* of the first failure, or 0 */
     struct failure *why;
     uint64_t told_to_end_at; /* by a signal; or 0 */
+    uint64_t timeout_at;     /* while --timeout has yet to pass; or NEVER */
+    bool has_timed_out;
     bool has_stragglers;
     bool waits_to_leave; /* detaching has timed out, and the user was told */
 
@@ -56,6 +61,7 @@ struct session *session_create(const struct options *options, struct reporter *r
     struct session session = {
         .options = options,
         .reporter = reporter,
+        .timeout_at = NEVER,
         .wakeup = -1,
         .command =
             command_create(options->command, descriptors_raise_limit(), options->profile_on_stdout),
@@ -95,7 +101,8 @@ static PRINTF_LIKE(2, 3) void begin_detaching(struct session *session, const cha
     va_start(args, reason_format);
     vsnprintf(reason, sizeof reason, reason_format, args);
     va_end(args);
-    lifecycle_begin_detaching(&session->lifecycle, reason);
+    lifecycle_begin_detaching(&session->lifecycle,
+                              session->has_timed_out ? "the timeout passed" : reason);
     if (before == PHASE_PROFILING)
         periodic_end(session->periodic);
     tracer_hold_all_to_leave(session->tracer);
@@ -134,6 +141,25 @@ static void begin_profiling(struct session *session)
         command_proceed(session->command, true);
 }
 
+/* Profiling goes on while the processes die, since their exit stops give their stacks. */
+static void time_out(struct session *session)
+{
+    session->timeout_at = NEVER;
+    if (!command_pid(session->command))
+        return;
+    session->has_timed_out = true;
+    log_info("the timeout of %s has passed; ending the command and its children",
+             units_duration(session->options->timeout).text);
+    timeout_end_tree(command_pid(session->command), session->processes, session->modules,
+                     &session->warnings);
+    session->lifecycle.deadline = clock_now() + DETACH_TIMEOUT;
+}
+
+static bool awaits_killed_tree(const struct session *session)
+{
+    return session->has_timed_out && !phase_is_ending(session->lifecycle.phase);
+}
+
 /* ---- Events */
 
 static void on_process_end(struct session *session, pid_t pid, int wait_status)
@@ -141,12 +167,14 @@ static void on_process_end(struct session *session, pid_t pid, int wait_status)
     const struct process *process = process_table_end(session->processes, pid, wait_status);
     struct process_ending ending =
         process ? process->info.ending : (struct process_ending){true, .wait_status = wait_status};
-    if (pid == command_pid(session->command)) {
+    bool is_command = pid == command_pid(session->command);
+    if (is_command)
         command_ended(session->command, wait_status);
-        begin_detaching(session, "the command %s", process_ending_text(ending).text);
-    } else if (process && process == process_table_target(session->processes)) {
-        begin_detaching(session, "the process %s", process_ending_text(ending).text);
-    }
+    if (awaits_killed_tree(session))
+        session->lifecycle.deadline = clock_now() + DETACH_TIMEOUT;
+    else if (is_command || (process && process == process_table_target(session->processes)))
+        begin_detaching(session, "the %s %s", is_command ? "command" : "process",
+                        process_ending_text(ending).text);
 }
 
 /* A dry run holds its target only to check the seccomp filter, and arms nothing. */
@@ -183,6 +211,7 @@ static void on_stop(struct session *session, const struct stop *stop)
             fail_to_start(session, result, &why);
     }
     if (session->lifecycle.phase != PHASE_STARTING || session->options->dry_run ||
+        session->has_timed_out ||
         process_table_awaited(session->processes))
         return;
     startup_seize_missed_children(session->options, session->processes, &session->warnings);
@@ -239,11 +268,11 @@ static void on_attach_timeout(struct session *session)
 /* We wait for a command anyway, and cannot wait for its stops and its end in different ways. */
 static void on_detach_timeout(struct session *session)
 {
-    bool command_runs = command_pid(session->command);
+    bool command_runs = command_pid(session->command) && !session->has_timed_out;
     session->lifecycle.deadline = clock_now() + LEAVING_CHECK;
     if (exit_checks_keep_threads(session->exit_checks)) {
         session->lifecycle.deadline = clock_now() + DETACH_TIMEOUT;
-    } else if (!command_runs && leaving_is_safe(session->processes, session->told_to_end_at != 0)) {
+    } else if (!command_runs && leaving_is_safe(session->processes, session->told_to_end_at || session->has_timed_out)) {
         session->has_stragglers = true;
         leaving_give_up(session->processes, &session->warnings);
     } else if (!session->waits_to_leave) {
@@ -257,7 +286,10 @@ static void on_deadline(struct session *session)
 {
     switch (session->lifecycle.phase) {
     case PHASE_STARTING:
-        on_attach_timeout(session);
+        if (session->has_timed_out)
+            begin_detaching(session, "the timeout passed");
+        else
+            on_attach_timeout(session);
         break;
     case PHASE_PROFILING:
         begin_detaching(session, "the duration passed");
@@ -283,7 +315,7 @@ static void poll_events(struct session *session, bool block)
     };
     uint64_t due = min_u64(periodic_run(session->periodic), session->lifecycle.deadline);
     if (session->lifecycle.phase != PHASE_RESCUING)
-        due = min_u64(due, exit_checks_poll(session->exit_checks));
+        due = min_u64(min_u64(due, session->timeout_at), exit_checks_poll(session->exit_checks));
     uint64_t now = clock_now();
     uint64_t until = block ? min_u64(due, tracer_deadline(session->tracer)) : now;
     struct timespec timeout = clock_timespec(until > now ? until - now : 0);
@@ -301,6 +333,8 @@ static void poll_events(struct session *session, bool block)
         wakeup_clear(session->wakeup); /* the next periodic_run() finds the work */
     if (inputs[STDERR].revents)
         begin_detaching(session, "stderr was closed");
+    if (clock_now() >= session->timeout_at && session->lifecycle.phase != PHASE_RESCUING)
+        time_out(session);
     if (clock_now() >= session->lifecycle.deadline)
         on_deadline(session);
 }
@@ -309,7 +343,8 @@ static void poll_events(struct session *session, bool block)
 static bool has_more_to_do(const struct session *session)
 {
     return tracer_tracee_count(session->tracer) ||
-           (session->options->launches && !phase_is_ending(session->lifecycle.phase));
+           (session->options->launches && !phase_is_ending(session->lifecycle.phase) &&
+            !(session->has_timed_out && !command_pid(session->command)));
 }
 
 static void run_loop(struct session *session)
@@ -385,6 +420,8 @@ static int launch(struct session *session, struct failure *why)
     start_log_queue(); /* after the fork: glibc sets a signal's action for its first thread */
     result = startup_seize_command(session->processes, command_pid(session->command), why);
     command_proceed(session->command, result == 0);
+    if (session->options->timeout)
+        session->timeout_at = clock_now() + session->options->timeout;
     return result;
 }
 
@@ -423,6 +460,15 @@ static void read_heaps(struct session *session)
     closing_run(&closing);
 }
 
+/* Profiling has ended before the command. The last profile must say whether that timed out, so the
+ * files are written now and again later. */
+static void await_timeout(struct session *session)
+{
+    periodic_write_on_request(session->periodic);
+    if (!command_wait_until(session->command, session->signals, session->timeout_at))
+        time_out(session);
+}
+
 int session_run(struct session *session, struct failure *why)
 {
     pid_t pid = 0;
@@ -436,6 +482,8 @@ int session_run(struct session *session, struct failure *why)
         baseline_readers_stop(process_table_baseline_readers(session->processes));
     if (session->lifecycle.profiling_at)
         read_heaps(session);
+    if (session->result == 0 && session->timeout_at != NEVER && command_pid(session->command))
+        await_timeout(session);
     /* No process depends on us any more, and naming and writing can be slow. */
     signals_allow_quitting(!command_pid(session->command));
     log_queue_allow_waiting();
@@ -451,6 +499,7 @@ struct recording *session_recording(const struct session *session)
     if (!session->lifecycle.profiling_at)
         return NULL;
     struct recording *recording = periodic_capture_now(session->periodic);
+    recording->run.has_timed_out = session->has_timed_out;
     capture_add_residency(recording, session->options, session->processes);
     if (session->options->checks_leaks)
         capture_add_leaks(recording, session->processes);
@@ -467,8 +516,12 @@ bool session_target_was_killed(const struct session *session)
 int session_wait_for_command(struct session *session)
 {
     bool runs = command_pid(session->command);
-    int status = command_wait(session->command, session->signals);
+    if (!session->has_timed_out &&
+        !command_wait_until(session->command, session->signals, session->timeout_at))
+        time_out(session);
+    if (session->has_timed_out)
+        command_wait_until(session->command, session->signals, clock_now() + DETACH_TIMEOUT);
     if (runs)
         signals_allow_quitting(true);
-    return status;
+    return session->has_timed_out ? STATUS_TIMED_OUT : command_status(session->command);
 }

@@ -21,6 +21,6 @@ struct recording *session_recording(const struct session *session);
 /* Whether a signal killed the process of -p. */
 bool session_target_was_killed(const struct session *session);
 
-/* Waits for the command after "--", if that still runs. Returns its status as a shell gives it, or
- * 0 if there was no command. */
+/* Waits for the command after "--", if that still runs. Returns its status as a shell gives it, 0
+ * if there was no command, or 124 after --timeout. */
 int session_wait_for_command(struct session *session);

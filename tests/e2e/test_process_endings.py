@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import cgroups, pprof, procfs
+from harness.sources import place_of
 from harness.unharmed import assert_says, forbid_core_dumps
 from harness.waiting import wait_until
 
@@ -73,6 +74,28 @@ def test_fatal_signal_gives_the_stack_and_the_fault_address(profile_death, mode,
     assert (crash["thread"] != process["pid"]) == (ending == "thread")
     assert crash["fault_address"].startswith(address) if address else not crash["fault_address"]
     assert re.search(rf"{number.name}\b.* was in:\n(    .*\n)*    {function} \(", tracer.stderr)
+
+
+@pytest.mark.parametrize("ending", ["segv", "handled", "hidden", "null", "overflow", "abort"])
+@pytest.mark.parametrize("flags", [(), ("-static",)], ids=["shared", "static"])
+@pytest.mark.only_fast
+def test_verdict_names_the_first_frame_of_the_program_itself(build, launch, ending, flags):
+    """It looks past libc, and past a crash handler."""
+    function = {"null": "call_null", "overflow": "overflow", "abort": "end"}.get(ending, "fault")
+    tracer = launch(build("doomed", *flags), ending, preexec_fn=forbid_core_dumps)
+    tracer.wait()
+    incident = tracer.report()["processes"][0]["incident"]
+    assert (incident["kind"], incident["frame"]["function"]) == ("crash", function)
+    assert re.search(rf"What failed:\n  \d+ \(doomed {ending}\) .* in {function} \(", tracer.stderr)
+
+
+def test_crash_gives_the_other_threads(build, launch):
+    tracer = launch(build("failing_test"), "abort", preexec_fn=forbid_core_dumps)
+    assert tracer.wait() == 128 + signal.SIGABRT
+    assert len(tracer.report()["processes"][0]["threads"]) == 3
+    crashed, others = tracer.stderr.split("Its other threads:")
+    assert place_of("abort") in crashed
+    assert_says(others, place_of("credit"), place_of("audit"))
 
 
 def test_crash_handler_that_exits_does_not_hide_the_fault(profile_death):

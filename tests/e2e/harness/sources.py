@@ -13,3 +13,10 @@ def marked_line(function):
     before, marker, _ = CALL_CHAIN.read_text().partition(f"/* line of {function} */")
     assert marker
     return before.count("\n") + 1
+
+
+def place_of(mark):
+    """The file and line, as reports give them, of this mark in failing_test.c."""
+    before, found, _ = (SOURCES / "failing_test.c").read_text().partition(f"/* mark: {mark} */")
+    assert found
+    return f"failing_test.c:{len(before.splitlines())}"

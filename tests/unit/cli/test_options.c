@@ -177,6 +177,13 @@ static void test_wrong_usage_is_refused_with_its_cause(void **state)
         {"inspect -p 42 --type alloc_space", "does not measure alloc_space"},
         {"inspect -p 42 --fail-above peak_space=1", "does not measure peak_space"},
         {"--core c", "--core has no meaning without inspect"},
+        {"stacks", "no process or core file"},
+        {"stacks -p 42 --leaks", "--leaks has no meaning for stacks"},
+        {"stacks -- true", "stacks starts no command"},
+        {"report", "no saved profile"},
+        {"report a.pb.gz -p 42", "--pid has no meaning for report"},
+        {"-p 42 --timeout 1s", "--timeout ends only a command"},
+        {"--timeout 0 -- true", "more than zero"},
         {"-p 42 --leaks --no-walk", "--no-walk"},
         {"-p 42 --type leaked_space --no-walk", "--no-walk"},
         {"-p 42 --leaks --alloc f --free g", "--alloc"},
@@ -236,7 +243,7 @@ static void test_leaks_change_the_defaults_of_a_launch_alone(void **state)
 static void test_prefixes_that_were_unique_still_work(void **state)
 {
     const struct options *options =
-        accepted(*state, "--e 9 --no --s wrap --fa inuse_space=1 -- true");
+        accepted(*state, "--e 9 --no --s wrap --fa inuse_space=1 --fail peak_space=1 --b trap -- true");
     assert_int_equal(options->error_status, 9);
     assert_false(options->skips_walk);
     assert_null(options->suppressions);
