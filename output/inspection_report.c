@@ -61,16 +61,25 @@ static void put_remarks(struct buffer *out, const struct profile *profile)
     }
 }
 
-void inspection_report_put(struct buffer *out, const struct profile *profile)
+static void put_process(struct buffer *out, const struct profile *profile,
+                        const struct profile_process *process)
 {
-    const struct profile_process *process = profile->processes.items;
     struct buffer lines = {0};
-    inspection_report_put_answer(out, &process->info);
+    inspection_report_put_answer(&lines, &process->info);
+    put_paragraph(out, &lines);
     put_leaks(&lines, profile, process);
     put_paragraph(out, &lines);
     if (process->info.findings)
         describe_census(&lines, process->info.findings);
     put_paragraph(out, &lines);
+}
+
+/* It has several processes only if saved inspections were merged. */
+void inspection_report_put(struct buffer *out, const struct profile *profile)
+{
+    struct buffer lines = {0};
+    VEC_EACH (process, &profile->processes)
+        put_process(out, profile, process);
     describe_comparison(&lines, profile, CHANGES_SHOWN);
     put_paragraph(out, &lines);
     put_remarks(&lines, profile);

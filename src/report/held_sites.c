@@ -214,6 +214,13 @@ static int by_bytes(const void *left, const void *right)
     return order ? order : compare_u64(a->location, b->location);
 }
 
+void held_sites_sort(struct profile *profile)
+{
+    if (profile->held_sites.count)
+        qsort(profile->held_sites.items, profile->held_sites.count, sizeof(struct held_site),
+              by_bytes);
+}
+
 void held_sites_find(struct profile *profile)
 {
     const struct profile_sample *samples = profile->samples.items;
@@ -224,7 +231,5 @@ void held_sites_find(struct profile *profile)
         add_process(profile, &names, samples + first, samples + end);
     }
     site_names_release(&names);
-    if (profile->held_sites.count)
-        qsort(profile->held_sites.items, profile->held_sites.count, sizeof(struct held_site),
-              by_bytes);
+    held_sites_sort(profile);
 }

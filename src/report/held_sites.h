@@ -6,3 +6,6 @@
 
 /* Fills in the profile's `held_sites`. Its stacks must have their call sites. */
 void held_sites_find(struct profile *profile);
+
+/* Puts the largest first. */
+void held_sites_sort(struct profile *profile);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "output/files/file.h"
-#include "output/inspection_report.h"
+#include "output/formats/formats.h"
 #include "output/thread_dump.h"
 #include "report/summary.h"
 #include "report/summary_budgets.h"
@@ -24,13 +24,16 @@ int inspection_print(const struct profile *profile, bool with_report, struct fai
         if (profile->run.is_thread_dump)
             thread_dump_put_report(&report, profile);
         else
-            inspection_report_put(&report, profile);
-        result = file_write(FILE_STDOUT, &report, why);
+            result = text_encode(profile, &report, why);
+        if (result == 0)
+            result = file_write(FILE_STDOUT, &report, why);
         VEC_FREE(&report);
     }
-    if (!with_report || !stdout_is_stderr()) {
+    bool is_repeated = with_report && stdout_is_stderr();
+    if (!is_repeated)
         summary_print_warnings(profile);
+    /* Only the report of an inspection ends with its verdicts. */
+    if (!is_repeated || !profile->run.is_inspection)
         summary_print_budgets(profile);
-    }
     return result;
 }

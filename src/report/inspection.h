@@ -1,9 +1,9 @@
-/* What the user sees at the end of an inspection or a thread dump. */
+/* What the user sees at the end of an inspection, a thread dump or a saved profile's report. */
 #pragma once
 
 #include "output/profile.h"
 
 /* Prints the text report on stdout if `with_report` is set, and the warnings and the verdicts on
- * stderr unless the report has just gone to the same place. */
+ * stderr unless the report has just shown them in the same place. */
 MUST_CHECK int inspection_print(const struct profile *profile, bool with_report,
                                 struct failure *why);

@@ -59,6 +59,7 @@ static uint32_t mapping_of(struct locations *locations, const struct module *mod
             .file_offset = module->file_offset,
             .file = profile_add_string(profile, module->path),
             .build_id = profile_add_string(profile, build_id),
+            .link_address = module->elf ? module->code.start - module->bias : 0,
             .has_functions = true,
             .has_lines = true,
             .has_debug_info = strcmp(module->path, "[vdso]") == 0 ||
@@ -87,8 +88,8 @@ void locations_destroy(struct locations *locations)
     free(locations);
 }
 
-static void set_lines(struct profile *profile, struct profile_location *location,
-                      const struct source_line *lines, size_t count)
+void locations_set_lines(struct profile *profile, struct profile_location *location,
+                         const struct source_line *lines, size_t count)
 {
     location->lines = xzalloc(count, sizeof *location->lines);
     location->line_count = count;
@@ -109,7 +110,7 @@ static void name_location(struct locations *locations, const struct module *modu
 {
     struct source_line lines[NAMER_MAX_LINES] = {0};
     size_t count = namer_describe(locations->namer, module, location->address, lines);
-    set_lines(locations->profile, location, lines, count);
+    locations_set_lines(locations->profile, location, lines, count);
     if (module->is_jit)
         return;
 
@@ -142,7 +143,8 @@ static uint32_t location_of(struct locations *locations, struct frame frame)
     if (frame.module)
         name_location(locations, frame.module, added);
     else if (name)
-        set_lines(locations->profile, added, &(struct source_line){name, name, "", 0, 0}, 1);
+        locations_set_lines(locations->profile, added, &(struct source_line){name, name, "", 0, 0},
+                            1);
     return id;
 }
 
@@ -157,7 +159,7 @@ uint32_t locations_add_name(struct locations *locations, const char *name)
     struct profile_location *added =
         VEC_PUSH(&locations->profile->locations, {.address = frame.address, .is_synthetic = true});
     /* pprof strips the template arguments from a name that equals its system name. */
-    set_lines(locations->profile, added, &(struct source_line){name, "", "", 0, 0}, 1);
+    locations_set_lines(locations->profile, added, &(struct source_line){name, "", "", 0, 0}, 1);
     return id;
 }
 

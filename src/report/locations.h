@@ -29,3 +29,7 @@ uint64_t locations_shown_address(const struct locations *locations, const struct
                                  uint64_t address);
 
 bool locations_is_synthetic(uint64_t address);
+
+/* Gives a location that has no lines these, and adds their functions to the profile. */
+void locations_set_lines(struct profile *profile, struct profile_location *location,
+                         const struct source_line *lines, size_t count);

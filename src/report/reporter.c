@@ -374,6 +374,19 @@ static int publish_inspection(struct reporter *reporter, const struct recording 
     return conclude(profile, &outcomes, why);
 }
 
+int reporter_publish_saved(struct reporter *reporter, const struct profile *profile,
+                           struct failure *why)
+{
+    struct task task = {.reporter = reporter};
+    outcome_list outcomes = write_outputs(&task, profile, clock_read(CLOCK_REALTIME), true);
+    struct outcome *printed = VEC_PUSH(&outcomes, {0});
+    printed->result = inspection_print(profile, !has_stdout(reporter), &printed->why);
+    print_files(&outcomes);
+    int result = print_failures(&outcomes, why);
+    outcomes_release(&outcomes);
+    return result;
+}
+
 int reporter_publish(struct reporter *reporter, const struct recording *recording,
                      enum trigger trigger, struct failure *why)
 {

@@ -45,6 +45,11 @@ struct profile *reporter_name_addresses(struct reporter *reporter,
 MUST_CHECK int reporter_publish(struct reporter *reporter, const struct recording *recording,
                                 enum trigger trigger, struct failure *why);
 
+/* Writes a profile that came from a file to the destinations, and prints its text report. Its
+ * processes may be long gone, so nothing is read of them. */
+MUST_CHECK int reporter_publish_saved(struct reporter *reporter, const struct profile *profile,
+                                      struct failure *why);
+
 /* Call this when a profile and its recording have been destroyed, and the run goes on. If memory is
  * short, it returns theirs to the system. */
 void reporter_give_back_memory(struct reporter *reporter);

@@ -141,3 +141,14 @@ void suppressed_mark(const struct suppressions *suppressions, struct profile *pr
             bound_process(profile, samples + first, samples + end);
     }
 }
+
+void suppressed_forget(struct profile *profile)
+{
+    profile->suppressions.count = 0;
+    VEC_EACH (sample, &profile->samples)
+        sample->is_suppressed = false;
+    VEC_EACH (process, &profile->processes) {
+        free(process->unsuppressed);
+        process->unsuppressed = NULL;
+    }
+}

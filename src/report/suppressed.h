@@ -7,3 +7,6 @@
 
 /* The profile's totals must be complete. `suppressions` may be NULL. */
 void suppressed_mark(const struct suppressions *suppressions, struct profile *profile);
+
+/* Undoes that. */
+void suppressed_forget(struct profile *profile);

@@ -53,7 +53,7 @@ int wrappers_add(struct wrappers *wrappers, const char *pattern, struct failure 
     regex_t *compiled = xzalloc(1, sizeof *compiled);
     int error = regcomp(compiled, pattern, REG_EXTENDED);
     if (error == 0) {
-        VEC_PUSH(&wrappers->patterns, compiled);
+        VEC_PUSH(&wrappers->patterns, {xstring(pattern), compiled});
         return 0;
     }
     char text[128];
@@ -66,8 +66,9 @@ int wrappers_add(struct wrappers *wrappers, const char *pattern, struct failure 
 void wrappers_release(struct wrappers *wrappers)
 {
     VEC_EACH (pattern, &wrappers->patterns) {
-        regfree(*pattern);
-        free(*pattern);
+        regfree(pattern->compiled);
+        free(pattern->compiled);
+        free(pattern->text);
     }
     VEC_FREE(&wrappers->patterns);
 }
@@ -78,8 +79,8 @@ static bool matches(const struct wrappers *wrappers, const char *name)
 {
     for (size_t i = 0; wrappers && i < wrappers->patterns.count; i++) {
         regmatch_t match;
-        if (regexec(wrappers->patterns.items[i], name, 1, &match, 0) == 0 && match.rm_so == 0 &&
-            !name[match.rm_eo])
+        if (regexec(wrappers->patterns.items[i].compiled, name, 1, &match, 0) == 0 &&
+            match.rm_so == 0 && !name[match.rm_eo])
             return true;
     }
     return false;
@@ -201,8 +202,11 @@ static void append_escaped(struct buffer *pattern, const char *name)
 /* pprof drops the outermost frame that matches drop_frames, and all its callees. A pattern such as
  * std::.* would therefore hide everything that a std::thread runs. So drop_frames lists, by exact
  * name, the functions that appear only below call sites. */
-static void set_drop_frames(struct profile *profile, const uint8_t *uses)
+void wrappers_set_drop_frames(struct profile *profile)
 {
+    uint8_t *uses = xzalloc(profile->functions.entries.count + 1, 1);
+    VEC_EACH (sample, &profile->samples)
+        note_uses(profile, &sample->stack, uses);
     struct intern names = {0};
     uint8_t *by_name = xzalloc(profile->functions.entries.count, 1);
     for (uint32_t id = 1; id <= profile->functions.entries.count; id++) {
@@ -218,18 +222,18 @@ static void set_drop_frames(struct profile *profile, const uint8_t *uses)
     profile->drop_frames = profile_add_string(profile, (const char *)pattern.items);
     VEC_FREE(&pattern);
     free(by_name);
+    free(uses);
     intern_clear(&names);
 }
 
 void wrappers_apply(const struct wrappers *own, struct profile *profile)
 {
     bool *is_wrapper = mark_wrappers(own, profile);
-    uint8_t *uses = xzalloc(profile->functions.entries.count + 1, 1);
-    VEC_EACH (sample, &profile->samples) {
+    VEC_EACH (sample, &profile->samples)
         sample->stack.site = find_site(profile, &sample->stack, is_wrapper, own);
-        note_uses(profile, &sample->stack, uses);
-    }
-    set_drop_frames(profile, uses);
-    free(uses);
     free(is_wrapper);
+    wrappers_set_drop_frames(profile);
+    profile->skip_patterns.count = 0;
+    for (size_t i = 0; own && i < own->patterns.count; i++)
+        VEC_PUSH(&profile->skip_patterns, profile_add_string(profile, own->patterns.items[i].text));
 }

@@ -14,8 +14,11 @@ static bool are_types_valid(const struct profile *profile)
             has_types(profile, INUSE_OBJECTS, INUSE_SPACE));
 }
 
-static bool is_process_valid(const struct profile_process *process)
+static bool is_process_valid(const struct profile *profile, const struct profile_process *process)
 {
+    if (process->info.causes.known && profile->processes.count > 1 &&
+        profile_find_type(profile, INUSE_SPACE) == NO_TYPE)
+        return false;
     VEC_EACH (thread, &process->threads) {
         if (!thread->stack.depth)
             return false;
@@ -31,10 +34,26 @@ static bool is_process_or_all(const struct profile *profile, int process)
 
 static bool is_verdict_valid(const struct profile *profile, const struct profile_verdict *verdict)
 {
-    return verdict->type < profile->types.count && verdict->limit >= 0 &&
-           is_process_or_all(profile, verdict->process) &&
+    return verdict->type < profile->types.count && is_process_or_all(profile, verdict->process) &&
            is_process_or_all(profile, verdict->doubted) &&
            (verdict->doubt != DOUBT_UNREAD || verdict->doubted != ALL_PROCESSES);
+}
+
+static bool is_comparison_valid(const struct profile *profile, const struct comparison *comparison)
+{
+    for (size_t node = 1; node < comparison->parents.count; node++) {
+        if (comparison->parents.items[node] >= node)
+            return false;
+    }
+    VEC_EACH (leaf, &comparison->leaves) {
+        if (*leaf >= comparison->parents.count)
+            return false;
+    }
+    for (size_t type = profile->types.count; type < SAMPLE_TYPE_COUNT; type++) {
+        if (comparison->types[type].is_known)
+            return false;
+    }
+    return true;
 }
 
 const char *pprof_find_inconsistency(const struct profile *profile)
@@ -44,8 +63,8 @@ const char *pprof_find_inconsistency(const struct profile *profile)
     if (!profile->processes.count)
         return "it has no process";
     VEC_EACH (process, &profile->processes) {
-        if (!is_process_valid(process))
-            return "a process lacks its totals or a stack";
+        if (!is_process_valid(profile, process))
+            return "a process lacks a total or a stack";
     }
     VEC_EACH (location, &profile->locations) {
         if (profile->run.is_inspection && !location->line_count)
@@ -63,5 +82,7 @@ const char *pprof_find_inconsistency(const struct profile *profile)
         if (trend->sample >= profile->samples.count)
             return "a trend is of no sample";
     }
+    if (profile->comparison && !is_comparison_valid(profile, profile->comparison))
+        return "its comparison is not of its stacks";
     return NULL;
 }

@@ -10,6 +10,11 @@ static size_t count_types(const struct profile *profile)
     return profile->types.count;
 }
 
+static size_t count_nodes(const struct profile *profile)
+{
+    return profile->comparison->parents.count;
+}
+
 /* clang-format off */
 #define OWNER struct estimate
 static const struct field ESTIMATE_FIELDS[] = {
@@ -369,6 +374,67 @@ static const struct field PERIOD_FIELDS[] = {
 };
 #undef OWNER
 
+#define OWNER struct growth_terms
+static const struct field GROWTH_TERMS_FIELDS[] = {
+    ONE(is_set, FIELD_BOOL),
+    ONE(is_percentage, FIELD_BOOL),
+    ONE(percent, FIELD_DOUBLE),
+    ONE(before, FIELD_DOUBLE),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct site_change
+static const struct field SITE_CHANGE_FIELDS[] = {
+    ONE(program, FIELD_STRING_ID),
+    ONE(function, FIELD_STRING_ID),
+    ONE(file, FIELD_STRING_ID),
+    ONE(text, FIELD_STRING_ID),
+    ONE(before, FIELD_DOUBLE),
+    ONE(after, FIELD_DOUBLE),
+    ONE(change, STRUCT(AMOUNT_FIELDS)),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct node_change
+static const struct field NODE_CHANGE_FIELDS[] = {
+    ONE(before, FIELD_SIGNED),
+    ONE(after, FIELD_SIGNED),
+    ONE(is_proven, FIELD_BOOL),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct type_change
+static const struct field TYPE_CHANGE_FIELDS[] = {
+    ONE(is_known, FIELD_BOOL),
+    ONE(before, STRUCT(AMOUNT_FIELDS)),
+    ONE(after, STRUCT(AMOUNT_FIELDS)),
+    ONE(change, STRUCT(AMOUNT_FIELDS)),
+    ONE(errors_add, FIELD_BOOL),
+    ONE(uncertain, FIELD_DOUBLE),
+    ONE(gap, FIELD_STRING_ID),
+    VECTOR(grown, STRUCT(SITE_CHANGE_FIELDS)),
+    VECTOR(shrunk, STRUCT(SITE_CHANGE_FIELDS)),
+    COUNTED(nodes, STRUCT(NODE_CHANGE_FIELDS), .count = count_nodes),
+    {0},
+};
+#undef OWNER
+
+/* The parents come before the types, since they say how many nodes there are. */
+#define OWNER struct comparison
+static const struct field COMPARISON_FIELDS[] = {
+    ONE(path, FIELD_STRING_ID),
+    ONE(mismatch, FIELD_STRING_ID),
+    VECTOR(warnings, FIELD_TEXT),
+    VECTOR(parents, FIELD_UNSIGNED),
+    VECTOR(leaves, FIELD_UNSIGNED),
+    ARRAY(types, STRUCT(TYPE_CHANGE_FIELDS)),
+    {0},
+};
+#undef OWNER
+
 #define OWNER struct profile_verdict
 static const struct field VERDICT_FIELDS[] = {
     ONE(type, FIELD_UNSIGNED),
@@ -379,6 +445,8 @@ static const struct field VERDICT_FIELDS[] = {
     ONE(doubt, ENUM(DOUBT_UNREAD)),
     ONE(doubted, FIELD_SIGNED),
     ONE(doubted_high, FIELD_DOUBLE),
+    ONE(growth, STRUCT(GROWTH_TERMS_FIELDS)),
+    ONE(baseline_doubt, FIELD_STRING_ID),
     {0},
 };
 #undef OWNER
@@ -446,6 +514,7 @@ static const struct field PROFILE_FIELDS[] = {
     VECTOR(suppressions, STRUCT(SUPPRESSION_FIELDS)),
     VECTOR(held_sites, STRUCT(HELD_SITE_FIELDS)),
     VECTOR(trends, STRUCT(TREND_FIELDS)),
+    POINTER(comparison, STRUCT(COMPARISON_FIELDS)),
     {0},
 };
 #undef OWNER

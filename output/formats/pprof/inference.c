@@ -70,6 +70,9 @@ static void infer_run(struct profile *profile)
     struct failure unused;
     if (!duration || units_parse_duration(duration, &run->duration, &unused) < 0)
         run->duration = profile->difference_over;
+    const char *age = find_comment(profile, "older than: ");
+    if (age && units_parse_duration(age, &run->older_than, &unused) < 0)
+        run->older_than = 0;
     strncpy(run->end_reason, ending ? ending : "unknown", sizeof run->end_reason - 1);
     make_printable(run->end_reason);
     VEC_EACH (comment, &profile->comments) {
@@ -251,6 +254,9 @@ void pprof_infer_facts(struct profile *profile, const char *path)
         process->info.was_profiled = true;
     }
     name_target(profile, path);
+    if (!find_comment(profile, "errors: "))
+        profile_add_comment(profile, "errors: the file does not state them%s",
+                            sampling.lowest_rate ? ", so bounds are inferred from its period" : "");
     find_synthetic_frames(profile);
     VEC_EACH (sample, &profile->samples)
         infer_errors(profile, &profile->processes.items[sample->process].sampling, sample);

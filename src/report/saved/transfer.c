@@ -1,0 +1,206 @@
+#include "report/saved/transfer.h"
+
+#include "base/buffer.h"
+
+struct transfer {
+    struct profile *to, *from;
+    const size_t *types;
+    uint32_t *mappings, *locations; /* the target's ids, by the source's */
+    uint32_t first_process, first_sample;
+};
+
+static string_id move_string(const struct transfer *transfer, string_id id)
+{
+    return id ? profile_add_string(transfer->to, profile_string(transfer->from, id)) : 0;
+}
+
+/* ---- Stacks */
+
+static uint32_t move_mapping(struct transfer *transfer, struct intern *known,
+                             struct profile_mapping mapping)
+{
+    mapping.file = move_string(transfer, mapping.file);
+    mapping.build_id = move_string(transfer, mapping.build_id);
+    const uint64_t key[] = {mapping.code.start, mapping.code.end, mapping.file_offset, mapping.file,
+                            mapping.build_id};
+    size_t index = intern_add(known, key, sizeof key);
+    if (index == transfer->to->mappings.count)
+        VEC_PUSH(&transfer->to->mappings, mapping);
+    struct profile_mapping *kept = &transfer->to->mappings.items[index];
+    kept->has_functions &= mapping.has_functions;
+    kept->has_lines &= mapping.has_lines;
+    kept->has_debug_info &= mapping.has_debug_info;
+    return (uint32_t)index + 1;
+}
+
+static uint32_t move_function(const struct transfer *transfer, uint32_t id)
+{
+    struct profile_function function = *profile_function(transfer->from, id);
+    function.name = move_string(transfer, function.name);
+    function.system_name = move_string(transfer, function.system_name);
+    function.file = move_string(transfer, function.file);
+    return profile_add_function(transfer->to, function);
+}
+
+static uint32_t move_location(struct transfer *transfer, struct intern *known,
+                              struct profile_location *location)
+{
+    location->mapping = transfer->mappings[location->mapping];
+    for (size_t i = 0; i < location->line_count; i++)
+        location->lines[i].function = move_function(transfer, location->lines[i].function);
+    const uint64_t place[] = {location->address, location->mapping, location->is_synthetic};
+    struct buffer key = {0};
+    buffer_append(&key, place, sizeof place);
+    buffer_append(&key, location->lines, location->line_count * sizeof *location->lines);
+    size_t index = intern_add(known, key.items, key.count);
+    VEC_FREE(&key);
+    if (index == transfer->to->locations.count) {
+        VEC_PUSH(&transfer->to->locations, *location);
+        location->lines = NULL;
+    }
+    return (uint32_t)index + 1;
+}
+
+static void renumber_stack(const struct transfer *transfer, struct profile_stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++)
+        stack->locations[i] = transfer->locations[stack->locations[i]];
+}
+
+/* ---- Samples and processes */
+
+/* Picks the target's types from an array by the source's types, in place. `items` may be NULL. */
+static void select_types(const struct transfer *transfer, void *items, size_t item_size)
+{
+    if (!items)
+        return;
+    char *old = xcopy(items, transfer->from->types.count * item_size);
+    for (size_t type = 0; type < transfer->to->types.count; type++)
+        memcpy((char *)items + type * item_size, old + transfer->types[type] * item_size,
+               item_size);
+    free(old);
+}
+
+static void move_samples(const struct transfer *transfer)
+{
+    VEC_EACH (sample, &transfer->from->samples) {
+        renumber_stack(transfer, &sample->stack);
+        select_types(transfer, sample->values, sizeof *sample->values);
+        sample->process += transfer->first_process;
+        sample->thread = move_string(transfer, sample->thread);
+        VEC_PUSH(&transfer->to->samples, *sample);
+    }
+    VEC_FREE(&transfer->from->samples);
+}
+
+static void move_processes(const struct transfer *transfer)
+{
+    VEC_EACH (process, &transfer->from->processes) {
+        process->executable = move_string(transfer, process->executable);
+        select_types(transfer, process->totals, sizeof *process->totals);
+        select_types(transfer, process->unsuppressed, sizeof *process->unsuppressed);
+        renumber_stack(transfer, &process->crash_stack);
+        renumber_stack(transfer, &process->allocating_stack);
+        renumber_stack(transfer, &process->freeing_stack);
+        VEC_EACH (thread, &process->threads)
+            renumber_stack(transfer, &thread->stack);
+        VEC_PUSH(&transfer->to->processes, *process);
+    }
+    VEC_FREE(&transfer->from->processes);
+}
+
+/* ---- Findings */
+
+static int move_process_index(const struct transfer *transfer, int index)
+{
+    return index == ALL_PROCESSES ? index : index + (int)transfer->first_process;
+}
+
+/* What one run says of all its processes together holds for the merged ones only if it exceeds its
+ * budget. Otherwise it is in doubt. */
+static void move_verdict(const struct transfer *transfer, struct profile_verdict verdict)
+{
+    size_t type = 0;
+    while (type < transfer->to->types.count && transfer->types[type] != verdict.type)
+        type++;
+    if (verdict.growth.is_set || type == transfer->to->types.count)
+        return;
+    if (verdict.process == ALL_PROCESSES && verdict.verdict == VERDICT_KEPT) {
+        verdict.verdict = VERDICT_UNDECIDED;
+        verdict.doubt = DOUBT_ORDER;
+    }
+    verdict.type = type;
+    verdict.process = move_process_index(transfer, verdict.process);
+    verdict.doubted = move_process_index(transfer, verdict.doubted);
+    verdict.baseline_doubt = move_string(transfer, verdict.baseline_doubt);
+    VEC_PUSH(&transfer->to->verdicts, verdict);
+}
+
+static void move_suppression(const struct transfer *transfer,
+                             const struct profile_suppression *suppression)
+{
+    string_id pattern = move_string(transfer, suppression->pattern);
+    struct profile_suppression *sum = NULL;
+    VEC_EACH (known, &transfer->to->suppressions)
+        sum = known->pattern == pattern ? known : sum;
+    if (!sum)
+        sum = VEC_PUSH(&transfer->to->suppressions, {.pattern = pattern});
+    if (!sum->first_match)
+        sum->first_match = move_string(transfer, suppression->first_match);
+    sum->stacks += suppression->stacks;
+    for (size_t type = 0; type < transfer->to->types.count; type++)
+        sum->values[type] =
+            profile_sum(sum->values[type], suppression->values[transfer->types[type]]);
+}
+
+static void move_findings(const struct transfer *transfer)
+{
+    struct profile *from = transfer->from;
+    VEC_EACH (verdict, &from->verdicts)
+        move_verdict(transfer, *verdict);
+    VEC_EACH (suppression, &from->suppressions)
+        move_suppression(transfer, suppression);
+    VEC_EACH (site, &from->held_sites) {
+        site->function = move_string(transfer, site->function);
+        site->location = move_string(transfer, site->location);
+        site->holder = move_string(transfer, site->holder);
+        site->process += transfer->first_process;
+        VEC_PUSH(&transfer->to->held_sites, *site);
+    }
+    VEC_EACH (trend, &from->trends) {
+        trend->site = move_string(transfer, trend->site);
+        trend->sample += transfer->first_sample;
+        VEC_PUSH(&transfer->to->trends, *trend);
+    }
+    VEC_FREE(&from->trends);
+}
+
+void transfer_profile(struct transfer_target *target, struct profile *source, const size_t *types)
+{
+    struct transfer transfer = {
+        target->profile,
+        source,
+        types,
+        .mappings = xzalloc(source->mappings.count + 1, sizeof *transfer.mappings),
+        .locations = xzalloc(source->locations.count + 1, sizeof *transfer.locations),
+        .first_process = (uint32_t)target->profile->processes.count,
+        .first_sample = (uint32_t)target->profile->samples.count,
+    };
+    for (size_t i = 0; i < source->mappings.count; i++)
+        transfer.mappings[i + 1] =
+            move_mapping(&transfer, &target->mappings, source->mappings.items[i]);
+    for (size_t i = 0; i < source->locations.count; i++)
+        transfer.locations[i + 1] =
+            move_location(&transfer, &target->locations, &source->locations.items[i]);
+    move_samples(&transfer);
+    move_processes(&transfer);
+    move_findings(&transfer);
+    free(transfer.mappings);
+    free(transfer.locations);
+}
+
+void transfer_target_release(struct transfer_target *target)
+{
+    intern_clear(&target->mappings);
+    intern_clear(&target->locations);
+}
