@@ -45,6 +45,8 @@ char *describe_call(const struct profile *profile, const struct profile_stack *s
 
 struct units_text describe_value(const struct sample_type *type, double value)
 {
+    if (strcmp(type->unit, "nanoseconds") == 0 && value >= 0 && value < 0x1p63)
+        return units_duration((uint64_t)value);
     struct units_text count;
     snprintf(count.text, sizeof count.text, "%.0f", value);
     return sample_type_is_in_bytes(type) ? units_size(value) : count;
@@ -84,13 +86,16 @@ struct bounds_text describe_bounds(const struct sample_type *type, struct amount
     struct bounds_text result;
     if (!amount_is_sampled(amount)) {
         snprintf(result.text, sizeof result.text, "%s",
-                 amount.is_incomplete ? "incomplete"
-                 : amount.is_lossy    ? "lossy"
-                 : amount.is_likely   ? "likely"
-                                      : "exact");
+                 amount.is_unproven     ? "error unknown"
+                 : amount.is_incomplete ? "incomplete"
+                 : amount.is_lossy      ? "lossy"
+                 : amount.is_likely     ? "likely"
+                                        : "exact");
         return result;
     }
-    const char *caveat = amount.is_incomplete ? ", incomplete" : "";
+    const char *caveat = amount.is_incomplete ? ", incomplete"
+                         : amount.is_unproven ? ", inferred"
+                                              : "";
     struct units_text low = describe_value(type, amount.low),
                       high = describe_value(type, amount.high);
     double error = amount_error(amount), nearer = amount.high - amount.low - error;
@@ -176,9 +181,12 @@ char *describe_command(const struct process_info *process)
     };
     const char *text = describe_arguments(process);
     size_t length = strnlen(text, LONGEST);
-    while ((text[length] & 0xc0) == 0x80) /* inside a UTF-8 sequence */
+    while (length && (text[length] & 0xc0) == 0x80) /* inside a UTF-8 sequence */
         length--;
-    return xformat("%d (%.*s%s)", process->pid, (int)length, text, text[length] ? "..." : "");
+    const char *cut = text[length] ? "..." : "";
+    if (!process->pid) /* Go's files have none */
+        return xformat("%.*s%s", (int)length, text, cut);
+    return xformat("%d (%.*s%s)", process->pid, (int)length, text, cut);
 }
 
 void describe_stack(struct buffer *out, const struct profile *profile,
@@ -196,12 +204,12 @@ void describe_stack(struct buffer *out, const struct profile *profile,
         buffer_printf(out, "    and %zu more frames\n", frames - limit);
 }
 
-static char *describe_process(const struct profile *profile, int index)
+char *describe_process(const struct profile *profile, int index)
 {
     if (index == ALL_PROCESSES)
         return xstring("all processes together");
     const struct process_info *process = &profile->processes.items[index].info;
-    return xformat("%d (%s)", process->pid, process->name);
+    return process->pid ? xformat("%d (%s)", process->pid, process->name) : xstring(process->name);
 }
 
 static const char *gap_of(const struct profile *profile, const struct profile_verdict *verdict)

@@ -56,6 +56,9 @@ void describe_suppressions(struct buffer *out, const struct profile *profile);
  * time, followed by the sum of their own peaks, which is what the stacks add up to. */
 char *describe_total(const struct profile *profile, size_t type);
 
+/* The pid and the name. `index` may be ALL_PROCESSES. */
+char *describe_process(const struct profile *profile, int index);
+
 /* The pid and describe_arguments(), by which a test can be recognised: "12 (unit_test parser)". */
 char *describe_command(const struct process_info *process);
 

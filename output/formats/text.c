@@ -79,16 +79,18 @@ static void put_largest(struct buffer *out, const struct profile *profile)
            type = profile->default_type;
     for (size_t i = 0; i < count; i++) {
         const struct profile_sample *sample = largest[i].sample;
-        const struct process_info *process = &profile->processes.items[sample->process].info;
         double value = (double)largest[i].values[type];
         buffer_printf(out, "\n%s", describe_value(profile_type(profile, type), value).text);
         if (sample->is_mapping)
             buffer_printf(out, " in mappings");
         /* A site's leaks include what its blocks hold, which may be of any size. */
-        else if (!profile_type_is_walked(profile, type))
+        else if (!profile_type_is_walked(profile, type) &&
+                 (sample->block_size || !profile->sampling.lacks_errors))
             buffer_printf(out, " in blocks of up to %s",
                           units_size((double)sample->block_size).text);
-        buffer_printf(out, ", in %d (%s):\n", process->pid, process->name);
+        char *process = describe_process(profile, (int)sample->process);
+        buffer_printf(out, ", in %s:\n", process);
+        free(process);
         describe_stack(out, profile, &sample->stack, SIZE_MAX);
     }
 }
