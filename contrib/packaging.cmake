@@ -5,6 +5,8 @@ install(TARGETS cmemprof-attach)
 install(FILES docs/cmemprof-attach.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES contrib/completion.bash RENAME cmemprof-attach
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES contrib/section/cmemprof.h TYPE INCLUDE)
+install(DIRECTORY contrib/section/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gocode/src/cmemprof)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC PATTERN "*.1" EXCLUDE)
 install(DIRECTORY contrib/ci DESTINATION ${CMAKE_INSTALL_DOCDIR}/contrib USE_SOURCE_PERMISSIONS)

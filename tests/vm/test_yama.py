@@ -1,10 +1,12 @@
 """At each scope of Yama, the profiler works where the kernel lets it, and else names Yama."""
 
+import errno
 import os
 from pathlib import Path
 
 import pytest
 
+from harness.sections import assert_section_is_exact, failure_of, start_section_target
 from harness.target import LIBC, PR_SET_PTRACER
 from harness.unharmed import assert_rounds, assert_says, assert_unharmed, untouched
 
@@ -114,3 +116,21 @@ def test_capability_alone_lets_a_user_attach_to_a_process_of_root(start, attach)
     capability = "--inh-caps=+sys_ptrace --ambient-caps=+sys_ptrace"
     wrapper = f"{setpriv} {capability}".split()
     assert_attaches(start("rounds", preexec_fn=None), attach, dict(wrapper=wrapper))
+
+
+@pytest.mark.parametrize("scope", [1])
+def test_user_profiles_sections_from_the_programs_own_code(start, tool, tmp_path, scope):
+    """The header consents to its own profiler alone."""
+    target = start_section_target(start, **NOBODY)
+    assert_section_is_exact(target, tmp_path)
+    assert_blames_yama(tool("-p", target.pid, **NOBODY), scope, FAILED)
+    assert_section_is_exact(target, tmp_path, rounds=2)
+
+
+@pytest.mark.parametrize("scope, user", REFUSED_ANY_TRACING)
+def test_section_is_refused(start, scope, user):
+    target = start_section_target(start, **user)
+    error, message = failure_of(target, "start 1")
+    assert error == errno.EIO
+    assert_says(message, "Yama", f"ptrace_scope is {scope}")
+    target.work()

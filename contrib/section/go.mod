@@ -1,0 +1,3 @@
+module cmemprof
+
+go 1.17
