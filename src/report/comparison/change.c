@@ -21,5 +21,6 @@ struct amount change_between(struct amount before, struct amount after, struct c
         .is_lossy = before.is_lossy || after.is_lossy,
         .is_incomplete = after.is_incomplete,
         .is_likely = before.is_likely || after.is_likely,
+        .is_unproven = before.is_unproven || after.is_unproven,
     };
 }

@@ -235,10 +235,13 @@ static void compare_runs(struct profile *profile, const struct matching *matchin
     struct warnings *warnings = &profile->comparison->warnings;
     const char *old = baseline->processes.items[0].info.name,
                *name = profile->processes.items[0].info.name;
-    if (false)
+    if (baseline->sampling.lacks_errors && baseline->sampling.has_unseen_calls)
+        add_mismatch(profile,
+                     xstring("the baseline states neither its errors nor its sampling period"));
+    else if (baseline->sampling.lacks_errors)
         warnings_add(warnings, "the baseline does not state its errors, so they are inferred from "
                                "its sampling period");
-    else if (!false && kind_of(then) != kind_of(now))
+    else if (!profile->sampling.lacks_errors && kind_of(then) != kind_of(now))
         add_mismatch(profile, xformat("the baseline is of %s, and this is %s, which counts other "
                                       "blocks",
                                       kind_of(then), kind_of(now)));

@@ -6,6 +6,7 @@
 #include "output/describe.h"
 #include "report/comparison/growth_verdict.h"
 #include "report/figures.h"
+#include "report/saved/saved.h"
 
 int reference_load(const char *path, const struct wrappers *wrappers,
                    const struct suppressions *suppressions, const struct debug_search *debug_search,
@@ -13,8 +14,8 @@ int reference_load(const char *path, const struct wrappers *wrappers,
 {
     *baseline = xzalloc(1, sizeof **baseline);
     (*baseline)->path = xstring(path);
-    (void)wrappers, (void)suppressions, (void)debug_search;
-    int result = fail(why, ENOSYS, "%s cannot be read yet", path);
+    struct saved_settings settings = {wrappers, suppressions, debug_search, .keeps_own = false};
+    int result = saved_load(&(*baseline)->path, 1, &settings, &(*baseline)->profile, why);
     if (result == -ENOENT)
         remedy(why, result,
                "To record a baseline, run with -r 1 -o FILE.pb.gz in place of "
@@ -110,6 +111,10 @@ static void warn_of_budget(const struct reference *baseline, const struct budget
 
 void reference_warn(const struct reference *baseline, const struct budgets *budgets)
 {
+    if (baseline->profile->sampling.lacks_errors && budgets_limit_growth(budgets))
+        log_warning("the baseline %s does not state its errors, so they are inferred from its "
+                    "sampling period; to be sure of a verdict, record it again with this version",
+                    baseline->path);
     VEC_EACH (budget, &budgets->all) {
         if (budget->growth.is_set)
             warn_of_budget(baseline, budget);
