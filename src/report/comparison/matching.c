@@ -82,6 +82,17 @@ static void drop_clone_suffix(char *name)
     }
 }
 
+/* A root such as "[stack of thread 4312]" has another number in every run. Frees the name. */
+static char *drop_thread_id(char *name)
+{
+    const char *id = strstr(name, " of thread ");
+    if (!id)
+        return name;
+    char *general = xformat("%.*s of a thread]", (int)(id - name), name);
+    free(name);
+    return general;
+}
+
 static bool has_build(const struct profile *profile, const char *build_id)
 {
     VEC_EACH (mapping, &profile->mappings) {
@@ -109,6 +120,8 @@ static char *name_of(const struct matching *matching, enum side side,
                            basename(profile_string(profile, mapping->file)));
     }
     char *name = describe_function(profile, stack, call);
+    if (location->is_synthetic)
+        return drop_thread_id(name);
     drop_clone_suffix(name);
     return name;
 }
