@@ -6,11 +6,10 @@ import subprocess
 import xml.etree.ElementTree as xml
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
+from harness.browser import box, boxes, open_page, start_browser
 from harness.unharmed import forbid_core_dumps
 
 pytestmark = pytest.mark.only_fast
@@ -23,29 +22,8 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    """A headless Chromium that can resolve no host name, and records its console log."""
-    options = webdriver.ChromeOptions()
-    for flag in ("headless=new", "no-sandbox", "disable-dev-shm-usage", "window-size=1300,900"):
-        options.add_argument(f"--{flag}")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
-    options.add_argument(f"--user-data-dir={tmp_path_factory.mktemp('browser')}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
+    with start_browser(tmp_path_factory.mktemp("browser")) as driver:
         yield driver
-
-
-def open_page(browser, directory):
-    browser.get((directory / "heap.html").as_uri())
-    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
-    assert browser.get_log("browser") == []
-
-
-def boxes(browser, selector=""):
-    return browser.find_elements(By.CSS_SELECTOR, f"#flame div{selector}")
-
-
-def box(browser, name):
-    return next(each for each in boxes(browser) if each.get_attribute("title").startswith(name))
 
 
 def shown_total(browser):
