@@ -49,14 +49,23 @@ bool incident_has_deadlock(const struct profile_process *process)
     return false;
 }
 
+/* In a merged profile, each run's processes follow its command. */
+static const struct profile_process *target_of(const struct profile *profile,
+                                               const struct profile_process *process)
+{
+    while (process > profile->processes.items && !process->info.is_command)
+        process--;
+    return process;
+}
+
 bool incident_is_failure(const struct profile *profile, const struct profile_process *process)
 {
     enum incident incident = incident_of(&process->info);
     if (incident != INCIDENT_KILL)
         return incident != INCIDENT_NONE;
-    struct process_ending target = profile->processes.items[0].info.ending;
-    return incident_has_deadlock(process) || process->info.ending.by_oom_killer || target.by_timeout ||
-           (target.known && process_ending_exit_status(target) != 0);
+    struct process_ending target = target_of(profile, process)->info.ending;
+    return incident_has_deadlock(process) || process->info.ending.by_oom_killer ||
+           target.by_timeout || (target.known && process_ending_exit_status(target) != 0);
 }
 
 static struct incident_place place_in(const struct profile *profile,
@@ -121,9 +130,11 @@ static void put_cause(struct buffer *out, const struct profile *profile,
     if (bug || details->abort_message[0])
         buffer_printf(out, ": %s", bug ? bug : details->abort_message);
     if (process->allocating_stack.depth)
-        put_place(out, profile, "; the block is from ", place_in(profile, &process->allocating_stack, 0));
+        put_place(out, profile, "; the block is from ",
+                  place_in(profile, &process->allocating_stack, 0));
     if (process->freeing_stack.depth)
-        put_place(out, profile, ", and was freed in ", place_in(profile, &process->freeing_stack, 0));
+        put_place(out, profile, ", and was freed in ",
+                  place_in(profile, &process->freeing_stack, 0));
 }
 
 char *incident_summarize(const struct profile *profile, const struct profile_process *process)
@@ -173,7 +184,8 @@ static void cut_short(struct buffer *out, size_t start)
     if (lines <= BRIEF_THREAD_LINES + 1)
         return;
     out->count = end;
-    buffer_printf(out, "    and %zu more lines, which the text output has\n", lines - BRIEF_THREAD_LINES);
+    buffer_printf(out, "    and %zu more lines, which the text output has\n",
+                  lines - BRIEF_THREAD_LINES);
 }
 
 void incident_put(struct buffer *out, const struct profile *profile,
@@ -193,7 +205,8 @@ void incident_put(struct buffer *out, const struct profile *profile,
         if (process->threads.count > 1)
             buffer_printf(out, "Its other threads:\n");
     } else {
-        buffer_printf(out, process->threads.count ? ". Its threads:\n" : ". Its stacks could not be read.\n");
+        buffer_printf(out, process->threads.count ? ". Its threads:\n"
+                                                  : ". Its stacks could not be read.\n");
     }
     size_t start = out->count;
     thread_dump_put(out, profile, process, info->crashed_thread);

@@ -44,6 +44,7 @@ struct process_info {
     char *name;        /* the kernel's short name for it */
     char *command;     /* its command line, joined by spaces */
     bool was_profiled; /* an allocator was hooked in the last program that it ran */
+    bool is_command;   /* we launched it; a merged profile may have several such */
     struct memory_growth growth;
     struct growth_causes causes;
     struct memory_account memory;   /* at the end */

@@ -78,14 +78,14 @@ struct recording *capture_recording(const struct options *options,
              over ? lifecycle->end_reason : "it goes on");
     recording->peak = gauge_peak(process_table_live(processes));
     for (size_t i = 0; i < process_table_count(processes); i++) {
-        const struct recorded_process *process = VEC_PUSH(
+        struct recorded_process *process = VEC_PUSH(
             &recording->processes, record_process(options, process_table_at(processes, i), now));
+        process->info.is_command = options->launches && i == 0;
         run->has_profiled |= process->info.was_profiled;
         size_t unread = last_threads_count_unread(&process_table_at(processes, i)->last_threads);
         if (unread && process->threads.count && over)
-            warnings_add(&run->warnings,
-                         "%zu threads of %d (%s) died without giving their stacks", unread,
-                         process->info.pid, process->info.name);
+            warnings_add(&run->warnings, "%zu threads of %d (%s) died without giving their stacks",
+                         unread, process->info.pid, process->info.name);
         if (heap_has_refused_samples(process_table_at(processes, i)->heap))
             warnings_add(&run->warnings,
                          "memory was nearly used up, so what later stacks allocated is under [too "
