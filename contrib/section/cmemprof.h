@@ -330,21 +330,36 @@ static inline int cmemprof_detach_(struct cmemprof_state_ *state)
     return 0;
 }
 
-static inline int cmemprof_names_stdout_(const char *path)
+/* The descriptor of this process that a file name stands for, or -1. */
+static inline int cmemprof_descriptor_of_(const char *file)
 {
-    const char *colon = strchr(path, ':'), *file = colon ? colon + 1 : path;
-    return strcmp(file, "-") == 0 || strcmp(file, "/dev/stdout") == 0;
+    if (strcmp(file, "-") == 0 || strcmp(file, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(file, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    if (strncmp(file, "/dev/fd/", 8) != 0 && strncmp(file, "/proc/self/fd/", 14) != 0)
+        return -1;
+    char *end;
+    long fd = strtol(strstr(file, "/fd/") + 4, &end, 10);
+    return *end || fd <= 0 || fd != (int)fd ? -1 : (int)fd;
 }
 
+/* The profiler has other descriptors than ours, so it gets one that `path` names as its stdout. */
 static inline int cmemprof_convert_(struct cmemprof_state_ *state, const char *path)
 {
     if (!path)
         return cmemprof_fail_(EINVAL, "the profile's path is NULL");
-    const char *const words[] = {"sh", "-c", CMEMPROF_RUN_, "sh",         "report",
-                                 "-q", "-o", path,          "/dev/stdin", NULL};
+    const char *colon = strchr(path, ':'), *file = colon ? colon + 1 : path;
+    char to_stdout[32];
+    int output = file - path < 16 ? cmemprof_descriptor_of_(file) : -1;
+    if (output >= 0) {
+        snprintf(to_stdout, sizeof to_stdout, "%.*s-", (int)(file - path), path);
+        path = to_stdout;
+    }
+    const char *const words[] = {"sh", "-c", CMEMPROF_RUN_, "sh", "report",
+                                 "-q", "-o", path,          "-",  NULL};
     lseek(state->profile.fd, 0, SEEK_SET);
-    int error = cmemprof_run_shell_(state, words, state->profile.fd,
-                                    cmemprof_names_stdout_(path) ? STDOUT_FILENO : -1);
+    int error = cmemprof_run_shell_(state, words, state->profile.fd, output);
     return error ? error : cmemprof_expect_(state, 0);
 }
 

@@ -60,9 +60,15 @@ def test_path_picks_the_format_and_rate_0_is_automatic(target, tmp_path):
     run_commands(target, "start 0", "go", "stop -a $b 'c' %n.json")
     report = json.loads((tmp_path / "-a $b 'c' section.json").read_text())
     assert [process["pid"] for process in report["processes"]] == [target.pid]
+
+
+@pytest.mark.parametrize("file", ["-", "/dev/stderr", "/dev/fd/2"])
+def test_path_may_name_a_descriptor_of_the_program(start, file):
+    target = start_section_target(start, stderr=subprocess.STDOUT)
     run_commands(target, "start 1", "go")
-    target.send("stop folded:-")
+    target.send(f"stop folded:{file}")
     assert target.read_line().endswith("allocate_round 100")
+    target.expect("done")
 
 
 def test_every_thread_is_counted(target, tmp_path):
