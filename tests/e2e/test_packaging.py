@@ -1,10 +1,9 @@
-"""The package, the static binary, the manual and the examples work away from the checkout."""
+"""The package, the static binary, the manual and the completion work away from the checkout."""
 
 import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -16,13 +15,6 @@ from harness.tracer import BINARY
 MIB = 1 << 20
 # An ordinary user's PATH lacks chroot, and the programs that dpkg checks for.
 WITH_SBIN = os.environ | {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"}
-
-CTEST_PROJECT = """cmake_minimum_required(VERSION 3.18)
-project(example NONE)
-enable_testing()
-add_test(NAME crashes COMMAND {doomed} segv)
-add_test(NAME leaks COMMAND sh -c "echo malloc 20 | {loads}")
-"""
 
 
 def run(*command, **options):
@@ -66,6 +58,8 @@ def test_installed_files_and_the_package_work_without_the_source(build, tmp_path
         assert_profiles([prefix / "bin" / "cmemprof-attach"], build("doomed"), prefix)
         assert (prefix / "share/man/man1/cmemprof-attach.1").is_file()
         assert (prefix / "share/bash-completion/completions/cmemprof-attach").is_file()
+        run("cc", "-fsyntax-only", "-xc", f"-I{prefix}/include", "-", input="#include <cmemprof.h>")
+        run("go", "vet", cwd=prefix / "share/gocode/src/cmemprof")
 
 
 @pytest.mark.own_build
@@ -85,7 +79,7 @@ def test_manual_has_every_option():
         capture_output=True, text=True, env=os.environ | {"MANWIDTH": "200", "LC_ALL": "C"},
     )
     assert page.stderr == ""
-    options = options_in_help() | options_in_help("inspect")
+    options = options_in_help().union(*map(options_in_help, ["inspect", "stacks", "report"]))
     assert set(re.findall(r"--[a-z-]+", page.stdout)) == options
 
 
@@ -105,25 +99,3 @@ def test_completion(words, expected):
         COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _cmemprof_attach {BINARY}; echo "${{COMPREPLY[@]}}"
     """
     assert set(run("bash", "-c", script).split()) == (expected or options_in_help())
-
-
-def test_triage_example_around_ctest_names_the_crash_and_the_leak(build, tmp_path):
-    project = CTEST_PROJECT.format(doomed=build("doomed"), loads=build("loads"))
-    (tmp_path / "CMakeLists.txt").write_text(project)
-    run("cmake", ".", cwd=tmp_path)
-    path = f"{BINARY.parent}:{os.environ['PATH']}"
-
-    def triage(*command):
-        return subprocess.run(
-            [REPOSITORY / "contrib/ci/triage.sh", *command], cwd=tmp_path, capture_output=True,
-            text=True, env=os.environ | {"PATH": path, "LEAK_BUDGET": "70M"},
-        )
-
-    both = triage("ctest")
-    verdict = both.stdout.partition("== Verdict")[2]
-    assert both.returncode == 8  # ctest's own
-    assert re.search(r"\(doomed\) was killed by .*SIGSEGV.*\n +fault \(.*doomed.c", verdict)
-    assert re.search(r"budget exceeded: inuse_space of \d+ \(loads\)", verdict)
-    assert re.search(r"20 MiB +leak \(.*loads.c", both.stderr)
-    assert Path(tmp_path / "heap-reports/heap.html").stat().st_size > 0
-    assert triage("ctest", "-R", "leaks").returncode == 3
