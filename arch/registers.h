@@ -38,6 +38,11 @@ uint64_t registers_argument(pid_t tid, const struct registers *registers, unsign
 MUST_CHECK int registers_return(pid_t tid, const struct registers *registers, uint64_t *pc,
                                 uint64_t *sp);
 
+/* The same stack pointer, which takes no read of memory; and the caller's whole frame. */
+uint64_t registers_caller_sp(const struct registers *registers);
+MUST_CHECK int registers_caller_frame(pid_t tid, const struct registers *registers,
+                                      struct frame_registers *frame);
+
 /* The system call that the thread is entering or leaving, or -1. */
 long registers_syscall(const struct registers *registers);
 uint64_t registers_syscall_argument(const struct registers *registers, unsigned number);

@@ -63,6 +63,9 @@ static void describe_place(const struct crash_details *details, char *text, size
 
 static const char *advice(const struct crash_details *details)
 {
+    if (details->place == CRASH_PLACE_LIVE_BLOCK && details->function[0] &&
+        details->abort_message[0] && details->address == details->block_address)
+        return " So the heap was damaged earlier, as by a write past the end of a block.";
     if (!details->is_sampled || details->place == CRASH_PLACE_NULL ||
         details->place == CRASH_PLACE_LIVE_BLOCK)
         return "";

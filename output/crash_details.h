@@ -41,6 +41,6 @@ const char *crash_details_bug(const struct crash_details *details);
 /* One or two sentences on the address, such as "The address is 16 bytes into a block of 1 MiB that
  * was freed."; or "". They leave out the abort message. */
 struct crash_text {
-    char text[336];
+    char text[368];
 };
 struct crash_text crash_details_text(const struct crash_details *details);

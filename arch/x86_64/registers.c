@@ -93,6 +93,22 @@ void registers_return_to(struct registers *registers, const struct frame_registe
     r->r15 = frame->value[15];
 }
 
+uint64_t registers_caller_sp(const struct registers *registers)
+{
+    return registers->user.rsp + sizeof(uint64_t);
+}
+
+int registers_caller_frame(pid_t tid, const struct registers *registers,
+                           struct frame_registers *frame)
+{
+    const struct user_regs_struct *user = &registers->user;
+    *frame = (struct frame_registers){
+        {user->rax, user->rdx, user->rcx, user->rbx, user->rsi, user->rdi, user->rbp, user->rsp,
+         user->r8, user->r9, user->r10, user->r11, user->r12, user->r13, user->r14, user->r15}};
+    return registers_return(tid, registers, &frame->value[CPU_FRAME_PC],
+                            &frame->value[CPU_FRAME_SP]);
+}
+
 long registers_syscall(const struct registers *registers)
 {
     return (long)registers->user.orig_rax;

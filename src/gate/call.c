@@ -9,18 +9,53 @@
 #include "gate/table.h"
 #include "gate/table_range.h"
 
+static void leave_unreported(uint64_t id)
+{
+    if (id && !table_leave_unreported(&gate_shared, id))
+        gate_shared.lost_frees++;
+}
+
 static void report_free(const struct gate_call *call, uint64_t id)
 {
     if (!id)
         return;
     struct gate_record *record = claim(call, RECORD_FREE);
     if (!record) {
-        if (!table_leave_unreported(&gate_shared, id))
-            gate_shared.lost_frees++;
+        leave_unreported(id);
         return;
     }
     record->freed = id;
     ring_publish(&gate_shared, record, false);
+}
+
+/* Tells the tracer which pointer a call was given, in case it never returns. `freed` is the id of
+ * the sampled block that the call frees, and `resized` of the one that it may resize; or 0. */
+static void report_free_call(const struct gate_call *call, uint64_t address, uint64_t freed,
+                             uint64_t resized)
+{
+    bool is_wanted = call->hook->spec.records_every_free;
+    unsigned watches = 0;
+    if (!is_wanted && (freed || resized))
+        table_watch(&gate_shared, address);
+    else if (!address || !(is_wanted || (watches = table_take_watch(&gate_shared, address))))
+        return;
+    struct gate_record *record = claim(call, RECORD_FREE_CALL);
+    if (!record) {
+        gate_shared.lost_free_calls++;
+        leave_unreported(freed);
+        return;
+    }
+    uint64_t sp = call->registers.value[CPU_FRAME_SP];
+    bool has_stack = is_wanted && freed;
+    record->freed = freed;
+    record->address = address;
+    record->free_call =
+        (struct free_call_record){call->hook->entry, resized, watches == 1, has_stack};
+    if (has_stack)
+        record_registers(call, record);
+    else
+        record->registers.value[CPU_FRAME_SP] = sp;
+    ring_publish(&gate_shared, record, has_stack && !copy_inner_frames(&gate_shared, record, sp));
 }
 
 /* Enters a block in the table, which the tracer is asked to grow if need be. */
@@ -111,6 +146,7 @@ static bool before_allocation(struct gate_call *call)
     call->out = argument(call, spec->out);
     call->old_address = argument(call, spec->block);
     call->old_id = table_take(&gate_shared, call->old_address);
+    report_free_call(call, call->old_address, 0, call->old_id);
 
     /* A return address inside the gate means that another hooked function has tail-called this one.
      * The request has had its draw there, and must not get a second. */
@@ -175,7 +211,8 @@ bool gate_before(struct gate_call *call)
         return true;
     }
     if (spec->role == ROLE_FREE) {
-        report_free(call, table_take(&gate_shared, argument(call, spec->block)));
+        uint64_t block = argument(call, spec->block);
+        report_free_call(call, block, table_take(&gate_shared, block), 0);
     } else if (spec->role == ROLE_FREE_HEAP) {
         before_freeing_heap(call);
     } else if (spec->role == ROLE_OPAQUE) {
@@ -220,6 +257,6 @@ void gate_after(struct gate_call *call)
     }
     if (block && call->sampled)
         report_allocation(call, block);
-    else
-        report_free(call, call->old_id);
+    else if (call->old_id)
+        report_free_call(call, call->old_address, call->old_id, 0);
 }

@@ -63,11 +63,16 @@ static inline struct gate_record *claim(const struct gate_call *call, enum recor
     return record;
 }
 
-/* Publishes a record with the caller's stack. Without a copy of that, the thread parks. */
-static inline void publish_with_stack(const struct gate_call *call, struct gate_record *record)
+static inline void record_registers(const struct gate_call *call, struct gate_record *record)
 {
     for (size_t i = 0; i < CPU_FRAME_REGISTERS; i++)
         record->registers.value[i] = call->registers.value[i];
+}
+
+/* Publishes a record with the caller's stack. Without a copy of that, the thread parks. */
+static inline void publish_with_stack(const struct gate_call *call, struct gate_record *record)
+{
+    record_registers(call, record);
     bool copied = copy_stack(&gate_shared, record, call->registers.value[CPU_FRAME_SP]);
     ring_publish(&gate_shared, record, !copied);
 }

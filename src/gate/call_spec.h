@@ -39,6 +39,8 @@ struct call_spec {
     uint8_t result;
     uint8_t buffer;        /* unless it is NULL, it is used in place of a block, as in realpath */
     bool frees_on_failure; /* as reallocf does */
+    /* Every call that passes a block gets a record, and the free of a sampled one its stack too. */
+    bool records_every_free;
 };
 
 static inline bool call_spec_allocates(const struct call_spec *spec)

@@ -38,11 +38,9 @@ static int take_buffer(struct gate_shared *shared, unsigned first)
     return -1;
 }
 
-bool copy_stack(struct gate_shared *shared, struct gate_record *record, uint64_t sp)
+static bool copy_to_buffer(struct gate_shared *shared, struct gate_record *record, uint64_t sp,
+                           uint64_t size)
 {
-    uint64_t top = top_of_stack(&shared->stacks, sp), size = top - sp;
-    if (!top || size > COPY_LARGE_SIZE)
-        return false;
     int buffer = take_buffer(shared, size > COPY_SMALL_SIZE ? COPY_SMALL_BUFFERS : 0);
     if (buffer < 0)
         return false;
@@ -52,4 +50,19 @@ bool copy_stack(struct gate_shared *shared, struct gate_record *record, uint64_t
     record->copy = (uint16_t)buffer;
     record->copy_size = (uint32_t)size;
     return true;
+}
+
+bool copy_stack(struct gate_shared *shared, struct gate_record *record, uint64_t sp)
+{
+    uint64_t top = top_of_stack(&shared->stacks, sp);
+    return top && top - sp <= COPY_LARGE_SIZE && copy_to_buffer(shared, record, sp, top - sp);
+}
+
+bool copy_inner_frames(struct gate_shared *shared, struct gate_record *record, uint64_t sp)
+{
+    /* The page that holds the call's return address is mapped, whatever the stack. */
+    uint64_t top = top_of_stack(&shared->stacks, sp);
+    if (!top && align_up(sp, CPU_PAGE_SIZE) - sp < FREE_COPY_SIZE)
+        return false;
+    return copy_to_buffer(shared, record, sp, min_u64(top ? top - sp : UINT64_MAX, FREE_COPY_SIZE));
 }

@@ -7,3 +7,6 @@
  * False if `sp` is in no range that the tracer has published, or if no free buffer is large
  * enough. */
 bool copy_stack(struct gate_shared *shared, struct gate_record *record, uint64_t sp);
+
+/* The same for the first FREE_COPY_SIZE bytes, which need no range if they lie in one page. */
+bool copy_inner_frames(struct gate_shared *shared, struct gate_record *record, uint64_t sp);

@@ -82,7 +82,19 @@ enum record_kind {
     RECORD_FREE,
     RECORD_LOADER,
     RECORD_MAPPING,
+    RECORD_FREE_CALL,
 };
+
+/* The entry of a function that frees or resizes the block at the record's `address`. The stack
+ * pointer is among the record's registers. */
+struct free_call_record {
+    uint64_t entry;      /* of the function */
+    uint64_t resized_id; /* of the block, if it is sampled and the function resizes it; or 0 */
+    bool ends_watch;     /* see table_watch(): the next such call may get no record */
+    bool has_stack;      /* as an allocation has, but a copy is at most FREE_COPY_SIZE bytes */
+};
+
+#define FREE_COPY_SIZE 1024
 
 /* A call of mmap, munmap or mremap. The record's `address` is its result. */
 struct mapping_record {
@@ -113,6 +125,7 @@ struct gate_record {
             bool resizes;    /* it replaces a block */
         };
         struct mapping_record mapping;
+        struct free_call_record free_call;
     };
     struct frame_registers registers; /* the caller's, at the return from the hooked call */
 };
@@ -144,6 +157,9 @@ struct gate_stacks {
 };
 
 #define BUCKET_BLOCKS 8
+
+#define FILTER_MAX_COUNT 0x3f
+#define FILTER_WATCH (FILTER_MAX_COUNT + 1)
 
 /* In place of an entry's address: its block was freed when the ring had no room to report that. */
 #define BLOCK_UNREPORTED UINT64_MAX
@@ -180,8 +196,9 @@ struct gate_shared {
     _Atomic uint32_t wants_room, wants_level;
     _Atomic uint64_t lost_objects, lost_bytes; /* estimates, for samples that got no record */
     _Atomic uint64_t unreported_frees;
-    _Atomic uint64_t lost_frees;    /* sampled blocks whose free the tracer will never learn of */
-    _Atomic uint64_t lost_mappings; /* calls of mmap and its kin that got no record */
+    _Atomic uint64_t lost_frees;      /* sampled blocks whose free the tracer will never learn of */
+    _Atomic uint64_t lost_free_calls; /* that got no RECORD_FREE_CALL, for lack of room */
+    _Atomic uint64_t lost_mappings;   /* calls of mmap and its kin that got no record */
     _Atomic uint64_t opaque_call; /* the entry of a function of ROLE_OPAQUE that was called, or 0 */
     _Atomic uint64_t copies_used[COPY_BUFFERS / 64]; /* a bit for each buffer */
 
@@ -194,8 +211,9 @@ struct gate_shared {
     _Alignas(CPU_PAGE_SIZE)
         uint8_t copies[COPY_SMALL_BUFFERS * COPY_SMALL_SIZE + COPY_LARGE_BUFFERS * COPY_LARGE_SIZE];
 
-    /* A counting filter: how many sampled blocks have an address that maps to each counter. A zero
-     * lets a thunk pass a free without entering the gate. See filter_count() in table.c. */
+    /* A counting filter: how many sampled blocks have an address that maps to each counter, and
+     * above FILTER_MAX_COUNT its watches. A zero lets a thunk pass a free without entering the
+     * gate. See filter_count() in table.c. */
     _Atomic uint8_t filter[GATE_FILTER_SIZE];
 
     /* The memfd ends after the last level in use, so that mlockall and core dumps do not fault in

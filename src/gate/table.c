@@ -7,15 +7,33 @@ static _Atomic uint8_t *filter_count(struct gate_shared *shared, uint64_t addres
     return &shared->filter[(address >> GATE_FILTER_SHIFT) % GATE_FILTER_SIZE];
 }
 
-/* A counter that saturates stays at UINT8_MAX. That only causes false positives, which cost a
- * search of the table. */
+/* A counter that saturates stays at FILTER_MAX_COUNT. That only causes false positives, which cost
+ * a search of the table. */
 static void filter_add(struct gate_shared *shared, uint64_t address, int change)
 {
     _Atomic uint8_t *count = filter_count(shared, address);
     uint8_t old = *count;
-    while (old != UINT8_MAX && old + change >= 0 &&
+    while (old % FILTER_WATCH != FILTER_MAX_COUNT && old % FILTER_WATCH + change >= 0 &&
            !atomic_compare_exchange_weak(count, &old, (uint8_t)(old + change)))
         continue;
+}
+
+void table_watch(struct gate_shared *shared, uint64_t address)
+{
+    _Atomic uint8_t *count = filter_count(shared, address);
+    uint8_t old = *count;
+    while (!atomic_compare_exchange_weak(count, &old,
+                                         old % FILTER_WATCH + TABLE_WATCHES * FILTER_WATCH))
+        continue;
+}
+
+unsigned table_take_watch(struct gate_shared *shared, uint64_t address)
+{
+    _Atomic uint8_t *count = filter_count(shared, address);
+    uint8_t old = *count;
+    while (old >= FILTER_WATCH && !atomic_compare_exchange_weak(count, &old, old - FILTER_WATCH))
+        continue;
+    return old / FILTER_WATCH;
 }
 
 static struct gate_bucket *bucket_of(struct gate_shared *shared, uint64_t key, uint32_t level)
@@ -76,7 +94,7 @@ bool table_take_at(struct gate_shared *shared, struct gate_bucket *bucket, size_
 /* `wanted` is the id that the block must have, or 0 for any. */
 static uint64_t take(struct gate_shared *shared, uint32_t levels, uint64_t address, uint64_t wanted)
 {
-    if (!address || !*filter_count(shared, address))
+    if (!address || *filter_count(shared, address) % FILTER_WATCH == 0)
         return 0;
     for (uint32_t level = 0; level < levels; level++) {
         struct gate_bucket *bucket = bucket_of(shared, address, level);

@@ -23,3 +23,12 @@ bool table_take_at(struct gate_shared *shared, struct gate_bucket *bucket, size_
  * BLOCK_UNREPORTED, for the tracer's sweep of the table. False if the buckets that it tries are all
  * full. */
 bool table_leave_unreported(struct gate_shared *shared, uint64_t id);
+
+/* Lets the next TABLE_WATCHES frees of an address through the filter, after its sampled block was
+ * freed. The first may be a double free. A second shows that the address was handed out again. */
+#define TABLE_WATCHES 2
+void table_watch(struct gate_shared *shared, uint64_t address);
+
+/* Uses up one of those frees, and returns how many were left before it. Addresses that share a
+ * counter of the filter share them too. */
+unsigned table_take_watch(struct gate_shared *shared, uint64_t address);

@@ -13,6 +13,8 @@
 /* After so many of its resized blocks were freed, a stack is taken to build short-lived buffers. */
 #define TRANSIENT_FREES 3
 
+static const struct frame TOO_MANY = {NULL, FRAME_TOO_MANY};
+
 /* The rows hold the cumulative totals. The in-use totals are summed from the live blocks for each
  * snapshot: they depend on the blocks' ages, and adding and subtracting fractional object counts
  * would leave rounding errors. */
@@ -188,7 +190,6 @@ static void note_refusal(struct heap *heap)
 static bool find_permanent_row(struct heap *heap, struct row_key key, struct block *block)
 {
     struct stack_trace stack = key.stack;
-    static const struct frame TOO_MANY = {NULL, FRAME_TOO_MANY};
     size_t number;
     bool refused =
         heap->growth != GROWTH_FREE && stack.depth &&
@@ -312,6 +313,42 @@ bool heap_find_live(const struct heap *heap, uint64_t id, struct live_sample *sa
     *sample =
         (struct live_sample){block->size, block_objects(block).value, row_of(heap, block)->id};
     return true;
+}
+
+static struct placed_block placed_block_of(const struct heap *heap, const struct block *block)
+{
+    return (struct placed_block){block->id, block->address, block->size,
+                                 row_of(heap, block)->stack};
+}
+
+bool heap_find_block(const struct heap *heap, uint64_t id, struct placed_block *found)
+{
+    const uint32_t *slot = map_find(&heap->slot_by_id, id);
+    if (!slot)
+        return false;
+    const struct block *block = pages_read(&heap->blocks, *slot);
+    *found = placed_block_of(heap, block);
+    if (row_of(heap, block)->is_late)
+        found->stack = (struct stack_trace){&TOO_MANY, .depth = 1};
+    return true;
+}
+
+void heap_visit_blocks(const struct heap *heap,
+                       void (*visit)(void *context, const struct placed_block *block),
+                       void *context)
+{
+    for (size_t slot = 0; slot < heap->blocks.count; slot++) {
+        const struct block *block = pages_read(&heap->blocks, slot);
+        if (!block->id)
+            continue;
+        struct placed_block sampled = placed_block_of(heap, block);
+        visit(context, &sampled);
+    }
+}
+
+uint64_t heap_coarsest_rate(const struct heap *heap)
+{
+    return sampling_coarsest_rate(&heap->sampling, SAMPLE_LIVE);
 }
 
 void heap_note_final_size(struct heap *heap, uint64_t now, uint64_t most)

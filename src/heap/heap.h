@@ -67,6 +67,24 @@ struct live_sample {
 /* False if no live sample has that id. */
 bool heap_find_live(const struct heap *heap, uint64_t id, struct live_sample *sample);
 
+/* Where a sampled block is, and what allocated it. */
+struct placed_block {
+    uint64_t id, address, size;
+    struct stack_trace stack;
+};
+
+/* False if no live sample has that id. The stack lasts as long as the heap: a block that came after
+ * the limit on stacks has FRAME_TOO_MANY. */
+bool heap_find_block(const struct heap *heap, uint64_t id, struct placed_block *found);
+
+/* Calls `visit` for each live sample. The stacks last until the heap changes. */
+void heap_visit_blocks(const struct heap *heap,
+                       void (*visit)(void *context, const struct placed_block *block),
+                       void *context);
+
+/* No call of this size or more has gone without a sample by the choice of a rate. */
+uint64_t heap_coarsest_rate(const struct heap *heap);
+
 /* The process is exiting with `now` bytes of address space, and its last program never had more
  * than `most`. Its live blocks cannot have been larger, whatever the samples have missed. */
 void heap_note_final_size(struct heap *heap, uint64_t now, uint64_t most);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probe/coverage.h"
+#include "probe/frees/history.h"
 #include "probe/hook_search.h"
 #include "probe/probe.h"
 #include "probe/rate_control.h"
@@ -38,6 +39,9 @@ struct probe_ops {
     /* Stops tracking the blocks whose ids are keys of `ids`. */
     void (*forget)(struct probe *probe, const struct map *ids);
 
+    /* The highest id so far, of a recording probe. Ids give the order of all its events. */
+    uint64_t (*latest_id)(const struct probe *probe);
+
     /* These implement the functions of the same names in probe.h. The last two may be NULL. */
     void (*visit_blocks)(const struct probe *probe, block_visitor *visit, void *context);
     bool (*on_signal)(struct probe *probe, const struct thread *thread, const siginfo_t *signal);
@@ -67,6 +71,7 @@ struct probe {
     struct patch_log *patches;
     struct rate_control rate_control;
     struct thread_names *thread_names;
+    struct free_history frees;
 
     struct unwinder *unwinder; /* made on first use */
     struct stack stack;        /* the result of the last unwind */
@@ -87,6 +92,12 @@ struct probe {
 static inline const struct maps *probe_mappings(const struct probe *probe)
 {
     return address_space_mappings(probe->space);
+}
+
+/* Only -r 1 pays for the stacks of frees. */
+static inline bool probe_keeps_freeing_stacks(const struct probe *probe)
+{
+    return probe->group->settings.rate_policy.rate == 1;
 }
 
 /* Sets the first sampling rate in `throttle`, which must last for as long as the probe records. */
@@ -112,3 +123,6 @@ void probe_rescan(struct probe *probe);
  * came from another hooked function, which has had its own draw; or the stopped thread was killed,
  * so the program never got the block. */
 const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind_request *request);
+
+/* Unwinds a copy of a stack. Unlike probe_unwind_sample(), it neither drops it nor rescans. */
+const struct stack *probe_unwind_copy(struct probe *probe, const struct unwind_request *request);

@@ -65,6 +65,9 @@ void mapping_events_report(struct probe *probe, const struct mapping_event *even
     struct mapping_call call = decode(event);
     if (event->stack)
         call.stack = stack_trace_of(event->stack);
+    if (call.action != MAPPING_BEGIN_REMAP && call.action != MAPPING_FAILED_REMAP)
+        free_history_add_mapping(&probe->frees,
+                                 (struct mapping_change){event->id, call.old, call.new});
     if (hook_table_is_custom(probe->hooks))
         report_to_heap(probe, event, &call);
     else

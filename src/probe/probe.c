@@ -1,5 +1,6 @@
 /* Creates and destroys probes, scans their modules, and polls for their events. */
 #include "base/clock.h"
+#include "probe/frees/frees.h"
 #include "probe/internal.h"
 
 struct probe_group *probe_group_create(struct probe_settings settings)
@@ -20,6 +21,7 @@ static struct probe *create(struct probe_group *group, enum probe_state state)
     probe->ops = group->settings.kind->ops;
     probe->state = state;
     probe->thread_names = thread_names_create();
+    free_history_init(&probe->frees);
     probe->ops->create(probe);
     return probe;
 }
@@ -52,6 +54,7 @@ void probe_destroy(struct probe *probe)
         return;
     probe->ops->destroy(probe);
     thread_names_destroy(probe->thread_names);
+    free_history_release(&probe->frees);
     if (probe->mapped_blocks)
         range_table_destroy(probe->mapped_blocks);
     unwinder_destroy(probe->unwinder);
@@ -112,6 +115,8 @@ bool probe_scan(struct probe *probe, pid_t tid)
 {
     probe->was_running |= !probe->tracee;
     bool readable = address_space_read_mappings(probe->space, tid);
+    if (readable)
+        frees_before_module_update(probe);
     if (address_space_update_modules(probe->space)) {
         for (const struct module *module;
              (module = hook_table_take_unloaded(probe->hooks, probe->space));)
@@ -214,6 +219,8 @@ bool probe_needs_tracer(const struct probe *probe)
 
 bool probe_on_signal(struct probe *probe, const struct thread *thread, const siginfo_t *signal)
 {
+    if (probe->state == PROBE_RECORDING)
+        frees_on_signal(probe, signal);
     return probe->ops->on_signal(probe, thread, signal);
 }
 

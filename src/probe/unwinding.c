@@ -92,6 +92,13 @@ const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind
     return stack;
 }
 
+const struct stack *probe_unwind_copy(struct probe *probe, const struct unwind_request *request)
+{
+    unwind_stack(probe, request);
+    drop_our_frames(probe, &probe->stack, 0);
+    return &probe->stack;
+}
+
 void probe_read_mappings(struct probe *probe, pid_t tid)
 {
     address_space_read_mappings(probe->space, tid);

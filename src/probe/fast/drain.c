@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "gate/table.h"
+#include "probe/frees/frees.h"
 #include "probe/mapping_events.h"
 
 #define STRATA_PERIOD (250 * MILLISECOND)
@@ -110,9 +111,10 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
     const struct stack *stack = unwind_record(drain, tid, record, pending);
     uint64_t old_id = record->old_id ? drain->id_base + record->old_id : 0;
     if (!stack) {
-        heap_free(probe->heap, old_id);
+        frees_end_block(probe, old_id, drain->id_base + record->serial);
         return;
     }
+    frees_note_resize(probe, old_id, drain->id_base + record->serial, stack);
     bool has_frees = !probe->group->settings.signatures.items[0].spec.never_freed;
     if (record->untracked && has_frees)
         warnings_add(
@@ -132,6 +134,26 @@ static void on_allocation(struct drain *drain, pid_t tid, const struct gate_reco
                                     old_id};
     if (!heap_allocate(probe->heap, &allocation))
         table_drop(drain->channel->shared, drain->channel->levels, record->address, record->serial);
+}
+
+/* A copy of a freeing stack is only kept, to be unwound if a crash needs it. */
+static void on_free_call(struct drain *drain, pid_t tid, const struct gate_record *record,
+                         struct pending_record pending)
+{
+    uint64_t id = record->freed ? record->freed : record->free_call.resized_id;
+    struct freeing_stack *kept = frees_on_call(
+        drain->probe,
+        &(struct free_event){record->free_call.entry, record->address,
+                             record->registers.value[CPU_FRAME_SP], drain->id_base + record->serial,
+                             id ? drain->id_base + id : 0, record->freed != 0,
+                             record->free_call.ends_watch});
+    const uint8_t *copy = channel_copy(drain->channel, record);
+    if (kept && copy)
+        freeing_stack_set_copy(kept, &record->registers, copy, record->copy_size);
+    if (kept && !copy && record->free_call.has_stack)
+        freeing_stack_set_frames(kept, unwind_parked(drain, tid, record, pending));
+    else
+        release_record(drain->channel, pending);
 }
 
 static void on_mapping(struct drain *drain, pid_t tid, const struct gate_record *record,
@@ -187,9 +209,12 @@ static void on_record(struct drain *drain, pid_t tid, struct pending_record pend
 {
     struct gate_record record = drain->channel->shared->records[pending.index];
     bool current = record.epoch == drain->epoch;
-    if (current && record.freed)
-        heap_free(drain->probe->heap, drain->id_base + record.freed);
-    if (current && record.kind == RECORD_ALLOCATION) {
+    if (current && record.freed && record.kind != RECORD_FREE_CALL)
+        frees_end_block(drain->probe, drain->id_base + record.freed,
+                        drain->id_base + record.serial);
+    if (current && record.kind == RECORD_FREE_CALL) {
+        on_free_call(drain, tid, &record, pending);
+    } else if (current && record.kind == RECORD_ALLOCATION) {
         on_allocation(drain, tid, &record, pending);
     } else if (current && record.kind == RECORD_MAPPING) {
         on_mapping(drain, tid, &record, pending);
@@ -224,7 +249,7 @@ static void sweep_table(struct drain *drain, const struct map *ids, block_ids *t
 static void free_blocks(struct drain *drain, block_ids *ids)
 {
     VEC_EACH (id, ids)
-        heap_free(drain->probe->heap, *id);
+        frees_end_block(drain->probe, *id, drain->id_base + drain->channel->shared->serial);
     VEC_FREE(ids);
 }
 
@@ -247,16 +272,22 @@ void drain_visit_blocks(const struct drain *drain, block_visitor *visit, void *c
     }
 }
 
-static void note_unseen_calls(struct probe *probe, struct gate_shared *shared)
+static void note_unseen_calls(const struct drain *drain)
 {
+    struct probe *probe = drain->probe;
+    struct gate_shared *shared = drain->channel->shared;
     if (shared->lost_frees && atomic_exchange(&shared->lost_frees, 0)) {
         warnings_add(probe->group->settings.warnings,
                      "the table of sampled blocks was full, so freed blocks may show as in use: "
                      "give a larger --rate, which takes fewer samples");
         heap_note_unseen_frees(probe->heap);
     }
-    if (shared->lost_mappings && atomic_exchange(&shared->lost_mappings, 0))
+    if (shared->lost_free_calls && atomic_exchange(&shared->lost_free_calls, 0))
+        free_history_lose(&probe->frees, drain->id_base + shared->serial);
+    if (shared->lost_mappings && atomic_exchange(&shared->lost_mappings, 0)) {
         mapping_events_lose(probe, "the process went on without waiting for the profiler");
+        free_history_lose(&probe->frees, drain->id_base + shared->serial);
+    }
     if (shared->opaque_call)
         coverage_on_opaque_call(probe, atomic_exchange(&shared->opaque_call, 0));
 }
@@ -290,7 +321,7 @@ size_t drain_records(struct drain *drain, pid_t tid)
                   atomic_exchange(&shared->lost_bytes, 0));
         note_stall(drain->probe);
     }
-    note_unseen_calls(drain->probe, shared);
+    note_unseen_calls(drain);
     channel_grow(drain->channel);
     channel_announce_room(drain->channel);
     return count;

@@ -97,6 +97,7 @@ static int fast_place(struct probe *probe, struct hook *hook, struct failure *wh
     struct region *region = &fast->region;
     pid_t tid = tracee_stopped_tid(probe->tracee);
     int result = -ERANGE;
+    hook->spec.records_every_free = hook->spec.block && probe_keeps_freeing_stacks(probe);
     for (size_t area = 0; result == -ERANGE && area < REGION_AREAS && region_slots(region, area);
          area++)
         result = slots_place(&fast->slots, region, area, &fast->image, tid, hook, why);
@@ -120,6 +121,11 @@ static bool fast_poll(struct probe *probe, pid_t tid)
 static void fast_forget(struct probe *probe, const struct map *ids)
 {
     drain_forget(&probe->fast->drain, ids);
+}
+
+static uint64_t fast_latest_id(const struct probe *probe)
+{
+    return probe->fast->drain.id_base + probe->fast->channel.shared->serial;
 }
 
 static void fast_visit_blocks(const struct probe *probe, block_visitor *visit, void *context)
@@ -208,6 +214,7 @@ static const struct probe_ops OPS = {
     .disarm = fast_disarm,
     .poll = fast_poll,
     .forget = fast_forget,
+    .latest_id = fast_latest_id,
     .visit_blocks = fast_visit_blocks,
     .on_signal = fast_on_signal,
     .on_thread_exit = fast_on_thread_exit,

@@ -41,7 +41,8 @@ static void build_thunk(uint64_t gate, const struct image *image, const struct c
         .draws = call_spec_draws(spec),
         .size = spec->size,
         .count = spec->count,
-        .always_enters = spec->result == RESULT_STRING || call_spec_is_of_mappings(spec),
+        .always_enters = spec->result == RESULT_STRING || call_spec_is_of_mappings(spec) ||
+                         spec->records_every_free,
         .block = spec->block,
         .may_tail_call = spec->tail_calls,
         .hook = slot,

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "heap/sampling.h"
+#include "probe/frees/frees.h"
 #include "probe/mapping_events.h"
 #include "probe/slack.h"
 #include "procfs/memory.h"
@@ -127,7 +128,18 @@ static uint64_t take_block(struct trap *trap, uint64_t address)
 static void free_block(struct probe *probe, uint64_t id)
 {
     if (id)
-        heap_free(probe->heap, id);
+        frees_end_block(probe, id, ++probe->group->last_id);
+}
+
+/* `id` is that of the block at `address`, or 0. The thread is at the hook's entry. */
+static struct freeing_stack *report_free_call(struct probe *probe, const struct hook *hook,
+                                              const struct registers *registers, uint64_t address,
+                                              uint64_t id)
+{
+    return frees_on_call(probe, &(struct free_event){hook->code.start, address,
+                                                     registers_caller_sp(registers),
+                                                     ++probe->group->last_id, id,
+                                                     .ends_block = hook->spec.role == ROLE_FREE});
 }
 
 static void put_block(struct probe *probe, uint64_t address, uint64_t id)
@@ -243,6 +255,8 @@ static void on_watched_entry(struct probe *probe, pid_t tid, const struct hook *
     call.old_id = take_block(trap, call.old_address);
     if (call_spec_is_of_mappings(spec))
         on_mapping_entry(probe, tid, &call, registers);
+    else
+        report_free_call(probe, hook, registers, call.old_address, call.old_id);
     if (call.sampled || call.old_id || spec->tail_calls || call_spec_is_of_mappings(spec)) {
         abandon(probe, slot);
         *slot = call;
@@ -258,13 +272,29 @@ static void on_loader(struct probe *probe)
         tracee_hold(probe->tracee);
 }
 
+static void on_free(struct probe *probe, pid_t tid, const struct hook *hook,
+                    const struct registers *registers)
+{
+    uint64_t block = argument(tid, registers, hook->spec.block);
+    struct freeing_stack *kept =
+        report_free_call(probe, hook, registers, block, take_block(probe->trap, block));
+    struct frame_registers caller;
+    if (!kept || registers_caller_frame(tid, registers, &caller) < 0)
+        return;
+    uint8_t copy[FREE_COPY_SIZE];
+    address_space_use_thread(probe->space, tid);
+    freeing_stack_set_copy(
+        kept, &caller, copy,
+        address_space_read_some(probe->space, caller.value[CPU_FRAME_SP], copy, sizeof copy));
+}
+
 static void on_entry(struct probe *probe, pid_t tid, const struct hook *hook,
                      const struct registers *registers)
 {
     if (hook->spec.role == ROLE_LOADER)
         on_loader(probe);
     else if (hook->spec.role == ROLE_FREE)
-        free_block(probe, take_block(probe->trap, argument(tid, registers, hook->spec.block)));
+        on_free(probe, tid, hook, registers);
     else if (call_spec_allocates(&hook->spec) || call_spec_is_of_mappings(&hook->spec))
         on_watched_entry(probe, tid, hook, registers);
     else
@@ -332,9 +362,12 @@ static void on_return(struct probe *probe, pid_t tid, struct thread_watches *wat
     struct unwind_request request = {UNWIND_STOPPED_AT_RETURN, .tid = tid};
     const struct stack *stack = block && call.sampled ? probe_unwind_sample(probe, &request) : NULL;
     if (!stack || is_within_call(watches, stack)) {
-        free_block(probe, call.old_id);
+        struct freeing_stack *kept = frees_end_block(probe, call.old_id, ++probe->group->last_id);
+        if (kept)
+            freeing_stack_set_frames(kept, probe_unwind_sample(probe, &request));
         return;
     }
+    frees_note_resize(probe, call.old_id, ++probe->group->last_id, stack);
     uint64_t now = clock_now();
     const char *thread =
         thread_names_find(probe->thread_names, probe->tracee, (struct caller){.tid = tid}, now);
@@ -445,6 +478,11 @@ static bool trap_poll(struct probe *probe, pid_t tid)
     return false;
 }
 
+static uint64_t trap_latest_id(const struct probe *probe)
+{
+    return probe->group->last_id;
+}
+
 static void trap_visit_blocks(const struct probe *probe, block_visitor *visit, void *context)
 {
     const struct map *ids = &probe->trap->ids;
@@ -494,6 +532,7 @@ static const struct probe_ops OPS = {
     .disarm = trap_disarm,
     .poll = trap_poll,
     .forget = trap_forget,
+    .latest_id = trap_latest_id,
     .visit_blocks = trap_visit_blocks,
     .on_signal = trap_on_signal,
     .on_thread_exit = trap_on_thread_exit,

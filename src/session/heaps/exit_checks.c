@@ -21,6 +21,7 @@
 
 /* The frame of exit(), unless _exit() calls another function; and the most code that it has. */
 #define EXIT_DEPTH 2
+#define EXIT_FRAMES 5 /* the caller of exit() is among so many */
 #define LARGEST_EXIT 48
 
 #define UNSEEN_THREAD "one of its threads exited before its registers could be read"
@@ -174,7 +175,8 @@ static void drop_exit_frames(struct probe *probe, struct thread_state *thread)
         return;
     probe_read_mappings(probe, thread->tid);
     const struct stack *stack = probe_unwind_stopped(probe, thread->tid);
-    for (size_t depth = EXIT_DEPTH; depth + 1 < stack->restored; depth++) {
+    size_t frames = min_u64(min_u64(stack->restored, stack->uninterrupted), EXIT_FRAMES);
+    for (size_t depth = EXIT_DEPTH; depth + 1 < frames; depth++) {
         if (stack->frames[depth].module == stack->frames[0].module &&
             is_exit(stack->frames[depth]) &&
             (depth == EXIT_DEPTH || module_is_c_library(stack->frames[0].module))) {

@@ -1,4 +1,5 @@
-/* The gate's handling of a call, when its table is full and cannot grow. */
+/* The gate's handling of a call: when its table is full and cannot grow, and after a sampled block
+ * was freed. */
 #include "gate/call.c" /* NOLINT(bugprone-suspicious-include): call.c has no header for its functions */
 
 #include <string.h>
@@ -80,6 +81,7 @@ static void test_free_with_a_full_ring_is_left_in_the_table(void **state)
     fill_ring();
     assert_false(gate_before(&call));
     assert_int_equal(gate_shared.unreported_frees, 1);
+    assert_int_equal(gate_shared.lost_free_calls, 1);
     assert_int_equal(gate_shared.lost_frees, 0);
 }
 
@@ -93,6 +95,47 @@ static void test_it_is_counted_if_the_table_is_full_too(void **state)
     assert_int_equal(gate_shared.lost_frees, 1);
 }
 
+static size_t count_records(void)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < GATE_RECORDS; i++)
+        count += gate_shared.states[i] != 0;
+    return count;
+}
+
+static void free_block(const struct gate_hook *hook)
+{
+    struct gate_call call = call_of(hook);
+    assert_false(gate_before(&call));
+}
+
+static void test_only_two_later_frees_of_a_sampled_address_are_reported(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 10; i++)
+        free_block(&FREE);
+    assert_int_equal(count_records(), 3);
+    assert_int_equal(gate_shared.filter[BLOCK >> GATE_FILTER_SHIFT], 0);
+    for (uint64_t serial = 1; serial <= 3; serial++) {
+        const struct gate_record *record = &gate_shared.records[serial];
+        assert_int_equal(record->freed, serial == 1 ? ID : 0);
+        assert_int_equal(record->address, BLOCK);
+        assert_int_equal(record->free_call.ends_watch, serial == 3);
+        assert_false(record->free_call.has_stack);
+    }
+}
+
+static void test_watch_leaves_the_count_of_a_new_block_alone(void **state)
+{
+    (void)state;
+    free_block(&FREE);
+    assert_true(table_insert(&gate_shared, BLOCK, ID + 1));
+    while (table_take_watch(&gate_shared, BLOCK))
+        continue;
+    assert_int_equal(gate_shared.filter[BLOCK >> GATE_FILTER_SHIFT], 1);
+    assert_int_equal(table_take(&gate_shared, BLOCK), ID + 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -101,6 +144,9 @@ int main(void)
                                track_one_block),
         cmocka_unit_test_setup(test_free_with_a_full_ring_is_left_in_the_table, track_one_block),
         cmocka_unit_test_setup(test_it_is_counted_if_the_table_is_full_too, track_one_block),
+        cmocka_unit_test_setup(test_only_two_later_frees_of_a_sampled_address_are_reported,
+                               track_one_block),
+        cmocka_unit_test_setup(test_watch_leaves_the_count_of_a_new_block_alone, track_one_block),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

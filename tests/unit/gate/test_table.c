@@ -205,11 +205,11 @@ static void test_saturated_counter_stays_so_and_hides_no_block(void **state)
     struct gate_shared *shared = ((struct fixture *)*state)->shared;
     for (uint64_t i = 0; i < 300; i++) {
         assert_true(table_insert(shared, HEAP + i * FILTER_PERIOD, i + 1));
-        assert_int_equal(filter_of(shared, HEAP), min_u64(i + 1, UINT8_MAX));
+        assert_int_equal(filter_of(shared, HEAP), min_u64(i + 1, FILTER_MAX_COUNT));
     }
     for (uint64_t i = 0; i < 300; i++) {
         assert_int_equal(table_take(shared, HEAP + i * FILTER_PERIOD), i + 1);
-        assert_int_equal(filter_of(shared, HEAP), UINT8_MAX);
+        assert_int_equal(filter_of(shared, HEAP), FILTER_MAX_COUNT);
     }
     assert_no_entries(shared);
 }

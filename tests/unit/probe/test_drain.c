@@ -42,6 +42,7 @@ static void test_free_without_a_record_is_not_dropped_ahead_of_its_allocation(vo
     struct probe_group group = {
         .settings = {.signatures = KNOWN_SIGNATURES, .warnings = &warnings}};
     struct probe probe = {.group = &group, .heap = heap_create(NULL)};
+    free_history_init(&probe.frees);
     shared = xzalloc_aligned(CPU_PAGE_SIZE, align_up(gate_shared_size(1), CPU_PAGE_SIZE));
     shared->levels = 1;
     struct channel channel = {shared, .levels = 1, .max_levels = 1};
@@ -56,6 +57,7 @@ static void test_free_without_a_record_is_not_dropped_ahead_of_its_allocation(vo
     assert_int_equal(snapshot_total(snapshot, ALLOC_SPACE).value, 200);
     assert_int_equal(snapshot_total(snapshot, INUSE_SPACE).value, 0);
     snapshot_destroy(snapshot);
+    free_history_release(&probe.frees);
     heap_destroy(probe.heap);
     warnings_release(&warnings);
     free(shared);
