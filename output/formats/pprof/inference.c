@@ -24,42 +24,22 @@ static const char *find_comment(const struct profile *profile, const char *start
     return NULL;
 }
 
-static void replace(char **text, char *other)
-{
-    free(*text);
-    *text = make_printable(other);
-}
-
 /* The comment is such as "process: 4312 (nginx)". */
-static void name_process(struct profile *profile, struct profile_process *process, const char *path)
+void pprof_infer_target(struct profile *profile, const char *path)
 {
-    struct process_info *info = &process->info;
+    string_id executable = profile->mappings.count ? profile_mapping(profile, 1)->file : 0;
     const char *rest = find_comment(profile, "process: "),
                *command = find_comment(profile, "command: ");
     uint64_t pid = 0;
     const char *name = number_take(&rest, 10, &pid) && pid <= INT32_MAX ? after(rest, " (") : NULL;
-    process->executable = profile->mappings.count ? profile_mapping(profile, 1)->file : 0;
-    if (name) {
-        info->pid = (pid_t)pid;
-        replace(&info->name, xformat("%.*s", (int)minus_u64(strlen(name), 1), name));
-    } else {
-        const char *file =
-            process->executable ? profile_string(profile, process->executable) : path;
-        replace(&info->name, xstring(basename(file)));
-    }
-    replace(&info->command, xstring(command ? command : info->name));
-}
-
-/* Labels name the processes only in a profile of several. */
-static void name_target(struct profile *profile, const char *path)
-{
-    uint64_t target = number_at(find_comment(profile, "process: "), 10);
-    VEC_EACH (process, &profile->processes) {
-        if (!process->info.pid || (uint64_t)process->info.pid == target) {
-            name_process(profile, process, path);
-            return;
-        }
-    }
+    struct process_info info = {
+        .pid = name ? (pid_t)pid : 0,
+        .name = name ? xformat("%.*s", (int)minus_u64(strlen(name), 1), name)
+                     : xstring(basename(executable ? profile_string(profile, executable) : path)),
+    };
+    info.command = xstring(command ? command : info.name);
+    profile_add_process(profile, &info)->executable = executable;
+    process_info_release(&info);
 }
 
 static void infer_run(struct profile *profile)
@@ -243,17 +223,14 @@ static struct amount peak_of_all(const struct profile *profile)
     return peak;
 }
 
-void pprof_infer_facts(struct profile *profile, const char *path)
+void pprof_infer_facts(struct profile *profile)
 {
-    if (!profile->processes.count)
-        profile_add_process(profile, &(struct process_info){.name = "", .command = ""});
     infer_run(profile);
     struct sampling_info sampling = sampling_at(profile, take_rate(profile));
     VEC_EACH (process, &profile->processes) {
         process->sampling = sampling;
         process->info.was_profiled = true;
     }
-    name_target(profile, path);
     if (!find_comment(profile, "errors: "))
         profile_add_comment(profile, "errors: the file does not state them%s",
                             sampling.lowest_rate ? ", so bounds are inferred from its period" : "");

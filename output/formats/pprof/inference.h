@@ -4,6 +4,9 @@
 
 #include "output/profile.h"
 
-/* The profile must have all that the file holds, with the file's period in `period`. `path` names
- * the process if nothing else does. */
-void pprof_infer_facts(struct profile *profile, const char *path);
+/* Adds the first process, to a profile that has its types, mappings and comments. `path` names it
+ * if nothing else does. */
+void pprof_infer_target(struct profile *profile, const char *path);
+
+/* The profile must have all that the file holds, with the file's period in `period`. */
+void pprof_infer_facts(struct profile *profile);

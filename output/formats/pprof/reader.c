@@ -107,10 +107,12 @@ static int read_without_facts(struct reading *reading, const Pprof__Profile *fil
     if (result == 0 && file->period_type)
         result = read_value_type(reading, file->period_type, &period->type, &period->unit);
     period->length = file->period > 0 ? (uint64_t)file->period : 0;
+    if (result < 0)
+        return result;
+    pprof_infer_target(reading->profile, path);
+    result = pprof_samples_read(reading, file);
     if (result == 0)
-        result = pprof_samples_read(reading, file);
-    if (result == 0)
-        pprof_infer_facts(reading->profile, path);
+        pprof_infer_facts(reading->profile);
     return result;
 }
 

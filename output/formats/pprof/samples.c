@@ -10,7 +10,7 @@
 struct sample_reader {
     struct reading *reading;
     bool has_facts;
-    struct intern processes; /* without facts: struct owner, numbered as the processes are */
+    struct intern processes; /* without facts: struct owner, of the processes after the first */
     uint32_t no_stack;       /* the id of the location for samples that have none, or 0 */
 };
 
@@ -103,13 +103,14 @@ static int give_process(struct sample_reader *reader, struct owner owner,
                         struct profile_sample *sample)
 {
     struct profile *profile = reader->reading->profile;
-    owner.name = owner.pid ? owner.name : 0;
-    sample->process = (uint32_t)intern_add(&reader->processes, &owner, sizeof owner);
+    if (!owner.pid || owner.pid == profile->processes.items[0].info.pid)
+        return 0;
+    sample->process = 1 + (uint32_t)intern_add(&reader->processes, &owner, sizeof owner);
     if (sample->process < profile->processes.count)
         return 0;
     char *name = profile->strings.entries.items[owner.name].bytes;
-    profile_add_process(profile, &(struct process_info){owner.pid, name, .command = ""});
-    return reading_take_memory(reader->reading, PROCESS_COST + strlen(name));
+    profile_add_process(profile, &(struct process_info){owner.pid, name, .command = name});
+    return reading_take_memory(reader->reading, PROCESS_COST + 2 * strlen(name));
 }
 
 static int add_sample(struct sample_reader *reader, const Pprof__Sample *stored)
@@ -199,7 +200,7 @@ int pprof_samples_read(struct reading *reading, const Pprof__Profile *file)
     struct profile *profile = reading->profile;
     struct sample_reader reader = {reading, .has_facts = file->facts != NULL};
     int result = read_in_order(&reader, file);
-    if (result == 0 && reader.processes.entries.count > 1)
+    if (result == 0 && reader.processes.entries.count)
         qsort(profile->samples.items, profile->samples.count, sizeof *profile->samples.items,
               by_process);
     intern_clear(&reader.processes);

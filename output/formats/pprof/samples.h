@@ -1,5 +1,5 @@
-/* Reads the samples of a pprof file. The profile must have its types. With facts it must have its
- * processes too; without, they are added from the samples' labels, and may be none. */
+/* Reads the samples of a pprof file. The profile must have its types and its first process. Without
+ * facts, the other processes are added from the samples' labels. */
 #pragma once
 
 #include "output/formats/pprof/reading.h"
