@@ -267,6 +267,7 @@ static const struct field PROCESS_INFO_FIELDS[] = {
     ONE(name, FIELD_TEXT),
     ONE(command, FIELD_TEXT),
     ONE(was_profiled, FIELD_BOOL),
+    ONE(is_command, FIELD_BOOL),
     ONE(growth, STRUCT(MEMORY_GROWTH_FIELDS)),
     ONE(causes, STRUCT(GROWTH_CAUSES_FIELDS)),
     ONE(memory, STRUCT(ACCOUNT_FIELDS)),
