@@ -1,24 +1,34 @@
-"""This build against another, with default options. The two take turns, so that the machine's other
-load falls on both alike."""
+"""This build against another, with the same options. The two take turns, so that the machine's
+other load falls on both alike."""
 
 import resource
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from methods import ROUND_MS, WARM_UP_MS, profiling, summarize
-from processes import PROFILER, TIMEOUT_SECONDS
+from processes import BUILD, PROFILER, TIMEOUT_SECONDS
 from workloads import Workload, ask, pairs_process
 
-TITLES = ["with default options", "the other build", "this build", "ratio"]
+TITLES = ["the other build", "this build", "ratio"]
 
 LAUNCHES = {
     "a launch of `true`": ["true"],
     "a launch of 100 short processes": ["sh", "-c", "for i in $(seq 100); do /bin/true; done"],
+    "a launch of a million pairs": ["sh", "-c", 'echo burst 1000000 | "$0" 1 0', BUILD / "pairs"],
+    "a launch of Python, parsing": [
+        "env",
+        "PYTHONMALLOC=malloc",
+        sys.executable,
+        "-c",
+        "import argparse, ast, inspect; ast.dump(ast.parse(inspect.getsource(argparse) * 3))",
+    ],
 }
 
+Options = list[str]
 Costs = dict[str, float]  # By the name of the row.
 
 
@@ -43,11 +53,13 @@ def clocks() -> tuple[float, float]:
     return 1000 * time.monotonic(), 1000 * (usage.ru_utime + usage.ru_stime)
 
 
-def throughput(workload: Workload, other: Path, repeats: int) -> Iterator[list[str]]:
+def throughput(
+    workload: Workload, other: Path, options: Options, repeats: int
+) -> Iterator[list[str]]:
     with workload.start({}) as target:
 
         def run(binary: Path) -> Costs:
-            with profiling(target.pid, binary=binary):
+            with profiling(target.pid, *options, binary=binary):
                 target.cost(WARM_UP_MS)
                 return {f"one unit of `{workload.name}`": target.cost(ROUND_MS)}
 
@@ -55,13 +67,13 @@ def throughput(workload: Workload, other: Path, repeats: int) -> Iterator[list[s
         yield from compare(run, "ns", other, repeats)
 
 
-def attaches(other: Path, repeats: int) -> Iterator[list[str]]:
+def attaches(other: Path, options: Options, repeats: int) -> Iterator[list[str]]:
     with pairs_process(8, 0) as target:
 
         def run(binary: Path) -> Costs:
             ask(target, "gap 0")
             start, cpu = clocks()
-            with profiling(target.pid, binary=binary):
+            with profiling(target.pid, *options, binary=binary):
                 armed = clocks()[0]
                 time.sleep(0.03)
                 pause = ask(target, "gap 0") / 1e6
@@ -77,9 +89,9 @@ def attaches(other: Path, repeats: int) -> Iterator[list[str]]:
         yield from compare(run, "ms", other, repeats)
 
 
-def launches(name: str, other: Path, repeats: int) -> Iterator[list[str]]:
+def launches(name: str, other: Path, options: Options, repeats: int) -> Iterator[list[str]]:
     def run(binary: Path) -> Costs:
-        command = [str(binary), "-o", "/dev/null", "--", *LAUNCHES[name]]
+        command = [str(binary), "-o", "/dev/null", *options, "--", *map(str, LAUNCHES[name])]
         start, cpu = clocks()
         subprocess.run(command, capture_output=True, check=True, timeout=TIMEOUT_SECONDS)
         end, end_cpu = clocks()
@@ -88,9 +100,11 @@ def launches(name: str, other: Path, repeats: int) -> Iterator[list[str]]:
     return compare(run, "ms", other, repeats)
 
 
-def measure(other: Path, workloads: list[Workload], repeats: int) -> Iterator[list[str]]:
+def measure(
+    other: Path, options: Options, workloads: list[Workload], repeats: int
+) -> Iterator[list[str]]:
     for workload in workloads:
-        yield from throughput(workload, other, repeats)
-    yield from attaches(other, repeats)
+        yield from throughput(workload, other, options, repeats)
+    yield from attaches(other, options, repeats)
     for name in LAUNCHES:
-        yield from launches(name, other, repeats)
+        yield from launches(name, other, options, repeats)

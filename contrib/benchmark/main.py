@@ -73,10 +73,13 @@ def parse_arguments() -> argparse.Namespace:
     workloads = [each.name for each in ALL_WORKLOADS]
     parser.add_argument("--workload", action="append", choices=workloads)
     parser.add_argument("--against", type=Path, help="only compare with this other cmemprof-attach")
+    parser.add_argument("--rate", help="with --against, the -r of both builds")
     parser.add_argument("--bpftrace", action="store_true", help="add a row for uprobes")
     arguments = parser.parse_args()
     if min(arguments.repeats, arguments.runs) < 2:
         parser.error("a spread needs at least 2 repeats")
+    if arguments.rate and not arguments.against:
+        parser.error("--rate needs --against; without it, choose a rate's row with --row")
     if arguments.against:
         arguments.against = arguments.against.resolve()
         if not arguments.against.is_file():
@@ -97,9 +100,11 @@ def print_ratios(rows: list[Row], workloads: list[Workload], repeats: int) -> No
     print()
 
 
-def print_comparison(other: Path, workloads: list[Workload], repeats: int) -> None:
-    print_head(*comparison.TITLES)
-    for cells in comparison.measure(other, workloads, repeats):
+def print_comparison(
+    other: Path, rate: str | None, workloads: list[Workload], repeats: int
+) -> None:
+    print_head(f"with `-r {rate}`" if rate else "with default options", *comparison.TITLES)
+    for cells in comparison.measure(other, ["-r", rate] if rate else [], workloads, repeats):
         print_row(cells)
 
 
@@ -110,7 +115,8 @@ def main() -> None:
     wanted = [each for each in ALL_WORKLOADS if each.name in (arguments.workload or [])]
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         if arguments.against:
-            print_comparison(arguments.against, wanted or ALL_WORKLOADS, arguments.repeats)
+            workloads = wanted or ALL_WORKLOADS
+            print_comparison(arguments.against, arguments.rate, workloads, arguments.repeats)
             return
         if rows:
             print_ratios(rows, wanted or WORKLOADS, arguments.repeats)
