@@ -144,3 +144,6 @@ void probe_read_mappings(struct probe *probe, pid_t tid);
 /* The stack of a thread that is in a ptrace stop. It lasts until the probe is next used. The
  * mappings must be current: see probe_read_mappings(). */
 const struct stack *probe_unwind_stopped(struct probe *probe, pid_t tid);
+
+/* The same for UNWIND_STOPPED or UNWIND_STILL. */
+const struct stack *probe_unwind_thread(struct probe *probe, const struct unwind_request *request);

@@ -104,10 +104,15 @@ void probe_read_mappings(struct probe *probe, pid_t tid)
     address_space_read_mappings(probe->space, tid);
 }
 
-const struct stack *probe_unwind_stopped(struct probe *probe, pid_t tid)
+const struct stack *probe_unwind_thread(struct probe *probe, const struct unwind_request *request)
 {
-    address_space_use_thread(probe->space, tid);
-    unwind_stack(probe, &(struct unwind_request){UNWIND_STOPPED, .tid = tid});
+    address_space_use_thread(probe->space, request->tid);
+    unwind_stack(probe, request);
     drop_our_frames(probe, &probe->stack, 0);
     return &probe->stack;
+}
+
+const struct stack *probe_unwind_stopped(struct probe *probe, pid_t tid)
+{
+    return probe_unwind_thread(probe, &(struct unwind_request){UNWIND_STOPPED, .tid = tid});
 }
