@@ -9,6 +9,9 @@
 /* Whether the code ends in the instruction that makes a system call. */
 bool syscall_site_is(const uint8_t code[SYSCALL_SITE_BYTES]);
 
+/* Whether the code is that of the C library's syscall(), which makes any call for its caller. */
+bool syscall_site_is_generic(const uint8_t code[SYSCALL_SITE_BYTES]);
+
 /* Which of the system calls the code loads the number of last, or -1. */
 long syscall_site_number(const uint8_t code[SYSCALL_SITE_BYTES], const long *numbers, size_t count);
 

@@ -4,7 +4,6 @@
 
 #include "base/map.h"
 #include "output/describe.h"
-#include "output/thread_groups.h"
 
 #define TIDS_PER_LINE 10
 
@@ -104,9 +103,8 @@ size_t thread_dump_put_deadlocks(struct buffer *out, const struct profile_proces
     return count + put_abandoned_mutexes(out, process);
 }
 
-/* Threads with the same name and the same state share an entry. */
-static void put_members(struct buffer *out, const struct profile_process *process,
-                        const thread_list *group)
+void thread_dump_put_members(struct buffer *out, const struct profile_process *process,
+                             const thread_list *group)
 {
     struct intern endings = {0};
     thread_lists entries = {0};
@@ -141,7 +139,7 @@ static void put_group(struct buffer *out, const struct profile *profile,
 {
     const struct profile_stack *stack = &group->items[0]->stack;
     buffer_printf(out, "\n%zu thread%s:\n", group->count, group->count == 1 ? "" : "s");
-    put_members(out, process, group);
+    thread_dump_put_members(out, process, group);
     describe_stack(out, profile, stack, SIZE_MAX);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "output/profile.h"
+#include "output/thread_groups.h"
 
 /* "12 (worker)", or "12" for a thread with no name. The caller frees it. */
 char *describe_thread(const struct thread_info *thread);
@@ -16,9 +16,14 @@ char *describe_thread_state(const struct profile_process *process,
  * whose owner is gone. Returns the number of lines. */
 size_t thread_dump_put_deadlocks(struct buffer *out, const struct profile_process *process);
 
-/* Appends those lines, and then each stack with the threads that have it, in the order of
- * thread_groups_find(). An empty line comes before each part. The stack of thread `except` is left
- * out, unless that is 0. */
+/* Appends the tids, names and states of a group. Threads with the same name and state share a line.
+ */
+void thread_dump_put_members(struct buffer *out, const struct profile_process *process,
+                             const thread_list *group);
+
+/* Appends the lines on deadlocks, and then each stack with the threads that have it, in the order
+ * of thread_groups_find(). An empty line comes before each part. The stack of thread `except` is
+ * left out, unless that is 0. */
 void thread_dump_put(struct buffer *out, const struct profile *profile,
                      const struct profile_process *process, pid_t except);
 

@@ -9,32 +9,29 @@ enum urgency {
     URGENCY_DEADLOCKED,
 };
 
-static enum urgency urgency_of(const thread_list *group)
+static enum urgency urgency_of(const struct profile_thread *thread)
 {
-    enum urgency urgency = URGENCY_NONE;
-    VEC_EACH (thread, group) {
-        const struct thread_info *info = &(*thread)->info;
-        urgency = max_u64(urgency, info->is_deadlocked               ? URGENCY_DEADLOCKED
-                                   : info->owner_place == OWNER_GONE ? URGENCY_OWNER_GONE
-                                   : info->awaited_mutex             ? URGENCY_WAITS_FOR_MUTEX
-                                                                     : URGENCY_NONE);
-    }
-    return urgency;
+    const struct thread_info *info = &thread->info;
+    return info->is_deadlocked               ? URGENCY_DEADLOCKED
+           : info->owner_place == OWNER_GONE ? URGENCY_OWNER_GONE
+           : info->awaited_mutex             ? URGENCY_WAITS_FOR_MUTEX
+                                             : URGENCY_NONE;
 }
 
-static int by_tid(const void *left, const void *right)
+static int compare_threads(const void *left, const void *right)
 {
     const struct profile_thread *const *a = left, *const *b = right;
-    return compare_u64((uint64_t)(*a)->info.tid, (uint64_t)(*b)->info.tid);
+    int order = compare_u64(urgency_of(*b), urgency_of(*a));
+    return order ? order : compare_u64((uint64_t)(*a)->info.tid, (uint64_t)(*b)->info.tid);
 }
 
-static int by_urgency(const void *left, const void *right)
+/* Each group is sorted already. */
+static int compare_groups(const void *left, const void *right)
 {
     const thread_list *a = left, *b = right;
-    int order = compare_u64(urgency_of(b), urgency_of(a));
-    if (!order)
-        order = compare_u64(b->count, a->count);
-    return order ? order : by_tid(a->items, b->items);
+    if (urgency_of(a->items[0]) == urgency_of(b->items[0]) && a->count != b->count)
+        return compare_u64(b->count, a->count);
+    return compare_threads(a->items, b->items);
 }
 
 thread_lists thread_groups_find(const struct profile_process *process, pid_t except)
@@ -53,9 +50,9 @@ thread_lists thread_groups_find(const struct profile_process *process, pid_t exc
     }
     intern_clear(&stacks);
     VEC_EACH (group, &groups)
-        qsort(group->items, group->count, sizeof(const struct profile_thread *), by_tid);
+        qsort(group->items, group->count, sizeof(const struct profile_thread *), compare_threads);
     if (groups.count)
-        qsort(groups.items, groups.count, sizeof *groups.items, by_urgency);
+        qsort(groups.items, groups.count, sizeof *groups.items, compare_groups);
     return groups;
 }
 

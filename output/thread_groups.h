@@ -6,9 +6,9 @@
 typedef VEC(const struct profile_thread *) thread_list;
 typedef VEC(thread_list) thread_lists;
 
-/* Each list has the threads with one stack, in order of tid. Deadlocked threads come first, then
- * those that wait for a mutex whose owner is gone, then other waiters for a mutex, and then the
- * largest groups. The thread `except` is left out, unless that is 0. */
+/* Each list has the threads with one stack. In a list and among the lists, deadlocked threads come
+ * first, then those that wait for a mutex whose owner is gone, then other waiters for a mutex, and
+ * then the largest groups. The thread `except` is left out, unless that is 0. */
 thread_lists thread_groups_find(const struct profile_process *process, pid_t except);
 
 /* Each list is one cycle: a thread waits for the next, and the last for the first. */

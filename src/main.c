@@ -75,14 +75,12 @@ static struct reporter *create_reporter(const struct options *options)
                            options->per_process);
 }
 
-/* `read` is inspection_run() or stacks_run(). */
-static int read_once(const struct options *options,
-                     int (*read)(const struct options *, struct recording **, struct failure *))
+static int inspect(const struct options *options)
 {
     struct reporter *reporter = create_reporter(options);
     struct recording *recording = NULL;
     struct failure why;
-    int result = read(options, &recording, &why);
+    int result = inspection_run(options, &recording, &why);
     if (result == 0)
         result = reporter_publish(reporter, recording, TRIGGER_END, &why);
     if (result < 0)
@@ -112,10 +110,12 @@ static int profile(const struct options *options)
     return status;
 }
 
-static int report(const struct options *options)
+/* For a command that publishes by itself. */
+static int run_simply(const struct options *options,
+                      int (*command)(const struct options *, struct failure *))
 {
     struct failure why;
-    int result = saved_report_run(options, &why);
+    int result = command(options, &why);
     if (result < 0)
         log_failure(&why);
     return exit_status(options, result, false, 0);
@@ -145,11 +145,11 @@ static int run(struct options *options)
     }
     switch (options->mode) {
     case MODE_INSPECT:
-        return read_once(options, inspection_run);
+        return inspect(options);
     case MODE_STACKS:
-        return read_once(options, stacks_run);
+        return run_simply(options, stacks_run);
     case MODE_REPORT:
-        return report(options);
+        return run_simply(options, saved_report_run);
     default:
         return profile(options);
     }

@@ -13,6 +13,13 @@ bool syscall_site_is(const uint8_t code[SYSCALL_SITE_BYTES])
     return memcmp(code + SYSCALL_SITE_BYTES - SYSCALL_SIZE, SYSCALL, SYSCALL_SIZE) == 0;
 }
 
+/* It is written in assembly, and ends with mov %r9,%r8; mov 8(%rsp),%r9; syscall. */
+bool syscall_site_is_generic(const uint8_t code[SYSCALL_SITE_BYTES])
+{
+    static const char END[] = "\x4d\x89\xc8\x4c\x8b\x4c\x24\x08" SYSCALL;
+    return memcmp(code + SYSCALL_SITE_BYTES - strlen(END), END, strlen(END)) == 0;
+}
+
 long syscall_site_number(const uint8_t code[SYSCALL_SITE_BYTES], const long *numbers, size_t count)
 {
     for (int at = SYSCALL_SITE_BYTES - SYSCALL_SIZE - MOV_SIZE; at >= 0; at--) {

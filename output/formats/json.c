@@ -45,11 +45,13 @@ static json_t *crash_of(const struct profile *profile, const struct profile_proc
     const struct process_info *info = &process->info;
     if (!info->crashed_thread)
         return json_null();
-    json_t *crash = json_pack("{s:i, s:o, s:o}", "thread", info->crashed_thread, "fault_address",
-                     info->has_fault_address ? json_address(info->fault_address) : json_null(),
-                     "stack", json_stack(profile, &process->crash_stack));
+    json_t *crash =
+        json_pack("{s:i, s:o, s:o}", "thread", info->crashed_thread, "fault_address",
+                  info->has_fault_address ? json_address(info->fault_address) : json_null(),
+                  "stack", json_stack(profile, &process->crash_stack));
     json_crash_add_details(crash, &info->crash);
-    json_object_set_new(crash, "allocating_stack", stack_or_null(profile, &process->allocating_stack));
+    json_object_set_new(crash, "allocating_stack",
+                        stack_or_null(profile, &process->allocating_stack));
     json_object_set_new(crash, "freeing_stack", stack_or_null(profile, &process->freeing_stack));
     return crash;
 }
@@ -198,7 +200,8 @@ json_t *json_report(const struct profile *profile)
                   profile_type(profile, profile->default_type)->name);
     json_object_set_new(report, "totals", totals_of(profile, profile->totals));
     json_object_set_new(report, "peak_of_all",
-                        run->is_inspection ? json_null() : json_amount(profile->peak));
+                        run->is_inspection || run->is_thread_dump ? json_null()
+                                                                  : json_amount(profile->peak));
     json_object_set_new(report, "quality", quality_of(profile));
     json_object_set_new(report, "budgets", budgets_of(profile));
     json_object_set_new(report, "processes", processes_of(profile));

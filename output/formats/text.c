@@ -8,6 +8,7 @@
 #include "output/incidents.h"
 #include "output/inspection_report.h"
 #include "output/largest.h"
+#include "output/thread_dump.h"
 
 #define FUNCTIONS_SHOWN 50
 #define STACKS_SHOWN 10
@@ -128,6 +129,10 @@ static void put_held_sites(struct buffer *out, const struct profile *profile)
 int text_encode(const struct profile *profile, struct buffer *out, struct failure *why)
 {
     (void)why;
+    if (profile->run.is_thread_dump) {
+        thread_dump_put_report(out, profile);
+        return 0;
+    }
     if (profile->run.is_inspection) {
         inspection_report_put(out, profile);
         return 0;

@@ -11,6 +11,7 @@
 #include "procfs/file.h"
 #include "procfs/status.h"
 
+#define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
 #define PF_USER_WORKER 0x4000
 #define STAT_FIELDS_BEFORE_FLAGS 6 /* after the name */
@@ -35,6 +36,14 @@ bool task_is_kernel_worker(pid_t tid)
     snprintf(directory, sizeof directory, "/proc/%d/task/%d", tid, tid);
     return (task_flags(directory) & (PF_IO_WORKER | PF_USER_WORKER)) &&
            status_read(tid).blocked_signals == ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP));
+}
+
+bool task_is_exiting(pid_t tid)
+{
+    char directory[48];
+    snprintf(directory, sizeof directory, "/proc/%d/task/%d", tid, tid);
+    struct status status = status_read(tid);
+    return status_has_ended(&status) || (task_flags(directory) & PF_EXITING);
 }
 
 /* The file has "running", "-1 SP PC", or "NUMBER ARGUMENT... SP PC". */

@@ -12,6 +12,9 @@ uint64_t task_flags(const char *directory);
  * Such a thread never runs the process's code. */
 bool task_is_kernel_worker(pid_t tid);
 
+/* Whether the thread has left the process's code for good, or is gone. */
+bool task_is_exiting(pid_t tid);
+
 /* Where a thread that sleeps in the kernel left the process's code. */
 struct kernel_entry {
     long syscall; /* -1 after a page fault or an interrupt */

@@ -58,6 +58,7 @@ static void on_stop(struct pause *pause, const struct stop *stop)
     case STOP_ACCESS_LOST:
     case STOP_THREAD_EXIT:
     case STOP_FORK:
+    case STOP_NEW_THREAD:
         thread_resume(stop->thread, 0);
         break;
     case STOP_EXEC:

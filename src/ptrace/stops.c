@@ -95,9 +95,15 @@ static bool on_new_task(struct thread *thread, int event, struct stop *stop)
     if (ptrace(PTRACE_GETEVENTMSG, thread->tid, 0, &child) < 0)
         return false; /* it was killed, and its exit stop finds the child */
     stop->child = new_task_adopt(thread, (pid_t)child, event == PTRACE_EVENT_VFORK);
-    if (!stop->child)
-        thread_resume(thread, 0);
-    return stop->child != NULL;
+    if (stop->child)
+        return true;
+    const struct thread *made = tracee_find_thread(thread->tracee, (pid_t)child);
+    if (made && made->pid == thread->pid) {
+        stop->kind = STOP_NEW_THREAD;
+        return true;
+    }
+    thread_resume(thread, 0);
+    return false;
 }
 
 static bool on_exit_stop(struct thread *thread, struct stop *stop)

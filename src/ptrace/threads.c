@@ -179,6 +179,11 @@ uint64_t thread_generation(const struct thread *thread)
     return thread->generation;
 }
 
+bool thread_is_group_stopped(const struct thread *thread)
+{
+    return thread->group_stopped;
+}
+
 pid_t thread_creator(const struct thread *thread)
 {
     return thread->creator;

@@ -23,10 +23,11 @@ enum stop_kind {
     STOP_ACCESS_LOST, /* with traps, ptrace can no longer read `tracee`; resume `thread` */
     STOP_THREAD_EXIT, /* `thread` exits with `status`; its memory is still mapped; resume it */
     STOP_FORK, /* `thread` made `child`, which is being held; resume it. It may be reported twice */
-    STOP_EXEC, /* a process of `tracee` called exec and is now `child`, which is being held */
-    STOP_HELD, /* no thread can run the code of `tracee`; release or detach it */
-    STOP_GONE, /* `tracee` has no threads left; call tracee_destroy() */
-    STOP_END,  /* process `pid`, traced or our own child, ended with wait status `status` */
+    STOP_NEW_THREAD, /* `thread` has made another thread of its process; resume it */
+    STOP_EXEC,       /* a process of `tracee` called exec and is now `child`, which is being held */
+    STOP_HELD,       /* no thread can run the code of `tracee`; release or detach it */
+    STOP_GONE,       /* `tracee` has no threads left; call tracee_destroy() */
+    STOP_END,        /* process `pid`, traced or our own child, ended with wait status `status` */
 };
 
 struct stop {
@@ -155,6 +156,9 @@ pid_t thread_tid(const struct thread *thread);
 
 /* Whether it has reached its exit stop. */
 bool thread_is_exiting(const struct thread *thread);
+
+/* Whether job control has stopped it. */
+bool thread_is_group_stopped(const struct thread *thread);
 
 /* The process that the thread belongs to. */
 pid_t thread_pid(const struct thread *thread);

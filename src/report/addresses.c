@@ -32,6 +32,8 @@ static struct range_index index_modules(const struct recording *recording,
                 index_frame(&index, &seen, locations, row->stack.frames[i]);
         }
     }
+    VEC_EACH (module, &recording->loaded)
+        index_frame(&index, &seen, locations, (struct frame){*module, (*module)->code.start});
     map_clear(&seen);
     range_index_seal(&index);
     return index;

@@ -9,6 +9,7 @@
 #include "report/locations.h"
 #include "report/resident.h"
 #include "report/suppressed.h"
+#include "report/thread_profile.h"
 #include "report/trends.h"
 #include "report/walked.h"
 
@@ -267,7 +268,8 @@ static struct profile *build(const struct profile_settings *settings, struct nam
 struct profile *builder_build(const struct profile_settings *settings, struct namer *namer,
                               const struct recording *recording, int process)
 {
-    return build(settings, namer, recording, NULL, process);
+    return recording->run.is_thread_dump ? thread_profile_build(namer, recording)
+                                         : build(settings, namer, recording, NULL, process);
 }
 
 struct profile *builder_build_difference(const struct profile_settings *settings,

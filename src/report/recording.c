@@ -39,11 +39,13 @@ void recording_destroy(struct recording *recording)
         free((struct frame *)process->allocating_stack.frames);
         free((struct frame *)process->freeing_stack.frames);
         recorded_threads_release(&process->threads);
+        VEC_FREE(&process->creators.stacks);
         snapshot_destroy(process->snapshot);
         residency_release(process->residency);
         job_release(process->reading);
     }
     VEC_FREE(&recording->processes);
+    free((void *)recording->loaded.items);
     run_info_release(&recording->run);
     free(recording);
 }

@@ -8,6 +8,7 @@
 #include "heap/snapshot.h"
 #include "output/run_info.h"
 #include "output/thread_info.h"
+#include "report/thread_creators.h"
 #include "symbols/module.h"
 
 /* The copy owns its frames. */
@@ -30,7 +31,8 @@ struct recorded_process {
     struct job *reading;             /* of its pages, which has yet to run; or NULL */
     /* Of the block that `info.crash` is about. They own their frames, and have none if unknown. */
     struct stack_trace allocating_stack, freeing_stack;
-    recorded_threads threads; /* at a crash, a kill or a timeout, or on request */
+    recorded_threads threads;        /* at a crash, a kill or a timeout, or on request */
+    struct thread_creators creators; /* if the recording `lists_creators` */
 };
 
 /* Shares the residency. With NULL, the blocks count as resident, since nothing shows that they are
@@ -39,7 +41,9 @@ void recorded_process_set_residency(struct recorded_process *process, struct res
 
 struct recording {
     struct run_info run;
-    struct peak peak; /* the most bytes that all the processes held at one time */
+    bool lists_creators; /* a thread dump has the stacks that made threads, in place of threads */
+    VEC(const struct module *) loaded; /* in the traced processes; only for naming addresses */
+    struct peak peak;                  /* the most bytes that all the processes held at one time */
     /* The target first. A process has the same index in every later recording of the session. */
     VEC(struct recorded_process) processes;
 };

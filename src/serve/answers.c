@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "output/formats/formats.h"
+#include "output/formats/goroutines.h"
+#include "output/formats/pprof.h"
 #include "output/threads.h"
 #include "procfs/file.h"
 #include "serve/reply.h"
@@ -11,8 +13,8 @@ static const struct {
     encoder *encode;
     const char *type;
 } ENCODINGS[] = {
-    [SCRAPE_HEAP] = {pprof_encode, REPLY_BINARY},
-    [SCRAPE_ALLOCS] = {pprof_encode, REPLY_BINARY},
+    [SCRAPE_HEAP] = {pprof_encode_lean, REPLY_BINARY},
+    [SCRAPE_ALLOCS] = {pprof_encode_lean, REPLY_BINARY},
     [SCRAPE_LEGACY] = {legacy_encode, REPLY_TEXT},
     [SCRAPE_PAGE] = {html_encode, REPLY_HTML},
 };
@@ -98,6 +100,28 @@ static void reply_with_difference(const struct answers *answers, const struct sc
     VEC_FREE(&encoded);
 }
 
+static void reply_with_threads(struct answers *answers, const struct scrape *scrape)
+{
+    if (!answers->recording->processes.count) {
+        reply_error(scrape->request, HTTP_SERVUNAVAIL, "No process is being traced any more.");
+        return;
+    }
+    if (!answers->profile && !build_profile(answers, scrape, &answers->profile))
+        return;
+    encoder *encode_threads = scrape->debug == 0 ? pprof_encode_lean
+                              : scrape->debug == 1 || scrape->kind == SCRAPE_THREADCREATE
+                                  ? goroutine_counts_encode
+                                  : goroutine_stacks_encode;
+    struct buffer encoded = {0};
+    struct failure why;
+    if (encode_threads(answers->profile, &encoded, &why) < 0)
+        reply_error(scrape->request, HTTP_INTERNAL, "%s", why.cause);
+    else
+        reply_with(scrape->request, scrape->debug ? REPLY_TEXT : REPLY_BINARY, encoded.items,
+                   encoded.count);
+    VEC_FREE(&encoded);
+}
+
 /* The arguments are separated by NULs, as in Go's /debug/pprof/cmdline. */
 static void reply_with_command(const struct answers *answers, struct evhttp_request *request)
 {
@@ -125,6 +149,8 @@ void answers_reply(struct answers *answers, const struct scrape *scrape)
         reply_with_command(answers, scrape->request);
     } else if (scrape->kind == SCRAPE_SYMBOLS) {
         symbols_reply(scrape->request, answers->reporter, answers->recording);
+    } else if (answers->recording->run.is_thread_dump) {
+        reply_with_threads(answers, scrape);
     } else if (scrape->base) {
         reply_with_difference(answers, scrape);
     } else if (answers->profile || build_profile(answers, scrape, &answers->profile)) {

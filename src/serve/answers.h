@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "report/reporter.h"
+#include "serve/exchange.h"
 #include "serve/heap_walker.h"
 
 enum scrape_kind {
@@ -15,6 +16,8 @@ enum scrape_kind {
     SCRAPE_PAGE,
     SCRAPE_COMMAND,
     SCRAPE_SYMBOLS,
+    SCRAPE_GOROUTINE,
+    SCRAPE_THREADCREATE,
 };
 
 struct scrape {
@@ -23,6 +26,7 @@ struct scrape {
     unsigned seconds;               /* the answer is the difference over that time; or 0 */
     const struct sample_type *type; /* the default type that the query asks for, or NULL */
     bool with_threads;              /* the samples keep their "thread" label */
+    uint64_t debug; /* of goroutine and threadcreate: 0 for pprof, or a text format */
     uint64_t due;
     struct recording *base; /* with `seconds`: the recording at the start, once taken */
 };
@@ -30,6 +34,15 @@ struct scrape {
 static inline bool scrape_needs_residency(const struct scrape *scrape)
 {
     return scrape->type == &SAMPLE_TYPES[RESIDENT_SPACE];
+}
+
+static inline enum recording_kind scrape_recording_kind(const struct scrape *scrape)
+{
+    return scrape->kind == SCRAPE_GOROUTINE      ? RECORDING_THREADS
+           : scrape->kind == SCRAPE_THREADCREATE ? RECORDING_CREATORS
+           : scrape->kind == SCRAPE_SYMBOLS      ? RECORDING_MODULES
+           : scrape_needs_residency(scrape)      ? RECORDING_RESIDENT
+                                                 : RECORDING_HEAP;
 }
 
 struct encoding {

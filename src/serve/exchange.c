@@ -7,9 +7,9 @@ struct exchange exchange_create(int wakeup)
     return (struct exchange){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .wakeup = wakeup};
 }
 
-struct recording *exchange_ask(struct exchange *exchange, bool with_residency)
+struct recording *exchange_ask(struct exchange *exchange, enum recording_kind kind)
 {
-    exchange->with_residency = with_residency;
+    exchange->kind = kind;
     exchange->wanted = true;
     wakeup_send(exchange->wakeup);
     pthread_mutex_lock(&exchange->lock);

@@ -18,6 +18,9 @@ static const char INDEX[] =
     "<li><a href=\"flamegraph\">flamegraph</a>: the heap as it is now, in the browser\n"
     "<li><a href=\"heap?debug=1\">heap</a>: blocks allocated since the attach and still live\n"
     "<li><a href=\"allocs?debug=1\">allocs</a>: all allocations since the attach\n"
+    "<li><a href=\"goroutine?debug=1\">goroutine</a>: where the threads are now, by stack or "
+    "<a href=\"goroutine?debug=2\">one by one</a>; this stops the process briefly\n"
+    "<li><a href=\"threadcreate?debug=1\">threadcreate</a>: the stacks that made threads\n"
     "<li><a href=\"cmdline\">cmdline</a>: the process's command line\n"
     "<li><a href=\"symbol\">symbol</a>: the names of addresses\n</ul>\n"
     "<p>Give <code>go tool pprof</code> the address of <code>heap</code> or <code>allocs</code>, "
@@ -26,8 +29,7 @@ static const char INDEX[] =
     "<code>?labels=thread</code> for the threads' names, "
     "and <code>?type=resident_space</code> for the resident bytes of blocks and mappings.\n";
 
-static const char *const GO_ONLY[] = {"profile", "goroutine", "block",
-                                      "mutex",   "trace",     "threadcreate"};
+static const char *const GO_ONLY[] = {"profile", "block", "mutex", "trace"};
 
 /* What follows NAME in the query, or NULL. libevent's parser refuses a name with no value. */
 static const char *find_parameter(const char *query, const char *name)
@@ -94,6 +96,17 @@ static void on_profile(struct routes *routes, struct evhttp_request *request, en
         scrapes_add(&routes->scrapes, scrape);
 }
 
+static void on_threads(struct routes *routes, struct evhttp_request *request, enum scrape_kind kind)
+{
+    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+    if (find_parameter(query, "seconds") || find_parameter(query, "type"))
+        reply_error(request, HTTP_BADREQUEST, "seconds and type work only with heap and allocs.");
+    else
+        scrapes_add(
+            &routes->scrapes,
+            (struct scrape){request, kind, .debug = number_of(find_parameter(query, "debug"))});
+}
+
 static void on_unknown(struct evhttp_request *request, const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(GO_ONLY); i++) {
@@ -117,6 +130,10 @@ static void on_page(struct routes *routes, struct evhttp_request *request, const
         on_profile(routes, request, SCRAPE_ALLOCS);
     else if (strcmp(name, "flamegraph") == 0)
         on_profile(routes, request, SCRAPE_PAGE);
+    else if (strcmp(name, "goroutine") == 0)
+        on_threads(routes, request, SCRAPE_GOROUTINE);
+    else if (strcmp(name, "threadcreate") == 0)
+        on_threads(routes, request, SCRAPE_THREADCREATE);
     else if (strcmp(name, "cmdline") == 0)
         scrapes_add(&routes->scrapes, (struct scrape){request, .kind = SCRAPE_COMMAND});
     else if (strcmp(name, "symbol") == 0)

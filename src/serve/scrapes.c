@@ -45,8 +45,8 @@ static void set_timer(struct scrapes *scrapes)
 /* NULL once profiling has ended. */
 static struct recording *ask_for_recording(struct scrapes *scrapes, const struct scrape *scrape)
 {
-    struct recording *recording = exchange_ask(scrapes->exchange, scrape_needs_residency(scrape));
-    if (recording)
+    struct recording *recording = exchange_ask(scrapes->exchange, scrape_recording_kind(scrape));
+    if (recording && !recording->run.is_thread_dump)
         scrapes->walker.complete(recording);
     return recording;
 }
@@ -70,12 +70,12 @@ static void answer(struct scrapes *scrapes, struct answers *answers, struct scra
     recording_destroy(scrape->base);
 }
 
-static void answer_together(struct scrapes *scrapes, uint64_t time, bool with_residency)
+static void answer_together(struct scrapes *scrapes, uint64_t time, enum recording_kind kind)
 {
     struct answers answers = {.reporter = scrapes->reporter, .walker = scrapes->walker};
     size_t kept = 0;
     VEC_EACH (scrape, &scrapes->waiting) {
-        if (scrape->due <= time && scrape_needs_residency(scrape) == with_residency)
+        if (scrape->due <= time && scrape_recording_kind(scrape) == kind)
             answer(scrapes, &answers, scrape);
         else
             scrapes->waiting.items[kept++] = *scrape;
@@ -84,12 +84,11 @@ static void answer_together(struct scrapes *scrapes, uint64_t time, bool with_re
     answers_release(&answers);
 }
 
-/* Residency is slow to read, so the scrapes that need it come last. */
 static void answer_until(struct scrapes *scrapes, uint64_t time)
 {
     start_differences(scrapes);
-    answer_together(scrapes, time, false);
-    answer_together(scrapes, time, true);
+    for (enum recording_kind kind = 0; kind < RECORDING_KIND_COUNT; kind++)
+        answer_together(scrapes, time, kind);
     set_timer(scrapes);
 }
 

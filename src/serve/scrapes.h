@@ -1,5 +1,5 @@
 /* The queue of scrapes: requests that need a recording from the tracing thread. Those that are due
- * at the same time share one recording, or two if only some of them need residency. */
+ * at the same time share one recording of each kind that they need. */
 #pragma once
 
 #include "serve/answers.h"

@@ -124,9 +124,9 @@ bool server_wants_recording(const struct server *server)
     return server->exchange.wanted;
 }
 
-bool server_wants_residency(const struct server *server)
+enum recording_kind server_wanted_kind(const struct server *server)
 {
-    return server->exchange.with_residency;
+    return server->exchange.kind;
 }
 
 void server_give_recording(struct server *server, struct recording *recording)

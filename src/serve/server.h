@@ -3,6 +3,7 @@
 
 #include "report/reporter.h"
 #include "serve/endpoint.h"
+#include "serve/exchange.h"
 #include "serve/heap_walker.h"
 
 struct server;
@@ -16,10 +17,10 @@ MUST_CHECK int server_create(union endpoint endpoint, struct reporter *reporter,
 /* Starts the thread, and prints the address. */
 void server_start(struct server *server);
 
-/* For the tracing thread: whether a request waits for a recording, whether that must give
- * RESIDENT_SPACE, and handing one over. */
+/* For the tracing thread: whether a request waits for a recording, of which kind, and handing one
+ * over. */
 bool server_wants_recording(const struct server *server);
-bool server_wants_residency(const struct server *server);
+enum recording_kind server_wanted_kind(const struct server *server);
 void server_give_recording(struct server *server, struct recording *recording);
 
 /* Requests for a recording are refused from now on, those that wait too. */

@@ -2,12 +2,15 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "report/thread_profile.h"
 #include "serve/server.h"
 #include "session/capture.h"
 #include "session/heaps/residency_job.h"
 #include "session/heaps/scraped_heaps.h"
 #include "session/memory_guard.h"
 #include "session/monitor.h"
+#include "session/threads/creations.h"
+#include "session/threads/scraped_threads.h"
 #include "session/writer.h"
 
 struct periodic {
@@ -23,7 +26,9 @@ struct periodic {
     struct writer *alarm_writer; /* its own, so that no slow profile delays an early dump */
     struct server *server;       /* or NULL */
     struct scraped_heaps scraped;
-    uint64_t next_interval; /* 0 before the first has been scheduled */
+    struct scraped_threads *scraped_threads; /* while a scrape waits for them; or NULL */
+    struct creations *creations;             /* NULL without a server */
+    uint64_t next_interval;                  /* 0 before the first has been scheduled */
 };
 
 struct periodic *periodic_create(const struct options *options, const struct lifecycle *lifecycle,
@@ -47,6 +52,8 @@ void periodic_destroy(struct periodic *periodic)
         return;
     monitor_destroy(periodic->monitor);
     VEC_FREE(&periodic->scraped.running);
+    scraped_threads_destroy(periodic->scraped_threads);
+    creations_destroy(periodic->creations);
     free(periodic);
 }
 
@@ -54,9 +61,10 @@ int periodic_listen(struct periodic *periodic, int wakeup, struct failure *why)
 {
     union endpoint endpoint = periodic->options->endpoint;
     struct heap_walker walker = {scraped_heaps_walk, &periodic->scraped, residency_job_complete};
-    return endpoint.any.sa_family
-               ? server_create(endpoint, periodic->reporter, walker, wakeup, &periodic->server, why)
-               : 0;
+    if (!endpoint.any.sa_family)
+        return 0;
+    periodic->creations = creations_create(periodic->processes);
+    return server_create(endpoint, periodic->reporter, walker, wakeup, &periodic->server, why);
 }
 
 void periodic_begin(struct periodic *periodic)
@@ -126,12 +134,63 @@ void periodic_write_on_request(struct periodic *periodic)
         writer_submit(periodic->writer, recording_for_files(periodic), TRIGGER_REQUEST);
 }
 
-static void answer_scrape(struct periodic *periodic)
+void periodic_on_stop(struct periodic *periodic, const struct stop *stop)
 {
-    if (!periodic->options->skips_walk)
-        scraped_heaps_list(&periodic->scraped, periodic->processes);
-    server_give_recording(periodic->server,
-                          fresh_recording(periodic, server_wants_residency(periodic->server)));
+    if (!periodic->server || periodic->lifecycle->phase == PHASE_RESCUING)
+        return;
+    creations_on_stop(periodic->creations, stop);
+    if (stop->kind == STOP_HELD && periodic->scraped_threads)
+        scraped_threads_on_held(periodic->scraped_threads, stop->tracee);
+}
+
+/* Returns when to go on, while the processes have yet to be held. */
+static uint64_t answer_with_threads(struct periodic *periodic)
+{
+    if (!periodic->scraped_threads)
+        periodic->scraped_threads = scraped_threads_begin(periodic->processes);
+    uint64_t due = scraped_threads_poll(periodic->scraped_threads);
+    if (due)
+        return due;
+    struct recording *recording = thread_dump_create();
+    scraped_threads_record(periodic->scraped_threads, recording);
+    scraped_threads_destroy(periodic->scraped_threads);
+    periodic->scraped_threads = NULL;
+    server_give_recording(periodic->server, recording);
+    return NEVER;
+}
+
+/* A thread's stack may have frames in a module that no sample has. */
+static void list_modules(const struct process_table *processes, struct recording *recording)
+{
+    const struct tracer *tracer = process_table_tracer(processes);
+    for (size_t i = 0; i < tracer_tracee_count(tracer); i++) {
+        struct binding binding = process_table_binding(processes, tracer_tracee_at(tracer, i));
+        if (!binding_is_active(binding))
+            continue;
+        VEC_EACH (module, address_space_modules(probe_address_space(binding.probe)))
+            VEC_PUSH(&recording->loaded, *module);
+    }
+}
+
+/* Returns when to go on, if the answer is not ready. */
+static uint64_t answer_scrape(struct periodic *periodic)
+{
+    enum recording_kind kind = server_wanted_kind(periodic->server);
+    struct recording *recording;
+    if (kind == RECORDING_THREADS)
+        return answer_with_threads(periodic);
+    if (kind == RECORDING_CREATORS) {
+        recording = thread_dump_create();
+        creations_record(periodic->creations, recording);
+    } else {
+        if (!periodic->options->skips_walk)
+            scraped_heaps_list(&periodic->scraped, periodic->processes);
+        recording = fresh_recording(periodic, kind == RECORDING_RESIDENT);
+    }
+    if (kind == RECORDING_MODULES)
+        list_modules(periodic->processes, recording);
+    server_give_recording(periodic->server, recording);
+    return NEVER;
 }
 
 /* Reading the pages delays the dump, so that is for when the blocks do not explain the RSS. */
@@ -175,7 +234,7 @@ uint64_t periodic_run(struct periodic *periodic)
     uint64_t due = process_table_poll(periodic->processes), now = clock_now();
     if (periodic->server && can_record(periodic->lifecycle) &&
         server_wants_recording(periodic->server))
-        answer_scrape(periodic);
+        due = min_u64(due, answer_scrape(periodic));
     if (periodic->lifecycle->phase != PHASE_PROFILING)
         return due;
     memory_guard_check(&periodic->guard, periodic->processes, now);

@@ -27,6 +27,9 @@ void periodic_end(struct periodic *periodic);
 /* Does whatever is due, in any phase. Returns when it is next due. */
 uint64_t periodic_run(struct periodic *periodic);
 
+/* Call this for every stop, before it is handled. */
+void periodic_on_stop(struct periodic *periodic, const struct stop *stop);
+
 /* Has the outputs that are regular files written in the background, if profiling has begun. While
  * the session is detaching, they get the profile as of its end. */
 void periodic_write_on_request(struct periodic *periodic);

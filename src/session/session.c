@@ -199,6 +199,7 @@ static void on_stop(struct session *session, const struct stop *stop)
     if (session->lifecycle.phase == PHASE_DETACHING && !session->waits_to_leave &&
         (stop->kind == STOP_GONE || stop->kind == STOP_END))
         session->lifecycle.deadline = clock_now() + DETACH_TIMEOUT;
+    periodic_on_stop(session->periodic, stop);
     if (stop->kind == STOP_END) {
         on_process_end(session, stop->pid, stop->status);
     } else if (!ends_dry_run(session, stop)) {
@@ -211,8 +212,7 @@ static void on_stop(struct session *session, const struct stop *stop)
             fail_to_start(session, result, &why);
     }
     if (session->lifecycle.phase != PHASE_STARTING || session->options->dry_run ||
-        session->has_timed_out ||
-        process_table_awaited(session->processes))
+        session->has_timed_out || process_table_awaited(session->processes))
         return;
     startup_seize_missed_children(session->options, session->processes, &session->warnings);
     if (process_table_awaited(session->processes) == 0)
@@ -272,7 +272,8 @@ static void on_detach_timeout(struct session *session)
     session->lifecycle.deadline = clock_now() + LEAVING_CHECK;
     if (exit_checks_keep_threads(session->exit_checks)) {
         session->lifecycle.deadline = clock_now() + DETACH_TIMEOUT;
-    } else if (!command_runs && leaving_is_safe(session->processes, session->told_to_end_at || session->has_timed_out)) {
+    } else if (!command_runs && leaving_is_safe(session->processes, session->told_to_end_at ||
+                                                                        session->has_timed_out)) {
         session->has_stragglers = true;
         leaving_give_up(session->processes, &session->warnings);
     } else if (!session->waits_to_leave) {

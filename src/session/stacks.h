@@ -2,9 +2,6 @@
 #pragma once
 
 #include "cli/options.h"
-#include "report/recording.h"
 
-/* The caller destroys the recording, which has one process and no samples. The process is neither
- * stopped nor traced when this returns. */
-MUST_CHECK int stacks_run(const struct options *options, struct recording **recording,
-                          struct failure *why);
+/* Prints the report and writes the outputs. The process runs again before any name is looked up. */
+MUST_CHECK int stacks_run(const struct options *options, struct failure *why);

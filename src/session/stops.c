@@ -318,6 +318,9 @@ int stops_handle(const struct stop_context *context, const struct stop *stop, st
     case STOP_FORK:
         on_fork(context, stop);
         break;
+    case STOP_NEW_THREAD:
+        thread_resume(stop->thread, 0);
+        break;
     case STOP_EXEC:
         on_exec(context, stop);
         break;

@@ -3,38 +3,28 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "base/map.h"
 #include "procfs/access.h"
 #include "procfs/process.h"
-#include "procfs/status.h"
-#include "procfs/task.h"
-#include "procfs/thread_name.h"
 #include "ptrace/pause.h"
-#include "session/threads/deadlocks.h"
-#include "session/threads/still.h"
+#include "session/threads/thread_reader.h"
 #include "symbols/dwarf/debug_frame.h"
 #include "target/process_reader.h"
+#include "unwind/unwinder.h"
 
 /* How long the stop waits for all threads: long enough for one that is short of CPU time, unless a
  * thread is already known to wait where no stop reaches it. */
 #define PATIENCE SECOND
 #define PATIENCE_WITH_STUCK_THREAD (2 * MILLISECOND)
 
-/* What a ptrace stop would hide, or would be the longer for reading. */
-struct before_stop {
-    enum run_state state;
-    struct thread_name name;
-};
-
 struct reading {
-    pid_t pid;
     struct reader *reader;
     struct address_space *space;
     struct unwinder *unwinder;
-    struct map before; /* by tid */
-    bool has_stuck_thread, has_rescanned;
+    struct stack stack;
+    bool has_rescanned;
+    struct thread_reader thread_reader;
     recorded_threads *threads;
-    size_t unstopped; /* threads that run the process's code, and whose stacks are not whole */
+    struct warnings *warnings;
 };
 
 /* A module's index of its CFI is built on first use, which must not be during the stop. */
@@ -51,63 +41,19 @@ static void load_modules(struct reading *reading)
     }
 }
 
-static void look_before_stop(struct reading *reading)
-{
-    id_list tids = {0};
-    if (procfs_threads(reading->pid, &tids) < 0)
-        tids.count = 0; /* the stop will say why */
-    VEC_EACH (tid, &tids) {
-        struct before_stop *before = map_insert(&reading->before, (uint64_t)*tid);
-        before->name = thread_name_read(*tid);
-        before->state = run_state_of_letter(status_read(*tid).state);
-        reading->has_stuck_thread |= before->state == RUN_STATE_UNINTERRUPTIBLE;
-    }
-    VEC_FREE(&tids);
-}
-
 /* The process may have loaded a library since its modules were read. */
-static void unwind_stopped(struct reading *reading, pid_t tid, struct stack *stack)
+static const struct stack *unwind(void *context, const struct unwind_request *request)
 {
-    struct unwind_request request = {UNWIND_STOPPED, .tid = tid};
-    unwinder_unwind(reading->unwinder, &request, stack);
-    if ((!stack->has_unknown_code && !stack->truncated) || reading->has_rescanned)
-        return;
-    reading->has_rescanned = true;
-    address_space_read_mappings(reading->space, tid);
-    address_space_update_modules(reading->space);
-    unwinder_unwind(reading->unwinder, &request, stack);
-}
-
-/* The registers tell running from sleeping at the very moment of the stop. They do not show job
- * control, or a wait that ended with a result, such as one for a disk. */
-static enum run_state state_before_stop(enum run_state in_proc, const struct thread_info *thread,
-                                        const struct registers *registers)
-{
-    bool was_waiting = in_proc == RUN_STATE_SLEEPING || in_proc == RUN_STATE_UNINTERRUPTIBLE;
-    return in_proc == RUN_STATE_STOPPED || (was_waiting && registers_syscall(registers) >= 0)
-               ? in_proc
-               : thread->state;
-}
-
-static struct recorded_thread read_thread(struct reading *reading, pid_t tid)
-{
-    struct registers registers;
-    if (registers_read(tid, &registers) < 0) {
-        struct recorded_thread thread =
-            thread_describe_unstopped(reading->space, reading->unwinder, tid);
-        reading->unstopped += (thread.stack.truncated || !thread.stack.depth) &&
-                              thread.info.state != RUN_STATE_EXITED && !task_is_kernel_worker(tid);
-        return thread;
+    struct reading *reading = context;
+    struct stack *stack = &reading->stack;
+    unwinder_unwind(reading->unwinder, request, stack);
+    if ((stack->has_unknown_code || stack->truncated) && !reading->has_rescanned) {
+        reading->has_rescanned = true;
+        address_space_read_mappings(reading->space, request->tid);
+        address_space_update_modules(reading->space);
+        unwinder_unwind(reading->unwinder, request, stack);
     }
-    struct stack stack;
-    unwind_stopped(reading, tid, &stack);
-    const struct before_stop *before = map_find(&reading->before, (uint64_t)tid);
-    if (!before)
-        return thread_describe_stopped(reading->space, tid, &stack);
-    struct recorded_thread thread = thread_describe(reading->space, tid, &registers, &stack);
-    memcpy(thread.info.name, before->name.text, THREAD_NAME_MAX);
-    thread.info.state = state_before_stop(before->state, &thread.info, &registers);
-    return thread;
+    return stack;
 }
 
 /* The reader belongs to the address space that the modules were read from. */
@@ -118,35 +64,27 @@ static bool has_same_memory(struct reading *reading)
     return !reading->reader->is_gone;
 }
 
-/* /proc also lists the threads that the tracee lacks, such as a main thread that has exited. */
 static void read_held_threads(void *context, const struct tracee *tracee)
 {
     (void)tracee;
     struct reading *reading = context;
-    id_list tids = {0};
-    if (has_same_memory(reading) && procfs_threads(reading->pid, &tids) == 0) {
-        VEC_EACH (tid, &tids)
-            VEC_PUSH(reading->threads, read_thread(reading, *tid));
-    }
-    VEC_FREE(&tids);
+    if (has_same_memory(reading))
+        thread_reader_read_all(&reading->thread_reader, reading->threads, reading->warnings);
 }
 
-static int read_in_stop(struct reading *reading, struct warnings *warnings, struct failure *why)
+static int read_in_stop(struct reading *reading, struct failure *why)
 {
+    struct thread_reader *reader = &reading->thread_reader;
     struct pause *pause;
-    int result = pause_begin((struct pause_request){reading->pid, read_held_threads, reading,
-                                                    .patience = reading->has_stuck_thread
-                                                                    ? PATIENCE_WITH_STUCK_THREAD
-                                                                    : PATIENCE},
-                             &pause, why);
+    thread_reader_look(reader);
+    uint64_t patience = reader->has_uninterruptible ? PATIENCE_WITH_STUCK_THREAD : PATIENCE;
+    int result = pause_begin(
+        (struct pause_request){reader->pid, read_held_threads, reading, .patience = patience},
+        &pause, why);
     if (pause_end(pause).has_cut_call_short)
-        warnings_add(warnings, SHORT_CALL_WARNING);
+        warnings_add(reading->warnings, SHORT_CALL_WARNING);
     if (result == 0 && !reading->threads->count)
         return fail(why, ESRCH, "it has ended, or has called exec");
-    if (reading->unstopped)
-        warnings_add(warnings,
-                     "%zu of the threads of %d did not stop, so their stacks are not whole",
-                     reading->unstopped, reading->pid);
     return result;
 }
 
@@ -162,7 +100,7 @@ static void warn_of_unreadable(const struct address_space *space, struct warning
 int thread_stacks_read(pid_t pid, struct module_store *store, recorded_threads *threads,
                        struct warnings *warnings, struct failure *why)
 {
-    struct reading reading = {pid, .before = MAP_OF(struct before_stop), .threads = threads};
+    struct reading reading = {.threads = threads, .warnings = warnings};
     pid_t tid = procfs_live_thread(pid);
     int result = process_reader_open(pid, tid ? tid : pid, &reading.reader);
     if (result < 0)
@@ -171,11 +109,10 @@ int thread_stacks_read(pid_t pid, struct module_store *store, recorded_threads *
     reading.unwinder = unwinder_create(reading.space, NULL, NULL);
     address_space_use_handle(reading.space, process_reader_handle(reading.reader));
     load_modules(&reading);
-    look_before_stop(&reading);
-    result = read_in_stop(&reading, warnings, why);
-    deadlocks_find(threads, true);
+    reading.thread_reader = (struct thread_reader){pid, reading.space, unwind, .context = &reading};
+    result = read_in_stop(&reading, why);
     warn_of_unreadable(reading.space, warnings);
-    map_clear(&reading.before);
+    thread_reader_release(&reading.thread_reader);
     unwinder_destroy(reading.unwinder);
     address_space_destroy(reading.space);
     reader_destroy(reading.reader);

@@ -148,8 +148,11 @@ bool accessors_read_register(struct accessors *accessors, int number, uint64_t *
         return true;
     }
     errno = 0;
-    return ptrace_succeeded(
-        accessors, _UPT_access_reg(accessors->libunwind, number, value, false, accessors->ptrace));
+    if (!ptrace_succeeded(accessors, _UPT_access_reg(accessors->libunwind, number, value, false,
+                                                     accessors->ptrace)))
+        return false;
+    accessors_set_register(accessors, number, *value);
+    return true;
 }
 
 void accessors_set_register(struct accessors *accessors, int number, uint64_t value)

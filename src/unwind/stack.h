@@ -28,6 +28,8 @@ struct unwind_request {
     const struct frame_registers *registers; /* for any thread that is in no ptrace stop */
     const uint8_t *copy;                     /* from the stack pointer up */
     size_t copy_size;
+    size_t
+        most_restored; /* a limit on `restored` below STACK_RESTORED_FRAMES, to save time; or 0 */
 };
 
 #define STACK_RESTORED_FRAMES 32

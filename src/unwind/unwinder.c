@@ -289,6 +289,7 @@ static size_t depth_allowed(const struct unwinder *unwinder)
 static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct stack *stack)
 {
     bool is_stopped = is_at_any_instruction(unwinder->accessors.request);
+    size_t most_restored = unwinder->accessors.request->most_restored ?: STACK_RESTORED_FRAMES;
     struct walk walk = {stack, .certain = SIZE_MAX};
     enum step step = STEP_BY_POINTER;
     size_t limit = is_stopped ? DEEP_STACK_MAX_FRAMES : depth_allowed(unwinder);
@@ -302,7 +303,7 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
         unw_get_reg(cursor, UNW_REG_SP, &walked.sp);
         add_frame(&walk, walked);
         stack->has_unknown_code |= !module;
-        if (is_stopped && stack->depth <= STACK_RESTORED_FRAMES && !unwinder->has_left_cfi)
+        if (is_stopped && stack->depth <= most_restored && !unwinder->has_left_cfi)
             note_registers(cursor, &stack->registers[stack->restored++]);
         step = leave_frame(unwinder, cursor, &walk, walked, is_at_call);
         walk.callee = module;

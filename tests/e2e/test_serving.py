@@ -19,7 +19,7 @@ from harness.waiting import TIMEOUT, wait_until
 
 pytestmark = pytest.mark.only_fast
 
-GO_ONLY = ["profile", "goroutine", "block", "mutex", "trace"]
+GO_ONLY = ["profile", "block", "mutex", "trace"]
 TYPES = Values._fields
 
 

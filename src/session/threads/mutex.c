@@ -1,15 +1,19 @@
 /* A futex is taken for a mutex only if glibc's code made the call, the memory has the shape of a
- * locked mutex, and the call is the one that glibc makes for that kind of mutex. No symbol of glibc
- * but the exported syscall() is needed, so it may be stripped. */
+ * locked mutex, and the call is the one that glibc makes for that kind of mutex. No symbol is
+ * needed, so it may be stripped. */
 #include "session/threads/mutex.h"
 
 #include <linux/futex.h>
+#include <string.h>
+
+#include "arch/syscall_site.h"
 
 #ifndef FUTEX_LOCK_PI2
 #define FUTEX_LOCK_PI2 13
 #endif
 
 #define LARGEST_TID (1 << 22)
+#define FRAME_WORDS 32
 
 /* The value of a lock word that has waiters. */
 #define CONTENDED 2
@@ -89,33 +93,65 @@ static bool may_be_glibc(const struct address_space *space, const struct module 
 /* Programs and other runtimes make their own futex calls through glibc's syscall(). */
 static bool is_glibcs_own_call(const struct address_space *space, struct frame frame)
 {
-    static const char *const WRAPPER = "syscall";
-    struct elf_symbol wrapper = {0};
-    if (!may_be_glibc(space, frame.module) || !frame.module->elf)
-        return false;
-    elf_file_find_functions(frame.module->elf, &WRAPPER, 1, &wrapper);
-    return !wrapper.found || frame.address - frame.module->bias - wrapper.address >= wrapper.size;
+    uint8_t code[SYSCALL_SITE_BYTES];
+    return may_be_glibc(space, frame.module) &&
+           address_space_read(space, frame.address - sizeof code, code, sizeof code) == 0 &&
+           !syscall_site_is_generic(code);
+}
+
+static struct register_values preserved_in(const struct stack *stack, size_t frame)
+{
+    struct registers registers = {0};
+    registers_return_to(&registers, &stack->registers[frame]);
+    return registers_values(&registers);
+}
+
+/* The words in which a frame may keep its variables: its preserved registers, and its stack. */
+static size_t read_frame_words(const struct address_space *space, const struct stack *stack,
+                               size_t frame, uint64_t words[FRAME_WORDS])
+{
+    struct register_values values = preserved_in(stack, frame);
+    size_t count = COUNT_OF(values.preserved);
+    memcpy(words, values.preserved, sizeof values.preserved);
+    size_t size = min_u64(minus_u64(stack->sp[frame + 1], stack->sp[frame]),
+                          (FRAME_WORDS - count) * sizeof *words);
+    return count +
+           address_space_read_some(space, stack->sp[frame], words + count, size) / sizeof *words;
+}
+
+static bool is_among(const struct register_values *values, uint64_t word)
+{
+    for (size_t i = 0; i < COUNT_OF(values->preserved); i++) {
+        if (values->preserved[i] == word)
+            return true;
+    }
+    return false;
 }
 
 /* The kernel refuses to wait for a priority-inheriting mutex if that would close a cycle, or if its
  * owner has exited. glibc then waits on a word of its own stack frame, which is the innermost or
- * the next, and only that frame's registers still point to the mutex. */
+ * the next. That frame may still point to the mutex or to its `kind`. What it only preserves for
+ * its caller may point to any mutex. */
 static uint64_t find_refused_mutex(const struct address_space *space, struct futex_call call,
                                    const struct stack *stack, struct glibc_mutex *mutex)
 {
-    if (call.command != FUTEX_WAIT_BITSET || call.value != 0 || stack->restored < 2 ||
-        stack->depth < 3 || !range_has((struct range){stack->sp[0], stack->sp[2]}, call.word))
+    static const size_t OFFSETS[] = {0, offsetof(struct glibc_mutex, kind)};
+    if (call.command != FUTEX_WAIT_BITSET || call.value != 0 ||
+        stack->restored < MUTEX_RESTORED_FRAMES ||
+        !range_has((struct range){stack->sp[0], stack->sp[2]}, call.word))
         return 0;
     size_t frame = call.word >= stack->sp[1];
     if (!may_be_glibc(space, stack->frames[frame].module))
         return 0;
-    struct registers registers = {0};
-    registers_return_to(&registers, &stack->registers[frame]);
-    struct register_values values = registers_values(&registers);
-    for (size_t i = 0; i < COUNT_OF(values.preserved); i++) {
-        if (read_locked_mutex(space, values.preserved[i], mutex) &&
-            (mutex->kind & KIND_INHERITS_PRIORITY))
-            return values.preserved[i];
+    struct register_values callers = preserved_in(stack, frame + 1);
+    uint64_t words[FRAME_WORDS];
+    size_t count = read_frame_words(space, stack, frame, words);
+    for (size_t i = 0; i < count; i++) {
+        for (size_t at = 0; at < COUNT_OF(OFFSETS) && !is_among(&callers, words[i]); at++) {
+            if (read_locked_mutex(space, words[i] - OFFSETS[at], mutex) &&
+                (mutex->kind & KIND_INHERITS_PRIORITY))
+                return words[i] - OFFSETS[at];
+        }
     }
     return 0;
 }

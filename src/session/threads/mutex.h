@@ -5,6 +5,9 @@
 #include "target/address_space.h"
 #include "unwind/stack.h"
 
+/* Of how many frames the stack needs the registers. */
+#define MUTEX_RESTORED_FRAMES 3
+
 struct mutex_wait {
     uint64_t mutex; /* its address; 0 if the thread waits for anything else */
     pid_t owner;    /* as the owner knows its own tid */
