@@ -59,6 +59,7 @@ struct holder {
     enum root_type type;
     struct block_count count;
     kind_count_list kinds; /* the few largest */
+    const char *build_id;  /* of the module of a variable that is named by its offset; or NULL */
 };
 
 #define NO_PATH UINT32_MAX

@@ -90,7 +90,8 @@ static int place(const struct absent_module *absent, struct module *module, stru
     int result = 0;
     if (!debug.elf)
         result = fail(why, ENOENT, "no debug file was found for its build id %s", absent->build_id);
-    else if (!link_address && !find_link_address(debug.elf, absent, &link_address))
+    else if (!link_address && range_size(absent->code) &&
+             !find_link_address(debug.elf, absent, &link_address))
         result = fail(why, ENOEXEC, "no segment of %s fits its mapping", debug.path);
     module->bias = absent->code.start - link_address;
     debug_file_close(&debug);

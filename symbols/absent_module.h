@@ -6,9 +6,9 @@
 
 struct absent_module {
     const char *path, *build_id; /* untrusted */
-    struct range code;           /* as the profile has it */
-    uint64_t file_offset;        /* of code.start */
-    uint64_t link_address;       /* code.start as the file has it, or 0 if that is unknown */
+    struct range code;    /* as the profile has it; empty if only the file's own addresses matter */
+    uint64_t file_offset; /* of code.start */
+    uint64_t link_address; /* code.start as the file has it, or 0 if that is unknown */
 };
 
 /* Fails unless there is a debug file of that build, and it shows where the code lay. `origin` must

@@ -148,18 +148,27 @@ static uint32_t location_of(struct locations *locations, struct frame frame)
     return id;
 }
 
+/* Some readers know a frame by its address, so a name has the same one in every profile. No code is
+ * that high. */
+static uint64_t address_of_name(const char *name)
+{
+    return UINT64_C(1) << 62 | hash_bytes(name, strlen(name)) >> 2;
+}
+
+void locations_set_name(struct profile *profile, struct profile_location *location,
+                        const char *name)
+{
+    *location = (struct profile_location){.address = address_of_name(name), .is_synthetic = true};
+    /* pprof strips the template arguments from a name that equals its system name. */
+    locations_set_lines(profile, location, &(struct source_line){name, "", "", 0, 0}, 1);
+}
+
 uint32_t locations_add_name(struct locations *locations, const char *name)
 {
-    /* Some readers know a frame by its address, so a name has the same one in every profile. No
-     * code is that high. */
-    struct frame frame = {NULL, UINT64_C(1) << 62 | hash_bytes(name, strlen(name)) >> 2};
+    struct frame frame = {NULL, address_of_name(name)};
     uint32_t id = (uint32_t)intern_add(&locations->frames, &frame, sizeof frame) + 1;
-    if (id <= locations->profile->locations.count)
-        return id;
-    struct profile_location *added =
-        VEC_PUSH(&locations->profile->locations, {.address = frame.address, .is_synthetic = true});
-    /* pprof strips the template arguments from a name that equals its system name. */
-    locations_set_lines(locations->profile, added, &(struct source_line){name, "", "", 0, 0}, 1);
+    if (id > locations->profile->locations.count)
+        locations_set_name(locations->profile, VEC_PUSH(&locations->profile->locations, {0}), name);
     return id;
 }
 

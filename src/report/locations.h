@@ -33,3 +33,7 @@ bool locations_is_synthetic(uint64_t address);
 /* Gives a location that has no lines these, and adds their functions to the profile. */
 void locations_set_lines(struct profile *profile, struct profile_location *location,
                          const struct source_line *lines, size_t count);
+
+/* Makes a location that has no lines the synthetic one with that name. */
+void locations_set_name(struct profile *profile, struct profile_location *location,
+                        const char *name);

@@ -122,6 +122,7 @@ static const struct field HOLDER_FIELDS[] = {
     ONE(type, ENUM(ROOT_ALLOCATOR)),
     ONE(count, STRUCT(BLOCK_COUNT_FIELDS)),
     VECTOR(kinds, STRUCT(KIND_COUNT_FIELDS)),
+    ONE(build_id, FIELD_NAME_OR_NULL),
     {0},
 };
 #undef OWNER
@@ -139,7 +140,7 @@ static const struct field LEAK_GROUP_FIELDS[] = {
 #define OWNER struct leak_findings
 static const struct field LEAKS_FIELDS[] = {
     ONE(verdict, ENUM(LEAKS_EXACT)),
-    ONE(reason, FIELD_REASON),
+    ONE(reason, FIELD_NAME_OR_NULL),
     ONE(passes, FIELD_UNSIGNED),
     ONE(leaked, STRUCT(BLOCK_COUNT_FIELDS)),
     ONE(doubtful, STRUCT(BLOCK_COUNT_FIELDS)),
@@ -166,7 +167,7 @@ static const struct field FINDINGS_FIELDS[] = {
     ONE(total, STRUCT(BLOCK_COUNT_FIELDS)),
     VECTOR(kinds, STRUCT(KIND_COUNT_FIELDS)),
     VECTOR(sizes, STRUCT(SIZE_COUNT_FIELDS)),
-    ONE(no_holders_reason, FIELD_REASON),
+    ONE(no_holders_reason, FIELD_NAME_OR_NULL),
     VECTOR(holders, STRUCT(HOLDER_FIELDS)),
     ONE(unreached, STRUCT(BLOCK_COUNT_FIELDS)),
     ONE(leaks, STRUCT(LEAKS_FIELDS)),

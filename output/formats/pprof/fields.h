@@ -7,18 +7,18 @@
 
 /* What one item is. The comments give its types in C and in a .proto file. */
 enum field_kind {
-    FIELD_BOOL,      /* bool; bool */
-    FIELD_UNSIGNED,  /* any unsigned integer or enum; uint64 */
-    FIELD_SIGNED,    /* any signed integer; sint64 */
-    FIELD_DOUBLE,    /* double; double */
-    FIELD_STRING_ID, /* string_id; uint64 */
-    FIELD_CHARS,     /* char[N]; string */
-    FIELD_TEXT,      /* char *, which the struct owns; string */
-    FIELD_WORD,      /* const char *, which the profile's strings own; string */
-    FIELD_NAME,      /* const char *, which the findings own; string */
-    FIELD_REASON,    /* the same, but NULL for "" */
-    FIELD_STACK,     /* struct profile_stack; Stack */
-    FIELD_STRUCT,    /* a struct with a table of its own; its message */
+    FIELD_BOOL,         /* bool; bool */
+    FIELD_UNSIGNED,     /* any unsigned integer or enum; uint64 */
+    FIELD_SIGNED,       /* any signed integer; sint64 */
+    FIELD_DOUBLE,       /* double; double */
+    FIELD_STRING_ID,    /* string_id; uint64 */
+    FIELD_CHARS,        /* char[N]; string */
+    FIELD_TEXT,         /* char *, which the struct owns; string */
+    FIELD_WORD,         /* const char *, which the profile's strings own; string */
+    FIELD_NAME,         /* const char *, which the findings own; string */
+    FIELD_NAME_OR_NULL, /* the same, but NULL for "" */
+    FIELD_STACK,        /* struct profile_stack; Stack */
+    FIELD_STRUCT,       /* a struct with a table of its own; its message */
 };
 
 /* How a member holds its items. The last three are repeated fields. */

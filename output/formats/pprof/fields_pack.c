@@ -48,7 +48,7 @@ static void pack_item(const struct profile *profile, const struct field *field,
     case FIELD_TEXT:
     case FIELD_WORD:
     case FIELD_NAME:
-    case FIELD_REASON:
+    case FIELD_NAME_OR_NULL:
         *(char **)stored = xstring(*(char *const *)item ? *(char *const *)item : "");
         break;
     case FIELD_STACK:

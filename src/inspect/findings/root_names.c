@@ -100,6 +100,19 @@ static bool continues_array(const struct namer *namer, const struct module_image
            !variables_find(image->variables, pointer->source - image->module->bias, &extent);
 }
 
+static uint32_t find_nameless_holder(struct namer *namer, const struct module *module,
+                                     uint32_t root)
+{
+    char *name = xformat("%s+0x%" PRIx64, basename(module->path),
+                         root_at(namer, root)->source - module->bias);
+    uint32_t holder = find_holder(namer, name, ROOT_GLOBAL);
+    const char *build_id = module->elf ? elf_file_build_id(module->elf) : "";
+    if (build_id[0])
+        namer->findings->holders.items[holder].build_id =
+            heap_findings_name(namer->findings, build_id);
+    return holder;
+}
+
 static uint32_t name_by_offset(struct namer *namer, const struct module_image *image,
                                uint32_t first)
 {
@@ -113,11 +126,7 @@ static uint32_t name_by_offset(struct namer *namer, const struct module_image *i
     bool joins = neighbour != first && range_has(image->range, source) &&
                  !variables_find(image->variables, source - bias, &extent);
     assign(namer, first, after,
-           joins ? namer->holders[neighbour]
-                 : find_holder(namer,
-                               xformat("%s+0x%" PRIx64, basename(image->module->path),
-                                       root_at(namer, first)->source - bias),
-                               ROOT_GLOBAL));
+           joins ? namer->holders[neighbour] : find_nameless_holder(namer, image->module, first));
     return after;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "report/locations.h"
+#include "report/saved/late_holders.h"
 #include "symbols/absent_module.h"
 #include "symbols/namer.h"
 
@@ -54,6 +55,8 @@ static bool name_locations(struct profile *profile, struct profile_mapping *mapp
 static bool name_mapping(struct origin *origin, struct profile *profile,
                          struct profile_mapping *mapping, const location_list *locations)
 {
+    if (!locations->count)
+        return false;
     struct absent_module wanted = {
         .path = profile_string(profile, mapping->file),
         .build_id = profile_string(profile, mapping->build_id),
@@ -80,11 +83,9 @@ bool late_names_add(const struct debug_search *search, struct profile *profile)
 {
     struct origin origin = {search, &(struct background){0}, .is_ours = true};
     location_list *incomplete = list_incomplete(profile);
-    bool has_gained = false;
+    bool has_gained = late_holders_name(&origin, profile);
     for (size_t i = 0; i < profile->mappings.count; i++) {
-        if (incomplete[i].count)
-            has_gained |=
-                name_mapping(&origin, profile, &profile->mappings.items[i], &incomplete[i]);
+        has_gained |= name_mapping(&origin, profile, &profile->mappings.items[i], &incomplete[i]);
         VEC_FREE(&incomplete[i]);
     }
     free(incomplete);
