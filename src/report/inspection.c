@@ -5,7 +5,6 @@
 
 #include "output/files/file.h"
 #include "output/formats/formats.h"
-#include "output/thread_dump.h"
 #include "report/summary.h"
 #include "report/summary_budgets.h"
 
@@ -21,10 +20,7 @@ int inspection_print(const struct profile *profile, bool with_report, struct fai
     int result = 0;
     if (with_report) {
         struct buffer report = {0};
-        if (profile->run.is_thread_dump)
-            thread_dump_put_report(&report, profile);
-        else
-            result = text_encode(profile, &report, why);
+        result = text_encode(profile, &report, why);
         if (result == 0)
             result = file_write(FILE_STDOUT, &report, why);
         VEC_FREE(&report);

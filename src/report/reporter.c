@@ -361,11 +361,14 @@ static int publish_last(struct reporter *reporter, const struct recording *recor
     return result;
 }
 
-/* An inspection's profile is small and has its names, so it needs neither headroom nor DWARF. */
+/* An inspection's profile is small and has its names, so it needs neither headroom nor DWARF. A
+ * thread dump needs the DWARF. */
 static int publish_inspection(struct reporter *reporter, const struct recording *recording,
                               struct failure *why)
 {
     struct task task = {reporter, recording, .naming = &reporter->shared, .use = DWARF_BRIEF};
+    if (recording->run.is_thread_dump)
+        task = start_task(reporter, recording, DWARF_LAST);
     struct profile *profile = build(&task, ALL_PROCESSES);
     outcome_list outcomes = write_outputs(&task, profile, clock_read(CLOCK_REALTIME), true);
     struct outcome *printed = VEC_PUSH(&outcomes, {0});
@@ -390,7 +393,7 @@ int reporter_publish_saved(struct reporter *reporter, const struct profile *prof
 int reporter_publish(struct reporter *reporter, const struct recording *recording,
                      enum trigger trigger, struct failure *why)
 {
-    if (recording->run.is_inspection)
+    if (recording->run.is_inspection || recording->run.is_thread_dump)
         return publish_inspection(reporter, recording, why);
     if (trigger == TRIGGER_ALARM)
         return publish_alarm(reporter, recording, why);

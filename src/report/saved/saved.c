@@ -84,10 +84,11 @@ static bool suppress(const struct saved_settings *settings, const char *path,
     return true;
 }
 
-/* Comments name call sites and leaks. A file without errors has nothing to make them from. */
+/* Comments name call sites and leaks. A file without errors has nothing to make them from, and
+ * those of a thread dump name neither. */
 static void renew_comments(struct profile *profile)
 {
-    if (profile->sampling.lacks_errors)
+    if (profile->sampling.lacks_errors || profile->run.is_thread_dump)
         return;
     profile->comments.count = 0;
     comments_add(profile);
