@@ -120,6 +120,7 @@ static bool on_exit_stop(struct thread *thread, struct stop *stop)
 
 static void remember_signal(struct thread *thread, const siginfo_t *signal)
 {
+    thread->signals.previous = thread->signals.last;
     int number = thread->signals.last = signal->si_signo;
     thread->signals.last_was_fault =
         signal->si_code > 0 && signal->si_code != SI_KERNEL &&

@@ -180,6 +180,7 @@ bool thread_is_vfork_child(const struct thread *thread);
 
 struct thread_signals {
     int last;       /* the last signal that the thread got, or 0 */
+    int previous;   /* the one before that, or 0 */
     int last_fault; /* the last one that it caused itself, at `fault_address`; or 0 */
     bool last_was_fault;
     uint64_t fault_address;

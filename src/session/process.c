@@ -125,7 +125,7 @@ void process_measure_at_exit(struct process *process, const struct probe *probe,
  * fault, and the thread exits from within the handler. Either way the fault is still on its stack.
  */
 static void check_for_crash(struct process *process, struct probe *probe,
-                             const struct thread *thread, int wait_status)
+                            const struct thread *thread, int wait_status)
 {
     struct thread_signals signals = thread_signals(thread);
     bool has_faulted = signals.last_fault && signals.last_fault == signals.last;
@@ -140,10 +140,15 @@ static void check_for_crash(struct process *process, struct probe *probe,
     free((struct frame *)process->crash_stack.frames);
     process->crash_stack = stack_trace_copy(stack_trace_of(stack));
     process->info.crashed_thread = thread_tid(thread);
-    process->info.has_fault_address = has_faulted && (signals.last_was_fault || stack->interrupted);
-    process->info.fault_address = signals.fault_address;
-    bool is_in_handler = stack->interrupted && signals.last_fault && !(is_fatal && signals.last_was_fault);
+    /* A crash handler exits, raises its signal again, or calls abort(). */
+    bool aborts_on_fault =
+        signals.last == SIGABRT && signals.last_fault && signals.previous == signals.last_fault;
+    bool is_in_handler = stack->interrupted && !(is_fatal && signals.last_was_fault) &&
+                         (has_faulted || aborts_on_fault || signals.previous == signals.last);
     process->info.handler_frames = is_in_handler ? (uint32_t)stack->uninterrupted : 0;
+    process->info.has_fault_address =
+        signals.last_was_fault || (is_in_handler && (has_faulted || aborts_on_fault));
+    process->info.fault_address = signals.fault_address;
     crash_details_find(process, probe, thread, stack);
 }
 
@@ -174,5 +179,6 @@ struct recorded_process process_record(const struct process *process, uint64_t n
         .snapshot = heap_snapshot(process->heap, age ? end - min_u64(age, end) : NEVER),
         .allocating_stack = stack_trace_copy(process->allocating_stack),
         .freeing_stack = stack_trace_copy(process->freeing_stack),
-        .threads = incident_of(&process->info) ? last_threads_record(&process->last_threads) : (recorded_threads){0}};
+        .threads = incident_of(&process->info) ? last_threads_record(&process->last_threads)
+                                               : (recorded_threads){0}};
 }

@@ -23,6 +23,7 @@ CRASHES = {
     "handled": (signal.SIGSEGV, "report_and_die", "0x18"),
     "null": (signal.SIGSEGV, "call_null", "0x0"),
     "overflow": (signal.SIGSEGV, "overflow", "0x7"),
+    "converted": (signal.SIGABRT, "abort_on_fault", "0x18"),
     "abort": (signal.SIGABRT, "end", None),
 }
 
@@ -76,12 +77,13 @@ def test_fatal_signal_gives_the_stack_and_the_fault_address(profile_death, mode,
     assert re.search(rf"{number.name}\b.* was in:\n(    .*\n)*    {function} \(", tracer.stderr)
 
 
-@pytest.mark.parametrize("ending", ["segv", "handled", "hidden", "null", "overflow", "abort"])
+@pytest.mark.parametrize("ending", [*CRASHES, "hidden", "logged"])
 @pytest.mark.parametrize("flags", [(), ("-static",)], ids=["shared", "static"])
 @pytest.mark.only_fast
 def test_verdict_names_the_first_frame_of_the_program_itself(build, launch, ending, flags):
     """It looks past libc, and past a crash handler."""
-    function = {"null": "call_null", "overflow": "overflow", "abort": "end"}.get(ending, "fault")
+    others = {"null": "call_null", "overflow": "overflow", "abort": "end", "logged": "end"}
+    function = others.get(ending, "fault")
     tracer = launch(build("doomed", *flags), ending, preexec_fn=forbid_core_dumps)
     tracer.wait()
     incident = tracer.report()["processes"][0]["incident"]

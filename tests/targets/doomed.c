@@ -57,6 +57,12 @@ static void exit_quietly(int number)
     _exit(number);
 }
 
+static void abort_on_fault(int number)
+{
+    CHECK(number == SIGSEGV);
+    abort();
+}
+
 /* Raises the peak by 3 MiB, and frees that again. */
 static NOINLINE void spike(void)
 {
@@ -74,7 +80,14 @@ static NOINLINE void end(const char *how)
                         NULL) == 0);
     if (strcmp(how, "hidden") == 0)
         CHECK(signal(SIGSEGV, exit_quietly) != SIG_ERR);
-    if (strcmp(how, "segv") == 0 || strcmp(how, "hidden") == 0 || strcmp(how, "handled") == 0)
+    if (strcmp(how, "converted") == 0)
+        CHECK(signal(SIGSEGV, abort_on_fault) != SIG_ERR);
+    if (strcmp(how, "logged") == 0)
+        CHECK(sigaction(SIGABRT,
+                        &(struct sigaction){.sa_handler = report_and_die, .sa_flags = SA_NODEFER},
+                        NULL) == 0);
+    if (strcmp(how, "segv") == 0 || strcmp(how, "hidden") == 0 || strcmp(how, "handled") == 0 ||
+        strcmp(how, "converted") == 0)
         fault();
     else if (strcmp(how, "thread") == 0)
         pthread_join(start_thread(fault_in_thread, NULL), NULL);
@@ -82,7 +95,7 @@ static NOINLINE void end(const char *how)
         overflow(0);
     else if (strcmp(how, "null") == 0)
         call_null();
-    else if (strcmp(how, "abort") == 0)
+    else if (strcmp(how, "abort") == 0 || strcmp(how, "logged") == 0)
         abort();
     else if (strcmp(how, "_exit") == 0)
         _exit(7);
