@@ -164,6 +164,8 @@ static struct part find_block_site(const struct grower *grower)
     }
     size_t type = profile_find_type(profile, RESIDENT_SPACE);
     type = type == NO_TYPE ? profile_find_type(profile, INUSE_SPACE) : type;
+    if (type == NO_TYPE)
+        return part;
     site_list sites = sites_collect_if(profile, type, grower->index, is_of_blocks, NULL);
     for (size_t i = 0; i < sites.count && !part.text; i++) {
         if (!is_turnover(profile, &sites.items[i]))

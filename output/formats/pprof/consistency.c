@@ -14,17 +14,22 @@ static bool are_types_valid(const struct profile *profile)
             has_types(profile, INUSE_OBJECTS, INUSE_SPACE));
 }
 
-static bool is_process_valid(const struct profile *profile, const struct profile_process *process)
+static bool is_process_valid(const struct profile_process *process)
 {
-    if (process->info.causes.known && profile->processes.count > 1 &&
-        profile_find_type(profile, INUSE_SPACE) == NO_TYPE)
-        return false;
     VEC_EACH (thread, &process->threads) {
         if (!thread->stack.depth)
             return false;
     }
-    return process->totals && (!process->info.crashed_thread || process->crash_stack.depth) &&
-           process->info.handler_frames <= process->crash_stack.depth;
+    return process->totals && (!process->info.crashed_thread || process->crash_stack.depth);
+}
+
+static bool has_every_name(const struct profile *profile, const struct profile_stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++) {
+        if (!profile_location(profile, stack->locations[i])->line_count)
+            return false;
+    }
+    return true;
 }
 
 static bool is_process_or_all(const struct profile *profile, int process)
@@ -63,11 +68,11 @@ const char *pprof_find_inconsistency(const struct profile *profile)
     if (!profile->processes.count)
         return "it has no process";
     VEC_EACH (process, &profile->processes) {
-        if (!is_process_valid(profile, process))
+        if (!is_process_valid(process))
             return "a process lacks a total or a stack";
     }
-    VEC_EACH (location, &profile->locations) {
-        if (profile->run.is_inspection && !location->line_count)
+    VEC_EACH (sample, &profile->samples) {
+        if (profile->run.is_inspection && !has_every_name(profile, &sample->stack))
             return "a frame of an inspection has no name";
     }
     VEC_EACH (verdict, &profile->verdicts) {

@@ -65,7 +65,7 @@ static int unpack_stack(struct reading *reading, const Facts__Stack *stored,
     return reading_make_stack(reading,
                               (struct stored_stack){stored->locations, stored->n_locations,
                                                     stored->end, stored->site_frame,
-                                                    stored->site_line},
+                                                    stored->site_line, .is_printed = true},
                               stack);
 }
 

@@ -11,10 +11,10 @@
 #define MALLOC_OVERHEAD 16
 
 /* Inlined calls and long names let a few bytes stand for a stack that no report could hold. */
-#define MOST_TEXT_OF_A_STACK (4 << 20)
+#define MOST_TEXT_OF_A_STACK (8 << 20)
 
-/* What a call costs in the tree from which reports are made, if few stacks share it. */
-#define CALL_COST 8
+/* About what a call costs in the tree from which reports are made. */
+#define CALL_COST 16
 
 void reading_release(struct reading *reading)
 {
@@ -158,6 +158,6 @@ int reading_make_stack(struct reading *reading, struct stored_stack stored,
             return reading_refuse_damaged(reading, "a stack would take over %s to print",
                                           units_size(MOST_TEXT_OF_A_STACK).text);
     }
-    result = reading_take_memory(reading, calls * CALL_COST);
+    result = reading_take_memory(reading, stored.is_printed ? text : calls * CALL_COST);
     return result < 0 ? result : set_site(reading, stored, stack);
 }

@@ -45,6 +45,7 @@ struct stored_stack {
     const uint64_t *locations;
     size_t depth;
     uint64_t end, site_frame, site_line;
+    bool is_printed; /* reports give it whole, as they do each stack of a crash */
 };
 
 /* The stack may be empty. The caller frees its locations, even on failure. */

@@ -126,7 +126,7 @@ static int add_sample(struct sample_reader *reader, const Pprof__Sample *stored)
         return result;
     struct profile_sample *sample = VEC_PUSH(&profile->samples, {0});
     struct stored_stack stack = {stored->location_id, stored->n_location_id, details->stack_end,
-                                 details->site_frame, details->site_line};
+                                 details->site_frame, details->site_line,    .is_printed = false};
     struct owner owner = {0};
     result = reading_make_stack(reading, stack, &sample->stack);
     if (result == 0)

@@ -7,7 +7,7 @@
 #define ENTRY_COST 192
 
 /* What a report adds to the names of a call. */
-#define CALL_TEXT_SIZE 256
+#define CALL_TEXT_SIZE 512
 
 static int read_strings(struct reading *reading, const Pprof__Profile *file)
 {

@@ -124,6 +124,8 @@ static void rename_frames(struct profile *profile, struct heap_findings *finding
                           const struct map *renamed)
 {
     VEC_EACH (location, &profile->locations) {
+        if (!location->is_synthetic)
+            continue;
         string_id old = profile_function(profile, location->lines[0].function)->name;
         const char **name = map_find(
             renamed, (uintptr_t)heap_findings_name(findings, profile_string(profile, old)));

@@ -173,8 +173,6 @@ static void drop_unfounded(struct profile *merged)
                          profile_find_type(merged, LEAKED_OBJECTS) != NO_TYPE;
     run->has_frees &= profile_find_type(merged, INUSE_SPACE) != NO_TYPE &&
                       profile_find_type(merged, INUSE_OBJECTS) != NO_TYPE;
-    VEC_EACH (process, &merged->processes)
-        process->info.causes.known &= run->has_frees;
 }
 
 int merge_profiles(struct profile *const *parts, char *const *paths, size_t count,
