@@ -10,6 +10,7 @@ import threading
 import pytest
 
 from harness.faults import with_preload
+from harness.saved import report, save, top_functions
 from harness.unharmed import assert_says, untouched
 from harness.waiting import TIMEOUT, wait_until
 from harness.ways import (
@@ -117,6 +118,15 @@ def served_program(build, tmp_path):
         return program
 
     return served_program
+
+
+def test_saved_profile_is_named_by_debuginfod_on_request(tmp_path, server, served_program):
+    environment, requests = server
+    program = served_program()
+    file = save(tmp_path / "heap.pb.gz", program)
+    program.unlink()
+    assert top_functions(report(file, env=environment)) == [None] and requests == []
+    assert top_functions(report(file, "--debuginfod", env=environment)) == ["site_one"]
 
 
 @pytest.mark.only_fast

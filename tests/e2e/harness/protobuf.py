@@ -1,4 +1,4 @@
-"""Just enough of the protocol buffer wire format to read a profile."""
+"""Just enough of the protocol buffer wire format to read a profile, and to forge one."""
 
 import io
 from collections import defaultdict
@@ -49,3 +49,18 @@ class Message:
 
     def messages(self, field):
         return [Message(value) for value in self._fields[field]]
+
+
+def encode_varint(value):
+    data = bytearray()
+    while value >= 0x80:
+        data.append(value & 0x7F | 0x80)
+        value >>= 7
+    return bytes([*data, value])
+
+
+def encode_field(number, value):
+    """A field that holds an integer, or bytes."""
+    if isinstance(value, int):
+        return encode_varint(8 * number + VARINT) + encode_varint(value)
+    return encode_varint(8 * number + LENGTH_DELIMITED) + encode_varint(len(value)) + value
