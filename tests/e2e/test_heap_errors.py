@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 
 import pytest
 
@@ -43,6 +44,10 @@ def die(build, launch):
         return tracer.report()["processes"][0]["crash"], tracer.stderr
 
     return die
+
+
+def crash_in(directory):
+    return json.loads((directory / "heap.json").read_text())["processes"][0]["crash"]
 
 
 def functions(stack):
@@ -86,8 +91,7 @@ def test_sampled_run_gives_the_stack_that_allocated_the_block(die, bug):
 def test_default_options_give_the_block(build, tool, tmp_path, bug):
     tracer = tool("-o", "heap.json", "--", build("heap_errors"), bug, preexec_fn=forbid_core_dumps)
     tracer.wait()
-    crash = json.loads((tmp_path / "heap.json").read_text())["processes"][0]["crash"]
-    assert_blames(crash, bug, has_freeing_stack=False)
+    assert_blames(crash_in(tmp_path), bug, has_freeing_stack=False)
 
 
 def test_attached_run_gives_the_block(start, attach, tmp_path):
@@ -95,8 +99,7 @@ def test_attached_run_gives_the_block(start, attach, tmp_path):
     tracer = attach(target, "-o", "heap.json")
     target.send()
     tracer.wait()
-    crash = json.loads((tmp_path / "heap.json").read_text())["processes"][0]["crash"]
-    assert_blames(crash, "twice_small")
+    assert_blames(crash_in(tmp_path), "twice_small")
 
 
 @pytest.mark.only_fast
@@ -197,3 +200,14 @@ def test_freeing_stack_outlasts_its_library(build, die):
     plugin = build("releasing_plugin", "-shared", "-fPIC")
     crash, _ = die("use_freed_by_library", env=os.environ | {"PLUGIN": str(plugin)})
     assert functions(crash["freeing_stack"])[:2] == ["plugin_release", "use_freed_by_library"]
+
+
+@pytest.mark.only_fast
+@pytest.mark.parametrize("killed, rate", [("auto", "1"), ("1", "auto")])
+def test_gate_of_a_killed_run_serves_another_rate(start, attach, tmp_path, killed, rate):
+    target = start("heap_errors", "twice_small", "wait", preexec_fn=forbid_core_dumps)
+    attach(target, rate=killed).stop(signal.SIGKILL)
+    tracer = attach(target, "-o", "heap.json", rate=rate)
+    target.send()
+    tracer.wait()
+    assert_blames(crash_in(tmp_path), "twice_small", has_freeing_stack=rate == "1")
