@@ -101,7 +101,7 @@ struct cmemprof_file_ {
 struct cmemprof_state_ {
     pid_t caller; /* the process that is inside a call, or 0. A fork does not inherit this lock. */
     pid_t owner;  /* the process whose section is open, or 0 */
-    pid_t orphan;
+    pid_t group;  /* the process group of the last shell, and of all that it started */
     struct cmemprof_file_ socket, profile, messages;
 };
 
@@ -169,7 +169,7 @@ static inline void cmemprof_reset_(struct cmemprof_state_ *state)
     cmemprof_close_(&state->socket);
     cmemprof_close_(&state->profile);
     cmemprof_close_(&state->messages);
-    state->owner = state->orphan = 0;
+    state->owner = 0;
 }
 
 /* The number on the socket's next line, or CMEMPROF_NO_REPLY_. */
@@ -188,10 +188,11 @@ static inline int cmemprof_receive_(const struct cmemprof_state_ *state)
     }
 }
 
-/* Fails with ECHILD if the process is not our child, or was reaped already. Neither matters. */
-static inline void cmemprof_reap_(pid_t pid)
+/* `which` is as for waitpid(). It does not matter if there is no such child, or the program has
+ * reaped it. */
+static inline void cmemprof_reap_(pid_t which)
 {
-    while (pid > 0 && waitpid(pid, NULL, 0) < 0 && errno == EINTR) {
+    while (waitpid(which, NULL, 0) > 0 || errno == EINTR) {
     }
 }
 
@@ -232,7 +233,6 @@ static inline int cmemprof_run_shell_(struct cmemprof_state_ *state, const char 
 {
     struct cmemprof_file_ far_end = {0, 0, 0};
     int ends[2];
-    pid_t shell = 0;
     cmemprof_close_(&state->socket);
     cmemprof_close_(&state->messages);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -243,10 +243,11 @@ static inline int cmemprof_run_shell_(struct cmemprof_state_ *state, const char 
         error = far_error ? far_error : cmemprof_create_memfd_(&state->messages);
     if (!error) {
         const int fds[] = {input, output, state->messages.fd, far_end.fd};
-        error = cmemprof_spawn_(&shell, words, fds);
+        error = cmemprof_spawn_(&state->group, words, fds);
     }
     cmemprof_close_(&far_end);
-    cmemprof_reap_(shell);
+    if (!error)
+        cmemprof_reap_(state->group);
     return error;
 }
 
@@ -276,14 +277,12 @@ static inline void cmemprof_print_warnings_(const struct cmemprof_state_ *state)
     }
 }
 
-/* Waits for the profiler's reply. If that is its exit status, the orphan ends too, and is ours to
- * reap if we are pid 1 or a subreaper. */
-static inline int cmemprof_expect_(const struct cmemprof_state_ *state, int expected)
+/* Makes COMMAND exit. close() would not, while a forked child has a copy of the socket. The orphans
+ * are ours to reap if we are pid 1 or a subreaper. */
+static inline void cmemprof_end_run_(const struct cmemprof_state_ *state)
 {
-    int reply = cmemprof_receive_(state);
-    if (reply != CMEMPROF_ARMED_)
-        cmemprof_reap_(state->orphan);
-    return reply == expected ? 0 : cmemprof_explain_(state, reply);
+    shutdown(state->socket.fd, SHUT_WR);
+    cmemprof_reap_(-state->group);
 }
 
 static inline int cmemprof_attach_(struct cmemprof_state_ *state, size_t rate)
@@ -301,25 +300,26 @@ static inline int cmemprof_attach_(struct cmemprof_state_ *state, size_t rate)
         error = cmemprof_run_shell_(state, words, -1, state->profile.fd);
     if (error)
         return error;
-    state->orphan = cmemprof_receive_(state);
-    if (state->orphan <= 0)
+    pid_t orphan = cmemprof_receive_(state);
+    if (orphan <= 0)
         return cmemprof_explain_(state, CMEMPROF_NO_REPLY_);
     /* This fails where there is no Yama. The consent ends when the orphan exits. */
-    prctl(PR_SET_PTRACER, (unsigned long)state->orphan, 0UL, 0UL, 0UL);
+    prctl(PR_SET_PTRACER, (unsigned long)orphan, 0UL, 0UL, 0UL);
     send(state->socket.fd, "\n", 1, MSG_NOSIGNAL);
-    return cmemprof_expect_(state, CMEMPROF_ARMED_);
+    int reply = cmemprof_receive_(state);
+    if (reply == CMEMPROF_ARMED_)
+        return 0;
+    cmemprof_end_run_(state);
+    return cmemprof_explain_(state, reply);
 }
 
 static inline int cmemprof_detach_(struct cmemprof_state_ *state)
 {
     int status = CMEMPROF_NO_REPLY_;
     if (cmemprof_is_open_(&state->socket)) {
-        /* close() would not end the stream while a forked child has a copy of the socket. */
-        shutdown(state->socket.fd, SHUT_WR);
+        cmemprof_end_run_(state);
         status = cmemprof_receive_(state);
-        cmemprof_reap_(state->orphan);
     }
-    state->orphan = 0;
     if (!cmemprof_is_open_(&state->socket) || !cmemprof_is_open_(&state->profile) ||
         !cmemprof_is_open_(&state->messages))
         return cmemprof_fail_(EBADF, "the program has closed a descriptor of the section\n"
@@ -360,7 +360,10 @@ static inline int cmemprof_convert_(struct cmemprof_state_ *state, const char *p
                                  "-q", "-o", path,          "-",  NULL};
     lseek(state->profile.fd, 0, SEEK_SET);
     int error = cmemprof_run_shell_(state, words, state->profile.fd, output);
-    return error ? error : cmemprof_expect_(state, 0);
+    if (error)
+        return error;
+    int status = cmemprof_receive_(state);
+    return status == 0 ? 0 : cmemprof_explain_(state, status);
 }
 
 static inline int cmemprof_open_section_(struct cmemprof_state_ *state, size_t rate)

@@ -160,6 +160,16 @@ def test_tool_is_looked_for_on_the_path(start, tmp_path):
     assert_section_is_exact(target, tmp_path)
 
 
+def test_warnings_reach_the_programs_stderr_once(start, tmp_path):
+    wrapper = tmp_path / "wrapper"
+    wrapper.write_text(f'#!/bin/sh\necho "a warning" >&2\nexec {BINARY} "$@"\n')
+    wrapper.chmod(0o755)
+    environment = ENVIRONMENT | {"CMEMPROF_ATTACH": str(wrapper)}
+    target = start_section_target(start, env=environment, stderr=subprocess.PIPE)
+    assert_section_is_exact(target, tmp_path)
+    assert target.finish() == 0 and target.process.stderr.read() == b"a warning\n"
+
+
 @pytest.mark.only_fast
 def test_refusal_gives_the_profilers_message(start, attach):
     target = start("section", flags=(SOURCES / "section_stopper.cc",), env=ENVIRONMENT)
