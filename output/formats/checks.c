@@ -86,8 +86,10 @@ static check_list collect_by_subject(const struct profile *profile)
     }
     VEC_EACH (verdict, &profile->verdicts)
         VEC_PUSH(&checks, check_budget(profile, verdict));
-    if (profile->run.launched && !incident_is_failure(profile, profile->processes.items))
-        VEC_PUSH(&checks, check_command(profile->processes.items));
+    VEC_EACH (process, &profile->processes) {
+        if (process->info.is_command && !incident_is_failure(profile, process))
+            VEC_PUSH(&checks, check_command(process));
+    }
     return checks;
 }
 

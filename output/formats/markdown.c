@@ -95,20 +95,22 @@ static bool is_alike(const struct check *a, const struct check *b)
     return a->result == b->result && strcmp(a->kind, b->kind) == 0;
 }
 
-/* Such as "2 crashes" or "1 budget exceeded". */
-static void put_tally(struct buffer *out, const struct check *check, size_t count)
+/* Such as "2 crashes" or "1 budget exceeded". A merged profile may have several commands. */
+static void put_tally(struct buffer *out, const struct check *check, size_t count, size_t commands)
 {
     static const char *const OF_COMMAND[] = {
-        [CHECK_FAILED] = "the command failed",
-        [CHECK_UNDECIDED] = "the command had not ended",
-        [CHECK_PASSED] = "the command succeeded",
+        [CHECK_FAILED] = "failed",
+        [CHECK_UNDECIDED] = "had not ended",
+        [CHECK_PASSED] = "succeeded",
     };
     const char *plural = count == 1 ? "" : strcmp(check->kind, "crash") == 0 ? "es" : "s";
-    if (check->subject == CHECK_COMMAND)
-        buffer_printf(out, "%s", OF_COMMAND[check->result]);
+    if (check->subject == CHECK_COMMAND && commands == 1)
+        buffer_printf(out, "the command");
     else
         buffer_printf(out, "%zu %s%s", count, check->kind, plural);
-    if (check->subject == CHECK_BUDGET)
+    if (check->subject == CHECK_COMMAND)
+        buffer_printf(out, " %s", OF_COMMAND[check->result]);
+    else if (check->subject == CHECK_BUDGET)
         buffer_printf(out, " %s", result_word(check));
 }
 
@@ -121,6 +123,9 @@ static void put_verdict(struct buffer *out, const struct profile *profile, const
         [CHECK_PASSED] = "Passed",
     };
     buffer_printf(out, "## %s", checks->count ? VERDICTS[checks->items[0].result] : "No verdict");
+    size_t commands = 0;
+    VEC_EACH (process, &profile->processes)
+        commands += process->info.is_command;
     VEC(const struct check *) tallied = {0};
     VEC_EACH (check, checks) {
         bool is_new = true;
@@ -132,7 +137,7 @@ static void put_verdict(struct buffer *out, const struct profile *profile, const
         VEC_EACH (other, checks)
             count += is_alike(check, other);
         buffer_printf(out, tallied.count ? ", " : ": ");
-        put_tally(out, check, count);
+        put_tally(out, check, count, commands);
         VEC_PUSH(&tallied, check);
     }
     bool has_failed = checks_count(checks, CHECK_FAILED);

@@ -6,7 +6,10 @@ import subprocess
 
 import pytest
 
+from harness.go_tool import go
 from harness.job_reports import Markdown, junit_cases, results_of
+from harness.programs import SOURCES
+from harness.thread_dumps import command
 from harness.unharmed import forbid_core_dumps
 
 OUTPUTS = ["-o", "job.md", "-o", "job.xml"]
@@ -66,6 +69,14 @@ def test_failures_come_first_with_their_arguments_and_lines_and_are_saved(run, d
     assert (saved_markdown.text, saved_cases) == (markdown.text, cases)
 
 
+def test_merged_report_has_the_status_of_every_command(run):
+    run(0, "-o", "a.pb.gz", "--", "true")
+    run(1, "-o", "b.pb.gz", "--", "false")
+    markdown, cases = run(0, "report", "a.pb.gz", "b.pb.gz")
+    assert markdown.verdict == "Failed: 1 command failed, 1 command succeeded"
+    assert results_of(cases) == {"command: false": "failure", "command: true": "passed"}
+
+
 def test_undecided_budget_is_not_passed(run, doomed):
     markdown, cases = run(0, "-r", "1G", "--fail-above", "inuse_space=2M", "--", doomed, "return")
     assert markdown.verdict == "Undecided: 1 budget undecided, the command succeeded"
@@ -104,6 +115,23 @@ def test_attach_inspect_and_stacks_have_reports(run, large):
     assert re.search(r"main \(.*forgetful.c:\d+\)", markdown.section("Threads"))
 
 
+def test_deadlock_that_stacks_finds_is_a_failure(run, start):
+    target = command(start("lock_waits"), "cycle normal 2")
+    markdown, cases = run(0, "stacks", "-p", target.pid)
+    assert markdown.verdict == "Failed: 1 deadlock"
+    [case] = cases.values()
+    assert case.result == "failure" and re.search(r"lock_wanted \(.*lock_waits.c:\d+", case.text)
+
+
+def test_profile_of_go_has_reports(run, tmp_path):
+    go("run", SOURCES / "go_heap.go", tmp_path / "go.pb.gz")
+    markdown, cases = run(3, "report", "go.pb.gz", "--fail-above", "inuse_space=512K")
+    assert markdown.verdict == "Failed: 1 budget exceeded"
+    assert "main.allocateInGo" in markdown.rows("call site")[0][2]
+    [case] = cases.values()
+    assert "main.allocateInGo" in case.text
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -116,8 +144,8 @@ def test_attach_inspect_and_stacks_have_reports(run, large):
 def test_names_stay_text(run, build, tmp_path, name):
     renaming = ["objcopy", "--redefine-sym", b"leak=" + name, "--redefine-sym", b"fault=f" + name]
     subprocess.run([*renaming, build("doomed", "-g0"), "odd"], cwd=tmp_path, check=True)
-    command = ["./odd", "segv", "x", os.fsdecode(name)]
-    markdown, cases = run(139, "--fail-above", "inuse_space=1K", "--", *command)
+    words = ["./odd", "segv", "x", os.fsdecode(name)]
+    markdown, cases = run(139, "--fail-above", "inuse_space=1K", "--", *words)
 
     shown = re.sub("[\0-\x1f\ufffd\uffff]", "?", name.decode(errors="replace"))
     function = shown.partition("@")[0]  # The rest of a symbol is its version.
