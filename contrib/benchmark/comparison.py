@@ -18,7 +18,7 @@ TITLES = ["the other build", "this build", "ratio"]
 LAUNCHES = {
     "a launch of `true`": ["true"],
     "a launch of 100 short processes": ["sh", "-c", "for i in $(seq 100); do /bin/true; done"],
-    "a launch of a million pairs": ["sh", "-c", 'echo burst 1000000 | "$0" 1 0', BUILD / "pairs"],
+    "a launch of a million pairs": ["sh", "-c", 'echo burst 1000000 | "$0" 1 0', f"{BUILD}/pairs"],
     "a launch of Python, parsing": [
         "env",
         "PYTHONMALLOC=malloc",
@@ -91,7 +91,7 @@ def attaches(other: Path, options: Options, repeats: int) -> Iterator[list[str]]
 
 def launches(name: str, other: Path, options: Options, repeats: int) -> Iterator[list[str]]:
     def run(binary: Path) -> Costs:
-        command = [str(binary), "-o", "/dev/null", *options, "--", *map(str, LAUNCHES[name])]
+        command = [str(binary), "-o", "/dev/null", *options, "--", *LAUNCHES[name]]
         start, cpu = clocks()
         subprocess.run(command, capture_output=True, check=True, timeout=TIMEOUT_SECONDS)
         end, end_cpu = clocks()

@@ -1,4 +1,4 @@
-"""The tracer's memory grows with distinct stacks and live samples only."""
+"""The tracer's memory grows with distinct stacks and live samples, and by a bounded history."""
 
 import os
 
@@ -26,10 +26,10 @@ def test_ten_times_the_calls_take_no_more_memory(start, attach):
     target = start("many_stacks")
     tracer = attach(target, env=os.environ | {"ASAN_OPTIONS": options})
 
-    target.work("100 30")
+    target.work("100 45")  # More frees than the profiler remembers.
     before = procfs.kibibytes(tracer.pid, "RssAnon")
-    target.work("100 270")
+    target.work("100 405")
     growth = procfs.kibibytes(tracer.pid, "RssAnon") - before
 
-    assert tracer.finish().total().alloc_objects == 30_000
-    assert growth < 100  # Under four bytes for each further call.
+    assert tracer.finish().total().alloc_objects == 45_000
+    assert growth < 100  # Under three bytes for each further call.
