@@ -33,8 +33,8 @@ enum field_shape {
 struct field {
     const char *name; /* NULL at the end of a table */
     size_t offset, member_size;
-    enum field_shape shape;
     size_t item_size;
+    enum field_shape shape;
     enum field_kind kind;
     const struct field *table; /* of a struct */
     uint64_t most;             /* an integer's highest magnitude; 0 for all that fits */
@@ -47,8 +47,8 @@ struct field {
 #define MEMBER(member) (((OWNER *)0)->member)
 #define FIELD(member, shape, item, ...)                                                            \
     {                                                                                              \
-#member, offsetof(OWNER, member), sizeof(typeof(MEMBER(member))), shape,                   \
-            sizeof(typeof(item)), .kind = __VA_ARGS__                                              \
+#member, offsetof(OWNER, member), sizeof(typeof(MEMBER(member))), sizeof(typeof(item)),    \
+            shape, .kind = __VA_ARGS__                                                             \
     }
 #define ONE(member, ...) FIELD(member, SHAPE_ONE, MEMBER(member), __VA_ARGS__)
 #define POINTER(member, ...) FIELD(member, SHAPE_POINTER, *MEMBER(member), __VA_ARGS__)

@@ -72,7 +72,8 @@ void reading_return_memory(struct reading *reading, uint64_t bytes)
 static void *allocate(void *context, size_t size)
 {
     struct reading *reading = context;
-    void *block = size <= minus_u64(reading->allowance, reading->spent) ? malloc(size) : NULL;
+    void *block =
+        size <= minus_u64(reading->allowance, reading->spent) ? malloc(max_u64(size, 1)) : NULL;
     if (block)
         reading->spent += malloc_usable_size(block) + MALLOC_OVERHEAD;
     else

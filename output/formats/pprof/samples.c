@@ -25,7 +25,7 @@ static int read_labels(struct reading *reading, const Pprof__Sample *stored,
 {
     for (size_t i = 0; i < stored->n_label; i++) {
         int64_t number = stored->label[i]->num;
-        string_id key_id, text;
+        string_id key_id = 0, text = 0;
         int result = reading_find_string(reading, stored->label[i]->key, &key_id);
         if (result == 0)
             result = reading_find_string(reading, stored->label[i]->str, &text);
@@ -44,21 +44,26 @@ static int read_labels(struct reading *reading, const Pprof__Sample *stored,
     return 0;
 }
 
+static int refuse_values(struct reading *reading)
+{
+    return reading_refuse_damaged(reading, "a sample does not have one value for each type");
+}
+
 static int read_values(struct reading *reading, const Pprof__Sample *stored,
                        const Pprof__SampleDetails *details, struct profile_sample *sample)
 {
     const struct profile *profile = reading->profile;
     size_t types = profile->types.count, shown = 0, hidden = 0;
-    VEC_EACH (type, &profile->types)
-        shown += type->in_pprof;
-    if (stored->n_value != shown || details->n_hidden_value != types - shown ||
+    if (stored->n_value + details->n_hidden_value != types ||
         details->n_seen != details->n_variance || (details->n_seen && details->n_seen != types))
-        return reading_refuse_damaged(reading, "a sample does not have one value for each type");
+        return refuse_values(reading);
     sample->values = xzalloc(types, sizeof *sample->values);
     for (size_t type = 0; type < types; type++) {
         struct profile_value *value = &sample->values[type];
-        value->value = profile_type(profile, type)->in_pprof ? stored->value[type - hidden]
-                                                             : details->hidden_value[hidden++];
+        bool is_shown = profile_type(profile, type)->in_pprof;
+        if (is_shown ? shown == stored->n_value : hidden == details->n_hidden_value)
+            return refuse_values(reading);
+        value->value = is_shown ? stored->value[shown++] : details->hidden_value[hidden++];
         value->variance = details->n_seen ? details->variance[type] : 0;
         value->seen = details->n_seen ? details->seen[type] : (double)value->value;
         if (!is_sane_number(value->variance) || !is_sane_number(value->seen))
