@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "report/comparison/blame.h"
 #include "report/comparison/change.h"
+#include "report/comparison/gaps.h"
 #include "report/figures.h"
 
 #define SITES_KEPT 20
@@ -168,7 +169,7 @@ static double uncertain_growth(const struct comparer *comparer)
             double value = profile_unsuppressed(process, comparer->types[side]).value;
             program->growth += side == AFTER ? value : -value;
             program->has_gap |=
-                side == BEFORE && reference_has_gap(profile, process, comparer->types[side]);
+                side == BEFORE && gaps_in_process(profile, process, comparer->types[side]);
         }
     }
     double sum = 0;
@@ -194,7 +195,7 @@ static struct type_change compare_totals(const struct comparer *comparer)
     total.change =
         change_between(total.before, likely, (struct change_rules){total.errors_add, .figures = 1});
     total.change.low -= total.uncertain;
-    char *gap = reference_describe_gap(before, comparer->types[BEFORE]);
+    char *gap = gaps_describe(before, comparer->types[BEFORE]);
     total.gap = gap ? profile_add_string(comparer->profile, gap) : 0;
     free(gap);
     return total;

@@ -6,10 +6,14 @@
 #include "output/describe_comparison.h"
 #include "report/comparison/change.h"
 
-/* The limit is to be so many standard errors of one run's total. A change errs by 1.4 times as
- * much, and a verdict needs two of those; so 5 and 3 are left to spare. */
+/* A baseline that errs does so for every run that is judged against it. So its bounds are widened
+ * as if so many runs shared their risk, from 2 standard errors to 3.3. */
+#define RUNS_PER_BASELINE 50
+
+/* The limit is to be so many standard errors of one run's total. A verdict takes 3.9 of them, and
+ * the rest is 4.3 or 2.9 standard errors of the change. */
 #define ERRORS_IN_LIMIT 10
-#define FEWEST_ERRORS_IN_LIMIT 7
+#define FEWEST_ERRORS_IN_LIMIT 8
 
 /* The variance of a total is at most the total times the rate. */
 uint64_t growth_verdict_rate(double total, double limit, bool is_relaxed)
@@ -37,7 +41,10 @@ struct profile_verdict growth_verdict_measure(const struct profile *profile, siz
 {
     const struct type_change *total = profile_change(profile, type);
     struct amount before = total->before;
+    double widening = total->errors_add ? 1 : estimate_widening(RUNS_PER_BASELINE);
     before.high += before.if_tiny; /* a verdict assumes nothing */
+    before.high = before.value + widening * (before.high - before.value);
+    before.low = fmax(before.value - widening * (before.value - before.low), 0);
     struct change_rules rules = {total->errors_add, figures,
                                  terms.is_percentage ? terms.percent / 100 : 0};
     struct amount found = change_between(before, total->after, rules);

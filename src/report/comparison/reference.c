@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "output/describe.h"
+#include "report/comparison/gaps.h"
 #include "report/comparison/growth_verdict.h"
 #include "report/figures.h"
 #include "report/saved/saved.h"
@@ -69,35 +70,16 @@ int reference_set_budgets(const struct reference *baseline, struct budgets *budg
     return 0;
 }
 
-bool reference_has_gap(const struct profile *baseline, const struct profile_process *process,
-                       size_t type)
-{
-    return process->totals[type].is_incomplete ||
-           (baseline->run.launched && !process->info.ending.known);
-}
-
-char *reference_describe_gap(const struct profile *baseline, size_t type)
-{
-    VEC_EACH (process, &baseline->processes) {
-        if (reference_has_gap(baseline, process, type))
-            return xformat("the baseline may lack some of the %s of %s, which %s",
-                           profile_type(baseline, type)->name, process->info.name,
-                           process->totals[type].is_incomplete ? "it did not see whole"
-                                                               : "it did not profile to its end");
-    }
-    return NULL;
-}
-
 static void warn_of_budget(const struct reference *baseline, const struct budget *budget)
 {
     size_t type = profile_find_type(baseline->profile, budget->type);
     const struct sample_type *shown = &SAMPLE_TYPES[budget->type];
     struct amount before = figures_get(baseline->profile, type, ALL_PROCESSES);
     double limit = (double)budget->limit;
-    char *text = reference_describe_gap(baseline->profile, type);
+    char *text = gaps_describe(baseline->profile, type);
     if (text) {
         log_warning("%s; so growth in that program cannot fail --fail-growth", text);
-    } else if (amount_error(before) > limit / 2 &&
+    } else if (amount_error(before) > limit / 3 &&
                sampling_coarsest_rate(&baseline->profile->sampling, shown->kind) > 1 &&
                !profile_type_is_walked(baseline->profile, type)) {
         text = growth_verdict_remedy(shown, before, limit);

@@ -28,10 +28,3 @@ MUST_CHECK int reference_set_budgets(const struct reference *baseline, struct bu
 
 /* Warns of what will keep those budgets from being decided, so that no run is spent on it. */
 void reference_warn(const struct reference *baseline, const struct budgets *budgets);
-
-/* Whether the baseline's figure of that type may lack some of the process's memory. */
-bool reference_has_gap(const struct profile *baseline, const struct profile_process *process,
-                       size_t type);
-
-/* Says which process that is true of, or gives NULL. The caller frees it. */
-char *reference_describe_gap(const struct profile *baseline, size_t type);

@@ -2,7 +2,6 @@
 
 #include "output/describe.h"
 #include "output/describe_comparison.h"
-#include "report/comparison/change.h"
 #include "report/comparison/compare.h"
 #include "report/comparison/growth_verdict.h"
 
@@ -156,7 +155,7 @@ static void test_run_with_a_gap_keeps_no_budget(void **state)
     assert_verdict(judge(PROFILE({"p", "f", "", 100}, {"q", "g", "", 9}),
                          with_gap_in_last(PROFILE({"p", "f", "", 100}, {"q", "g", "", 9})),
                          "inuse_space=10"),
-                   VERDICT_UNDECIDED, "(q) may have made calls that were not seen");
+                   VERDICT_UNDECIDED, "q may have made calls that were not seen");
 }
 
 /* ---- Bounds, on simulated runs */
@@ -189,12 +188,15 @@ static struct outcomes judge_runs(double growth, double old_rate, double rate)
 {
     unsigned short seed[3] = {1, 2, 3};
     struct outcomes outcomes = {0};
+    struct comparison comparison = {.types[0].is_known = true};
+    struct profile profile = {.comparison = &comparison};
     for (int run = 0; run < RUNS; run++) {
-        struct amount before = simulate(TOTAL, old_rate, seed);
-        struct amount change = change_between(before, simulate(TOTAL * (1 + growth), rate, seed),
-                                              (struct change_rules){.figures = 1, .share = 0.05});
-        outcomes.exceeded += change.low > 0.05 * before.value;
-        outcomes.kept += change.high <= 0.05 * before.value;
+        comparison.types[0].before = simulate(TOTAL, old_rate, seed);
+        comparison.types[0].after = simulate(TOTAL * (1 + growth), rate, seed);
+        struct profile_verdict verdict = growth_verdict_measure(
+            &profile, 0, (struct growth_terms){true, true, .percent = 5}, 0, 1);
+        outcomes.exceeded += verdict.found.low > verdict.limit;
+        outcomes.kept += verdict.found.high <= verdict.limit;
     }
     return outcomes;
 }
@@ -220,6 +222,15 @@ static void test_growth_at_the_limit_is_seldom_decided_however_coarse_the_baseli
     }
 }
 
+static void test_coarse_baseline_neither_fails_no_growth_nor_clears_twice_the_limit(void **state)
+{
+    (void)state;
+    for (int samples = 5; samples <= 5000; samples *= 10) {
+        assert_in_range(judge_runs(0, TOTAL / samples, 200).exceeded, 0, 0.002 * RUNS);
+        assert_in_range(judge_runs(0.10, TOTAL / samples, 200).kept, 0, 0.002 * RUNS);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +242,7 @@ int main(void)
         cmocka_unit_test(test_run_with_a_gap_keeps_no_budget),
         cmocka_unit_test(test_capped_rate_catches_twice_the_limit_and_clears_no_growth),
         cmocka_unit_test(test_growth_at_the_limit_is_seldom_decided_however_coarse_the_baseline),
+        cmocka_unit_test(test_coarse_baseline_neither_fails_no_growth_nor_clears_twice_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
