@@ -194,6 +194,13 @@ function relabelForInspection() {
   byId("over-time").hidden = true;
 }
 
+function relabelForThreads({ name, pid }) {
+  document.title = `${name}: threads`;
+  byId("title").textContent = `Threads of ${name} (${pid})`;
+  byId("subtitle").textContent = "Each stack is as wide as its number of threads.";
+  byId("over-time").hidden = true;
+}
+
 const [target, ...others] = report.processes;
 document.title = `${target.name}: heap profile`;
 byId("title").textContent = `Heap profile of ${target.name} (${target.pid})`;
@@ -201,6 +208,7 @@ byId("subtitle").textContent =
   `${others.length ? `With ${others.length} more processes. ` : ""}` +
   `Profiled for ${Number(report.duration_seconds.toPrecision(3))} s: ${report.ending}.`;
 if (isInspection) relabelForInspection();
+if (["goroutine", "threadcreate"].includes(report.type)) relabelForThreads(target);
 byId("overview").textContent = overview;
 for (const [text, color] of tree.legend) add(byId("changes"), "span", text).style.borderColor = color;
 for (const comment of comments) add(byId("comments"), "li", comment);
