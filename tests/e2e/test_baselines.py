@@ -11,7 +11,7 @@ from selenium.webdriver.common.by import By
 
 from harness.browser import box, open_page, start_browser
 from harness.go_tool import go
-from harness.programs import FLAGS, SOURCES
+from harness.programs import FLAGS, REPOSITORY, SOURCES
 from harness.unharmed import assert_says
 
 EXCEEDED = 3
@@ -229,6 +229,13 @@ def test_baseline_from_go_says_that_its_errors_are_inferred(run, tmp_path):
     assert (tracer.status, verdict(tracer)) == (0, "kept")
     text = tracer.stdout.decode()
     assert "the baseline does not state its errors" in text and "exact" not in text
+
+
+def test_baseline_of_an_early_version_is_warned_of_before_the_run(run, old):
+    early = REPOSITORY / "tests" / "data" / "73e640a-sampled-tree.pb.gz"
+    tracer = run("--baseline", early, *BUDGET, "--", old.program, "few")
+    assert tracer.stderr.index("does not state its errors") < tracer.stderr.index("profiling ")
+    assert verdict(tracer) != "kept" and "is of another program" in tracer.stderr
 
 
 def test_percentage_of_nothing_allows_no_growth(run, save, old):

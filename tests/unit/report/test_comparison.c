@@ -168,14 +168,21 @@ static double normal(unsigned short *seed)
     return sqrt(-2 * log(1 - erand48(seed))) * cos(2 * M_PI * erand48(seed));
 }
 
+static int poisson(double mean, unsigned short *seed)
+{
+    int count = -1;
+    while (mean > 0) {
+        mean += log(1 - erand48(seed));
+        count++;
+    }
+    return count;
+}
+
 /* The number of samples of small blocks follows Poisson's law. */
 static struct amount simulate(double total, double rate, unsigned short *seed)
 {
-    double mean = total / rate, samples = -1;
-    for (double time = 0; mean < 1000 && time < mean; samples++)
-        time -= log(1 - erand48(seed));
-    if (mean >= 1000)
-        samples = round(mean + sqrt(mean) * normal(seed));
+    double mean = total / rate;
+    double samples = mean < 1000 ? poisson(mean, seed) : round(mean + sqrt(mean) * normal(seed));
     struct estimate sum = {samples * rate, samples * rate * rate, 0};
     return (struct amount){sum.value, estimate_low(sum, 1), .high = estimate_high(sum, rate)};
 }
