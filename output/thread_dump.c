@@ -114,7 +114,7 @@ void thread_dump_put_members(struct buffer *out, const struct profile_process *p
         char *ending =
             info->name[0] ? xformat(" (%s): %s", info->name, state) : xformat(": %s", state);
         size_t index = intern_add(&endings, ending, strlen(ending) + 1);
-        if (index == entries.count)
+        while (entries.count <= index)
             VEC_PUSH(&entries, {0});
         VEC_PUSH(&entries.items[index], *thread);
         free(ending);
@@ -172,7 +172,10 @@ void thread_dump_put_report(struct buffer *out, const struct profile *profile)
         if (info->crashed_thread)
             buffer_printf(out, ", in thread %d", info->crashed_thread);
         buffer_printf(out, "\n");
-        thread_dump_put(out, profile, process, 0);
+        const struct profile_thread *crashed = profile_find_thread(process, info->crashed_thread);
+        if (crashed)
+            put_group(out, profile, process, &(thread_list){&crashed, 1, 1});
+        thread_dump_put(out, profile, process, info->crashed_thread);
         separator = "\n";
     }
     VEC_EACH (warning, &profile->run.warnings)

@@ -27,5 +27,6 @@ void thread_dump_put_members(struct buffer *out, const struct profile_process *p
 void thread_dump_put(struct buffer *out, const struct profile *profile,
                      const struct profile_process *process, pid_t except);
 
-/* The report of the command `stacks`: a heading and the dump of each process, and the warnings. */
+/* The report of the command `stacks`: a heading and the dump of each process, and the warnings. A
+ * thread that crashed comes first. */
 void thread_dump_put_report(struct buffer *out, const struct profile *profile);

@@ -44,7 +44,7 @@ thread_lists thread_groups_find(const struct profile_process *process, pid_t exc
         const struct profile_stack *stack = &thread->stack;
         size_t index = intern_add(&stacks, stack->depth ? (const void *)stack->locations : "",
                                   stack->depth * sizeof *stack->locations);
-        if (index == groups.count)
+        while (groups.count <= index)
             VEC_PUSH(&groups, {0});
         VEC_PUSH(&groups.items[index], thread);
     }

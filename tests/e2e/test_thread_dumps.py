@@ -176,6 +176,19 @@ def test_thread_that_does_not_stop_still_has_its_stack(start, tool):
     assert_unharmed(target, code)
 
 
+@pytest.mark.needs_root("make a userfaultfd that the kernel itself waits for")
+def test_process_of_which_no_thread_stops_is_read_and_left_untraced(start, tool):
+    target = start("stuck_thread")
+    target.send("main")
+    waker = int(target.read_line())
+    wait_until(lambda: target.states() == {"D"}, "it waits in the kernel")
+    [thread] = dumped(tool, "-p", target.pid)["threads"]
+    assert thread["state"] == "uninterruptible" and "sleep_in_kernel" in functions(thread)
+    assert target.tracer_pids() == {0}
+    os.kill(waker, signal.SIGKILL)
+    target.expect("done")
+
+
 def test_files_count_the_threads(start, tool, tmp_path):
     target = command(start("lock_waits"), "idle - 5", "cycle normal 2")
     outputs = ["t.pb.gz", "t.folded", "t.svg", "t.txt", "t.json"]

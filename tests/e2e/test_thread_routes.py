@@ -42,7 +42,8 @@ def test_go_pprof_reads_both_routes_in_both_forms(start, tool):
         waiting = pprof_top(f"{client.url}goroutine{query}", column="cum")
         assert (waiting["sleep_long"], waiting["_start"]) == (7, 1)
         made = pprof_top(f"{client.url}threadcreate{query}", column="cum")
-        assert (made["make_idle_threads"], made["make_brief_threads"], made["_start"]) == (4, 20, 24)
+        assert (made["make_idle_threads"], made["make_brief_threads"]) == (4, 20)
+        assert made["_start"] == 24
     assert pprof_top(client.url + "threadcreate")["[before"] == 3
     text = text_of(client, "threadcreate?debug=1")
     assert text.startswith("threadcreate profile: total 28\n")

@@ -37,6 +37,9 @@ static void set_names(struct core_notes *notes, const uint8_t *bytes, size_t siz
     snprintf(notes->name, sizeof notes->name, "%.*s", (int)sizeof info.pr_fname, info.pr_fname);
     snprintf(notes->command, sizeof notes->command, "%.*s", (int)sizeof info.pr_psargs,
              info.pr_psargs);
+    size_t length = strlen(notes->command);
+    if (length && notes->command[length - 1] == ' ') /* the kernel ends each argument with one */
+        notes->command[length - 1] = '\0';
 }
 
 static void read_auxv(struct core_notes *notes, const uint8_t *bytes, size_t size)
