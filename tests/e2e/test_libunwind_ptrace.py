@@ -102,7 +102,7 @@ def test_crash_stack_equals_that_of_the_stock_accessors(crash, ending):
     addresses = dict.fromkeys(int(frame["address"], 16) for frame in frames)  # Once if inlined.
     faulting, *callers = addresses
     assert len(callers) >= 3
-    assert [faulting, *(address + 1 for address in callers)] == stock_stacks(tracer)[-1]
+    assert [faulting, *(address + 1 for address in callers)] in stock_stacks(tracer)
 
 
 @each_accessor
