@@ -121,9 +121,11 @@ def test_double_delete(die, flags, rate):
 
 @pytest.mark.only_fast
 @pytest.mark.parametrize("rate", ["1", SAMPLED[SMALL]])
-@pytest.mark.parametrize("bug", ["twice_small", "use_freed"])
-def test_crash_handler_does_not_hide_the_block(die, bug, rate):
-    assert_blames(die(bug, "handler", rate=rate)[0], bug, has_freeing_stack=rate == "1")
+@pytest.mark.parametrize(
+    "bug, manner", [("twice_small", "handler"), ("use_freed", "handler"), ("use_freed", "aborts")]
+)
+def test_crash_handler_does_not_hide_the_block(die, bug, manner, rate):
+    assert_blames(die(bug, manner, rate=rate)[0], bug, has_freeing_stack=rate == "1")
 
 
 @pytest.mark.only_fast

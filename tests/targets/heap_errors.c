@@ -1,9 +1,10 @@
-/* heap_errors BUG [busy|wait|handler]: dies of a bug of its own. make() allocates the block that is
+/* heap_errors BUG [MANNER]: dies of a bug of its own. make() allocates the block that is
  * to blame, release() frees it first, and the function that has the bug's name misuses it.
  *
  *   busy      first allocates so much that an automatic rate is no longer 1
  *   wait      first says "ready", and waits for a line
- *   handler   has a handler that raises the fatal signal again */
+ *   handler   has a handler that raises the fatal signal again
+ *   aborts    has a handler that aborts after a fault */
 #undef NDEBUG
 #include <assert.h>
 #include <dlfcn.h>
@@ -111,6 +112,12 @@ static void raise_again(int number)
     sigfillset(&all);
     sigprocmask(SIG_UNBLOCK, &all, NULL);
     raise(number);
+}
+
+static void abort_on_signal(int number)
+{
+    (void)number;
+    abort();
 }
 
 static NOINLINE void flood_and_die(int number)
@@ -323,6 +330,8 @@ int main(int argc, char **argv)
         signal(SIGABRT, raise_again);
         signal(SIGSEGV, raise_again);
     }
+    if (strcmp(manner, "aborts") == 0)
+        signal(SIGSEGV, abort_on_signal);
     for (size_t i = 0; argc > 1 && i < sizeof BUGS / sizeof *BUGS; i++) {
         if (strcmp(argv[1], BUGS[i].name) == 0)
             BUGS[i].run();
