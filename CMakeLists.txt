@@ -45,6 +45,10 @@ find_library(IBERTY iberty REQUIRED)
 find_program(PROTOC protoc-c REQUIRED)
 
 set(WARNINGS -Wall -Wextra -Wshadow $<$<BOOL:${CMEMPROF_WERROR}>:-Werror>)
+# GCC 10 forgets that an initializer had designators once it has parsed a compound literal in it.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 11)
+  list(APPEND WARNINGS -Wno-missing-field-initializers)
+endif()
 add_library(settings INTERFACE)
 target_include_directories(settings INTERFACE . src ${ARCH_DIR})
 target_compile_definitions(settings INTERFACE _GNU_SOURCE CMEMPROF_VERSION="${PROJECT_VERSION}")
@@ -57,7 +61,7 @@ endif()
 
 # The messages of pprof files, as protobuf-c generates them.
 set(PROTO_DIR ${PROJECT_SOURCE_DIR}/output/formats/pprof)
-set(MESSAGES_DIR ${PROJECT_BINARY_DIR}/messages)
+set(MESSAGES_DIR ${PROJECT_BINARY_DIR}/generated)
 set(MESSAGES ${MESSAGES_DIR}/profile.pb-c ${MESSAGES_DIR}/facts.pb-c)
 list(TRANSFORM MESSAGES APPEND .c OUTPUT_VARIABLE MESSAGE_SOURCES)
 list(TRANSFORM MESSAGES APPEND .h OUTPUT_VARIABLE MESSAGE_HEADERS)
