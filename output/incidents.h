@@ -25,7 +25,8 @@ bool incident_has_deadlock(const struct profile_process *process);
 bool incident_is_failure(const struct profile *profile, const struct profile_process *process);
 
 /* The stack that the incident is best known by, and its first call of the user's own: that of the
- * crashed thread, or else of one that is deadlocked, runs or waits for a mutex. `stack` is NULL if none was read. */
+ * crashed thread, or else of one that is deadlocked, runs or waits for a mutex. `stack` is NULL if
+ * none was read. */
 struct incident_place {
     const struct profile_stack *stack;
     struct profile_call call;

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "output/describe.h"
 #include "output/describe_comparison.h"
-#include "report/sites.h"
+#include "output/sites.h"
 
 #define BUDGETS_SHOWN 10
 #define SITES_SHOWN 3

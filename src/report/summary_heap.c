@@ -6,8 +6,8 @@
 #include "output/describe.h"
 #include "output/describe_account.h"
 #include "output/describe_heap.h"
+#include "output/sites.h"
 #include "report/growth.h"
-#include "report/sites.h"
 
 #define ACCOUNTS_SHOWN 3
 #define HOLDERS_SHOWN 5

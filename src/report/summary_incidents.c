@@ -7,7 +7,7 @@
 #include "output/describe_comparison.h"
 #include "output/heap_findings.h"
 #include "output/incidents.h"
-#include "report/sites.h"
+#include "output/sites.h"
 
 #define INCIDENTS_SHOWN 5
 #define CULPRITS_SHOWN 20

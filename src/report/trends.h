@@ -2,8 +2,8 @@
 #pragma once
 
 #include "output/profile.h"
+#include "output/sites.h"
 #include "report/recording.h"
-#include "report/sites.h"
 
 /* Sets the profile's trends. `processes` are the recorded ones, in the order of the profile's. */
 void trends_find(struct profile *profile, const struct recorded_process *processes);

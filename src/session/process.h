@@ -54,7 +54,8 @@ void process_measure(struct process *process, const struct probe *probe, pid_t t
 /* The same at the exit stop of its last thread. The size that it has then bounds its live bytes. */
 void process_measure_at_exit(struct process *process, const struct probe *probe, pid_t tid);
 
-/* For a STOP_THREAD_EXIT. If the process has crashed or was killed, this keeps the thread's stack. */
+/* For a STOP_THREAD_EXIT. If the process has crashed or was killed, this keeps the thread's stack.
+ */
 void process_on_thread_exit(struct process *process, struct probe *probe, const struct stop *stop);
 
 /* It has ended, or we have given up on it. Its blocks no longer age, or count in the sum of

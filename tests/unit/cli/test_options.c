@@ -242,8 +242,8 @@ static void test_leaks_change_the_defaults_of_a_launch_alone(void **state)
 
 static void test_prefixes_that_were_unique_still_work(void **state)
 {
-    const struct options *options =
-        accepted(*state, "--e 9 --no --s wrap --fa inuse_space=1 --fail peak_space=1 --b trap -- true");
+    const struct options *options = accepted(
+        *state, "--e 9 --no --s wrap --fa inuse_space=1 --fail peak_space=1 --b trap -- true");
     assert_int_equal(options->error_status, 9);
     assert_false(options->skips_walk);
     assert_null(options->suppressions);

@@ -1,1 +1,0 @@
-#include "output/site_names.h"
