@@ -97,9 +97,10 @@ def test_wrong_checksum(whole, tmp_path):
 
 
 def capped():
-    """ASan cannot run under RLIMIT_AS, so it gets a cap on the size of each block instead."""
+    """ASan cannot run under RLIMIT_AS, so it gets a cap on the size of each block instead. It
+    logs each refusal, so its log goes to a file, and a real error shows in the status."""
     if SANITIZED:
-        limits = ":allocator_may_return_null=1:max_allocation_size_mb=32"
+        limits = ":allocator_may_return_null=1:max_allocation_size_mb=32:log_path=asan:exitcode=99"
         return {"env": os.environ | {"ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + limits}}
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP,) * 2)}
 
@@ -111,7 +112,7 @@ def test_file_over_the_size_limit_takes_no_memory(tmp_path):
     (tmp_path / "large").touch()
     os.truncate(tmp_path / "large", SIZE_LIMIT + 1)
     assert_refused(tmp_path, "large", "256 MiB", **capped())
-    assert_refused(tmp_path, "/dev/zero", "MiB", **capped())
+    assert_refused(tmp_path, "/dev/zero", "more memory", **capped())
 
 
 @pytest.mark.parametrize(
@@ -123,6 +124,13 @@ def test_small_file_that_stands_for_huge_structs(tmp_path, part):
     member = gzip.compress(part * (MEBIBYTE // len(part)))
     (tmp_path / "bomb").write_bytes(gzip.compress(HEADER + LOCATION) + 16 * member)
     assert_refused(tmp_path, "bomb", "more memory", **capped())
+
+
+def test_deep_stacks_that_no_report_would_have_room_for(tmp_path):
+    """Inlined calls make 1 GiB of them, which is the limit without a cap too."""
+    location = field(4, field(1, 1) + 1000 * LINE)
+    (tmp_path / "bomb").write_bytes(HEADER + location + 4000 * sample(10 * b"\1"))
+    assert_refused(tmp_path, "bomb", "more memory")
 
 
 def test_mutated_profile_is_reported_or_refused(build, tmp_path):

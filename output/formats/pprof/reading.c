@@ -13,8 +13,8 @@
 /* Inlined calls and long names let a few bytes stand for a stack that no report could hold. */
 #define MOST_TEXT_OF_A_STACK (8 << 20)
 
-/* About what a call costs in the tree from which reports are made. */
-#define CALL_COST 16
+/* What a call costs in the tree from which reports are made, if no other stack shares it. */
+#define CALL_COST 32
 
 void reading_release(struct reading *reading)
 {
