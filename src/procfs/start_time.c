@@ -11,7 +11,7 @@
 #define NAME_FIELD 2
 #define START_FIELD 22
 
-uint64_t procfs_start_time(pid_t pid)
+uint64_t procfs_start_ticks(pid_t pid)
 {
     char *text = procfs_read(NULL, "/proc/%d/stat", pid);
     const char *at = text ? strrchr(text, ')') : NULL;
@@ -20,7 +20,13 @@ uint64_t procfs_start_time(pid_t pid)
     uint64_t ticks;
     bool known = at && number_take(&at, 10, &ticks);
     free(text);
-    if (!known)
+    return known ? ticks : 0;
+}
+
+uint64_t procfs_start_time(pid_t pid)
+{
+    uint64_t ticks = procfs_start_ticks(pid);
+    if (!ticks)
         return 0;
     uint64_t boot = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
     return boot + ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));

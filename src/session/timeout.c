@@ -8,18 +8,15 @@
 #include "session/thread_stacks.h"
 
 /* A traced process whose parent has ended no longer descends from the command. */
-static id_list list_tree(pid_t command, const struct process_table *processes)
+static void list_tree(struct process_tree *tree, const struct process_table *processes)
 {
     const struct tracer *tracer = process_table_tracer(processes);
-    id_list tree = {0};
-    VEC_PUSH(&tree, command);
     for (size_t i = 0; i < tracer_tracee_count(tracer); i++) {
         const struct tracee *tracee = tracer_tracee_at(tracer, i);
-        if (tracee_pid(tracee) != command && tracee_live_tid(tracee))
-            VEC_PUSH(&tree, tracee_pid(tracee));
+        if (tracee_live_tid(tracee))
+            process_tree_add(tree, tracee_pid(tracee));
     }
-    process_tree_complete(&tree);
-    return tree;
+    process_tree_complete(tree);
 }
 
 static void mark_and_read(pid_t pid, struct process_table *processes, struct module_store *modules,
@@ -41,12 +38,15 @@ static void mark_and_read(pid_t pid, struct process_table *processes, struct mod
 void timeout_end_tree(pid_t command, struct process_table *processes, struct module_store *modules,
                       struct warnings *warnings)
 {
-    id_list tree = list_tree(command, processes);
-    VEC_EACH (pid, &tree)
-        mark_and_read(*pid, processes, modules, warnings);
+    struct process_tree tree = process_tree_begin(command);
+    list_tree(&tree, processes);
+    VEC_EACH (member, &tree.members) {
+        if (tree_member_exists(*member))
+            mark_and_read(member->pid, processes, modules, warnings);
+    }
     pid_t spared = process_tree_kill(&tree);
     if (spared)
         warnings_add(warnings, "%d runs on after the timeout, since it belongs to another user",
                      spared);
-    VEC_FREE(&tree);
+    process_tree_release(&tree);
 }
