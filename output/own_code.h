@@ -9,7 +9,3 @@
  * all is runtime, it is the call at `first`. */
 struct profile_call own_code_find(const struct profile *profile, const struct profile_stack *stack,
                                   uint32_t first);
-
-/* describe_call() of that call. The caller frees it. */
-char *own_code_describe(const struct profile *profile, const struct profile_stack *stack,
-                        uint32_t first);

@@ -14,6 +14,7 @@
 #include "report/headroom.h"
 #include "report/inspection.h"
 #include "report/summary.h"
+#include "report/summary_incidents.h"
 
 #define FILES_SHOWN 8
 #define MOST_KEPT_FREE (1 << 20)
@@ -311,6 +312,8 @@ static int publish(struct task *task, enum trigger trigger, struct failure *why)
             "only the last profile goes to stdout, a pipe or a device; give -o a file name");
     if (trigger != TRIGGER_INTERVAL)
         print_files(&outcomes);
+    if (trigger == TRIGGER_END)
+        summary_print_culprits(profile);
     return conclude(profile, &outcomes, why);
 }
 

@@ -150,7 +150,6 @@ void summary_print(const struct profile *profile)
     summary_print_processes(profile);
     summary_print_incidents(profile);
     summary_print_budgets(profile);
-    summary_print_culprits(profile);
 }
 
 static char *shell_quote(const char *word)
@@ -182,6 +181,7 @@ void summary_print_file(const char *path, bool with_command)
     char *argument = xformat("%s%s", ambiguous ? "./" : "", path);
     char *quoted = shell_quote(argument);
     say("Wrote %s. Open it with:", path);
+    say("  cmemprof-attach report %s", quoted);
     say("  go tool pprof %s", quoted);
     free(quoted);
     free(argument);

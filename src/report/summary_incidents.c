@@ -55,8 +55,8 @@ void summary_print_incidents(const struct profile *profile)
         VEC_FREE(&text);
     }
     if (count > INCIDENTS_SHOWN)
-        log_line(LOG_NORMAL, "The stacks of %zu more processes are in the text and JSON outputs.",
-                 count - INCIDENTS_SHOWN);
+        log_line(LOG_NORMAL, "The text report has the stacks of %zu more process%s.",
+                 count - INCIDENTS_SHOWN, count == INCIDENTS_SHOWN + 1 ? "" : "es");
     VEC_FREE(&list);
 }
 
@@ -106,42 +106,59 @@ static void add_amount(line_list *lines, const struct profile *profile, size_t t
     free(site);
 }
 
+/* Whether there are budgets on leaks, and what the process is known to have leaked is within them.
+ */
+static bool is_leak_allowed(const struct profile *profile, const struct profile_process *process)
+{
+    bool has_budget = false;
+    VEC_EACH (verdict, &profile->verdicts) {
+        if (!profile_type(profile, verdict->type)->is_of_leaks || verdict->growth.is_set)
+            continue;
+        if (profile_unsuppressed(process, verdict->type).value > verdict->limit)
+            return false;
+        has_budget = true;
+    }
+    return has_budget;
+}
+
 static void add_leaks(line_list *lines, const struct profile *profile)
 {
     size_t type = profile_find_type(profile, LEAKED_SPACE);
     for (size_t i = 0; type != NO_TYPE && i < profile->processes.count; i++) {
         struct amount leaked = profile_unsuppressed(&profile->processes.items[i], type);
-        if (leaked.value > 0)
+        if (leaked.value > 0 && !is_leak_allowed(profile, &profile->processes.items[i]))
             add_amount(lines, profile, type, (int)i, leaked.low > 0 ? "leaked" : "may have leaked",
                        "");
     }
 }
 
-static void add_growth(line_list *lines, const struct profile *profile,
-                       const struct profile_verdict *verdict)
+/* For a budget on all the processes together. The caller frees it. */
+static char *describe_joint_excess(const struct profile *profile,
+                                   const struct profile_verdict *verdict)
 {
-    const struct sample_type *type = profile_type(profile, verdict->type);
     if (!describe_count_blamed(profile, verdict, 1))
-        return;
+        return describe_verdict(profile, verdict);
+    const struct sample_type *type = profile_type(profile, verdict->type);
     const struct site_change *site = profile_change(profile, verdict->type)->grown.items;
-    VEC_PUSH(lines, xformat("%s grew by %s of %s since the baseline, at %s",
-                            profile_string(profile, site->program),
-                            describe_value(type, site->change.value).text, type->name,
-                            profile_string(profile, site->text)));
+    return xformat("%s grew by %s of %s since the baseline, at %s",
+                   profile_string(profile, site->program),
+                   describe_value(type, site->change.value).text, type->name,
+                   profile_string(profile, site->text));
 }
 
 static void add_budgets(line_list *lines, const struct profile *profile)
 {
     VEC_EACH (verdict, &profile->verdicts) {
         const struct sample_type *type = profile_type(profile, verdict->type);
-        if (verdict->verdict == VERDICT_EXCEEDED && verdict->growth.is_set)
-            add_growth(lines, profile, verdict);
-        if (verdict->verdict != VERDICT_EXCEEDED || verdict->process == ALL_PROCESSES ||
-            type->is_of_leaks)
+        if (verdict->verdict != VERDICT_EXCEEDED)
             continue;
-        char *remark = xformat(" of %s, over its budget", type->name);
-        add_amount(lines, profile, verdict->type, verdict->process, "has", remark);
-        free(remark);
+        if (verdict->process == ALL_PROCESSES) {
+            VEC_PUSH(lines, describe_joint_excess(profile, verdict));
+        } else if (!type->is_of_leaks) {
+            char *remark = xformat(" of %s, over its budget", type->name);
+            add_amount(lines, profile, verdict->type, verdict->process, "has", remark);
+            free(remark);
+        }
     }
 }
 
