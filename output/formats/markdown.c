@@ -114,6 +114,16 @@ static void put_tally(struct buffer *out, const struct check *check, size_t coun
         buffer_printf(out, " %s", result_word(check));
 }
 
+/* Without a budget, leaks fail no check. */
+static void put_leaks(struct buffer *out, const struct profile *profile)
+{
+    size_t type = profile_find_type(profile, LEAKED_SPACE), count = 0;
+    VEC_EACH (process, &profile->processes)
+        count += type != NO_TYPE && profile_unsuppressed(process, type).low > 0;
+    if (count)
+        buffer_printf(out, "; %zu process%s leaked", count, count == 1 ? "" : "es");
+}
+
 /* The checks are in order of their results, so the first one decides. */
 static void put_verdict(struct buffer *out, const struct profile *profile, const check_list *checks)
 {
@@ -145,6 +155,7 @@ static void put_verdict(struct buffer *out, const struct profile *profile, const
         buffer_printf(out, ": no cycle of mutex waits was found");
     else if (!has_failed && !profile->verdicts.count)
         buffer_printf(out, "%s no budget was set", tallied.count ? ";" : ":");
+    put_leaks(out, profile);
     buffer_printf(out, "\n");
     VEC_FREE(&tallied);
 }

@@ -43,6 +43,11 @@ def test_kept_budget_passes(run, doomed):
     }
 
 
+def test_leaks_without_a_budget_are_in_the_verdict(run, build):
+    markdown, _ = run(0, "--leaks", "--", build("failing_test"), "leak")
+    assert markdown.verdict.endswith("no budget was set; 1 process leaked")
+
+
 def test_failures_come_first_with_their_arguments_and_lines_and_are_saved(run, doomed, tmp_path):
     budgets = ["--fail-above", "alloc_space=1G", "--fail-above", "inuse_space=768K"]
     script = f"{doomed} return; {doomed} return; {doomed} segv; exit 7"
