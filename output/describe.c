@@ -301,12 +301,16 @@ static char *describe_growth(const struct profile *profile, const struct profile
     if (terms->is_percentage)
         snprintf(allowed, sizeof allowed, " (%g%%)", terms->percent);
     char *doubt = describe_doubt(profile, verdict);
+    bool is_of_one_run = verdict->process != ALL_PROCESSES; /* of several that were merged */
+    char *target = is_of_one_run ? describe_process(profile, verdict->process) : xstring("");
     char *text = xformat(
-        "%s%s changed by %s (%s%s) from the baseline's %s, %s the growth budget of %s%s%s",
-        type->name, has_suppressed(profile, verdict->type) ? ", less what is suppressed," : "",
+        "%s%s%s%s changed by %s (%s%s) from the baseline's %s, %s the growth budget of %s%s%s",
+        type->name, is_of_one_run ? " in the run of " : "", target,
+        has_suppressed(profile, verdict->type) ? ", less what is suppressed," : "",
         describe_change(type, change).text, share, describe_bounds(type, verdict->found).text,
         describe_value(type, terms->before).text, change > verdict->limit ? "over" : "within",
         describe_value(type, verdict->limit).text, allowed, doubt);
+    free(target);
     free(doubt);
     return text;
 }

@@ -114,6 +114,15 @@ size_t profile_find_type(const struct profile *profile, enum sample_type_id id)
     return NO_TYPE;
 }
 
+size_t profile_find_same_type(const struct profile *profile, const struct sample_type *wanted)
+{
+    VEC_EACH (type, &profile->types) {
+        if (strcmp(type->name, wanted->name) == 0 && strcmp(type->unit, wanted->unit) == 0)
+            return (size_t)(type - profile->types.items);
+    }
+    return NO_TYPE;
+}
+
 struct amount profile_total(const struct profile *profile, enum sample_type_id id)
 {
     size_t type = profile_find_type(profile, id);

@@ -108,7 +108,7 @@ enum verdict {
 /* Why a verdict is undecided, the weightiest last. */
 enum doubt {
     DOUBT_NONE,
-    DOUBT_BASELINE,        /* it is too coarse, has gaps, or is of something else */
+    DOUBT_BASELINE,        /* the baseline is unfit, or a saved verdict no longer applies */
     DOUBT_ORDER,           /* the limit lies between the bounds of the peak of several processes */
     DOUBT_SUPPRESSED_PEAK, /* only the peak of the whole is known, with the suppressed stacks */
     DOUBT_BOUNDS,          /* the limit lies between them */
@@ -203,6 +203,9 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
 
 /* Where the profile has that sample type, or NO_TYPE. */
 size_t profile_find_type(const struct profile *profile, enum sample_type_id id);
+
+/* The same for a type of another profile, by its name and unit. */
+size_t profile_find_same_type(const struct profile *profile, const struct sample_type *wanted);
 
 /* The total of that sample type; exactly 0 if the profile does not have it. */
 struct amount profile_total(const struct profile *profile, enum sample_type_id id);

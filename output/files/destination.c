@@ -104,6 +104,19 @@ int destination_check(struct destination *destination, pid_t pid, const char *na
     return result;
 }
 
+bool destination_replaces(const struct destination *destination, pid_t pid, const char *name,
+                          const char *file)
+{
+    struct pattern_values values = {pid, name, .time = clock_read(CLOCK_REALTIME)};
+    char *path = pattern_expand(destination->pattern, &values);
+    struct stat written, other;
+    bool is_same = strcmp(path, FILE_STDOUT) != 0 && stat(path, &written) == 0 &&
+                   stat(file, &other) == 0 && S_ISREG(other.st_mode) &&
+                   written.st_dev == other.st_dev && written.st_ino == other.st_ino;
+    free(path);
+    return is_same;
+}
+
 static char *rescue(const struct format *format, const struct pattern_values *values,
                     const struct buffer *contents, struct failure *why)
 {

@@ -17,6 +17,10 @@ MUST_CHECK int destination_parse(const char *text, struct destination **destinat
 MUST_CHECK int destination_check(struct destination *destination, pid_t pid, const char *name,
                                  struct failure *why);
 
+/* Whether the profile of this process would be written over that regular file. */
+bool destination_replaces(const struct destination *destination, pid_t pid, const char *name,
+                          const char *file);
+
 /* Only the last profile of a run goes to a pipe or a device. If that one cannot be written, it is
  * saved elsewhere and the failure says where. Either way `saved` is the regular file that now holds
  * it, which the caller frees, or NULL. */

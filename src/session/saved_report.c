@@ -71,12 +71,40 @@ static int judge(const struct budgets *budgets, struct profile *profile)
     return budgets_count_exceeded(profile) - saved;
 }
 
+static int refuse_overwriting(const char *path, struct failure *why)
+{
+    return remedy(why,
+                  fail(why, EEXIST, "-o would write over %.600s, which this report reads", path),
+                  "Give -o another name.");
+}
+
+/* Only a file with all its facts loses nothing when it is written anew, as after it is named. A
+ * baseline may give way to the next one. */
+static int check_inputs_survive(const struct options *options, const struct profile *profile,
+                                const struct destination *output, struct failure *why)
+{
+    const struct process_info *target = &profile->processes.items[0].info;
+    bool is_pprof = destination_is_pprof(output);
+    bool is_lossless =
+        is_pprof && options->saved_files.count == 1 && !profile->sampling.lacks_errors;
+    VEC_EACH (path, &options->saved_files) {
+        if (!is_lossless && destination_replaces(output, target->pid, target->name, *path))
+            return refuse_overwriting(*path, why);
+    }
+    if (options->baseline_path && !is_pprof &&
+        destination_replaces(output, target->pid, target->name, options->baseline_path))
+        return refuse_overwriting(options->baseline_path, why);
+    return 0;
+}
+
 static int check_outputs(const struct options *options, const struct profile *profile,
                          struct failure *why)
 {
     const struct process_info *target = &profile->processes.items[0].info;
     VEC_EACH (output, &options->outputs) {
         int result = destination_check(*output, target->pid, target->name, why);
+        if (result == 0)
+            result = check_inputs_survive(options, profile, *output, why);
         if (result < 0)
             return result;
     }

@@ -1,5 +1,7 @@
 """`report` merges files."""
 
+import gzip
+
 import pytest
 
 from harness.go_tool import pprof_top
@@ -58,3 +60,36 @@ def test_inspections_merge_only_with_each_other(files, start, tmp_path):
     tracer = run(tmp_path, "report", files["leak"], "forgetful.pb.gz")
     assert tracer.status == 1
     assert_says(tracer.stderr, "cannot merge", "forgetful.pb.gz", "inspection", "apart")
+
+
+def test_two_files_of_one_run_are_warned_of(files, tmp_path):
+    assert_says(run(tmp_path, "report", files["leak"], files["leak"]).stderr, "counted twice")
+    assert "twice" not in run(tmp_path, "report", files["first"], files["second"]).stderr
+
+
+def test_exceeded_budget_is_not_lost_with_its_type(build, files, tmp_path):
+    options = ["--fail-above", "leaked_space=0"]
+    failed = save(tmp_path / "failed.pb.gz", build("failing_test"), "leak", options=options)
+    tracer = run(tmp_path, "report", files["first"], failed)
+    assert tracer.status == 1
+    assert_says(tracer.stderr, "cannot merge", "failed.pb.gz", "leaked_space is exceeded")
+
+
+@pytest.mark.parametrize("limit, verdict", [("1G", "kept"), ("600K", "undecided")])
+def test_joint_peak_stays_kept_if_the_runs_keep_it_together(build, tmp_path, limit, verdict):
+    tree = ["sh", "-c", '"$0" leak; true', build("failing_test")]
+    options = ["-r", 1, "--fail-above", f"peak_space={limit}"]
+    runs = [save(tmp_path / f"{name}.pb.gz", *tree, options=options) for name in "ab"]
+    assert [budget["verdict"] for budget in report(runs[0])["budgets"]] == ["kept"]
+    assert [budget["verdict"] for budget in report(*runs)["budgets"]] == [verdict] * 2
+
+
+def test_difference_is_neither_added_to_totals_nor_compared_with_them(files, tmp_path):
+    """Profile.duration_nanos, field 10, marks a difference."""
+    change = tmp_path / "change.pb"
+    change.write_bytes(gzip.decompress(OLD.read_bytes()) + bytes([10 << 3, 100]))
+    tracer = run(tmp_path, "report", OLD, change)
+    assert tracer.status == 1
+    assert_says(tracer.stderr, "cannot merge", "change.pb", "interval")
+    data = report(change, "--baseline", files["leak"], "--fail-growth", "inuse_space=1G")
+    assert_says(" ".join(data["comparison"]["warnings"]), "this profile holds a difference")

@@ -106,6 +106,43 @@ def test_comparison(build, live, tmp_path):
     assert assert_reports_as_live(tmp_path)["budgets"][0]["exceeded"]
 
 
+def test_verdict_on_growth_outlives_its_comparison(build, tmp_path):
+    test = build("failing_test")
+    base = save(tmp_path / "base.pb.gz", test, "pass", options=["-r", 1])
+    options = ["-r", 1, "--baseline", base, "--fail-growth", "inuse_space=1K"]
+    grown = save(tmp_path / "grown.pb.gz", test, "leak", options=options)
+    merged = tmp_path / "merged.pb.gz"
+    report(base, grown, "-o", merged)
+    for arguments, verdict in (
+        ([grown, "--skip", "other"], "exceeded"),
+        ([grown, "--suppress", "leak"], "undecided"),
+        ([merged], "exceeded"),
+    ):
+        data = report(*arguments, *outputs("again"))
+        assert data["comparison"] is None
+        assert [budget["verdict"] for budget in data["budgets"]] == [verdict]
+        assert not (tmp_path / "again.md").read_text().startswith("## Passed")
+    assert data["budgets"][0]["pid"] == report(grown)["processes"][0]["pid"]
+    assert report(grown, "--baseline", grown)["budgets"] == []
+
+
+def test_output_replaces_an_input_only_if_nothing_is_lost(build, tmp_path):
+    own = save(tmp_path / "own.pb.gz", build("failing_test"), "leak")
+    old = tmp_path / "old.pb.gz"
+    old.write_bytes((DATA / "73e640a-every-call.pb.gz").read_bytes())
+    before = own.read_bytes(), old.read_bytes()
+    for arguments in (
+        [own, "-o", "txt:./own.pb.gz"],
+        [own, old, "-o", own],
+        [old, "-o", old],
+        [old, "--baseline", own, "-o", f"json:{own}"],
+    ):
+        tracer = run(tmp_path, "report", *arguments)
+        assert tracer.status == 1 and "would write over" in tracer.stderr
+        assert (own.read_bytes(), old.read_bytes()) == before
+    assert report(own, "-o", own) == report(own)
+
+
 def test_inspection(start, tmp_path):
     target = start("planted_leaks", "100")
     assert run(tmp_path, "inspect", "--leaks", "-p", target.pid, *outputs("live")).status == 0

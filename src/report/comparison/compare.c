@@ -246,6 +246,10 @@ static void compare_runs(struct profile *profile, const struct matching *matchin
         add_mismatch(profile, xformat("the baseline is of %s, and this is %s, which counts other "
                                       "blocks",
                                       kind_of(then), kind_of(now)));
+    if (!baseline->difference_over != !profile->difference_over)
+        add_mismatch(profile, xformat("%s holds a difference, and %s holds totals",
+                                      profile->difference_over ? "this profile" : "the baseline",
+                                      profile->difference_over ? "the baseline" : "this profile"));
     if (then->older_than != now->older_than)
         add_mismatch(profile, xformat("the baseline was recorded with another --older-than, of %s",
                                       units_duration(then->older_than).text));
@@ -255,15 +259,6 @@ static void compare_runs(struct profile *profile, const struct matching *matchin
     else if (!matching->shares_program)
         add_mismatch(profile,
                      xformat("the baseline is of another program: %s, and not %s", old, name));
-}
-
-static size_t find_same_type(const struct profile *profile, const struct sample_type *wanted)
-{
-    VEC_EACH (type, &profile->types) {
-        if (strcmp(type->name, wanted->name) == 0 && strcmp(type->unit, wanted->unit) == 0)
-            return (size_t)(type - profile->types.items);
-    }
-    return NO_TYPE;
 }
 
 static struct sampling_info *sampling_by_program(const struct matching *matching, enum side side)
@@ -276,11 +271,22 @@ static struct sampling_info *sampling_by_program(const struct matching *matching
     return all;
 }
 
+static void drop_growth_verdicts(struct profile *profile)
+{
+    size_t kept = 0;
+    VEC_EACH (verdict, &profile->verdicts) {
+        if (!verdict->growth.is_set)
+            profile->verdicts.items[kept++] = *verdict;
+    }
+    profile->verdicts.count = kept;
+}
+
 void compare_with_baseline(const struct reference *baseline, struct profile *profile)
 {
     if (!baseline)
         return;
     compare_forget(profile);
+    drop_growth_verdicts(profile);
     struct comparison *comparison = profile->comparison = xzalloc(1, sizeof *comparison);
     comparison->path = profile_add_string(profile, baseline->path);
     struct comparer comparer = {profile, matching_create(baseline->profile, profile),
@@ -291,7 +297,8 @@ void compare_with_baseline(const struct reference *baseline, struct profile *pro
     compare_runs(profile, matching);
     for (size_t type = 0; type < min_u64(profile->types.count, SAMPLE_TYPE_COUNT); type++) {
         comparer.types[AFTER] = type;
-        comparer.types[BEFORE] = find_same_type(baseline->profile, profile_type(profile, type));
+        comparer.types[BEFORE] =
+            profile_find_same_type(baseline->profile, profile_type(profile, type));
         if (comparer.types[BEFORE] != NO_TYPE)
             comparison->types[type] = compare_type(&comparer);
     }
@@ -310,10 +317,4 @@ void compare_forget(struct profile *profile)
 {
     comparison_destroy(profile->comparison);
     profile->comparison = NULL;
-    size_t kept = 0;
-    VEC_EACH (verdict, &profile->verdicts) {
-        if (!verdict->growth.is_set)
-            profile->verdicts.items[kept++] = *verdict;
-    }
-    profile->verdicts.count = kept;
 }

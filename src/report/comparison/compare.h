@@ -8,5 +8,5 @@
  * adds the verdicts on growth. */
 void compare_with_baseline(const struct reference *baseline, struct profile *profile);
 
-/* Drops the profile's comparison, if it has one, and the verdicts on growth. */
+/* Drops the profile's comparison, if it has one. Its verdicts on growth stay, without sites. */
 void compare_forget(struct profile *profile);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/units.h"
+#include "output/describe.h"
 #include "report/held_sites.h"
 #include "report/saved/merge_totals.h"
 #include "report/saved/transfer.h"
@@ -13,6 +15,7 @@ static const char *kind_of(const struct profile *profile)
 {
     return profile->run.is_inspection    ? "an inspection of a heap"
            : profile->run.is_thread_dump ? "a dump of threads"
+           : profile->difference_over    ? "a profile of an interval only"
                                          : "a profile of calls";
 }
 
@@ -22,15 +25,6 @@ static const char *keep_text(struct profile *profile, const char *text)
 }
 
 /* ---- Types */
-
-static size_t find_same_type(const struct profile *profile, const struct sample_type *wanted)
-{
-    VEC_EACH (type, &profile->types) {
-        if (strcmp(type->name, wanted->name) == 0 && strcmp(type->unit, wanted->unit) == 0)
-            return (size_t)(type - profile->types.items);
-    }
-    return NO_TYPE;
-}
 
 static void add_types(struct profile *merged, const struct profile *first)
 {
@@ -47,7 +41,7 @@ static int keep_common_types(struct profile *merged, const struct profile *part,
 {
     size_t kept = 0;
     VEC_EACH (type, &merged->types) {
-        if (find_same_type(part, type) != NO_TYPE)
+        if (profile_find_same_type(part, type) != NO_TYPE)
             merged->types.items[kept++] = *type;
     }
     merged->types.count = kept;
@@ -65,10 +59,27 @@ static void warn_of_lost_types(const struct profile *merged, const struct profil
                                const char *path)
 {
     VEC_EACH (type, &part->types) {
-        if (type->in_pprof && find_same_type(merged, type) == NO_TYPE)
+        if (type->in_pprof && profile_find_same_type(merged, type) == NO_TYPE)
             log_warning("the %s of %s is left out, since not all the files have it", type->name,
                         path);
     }
+}
+
+/* Without such a verdict, the merged profile would seem to have passed. */
+static int check_lost_verdicts(const struct profile *merged, const struct profile *part,
+                               const char *path, struct failure *why)
+{
+    VEC_EACH (verdict, &part->verdicts) {
+        const struct sample_type *type = profile_type(part, verdict->type);
+        if (verdict->verdict != VERDICT_KEPT && profile_find_same_type(merged, type) == NO_TYPE)
+            return remedy(why,
+                          fail(why, EINVAL,
+                               "cannot merge %.400s: its budget on %.100s is %s, and not all the "
+                               "files have that type",
+                               path, type->name, describe_verdict_name(verdict->verdict)),
+                          "Report it apart, or record all the files with the same options.");
+    }
+    return 0;
 }
 
 static int choose_types(struct profile *merged, struct profile *const *parts, char *const *paths,
@@ -86,9 +97,13 @@ static int choose_types(struct profile *merged, struct profile *const *parts, ch
         if (result < 0)
             return result;
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        int result = check_lost_verdicts(merged, parts[i], paths[i], why);
+        if (result < 0)
+            return result;
         warn_of_lost_types(merged, parts[i], paths[i]);
-    size_t type = find_same_type(merged, profile_type(parts[0], parts[0]->default_type));
+    }
+    size_t type = profile_find_same_type(merged, profile_type(parts[0], parts[0]->default_type));
     type = type == NO_TYPE ? profile_find_type(merged, INUSE_SPACE) : type;
     merged->default_type = type == NO_TYPE ? merged->types.count - 1 : type;
     merged->types.items[merged->default_type].in_pprof = true;
@@ -137,6 +152,24 @@ static void add_run(struct run_info *all, const struct run_info *one)
         warnings_add(&all->warnings, "%s", *warning);
 }
 
+/* The files of --interval, like scrapes, each count from the start of their run. */
+static void warn_of_overlaps(struct profile *merged, struct profile *const *parts,
+                             char *const *paths, size_t count)
+{
+    for (size_t later = 1; later < count; later++) {
+        const struct profile *b = parts[later];
+        for (size_t i = 0; i < later && b->run.started && !b->difference_over; i++) {
+            if (parts[i]->run.started != b->run.started ||
+                parts[i]->processes.items[0].info.pid != b->processes.items[0].info.pid)
+                continue;
+            warnings_add(&merged->run.warnings,
+                         "%s and %s are of the same run, so what both hold is counted twice",
+                         paths[i], paths[later]);
+            return;
+        }
+    }
+}
+
 static void add_comments(struct profile *merged, const struct profile *part, struct map *known)
 {
     VEC_EACH (comment, &part->comments) {
@@ -155,7 +188,7 @@ static void add_part(struct transfer_target *target, struct profile *part)
     struct profile *merged = target->profile;
     size_t types[SAMPLE_TYPE_COUNT];
     for (size_t type = 0; type < merged->types.count; type++) {
-        types[type] = find_same_type(part, profile_type(merged, type));
+        types[type] = profile_find_same_type(part, profile_type(merged, type));
         merge_totals_add(&merged->totals[type], part->totals[types[type]]);
     }
     merge_totals_add_peak(&merged->peak, part->peak);
@@ -175,6 +208,23 @@ static void drop_unfounded(struct profile *merged)
                       profile_find_type(merged, INUSE_OBJECTS) != NO_TYPE;
 }
 
+/* A budget that one run's processes kept together says nothing of the other runs. */
+static void doubt_joint_peaks(struct profile *merged)
+{
+    VEC_EACH (verdict, &merged->verdicts) {
+        if (verdict->process != ALL_PROCESSES || verdict->verdict != VERDICT_KEPT ||
+            merged->peak.high <= verdict->limit)
+            continue;
+        char *text =
+            xformat("that is of one run, and if the merged runs overlapped they held up to %s",
+                    units_size(merged->peak.high).text);
+        verdict->verdict = VERDICT_UNDECIDED;
+        verdict->doubt = DOUBT_BASELINE;
+        verdict->baseline_doubt = profile_add_string(merged, text);
+        free(text);
+    }
+}
+
 int merge_profiles(struct profile *const *parts, char *const *paths, size_t count,
                    struct profile **merged, struct failure *why)
 {
@@ -186,6 +236,7 @@ int merge_profiles(struct profile *const *parts, char *const *paths, size_t coun
     }
     profile->totals = xzalloc(profile->types.count, sizeof *profile->totals);
     start_run(profile, parts[0], count);
+    warn_of_overlaps(profile, parts, paths, count);
     struct transfer_target target = {.profile = profile};
     struct map comments = MAP_OF(bool);
     for (size_t i = 0; i < count; i++) {
@@ -195,6 +246,7 @@ int merge_profiles(struct profile *const *parts, char *const *paths, size_t coun
     map_clear(&comments);
     transfer_target_release(&target);
     drop_unfounded(profile);
+    doubt_joint_peaks(profile);
     merge_totals_narrow(profile);
     held_sites_sort(profile);
     wrappers_set_drop_frames(profile);

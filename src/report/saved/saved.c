@@ -47,21 +47,38 @@ static bool find_names_and_sites(const struct saved_settings *settings, struct p
     return was_named || has_other_wrappers;
 }
 
+static void recall_budget(const struct profile *profile, const struct profile_verdict *verdict,
+                          struct budgets *budgets)
+{
+    struct budget budget = {.limit = (uint64_t)fmin(fmax(verdict->limit, 0), 0x1p63)};
+    while (budget.type < SAMPLE_TYPE_COUNT &&
+           profile_find_type(profile, budget.type) != verdict->type)
+        budget.type++;
+    bool is_new = budget.type < SAMPLE_TYPE_COUNT;
+    VEC_EACH (known, &budgets->all)
+        is_new &= known->type != budget.type || known->limit != budget.limit;
+    if (is_new)
+        VEC_PUSH(&budgets->all, budget);
+}
+
+/* Growth cannot be judged again without its baseline. */
 static void judge_again(struct profile *profile)
 {
     struct budgets budgets = {0};
+    size_t kept = 0;
     VEC_EACH (verdict, &profile->verdicts) {
-        struct budget budget = {.limit = (uint64_t)fmin(fmax(verdict->limit, 0), 0x1p63)};
-        while (budget.type < SAMPLE_TYPE_COUNT &&
-               profile_find_type(profile, budget.type) != verdict->type)
-            budget.type++;
-        bool is_new = budget.type < SAMPLE_TYPE_COUNT;
-        VEC_EACH (known, &budgets.all)
-            is_new &= known->type != budget.type || known->limit != budget.limit;
-        if (is_new)
-            VEC_PUSH(&budgets.all, budget);
+        if (!verdict->growth.is_set) {
+            recall_budget(profile, verdict, &budgets);
+            continue;
+        }
+        verdict->verdict = VERDICT_UNDECIDED;
+        verdict->doubt = DOUBT_BASELINE;
+        verdict->baseline_doubt = profile_add_string(
+            profile,
+            "that was with the run's own suppressions: give --baseline and --fail-growth again");
+        profile->verdicts.items[kept++] = *verdict;
     }
-    profile->verdicts.count = 0;
+    profile->verdicts.count = kept;
     budgets_judge(&budgets, profile);
     VEC_FREE(&budgets.all);
 }
@@ -77,7 +94,6 @@ static bool suppress(const struct saved_settings *settings, const char *path,
         log_warning("the suppressions in %s are left out, so that both sides of the comparison "
                     "count the same stacks; give them again to apply them to both",
                     path);
-    compare_forget(profile);
     suppressed_forget(profile);
     suppressed_mark(settings->suppressions, profile);
     judge_again(profile);

@@ -116,18 +116,17 @@ static int move_process_index(const struct transfer *transfer, int index)
     return index == ALL_PROCESSES ? index : index + (int)transfer->first_process;
 }
 
-/* What one run says of all its processes together holds for the merged ones only if it exceeds its
- * budget. Otherwise it is in doubt. */
+/* A verdict on growth stays that of its own run, whose target then stands for the run. */
 static void move_verdict(const struct transfer *transfer, struct profile_verdict verdict)
 {
     size_t type = 0;
     while (type < transfer->to->types.count && transfer->types[type] != verdict.type)
         type++;
-    if (verdict.growth.is_set || type == transfer->to->types.count)
+    if (type == transfer->to->types.count)
         return;
-    if (verdict.process == ALL_PROCESSES && verdict.verdict == VERDICT_KEPT) {
-        verdict.verdict = VERDICT_UNDECIDED;
-        verdict.doubt = DOUBT_ORDER;
+    if (verdict.growth.is_set && verdict.process == ALL_PROCESSES) {
+        verdict.process = 0;
+        verdict.doubted = verdict.doubted == ALL_PROCESSES ? 0 : verdict.doubted;
     }
     verdict.type = type;
     verdict.process = move_process_index(transfer, verdict.process);

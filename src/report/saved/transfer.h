@@ -12,7 +12,7 @@ struct transfer_target {
 };
 
 /* `types` gives the source's index for each of the target's types. The source is then only fit to
- * be destroyed. Its comparison is left behind, with the verdicts on growth. */
+ * be destroyed. Its comparison is left behind, with the verdicts on other types. */
 void transfer_profile(struct transfer_target *target, struct profile *source, const size_t *types);
 
 void transfer_target_release(struct transfer_target *target);
