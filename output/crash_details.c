@@ -70,7 +70,7 @@ static const char *advice(const struct crash_details *details)
         details->place == CRASH_PLACE_LIVE_BLOCK)
         return "";
     return details->place == CRASH_PLACE_FREED_BLOCK ? " A run with -r 1 would tell what freed it."
-                                                     : " A run with -r 1 would tell its block.";
+                                                     : " A run with -r 1 may tell its block.";
 }
 
 struct crash_text crash_details_text(const struct crash_details *details)

@@ -23,7 +23,8 @@ enum incident incident_of(const struct process_info *process)
     int signal = process_ending_signal(process->ending);
     if (process->ending.by_timeout)
         return INCIDENT_TIMEOUT;
-    if (is_crash_signal(signal) || process->has_fault_address)
+    bool has_handler_exited = process->crashed_thread && process->ending.known && signal < 0;
+    if (is_crash_signal(signal) || process->has_fault_address || has_handler_exited)
         return INCIDENT_CRASH;
     return signal > 0 && signal != SIGPIPE ? INCIDENT_KILL : INCIDENT_NONE;
 }
@@ -143,14 +144,17 @@ char *incident_summarize(const struct profile *profile, const struct profile_pro
     struct incident_place place = incident_place(profile, process);
     struct buffer out = {0};
     buffer_printf(&out, "%s", process_ending_text(info->ending).text);
-    if (info->has_fault_address && process_ending_signal(info->ending) < 0)
-        buffer_printf(&out, " after a fault");
+    if (incident_of(info) == INCIDENT_CRASH && process_ending_signal(info->ending) < 0)
+        buffer_printf(&out, " after %s", info->has_fault_address ? "a fault" : "an abort");
     if (incident_of(info) != INCIDENT_CRASH && incident_has_deadlock(process))
         put_deadlock(&out, profile, process);
     else if (place.stack)
         put_place(&out, profile, ", in ", place);
     if (incident_of(info) == INCIDENT_CRASH)
         put_cause(&out, profile, process);
+    else if (process->threads.count && !incident_has_deadlock(process) &&
+             most_telling(process)->info.syscall[0])
+        buffer_printf(&out, ", waiting in %s", most_telling(process)->info.syscall);
     buffer_append(&out, "", 1);
     return (char *)out.items;
 }
@@ -184,7 +188,7 @@ static void cut_short(struct buffer *out, size_t start)
     if (lines <= BRIEF_THREAD_LINES + 1)
         return;
     out->count = end;
-    buffer_printf(out, "    and %zu more lines, which the text output has\n",
+    buffer_printf(out, "    and %zu more lines, which the text report has\n",
                   lines - BRIEF_THREAD_LINES);
 }
 

@@ -169,7 +169,7 @@ def test_null_pointer_has_no_block(die):
 def test_address_outside_the_heap_has_no_block(die, bug, rate):
     crash, _ = die(bug, rate=rate)
     assert_blames_nothing(crash)
-    assert ("-r 1 would tell" in crash["explanation"]) == (rate != "1")
+    assert ("-r 1 may tell" in crash["explanation"]) == (rate != "1")
 
 
 @pytest.mark.parametrize("bug", ["twice_successor", "damaged_successor"])
@@ -180,7 +180,7 @@ def test_block_at_a_freed_ones_address_is_another_block(die, bug):
 
     crash, _ = die(bug, rate=SAMPLED[MEDIUM])
     assert "make_other" not in functions(crash["allocating_stack"])
-    assert crash["block"] or "-r 1 would tell" in crash["explanation"]
+    assert crash["block"] or "-r 1 may tell" in crash["explanation"]
 
 
 @pytest.mark.only_fast

@@ -41,3 +41,8 @@ def test_leak_within_its_budget_has_none(build, what_failed):
     for limit, is_named in (("0", True), ("1G", False)):
         lines = what_failed("--fail-above", f"leaked_space={limit}", *script)
         assert is_named == any("(failing_test leak) leaked" in line for line in lines)
+
+
+def test_hang_names_its_system_call(what_failed):
+    [line] = what_failed("--timeout", "1s", "--", "sleep", "1000")
+    assert line.endswith("nanosleep") and ", waiting in " in line
