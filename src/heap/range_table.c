@@ -1,7 +1,7 @@
 #include "heap/range_table.h"
 
+#include <linux/mman.h>
 #include <search.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/range_list.h"

@@ -1,5 +1,5 @@
 /* Calls on mappings that are reported in another order than the kernel made them in. */
-#include <sys/mman.h>
+#include <linux/mman.h>
 
 #include "heap/range_table.h"
 #include "tests/unit/unit.h"
