@@ -128,10 +128,10 @@ static struct recording *recording_for_files(const struct periodic *periodic)
     return fresh_recording(periodic, with_residency);
 }
 
-void periodic_write_on_request(struct periodic *periodic)
+void periodic_write(struct periodic *periodic, enum trigger trigger)
 {
     if (can_record(periodic->lifecycle))
-        writer_submit(periodic->writer, recording_for_files(periodic), TRIGGER_REQUEST);
+        writer_submit(periodic->writer, recording_for_files(periodic), trigger);
 }
 
 void periodic_on_stop(struct periodic *periodic, const struct stop *stop)

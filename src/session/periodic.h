@@ -32,7 +32,7 @@ void periodic_on_stop(struct periodic *periodic, const struct stop *stop);
 
 /* Has the outputs that are regular files written in the background, if profiling has begun. While
  * the session is detaching, they get the profile as of its end. */
-void periodic_write_on_request(struct periodic *periodic);
+void periodic_write(struct periodic *periodic, enum trigger trigger);
 
 /* Refuses the scrapes that wait, and any later ones. It does not wait for the server's thread. */
 void periodic_stop_server(struct periodic *periodic);

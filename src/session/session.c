@@ -223,7 +223,7 @@ static void on_own_signal(struct session *session, const struct signalfd_siginfo
 {
     int number = (int)signal->ssi_signo;
     if (number == SIGUSR1)
-        periodic_write_on_request(session->periodic);
+        periodic_write(session->periodic, TRIGGER_REQUEST);
     if (number == SIGCHLD || number == SIGUSR1)
         return;
     session->told_to_end_at = clock_now();
@@ -279,7 +279,7 @@ static void on_detach_timeout(struct session *session)
     } else if (!session->waits_to_leave) {
         session->waits_to_leave = true;
         leaving_explain_wait(session->processes, command_runs);
-        periodic_write_on_request(session->periodic);
+        periodic_write(session->periodic, TRIGGER_REQUEST);
     }
 }
 
@@ -465,7 +465,7 @@ static void read_heaps(struct session *session)
  * files are written now and again later. */
 static void await_timeout(struct session *session)
 {
-    periodic_write_on_request(session->periodic);
+    periodic_write(session->periodic, TRIGGER_INTERVAL);
     if (!command_wait_until(session->command, session->signals, session->timeout_at))
         time_out(session);
 }

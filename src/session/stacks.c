@@ -71,6 +71,10 @@ static int dump_process(const struct options *options, struct recording *recordi
     uint64_t start = clock_now();
     struct process_info *info = &recording->processes.items[0].info;
     int result = named_target_find_process(options, true, VERB, info, why);
+    if (result == -EBUSY)
+        remedy(why, result,
+               "A process can have only one tracer. Detach that first; or if it is cmemprof-attach "
+               "with --listen, fetch its /debug/pprof/goroutine?debug=2.");
     if (result == 0)
         result = named_target_check_outputs(options, info, why);
     if (result < 0)

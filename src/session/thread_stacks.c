@@ -101,8 +101,11 @@ int thread_stacks_read(pid_t pid, struct module_store *store, recorded_threads *
                        struct warnings *warnings, struct failure *why)
 {
     struct reading reading = {.threads = threads, .warnings = warnings};
+    int result = access_check("/proc", pid, &pid, why);
+    if (result < 0)
+        return result;
     pid_t tid = procfs_live_thread(pid);
-    int result = process_reader_open(pid, tid ? tid : pid, &reading.reader);
+    result = process_reader_open(pid, tid ? tid : pid, &reading.reader);
     if (result < 0)
         return access_explain_reading("/proc", pid, -result, why);
     reading.space = address_space_create(store);

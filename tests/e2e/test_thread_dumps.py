@@ -214,7 +214,7 @@ def test_process_that_is_traced_or_gone_is_refused(start, tool):
     profiler.wait_until_armed()
     refused = tool("stacks", "-p", target.pid)
     assert refused.wait() == 1
-    assert_says(refused.stderr, "already traced", profiler.pid)
+    assert_says(refused.stderr, "already traced", profiler.pid, "/debug/pprof/goroutine")
     assert profiler.stop() == 0 and target.finish() == 0
     gone = tool("stacks", "-p", target.pid)
     assert gone.wait() == 1

@@ -80,6 +80,16 @@ def test_no_budget_is_kept_for_a_process_that_was_not_profiled_to_the_timeout(ti
     assert [each["verdict"] for each in tracer.report()["budgets"]] == ["undecided"]
 
 
+def test_32_bit_process_is_ended_and_gets_no_made_up_stack(build, tool):
+    i386 = build("i386_echo", "-m32", "-nostdlib", "-static", "-Wl,-e,serve")
+    for seconds in (0.25, 1, 4, 16):
+        tracer = tool("--timeout", seconds, "--", i386, stdin=subprocess.PIPE)
+        assert tracer.wait() == TIMED_OUT
+        if "could not be read: it is a 32-bit process" in tracer.stderr:
+            break
+    assert_says(tracer.stderr, "could not be read: it is a 32-bit process", "still ran")
+
+
 def test_tree_that_keeps_forking_is_ended(time_out):
     loop = 'while :; do ("$0" pass &) ; done'
     time_out(f'{loop} & {loop} & exec "$0" deadlock', "--no-follow-forks")
@@ -102,6 +112,12 @@ def test_command_that_ends_in_time_keeps_its_status(tool, tmp_path, options):
     assert tracer.wait() == 7
     assert "What failed" not in tracer.stderr
     assert not json.loads((tmp_path / "heap.json").read_text())["processes"][0]["incident"]
+
+
+def test_device_as_the_output_gets_no_warning_when_profiling_ends_first(tool):
+    tracer = tool("--timeout", "1s", "-d", "1ms", "-o", os.devnull, "--", "sleep", "infinity")
+    assert tracer.wait() == TIMED_OUT
+    assert "only the last profile" not in tracer.stderr
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=lambda each: each.name)
