@@ -43,14 +43,17 @@ static struct crash_block block_of_call(struct process *process, struct probe *p
     return lookup_pointer(probe, call, was_free);
 }
 
-/* Whether the address is in a file's mapping, or at the end of the thread's stack. */
-static bool is_plainly_no_block(const struct probe *probe, const struct stack *stack,
-                                uint64_t address)
+static bool is_at_end_of_stack(const struct stack *stack, uint64_t address)
 {
     for (size_t i = 0; i < stack->depth; i++) {
         if (address - (stack->sp[i] - STACK_MARGIN) < STACK_MARGIN + CPU_PAGE_SIZE)
             return true;
     }
+    return false;
+}
+
+static bool is_in_a_file(const struct probe *probe, uint64_t address)
+{
     const struct mapping *mapping =
         maps_find(address_space_mappings(probe_address_space(probe)), address);
     return mapping && mapping->inode;
@@ -63,8 +66,11 @@ static struct crash_block block_of_fault(struct process *process, struct probe *
     if (address < NULL_PAGES)
         return (struct crash_block){.place = CRASH_PLACE_NULL};
     struct crash_block block = lookup_fault(probe, address);
-    if (block.place == CRASH_PLACE_NO_BLOCK && is_plainly_no_block(probe, stack, address))
-        block.place = CRASH_PLACE_NONE;
+    /* A large block often ends just below the guard page of a thread's stack. */
+    bool is_in_block = address - block.address < block.size;
+    if ((!is_in_block && is_at_end_of_stack(stack, address)) ||
+        (block.place == CRASH_PLACE_NO_BLOCK && is_in_a_file(probe, address)))
+        return (struct crash_block){.place = CRASH_PLACE_NONE};
     return block;
 }
 
@@ -110,6 +116,8 @@ void crash_details_find(struct process *process, struct probe *probe, const stru
     struct crash_block block = find_block(process, probe, thread, own, abort_frame);
     free(own);
     details->place = block.place;
+    if (block.place == CRASH_PLACE_NO_BLOCK && heap_has_every_block(process->heap))
+        details->is_sampled = false; /* -r 1 would find no block either */
     details->block_address = block.address;
     details->block_size = block.size;
     replace_stack(&process->allocating_stack, block.allocating);

@@ -7,7 +7,6 @@
 #include "output/incidents.h"
 #include "procfs/process.h"
 #include "procfs/status.h"
-#include "session/crash_details.h"
 #include "session/heaps/accounts.h"
 
 /* The command line is read through `tid`, since a main thread that has exited has none. */
@@ -53,7 +52,7 @@ void process_on_exec(struct process *process)
     process->first_usage.known = process->info.was_profiled = false;
     process->info.memory = (struct memory_account){0};
     process->allocator = NULL;
-    process->has_faulted = false;
+    process->crash_signal = (struct crash_signal){0};
     read_names(&process->info, process->info.pid);
     log_debug("%d now runs %s", process->info.pid, process->info.command);
 }
@@ -119,45 +118,6 @@ void process_measure_at_exit(struct process *process, const struct probe *probe,
     uint64_t ours = shared.end - shared.start;
     if (min_u64(status.size, status.peak_size) > ours)
         heap_note_final_size(process->heap, status.size - ours, status.peak_size - ours);
-}
-
-/* A thread crashed if its last signal is what kills the process. It also did if that signal was a
- * fault, and the thread exits from within the handler. Either way the fault is still on its stack.
- */
-static void check_for_crash(struct process *process, struct probe *probe,
-                            const struct thread *thread, int wait_status)
-{
-    struct thread_signals signals = thread_signals(thread);
-    bool has_faulted = signals.last_fault && signals.last_fault == signals.last;
-    bool is_fatal = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == signals.last;
-    if (!is_fatal && !(WIFEXITED(wait_status) && has_faulted))
-        return;
-    probe_read_mappings(probe, thread_tid(thread));
-    const struct stack *stack = probe_unwind_stopped(probe, thread_tid(thread));
-    if (!is_fatal && !stack->interrupted)
-        return;
-    /* Another thread may have got the same signal earlier, and handled it. */
-    free((struct frame *)process->crash_stack.frames);
-    process->crash_stack = stack_trace_copy(stack_trace_of(stack));
-    process->info.crashed_thread = thread_tid(thread);
-    /* A crash handler exits, raises its signal again, or calls abort(). */
-    bool aborts_on_fault =
-        signals.last == SIGABRT && signals.last_fault && signals.previous == signals.last_fault;
-    bool is_in_handler = stack->interrupted && !(is_fatal && signals.last_was_fault) &&
-                         (has_faulted || aborts_on_fault || signals.previous == signals.last);
-    process->info.handler_frames = is_in_handler ? (uint32_t)stack->uninterrupted : 0;
-    process->info.has_fault_address =
-        signals.last_was_fault || (is_in_handler && (has_faulted || aborts_on_fault));
-    process->info.fault_address = signals.fault_address;
-    crash_details_find(process, probe, thread, stack);
-}
-
-void process_on_thread_exit(struct process *process, struct probe *probe, const struct stop *stop)
-{
-    if (thread_pid(stop->thread) != process->info.pid)
-        return;
-    last_threads_on_exit(&process->last_threads, probe, stop, process->has_faulted);
-    check_for_crash(process, probe, stop->thread, stop->status);
 }
 
 void process_close(struct process *process)

@@ -17,6 +17,13 @@ enum heap_start {
     HEAP_WAS_INHERITED, /* from a parent that we profile */
 };
 
+/* The latest fault or SIGABRT of a process's present program. */
+struct crash_signal {
+    pid_t tid;          /* 0 if there was none */
+    bool has_registers; /* only in a Go program */
+    struct frame_registers registers;
+};
+
 struct process {
     struct process_info info;
     struct heap *heap;
@@ -36,7 +43,7 @@ struct process {
     bool is_awaited; /* profiling begins only when this process is armed */
     struct stack_trace allocating_stack, freeing_stack; /* as in struct recorded_process */
     struct last_threads last_threads;
-    bool has_faulted; /* some thread of its present program has had a fault */
+    struct crash_signal crash_signal;
 };
 
 /* Its live bytes count towards `all_processes`. */
@@ -53,10 +60,6 @@ void process_measure(struct process *process, const struct probe *probe, pid_t t
 
 /* The same at the exit stop of its last thread. The size that it has then bounds its live bytes. */
 void process_measure_at_exit(struct process *process, const struct probe *probe, pid_t tid);
-
-/* For a STOP_THREAD_EXIT. If the process has crashed or was killed, this keeps the thread's stack.
- */
-void process_on_thread_exit(struct process *process, struct probe *probe, const struct stop *stop);
 
 /* It has ended, or we have given up on it. Its blocks no longer age, or count in the sum of
  * all processes. */

@@ -1,4 +1,5 @@
 #include "session/stops.h"
+#include "session/crash.h"
 
 #include <errno.h>
 
@@ -249,8 +250,8 @@ static void on_signal(const struct stop_context *context, const struct stop *sto
 {
     struct binding binding = process_table_binding(context->processes, stop->tracee);
     bool is_ours = binding.probe && probe_on_signal(binding.probe, stop->thread, &stop->signal);
-    if (binding.process && !is_ours)
-        binding.process->has_faulted |= thread_signals(stop->thread).last_was_fault;
+    if (binding_is_active(binding) && !is_ours)
+        crash_on_signal(binding.process, binding.probe, stop->thread);
     thread_resume(stop->thread, is_ours ? 0 : stop->signal.si_signo);
 }
 
@@ -261,7 +262,7 @@ static void on_thread_exit(const struct stop_context *context, const struct stop
     if (binding.probe)
         probe_on_thread_exit(binding.probe, stop->thread);
     if (binding_is_active(binding)) {
-        process_on_thread_exit(binding.process, binding.probe, stop);
+        crash_on_thread_exit(binding.process, binding.probe, stop);
         /* The last thread's exit is the last chance to see the process's memory. */
         bool is_last = !tracee_live_tid(stop->tracee);
         if (is_last)

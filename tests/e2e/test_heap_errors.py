@@ -8,6 +8,8 @@ import signal
 import pytest
 
 from harness.glibcs import debian_glibc, old_glibc
+from harness.go_tool import go
+from harness.programs import SOURCES
 from harness.unharmed import forbid_core_dumps
 
 SMALL, MEDIUM, LARGE = 1000, 100000, 1 << 20
@@ -128,6 +130,45 @@ def test_crash_handler_does_not_hide_the_block(die, bug, manner, rate):
     assert_blames(die(bug, manner, rate=rate)[0], bug, has_freeing_stack=rate == "1")
 
 
+def assert_is_a_crash(tracer, status, bug):
+    assert tracer.wait() == status, tracer.stderr
+    process = tracer.report()["processes"][0]
+    assert_blames(process["crash"], bug)
+    assert (process["incident"]["kind"], process["incident"]["failure"]) == ("crash", True)
+    assert BLOCKS[bug][0] in tracer.stderr.split("What failed:")[1]
+    return process
+
+
+@pytest.mark.parametrize("bug", ["twice_small", "use_freed"])
+def test_crash_handler_that_exits_does_not_hide_the_crash(build, launch, bug):
+    assert_is_a_crash(launch(build("heap_errors"), bug, "exits", options=["-r", "1"]), 1, bug)
+
+
+@pytest.fixture(scope="module")
+def cgo_errors(tmp_path_factory):
+    program = tmp_path_factory.mktemp("cgo") / "cgo_errors"
+    go("build", "-o", program, SOURCES / "cgo_errors.go")
+    return program
+
+
+@pytest.mark.parametrize("bug", ["twice_small", "use_freed"])
+def test_crash_in_the_c_code_of_a_go_program(cgo_errors, launch, bug):
+    process = assert_is_a_crash(launch(cgo_errors, bug, options=["-r", "1"]), 2, bug)
+    assert process["incident"]["frame"]["function"] in ("release", bug)
+    assert "main.main" in functions(process["crash"]["stack"])
+
+
+def test_fault_that_go_recovers_from_is_no_crash(cgo_errors, launch):
+    tracer = launch(cgo_errors, "recover")
+    assert tracer.wait() == 2
+    assert not tracer.report()["processes"][0]["incident"]
+
+
+@pytest.mark.parametrize("rate", ["1", "auto"])
+def test_no_rerun_is_advised_if_every_block_had_a_sample(die, rate):
+    assert "-r 1" not in die("wild", rate=rate)[0]["explanation"]
+
+
 @pytest.mark.only_fast
 @pytest.mark.parametrize("rate", ["1", "auto"])
 @pytest.mark.parametrize("glibc", ["static", "2.17", "sid"])
@@ -169,7 +210,13 @@ def test_null_pointer_has_no_block(die):
 def test_address_outside_the_heap_has_no_block(die, bug, rate):
     crash, _ = die(bug, rate=rate)
     assert_blames_nothing(crash)
-    assert ("-r 1 may tell" in crash["explanation"]) == (rate != "1")
+    assert ("-r 1" in crash["explanation"]) == (rate != "1")
+
+
+def test_stack_overflow_is_not_blamed_on_the_block_below_the_stack(die):
+    crash, _ = die("overflow_stack")
+    assert "recurse" in functions(crash["stack"])
+    assert_blames_nothing(crash)
 
 
 @pytest.mark.parametrize("bug", ["twice_successor", "damaged_successor"])

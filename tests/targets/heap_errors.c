@@ -4,6 +4,7 @@
  *   busy      first allocates so much that an automatic rate is no longer 1
  *   wait      first says "ready", and waits for a line
  *   handler   has a handler that raises the fatal signal again
+ *   exits     has a handler that exits with 1
  *   aborts    has a handler that aborts after a fault */
 #undef NDEBUG
 #include <assert.h>
@@ -112,6 +113,12 @@ static void raise_again(int number)
     sigfillset(&all);
     sigprocmask(SIG_UNBLOCK, &all, NULL);
     raise(number);
+}
+
+static void exit_on_signal(int number)
+{
+    (void)number;
+    _exit(1);
 }
 
 static void abort_on_signal(int number)
@@ -238,6 +245,28 @@ static NOINLINE void write_past_large(void)
         ((volatile char *)block)[i] = 1;
 }
 
+static NOINLINE void *recurse(void *argument) /* NOLINT(misc-no-recursion) */
+{
+    return keep(argument) ? keep(recurse(argument)) : NULL;
+}
+
+/* A thread overflows its stack, whose guard page is just past a block. */
+static NOINLINE void overflow_stack(void)
+{
+    char *stack, *block;
+    do {
+        stack = mmap(NULL, LARGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        block = make(LARGE - 24);
+    } while (stack - block != LARGE - 16);
+    pthread_t thread;
+    pthread_attr_t attributes;
+    CHECK(mprotect(stack + PAGE, LARGE - PAGE, PROT_READ | PROT_WRITE) == 0);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack + PAGE, LARGE - PAGE);
+    CHECK(pthread_create(&thread, &attributes, recurse, block) == 0);
+    pthread_join(thread, NULL);
+}
+
 static NOINLINE void write_past_medium(void)
 {
     char *block = make(MEDIUM);
@@ -317,7 +346,7 @@ int main(int argc, char **argv)
         BUG(free_inside),       BUG(free_global),
         BUG(null_member),       BUG(wild),
         BUG(assertion),         BUG(fortified),
-        BUG(plain_abort),
+        BUG(plain_abort),       BUG(overflow_stack),
     };
     const char *manner = argc > 2 ? argv[2] : "";
     if (strcmp(manner, "busy") == 0)
@@ -329,6 +358,10 @@ int main(int argc, char **argv)
     if (strcmp(manner, "handler") == 0) {
         signal(SIGABRT, raise_again);
         signal(SIGSEGV, raise_again);
+    }
+    if (strcmp(manner, "exits") == 0) {
+        signal(SIGABRT, exit_on_signal);
+        signal(SIGSEGV, exit_on_signal);
     }
     if (strcmp(manner, "aborts") == 0)
         signal(SIGSEGV, abort_on_signal);

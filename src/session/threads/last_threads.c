@@ -11,10 +11,10 @@
 #define LONGEST_UNWINDING (500 * MILLISECOND)
 
 /* A single thread's own exit has the status 0. */
-static bool is_violent(int wait_status, bool has_faulted)
+static bool is_violent(int wait_status, bool had_crash_signal)
 {
     return WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) != SIGPIPE
-                                    : has_faulted && WEXITSTATUS(wait_status) != 0;
+                                    : had_crash_signal && WEXITSTATUS(wait_status) != 0;
 }
 
 static size_t count_living(const struct stop *stop)
@@ -29,11 +29,11 @@ static size_t count_living(const struct stop *stop)
 }
 
 void last_threads_on_exit(struct last_threads *threads, struct probe *probe,
-                          const struct stop *stop, bool has_faulted)
+                          const struct stop *stop, bool had_crash_signal)
 {
     static const struct stack NO_STACK;
     pid_t tid = thread_tid(stop->thread);
-    if (!is_violent(stop->status, has_faulted))
+    if (!is_violent(stop->status, had_crash_signal))
         return;
     if (!threads->expected) {
         threads->expected = count_living(stop);

@@ -12,9 +12,9 @@ struct last_threads {
     uint64_t unwinds_until;
 };
 
-/* `has_faulted` is whether some thread of the process has ever had a fault. */
+/* `had_crash_signal` is whether some thread of the process has had a fault or SIGABRT. */
 void last_threads_on_exit(struct last_threads *threads, struct probe *probe,
-                          const struct stop *stop, bool has_faulted);
+                          const struct stop *stop, bool had_crash_signal);
 
 /* A copy in order of tid, in which the owners of mutexes have been found. */
 recorded_threads last_threads_record(const struct last_threads *threads);
