@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "output/describe.h"
+#include "output/formats/legacy_stack.h"
 #include "output/thread_dump.h"
 #include "output/thread_groups.h"
 
@@ -17,27 +18,11 @@ static void put_as_comments(struct buffer *out, struct buffer *text)
     VEC_FREE(text);
 }
 
-/* The format has return addresses, from which pprof subtracts one. */
 static void put_count(struct buffer *out, const struct profile *profile, int64_t count,
                       const struct profile_stack *stack)
 {
     buffer_printf(out, "%" PRId64 " @", count);
-    for (size_t frame = 0; frame < stack->depth; frame++)
-        buffer_printf(out, " %#" PRIx64,
-                      profile_location(profile, stack->locations[frame])->address + 1);
-    buffer_printf(out, "\n");
-}
-
-static void put_calls(struct buffer *out, const struct profile *profile,
-                      const struct profile_stack *stack)
-{
-    STACK_EACH_CALL (call, profile, stack) {
-        char *text = describe_call(profile, stack, call);
-        buffer_printf(out, "#\t%#" PRIx64 "\t%s\n",
-                      profile_location(profile, stack->locations[call.frame])->address, text);
-        free(text);
-    }
-    buffer_printf(out, "\n");
+    legacy_stack_put_addresses(out, profile, stack);
 }
 
 static void put_groups(struct buffer *out, const struct profile *profile,
@@ -53,7 +38,7 @@ static void put_groups(struct buffer *out, const struct profile *profile,
         put_count(out, profile, (int64_t)group->count, &group->items[0]->stack);
         thread_dump_put_members(&text, process, group);
         put_as_comments(out, &text);
-        put_calls(out, profile, &group->items[0]->stack);
+        legacy_stack_put_calls(out, profile, &group->items[0]->stack);
     }
     thread_lists_release(&groups);
 }
@@ -75,7 +60,7 @@ int goroutine_counts_encode(const struct profile *profile, struct buffer *out, s
         put_count(out, profile, sample->values[0].value, &sample->stack);
         if (profile->processes.count > 1)
             buffer_printf(out, "# process %d (%s)\n", process->info.pid, process->info.name);
-        put_calls(out, profile, &sample->stack);
+        legacy_stack_put_calls(out, profile, &sample->stack);
     }
     VEC_EACH (comment, &profile->comments)
         buffer_printf(out, "# %s\n", profile_string(profile, *comment));

@@ -3,6 +3,7 @@
 
 #include "output/describe.h"
 #include "output/formats/formats.h"
+#include "output/formats/legacy_stack.h"
 
 /* As Go writes the labels of its goroutine profile. */
 static void put_label(struct buffer *out, const char *thread)
@@ -13,24 +14,13 @@ static void put_label(struct buffer *out, const char *thread)
     buffer_printf(out, "\"}\n");
 }
 
-/* The format has return addresses, from which pprof subtracts one. */
 static void put_stack(struct buffer *out, const struct profile *profile,
                       const struct profile_sample *sample)
 {
-    const struct profile_stack *stack = &sample->stack;
-    for (size_t frame = 0; frame < stack->depth; frame++)
-        buffer_printf(out, " %#" PRIx64,
-                      profile_location(profile, stack->locations[frame])->address + 1);
-    buffer_printf(out, "\n");
+    legacy_stack_put_addresses(out, profile, &sample->stack);
     if (sample->thread)
         put_label(out, profile_string(profile, sample->thread));
-    STACK_EACH_CALL (call, profile, stack) {
-        char *text = describe_call(profile, stack, call);
-        buffer_printf(out, "#\t%#" PRIx64 "\t%s\n",
-                      profile_location(profile, stack->locations[call.frame])->address, text);
-        free(text);
-    }
-    buffer_printf(out, "\n");
+    legacy_stack_put_calls(out, profile, &sample->stack);
 }
 
 static int64_t value_of(const struct profile *profile, const struct profile_sample *sample,
