@@ -44,6 +44,13 @@ void process_destroy(struct process *process)
     free(process);
 }
 
+void process_update_names(struct process *process)
+{
+    pid_t tid = procfs_live_thread(process->info.pid);
+    if (tid)
+        read_names(&process->info, tid);
+}
+
 void process_on_exec(struct process *process)
 {
     heap_free_all(process->heap);

@@ -52,6 +52,9 @@ void process_destroy(struct process *process);
 
 void process_on_exec(struct process *process);
 
+/* Reads its name and command line again, since an untraced process calls exec unseen. */
+void process_update_names(struct process *process);
+
 /* `tid` is a live thread of the process, here and below. */
 void process_on_armed(struct process *process, const struct probe *probe, pid_t tid);
 

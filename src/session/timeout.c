@@ -28,9 +28,11 @@ static void mark_and_read(pid_t pid, struct process_table *processes, struct mod
         return;
     process = process ? process : process_table_add(processes, pid);
     process->info.ending.by_timeout = true;
+    if (is_traced)
+        return;
+    process_update_names(process);
     struct failure why;
-    if (!is_traced &&
-        thread_stacks_read(pid, modules, &process->last_threads.list, warnings, &why) < 0)
+    if (thread_stacks_read(pid, modules, &process->last_threads.list, warnings, &why) < 0)
         warnings_add(warnings, "the stacks of %d (%s) could not be read: %s", pid,
                      process->info.name, why.cause);
 }

@@ -75,8 +75,14 @@ def test_processes_that_are_not_profiled_give_their_stacks_too(time_out, options
     assert "went on" not in tracer.lines.text
 
 
+def test_process_is_named_by_the_program_that_it_runs_at_the_timeout(time_out):
+    untraced = 'until grep -q "TracerPid:.0" /proc/$$/status; do :; done'
+    tracer, [process] = time_out(f'{untraced}; exec "$0" deadlock', "-d", "1ms")
+    assert_names_the_deadlock(tracer, process)
+
+
 def test_no_budget_is_kept_for_a_process_that_was_not_profiled_to_the_timeout(time_out):
-    tracer, _ = time_out('exec "$0" deadlock', "-d", "100ms", "--fail-above", "inuse_space=1G")
+    tracer, _ = time_out('"$0" deadlock; true', "-d", "100ms", "--fail-above", "inuse_space=1G")
     assert [each["verdict"] for each in tracer.report()["budgets"]] == ["undecided"]
 
 
