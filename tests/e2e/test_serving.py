@@ -17,24 +17,10 @@ from harness.pprof_client import PprofClient
 from harness.unharmed import assert_says, untouched
 from harness.waiting import TIMEOUT, wait_until
 
-pytestmark = pytest.mark.only_fast
+pytestmark = [pytest.mark.only_fast, pytest.mark.usefixtures("private_pprof")]
 
 GO_ONLY = ["profile", "block", "mutex", "trace"]
 TYPES = Values._fields
-
-
-@pytest.fixture(autouse=True)
-def private_pprof(monkeypatch, tmp_path):
-    monkeypatch.setenv("PPROF_TMPDIR", str(tmp_path))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-
-
-@pytest.fixture
-def serve(attach):
-    def serve(target, *arguments, **options):
-        return PprofClient(attach(target, "--listen", 0, *arguments, **options))
-
-    return serve
 
 
 def total_by_pprof(source, kind):

@@ -35,13 +35,6 @@ def kernel(request, build):
     return with_preload(build("old_auxv_shim", "-shared", "-fPIC"), {})
 
 
-@pytest.fixture
-def serve(attach, monkeypatch, tmp_path):
-    monkeypatch.setenv("PPROF_TMPDIR", str(tmp_path))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    return lambda target, *arguments: PprofClient(attach(target, "--listen", 0, *arguments))
-
-
 def test_old_and_new_threads_have_their_folded_names(start, attach, kernel):
     target = start(MAIN, *POOLS)
     tracer = attach(target, **kernel)

@@ -11,19 +11,7 @@ from harness.thread_dumps import command, tids_by_name
 from harness.unharmed import assert_rounds, assert_says, assert_unharmed
 from harness.waiting import wait_until
 
-
-@pytest.fixture(autouse=True)
-def private_pprof(monkeypatch, tmp_path):
-    monkeypatch.setenv("PPROF_TMPDIR", str(tmp_path))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-
-
-@pytest.fixture
-def serve(attach):
-    def serve(target, *arguments, **options):
-        return PprofClient(attach(target, "--listen", 0, *arguments, **options))
-
-    return serve
+pytestmark = pytest.mark.usefixtures("private_pprof")
 
 
 def text_of(client, page):

@@ -10,6 +10,7 @@ import pytest
 
 from harness.faults import FAULT_INJECTED, with_fault
 from harness.launched import Launch
+from harness.pprof_client import PprofClient
 from harness.programs import Programs
 from harness.slow_memory import SlowMemory
 from harness.target import Target
@@ -182,3 +183,20 @@ def survives_crash(build, attach):
         return crashed
 
     return survives_crash
+
+
+@pytest.fixture
+def private_pprof(monkeypatch, tmp_path):
+    """pprof keeps what it fetches in the test's folder, and uses no proxy for loopback."""
+    monkeypatch.setenv("PPROF_TMPDIR", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture
+def serve(attach, private_pprof):
+    """serve(target, *arguments) attaches with --listen, and returns a PprofClient."""
+
+    def serve(target, *arguments, **options):
+        return PprofClient(attach(target, "--listen", 0, *arguments, **options))
+
+    return serve
