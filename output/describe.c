@@ -189,17 +189,34 @@ char *describe_command(const struct process_info *process)
     return xformat("%d (%.*s%s)", process->pid, (int)length, text, cut);
 }
 
+static void put_repeats(struct buffer *out, size_t *repeats)
+{
+    if (*repeats)
+        buffer_printf(out, "    (and the same call %zu more time%s)\n", *repeats,
+                      *repeats == 1 ? "" : "s");
+    *repeats = 0;
+}
+
 void describe_stack(struct buffer *out, const struct profile *profile,
                     const struct profile_stack *stack, size_t limit)
 {
-    size_t frames = 0;
+    size_t frames = 0, repeats = 0;
+    char *last = NULL;
     STACK_EACH_CALL (call, profile, stack) {
-        if (frames++ >= limit)
-            continue;
-        char *text = describe_call(profile, stack, call);
-        buffer_printf(out, "    %s\n", text);
-        free(text);
+        char *text = frames < limit ? describe_call(profile, stack, call) : NULL;
+        if (limit != SIZE_MAX && text && last && strcmp(text, last) == 0) {
+            repeats++;
+        } else {
+            put_repeats(out, &repeats);
+            frames++;
+            if (text)
+                buffer_printf(out, "    %s\n", text);
+        }
+        free(last);
+        last = text;
     }
+    free(last);
+    put_repeats(out, &repeats);
     if (frames > limit)
         buffer_printf(out, "    and %zu more frames\n", frames - limit);
 }

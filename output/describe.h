@@ -13,7 +13,8 @@ char *describe_function(const struct profile *profile, const struct profile_stac
 char *describe_call(const struct profile *profile, const struct profile_stack *stack,
                     struct profile_call call);
 
-/* Appends an indented line for each call from the stack's site outward, up to `limit` of them. */
+/* Appends an indented line for each call from the stack's site outward, up to `limit` of them.
+ * Unless that is SIZE_MAX, a recursion on one line is folded. */
 void describe_stack(struct buffer *out, const struct profile *profile,
                     const struct profile_stack *stack, size_t limit);
 

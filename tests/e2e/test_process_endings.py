@@ -91,6 +91,13 @@ def test_verdict_names_the_first_frame_of_the_program_itself(build, launch, endi
     assert re.search(rf"What failed:\n  \d+ \(doomed {ending}\) .* in {function} \(", tracer.stderr)
 
 
+def test_summary_folds_the_recursion_of_a_stack_overflow(build, launch):
+    tracer = launch(build("doomed"), "overflow", preexec_fn=forbid_core_dumps)
+    tracer.wait()
+    assert re.search(r"overflow \(.*\n    \(and the same call \d{3} more times\)", tracer.stderr)
+    assert tracer.stderr.count("    overflow (") < 5
+
+
 def test_crash_gives_the_other_threads(build, launch):
     tracer = launch(build("failing_test"), "abort", preexec_fn=forbid_core_dumps)
     assert tracer.wait() == 128 + signal.SIGABRT

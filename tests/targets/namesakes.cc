@@ -17,11 +17,13 @@ CRASHES(pthread_worker)
 CRASHES(__list_add)
 }
 
+static int *volatile nothing;
+
 int main(int, char **argv)
 {
     if (strcmp(argv[1], "core::lookup") == 0)
-        return 1 + core::lookup(nullptr);
+        return 1 + core::lookup(nothing);
     if (strcmp(argv[1], "pthread_worker") == 0)
-        return 1 + pthread_worker(nullptr);
-    return 1 + __list_add(nullptr);
+        return 1 + pthread_worker(nothing);
+    return 1 + __list_add(nothing);
 }

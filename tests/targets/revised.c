@@ -11,7 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if __has_attribute(noipa)
 #define SITE __attribute__((noipa))
+#else
+#define SITE __attribute__((noinline))
+#endif
 
 static void *volatile kept, *volatile cache;
 static size_t scale = 1;
