@@ -1,5 +1,6 @@
 """Debian's stripped programs have no false leaks, and their older blocks get the right sites."""
 
+import itertools
 import json
 import os
 import re
@@ -72,9 +73,14 @@ def redis(spawn, tmp_path):
     while "ready to accept connections" not in target.read_line().lower():
         pass
 
+    rounds = itertools.count()
+
     def grow(count):
-        load = f"redis-benchmark -s {socket} -q -c 1 -P 50 -r 1000000000 -d 100 -t set,sadd -n"
-        subprocess.check_output([*load.split(), str(count)], cwd=tmp_path, timeout=TIMEOUT)
+        """Each round has keys of its own, since two runs of redis-benchmark may get one seed."""
+        name = f"{next(rounds):03}:__rand_int__"
+        for command in (f"set {name} {'x' * 100}", f"sadd myset item{name}"):
+            load = f"redis-benchmark -s {socket} -q -c 1 -P 50 -r 1000000000 -n {count} {command}"
+            subprocess.check_output(load.split(), cwd=tmp_path, timeout=TIMEOUT)
 
     target.grow = grow
     return target
