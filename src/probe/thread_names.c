@@ -1,5 +1,6 @@
 #include "probe/thread_names.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -211,12 +212,11 @@ static bool is_inherited(const struct tracee *tracee, pid_t tid, struct thread_n
 }
 
 /* An exec takes the old memory away and renames the thread, some time before it is reported. */
-static bool may_be_in_exec(const struct tracee *tracee, struct caller caller)
+static bool is_in_exec(const struct tracee *tracee, struct caller caller)
 {
-    const struct memory_handle *handle = tracee_memory(tracee);
     char byte;
-    return !caller.tid && handle->memory >= 0 &&
-           memory_handle_read_forced(handle, caller.sp, &byte, 1) < 0;
+    return !caller.tid &&
+           memory_handle_read_forced(tracee_memory(tracee), caller.sp, &byte, 1) == -ESRCH;
 }
 
 /* The first name that a thread gives itself also holds for its calls just before. */
@@ -235,17 +235,17 @@ static void take_name(struct thread_names *names, const struct tracee *tracee,
 }
 
 /* Nothing tells when a thread was renamed. So the calls are in doubt in the drain that finds a new
- * label, and in the next, which has those that were made during the first. */
+ * label, and in the next, which has those that were made during the first. A name that an exec gave
+ * says nothing of the calls before it, which keep their label as in label_before_exec(). */
 static void refresh(struct thread_names *names, const struct tracee *tracee,
                     struct known_thread *known, struct caller caller, uint64_t now)
 {
     struct thread_name name = read_name(names, known, now);
-    if (!is_same_name(name, known->name) && !may_be_in_exec(tracee, caller))
+    if (!is_same_name(name, known->name) && !is_in_exec(tracee, caller))
         take_name(names, tracee, known, name, now);
     bool was_just_renamed = known->changed_at && known->changed_at >= known->read_at &&
                             now - known->changed_at < DRAIN_DELAY;
-    known->is_in_doubt =
-        was_just_renamed || now < known->settles_at || !is_same_name(name, known->name);
+    known->is_in_doubt = was_just_renamed || now < known->settles_at;
     known->read_at = now;
 }
 

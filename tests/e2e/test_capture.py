@@ -74,8 +74,8 @@ def test_samples_in_the_ring_at_the_end_are_collected_and_named(start, attach, e
     tracer = attach(target, "-v")
     target.send(f"{ending} 100")
     assert tracer.wait() == status, tracer.stderr
-    [sample] = pprof.read(tracer.output).samples_at("leaked")
-    assert sample.values["alloc_objects"] == 100
+    sample, *others = pprof.read(tracer.output).samples_at("leaked")
+    assert (sample.values["alloc_objects"], others) == (100, [])
     assert sample.functions[-1] == "_start"
     assert "99 samples came with a copy" in tracer.stderr
 

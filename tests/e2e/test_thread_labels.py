@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 from collections import Counter
 
 import pytest
@@ -13,6 +14,7 @@ from harness.go_tool import go, go_pprof, pprof_top
 from harness.namespaces import unshare
 from harness.pprof_client import PprofClient
 from harness.programs import SOURCES
+from harness.waiting import wait_until
 
 MAIN = "named_threads"
 POOLS = ["worker-1", "worker-2", "flusher"]  # With "together", they allocate 32, 64 and 128 bytes.
@@ -115,9 +117,18 @@ def test_thread_that_waits_in_vfork_keeps_its_label(start, serve):
 def test_calls_before_an_exec_do_not_get_the_new_name(start, attach):
     target = start(MAIN)
     tracer = attach(target)
-    target.send("exec")
-    counts = calls(tracer.profile())
-    assert sum(counts.values()) == 10 and set(counts) <= {(MAIN, 128), (None, 128)}
+    target.send("exec 0")
+    assert calls(tracer.profile()) == {(MAIN, 128): 10}
+
+
+@pytest.mark.only_fast
+def test_calls_that_are_drained_in_the_middle_of_an_exec_keep_their_label(start, serve):
+    target = start(MAIN)
+    client = serve(target)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        target.send(f"exec {listener.getsockname()[1]}")
+        wait_until(lambda: procfs.status(target.pid)["Name"] == "true", "the exec renames it")
+        assert calls(client.profile("heap?labels=thread")) == {(MAIN, 128): 10}
 
 
 def test_calls_around_a_rename_get_the_right_name_or_none(start, attach, breakpoints):

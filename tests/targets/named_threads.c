@@ -11,9 +11,11 @@
  *   twin                     a thread named "twin" with the main thread's TLS allocates 100 bytes
  *   spawn                    the main thread allocates 10 blocks of 100 bytes, and waits in vfork
  *                            for a child that says "waiting" and reads a line
- *   exec                     it allocates the same, and runs true
+ *   exec PORT                it allocates the same, and runs true. Unless PORT is 0, the exec
+ * stalls after it has renamed the thread, until the listener there is closed
  */
 #include <linux/futex.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -21,6 +23,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
@@ -192,6 +195,29 @@ static void spawn(void)
     CHECK(clone(wait_in_child, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL) > 0);
 }
 
+/* The kernel finishes closing a file just before it reports the exec, and this close waits for its
+ * data to be sent. */
+static void open_lingering_socket(uint16_t port)
+{
+    static const char DATA[1 << 16];
+    struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    CHECK(fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0);
+    CHECK(setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 60}, sizeof(struct linger)) ==
+          0);
+    while (send(fd, DATA, sizeof DATA, MSG_DONTWAIT) > 0)
+        continue;
+}
+
+static void allocate_and_exec(uint16_t port)
+{
+    if (port)
+        open_lingering_socket(port);
+    allocate(10, 100);
+    CHECK(execlp("true", "true", NULL) == 0);
+}
+
 static size_t next_number(char **rest)
 {
     return strtoul(strsep(rest, " "), NULL, 10);
@@ -229,8 +255,7 @@ static void obey(char *rest)
     } else if (strcmp(command, "spawn") == 0) {
         spawn();
     } else if (strcmp(command, "exec") == 0) {
-        allocate(10, 100);
-        CHECK(execlp("true", "true", NULL) == 0);
+        allocate_and_exec((uint16_t)next_number(&rest));
     } else {
         obey_in_thread(command, rest);
     }
