@@ -38,6 +38,9 @@ uint64_t registers_argument(pid_t tid, const struct registers *registers, unsign
 MUST_CHECK int registers_return(pid_t tid, const struct registers *registers, uint64_t *pc,
                                 uint64_t *sp);
 
+/* The registers as the unwinder numbers them. */
+struct frame_registers registers_as_frame(const struct registers *registers);
+
 /* The same stack pointer, which takes no read of memory; and the caller's whole frame. */
 uint64_t registers_caller_sp(const struct registers *registers);
 MUST_CHECK int registers_caller_frame(pid_t tid, const struct registers *registers,

@@ -20,6 +20,3 @@ long syscall_site_number(const uint8_t code[SYSCALL_SITE_BYTES], const long *num
 struct registers syscall_site_registers(long number,
                                         const uint64_t arguments[CPU_REGISTER_ARGUMENTS],
                                         uint64_t sp, uint64_t pc);
-
-/* The same registers as the unwinder numbers them. */
-struct frame_registers registers_as_frame(const struct registers *registers);

@@ -248,8 +248,8 @@ static char *describe_doubt(const struct profile *profile, const struct profile_
     case DOUBT_NONE:
         text = xstring("");
         break;
-    case DOUBT_BASELINE:
-        text = xformat(", but %s", profile_string(profile, verdict->baseline_doubt));
+    case DOUBT_STATED:
+        text = xformat(", but %s", profile_string(profile, verdict->stated_doubt));
         break;
     case DOUBT_ORDER:
         text = xformat(", but the peak of all processes together may be from %s to %s: they are "

@@ -80,6 +80,13 @@ struct profile_sample {
     uint8_t cause;    /* with `is_mapping`: the enum growth_cause that it is part of */
 };
 
+static inline struct estimate profile_sample_estimate(const struct profile_sample *sample,
+                                                      size_t type)
+{
+    struct profile_value value = sample->values[type];
+    return (struct estimate){(double)value.value, value.variance, value.seen};
+}
+
 struct profile_thread {
     struct thread_info info;
     struct profile_stack stack;
@@ -108,8 +115,8 @@ enum verdict {
 /* Why a verdict is undecided, the weightiest last. */
 enum doubt {
     DOUBT_NONE,
-    DOUBT_BASELINE,        /* the baseline is unfit, or a saved verdict no longer applies */
-    DOUBT_ORDER,           /* the limit lies between the bounds of the peak of several processes */
+    DOUBT_STATED, /* in words: the baseline is unfit, or a saved verdict no longer applies */
+    DOUBT_ORDER,  /* the limit lies between the bounds of the peak of several processes */
     DOUBT_SUPPRESSED_PEAK, /* only the peak of the whole is known, with the suppressed stacks */
     DOUBT_BOUNDS,          /* the limit lies between them */
     DOUBT_TOO_YOUNG,       /* the process ran for less than --older-than */
@@ -133,7 +140,7 @@ struct profile_verdict {
     int doubted; /* whose figure is in doubt, which need not be the highest; like `process` */
     double doubted_high;
     struct growth_terms growth;
-    string_id baseline_doubt; /* with DOUBT_BASELINE: what is amiss, and the remedy */
+    string_id stated_doubt; /* with DOUBT_STATED: what is amiss, and the remedy */
 };
 
 /* What one suppression matched. A sample counts under each that matches it. */

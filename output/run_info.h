@@ -81,8 +81,7 @@ struct run_info {
     const char *breakpoints; /* "fast" or "trap"; a static string */
     uint64_t fixed_rate;     /* 0 if the rate was automatic */
     uint64_t older_than;     /* nanoseconds, or 0 */
-    uint64_t timeout;        /* nanoseconds, or 0 */
-    bool launched, has_timed_out;
+    bool launched;
     bool is_thread_dump; /* of the command `stacks`: it has threads, and nothing of a heap */
     bool is_inspection;  /* nothing was sampled: stacks are the ways from roots to blocks */
     bool is_of_core;

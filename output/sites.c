@@ -1,5 +1,6 @@
 #include "output/sites.h"
 
+#include "output/describe.h"
 #include "output/site_names.h"
 
 /* The types to sort by; each decides where those before it are equal. Some may be NO_TYPE. */
@@ -36,8 +37,7 @@ static void add_sample(const struct profile *profile, const struct profile_sampl
     sums->last_process = sample->process + 1;
     VEC_PUSH(&sums->site.samples, (uint32_t)(sample - profile->samples.items));
     for (size_t type = 0; type < profile->types.count; type++) {
-        struct profile_value value = sample->values[type];
-        struct estimate part = {(double)value.value, value.variance, value.seen};
+        struct estimate part = profile_sample_estimate(sample, type);
         estimate_add(&sums->values[type], part);
         estimate_add(&all[type], part);
     }
@@ -127,4 +127,18 @@ void sites_release(site_list *sites)
     VEC_EACH (site, sites)
         site_release(site);
     VEC_FREE(sites);
+}
+
+void sites_put_largest(struct buffer *out, const struct profile *profile, size_t type, int process,
+                       size_t most)
+{
+    site_list sites = sites_collect(profile, type, process);
+    for (size_t i = 0; i < min_u64(sites.count, most); i++) {
+        double value = sites.items[i].totals[type].value;
+        if (value > 0)
+            buffer_printf(out, "%12s  %s\n",
+                          describe_value(profile_type(profile, type), value).text,
+                          sites.items[i].text);
+    }
+    sites_release(&sites);
 }

@@ -1,6 +1,7 @@
 /* A profile's samples, summed by their call sites. Suppressed ones are left out. */
 #pragma once
 
+#include "base/buffer.h"
 #include "output/profile.h"
 
 struct site {
@@ -19,6 +20,10 @@ typedef bool sample_predicate(const struct profile_sample *sample, const void *c
 /* The same for only those samples that `is_chosen` accepts. */
 site_list sites_collect_if(const struct profile *profile, size_t type, int process,
                            sample_predicate *is_chosen, const void *context);
+
+/* Appends a line with the figure and the text of each of the `most` largest sites. */
+void sites_put_largest(struct buffer *out, const struct profile *profile, size_t type, int process,
+                       size_t most);
 
 void site_release(struct site *site);
 void sites_release(site_list *sites);

@@ -20,13 +20,6 @@ static char *text_of(struct buffer buffer)
     return (char *)buffer.items;
 }
 
-char *describe_thread(const struct thread_info *thread)
-{
-    struct buffer text = {0};
-    put_thread(&text, thread);
-    return text_of(text);
-}
-
 static void put_awaited_mutex(struct buffer *out, const struct profile_process *process,
                               const struct thread_info *thread)
 {

@@ -4,9 +4,6 @@
 #include "base/buffer.h"
 #include "output/thread_groups.h"
 
-/* "12 (worker)", or "12" for a thread with no name. The caller frees it. */
-char *describe_thread(const struct thread_info *thread);
-
 /* Such as "sleeping in futex, waiting for mutex 0x4040, held by 12 (worker)". The caller frees it.
  */
 char *describe_thread_state(const struct profile_process *process,

@@ -98,13 +98,18 @@ uint64_t registers_caller_sp(const struct registers *registers)
     return registers->user.rsp + sizeof(uint64_t);
 }
 
+struct frame_registers registers_as_frame(const struct registers *registers)
+{
+    const struct user_regs_struct *r = &registers->user;
+    return (struct frame_registers){{r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
+                                     r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15,
+                                     r->rip}};
+}
+
 int registers_caller_frame(pid_t tid, const struct registers *registers,
                            struct frame_registers *frame)
 {
-    const struct user_regs_struct *user = &registers->user;
-    *frame = (struct frame_registers){
-        {user->rax, user->rdx, user->rcx, user->rbx, user->rsi, user->rdi, user->rbp, user->rsp,
-         user->r8, user->r9, user->r10, user->r11, user->r12, user->r13, user->r14, user->r15}};
+    *frame = registers_as_frame(registers);
     return registers_return(tid, registers, &frame->value[CPU_FRAME_PC],
                             &frame->value[CPU_FRAME_SP]);
 }

@@ -50,11 +50,3 @@ struct registers syscall_site_registers(long number,
         .rip = pc,
     }};
 }
-
-struct frame_registers registers_as_frame(const struct registers *registers)
-{
-    const struct user_regs_struct *r = &registers->user;
-    return (struct frame_registers){{r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
-                                     r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15,
-                                     r->rip}};
-}

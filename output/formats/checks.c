@@ -123,22 +123,6 @@ size_t checks_count(const check_list *checks, enum check_result result)
     return count;
 }
 
-static void put_largest_sites(struct buffer *out, const struct profile *profile,
-                              const struct check *check)
-{
-    size_t type = check->verdict->type;
-    int process = check->process ? (int)(check->process - profile->processes.items) : ALL_PROCESSES;
-    site_list sites = sites_collect(profile, type, process);
-    for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++) {
-        double value = sites.items[i].totals[type].value;
-        if (value > 0)
-            buffer_printf(out, "%12s  %s\n",
-                          describe_value(profile_type(profile, type), value).text,
-                          sites.items[i].text);
-    }
-    sites_release(&sites);
-}
-
 void check_put_details(struct buffer *out, const struct profile *profile, const struct check *check,
                        bool is_brief)
 {
@@ -155,7 +139,10 @@ void check_put_details(struct buffer *out, const struct profile *profile, const 
         if (check->verdict->growth.is_set)
             describe_blamed_sites(out, profile, check->verdict, SITES_SHOWN);
         else
-            put_largest_sites(out, profile, check);
+            sites_put_largest(out, profile, check->verdict->type,
+                              check->process ? (int)(check->process - profile->processes.items)
+                                             : ALL_PROCESSES,
+                              SITES_SHOWN);
         break;
     case CHECK_COMMAND:
         break;

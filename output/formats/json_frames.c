@@ -2,9 +2,14 @@
 
 #include <inttypes.h>
 
+json_t *json_string_or_null(const char *text)
+{
+    return text && text[0] ? json_string(text) : json_null();
+}
+
 json_t *json_text_or_null(const struct profile *profile, string_id id)
 {
-    return id ? json_string(profile_string(profile, id)) : json_null();
+    return json_string_or_null(profile_string(profile, id));
 }
 
 json_t *json_address(uint64_t address)

@@ -1,10 +1,12 @@
-/* Stacks and addresses in JSON. */
+/* Texts, addresses and stacks in JSON. */
 #pragma once
 
 #include <jansson.h>
 
 #include "output/profile.h"
 
+/* Both give null for no text, and for an empty one. */
+json_t *json_string_or_null(const char *text);
 json_t *json_text_or_null(const struct profile *profile, string_id id);
 
 /* As text, since not every reader has 64-bit integers. */

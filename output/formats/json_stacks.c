@@ -3,11 +3,6 @@
 #include "output/formats/json_frames.h"
 #include "output/thread_groups.h"
 
-static json_t *text_or_null(const char *text)
-{
-    return text[0] ? json_string(text) : json_null();
-}
-
 static json_t *mutex_of(const struct thread_info *thread)
 {
     if (!thread->awaited_mutex)
@@ -24,9 +19,9 @@ static json_t *thread_of(const struct profile *profile, const struct profile_thr
 {
     const struct thread_info *info = &thread->info;
     return json_pack("{s:i, s:o, s:s, s:o, s:o, s:b, s:I, s:o}", "tid", info->tid, "name",
-                     text_or_null(info->name), "state", run_state_name(info->state), "syscall",
-                     text_or_null(info->syscall), "mutex", mutex_of(info), "deadlocked",
-                     info->is_deadlocked, "group", (json_int_t)group, "stack",
+                     json_string_or_null(info->name), "state", run_state_name(info->state),
+                     "syscall", json_string_or_null(info->syscall), "mutex", mutex_of(info),
+                     "deadlocked", info->is_deadlocked, "group", (json_int_t)group, "stack",
                      json_stack(profile, &thread->stack));
 }
 

@@ -14,9 +14,8 @@
  * whatever it holds, every format can render the result.
  *
  * A file without facts gives a profile whose `sampling.lacks_errors` is set, and whose call sites
- * are the leaves of its stacks. */
-MUST_CHECK int pprof_read(const char *path, struct profile **profile, struct failure *why);
-
-/* The same within `memory` bytes, which is lowered by about what the profile keeps. */
-MUST_CHECK int pprof_read_within(const char *path, uint64_t *memory, struct profile **profile,
-                                 struct failure *why);
+ * are the leaves of its stacks.
+ *
+ * It takes at most `memory` bytes, and lowers that by about what the profile keeps. */
+MUST_CHECK int pprof_read(const char *path, uint64_t *memory, struct profile **profile,
+                          struct failure *why);

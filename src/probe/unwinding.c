@@ -42,9 +42,7 @@ void probe_read_mappings(struct probe *probe, pid_t tid)
 const struct stack *probe_unwind_thread(struct probe *probe, const struct unwind_request *request)
 {
     address_space_use_thread(probe->space, request->tid);
-    unwinding_run(probe, request);
-    unwinding_drop_our_frames(probe, &probe->stack, 0);
-    return &probe->stack;
+    return probe_unwind_copy(probe, request);
 }
 
 const struct stack *probe_unwind_stopped(struct probe *probe, pid_t tid)

@@ -51,7 +51,7 @@ static struct amount reduced_sum(const struct profile *profile, size_t type)
     struct estimate samples = {0};
     VEC_EACH (sample, &profile->samples) {
         if (!sample->is_suppressed)
-            estimate_add(&samples, figures_of_sample(sample, type));
+            estimate_add(&samples, profile_sample_estimate(sample, type));
     }
     struct amount pooled =
         sampling_bound_total(&profile->sampling, profile_type(profile, type), samples);

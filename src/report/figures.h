@@ -11,9 +11,3 @@ bool figures_have_suppressed_peak(const struct profile *profile, size_t type, in
 
 /* Whether the bounds of the figure of all processes are those of sampling alone. */
 bool figures_err_by_sampling(const struct profile *profile, size_t type);
-
-static inline struct estimate figures_of_sample(const struct profile_sample *sample, size_t type)
-{
-    struct profile_value value = sample->values[type];
-    return (struct estimate){(double)value.value, value.variance, value.seen};
-}

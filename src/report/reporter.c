@@ -364,6 +364,16 @@ static int publish_last(struct reporter *reporter, const struct recording *recor
     return result;
 }
 
+/* For the commands whose report goes to stdout, unless an output does. */
+static outcome_list write_and_print(struct task *task, const struct profile *profile)
+{
+    outcome_list outcomes = write_outputs(task, profile, clock_read(CLOCK_REALTIME), true);
+    struct outcome *printed = VEC_PUSH(&outcomes, {0});
+    printed->result = inspection_print(profile, !has_stdout(task->reporter), &printed->why);
+    print_files(&outcomes);
+    return outcomes;
+}
+
 /* An inspection's profile is small and has its names, so it needs neither headroom nor DWARF. A
  * thread dump needs the DWARF. */
 static int publish_inspection(struct reporter *reporter, const struct recording *recording,
@@ -373,10 +383,7 @@ static int publish_inspection(struct reporter *reporter, const struct recording 
     if (recording->run.is_thread_dump)
         task = start_task(reporter, recording, DWARF_LAST);
     struct profile *profile = build(&task, ALL_PROCESSES);
-    outcome_list outcomes = write_outputs(&task, profile, clock_read(CLOCK_REALTIME), true);
-    struct outcome *printed = VEC_PUSH(&outcomes, {0});
-    printed->result = inspection_print(profile, !has_stdout(reporter), &printed->why);
-    print_files(&outcomes);
+    outcome_list outcomes = write_and_print(&task, profile);
     return conclude(profile, &outcomes, why);
 }
 
@@ -384,10 +391,7 @@ int reporter_publish_saved(struct reporter *reporter, const struct profile *prof
                            struct failure *why)
 {
     struct task task = {.reporter = reporter};
-    outcome_list outcomes = write_outputs(&task, profile, clock_read(CLOCK_REALTIME), true);
-    struct outcome *printed = VEC_PUSH(&outcomes, {0});
-    printed->result = inspection_print(profile, !has_stdout(reporter), &printed->why);
-    print_files(&outcomes);
+    outcome_list outcomes = write_and_print(&task, profile);
     int result = print_failures(&outcomes, why);
     outcomes_release(&outcomes);
     return result;

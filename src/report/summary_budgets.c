@@ -29,18 +29,9 @@ static void print_verdict(const struct profile *profile, const struct profile_ve
     free(text);
     struct buffer blamed = {0};
     describe_blamed_sites(&blamed, profile, verdict, SITES_SHOWN);
+    if (verdict->verdict == VERDICT_EXCEEDED && !verdict->growth.is_set)
+        sites_put_largest(&blamed, profile, verdict->type, verdict->process, SITES_SHOWN);
     print_lines(LOG_QUIET, &blamed);
-    if (verdict->verdict != VERDICT_EXCEEDED || verdict->growth.is_set)
-        return;
-    site_list sites = sites_collect(profile, verdict->type, verdict->process);
-    for (size_t i = 0; i < min_u64(sites.count, SITES_SHOWN); i++) {
-        double value = sites.items[i].totals[verdict->type].value;
-        if (value > 0)
-            log_line(LOG_QUIET, "%12s  %s",
-                     describe_value(profile_type(profile, verdict->type), value).text,
-                     sites.items[i].text);
-    }
-    sites_release(&sites);
 }
 
 void summary_print_budgets(const struct profile *profile)

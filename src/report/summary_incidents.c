@@ -8,6 +8,7 @@
 #include "output/heap_findings.h"
 #include "output/incidents.h"
 #include "output/sites.h"
+#include "report/budgets.h"
 
 #define INCIDENTS_SHOWN 5
 #define CULPRITS_SHOWN 20
@@ -162,15 +163,6 @@ static void add_budgets(line_list *lines, const struct profile *profile)
     }
 }
 
-static bool exceeds_a_budget(const struct profile *profile)
-{
-    VEC_EACH (verdict, &profile->verdicts) {
-        if (verdict->verdict == VERDICT_EXCEEDED)
-            return true;
-    }
-    return false;
-}
-
 void summary_print_culprits(const struct profile *profile)
 {
     line_list lines = {0};
@@ -179,7 +171,7 @@ void summary_print_culprits(const struct profile *profile)
         if (incident_is_failure(profile, *process))
             add_line(&lines, *process, incident_summarize(profile, *process));
     }
-    if (lines.count || (profile->processes.count > 1 && exceeds_a_budget(profile))) {
+    if (lines.count || (profile->processes.count > 1 && budgets_count_exceeded(profile))) {
         add_budgets(&lines, profile);
         add_leaks(&lines, profile);
     }

@@ -112,12 +112,11 @@ static void bound_process(struct profile *profile, const struct profile_sample *
     bool is_reduced[SAMPLE_TYPE_COUNT] = {false};
     for (const struct profile_sample *sample = first; sample < end; sample++) {
         for (size_t type = 0; type < profile->types.count; type++) {
-            struct profile_value value = sample->values[type];
+            struct estimate value = profile_sample_estimate(sample, type);
             if (sample->is_suppressed)
                 is_reduced[type] |= value.value != 0;
             else
-                estimate_add(&sums[type],
-                             (struct estimate){(double)value.value, value.variance, value.seen});
+                estimate_add(&sums[type], value);
         }
     }
     struct profile_process *process = &profile->processes.items[first->process];

@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "arch/syscall_site.h"
+#include "arch/registers.h"
 #include "session/crash_details.h"
 
 /* The status with which Go's runtime exits after a fatal signal. */

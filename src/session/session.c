@@ -500,7 +500,6 @@ struct recording *session_recording(const struct session *session)
     if (!session->lifecycle.profiling_at)
         return NULL;
     struct recording *recording = periodic_capture_now(session->periodic);
-    recording->run.has_timed_out = session->has_timed_out;
     capture_add_residency(recording, session->options, session->processes);
     if (session->options->checks_leaks)
         capture_add_leaks(recording, session->processes);

@@ -338,9 +338,7 @@ static const struct field RUN_FIELDS[] = {
     ONE(breakpoints, FIELD_WORD),
     ONE(fixed_rate, FIELD_UNSIGNED),
     ONE(older_than, FIELD_UNSIGNED),
-    ONE(timeout, FIELD_UNSIGNED),
     ONE(launched, FIELD_BOOL),
-    ONE(has_timed_out, FIELD_BOOL),
     ONE(is_thread_dump, FIELD_BOOL),
     ONE(is_inspection, FIELD_BOOL),
     ONE(is_of_core, FIELD_BOOL),
@@ -448,7 +446,7 @@ static const struct field VERDICT_FIELDS[] = {
     ONE(doubted, FIELD_SIGNED),
     ONE(doubted_high, FIELD_DOUBLE),
     ONE(growth, STRUCT(GROWTH_TERMS_FIELDS)),
-    ONE(baseline_doubt, FIELD_STRING_ID),
+    ONE(stated_doubt, FIELD_STRING_ID),
     {0},
 };
 #undef OWNER

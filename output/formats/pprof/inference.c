@@ -201,8 +201,7 @@ static void add_totals(struct profile *profile, size_t type)
         struct profile_process *process = &profile->processes.items[index];
         struct estimate sum = {0};
         for (; next < profile->samples.count && samples[next].process == index; next++) {
-            struct profile_value value = samples[next].values[type];
-            estimate_add(&sum, (struct estimate){(double)value.value, value.variance, value.seen});
+            estimate_add(&sum, profile_sample_estimate(&samples[next], type));
         }
         process->totals[type] = bound_sum(&process->sampling, profile_type(profile, type), sum);
         estimate_add(&all, sum);

@@ -157,8 +157,7 @@ static int read_file(struct reading *reading, const char *path)
     return result;
 }
 
-int pprof_read_within(const char *path, uint64_t *memory, struct profile **profile,
-                      struct failure *why)
+int pprof_read(const char *path, uint64_t *memory, struct profile **profile, struct failure *why)
 {
     struct reading reading = {profile_create(), why,
                               .allowance = min_u64(*memory, PPROF_MEMORY_LIMIT)};
@@ -172,9 +171,4 @@ int pprof_read_within(const char *path, uint64_t *memory, struct profile **profi
     }
     *memory = minus_u64(*memory, reading.spent);
     return 0;
-}
-
-int pprof_read(const char *path, struct profile **profile, struct failure *why)
-{
-    return pprof_read_within(path, &(uint64_t){PPROF_MEMORY_LIMIT}, profile, why);
 }

@@ -56,7 +56,7 @@ static void sum_samples(const struct comparer *comparer, struct sums *sites, str
             struct placement at = matching->placements[side][i];
             if (sample->is_suppressed)
                 continue;
-            struct estimate value = figures_of_sample(sample, comparer->types[side]);
+            struct estimate value = profile_sample_estimate(sample, comparer->types[side]);
             estimate_add(&sites[at.site].of[side], value);
             estimate_add(&nodes[at.node].of[side], value);
         }

@@ -63,8 +63,8 @@ struct profile_verdict growth_verdict_measure(const struct profile *profile, siz
 
 static void doubt_baseline(struct profile_verdict *verdict, string_id why)
 {
-    verdict->doubt = DOUBT_BASELINE;
-    verdict->baseline_doubt = why;
+    verdict->doubt = DOUBT_STATED;
+    verdict->stated_doubt = why;
 }
 
 static void doubt_precision(struct profile *profile, struct profile_verdict *verdict,

@@ -137,9 +137,7 @@ static void add_run(struct run_info *all, const struct run_info *one)
         warnings_add(&all->warnings, "the merged profiles differ in their --older-than");
     all->fixed_rate = all->fixed_rate == one->fixed_rate ? all->fixed_rate : 0;
     all->older_than = max_u64(all->older_than, one->older_than);
-    all->timeout = max_u64(all->timeout, one->timeout);
     all->launched |= one->launched;
-    all->has_timed_out |= one->has_timed_out;
     all->has_profiled |= one->has_profiled;
     all->is_of_core &= one->is_of_core;
     all->checks_leaks &= one->checks_leaks;
@@ -219,8 +217,8 @@ static void doubt_joint_peaks(struct profile *merged)
             xformat("that is of one run, and if the merged runs overlapped they held up to %s",
                     units_size(merged->peak.high).text);
         verdict->verdict = VERDICT_UNDECIDED;
-        verdict->doubt = DOUBT_BASELINE;
-        verdict->baseline_doubt = profile_add_string(merged, text);
+        verdict->doubt = DOUBT_STATED;
+        verdict->stated_doubt = profile_add_string(merged, text);
         free(text);
     }
 }

@@ -37,8 +37,7 @@ void merge_totals_narrow(struct profile *profile)
             continue;
         struct estimate sum = {0};
         VEC_EACH (sample, &profile->samples) {
-            struct profile_value value = sample->values[type];
-            estimate_add(&sum, (struct estimate){(double)value.value, value.variance, value.seen});
+            estimate_add(&sum, profile_sample_estimate(sample, type));
         }
         struct amount *total = &profile->totals[type];
         struct amount bounds = amount_with_value(

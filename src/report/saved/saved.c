@@ -72,8 +72,8 @@ static void judge_again(struct profile *profile)
             continue;
         }
         verdict->verdict = VERDICT_UNDECIDED;
-        verdict->doubt = DOUBT_BASELINE;
-        verdict->baseline_doubt = profile_add_string(
+        verdict->doubt = DOUBT_STATED;
+        verdict->stated_doubt = profile_add_string(
             profile,
             "that was with the run's own suppressions: give --baseline and --fail-growth again");
         profile->verdicts.items[kept++] = *verdict;
@@ -113,7 +113,7 @@ static void renew_comments(struct profile *profile)
 static int load_one(const char *path, const struct saved_settings *settings, uint64_t *memory,
                     struct profile **profile, struct failure *why)
 {
-    int result = pprof_read_within(path, memory, profile, why);
+    int result = pprof_read(path, memory, profile, why);
     if (result < 0)
         return result;
     bool has_changed = find_names_and_sites(settings, *profile);

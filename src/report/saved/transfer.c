@@ -131,7 +131,7 @@ static void move_verdict(const struct transfer *transfer, struct profile_verdict
     verdict.type = type;
     verdict.process = move_process_index(transfer, verdict.process);
     verdict.doubted = move_process_index(transfer, verdict.doubted);
-    verdict.baseline_doubt = move_string(transfer, verdict.baseline_doubt);
+    verdict.stated_doubt = move_string(transfer, verdict.stated_doubt);
     VEC_PUSH(&transfer->to->verdicts, verdict);
 }
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "session/threads/deadlocks.h"
 #include "session/threads/description.h"
+#include "session/threads/mutex.h"
 
 /* The process keeps its memory and its ports while we read, and something may be waiting for them.
  */
@@ -41,9 +42,10 @@ void last_threads_on_exit(struct last_threads *threads, struct probe *probe,
         threads->unwinds_until = clock_now() + LONGEST_UNWINDING;
     }
     bool has_time = !threads->list.count || clock_now() < threads->unwinds_until;
+    struct unwind_request request = {UNWIND_STOPPED, tid, .most_restored = MUTEX_RESTORED_FRAMES};
     VEC_PUSH(&threads->list,
              thread_describe_stopped(probe_address_space(probe), tid,
-                                     has_time ? probe_unwind_stopped(probe, tid) : &NO_STACK));
+                                     has_time ? probe_unwind_thread(probe, &request) : &NO_STACK));
 }
 
 static int by_tid(const void *left, const void *right)
