@@ -110,17 +110,26 @@ static void put_place(struct buffer *out, const struct profile *profile, const c
     free(text);
 }
 
-static void put_deadlock(struct buffer *out, const struct profile *profile,
+static void put_deadlock(struct buffer *out, const struct profile *profile, const char *first_words,
                          const struct profile_process *process)
 {
     size_t count = 0;
     VEC_EACH (thread, &process->threads) {
         if (waits_for_ever(thread) && count++ < WAITERS_NAMED)
-            put_place(out, profile, count == 1 ? ", deadlocked in " : " and in ",
+            put_place(out, profile, count == 1 ? first_words : " and in ",
                       place_in(profile, &thread->stack, 0));
     }
     if (count > WAITERS_NAMED)
         buffer_printf(out, " and in %zu more threads", count - WAITERS_NAMED);
+}
+
+char *incident_summarize_deadlock(const struct profile *profile,
+                                  const struct profile_process *process)
+{
+    struct buffer out = {0};
+    put_deadlock(&out, profile, "is deadlocked in ", process);
+    buffer_append(&out, "", 1);
+    return (char *)out.items;
 }
 
 static void put_cause(struct buffer *out, const struct profile *profile,
@@ -147,7 +156,7 @@ char *incident_summarize(const struct profile *profile, const struct profile_pro
     if (incident_of(info) == INCIDENT_CRASH && process_ending_signal(info->ending) < 0)
         buffer_printf(&out, " after %s", info->has_fault_address ? "a fault" : "an abort");
     if (incident_of(info) != INCIDENT_CRASH && incident_has_deadlock(process))
-        put_deadlock(&out, profile, process);
+        put_deadlock(&out, profile, ", deadlocked in ", process);
     else if (place.stack)
         put_place(&out, profile, ", in ", place);
     if (incident_of(info) == INCIDENT_CRASH)

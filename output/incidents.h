@@ -39,6 +39,10 @@ struct incident_place incident_place(const struct profile *profile,
  * (parse.c:12)", with the cause if that is known. The caller frees it. */
 char *incident_summarize(const struct profile *profile, const struct profile_process *process);
 
+/* The same for a process that still runs, and of which incident_has_deadlock() is true. */
+char *incident_summarize_deadlock(const struct profile *profile,
+                                  const struct profile_process *process);
+
 /* Appends all that is known of it, as lines of text. With `is_brief`, long stacks and long lists of
  * threads are cut. */
 void incident_put(struct buffer *out, const struct profile *profile,

@@ -8,14 +8,6 @@
 
 #define SITES_SHOWN 5
 
-static size_t count_deadlocked(const struct profile_process *process)
-{
-    size_t count = 0;
-    VEC_EACH (thread, &process->threads)
-        count += thread->info.is_deadlocked;
-    return count;
-}
-
 static struct check check_incident(const struct profile *profile,
                                    const struct profile_process *process)
 {
@@ -23,13 +15,12 @@ static struct check check_incident(const struct profile *profile,
                           .message = incident_summarize(profile, process), .process = process};
 }
 
-/* Only waits for pthread mutexes are followed, so to find no cycle does not rule out a deadlock. */
-static struct check check_deadlock(const struct profile_process *process)
+/* Only waits for pthread mutexes are followed, so to find none does not rule out a deadlock. */
+static struct check check_deadlock(const struct profile *profile,
+                                   const struct profile_process *process)
 {
-    size_t count = count_deadlocked(process);
-    char *message = count == 1 ? xstring("a thread waits for a mutex that it holds")
-                               : xformat("%zu threads wait for each other's mutexes", count);
-    return (struct check){CHECK_DEADLOCK, CHECK_FAILED, "deadlock", .message = message,
+    return (struct check){CHECK_DEADLOCK, CHECK_FAILED, "deadlock",
+                          .message = incident_summarize_deadlock(profile, process),
                           .process = process};
 }
 
@@ -81,8 +72,8 @@ static check_list collect_by_subject(const struct profile *profile)
     VEC_EACH (process, &profile->processes) {
         if (incident_is_failure(profile, process))
             VEC_PUSH(&checks, check_incident(profile, process));
-        else if (count_deadlocked(process))
-            VEC_PUSH(&checks, check_deadlock(process));
+        else if (incident_has_deadlock(process))
+            VEC_PUSH(&checks, check_deadlock(profile, process));
     }
     VEC_EACH (verdict, &profile->verdicts)
         VEC_PUSH(&checks, check_budget(profile, verdict));

@@ -15,7 +15,7 @@ enum check_result {
 
 enum check_subject {
     CHECK_INCIDENT, /* a crash, a kill or a timeout that is a fault of the job */
-    CHECK_DEADLOCK, /* whether a process of `stacks` has a cycle of mutex waits */
+    CHECK_DEADLOCK, /* whether a process of `stacks` waits for a mutex for ever */
     CHECK_BUDGET,
     CHECK_COMMAND, /* whether a launched command exited with status 0 */
 };

@@ -152,7 +152,7 @@ static void put_verdict(struct buffer *out, const struct profile *profile, const
     }
     bool has_failed = checks_count(checks, CHECK_FAILED);
     if (!has_failed && profile->run.is_thread_dump)
-        buffer_printf(out, ": no cycle of mutex waits was found");
+        buffer_printf(out, ": no endless wait for a mutex was found");
     else if (!has_failed && !profile->verdicts.count)
         buffer_printf(out, "%s no budget was set", tallied.count ? ";" : ":");
     put_leaks(out, profile);

@@ -116,12 +116,20 @@ def test_attach_inspect_and_stacks_have_reports(run, large):
     assert [case.result for case in cases.values()] == ["failure"]
 
     markdown, cases = run(0, "stacks", "-p", large.pid)
-    assert markdown.verdict == "No verdict: no cycle of mutex waits was found"
+    assert markdown.verdict == "No verdict: no endless wait for a mutex was found"
     assert re.search(r"main \(.*forgetful.c:\d+\)", markdown.section("Threads"))
 
 
-def test_deadlock_that_stacks_finds_is_a_failure(run, start):
-    target = command(start("lock_waits"), "cycle normal 2")
+def test_cycle_whose_waits_have_deadlines_is_no_failure(run, start):
+    target = command(start("lock_waits"), "cycle timed-normal 2")
+    markdown, _ = run(0, "stacks", "-p", target.pid)
+    assert markdown.verdict == "No verdict: no endless wait for a mutex was found"
+    assert "Deadlock until a timeout" in markdown.section("Threads")
+
+
+@pytest.mark.parametrize("line", ["cycle normal 2", "abandon normal"])
+def test_deadlock_that_stacks_finds_is_a_failure(run, start, line):
+    target = command(start("lock_waits"), line)
     markdown, cases = run(0, "stacks", "-p", target.pid)
     assert markdown.verdict == "Failed: 1 deadlock"
     [case] = cases.values()
