@@ -9,7 +9,7 @@
 
 #define BRIEF_FRAMES 24
 #define BRIEF_THREAD_LINES 60
-#define WAITERS_NAMED 4
+#define PLACES_NAMED 4
 
 static bool is_crash_signal(int signal)
 {
@@ -35,19 +35,11 @@ const char *incident_name(enum incident incident)
     return NAMES[incident];
 }
 
-/* A wait with a deadline ends by itself. */
-static bool waits_for_ever(const struct profile_thread *thread)
-{
-    return thread_info_is_stuck(&thread->info) && !thread->info.has_timeout;
-}
-
 bool incident_has_deadlock(const struct profile_process *process)
 {
-    VEC_EACH (thread, &process->threads) {
-        if (waits_for_ever(thread))
-            return true;
-    }
-    return false;
+    thread_list waiters = thread_endless_waiters_find(process);
+    free((void *)waiters.items);
+    return waiters.count > 0;
 }
 
 /* In a merged profile, each run's processes follow its command. */
@@ -77,8 +69,6 @@ static struct incident_place place_in(const struct profile *profile,
 
 static int weight_of(const struct profile_thread *thread)
 {
-    if (waits_for_ever(thread))
-        return 3;
     return thread->info.state == RUN_STATE_RUNNING ? 2 : thread->info.awaited_mutex != 0;
 }
 
@@ -88,6 +78,9 @@ static const struct profile_thread *most_telling(const struct profile_process *p
     const struct profile_thread *best = process->threads.items;
     VEC_EACH (thread, &process->threads)
         best = weight_of(thread) > weight_of(best) ? thread : best;
+    thread_list waiters = thread_endless_waiters_find(process);
+    best = waiters.count ? waiters.items[0] : best;
+    free((void *)waiters.items);
     return best;
 }
 
@@ -113,14 +106,22 @@ static void put_place(struct buffer *out, const struct profile *profile, const c
 static void put_deadlock(struct buffer *out, const struct profile *profile, const char *first_words,
                          const struct profile_process *process)
 {
-    size_t count = 0;
-    VEC_EACH (thread, &process->threads) {
-        if (waits_for_ever(thread) && count++ < WAITERS_NAMED)
-            put_place(out, profile, count == 1 ? first_words : " and in ",
-                      place_in(profile, &thread->stack, 0));
+    struct intern places = {0};
+    thread_list waiters = thread_endless_waiters_find(process);
+    VEC_EACH (thread, &waiters) {
+        const struct profile_stack *stack = &(*thread)->stack;
+        char *text = describe_call(profile, stack, own_code_find(profile, stack, 0));
+        intern_add(&places, text, strlen(text) + 1);
+        free(text);
     }
-    if (count > WAITERS_NAMED)
-        buffer_printf(out, " and in %zu more threads", count - WAITERS_NAMED);
+    size_t count = places.entries.count, named = count > PLACES_NAMED + 1 ? PLACES_NAMED : count;
+    for (size_t i = 0; i < named; i++)
+        buffer_printf(out, "%s%s", i ? " and in " : first_words,
+                      (const char *)places.entries.items[i].bytes);
+    if (named < count)
+        buffer_printf(out, " and in %zu more places", count - named);
+    free((void *)waiters.items);
+    intern_clear(&places);
 }
 
 char *incident_summarize_deadlock(const struct profile *profile,

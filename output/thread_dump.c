@@ -54,10 +54,8 @@ char *describe_thread_state(const struct profile_process *process, const struct 
 static void put_cycle(struct buffer *out, const struct profile_process *process,
                       const thread_list *cycle)
 {
-    bool times_out = false;
-    VEC_EACH (thread, cycle)
-        times_out |= (*thread)->info.has_timeout;
-    buffer_printf(out, "Deadlock%s: thread ", times_out ? " until a timeout" : "");
+    buffer_printf(out, "Deadlock%s: thread ",
+                  thread_cycle_times_out(cycle) ? " until a timeout" : "");
     put_thread(out, &cycle->items[0]->info);
     VEC_EACH (thread, cycle) {
         buffer_printf(out, "%s waits ", thread == cycle->items ? "" : ", which");

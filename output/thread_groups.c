@@ -79,6 +79,33 @@ thread_lists thread_cycles_find(const struct profile_process *process)
     return cycles;
 }
 
+bool thread_cycle_times_out(const thread_list *cycle)
+{
+    VEC_EACH (thread, cycle) {
+        if ((*thread)->info.has_timeout)
+            return true;
+    }
+    return false;
+}
+
+thread_list thread_endless_waiters_find(const struct profile_process *process)
+{
+    thread_list waiters = {0};
+    thread_lists cycles = thread_cycles_find(process);
+    VEC_EACH (cycle, &cycles) {
+        if (thread_cycle_times_out(cycle))
+            continue;
+        VEC_EACH (thread, cycle)
+            VEC_PUSH(&waiters, *thread);
+    }
+    thread_lists_release(&cycles);
+    VEC_EACH (thread, &process->threads) {
+        if (thread->info.owner_place == OWNER_GONE && !thread->info.has_timeout)
+            VEC_PUSH(&waiters, thread);
+    }
+    return waiters;
+}
+
 void thread_lists_release(thread_lists *lists)
 {
     VEC_EACH (list, lists)

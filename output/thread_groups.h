@@ -14,6 +14,13 @@ thread_lists thread_groups_find(const struct profile_process *process, pid_t exc
 /* Each list is one cycle: a thread waits for the next, and the last for the first. */
 thread_lists thread_cycles_find(const struct profile_process *process);
 
+/* Whether one of the cycle's waits has a deadline, which will break the cycle. */
+bool thread_cycle_times_out(const thread_list *cycle);
+
+/* The threads of the cycles that never time out, and those that wait without a deadline for a mutex
+ * whose owner is gone. The caller frees the list. */
+thread_list thread_endless_waiters_find(const struct profile_process *process);
+
 void thread_lists_release(thread_lists *lists);
 
 /* NULL if the process has no such thread. */

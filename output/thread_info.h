@@ -41,12 +41,6 @@ struct thread_info {
     bool is_deadlocked; /* it is part of a cycle of such waits */
 };
 
-/* Whether it waits for a mutex that its owner will not unlock. */
-static inline bool thread_info_is_stuck(const struct thread_info *thread)
-{
-    return thread->is_deadlocked || thread->owner_place == OWNER_GONE;
-}
-
 /* Such as "sleeping". */
 const char *run_state_name(enum run_state state);
 

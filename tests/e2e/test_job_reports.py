@@ -120,20 +120,22 @@ def test_attach_inspect_and_stacks_have_reports(run, large):
     assert re.search(r"main \(.*forgetful.c:\d+\)", markdown.section("Threads"))
 
 
-def test_cycle_whose_waits_have_deadlines_is_no_failure(run, start):
-    target = command(start("lock_waits"), "cycle timed-normal 2")
+@pytest.mark.parametrize("kind", ["timed-normal", "first-timed-normal"])
+def test_cycle_that_a_deadline_will_break_is_no_failure(run, start, kind):
+    target = command(start("lock_waits"), f"cycle {kind} 2")
     markdown, _ = run(0, "stacks", "-p", target.pid)
     assert markdown.verdict == "No verdict: no endless wait for a mutex was found"
     assert "Deadlock until a timeout" in markdown.section("Threads")
 
 
-@pytest.mark.parametrize("line", ["cycle normal 2", "abandon normal"])
+@pytest.mark.parametrize("line", ["cycle normal 6", "abandon normal"])
 def test_deadlock_that_stacks_finds_is_a_failure(run, start, line):
     target = command(start("lock_waits"), line)
     markdown, cases = run(0, "stacks", "-p", target.pid)
     assert markdown.verdict == "Failed: 1 deadlock"
     [case] = cases.values()
     assert case.result == "failure" and re.search(r"lock_wanted \(.*lock_waits.c:\d+", case.text)
+    assert re.fullmatch(r"is deadlocked in lock_wanted \(\S+\)", case.text.splitlines()[0])
 
 
 def test_profile_of_go_has_reports(run, tmp_path):

@@ -10,7 +10,7 @@
  *   leave          the main thread exits, and says nothing
  *
  * KIND is normal, recursive, errorcheck, adaptive, robust, inherit or shared. With "timed-" before
- * it, the wait has a deadline. */
+ * it, the wait has a deadline; with "first-timed-", only the first wait of a cycle has. */
 #include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -119,7 +119,7 @@ static void make_cycle(const char *kind, int count)
     for (int i = 0; i < count; i++) {
         struct job job = {"",       lock_wanted,
                           own,      i + 1 < count ? make_mutex(kind) : first,
-                          all_hold, strstr(kind, "timed")};
+                          all_hold, strstr(kind, "timed") && (i == 0 || !strstr(kind, "first"))};
         CHECK(snprintf(job.name, sizeof job.name, "ring-%d", i) > 0);
         begin(job);
         own = job.wanted;
