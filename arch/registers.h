@@ -32,14 +32,14 @@ void registers_return_to(struct registers *registers, const struct frame_registe
 uint64_t registers_result(const struct registers *registers);
 void registers_set_result(struct registers *registers, uint64_t result);
 
+/* The registers as the unwinder numbers them. */
+struct frame_registers registers_as_frame(const struct registers *registers);
+
 /* For a thread at a function's entry: one of the arguments, counted from 1; and the pc and the
  * stack pointer that the thread will have once the function returns. */
 uint64_t registers_argument(pid_t tid, const struct registers *registers, unsigned number);
 MUST_CHECK int registers_return(pid_t tid, const struct registers *registers, uint64_t *pc,
                                 uint64_t *sp);
-
-/* The registers as the unwinder numbers them. */
-struct frame_registers registers_as_frame(const struct registers *registers);
 
 /* The same stack pointer, which takes no read of memory; and the caller's whole frame. */
 uint64_t registers_caller_sp(const struct registers *registers);

@@ -147,8 +147,7 @@ char *describe_account(const struct process_info *process)
     for (size_t i = 0; i < parts.count; i++)
         buffer_printf(&line, "%s %s %s", i ? ";" : ":", SIZE(parts.all[i].bytes),
                       parts.all[i].text);
-    buffer_append(&line, "", 1);
-    return (char *)line.items;
+    return buffer_finish(&line);
 }
 
 char *describe_account_note(const struct memory_account *account)

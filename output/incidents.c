@@ -103,7 +103,7 @@ static void put_place(struct buffer *out, const struct profile *profile, const c
     free(text);
 }
 
-static void put_deadlock(struct buffer *out, const struct profile *profile, const char *first_words,
+static void put_deadlock(struct buffer *out, const struct profile *profile,
                          const struct profile_process *process)
 {
     struct intern places = {0};
@@ -116,7 +116,7 @@ static void put_deadlock(struct buffer *out, const struct profile *profile, cons
     }
     size_t count = places.entries.count, named = count > PLACES_NAMED + 1 ? PLACES_NAMED : count;
     for (size_t i = 0; i < named; i++)
-        buffer_printf(out, "%s%s", i ? " and in " : first_words,
+        buffer_printf(out, "%s in %s", i ? " and" : "deadlocked",
                       (const char *)places.entries.items[i].bytes);
     if (named < count)
         buffer_printf(out, " and in %zu more places", count - named);
@@ -128,9 +128,9 @@ char *incident_summarize_deadlock(const struct profile *profile,
                                   const struct profile_process *process)
 {
     struct buffer out = {0};
-    put_deadlock(&out, profile, "is deadlocked in ", process);
-    buffer_append(&out, "", 1);
-    return (char *)out.items;
+    buffer_printf(&out, "is ");
+    put_deadlock(&out, profile, process);
+    return buffer_finish(&out);
 }
 
 static void put_cause(struct buffer *out, const struct profile *profile,
@@ -148,25 +148,43 @@ static void put_cause(struct buffer *out, const struct profile *profile,
                   place_in(profile, &process->freeing_stack, 0));
 }
 
-char *incident_summarize(const struct profile *profile, const struct profile_process *process)
+static void put_crash(struct buffer *out, const struct profile *profile,
+                      const struct profile_process *process)
 {
     const struct process_info *info = &process->info;
     struct incident_place place = incident_place(profile, process);
+    if (process_ending_signal(info->ending) < 0)
+        buffer_printf(out, " after %s", info->has_fault_address ? "a fault" : "an abort");
+    if (place.stack)
+        put_place(out, profile, ", in ", place);
+    put_cause(out, profile, process);
+}
+
+/* Where a process was when a kill or a timeout ended it. */
+static void put_hang(struct buffer *out, const struct profile *profile,
+                     const struct profile_process *process)
+{
+    struct incident_place place = incident_place(profile, process);
+    const struct profile_thread *thread = process->threads.count ? most_telling(process) : NULL;
+    if (place.stack)
+        put_place(out, profile, ", in ", place);
+    if (thread && thread->info.syscall[0])
+        buffer_printf(out, ", waiting in %s", thread->info.syscall);
+}
+
+char *incident_summarize(const struct profile *profile, const struct profile_process *process)
+{
     struct buffer out = {0};
-    buffer_printf(&out, "%s", process_ending_text(info->ending).text);
-    if (incident_of(info) == INCIDENT_CRASH && process_ending_signal(info->ending) < 0)
-        buffer_printf(&out, " after %s", info->has_fault_address ? "a fault" : "an abort");
-    if (incident_of(info) != INCIDENT_CRASH && incident_has_deadlock(process))
-        put_deadlock(&out, profile, ", deadlocked in ", process);
-    else if (place.stack)
-        put_place(&out, profile, ", in ", place);
-    if (incident_of(info) == INCIDENT_CRASH)
-        put_cause(&out, profile, process);
-    else if (process->threads.count && !incident_has_deadlock(process) &&
-             most_telling(process)->info.syscall[0])
-        buffer_printf(&out, ", waiting in %s", most_telling(process)->info.syscall);
-    buffer_append(&out, "", 1);
-    return (char *)out.items;
+    buffer_printf(&out, "%s", process_ending_text(process->info.ending).text);
+    if (incident_of(&process->info) == INCIDENT_CRASH) {
+        put_crash(&out, profile, process);
+    } else if (incident_has_deadlock(process)) {
+        buffer_printf(&out, ", ");
+        put_deadlock(&out, profile, process);
+    } else {
+        put_hang(&out, profile, process);
+    }
+    return buffer_finish(&out);
 }
 
 static void put_crash_details(struct buffer *out, const struct profile *profile,

@@ -14,12 +14,6 @@ static void put_thread(struct buffer *out, const struct thread_info *thread)
         buffer_printf(out, " (%s)", thread->name);
 }
 
-static char *text_of(struct buffer buffer)
-{
-    buffer_append(&buffer, "", 1);
-    return (char *)buffer.items;
-}
-
 static void put_awaited_mutex(struct buffer *out, const struct profile_process *process,
                               const struct thread_info *thread)
 {
@@ -48,7 +42,7 @@ char *describe_thread_state(const struct profile_process *process, const struct 
         buffer_printf(&text, ", waiting ");
         put_awaited_mutex(&text, process, thread);
     }
-    return text_of(text);
+    return buffer_finish(&text);
 }
 
 static void put_cycle(struct buffer *out, const struct profile_process *process,

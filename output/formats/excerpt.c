@@ -43,6 +43,5 @@ char *excerpt_of_lines(const struct buffer *lines, size_t most, size_t most_in_l
     }
     if (left_out)
         buffer_printf(&out, "... and %zu more line%s\n", left_out, left_out == 1 ? "" : "s");
-    buffer_append(&out, "", 1);
-    return (char *)out.items;
+    return buffer_finish(&out);
 }

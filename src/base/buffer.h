@@ -23,3 +23,10 @@ static inline void buffer_append(struct buffer *buffer, const void *bytes, size_
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Ends the buffer's text, and returns it for the caller to free. */
+static inline char *buffer_finish(struct buffer *buffer)
+{
+    buffer_append(buffer, "", 1);
+    return (char *)buffer->items;
+}

@@ -275,8 +275,7 @@ static char *describe(const struct grower *grower)
     parts_release(&parts);
     const char *caveat = find_caveat(grower);
     buffer_printf(&text, ".%s%s", caveat ? " " : "", caveat ? caveat : "");
-    buffer_append(&text, "", 1);
-    return (char *)text.items;
+    return buffer_finish(&text);
 }
 
 char *causes_describe(const struct profile *profile)

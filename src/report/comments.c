@@ -66,10 +66,18 @@ static void add_leaks(struct profile *profile)
     }
 }
 
+void comments_add_target(struct profile *profile)
+{
+    const struct process_info *target = &profile->processes.items[0].info;
+    profile_add_comment(profile, "process: %d (%s)", target->pid, target->name);
+    profile_add_comment(profile, "command: %s", target->command);
+    if (profile->processes.count > 1)
+        profile_add_comment(profile, "processes: %zu", profile->processes.count);
+}
+
 void comments_add(struct profile *profile)
 {
     const struct run_info *run = &profile->run;
-    const struct process_info *target = &profile->processes.items[0].info;
     if (run->is_inspection)
         profile_add_comment(profile,
                             "profiler: cmemprof-attach " CMEMPROF_VERSION ", inspection of a %s",
@@ -78,10 +86,7 @@ void comments_add(struct profile *profile)
         profile_add_comment(profile,
                             "profiler: cmemprof-attach " CMEMPROF_VERSION ", %s breakpoints",
                             run->breakpoints);
-    profile_add_comment(profile, "process: %d (%s)", target->pid, target->name);
-    profile_add_comment(profile, "command: %s", target->command);
-    if (profile->processes.count > 1)
-        profile_add_comment(profile, "processes: %zu", profile->processes.count);
+    comments_add_target(profile);
     if (!run->is_inspection)
         add_sampling(profile);
     profile_add_comment(profile, "duration: %s", units_duration(run->duration).text);

@@ -5,3 +5,6 @@
 
 /* The rest of the profile must be complete. */
 void comments_add(struct profile *profile);
+
+/* Only those that name the target and count the processes. */
+void comments_add_target(struct profile *profile);

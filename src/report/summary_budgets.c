@@ -4,19 +4,11 @@
 #include "output/describe.h"
 #include "output/describe_comparison.h"
 #include "output/sites.h"
+#include "report/summary_lines.h"
 
 #define BUDGETS_SHOWN 10
 #define SITES_SHOWN 3
 #define CHANGES_SHOWN 5
-
-/* Releases the lines. */
-static void print_lines(enum log_level level, struct buffer *lines)
-{
-    buffer_append(lines, "", 1);
-    for (char *rest = (char *)lines->items; rest && *rest;)
-        log_line(level, "%s", strsep(&rest, "\n"));
-    VEC_FREE(lines);
-}
 
 static void print_verdict(const struct profile *profile, const struct profile_verdict *verdict)
 {
@@ -31,14 +23,14 @@ static void print_verdict(const struct profile *profile, const struct profile_ve
     describe_blamed_sites(&blamed, profile, verdict, SITES_SHOWN);
     if (verdict->verdict == VERDICT_EXCEEDED && !verdict->growth.is_set)
         sites_put_largest(&blamed, profile, verdict->type, verdict->process, SITES_SHOWN);
-    print_lines(LOG_QUIET, &blamed);
+    summary_print_lines(LOG_QUIET, &blamed);
 }
 
 void summary_print_budgets(const struct profile *profile)
 {
     struct buffer change = {0};
     describe_comparison(&change, profile, CHANGES_SHOWN);
-    print_lines(LOG_NORMAL, &change);
+    summary_print_lines(LOG_NORMAL, &change);
     int exceeded = 0;
     VEC_EACH (verdict, &profile->verdicts) {
         bool is_spare = verdict->verdict == VERDICT_EXCEEDED && ++exceeded > BUDGETS_SHOWN;

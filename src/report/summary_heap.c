@@ -8,6 +8,7 @@
 #include "output/describe_heap.h"
 #include "output/sites.h"
 #include "report/growth.h"
+#include "report/summary_lines.h"
 
 #define ACCOUNTS_SHOWN 3
 #define HOLDERS_SHOWN 5
@@ -24,10 +25,8 @@ static void print_paragraph(struct buffer *lines, bool *follows_text)
     if (*follows_text)
         log_line(LOG_NORMAL, "%s", "");
     *follows_text = false;
-    buffer_append(lines, "", 1);
-    for (char *rest = (char *)lines->items; rest;)
-        log_line(LOG_NORMAL, "%s", strsep(&rest, "\n"));
-    VEC_FREE(lines);
+    summary_print_lines(LOG_NORMAL, lines);
+    log_line(LOG_NORMAL, "%s", "");
 }
 
 /* Frees the text, which may be NULL. */

@@ -9,6 +9,7 @@
 #include "output/incidents.h"
 #include "output/sites.h"
 #include "report/budgets.h"
+#include "report/summary_lines.h"
 
 #define INCIDENTS_SHOWN 5
 #define CULPRITS_SHOWN 20
@@ -50,10 +51,8 @@ void summary_print_incidents(const struct profile *profile)
             continue;
         struct buffer text = {0};
         incident_put(&text, profile, process, true);
-        buffer_append(&text, "", 1);
-        for (char *rest = (char *)text.items; rest;)
-            log_line(LOG_NORMAL, "%s", strsep(&rest, "\n"));
-        VEC_FREE(&text);
+        summary_print_lines(LOG_NORMAL, &text);
+        log_line(LOG_NORMAL, "%s", "");
     }
     if (count > INCIDENTS_SHOWN)
         log_line(LOG_NORMAL, "The text report has the stacks of %zu more process%s.",

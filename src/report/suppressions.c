@@ -60,8 +60,7 @@ static char *regex_of(const char *pattern)
             buffer_append(&regex, "\\", 1);
         buffer_append(&regex, at, 1);
     }
-    buffer_append(&regex, "", 1);
-    return (char *)regex.items;
+    return buffer_finish(&regex);
 }
 
 static char *trim(char *text)

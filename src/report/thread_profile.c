@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "output/printable.h"
+#include "report/comments.h"
 #include "report/locations.h"
 
 static const struct sample_type GOROUTINE = {
@@ -87,13 +88,9 @@ static uint64_t add_creators(struct profile *profile, struct locations *location
 
 static void add_comments(struct profile *profile, uint64_t older)
 {
-    const struct process_info *target = &profile->processes.items[0].info;
     profile_add_comment(profile, "profiler: cmemprof-attach " CMEMPROF_VERSION ", threads of a %s",
                         profile->run.is_of_core ? "core file" : "process");
-    profile_add_comment(profile, "process: %d (%s)", target->pid, target->name);
-    profile_add_comment(profile, "command: %s", target->command);
-    if (profile->processes.count > 1)
-        profile_add_comment(profile, "processes: %zu", profile->processes.count);
+    comments_add_target(profile);
     if (older)
         profile_add_comment(profile,
                             "note: the creators of threads from before the attach are not known: "

@@ -12,7 +12,7 @@
  *   spawn                    the main thread allocates 10 blocks of 100 bytes, and waits in vfork
  *                            for a child that says "waiting" and reads a line
  *   exec PORT                it allocates the same, and runs true. Unless PORT is 0, the exec
- * stalls after it has renamed the thread, until the listener there is closed
+ *                            stalls after it renames the thread, until that listener is closed
  */
 #include <linux/futex.h>
 #include <netinet/in.h>
