@@ -42,8 +42,9 @@ struct probe_settings {
     struct signatures signatures;
     struct rate_policy rate_policy;
     bool trust_seccomp;
-    uint64_t seed; /* for the sampling decisions */
-    int wakeup;    /* is signalled when probe_poll() has work */
+    bool is_hands_off; /* the process is traced only while its code is being changed */
+    uint64_t seed;     /* for the sampling decisions */
+    int wakeup;        /* is signalled when probe_poll() has work */
     struct module_store *store;
     struct warnings *warnings;
 };
