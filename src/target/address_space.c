@@ -16,7 +16,7 @@ struct address_space {
     module_list modules;
     bool holds_files; /* of `modules` and `jit` */
     struct origin *origin;
-    uint64_t generation;
+    uint64_t generation, unloads;
     const struct module *jit, *injected;
     struct program_info program;
 };
@@ -174,6 +174,7 @@ bool address_space_update_modules(struct address_space *space)
     if (!space->maps.mappings.count)
         return false;
     if (!space->holds_files) {
+        space->unloads += space->modules.count;
         space->modules.count = 0;
         space->jit = NULL;
     }
@@ -187,6 +188,7 @@ bool address_space_update_modules(struct address_space *space)
     module_store_release(space->store, &update.gone);
 
     bool changed = update.has_loaded || update.gone.count;
+    space->unloads += update.gone.count;
     VEC_FREE(&update.gone);
     VEC_FREE(&space->modules);
     space->modules = update.now;
@@ -231,6 +233,11 @@ bool address_space_has_stray_code(const struct address_space *space)
 uint64_t address_space_generation(const struct address_space *space)
 {
     return space->generation;
+}
+
+uint64_t address_space_unloads(const struct address_space *space)
+{
+    return space->unloads;
 }
 
 const module_list *address_space_modules(const struct address_space *space)

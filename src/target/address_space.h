@@ -56,6 +56,10 @@ bool address_space_has_stray_code(const struct address_space *space);
 /* Counts the changes to the modules, so that caches can tell when they are stale. */
 uint64_t address_space_generation(const struct address_space *space);
 
+/* Counts the modules that were removed or replaced. What is known of an address in a module stays
+ * true until this changes. */
+uint64_t address_space_unloads(const struct address_space *space);
+
 /* In order of address. */
 const module_list *address_space_modules(const struct address_space *space);
 
