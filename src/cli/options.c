@@ -42,7 +42,7 @@ static const struct {
     {"no-", "no-follow-forks"}, {"s", "skip"},
     {"b", "breakpoints"},       {"fa", "fail-above"},
     {"fai", "fail-above"},      {"fail", "fail-above"},
-    {"fail-", "fail-above"},
+    {"fail-", "fail-above"},    {"h", "help"},
 };
 
 struct getopt_tables {

@@ -326,6 +326,11 @@ static void ask_for_dry_run(struct options *options)
     options->dry_run = true;
 }
 
+static void keep_hands_off(struct options *options)
+{
+    options->is_hands_off = true;
+}
+
 static void trust_seccomp(struct options *options)
 {
     options->trust_seccomp = true;
@@ -474,6 +479,11 @@ const struct option_spec SPECS[] = {
      "fast (default): decide inside the process;\n"
      "trap: stop at every call, but map nothing",
      .value = "KIND", .set = set_breakpoints},
+    {0, .name = "hands-off",
+     "with -p: trace only while code is being changed,\n"
+     "so threads, signals and forks cost nothing; gives\n"
+     "up the crash stack, the exit status and children",
+     .turn_on = keep_hands_off},
     {0, .name = "trust-seccomp", "go on if its seccomp filter cannot be checked",
      .turn_on = trust_seccomp},
     {'q', .name = "quiet", "print only errors and warnings", .turn_on = be_quiet, .scope = FOR_ALL,

@@ -7,6 +7,23 @@
 #include "output/files/home.h"
 #include "symbols/debug_files/debuginfod.h"
 
+static int check_hands_off(const struct options *options, struct failure *why)
+{
+    if (options->launches)
+        return remedy(why, fail(why, EINVAL, "--hands-off cannot profile a launched command"),
+                      "Start the program first and name it with -p, or leave out --hands-off.");
+    if (options->breakpoints->has_traps)
+        return remedy(
+            why,
+            fail(why, EINVAL, "--hands-off cannot use traps: an untraced process would die of one"),
+            "Leave out --breakpoints trap, or else --hands-off.");
+    if (options->follows_forks)
+        return remedy(
+            why, fail(why, EINVAL, "--hands-off cannot follow children: only a tracer sees a fork"),
+            "Leave out one of them, or attach to each child with a run of its own.");
+    return 0;
+}
+
 static int check_target(struct options *options, struct failure *why)
 {
     bool has_process = options->pid || options->process_name;
@@ -26,7 +43,7 @@ static int check_target(struct options *options, struct failure *why)
                       "shows where the process is.");
     options->launches = !has_process;
     options->follows_forks = options->follow_was_given ? options->follows_forks : options->launches;
-    return 0;
+    return options->is_hands_off ? check_hands_off(options, why) : 0;
 }
 
 static int check_subject(const struct options *options, struct failure *why)
