@@ -34,7 +34,7 @@ packages_of() {
     vm) echo qemu-system-x86 kmod cpio e2fsprogs xz-utils libarchive-tools python3-pytest secilc ;;
     bench)
         echo python3 heaptrack gdb zstd libjemalloc2 redis-server redis-tools chromium chromium-driver \
-            python3-selenium
+            python3-selenium make
         ;;
     clang | bpftrace | debootstrap) echo "$1" ;;
     *)

@@ -2,15 +2,15 @@
 other load falls on both alike."""
 
 import resource
-import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from methods import ROUND_MS, WARM_UP_MS, profiling, summarize
+from methods import profiling, warm_round
 from processes import BUILD, PROFILER, TIMEOUT_SECONDS
+from rounds import ROUND_MS, Turns
 from workloads import Workload, ask, pairs_process
 
 TITLES = ["the other build", "this build", "ratio"]
@@ -35,16 +35,17 @@ Costs = dict[str, float]  # By the name of the row.
 def compare(
     run: Callable[[Path], Costs], unit: str, other: Path, repeats: int
 ) -> Iterator[list[str]]:
-    runs: tuple[list[Costs], list[Costs]] = ([], [])
-    turns = list(zip((other, PROFILER), runs))
-    for _ in range(repeats):
-        for binary, costs in turns:
-            costs.append(run(binary))
-        turns.reverse()
-    for name in runs[0][0]:
-        theirs, ours = ([each[name] for each in costs] for costs in runs)
-        medians = (f"{statistics.median(each):,.1f} {unit}" for each in (theirs, ours))
-        yield [name, *medians, summarize([new / old for old, new in zip(theirs, ours)])]
+    builds = [("other", other), ("this", PROFILER)]
+
+    def take_turn() -> dict[tuple[str, str], float]:
+        builds.reverse()
+        return {(build, name): cost for build, path in builds for name, cost in run(path).items()}
+
+    turns = Turns(take_turn, repeats)
+    for name in dict.fromkeys(name for _, name in turns.turns[0]):
+        theirs, ours = ("other", name), ("this", name)
+        medians = (f"{turns.median(each):,.1f} {unit}" for each in (theirs, ours))
+        yield [name, *medians, turns.ratios(ours, theirs).cell()]
 
 
 def clocks() -> tuple[float, float]:
@@ -60,8 +61,7 @@ def throughput(
 
         def run(binary: Path) -> Costs:
             with profiling(target.pid, *options, binary=binary):
-                target.cost(WARM_UP_MS)
-                return {f"one unit of `{workload.name}`": target.cost(ROUND_MS)}
+                return {f"one unit of `{workload.name}`": warm_round(target)}
 
         target.cost(ROUND_MS)
         yield from compare(run, "ns", other, repeats)

@@ -1,11 +1,13 @@
 """What a run with default options costs besides throughput."""
 
+import math
 import statistics
 import time
 from collections.abc import Iterator
 
 from methods import profiling
 from processes import cpu_seconds, mebibytes
+from rounds import verdict
 from workloads import BUSY_STEPS, ask, pairs_process
 
 BURST_PAIRS = 10_000
@@ -13,9 +15,11 @@ BURST_PAIRS = 10_000
 Figure = tuple[str, str]
 
 
-def pauses(repeats: int) -> Iterator[Figure]:
+def pauses(repeats: int, idle_threads: int = 0, most_ms: float = math.inf) -> Iterator[Figure]:
+    """The limit is for the pause at attach."""
     gaps: dict[str, list[float]] = {"with no profiler": [], "at attach": [], "at detach": []}
     with pairs_process(8, 0) as target:
+        ask(target, f"gap {idle_threads}")
         for _ in range(repeats):
             ask(target, "gap 0")
             time.sleep(0.03)
@@ -26,7 +30,11 @@ def pauses(repeats: int) -> Iterator[Figure]:
             gaps["at detach"].append(ask(target, "gap 0"))
     for when, times in gaps.items():
         median, longest = statistics.median(times) / 1e6, max(times) / 1e6
-        yield f"pause of 8 threads {when}", f"{median:.2f} ms, at most {longest:.2f} ms"
+        title = f"pause of {8 + idle_threads:,} threads {when}"
+        figure = f"{median:.2f} ms, at most {longest:.2f} ms"
+        if when == "at attach" and most_ms < math.inf:
+            title, figure = f"{title} (limit {most_ms} ms)", figure + verdict(median <= most_ms)
+        yield title, figure
 
 
 def burst(repeats: int) -> Iterator[Figure]:

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from footprint import Figure
-from methods import ours, profiling, summarize
+from methods import ours, profiling
 from processes import BUILD, mebibytes
+from rounds import verdict
 from workloads import LARGE_BLOCKS, MMAP, answering, ask
 
 MOST_RATIO = 1.3
@@ -24,22 +25,15 @@ SPACES = {
 }
 
 
-def verdict(is_met: bool) -> str:
-    return "" if is_met else ", **over the limit**"
-
-
 def loops(repeats: int) -> Iterator[Figure]:
-    ratios = ours()(MMAP, repeats)
-    yield (
-        f"a loop of `mmap`, one touch and `munmap` (limit ×{MOST_RATIO})",
-        summarize(ratios) + verdict(statistics.median(ratios) <= MOST_RATIO),
-    )
-    yield "the same by `malloc` and `free` of 256 KiB", summarize(ours()(LARGE_BLOCKS, repeats))
+    title = f"a loop of `mmap`, one touch and `munmap` (limit ×{MOST_RATIO})"
+    yield title, ours()(MMAP, repeats).cell(MOST_RATIO)
+    yield "the same by `malloc` and `free` of 256 KiB", ours()(LARGE_BLOCKS, repeats).cell()
 
 
 def time_run(request: str, is_during: bool) -> tuple[float, float]:
     """The seconds until the profiler is armed, and from its Ctrl-C to its exit."""
-    with answering(BUILD / "mapper", "mmap", environment={}) as target:
+    with answering(BUILD / "loops", "mmap", environment={}) as target:
         # The usual limit on data would count what is only reserved.
         resource.prlimit(target.pid, resource.RLIMIT_DATA, resource.getrlimit(resource.RLIMIT_DATA))
         ask(target, "run 1" if is_during else request)

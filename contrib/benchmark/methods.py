@@ -2,22 +2,21 @@
 
 import contextlib
 import functools
-import os
 import signal
-import statistics
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import ContextManager, NamedTuple
 
 from processes import PROFILER, TIMEOUT_SECONDS, running, wait_for_line
-from workloads import Workload
+from rounds import ROUND_MS, WARM_UP_MS, Ratios, Turns
+from workloads import Target, Workload
 
-ROUND_MS = 100
-WARM_UP_MS = 50
 JEMALLOC = {"LD_PRELOAD": "libjemalloc.so.2"}
+DIED = "the target died"
 
-Method = Callable[[Workload, int], list[float]]
+Method = Callable[[Workload, int], Ratios]
+Attach = Callable[[int], ContextManager[object]]  # Profiles that pid.
 
 
 class Tracer(NamedTuple):
@@ -36,61 +35,51 @@ def profiling(pid: int, *options: str, binary: Path = PROFILER) -> Iterator[Trac
             raise RuntimeError(f"cmemprof-attach failed, or lost samples:\n{messages}")
 
 
-def summarize(ratios: list[float]) -> str:
-    low, median, high = statistics.quantiles(ratios, n=4, method="inclusive")
-    decimals = 2 if median < 10 else 0
-    return f"×{median:,.{decimals}f} ±{(high - low) / 2:,.{decimals}f}"
+def attaching(*options: str) -> Attach:
+    return lambda pid: profiling(pid, *options)
 
 
-def on_and_off(
-    attach: Callable[[int], ContextManager[object]], workload: Workload, repeats: int
-) -> list[float]:
-    """Compares each profiled round of one process with its unprofiled rounds before and after."""
+def warm_round(target: Target) -> float:
+    target.cost(WARM_UP_MS)
+    return target.cost(ROUND_MS)
+
+
+def profiled_round(attach: Attach, target: Target) -> float:
+    with attach(target.pid):
+        return warm_round(target)
+
+
+def off_on_off(attach: Attach, target: Target) -> dict[str, float]:
+    """A profiled round, between the two halves of a plain one."""
+    before = target.cost(ROUND_MS // 2)
+    profiled = profiled_round(attach, target)
+    return {"plain": (before + target.cost(ROUND_MS // 2)) / 2, "profiled": profiled}
+
+
+def on_and_off(attach: Attach, workload: Workload, repeats: int) -> Ratios:
     with workload.start({}) as target:
         target.cost(ROUND_MS)
-        plain, ratios = target.cost(ROUND_MS), []
-        for _ in range(repeats):
-            with attach(target.pid):
-                target.cost(WARM_UP_MS)
-                profiled = target.cost(ROUND_MS)
-            before, plain = plain, target.cost(ROUND_MS)
-            ratios.append(2 * profiled / (before + plain))
-        return ratios
+        return Turns(lambda: off_on_off(attach, target), repeats).ratios("profiled", "plain")
 
 
 def ours(*options: str) -> Method:
-    return functools.partial(on_and_off, lambda pid: profiling(pid, *options))
+    return functools.partial(on_and_off, attaching(*options))
 
 
-def heaptrack(workload: Workload, repeats: int) -> list[float]:
-    """heaptrack cannot be detached safely, so a second process gives the unprofiled rounds."""
-    output = dict(stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    with workload.start({}) as plain, workload.start({}) as target:
-        plain.cost(WARM_UP_MS)
-        target.cost(WARM_UP_MS)
-        with running("heaptrack", "-p", target.pid, **output) as tool:
-            try:
-                wait_for_line(tool.stdout, "injection finished")
-                for _ in range(10):  # It stalls while it first reads the target's symbols.
-                    target.cost(ROUND_MS)
-                if "heaptrack_inject" not in Path(f"/proc/{target.pid}/maps").read_text():
-                    raise RuntimeError("heaptrack did not inject its library")
-                return [target.cost(ROUND_MS) / plain.cost(ROUND_MS) for _ in range(repeats)]
-            finally:
-                os.kill(target.pid, signal.SIGKILL)
-                Path(f"/tmp/heaptrack_fifo{tool.pid}").unlink(missing_ok=True)
-
-
-def jemalloc(workload: Workload, repeats: int) -> list[float]:
+@functools.cache
+def jemalloc(workload: Workload, repeats: int) -> Ratios:
     """jemalloc's sampler is enabled at startup, so a second process without it is the baseline."""
     sampling = JEMALLOC | {"MALLOC_CONF": "prof:true,lg_prof_sample:19,abort_conf:true"}
     with workload.start(JEMALLOC) as plain, workload.start(sampling) as target:
-        plain.cost(ROUND_MS)
-        target.cost(ROUND_MS)
-        return [target.cost(ROUND_MS) / plain.cost(ROUND_MS) for _ in range(repeats)]
+
+        def take_turn() -> dict[str, float]:
+            return {"profiled": target.cost(ROUND_MS), "plain": plain.cost(ROUND_MS)}
+
+        take_turn()
+        return Turns(take_turn, repeats).ratios("profiled", "plain")
 
 
-def bpftrace(workload: Workload, repeats: int) -> list[float]:
+def bpftrace(workload: Workload, repeats: int) -> Ratios:
     """The uprobes only count the calls, and collect no stacks."""
 
     @contextlib.contextmanager

@@ -4,29 +4,19 @@
  *   run MS      what a pair takes, when every thread makes them for MS milliseconds
  *   burst N     what N pairs take in one thread
  *   leak MS     nothing; it leaks from stacks of up to 60 KiB for MS milliseconds, in bursts
- *   gap 0       the longest that the process stood still since the last such line; from the first
- *               one on, one thread watches the clock and the others allocate now and then
+ *   gap IDLE    the longest that the process stood still since the last such line; from the first
+ *               one on, one thread watches the clock, the others allocate now and then, and IDLE
+ *               more do nothing
  */
-#include <pthread.h>
+#include "load.h"
+
 #include <stdatomic.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 static unsigned long work;
 static atomic_bool enough;
 static _Atomic uint64_t pairs_made, longest_gap;
 static pthread_barrier_t everyone;
-
-static uint64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
 
 #define FRAME(name, callee)                                                                        \
     static __attribute__((noinline)) void *name(size_t size)                                       \
@@ -130,10 +120,11 @@ static void *allocate_now_and_then(void *unused)
     return unused;
 }
 
-static double take_gap(unsigned long threads)
+static double take_gap(unsigned long threads, unsigned long idle_threads)
 {
     static int started;
     if (!started++) {
+        start_idle_threads(idle_threads);
         start_threads(1, watch_clock);
         start_threads(threads - 2, allocate_now_and_then);
     }
@@ -153,7 +144,7 @@ int main(int argc, char **argv)
         else if (line[0] == 'l')
             printf("%f\n", leak(number));
         else
-            printf("%f\n", line[0] == 'b' ? time_burst(number) : take_gap(threads));
+            printf("%f\n", line[0] == 'b' ? time_burst(number) : take_gap(threads, number));
     }
     _exit(0);
 }

@@ -12,9 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from footprint import Figure
-from methods import ROUND_MS, profiling, summarize
+from methods import profiling
 from processes import TARGETS, TIMEOUT_SECONDS, mebibytes, wait_for_line
-from workloads import BUSY_STEPS, answering, ask, pairs_process, start_redis
+from rounds import ROUND_MS, Turns
+from workloads import BUSY_STEPS, REDIS, answering, ask, pairs_process
 
 CLIENTS = 50
 SOAK_MINUTES = 10
@@ -74,29 +75,31 @@ def cost_of_a_recording(repeats: int) -> float:
 def measure(repeats: int) -> Iterator[Figure]:
     """The target has one core, and the tracer and its clients another."""
     cores = sorted(os.sched_getaffinity(0))
-    scraped, again, answers = [], [], 0
+    answers = []
     with pairs_process(1, BUSY_STEPS) as target, contextlib.ExitStack() as stack:
         os.sched_setaffinity(target.pid, cores[:1])
         os.sched_setaffinity(0, cores[-1:])
         stack.callback(os.sched_setaffinity, 0, cores)
         startup_output = stack.enter_context(profiling(target.pid, "--listen", "0")).startup_output
-        for _ in range(repeats):
+
+        def take_turn() -> dict[str, float]:
             before = ask(target, f"run {3 * ROUND_MS}")
             with scraping(startup_output, CLIENTS, 0) as sizes:
                 during = ask(target, f"run {3 * ROUND_MS}")
-            after = ask(target, f"run {3 * ROUND_MS}")
-            scraped.append(2 * during / (before + after))
-            again.append(after / before)
-            answers += len(sizes)
-    yield f"`busy` under {CLIENTS} clients that never pause, against none", summarize(scraped)
-    yield "control: two rounds with no client", summarize(again)
-    yield "scrapes that were answered meanwhile", f"{answers:,}"
+            answers.append(len(sizes))
+            return {"before": before, "during": during, "after": ask(target, f"run {3 * ROUND_MS}")}
+
+        turns = Turns(take_turn, repeats)
+    scraped = turns.derive(lambda cost, *plain: 2 * cost / sum(plain), "during", "before", "after")
+    yield f"`busy` under {CLIENTS} clients that never pause, against none", scraped.cell()
+    yield "control: two rounds with no client", turns.ratios("after", "before").cell()
+    yield "scrapes that were answered meanwhile", f"{sum(answers):,}"
     title = f"tracing thread's CPU for a scrape of {MANY_STACKS:,} stacks, each with a live block"
     yield title, f"{1000 * cost_of_a_recording(repeats):.1f} ms"
 
 
 def soak(_repeats: int) -> Iterator[Figure]:
-    with start_redis({}) as target, profiling(target.pid, "--listen", "0") as tracer:
+    with REDIS.start({}) as target, profiling(target.pid, "--listen", "0") as tracer:
         with scraping(tracer.startup_output, 1, 1) as sizes:
             start = time.monotonic()
             for minute in range(1, SOAK_MINUTES + 1):

@@ -1,6 +1,7 @@
 """The programs that are profiled."""
 
 import contextlib
+import functools
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import ContextManager, NamedTuple
 
-from processes import BUILD, TIMEOUT_SECONDS, Process, running, wait_for_line
+from processes import BUILD, Process, running, wait_for_line
 
 BUSY_STEPS = 350
 Environment = dict[str, str]
@@ -48,13 +49,24 @@ def pairs_process(threads: int, steps: int) -> ContextManager[Process]:
     return answering(BUILD / "pairs", threads, steps, environment={})
 
 
-def timed_by_itself(name: str, *command: object) -> Workload:
+def timed_by(process: Process, pid: int) -> Target:
+    return Target(pid, lambda milliseconds: ask(process, f"run {milliseconds}"))
+
+
+def timed_by_itself(name: str, *command: object, requests: tuple[str, ...] = ()) -> Workload:
     @contextlib.contextmanager
     def start(environment: Environment) -> Iterator[Target]:
         with answering(*command, environment=environment) as process:
-            yield Target(process.pid, lambda milliseconds: ask(process, f"run {milliseconds}"))
+            for request in requests:
+                ask(process, request)
+            yield timed_by(process, process.pid)
 
     return Workload(name, start)
+
+
+def loop(name: str, *requests: str) -> Workload:
+    """One of loops.c, which first gets the requests."""
+    return timed_by_itself(name, BUILD / "loops", name, requests=requests)
 
 
 def on_core(index: int) -> list[str]:
@@ -62,37 +74,40 @@ def on_core(index: int) -> list[str]:
 
 
 @contextlib.contextmanager
-def start_redis(environment: Environment) -> Iterator[Target]:
+def start_redis(threads: int, environment: Environment) -> Iterator[Target]:
     """Redis listens on a Unix socket in the working directory, and on no port."""
     socket = f"redis{time.monotonic_ns()}.sock"
-
-    def request(count: int) -> float:
-        load = f"redis-benchmark -s {socket} -q -c 8 -P 16 -r 10000 -d 100 -t set,lpush,lpop -n"
-        start = time.perf_counter_ns()
-        subprocess.check_output([*on_core(-1), *load.split(), str(count)], timeout=TIMEOUT_SECONDS)
-        return (time.perf_counter_ns() - start) / (3 * count)
-
-    def cost(milliseconds: int) -> float:
-        batches = milliseconds * 1e6 / (3 * 128 * request(1280))
-        return request(128 * max(1, min(int(batches) * 4, 4 * milliseconds)))
-
     server = ["redis-server", "--port", 0, "--unixsocket", socket, "--save", ""]
-    with answering(*on_core(0), *server, environment=environment) as process:
+    client = [sys.executable, Path(__file__).with_name("redis_client.py"), socket]
+    if threads == 1:
+        server, client = [*on_core(0), *server], [*on_core(-1), *client, 8]
+    else:
+        # The threads spin while they wait for each other, so they get all cores and large batches.
+        server += ["--io-threads", threads, "--io-threads-do-reads", "yes"]
+        client += [512]
+    with answering(*server, environment=environment) as process:
         wait_for_line(process.stdout, "eady to accept connections")
-        yield Target(process.pid, cost)
+        with answering(*client, environment={}) as load:
+            yield timed_by(load, process.pid)
 
 
-WORKLOADS = [
-    timed_by_itself("tight", BUILD / "pairs", 1, 0),
+TIGHT = timed_by_itself("tight", BUILD / "pairs", 1, 0)
+REDIS = Workload("redis", functools.partial(start_redis, 1), "libjemalloc.so")
+REDIS_4 = Workload("redis-4", functools.partial(start_redis, 4), "libjemalloc.so")
+COMPILED = [
+    TIGHT,
     timed_by_itself("tight-4", BUILD / "pairs", 4, 0),
     timed_by_itself("busy", BUILD / "pairs", 1, BUSY_STEPS),
     timed_by_itself("busy-4", BUILD / "pairs", 4, BUSY_STEPS),
-    Workload("redis", start_redis, "libjemalloc.so"),
+    REDIS,
+]
+WORKLOADS = [
+    *COMPILED,
     timed_by_itself("python", sys.executable, Path(__file__).with_name("script.py")),
 ]
 
-# These are measured with default options only.
-MMAP, LARGE_BLOCKS, THREADS = (
-    timed_by_itself(loop, BUILD / "mapper", loop) for loop in ("mmap", "large", "threads")
-)
-ALL_WORKLOADS = [*WORKLOADS, MMAP, LARGE_BLOCKS, THREADS]
+# These are not in the main table.
+LOOPS = MMAP, LARGE_BLOCKS, THREADS, SIGNAL, SIGPIPE, DLOPEN, FORK, SPAWN = [
+    loop(name) for name in "mmap large threads signal sigpipe dlopen fork spawn".split()
+]
+ALL_WORKLOADS = [*WORKLOADS, REDIS_4, *LOOPS]
