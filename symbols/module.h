@@ -3,6 +3,8 @@
  * only while some process has it loaded. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "symbols/elf/elf_file.h"
 #include "symbols/origin.h"
 
@@ -21,7 +23,20 @@ struct module {
     char *read_error; /* why `elf` is NULL, unless the file is known not to be ELF */
     struct origin *origin;     /* or NULL */
     struct saved_names *saved; /* or NULL; it goes with `elf` */
+    atomic_int keepers;        /* the module store frees a module that has none */
 };
+
+/* Any thread may call these, but only the tracing thread may keep a module that has no keeper. */
+static inline const struct module *module_keep(const struct module *module)
+{
+    ((struct module *)module)->keepers++;
+    return module;
+}
+
+static inline void module_drop(const struct module *module)
+{
+    ((struct module *)module)->keepers--;
+}
 
 /* Whether its name is that of glibc's libc or libpthread. `module` may be NULL. */
 bool module_is_c_library(const struct module *module);

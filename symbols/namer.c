@@ -34,7 +34,7 @@ struct namer {
     struct map files;                  /* from an elf_file to a pointer to its known_file */
     VEC(struct known_file *) open;
     uint64_t uses;
-    struct map jits;       /* from a module to its jit_names */
+    struct map jits;       /* from a jit_key() to its jit_names */
     struct map demangled;  /* from a mangled name's address to its demangled name, or NULL */
     struct intern strings; /* demangled names, and those from perf maps */
 };
@@ -207,17 +207,25 @@ static const char *display_name(struct namer *namer, const struct source_line *l
     return *known ? *known : line->function;
 }
 
+/* A later process's module may get the address of one that was freed. */
+static uint64_t jit_key(const struct module *module)
+{
+    return (uintptr_t)module + module->started;
+}
+
 static size_t describe_jit(struct namer *namer, const struct module *module, uint64_t address,
                            struct source_line lines[NAMER_MAX_LINES])
 {
-    struct jit_names *names = map_insert(&namer->jits, (uintptr_t)module);
     size_t count = 0;
     if (saved_names_state(module->saved).is_saved) {
-        perf_map_release(&names->map);
+        struct jit_names stale;
+        if (map_remove(&namer->jits, jit_key(module), &stale))
+            perf_map_release(&stale.map);
         await_saved_names(namer, module);
         saved_names_get(module->saved, address, true, lines, &count);
         return count;
     }
+    struct jit_names *names = map_insert(&namer->jits, jit_key(module));
     if (!names->current && !namer->is_frugal)
         perf_map_update(&names->map, module);
     names->current = true;

@@ -44,3 +44,11 @@ void origin_close(struct origin *origin)
     if (root >= 0)
         close(root);
 }
+
+bool origin_is_closed(struct origin *origin)
+{
+    pthread_mutex_lock(&origin->lock);
+    bool is_closed = origin->root < 0;
+    pthread_mutex_unlock(&origin->lock);
+    return is_closed;
+}

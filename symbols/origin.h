@@ -39,3 +39,4 @@ int origin_open_file(struct origin *origin, const char *path);
 /* Closes the root directory, which keeps its file system busy. From then on it is looked for at its
  * path. */
 void origin_close(struct origin *origin);
+bool origin_is_closed(struct origin *origin);

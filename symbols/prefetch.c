@@ -58,6 +58,7 @@ static void destroy(struct job *base)
     struct symbol_job *job = (struct symbol_job *)base;
     debug_file_close(&job->mini);
     debug_file_close(&job->debug);
+    module_drop(job->module);
     free(job);
 }
 
@@ -67,7 +68,7 @@ static struct job *start(struct worker *worker, void (*run)(struct job *job),
     struct symbol_job *job = xzalloc(1, sizeof *job);
     job->job.run = run;
     job->job.destroy = destroy;
-    job->module = module;
+    job->module = module_keep(module);
     job->uses_debug_files = uses_debug_files;
     worker_add(worker, &job->job);
     return &job->job;

@@ -14,6 +14,7 @@ struct address_space {
     struct reader *core; /* has the memory and the mappings; NULL for a process */
     struct maps maps;
     module_list modules;
+    struct module_set *kept;
     bool holds_files; /* of `modules` and `jit` */
     struct origin *origin;
     uint64_t generation, unloads;
@@ -21,10 +22,16 @@ struct address_space {
     struct program_info program;
 };
 
+static struct address_space *create(struct module_store *store, struct module_set *inherited)
+{
+    struct address_space space = {
+        .store = store, .handle = &NO_MEMORY_HANDLE, .kept = module_set_create(inherited)};
+    return xcopy(&space, sizeof space);
+}
+
 struct address_space *address_space_create(struct module_store *store)
 {
-    struct address_space space = {.store = store, .handle = &NO_MEMORY_HANDLE};
-    return xcopy(&space, sizeof space);
+    return create(store, NULL);
 }
 
 struct address_space *address_space_of_core(struct reader *core, const module_list *modules)
@@ -40,7 +47,7 @@ struct address_space *address_space_of_core(struct reader *core, const module_li
 
 struct address_space *address_space_fork(const struct address_space *parent)
 {
-    struct address_space *space = address_space_create(parent->store);
+    struct address_space *space = create(parent->store, parent->kept);
     VEC_EACH (module, &parent->modules) {
         VEC_PUSH(&space->modules, *module);
         if (parent->holds_files)
@@ -71,7 +78,13 @@ void address_space_destroy(struct address_space *space)
     address_space_release_files(space);
     maps_release(&space->maps);
     VEC_FREE(&space->modules);
+    module_set_release(space->kept);
     free(space);
+}
+
+struct module_set *address_space_adopt_modules(const struct address_space *space)
+{
+    return module_set_adopt(space->kept);
 }
 
 void address_space_use_thread(struct address_space *space, pid_t tid)
@@ -116,11 +129,20 @@ static const struct process_view *full_view(struct address_space *space, struct 
         space->program.entry = entry;
         space->program.loader_base = procfs_auxv(space->tid, AT_BASE);
     }
-    update->view.origin = space->origin =
-        module_store_origin(space->store, space->tid, space->origin);
+    update->view.origin = module_store_origin(space->store, space->tid, space->origin);
     update->view.entry = space->program.entry;
     update->view.loader_base = space->program.loader_base;
     return &update->view;
+}
+
+/* `module` is from the store, or NULL. An origin lasts only as long as its modules. */
+static const struct module *keep(struct address_space *space, const struct module *module)
+{
+    if (module) {
+        module_set_add(space->kept, module);
+        space->origin = module->origin;
+    }
+    return module;
 }
 
 /* Moves the old modules that end by the address to `gone`. */
@@ -160,7 +182,8 @@ static void add_module_of(struct address_space *space, struct update *update,
     if (module && is_still_there(module, &space->maps, code, of_file)) {
         update->next_old++;
     } else {
-        module = module_store_get(space->store, full_view(space, update), code, of_file);
+        module =
+            keep(space, module_store_get(space->store, full_view(space, update), code, of_file));
         update->has_loaded |= module != NULL;
     }
     if (!module)
@@ -184,7 +207,7 @@ bool address_space_update_modules(struct address_space *space)
         add_module_of(space, &update, mapping);
     pass_old_modules(space, &update, UINT64_MAX);
     if (!space->jit)
-        space->jit = module_store_jit(space->store, full_view(space, &update));
+        space->jit = keep(space, module_store_jit(space->store, full_view(space, &update)));
     module_store_release(space->store, &update.gone);
 
     bool changed = update.has_loaded || update.gone.count;

@@ -4,6 +4,7 @@
 
 #include "base/warnings.h"
 #include "procfs/memory_handle.h"
+#include "target/module_set.h"
 #include "target/module_store.h"
 
 struct address_space;
@@ -20,6 +21,9 @@ struct address_space *address_space_of_core(struct reader *core, const module_li
 struct address_space *address_space_fork(const struct address_space *parent);
 
 void address_space_destroy(struct address_space *space);
+
+/* See module_set_adopt(). The caller releases the result. */
+struct module_set *address_space_adopt_modules(const struct address_space *space);
 
 /* Chooses the thread through which memory and /proc are read from now on. It must be alive: a main
  * thread that has exited shows no memory. */

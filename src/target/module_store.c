@@ -19,6 +19,9 @@
  * many thousands of processes, each with modules at new addresses. */
 #define RECENT_MODULES 1024
 
+/* Modules with no keeper are freed when the store has doubled, and has grown by this many more. */
+#define SWEEP_STEP 1024
+
 struct stored_module {
     struct module module;     /* must be first: stored_of() casts from it */
     ino_t inode;              /* as the mappings show it */
@@ -31,6 +34,7 @@ struct module_store {
     struct origin_table *origins;
     struct file_table *files;
     VEC(struct stored_module *) modules;
+    size_t left_by_sweep;
 };
 
 static const struct stored_module *stored_of(const struct module *module)
@@ -52,6 +56,17 @@ struct module_store *module_store_create(const struct debug_search *search)
     return store;
 }
 
+static void destroy_module(struct stored_module *stored)
+{
+    struct module *module = &stored->module;
+    if (module->is_jit)
+        saved_names_destroy(module->saved);
+    origin_add_modules(module->origin, -1);
+    free(module->path);
+    free(module->read_error);
+    free(stored);
+}
+
 void module_store_destroy(struct module_store *store)
 {
     if (!store)
@@ -59,16 +74,10 @@ void module_store_destroy(struct module_store *store)
     worker_destroy(store->background.downloader);
     worker_destroy(store->background.reader);
     name_saver_destroy(store->saver);
-    VEC_EACH (stored, &store->modules) {
-        struct module *module = &(*stored)->module;
-        if (module->is_jit)
-            saved_names_destroy(module->saved);
-        free(module->path);
-        free(module->read_error);
-        free(*stored);
-    }
+    file_table_destroy(store->files); /* first, since the jobs of its files keep modules */
+    VEC_EACH (stored, &store->modules)
+        destroy_module(*stored);
     VEC_FREE(&store->modules);
-    file_table_destroy(store->files);
     origin_table_destroy(store->origins);
     free(store);
 }
@@ -166,6 +175,7 @@ static const struct module *find_duplicate(const struct module_store *store,
 
 static const struct module *keep(struct module_store *store, struct stored_module stored)
 {
+    origin_add_modules(stored.module.origin, 1);
     return &(*VEC_PUSH(&store->modules, xcopy(&stored, sizeof stored)))->module;
 }
 
@@ -259,6 +269,19 @@ static void close_if_unused(struct module_store *store, const struct module *mod
     stored_file_close(file);
 }
 
+static void sweep(struct module_store *store)
+{
+    size_t kept = 0;
+    VEC_EACH (stored, &store->modules) {
+        if ((*stored)->module.keepers)
+            store->modules.items[kept++] = *stored;
+        else
+            destroy_module(*stored);
+    }
+    store->modules.count = store->left_by_sweep = kept;
+    origin_table_sweep(store->origins);
+}
+
 void module_store_release(struct module_store *store, const module_list *modules)
 {
     VEC_EACH (module, modules)
@@ -266,4 +289,6 @@ void module_store_release(struct module_store *store, const module_list *modules
     VEC_EACH (module, modules)
         close_if_unused(store, *module);
     origin_table_close_unused(store->origins);
+    if (store->modules.count > 2 * store->left_by_sweep + SWEEP_STEP)
+        sweep(store);
 }

@@ -1,5 +1,5 @@
-/* Every module that was seen in a run. They are kept, so that frames can be named at the end. Their
- * files are not: see symbols/name_saver.h. */
+/* The modules that were seen in a run. They stay while they have a keeper, such as a module set, so
+ * that frames can be named later. Their files do not: see symbols/name_saver.h. */
 #pragma once
 
 #include "symbols/module.h"

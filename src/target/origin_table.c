@@ -17,7 +17,7 @@ struct root_id {
 struct stored_origin {
     struct origin origin; /* must be first: stored_of() casts from it */
     struct root_id id;
-    int users;
+    int users, modules;
     bool is_open;
     VEC(const struct module *) unfinished;
 };
@@ -60,14 +60,18 @@ struct origin_table *origin_table_create(const struct debug_search *search,
     return table;
 }
 
+static void destroy_origin(struct stored_origin *stored)
+{
+    origin_close(&stored->origin);
+    free(stored->origin.path);
+    VEC_FREE(&stored->unfinished);
+    free(stored);
+}
+
 void origin_table_destroy(struct origin_table *table)
 {
-    VEC_EACH (stored, &table->all) {
-        origin_close(&(*stored)->origin);
-        free((*stored)->origin.path);
-        VEC_FREE(&(*stored)->unfinished);
-        free(*stored);
-    }
+    VEC_EACH (stored, &table->all)
+        destroy_origin(*stored);
     VEC_FREE(&table->all);
     VEC_FREE(&table->open);
     free(table);
@@ -139,7 +143,7 @@ void origin_add_unfinished(struct origin *origin, const struct module *module)
             return;
     }
     if (stored->is_open)
-        VEC_PUSH(&stored->unfinished, module);
+        VEC_PUSH(&stored->unfinished, module_keep(module));
 }
 
 static void close_origin(struct origin_table *table, struct stored_origin *stored)
@@ -152,6 +156,8 @@ static void close_origin(struct origin_table *table, struct stored_origin *store
         origin_close(&stored->origin);
     }
     stored->is_open = false;
+    VEC_EACH (module, &stored->unfinished)
+        module_drop(*module);
     VEC_FREE(&stored->unfinished);
 }
 
@@ -161,6 +167,22 @@ void origin_table_close_unused(struct origin_table *table)
         if (table->open.items[i]->users == 0) {
             close_origin(table, table->open.items[i]);
             VEC_SWAP_OUT(&table->open, i);
+        }
+    }
+}
+
+void origin_add_modules(struct origin *origin, int change)
+{
+    stored_of(origin)->modules += change;
+}
+
+void origin_table_sweep(struct origin_table *table)
+{
+    for (size_t i = table->all.count; i-- > 0;) {
+        struct stored_origin *stored = table->all.items[i];
+        if (!stored->modules && origin_is_closed(&stored->origin)) {
+            destroy_origin(stored);
+            VEC_SWAP_OUT(&table->all, i);
         }
     }
 }

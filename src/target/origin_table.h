@@ -28,3 +28,9 @@ bool origin_is_vanishing(const struct origin *origin);
 void origin_add_unfinished(struct origin *origin, const struct module *module);
 
 void origin_table_close_unused(struct origin_table *table);
+
+/* Adds to the count of the stored modules that have this origin, loaded or not. */
+void origin_add_modules(struct origin *origin, int change);
+
+/* Frees the closed origins that no module has. */
+void origin_table_sweep(struct origin_table *table);

@@ -129,6 +129,7 @@ static void rewrite_section(struct job *base)
 static void destroy_job(struct job *job)
 {
     free_frames(&((struct frame_job *)job)->frames);
+    module_drop(((struct frame_job *)job)->module);
     free(job);
 }
 
@@ -145,7 +146,7 @@ static void start_rewriting(const struct module *module)
     struct frame_job *job = xzalloc(1, sizeof *job);
     job->job.run = rewrite_section;
     job->job.destroy = destroy_job;
-    job->module = module;
+    job->module = module_keep(module);
     worker_add(reader_of(module), file->rewriting = &job->job);
 }
 
