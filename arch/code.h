@@ -60,6 +60,7 @@ struct branch {
     uint64_t address, target;
     enum branch_kind kind;
     bool is_call;
+    bool is_absolute; /* `target` is the same wherever the code is loaded */
 };
 
 typedef VEC(struct branch) branch_list;

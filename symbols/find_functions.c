@@ -52,23 +52,68 @@ void elf_file_find_functions(struct elf_file *file, const char *const *names, si
     module_find_functions(&(struct module){.elf = file}, false, names, count, symbols);
 }
 
-void module_find_functions(const struct module *module, bool use_debug_files,
-                           const char *const *names, size_t count, struct elf_symbol *symbols)
+/* A function that was found, and the position of its name among those that were asked for. */
+struct match {
+    size_t name;
+    struct elf_symbol symbol;
+};
+
+typedef VEC(struct match) match_list;
+
+static match_list search_file(struct elf_file *file, const char *const *names, size_t count)
 {
     struct search search = {.best = xzalloc(count, sizeof *search.best)};
+    size_t *numbers = xzalloc(count, sizeof *numbers);
     for (size_t i = 0; i < count; i++) {
         search.prefixes[prefix_slot(names[i])] = true;
-        intern_add(&search.names, names[i], strlen(names[i]));
+        numbers[i] = intern_add(&search.names, names[i], strlen(names[i]));
     }
 
     struct symbol_table tables[TABLE_COUNT];
-    prefetch_symbols(module, use_debug_files);
-    prefetch_tables(module->elf, tables);
+    prefetch_tables(file, tables);
     for (size_t i = 0; i < TABLE_COUNT; i++)
         search_table(&search, &tables[i]);
 
-    for (size_t i = 0; i < count; i++)
-        symbols[i] = search.best[intern_add(&search.names, names[i], strlen(names[i]))].symbol;
+    match_list matches = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (search.best[numbers[i]].symbol.found)
+            VEC_PUSH(&matches, {i, search.best[numbers[i]].symbol});
+    }
     intern_clear(&search.names);
     free(search.best);
+    free(numbers);
+    return matches;
+}
+
+static uint64_t hash_names(const char *const *names, size_t count)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++)
+        hash += hash_mix(i + hash_bytes(names[i], strlen(names[i])));
+    return hash;
+}
+
+static void spread(const struct match *matches, size_t count, struct elf_symbol *symbols)
+{
+    for (size_t i = 0; i < count; i++)
+        symbols[matches[i].name] = matches[i].symbol;
+}
+
+void module_find_functions(const struct module *module, bool use_debug_files,
+                           const char *const *names, size_t count, struct elf_symbol *symbols)
+{
+    memset(symbols, 0, count * sizeof *symbols);
+    bool has_all_tables = prefetch_symbols(module, use_debug_files).state == PREFETCH_DONE;
+    struct memo_key key = {MEMO_FUNCTIONS,
+                           {hash_names(names, count), prefetch_debug_table(module->elf).count}};
+    const struct interned *kept = elf_file_recall(module->elf, key);
+    if (kept) {
+        spread(kept->bytes, kept->size / sizeof(struct match), symbols);
+        return;
+    }
+    match_list matches = search_file(module->elf, names, count);
+    spread(matches.items, matches.count, symbols);
+    if (has_all_tables)
+        elf_file_remember(module->elf, key, matches.items, matches.count * sizeof *matches.items);
+    VEC_FREE(&matches);
 }

@@ -2,7 +2,6 @@
 
 #include <capstone.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 
 #define OPERAND_SIZE_PREFIX 0x66
@@ -139,6 +138,7 @@ static struct branch branch_of(const cs_insn *decoded, const struct instruction 
         branch.kind = BRANCH_POINTER;
         branch.target =
             instruction->displacement_at ? instruction->operand : (uint64_t)op->mem.disp;
+        branch.is_absolute = !instruction->displacement_at;
     }
     return branch;
 }
@@ -153,7 +153,8 @@ bool decoder_next(struct decoder *decoder, struct code *rest, struct instruction
 
     *instruction = (struct instruction){.code = {rest->address, rest->bytes, decoded->size},
                                         .kind = kind_of(decoded)};
-    snprintf(instruction->mnemonic, sizeof instruction->mnemonic, "%s", decoded->mnemonic);
+    memcpy(instruction->mnemonic, decoded->mnemonic,
+           strnlen(decoded->mnemonic, sizeof instruction->mnemonic - 1));
     if (!find_relative_operand(decoded, instruction))
         instruction->kind = INSTRUCTION_PINNED;
     if (instruction_branches(instruction))

@@ -30,7 +30,7 @@ static uint64_t destination(const struct analysis *analysis, struct branch branc
         const struct module *module = address_space_module_at(analysis->space, target);
         if (by_pointer && (!module || module_function_at(module, target).start != target))
             return 0; /* lazy binding has not resolved it yet */
-        if (!code_only_jumps(module_code(module, target, STUB_BYTES), &branch))
+        if (!module_only_jumps(module, (struct range){target, target + STUB_BYTES}, &branch))
             return target;
     }
     return 0;
@@ -59,8 +59,7 @@ static bool may_tail_call(struct analysis *analysis, const struct module *module
     if (depth > MAX_HOPS || !first_visit(analysis, function.start))
         return false;
     branch_list branches = {0};
-    code_find_branches(module_code(module, function.start, function.end - function.start),
-                       &branches);
+    module_find_branches(module, function, &branches);
     bool found = false;
     for (size_t i = 0; i < branches.count && !found; i++) {
         struct branch branch = branches.items[i];
@@ -84,44 +83,37 @@ static bool may_tail_call(struct analysis *analysis, const struct module *module
 }
 
 static bool leads_to_hook(const struct analysis *analysis, const struct hook *hook,
-                          struct code code)
+                          const branch_list *branches)
 {
-    branch_list branches = {0};
-    code_find_branches(code, &branches);
     bool found = false;
-    VEC_EACH (branch, &branches) {
+    VEC_EACH (branch, branches) {
         if (branch->kind == BRANCH_DIRECT && range_has(hook->code, branch->target))
             continue;
         const struct hook *other = hooks_at(analysis->hooks, destination(analysis, *branch));
         found |= other && !other->signature->is_for_residency &&
                  call_spec_allocates(&other->spec) == call_spec_allocates(&hook->spec);
     }
-    VEC_FREE(&branches);
     return found;
 }
 
-static size_t count_patchable_bytes(struct code code)
+static size_t count_patchable_bytes(struct range function, const branch_list *branches)
 {
     size_t patchable_bytes = SIZE_MAX;
-    branch_list branches = {0};
-    code_find_branches(code, &branches);
-    VEC_EACH (branch, &branches) {
-        if (branch->kind == BRANCH_DIRECT && branch->target > code.address &&
-            branch->target < code.address + code.size)
-            patchable_bytes = min_u64(patchable_bytes, branch->target - code.address);
+    VEC_EACH (branch, branches) {
+        if (branch->kind == BRANCH_DIRECT && branch->target > function.start &&
+            branch->target < function.end)
+            patchable_bytes = min_u64(patchable_bytes, branch->target - function.start);
     }
-    VEC_FREE(&branches);
     return patchable_bytes;
 }
 
 void hook_analyze(struct hook *hook, const hook_list *hooks, const struct address_space *space)
 {
     struct analysis analysis = {.hooks = hooks, .space = space};
-    struct code code =
-        module_code(hook->module, hook->code.start, hook->code.end - hook->code.start);
     struct branch jump;
-    const struct hook *next =
-        code_only_jumps(code, &jump) ? hooks_at(hooks, destination(&analysis, jump)) : NULL;
+    const struct hook *next = module_only_jumps(hook->module, hook->code, &jump)
+                                  ? hooks_at(hooks, destination(&analysis, jump))
+                                  : NULL;
     if (next && next->signature->is_for_residency == hook->signature->is_for_residency) {
         hook->state = HOOK_SKIPPED;
         return;
@@ -136,7 +128,10 @@ void hook_analyze(struct hook *hook, const hook_list *hooks, const struct addres
         hook->state = HOOK_SKIPPED;
         return;
     }
-    hook->patchable_bytes = count_patchable_bytes(code);
-    hook->leads_to_hook = leads_to_hook(&analysis, hook, code);
+    branch_list branches = {0};
+    module_find_branches(hook->module, hook->code, &branches);
+    hook->patchable_bytes = count_patchable_bytes(hook->code, &branches);
+    hook->leads_to_hook = leads_to_hook(&analysis, hook, &branches);
+    VEC_FREE(&branches);
     hook->spec.tail_calls |= tail_calls && !hook->spec.throws;
 }

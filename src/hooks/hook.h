@@ -34,6 +34,11 @@ struct hook {
 
 typedef VEC(struct hook) hook_list;
 
+/* The function's first bytes, from its file, which a breakpoint of `length` bytes displaces. Fails
+ * as detour_build() does if no detour can be built of them. */
+MUST_CHECK int hook_displaced_code(const struct hook *hook, size_t length, struct code *code,
+                                   struct failure *why);
+
 /* Enough of the function's first bytes, from its file, to build a detour. */
 struct code hook_entry_code(const struct hook *hook);
 

@@ -1,6 +1,5 @@
 #include "hooks/reach.h"
 
-#include "arch/flow.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "hooks/module_code.h"
@@ -11,7 +10,6 @@
 #define MAX_CALL_DEPTH 4
 #define MAX_BLOCKS_PER_CALL 300
 #define MAX_BLOCKS 3000
-#define MAX_BLOCK_BYTES 4096
 
 struct walk {
     const struct address_space *space;
@@ -137,8 +135,7 @@ static bool ends_function(const struct module *module, const struct basic_block 
 static enum escape walk_block(struct walk *walk, struct paths *paths, struct point start, int depth)
 {
     const struct module *module = address_space_module_at(walk->space, start.address);
-    struct basic_block block =
-        code_read_block(module_code(module, start.address, MAX_BLOCK_BYTES), start.constants);
+    struct basic_block block = module_read_block(module, start.address, start.constants);
     if (block.end == BLOCK_RETURNS)
         return constants_have_result(block.constants) ? ESCAPE_WITH_CONSTANT : ESCAPE_WITH_ANYTHING;
     if (block.end == BLOCK_UNREADABLE)

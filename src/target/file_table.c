@@ -57,8 +57,9 @@ int file_table_open(struct file_table *table, int fd, const char *path, struct s
                     struct failure *why)
 {
     struct file_id id = id_of(fd);
-    struct stored_file **list =
-        list_for(table, path, file_fingerprint(fd, file_stamp_take(fd).size));
+    struct file_stamp stamp = file_stamp_take(fd);
+    uint64_t fingerprint = file_fingerprint(fd, stamp.size);
+    struct stored_file **list = list_for(table, path, fingerprint);
     for (*file = *list; *file; *file = (*file)->next) {
         if (memcmp(&(*file)->id, &id, sizeof id) == 0 && elf_file_is_intact((*file)->elf)) {
             close(fd);
@@ -66,7 +67,7 @@ int file_table_open(struct file_table *table, int fd, const char *path, struct s
         }
     }
     for (*file = *list; *file; *file = (*file)->next) {
-        if (elf_file_resume((*file)->elf, fd)) {
+        if (elf_file_resume((*file)->elf, fd, stamp, fingerprint)) {
             (*file)->id = id;
             return 0;
         }

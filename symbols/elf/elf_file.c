@@ -222,10 +222,9 @@ void elf_file_close(struct elf_file *file)
     close(fd);
 }
 
-bool elf_file_resume(struct elf_file *file, int fd)
+bool elf_file_resume(struct elf_file *file, int fd, struct file_stamp stamp, uint64_t fingerprint)
 {
-    struct file_stamp stamp = file_stamp_take(fd);
-    if (file->elf || !has_contents_of(file, stamp, file_fingerprint(fd, stamp.size)))
+    if (file->elf || !has_contents_of(file, stamp, fingerprint))
         return false;
     Elf *elf = elf_map(fd);
     size_t size = 0;
@@ -233,6 +232,8 @@ bool elf_file_resume(struct elf_file *file, int fd)
         elf_end(elf);
         return false;
     }
+    if (!file_stamps_match(&stamp, &file->stamp))
+        memo_clear(&file->memo);
     set_contents(file, fd, elf, stamp);
     return true;
 }
@@ -249,6 +250,7 @@ void elf_file_destroy(struct elf_file *file)
     elf_file_close(file);
     elf_end(file->elf);
     free((void *)file->image.bytes);
+    memo_clear(&file->memo);
     job_release(file->reading);
     job_release(file->download);
     job_release(file->rewriting);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/failure.h"
+#include "symbols/elf/file_stamp.h"
 
 struct elf_file;
 
@@ -21,8 +22,9 @@ void elf_file_destroy(struct elf_file *file);
  * from memory stays as it is. */
 void elf_file_close(struct elf_file *file);
 
-/* Opens a closed file again, if `fd` has the same contents. Only then does it take `fd` over. */
-bool elf_file_resume(struct elf_file *file, int fd);
+/* Opens a closed file again, if `fd` has the same contents. Only then does it take `fd` over. The
+ * stamp and the fingerprint are those of `fd`. */
+bool elf_file_resume(struct elf_file *file, int fd, struct file_stamp stamp, uint64_t fingerprint);
 
 /* Whether the file is open, and has not been rewritten or truncated since then. */
 bool elf_file_is_intact(const struct elf_file *file);

@@ -9,6 +9,7 @@
 #include "base/worker.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/elf/file_stamp.h"
+#include "symbols/elf/memo.h"
 
 #define BUILD_ID_MAX_BYTES 64
 
@@ -65,6 +66,7 @@ struct elf_file {
     Elf *elf; /* NULL while the file is closed, which libelf treats as an empty file */
     struct unwind_tables unwind;
     struct rewritten_frames rewritten;
+    struct memo memo;
     struct job *reading, *download; /* of symbols/prefetch.c, or NULL */
     struct job *rewriting;          /* of symbols/dwarf/debug_frame.c, or NULL */
 };

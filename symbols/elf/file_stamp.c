@@ -21,11 +21,15 @@ struct file_stamp file_stamp_take(int fd)
     };
 }
 
+bool file_stamps_match(const struct file_stamp *a, const struct file_stamp *b)
+{
+    return a->size == b->size && a->modified == b->modified && a->bus_errors == b->bus_errors;
+}
+
 bool file_stamp_holds(const struct file_stamp *stamp, int fd)
 {
     struct file_stamp now = file_stamp_take(fd);
-    return now.size == stamp->size && now.modified == stamp->modified &&
-           now.bus_errors == stamp->bus_errors;
+    return file_stamps_match(&now, stamp);
 }
 
 static uint64_t hash_part(int fd, uint64_t offset, size_t size)

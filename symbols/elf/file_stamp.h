@@ -13,6 +13,8 @@ struct file_stamp {
 /* Take the stamp before reading the file. */
 struct file_stamp file_stamp_take(int fd);
 
+bool file_stamps_match(const struct file_stamp *a, const struct file_stamp *b);
+
 /* Whether the file is as it was, and no mapped page has been lost meanwhile. */
 bool file_stamp_holds(const struct file_stamp *stamp, int fd);
 

@@ -1,5 +1,6 @@
 #include "symbols/elf/linkage.h"
 
+#include "base/hash.h"
 #include "symbols/elf/cursor.h"
 #include "symbols/elf/symbol_table.h"
 
@@ -32,6 +33,23 @@ static bool search_relocations(const struct elf_image *image, int64_t table_tag,
     return false;
 }
 
+static bool find_relocation(struct elf_file *file, uint64_t address, Elf64_Rela *entry)
+{
+    struct memo_key key = {MEMO_RELOCATION, {address}};
+    struct {
+        bool is_found;
+        Elf64_Rela entry;
+    } result = {0};
+    if (!elf_file_recall_into(file, key, &result, sizeof result)) {
+        result.is_found =
+            search_relocations(&file->image, DT_JMPREL, DT_PLTRELSZ, address, &result.entry) ||
+            search_relocations(&file->image, DT_RELA, DT_RELASZ, address, &result.entry);
+        elf_file_remember(file, key, &result, sizeof result);
+    }
+    *entry = result.entry;
+    return result.is_found;
+}
+
 /* Unlike symbol_table_read(), this also reads an undefined symbol. */
 static Elf64_Sym entry_at(const struct symbol_table *table, size_t position)
 {
@@ -52,8 +70,7 @@ bool elf_file_find_relocation(struct elf_file *file, uint64_t address,
                               struct elf_relocation *relocation)
 {
     Elf64_Rela entry;
-    if (!search_relocations(&file->image, DT_JMPREL, DT_PLTRELSZ, address, &entry) &&
-        !search_relocations(&file->image, DT_RELA, DT_RELASZ, address, &entry))
+    if (!find_relocation(file, address, &entry))
         return false;
     struct symbol_table table = dynamic_symbols(file);
     Elf64_Sym symbol = entry_at(&table, ELF64_R_SYM(entry.r_info));
@@ -66,18 +83,31 @@ bool elf_file_find_relocation(struct elf_file *file, uint64_t address,
     return true;
 }
 
+/* The position of a defined symbol, or the table's count. */
+static size_t find_position(const struct symbol_table *table, const char *name)
+{
+    size_t position = 0;
+    struct table_symbol symbol;
+    while (position < table->count &&
+           !(symbol_table_read(table, position, &symbol) && strcmp(symbol.name, name) == 0))
+        position++;
+    return position;
+}
+
 bool elf_file_find_export(struct elf_file *file, const char *name, struct elf_export *export)
 {
     struct symbol_table table = dynamic_symbols(file);
-    for (size_t i = 0; i < table.count; i++) {
-        struct table_symbol symbol;
-        if (symbol_table_read(&table, i, &symbol) && strcmp(symbol.name, name) == 0) {
-            *export =
-                (struct elf_export){symbol.name, symbol.type == STT_GNU_IFUNC ? 0 : symbol.address};
-            return true;
-        }
+    struct memo_key key = {MEMO_EXPORT, {hash_bytes(name, strlen(name))}};
+    size_t position;
+    if (!elf_file_recall_into(file, key, &position, sizeof position)) {
+        position = find_position(&table, name);
+        elf_file_remember(file, key, &position, sizeof position);
     }
-    return false;
+    struct table_symbol symbol;
+    if (position >= table.count || !symbol_table_read(&table, position, &symbol))
+        return false;
+    *export = (struct elf_export){symbol.name, symbol.type == STT_GNU_IFUNC ? 0 : symbol.address};
+    return true;
 }
 
 void elf_file_list_public_functions(struct elf_file *file,

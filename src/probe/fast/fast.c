@@ -70,7 +70,7 @@ static int fast_prepare(struct probe *probe, struct failure *why)
 
 static int check_hook(const struct hook *hook, struct failure *why)
 {
-    struct detour detour;
+    struct code displaced;
     if (max_u64(hook->spec.size, hook->spec.block) > CPU_REGISTER_ARGUMENTS)
         return fail(why, ENOTSUP, "that argument is passed on the stack");
     if (hook->spec.throws && !hook->stand_in)
@@ -79,8 +79,8 @@ static int check_hook(const struct hook *hook, struct failure *why)
         return fail(why, ENOTSUP, "a jump at its entry would cross a page, and could be torn");
     int result = calling_check(hook, why);
     if (result == 0)
-        result = detour_build(hook_entry_code(hook), CPU_JUMP_SIZE, hook->code.start, &detour, why);
-    if (result == 0 && hook->patchable_bytes < detour.displaced)
+        result = hook_displaced_code(hook, CPU_JUMP_SIZE, &displaced, why);
+    if (result == 0 && hook->patchable_bytes < displaced.size)
         return fail(why, ENOTSUP, "it jumps into its own first bytes");
     return result;
 }
@@ -95,19 +95,18 @@ static int fast_place(struct probe *probe, struct hook *hook, struct failure *wh
 {
     struct fast *fast = probe->fast;
     struct region *region = &fast->region;
-    pid_t tid = tracee_stopped_tid(probe->tracee);
     int result = -ERANGE;
     hook->spec.records_every_free = hook->spec.block && probe_keeps_freeing_stacks(probe);
     for (size_t area = 0; result == -ERANGE && area < REGION_AREAS && region_slots(region, area);
          area++)
-        result = slots_place(&fast->slots, region, area, &fast->image, tid, hook, why);
+        result = slots_place(&fast->slots, region, area, &fast->image, probe->tracee, hook, why);
     if (result != -ERANGE)
         return result;
 
     int area = region_add_island(region, probe, hook->module->code, fast->injection, why);
-    result = area < 0
-                 ? area
-                 : slots_place(&fast->slots, region, (size_t)area, &fast->image, tid, hook, why);
+    result = area < 0 ? area
+                      : slots_place(&fast->slots, region, (size_t)area, &fast->image, probe->tracee,
+                                    hook, why);
     return result == -ERANGE ? fail(why, ENOTSUP, "its first instructions cannot be moved so far")
                              : result;
 }

@@ -175,17 +175,18 @@ static long open_memfd(struct remote_calls *calls, pid_t pid, struct injection *
     return -error;
 }
 
-static int write_code(struct region *region, pid_t tid, const struct image *image)
+static int write_code(struct region *region, const struct tracee *tracee, const struct image *image)
 {
     struct gate_directory *directory = &region->directory;
     *directory = (struct gate_directory){GATE_MAGIC, .image_hash = image->hash};
-    int result =
-        memory_poke(tid, region->start + image->code.address, image->code.bytes, image->code.size);
+    int result = tracee_poke(tracee, region->start + image->code.address, image->code.bytes,
+                             image->code.size);
     if (result == 0)
-        result = memory_poke(tid, region->start + offsetof(struct gate_directory, image_hash),
+        result = tracee_poke(tracee, region->start + offsetof(struct gate_directory, image_hash),
                              &image->hash, sizeof image->hash);
-    return result < 0 ? result
-                      : memory_poke(tid, region->start, &directory->magic, sizeof directory->magic);
+    return result < 0
+               ? result
+               : tracee_poke(tracee, region->start, &directory->magic, sizeof directory->magic);
 }
 
 /* Finds a gate of an earlier run with the same image and enough room. Reuse replaces its data,
@@ -229,7 +230,7 @@ int region_install(struct region *region, struct probe *probe, const struct imag
         outcome = mappings_renew(&calls.runner, injection_fd(injection), region->start,
                                  region->shared_size);
     result = end_remote_calls(&calls, outcome, why);
-    if (result == 0 && is_new && (result = write_code(region, injection_tid(injection), image)) < 0)
+    if (result == 0 && is_new && (result = write_code(region, probe->tracee, image)) < 0)
         fail(why, -result, "cannot write the gate into it: %s", strerror(-result));
     probe->rate_control.live.table_room = table_room(region);
     if (result < 0 && fd >= 0)
@@ -279,7 +280,7 @@ int region_add_island(struct region *region, struct probe *probe, struct range c
     islands[number] = (uint64_t)mapped;
     uint64_t entry =
         region->start + offsetof(struct gate_directory, islands) + number * sizeof *islands;
-    result = memory_poke(injection_tid(injection), entry, &islands[number], sizeof *islands);
+    result = tracee_poke(probe->tracee, entry, &islands[number], sizeof *islands);
     return result < 0 ? fail(why, -result, "cannot write to the gate: %s", strerror(-result))
                       : number + 1;
 }

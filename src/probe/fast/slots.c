@@ -63,12 +63,15 @@ static int build(uint64_t gate, const struct image *image, const struct hook *ho
 {
     struct thunk thunk;
     struct gate_hook *head = memset(contents, 0, sizeof *contents);
-    struct code function = hook_entry_code(hook);
+    struct code function;
+    int result = hook_displaced_code(hook, CPU_JUMP_SIZE, &function, why);
+    if (result < 0)
+        return result;
     build_thunk(gate, image, &hook->spec, slot, &thunk);
     head->detour = slot + THUNK_AT + thunk.size;
     if (!thunk_jump(function.address, slot + THUNK_AT + thunk.entry, head->jump))
         return -ERANGE;
-    int result = detour_build(function, CPU_JUMP_SIZE, head->detour, &contents->detour, why);
+    result = detour_build(function, CPU_JUMP_SIZE, head->detour, &contents->detour, why);
     if (result < 0)
         return result;
 
@@ -91,18 +94,19 @@ static void assign_slot(struct hook *hook, uint64_t slot, const struct slot_cont
 }
 
 /* The magic number is written last, so a partly written slot is never taken for a valid one. */
-static int write_slot(pid_t tid, uint64_t slot, const struct slot_contents *contents,
-                      struct failure *why)
+static int write_slot(const struct tracee *tracee, uint64_t slot,
+                      const struct slot_contents *contents, struct failure *why)
 {
     const size_t magic = sizeof contents->head.magic;
-    int result = memory_poke(tid, slot + magic, contents->bytes + magic, GATE_SLOT_SIZE - magic);
+    int result = tracee_poke(tracee, slot + magic, contents->bytes + magic, GATE_SLOT_SIZE - magic);
     if (result == 0)
-        result = memory_poke(tid, slot, contents->bytes, magic);
+        result = tracee_poke(tracee, slot, contents->bytes, magic);
     return result < 0 ? fail(why, -result, "cannot write to the gate: %s", strerror(-result)) : 0;
 }
 
 int slots_place(slot_list *slots, const struct region *region, size_t area,
-                const struct image *image, pid_t tid, struct hook *hook, struct failure *why)
+                const struct image *image, const struct tracee *tracee, struct hook *hook,
+                struct failure *why)
 {
     struct slot_contents contents;
     size_t used = 0;
@@ -111,7 +115,8 @@ int slots_place(slot_list *slots, const struct region *region, size_t area,
         used += old->area == area;
         if (old->area == area && old->head.entry == hook->code.start &&
             build(region->start, image, hook, old->address, &contents, why) == 0 &&
-            memory_read(tid, old->address, bytes, sizeof bytes) == 0 &&
+            memory_handle_read(tracee_memory(tracee), tracee_stopped_tid(tracee), old->address,
+                               bytes, sizeof bytes) == 0 &&
             memcmp(bytes, contents.bytes, sizeof bytes) == 0) {
             assign_slot(hook, old->address, &contents);
             return 0;
@@ -121,7 +126,7 @@ int slots_place(slot_list *slots, const struct region *region, size_t area,
     int result =
         used < GATE_SLOTS ? build(region->start, image, hook, slot, &contents, why) : -ERANGE;
     if (result == 0)
-        result = write_slot(tid, slot, &contents, why);
+        result = write_slot(tracee, slot, &contents, why);
     if (result == 0) {
         VEC_PUSH(slots, {slot, area, contents.head});
         assign_slot(hook, slot, &contents);

@@ -18,5 +18,5 @@ void slots_read(const struct region *region, pid_t tid, slot_list *slots);
 /* Gives the hook a slot in one area: an identical old one, or a new one. Fails with -ERANGE if the
  * area is too far away or full. */
 MUST_CHECK int slots_place(slot_list *slots, const struct region *region, size_t area,
-                           const struct image *image, pid_t tid, struct hook *hook,
-                           struct failure *why);
+                           const struct image *image, const struct tracee *tracee,
+                           struct hook *hook, struct failure *why);

@@ -9,6 +9,7 @@ static void assert_branch(struct branch actual, struct branch expected)
     assert_int_equal(actual.target, expected.target);
     assert_int_equal(actual.kind, expected.kind);
     assert_int_equal(actual.is_call, expected.is_call);
+    assert_int_equal(actual.is_absolute, expected.is_absolute);
 }
 
 static void test_every_jump_and_call_is_found_with_its_target(void **state)
@@ -24,10 +25,14 @@ static void test_every_jump_and_call_is_found_with_its_target(void **state)
                             "\xe2\xd9"                         /* loop */
                             "\x48\x8b\x05\x00\x01\x00\x00" RET);
     const struct branch expected[] = {
-        {0x1000, 0x1012, BRANCH_DIRECT, false}, {0x1002, 0xf00, BRANCH_DIRECT, true},
-        {0x1007, 0x1110, BRANCH_POINTER, true}, {0x100d, 0x2000, BRANCH_POINTER, false},
-        {0x1014, 0, BRANCH_UNKNOWN, false},     {0x101b, 0, BRANCH_UNKNOWN, false},
-        {0x1023, 0, BRANCH_UNKNOWN, false},     {0x1025, 0x1000, BRANCH_DIRECT, false},
+        {0x1000, 0x1012, BRANCH_DIRECT, .is_call = false},
+        {0x1002, 0xf00, BRANCH_DIRECT, .is_call = true},
+        {0x1007, 0x1110, BRANCH_POINTER, .is_call = true},
+        {0x100d, 0x2000, BRANCH_POINTER, .is_absolute = true},
+        {0x1014, 0, BRANCH_UNKNOWN, .is_call = false},
+        {0x101b, 0, BRANCH_UNKNOWN, .is_call = false},
+        {0x1023, 0, BRANCH_UNKNOWN, .is_call = false},
+        {0x1025, 0x1000, BRANCH_DIRECT, .is_call = false},
     };
     branch_list branches = {0};
     assert_true(code_find_branches(code, &branches));
@@ -43,7 +48,8 @@ static void test_undecodable_byte_is_reported_and_hides_no_branch(void **state)
     branch_list branches = {0};
     assert_false(code_find_branches(CODE("\x06\xeb\x10"), &branches));
     assert_int_equal(branches.count, 1);
-    assert_branch(branches.items[0], (struct branch){0x1001, 0x1013, BRANCH_DIRECT, false});
+    assert_branch(branches.items[0],
+                  (struct branch){0x1001, 0x1013, BRANCH_DIRECT, .is_call = false});
     VEC_FREE(&branches);
 }
 
@@ -52,9 +58,9 @@ static void test_forwarders_and_plt_entries_only_jump(void **state)
     (void)state;
     struct branch jump;
     assert_true(code_only_jumps(CODE("\xe9\x00\x01\x00\x00"), &jump));
-    assert_branch(jump, (struct branch){0x1000, 0x1105, BRANCH_DIRECT, false});
+    assert_branch(jump, (struct branch){0x1000, 0x1105, BRANCH_DIRECT, .is_call = false});
     assert_true(code_only_jumps(CODE(ENDBR64 "\xf2\xff\x25\x00\x01\x00\x00" NOP5), &jump));
-    assert_branch(jump, (struct branch){0x1004, 0x110b, BRANCH_POINTER, false});
+    assert_branch(jump, (struct branch){0x1004, 0x110b, BRANCH_POINTER, .is_call = false});
 }
 
 static void test_code_that_does_anything_else_is_no_forwarder(void **state)
