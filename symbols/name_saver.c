@@ -17,6 +17,8 @@
 #define RECENT_SECONDS 600
 #define MAX_OLD_BYTES (UINT64_C(1) << 20)
 
+#define BATCH_ADDRESSES 32
+
 struct name_saver {
     struct worker *worker;
     uint64_t (*spare_memory)(void);
@@ -59,16 +61,34 @@ bool name_saver_has_work(const struct module *module)
     return module->saved && saved_names_has_new(module->saved);
 }
 
+/* Names count only if the files are intact after they were read. That takes system calls, so it is
+ * checked for a batch of addresses at a time. Returns false if it is not so. */
+static bool save_batch(struct names *names, struct saved_names *saved, const uint64_t *addresses,
+                       size_t count)
+{
+    struct described {
+        struct source_line lines[NAMER_MAX_LINES];
+        size_t count;
+    } *all = xreallocarray(NULL, count, sizeof *all);
+    for (size_t i = 0; i < count; i++)
+        all[i].count = names_describe(names, addresses[i], all[i].lines);
+    bool is_intact = names_are_intact(names);
+    for (size_t i = 0; is_intact && i < count; i++) {
+        if (all[i].count)
+            saved_names_put(saved, addresses[i], all[i].lines, all[i].count,
+                            names->scopes || all[i].lines[0].line);
+    }
+    free(all);
+    return is_intact;
+}
+
 static void save_from(struct names *names, struct saved_names *saved, address_list addresses)
 {
-    struct source_line lines[NAMER_MAX_LINES];
     symbol_index_sort_for(&names->symbols, addresses.items, addresses.count);
-    VEC_EACH (address, &addresses) {
-        size_t count = names_describe(names, *address, lines);
-        if (!names_are_intact(names) || worker_is_stopping())
+    for (size_t done = 0; done < addresses.count; done += BATCH_ADDRESSES) {
+        size_t count = min_u64(addresses.count - done, BATCH_ADDRESSES);
+        if (!save_batch(names, saved, addresses.items + done, count) || worker_is_stopping())
             return;
-        if (count)
-            saved_names_put(saved, *address, lines, count, names->scopes || lines[0].line);
     }
     saved_names_raise_level(saved, names->level);
 }

@@ -30,6 +30,7 @@ struct injection {
     struct registers saved_registers;
     uint64_t signal_mask;
     int fd;            /* the descriptor that we opened in the process, or -1 */
+    bool has_set_mask; /* to MASK_DURING_CALLS */
     bool was_diverted; /* the last call raised SIGSYS instead */
     int error;         /* why we have lost control of the thread, or 0 */
 };
@@ -150,7 +151,7 @@ static int next_stop(const struct thread *thread)
 
 /* Whether a SIGSYS stands for one of our calls. Any other is blocked now, so that the kernel queues
  * it again when it is passed on. */
-static bool is_diverted_call(const struct injection *injection)
+static bool is_diverted_call(struct injection *injection)
 {
     siginfo_t signal;
     if (ptrace(PTRACE_GETSIGINFO, injection->tid, 0, &signal) == 0 &&
@@ -158,6 +159,7 @@ static bool is_diverted_call(const struct injection *injection)
                            (struct range){injection->stub, injection->stub + STUB_SIZE}))
         return true;
     set_mask(injection->tid, ~UINT64_C(0));
+    injection->has_set_mask = false;
     return false;
 }
 
@@ -215,8 +217,9 @@ long inject_call(struct injection *injection, struct stub_call call)
         injection->error = registers_write(tid, &registers);
     /* Block signals until the thread's registers are restored. Any that arrive meanwhile are
      * then delivered as they would have been without us. */
-    if (!injection->error)
+    if (!injection->error && !injection->has_set_mask)
         injection->error = set_mask(tid, MASK_DURING_CALLS);
+    injection->has_set_mask = true;
 
     if (run_one_call(injection, &registers) < 0)
         return injection->error;

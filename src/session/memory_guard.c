@@ -8,6 +8,11 @@
 #define TICK (5 * MILLISECOND)
 #define STEP (UINT64_C(128) << 10)
 
+/* Nor is it read again before the processes could have used up what was to spare, at this many
+ * bytes a nanosecond; but at least this often. */
+#define FASTEST_GROWTH 32
+#define LONGEST_PAUSE (100 * MILLISECOND)
+
 /* The room to leave. A recording, or a table that doubles, takes a share of our size at once. */
 #define LEAST_RESERVE (UINT64_C(4) << 20)
 #define SIZE_PER_RESERVE 2
@@ -38,8 +43,10 @@ void memory_guard_check(struct memory_guard *guard, const struct process_table *
 
     uint64_t room = read_room(processes);
     uint64_t reserve = LEAST_RESERVE + ours.anonymous / SIZE_PER_RESERVE;
-    if (room >= reserve)
+    if (room >= reserve) {
+        guard->due += min_u64((room - reserve) / FASTEST_GROWTH, LONGEST_PAUSE);
         return;
+    }
     if (!guard->size_when_short)
         guard->size_when_short = ours.anonymous;
     bool is_spent =
