@@ -6,7 +6,7 @@
 
 struct hook_table {
     struct signatures signatures;
-    module_list searched;
+    module_list unsearched;
     hook_list hooks;
     bool has_sanitizer;
     unhooked_list undecided;
@@ -23,8 +23,8 @@ struct hook_table *hook_table_create(struct signatures signatures)
 struct hook_table *hook_table_copy(const struct hook_table *table)
 {
     struct hook_table *copy = hook_table_create(table->signatures);
-    VEC_EACH (module, &table->searched)
-        VEC_PUSH(&copy->searched, *module);
+    VEC_EACH (module, &table->unsearched)
+        VEC_PUSH(&copy->unsearched, *module);
     VEC_EACH (hook, &table->hooks)
         VEC_PUSH(&copy->hooks, *hook);
     copy->misses_frees = table->misses_frees;
@@ -38,7 +38,7 @@ struct hook_table *hook_table_copy(const struct hook_table *table)
 
 void hook_table_destroy(struct hook_table *table)
 {
-    VEC_FREE(&table->searched);
+    VEC_FREE(&table->unsearched);
     VEC_FREE(&table->hooks);
     VEC_FREE(&table->undecided);
     warnings_release(&table->gaps);
@@ -46,25 +46,32 @@ void hook_table_destroy(struct hook_table *table)
     free(table);
 }
 
-static bool was_searched(const struct hook_table *table, const struct module *module)
+void hook_table_add_module(struct hook_table *table, const struct module *module)
 {
-    VEC_EACH (searched, &table->searched) {
-        if (*searched == module)
-            return true;
+    VEC_PUSH(&table->unsearched, module);
+}
+
+void hook_table_remove_module(struct hook_table *table, const struct module *module)
+{
+    VEC_REMOVE(&table->unsearched, module);
+    for (size_t i = table->undecided.count; i-- > 0;) {
+        if (table->undecided.items[i].module == module)
+            VEC_SWAP_OUT(&table->undecided, i);
     }
-    return false;
+}
+
+const module_list *hook_table_unsearched(const struct hook_table *table)
+{
+    return &table->unsearched;
 }
 
 void hook_table_search(struct hook_table *table, const struct address_space *space)
 {
     size_t known = table->hooks.count;
-    VEC_EACH (module, address_space_modules(space)) {
-        if (was_searched(table, *module))
-            continue;
-        VEC_PUSH(&table->searched, *module);
+    VEC_EACH (module, &table->unsearched)
         table->has_sanitizer |=
             !hooks_find(*module, table->signatures, &table->hooks, &table->undecided);
-    }
+    table->unsearched.count = 0;
     for (size_t i = known; i < table->hooks.count; i++)
         hook_analyze(&table->hooks.items[i], &table->hooks, space);
     if (!table->has_sanitizer)
@@ -107,35 +114,6 @@ bool hook_table_report_gaps(const struct hook_table *table, struct warnings *war
 bool hook_table_report_mapping_gaps(const struct hook_table *table, struct warnings *warnings)
 {
     return report(&table->mapping_gaps, warnings);
-}
-
-void hook_table_search_again(struct hook_table *table, const struct address_space *space,
-                             const struct module *module)
-{
-    VEC_REMOVE(&table->searched, module);
-    hook_table_search(table, space);
-}
-
-static void forget_undecided(struct hook_table *table, const struct module *module)
-{
-    for (size_t i = table->undecided.count; i-- > 0;) {
-        if (table->undecided.items[i].module == module)
-            VEC_SWAP_OUT(&table->undecided, i);
-    }
-}
-
-const struct module *hook_table_take_unloaded(struct hook_table *table,
-                                              const struct address_space *space)
-{
-    for (size_t i = table->searched.count; i-- > 0;) {
-        const struct module *module = table->searched.items[i];
-        if (address_space_module_at(space, module->code.start) != module) {
-            VEC_SWAP_OUT(&table->searched, i);
-            forget_undecided(table, module);
-            return module;
-        }
-    }
-    return NULL;
 }
 
 hook_list *hook_table_list(struct hook_table *table)

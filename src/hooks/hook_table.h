@@ -12,6 +12,15 @@ struct hook_table *hook_table_create(struct signatures signatures);
 struct hook_table *hook_table_copy(const struct hook_table *table);
 void hook_table_destroy(struct hook_table *table);
 
+/* A module has been loaded, and awaits hook_table_search(). */
+void hook_table_add_module(struct hook_table *table, const struct module *module);
+
+/* A module is no longer loaded. Its hooks stay until the caller removes them, since their code may
+ * only have moved to another mapping. */
+void hook_table_remove_module(struct hook_table *table, const struct module *module);
+
+const module_list *hook_table_unsearched(const struct hook_table *table);
+
 /* Adds the hooks of the modules that have not been searched yet. */
 void hook_table_search(struct hook_table *table, const struct address_space *space);
 
@@ -28,15 +37,6 @@ bool hook_table_report_mapping_gaps(const struct hook_table *table, struct warni
 
 /* Whether the calls in any gap of the first kind may free blocks. */
 bool hook_table_misses_frees(const struct hook_table *table);
-
-/* Searches a module once more, when more of its symbols have become known. */
-void hook_table_search_again(struct hook_table *table, const struct address_space *space,
-                             const struct module *module);
-
-/* Forgets one searched module that is no longer loaded, and returns it; or returns NULL. Its hooks
- * stay until the caller removes them, since their code may only have moved to another mapping. */
-const struct module *hook_table_take_unloaded(struct hook_table *table,
-                                              const struct address_space *space);
 
 /* The pointer is the same for as long as the table lasts. */
 hook_list *hook_table_list(struct hook_table *table);

@@ -1,8 +1,9 @@
 /* Notices when a process may have run an allocator's code without a hook, and then warns and marks
- * the heap. Private to probe/, except for probe_check_coverage(). */
+ * the heap. Private to probe/. */
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 struct probe;
 
@@ -23,6 +24,15 @@ void coverage_on_unknown_libraries(const struct probe *probe);
 
 /* A process that was held from its start has to run before it is armed. */
 void coverage_on_unarmed_start(const struct probe *probe);
+
+enum checked_modules {
+    MODULES_ALL,
+    MODULES_UNLOADABLE, /* by dlclose */
+};
+
+/* Looks for breakpoints that have vanished from code that is still loaded. `tid` is a thread that
+ * still has the process's memory. */
+void coverage_check_breakpoints(const struct probe *probe, pid_t tid, enum checked_modules which);
 
 /* Looks for code that belongs to no module, in the mappings as they were last read. */
 void coverage_check_modules(const struct probe *probe);

@@ -49,7 +49,7 @@ static bool is_late(const struct hook_search *search, const struct module *modul
 static uint64_t find_deadline(const struct probe *probe)
 {
     uint64_t deadline = 0;
-    VEC_EACH (module, address_space_modules(probe->space)) {
+    VEC_EACH (module, hook_table_unsearched(probe->hooks)) {
         struct prefetch_progress progress = progress_of(probe, *module);
         if (is_worth_waiting(probe, progress) && !is_late(&probe->search, *module))
             deadline = max_u64(deadline, progress.since + PATIENCE);
@@ -63,15 +63,15 @@ static void note_unseen_calls(struct probe *probe)
         heap_note_unseen_calls(probe->heap);
 }
 
-static void note_unreadable_modules(struct probe *probe)
+static void note_unreadable_modules(struct probe *probe, const module_list *modules)
 {
-    if (address_space_warn_of_unreadable(probe->space, probe->group->settings.warnings))
+    if (modules_warn_of_unreadable(modules, probe->group->settings.warnings))
         note_unseen_calls(probe);
 }
 
 static void note_late_modules(struct probe *probe)
 {
-    VEC_EACH (module, address_space_modules(probe->space)) {
+    VEC_EACH (module, hook_table_unsearched(probe->hooks)) {
         struct prefetch_progress progress = progress_of(probe, *module);
         if (progress.state == PREFETCH_DONE || is_late(&probe->search, *module))
             continue;
@@ -95,13 +95,15 @@ static void search_when_ready(struct probe *probe)
         return;
     search->is_due = search->was_running = false;
     note_late_modules(probe);
-    note_unreadable_modules(probe);
+    note_unreadable_modules(probe, hook_table_unsearched(probe->hooks));
     hook_table_search(probe->hooks, probe->space);
     coverage_on_search(probe);
 }
 
 void hook_search_begin(struct probe *probe)
 {
+    if (!hook_table_unsearched(probe->hooks)->count)
+        return;
     probe->search.is_due = true;
     probe->search.was_running |= !probe->tracee;
     search_when_ready(probe);
@@ -111,7 +113,8 @@ static void search_again(struct probe *probe, const struct module *module)
 {
     size_t known = hook_table_list(probe->hooks)->count;
     address_space_use_thread(probe->space, tracee_live_tid(probe->tracee));
-    hook_table_search_again(probe->hooks, probe->space, module);
+    hook_table_add_module(probe->hooks, module);
+    hook_table_search(probe->hooks, probe->space);
     if (hook_table_list(probe->hooks)->count == known)
         return;
     note_unseen_calls(probe);
@@ -169,7 +172,8 @@ bool hook_search_puts_off_arming(struct probe *probe)
     struct hook_search *search = &probe->search;
     if (search->is_due)
         search_when_ready(probe);
-    note_unreadable_modules(probe); /* a forked child makes no search of its own */
+    /* A forked child makes no search of its own. */
+    note_unreadable_modules(probe, address_space_modules(probe->space));
     /* With a gate in place, the loader's thread waits in it, and the other threads run. */
     bool has_gate = probe->state == PROBE_RECORDING && !probe->group->settings.kind->has_traps;
     search->owes_hold = search->is_due && !has_gate;

@@ -21,7 +21,8 @@ struct hook_search {
 struct hook_search hook_search_copy(const struct hook_search *search);
 void hook_search_release(struct hook_search *search);
 
-/* Call this when the modules have changed. The search is made at once if it need not wait. */
+/* Call this after an update of the modules. New ones are searched at once, if that need not wait.
+ */
 void hook_search_begin(struct probe *probe);
 
 /* Goes on with a search that has waited, and starts a hold if that is needed. Returns when to call

@@ -6,6 +6,7 @@
 #include "probe/hook_search.h"
 #include "probe/probe.h"
 #include "probe/rate_control.h"
+#include "probe/rescan.h"
 #include "probe/thread_names.h"
 #include "ptrace/patch.h"
 #include "unwind/unwinder.h"
@@ -68,6 +69,7 @@ struct probe {
     struct address_space *space;
     struct hook_table *hooks;
     struct hook_search search;
+    struct rescan rescan;
     struct patch_log *patches;
     struct rate_control rate_control;
     struct thread_names *thread_names;
@@ -115,9 +117,6 @@ bool probe_needs_hold(const struct probe *probe);
 
 /* The process can be profiled no further. Starts a hold, in which probe_arm() fails with `why`. */
 void probe_refuse(struct probe *probe, const struct failure *why);
-
-/* The libraries may have changed. Scans them, and starts a hold if one is needed. */
-void probe_rescan(struct probe *probe);
 
 /* Unwinds a sampled call that has returned. Returns NULL if the sample must be dropped: the call
  * came from another hooked function, which has had its own draw; or the stopped thread was killed,

@@ -1,4 +1,4 @@
-/* Creates and destroys probes, scans their modules, and polls for their events. */
+/* Creates and destroys probes, and polls for their events. */
 #include "base/clock.h"
 #include "probe/frees/frees.h"
 #include "probe/internal.h"
@@ -59,6 +59,7 @@ void probe_destroy(struct probe *probe)
         range_table_destroy(probe->mapped_blocks);
     unwinder_destroy(probe->unwinder);
     patch_log_destroy(probe->patches);
+    link_list_release(&probe->rescan.list);
     hook_search_release(&probe->search);
     hook_table_destroy(probe->hooks);
     address_space_destroy(probe->space);
@@ -98,34 +99,6 @@ void probe_set_tracee(struct probe *probe, struct tracee *tracee)
     module_store_use_workers(probe->group->settings.store, probe->group->settings.wakeup);
 }
 
-/* Drops the hooks of an unloaded module. A hook whose patch is still mapped is kept: the program
- * has only moved that code to another mapping. */
-static void forget_module(struct probe *probe, const struct module *module)
-{
-    hook_list *hooks = hook_table_list(probe->hooks);
-    patch_forget(probe->patches, probe->tracee, module->code);
-    for (size_t i = hooks->count; i-- > 0;) {
-        const struct hook *hook = &hooks->items[i];
-        if (hook->module == module && !patch_exists(probe->patches, hook->code.start))
-            VEC_SWAP_OUT(hooks, i);
-    }
-}
-
-bool probe_scan(struct probe *probe, pid_t tid)
-{
-    probe->was_running |= !probe->tracee;
-    bool readable = address_space_read_mappings(probe->space, tid);
-    if (readable)
-        frees_before_module_update(probe);
-    if (address_space_update_modules(probe->space)) {
-        for (const struct module *module;
-             (module = hook_table_take_unloaded(probe->hooks, probe->space));)
-            forget_module(probe, module);
-        hook_search_begin(probe);
-    }
-    return readable;
-}
-
 bool probe_awaits_symbols(const struct probe *probe)
 {
     return probe->search.is_due || probe->search.late.count;
@@ -151,32 +124,6 @@ void probe_refuse(struct probe *probe, const struct failure *why)
     if (!probe->refusal)
         probe->refusal = xcopy(why, sizeof *why);
     if (tracee_is_running(probe->tracee))
-        tracee_hold(probe->tracee);
-}
-
-static bool has_loader_hook(const struct probe *probe)
-{
-    VEC_EACH (hook, hook_table_list(probe->hooks)) {
-        if (hook->state == HOOK_ARMED && hook->spec.role == ROLE_LOADER)
-            return true;
-    }
-    return false;
-}
-
-void probe_rescan(struct probe *probe)
-{
-    uint64_t generation = address_space_generation(probe->space);
-    /* If the scan fails, the hold finds out whether the process is ending or has become unreadable.
-     */
-    bool readable = probe_scan(probe, tracee_live_tid(probe->tracee));
-    coverage_check_hooks(probe);
-    if (probe->heap && address_space_generation(probe->space) != generation)
-        coverage_check_modules(probe);
-    /* A library that is about to be unloaded cannot be checked later. */
-    probe_check_coverage(probe, tracee_live_tid(probe->tracee));
-    if (!has_loader_hook(probe))
-        coverage_on_early_run(probe);
-    if ((!readable || probe_needs_hold(probe)) && tracee_is_running(probe->tracee))
         tracee_hold(probe->tracee);
 }
 

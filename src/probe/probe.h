@@ -107,9 +107,10 @@ MUST_CHECK int probe_arm(struct probe *probe, struct failure *why);
  * before each wait. Returns the time at which to call it again. */
 uint64_t probe_poll(struct probe *probe);
 
-/* Warns, and marks the heap, if a breakpoint has vanished from code that is still loaded. Call it
- * before the heap is reported. `tid` is a thread that still has the process's memory. */
-void probe_check_coverage(const struct probe *probe, pid_t tid);
+/* Warns, and marks the heap, if a breakpoint has vanished from code that is still loaded, or a scan
+ * that was put off finds code without hooks. Call it before the heap is reported. `tid` is a thread
+ * that still has the process's memory. */
+void probe_check_coverage(struct probe *probe, pid_t tid);
 
 /* Processes the last events, and stops recording to the heap. */
 void probe_abandon(struct probe *probe);

@@ -2,7 +2,10 @@
 #include "base/clock.h"
 #include "probe/unwinding.h"
 
+/* Generated code stays unknown, so its scans are spaced. The pause for each mapping is about 100
+ * times what it takes to scan it. */
 #define RESCAN_PAUSE (250 * MILLISECOND)
+#define RESCAN_PAUSE_PER_MAPPING (MILLISECOND / 20)
 
 static bool is_armed_allocator(const struct hook *hook)
 {
@@ -55,7 +58,9 @@ const struct stack *probe_unwind_sample(struct probe *probe, const struct unwind
     /* A program can map code without the dynamic loader, whose hook then does not tell us. */
     if (stack->has_unknown_code && clock_now() >= probe->next_rescan) {
         probe_rescan(probe);
-        probe->next_rescan = clock_now() + RESCAN_PAUSE;
+        probe->next_rescan =
+            clock_now() +
+            max_u64(RESCAN_PAUSE, RESCAN_PAUSE_PER_MAPPING * probe_mappings(probe)->mappings.count);
         unwinding_run(probe, request);
     }
     if (stack->thread_was_killed || is_nested(probe, stack))

@@ -53,23 +53,21 @@ static bool cut_suffix(char *text, const char *suffix)
     return true;
 }
 
-/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE      PATH" */
-static bool parse_line(char *at, struct mapping *mapping)
+/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE      PATH". Returns the path, or NULL. */
+static char *parse_line(char *at, struct mapping *mapping)
 {
     uint64_t major_number, minor_number, inode;
     if (!take_field(&at, 16, '-', &mapping->range.start) ||
         !take_field(&at, 16, ' ', &mapping->range.end) || !take_permissions(&at, mapping) ||
         !take_field(&at, 16, ' ', &mapping->offset) || !take_field(&at, 16, ':', &major_number) ||
         !take_field(&at, 16, ' ', &minor_number) || !take_field(&at, 10, ' ', &inode))
-        return false;
+        return NULL;
     mapping->device = makedev(major_number, minor_number);
     mapping->inode = inode;
 
     char *path = at + strspn(at, " ");
     unescape_newlines(path);
-    mapping->deleted = cut_suffix(path, DELETED);
-    mapping->path = path;
-    return true;
+    return path;
 }
 
 /* The file is read a page at a time, so in a running process a mapping that has just grown or
@@ -85,6 +83,14 @@ static void drop_from(struct maps *maps, uint64_t address)
     }
 }
 
+void maps_add(struct maps *maps, struct mapping mapping, char *path)
+{
+    mapping.deleted = cut_suffix(path, DELETED);
+    mapping.path = path;
+    drop_from(maps, mapping.range.start);
+    VEC_PUSH(&maps->mappings, mapping);
+}
+
 void maps_parse(char *text, struct maps *maps)
 {
     free(maps->text);
@@ -92,10 +98,9 @@ void maps_parse(char *text, struct maps *maps)
     maps->mappings.count = 0;
     for (char *line; (line = strsep(&text, "\n"));) {
         struct mapping mapping = {0};
-        if (!parse_line(line, &mapping))
-            continue;
-        drop_from(maps, mapping.range.start);
-        VEC_PUSH(&maps->mappings, mapping);
+        char *path = parse_line(line, &mapping);
+        if (path)
+            maps_add(maps, mapping, path);
     }
 }
 

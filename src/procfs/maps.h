@@ -33,5 +33,9 @@ range_list maps_ranges(const struct maps *maps);
 
 void maps_release(struct maps *maps);
 
+/* Appends a mapping, in place of any at or above its start. `path` is as the kernel gives it, and
+ * must lie in the list's `text`. */
+void maps_add(struct maps *maps, struct mapping mapping, char *path);
+
 /* Replaces the list with the lines of a maps file, and takes `text` over. */
 void maps_parse(char *text, struct maps *maps);

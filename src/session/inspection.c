@@ -74,7 +74,7 @@ static int read_process(struct inspection *inspection, struct failure *why)
     address_space_use_handle(space, process_reader_handle(inspection->reader));
     address_space_read_mappings(space, inspection->reader->tid);
     address_space_update_modules(space);
-    address_space_warn_of_unreadable(space, &inspection->run->warnings);
+    modules_warn_of_unreadable(address_space_modules(space), &inspection->run->warnings);
     result = survey_process(inspection, address_space_modules(space), why);
     address_space_destroy(space);
     module_store_destroy(store);

@@ -78,8 +78,7 @@ static struct memory_growth growth_between(struct memory_usage before, struct me
     };
 }
 
-static struct memory_usage measure_growth(struct process *process, const struct probe *probe,
-                                          pid_t tid)
+static struct memory_usage measure_growth(struct process *process, struct probe *probe, pid_t tid)
 {
     probe_check_coverage(probe, tid);
     struct memory_usage now = memory_usage_read(tid, probe_shared_memory(probe));
@@ -92,7 +91,7 @@ static struct memory_usage measure_growth(struct process *process, const struct 
     return now;
 }
 
-void process_on_armed(struct process *process, const struct probe *probe, pid_t tid)
+void process_on_armed(struct process *process, struct probe *probe, pid_t tid)
 {
     if (!process->first_usage.known)
         measure_growth(process, probe, tid);
@@ -101,8 +100,7 @@ void process_on_armed(struct process *process, const struct probe *probe, pid_t 
 }
 
 /* Returns false if the process is gone. */
-static bool measure_all(struct process *process, const struct probe *probe, pid_t tid,
-                        const char *note)
+static bool measure_all(struct process *process, struct probe *probe, pid_t tid, const char *note)
 {
     struct memory_usage now = measure_growth(process, probe, tid);
     struct memory_account account = account_of_kernel(tid, (uint64_t)now.ours, note);
@@ -113,14 +111,14 @@ static bool measure_all(struct process *process, const struct probe *probe, pid_
     return true;
 }
 
-void process_measure(struct process *process, const struct probe *probe, pid_t tid)
+void process_measure(struct process *process, struct probe *probe, pid_t tid)
 {
     if (measure_all(process, probe, tid, ""))
         accounts_point_to_inspect(&process->info.memory, process->info.pid,
                                   "it was still being profiled");
 }
 
-void process_measure_at_exit(struct process *process, const struct probe *probe, pid_t tid)
+void process_measure_at_exit(struct process *process, struct probe *probe, pid_t tid)
 {
     measure_all(process, probe, tid, "it has ended, and only --leaks reads a heap at the exit");
     struct status status = status_read(tid);

@@ -58,13 +58,13 @@ void process_on_exec(struct process *process);
 void process_update_names(struct process *process);
 
 /* `tid` is a live thread of the process, here and below. */
-void process_on_armed(struct process *process, const struct probe *probe, pid_t tid);
+void process_on_armed(struct process *process, struct probe *probe, pid_t tid);
 
 /* Updates how much the process has grown, and the kernel's figures in its account. */
-void process_measure(struct process *process, const struct probe *probe, pid_t tid);
+void process_measure(struct process *process, struct probe *probe, pid_t tid);
 
 /* The same at the exit stop of its last thread. The size that it has then bounds its live bytes. */
-void process_measure_at_exit(struct process *process, const struct probe *probe, pid_t tid);
+void process_measure_at_exit(struct process *process, struct probe *probe, pid_t tid);
 
 /* It has ended, or we have given up on it. Its blocks no longer age, or count in the sum of
  * all processes. */

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 
+#include "procfs/maps_range.h"
 #include "procfs/process.h"
 #include "target/core/core_file.h"
 #include "target/module_place.h"
@@ -14,6 +15,7 @@ struct address_space {
     struct reader *core; /* has the memory and the mappings; NULL for a process */
     struct maps maps;
     module_list modules;
+    struct module_changes changes;
     struct module_set *kept;
     bool holds_files; /* of `modules` and `jit` */
     struct origin *origin;
@@ -78,6 +80,8 @@ void address_space_destroy(struct address_space *space)
     address_space_release_files(space);
     maps_release(&space->maps);
     VEC_FREE(&space->modules);
+    VEC_FREE(&space->changes.added);
+    VEC_FREE(&space->changes.removed);
     module_set_release(space->kept);
     free(space);
 }
@@ -110,10 +114,17 @@ const struct maps *address_space_mappings(const struct address_space *space)
     return space->core ? &space->core->maps : &space->maps;
 }
 
-/* One pass over the mappings. */
+struct process_view address_space_view(const struct address_space *space)
+{
+    return (struct process_view){space->tid, space->handle, .maps = &space->maps};
+}
+
+/* One pass over some mappings, which gives the modules that replace a run of the old ones. */
 struct update {
     struct process_view view; /* its origin is NULL until something has to be loaded */
-    size_t next_old;          /* the first of the old modules that may still be there */
+    bool may_follow_exec;
+    size_t first_old, end_old; /* the run */
+    size_t next_old;           /* the first of it that may still be there */
     module_list now, gone;
     bool has_loaded;
 };
@@ -124,7 +135,7 @@ static const struct process_view *full_view(struct address_space *space, struct 
 {
     if (update->view.origin)
         return &update->view;
-    uint64_t entry = procfs_auxv(space->tid, AT_ENTRY);
+    uint64_t entry = update->may_follow_exec ? procfs_auxv(space->tid, AT_ENTRY) : 0;
     if (entry) {
         space->program.entry = entry;
         space->program.loader_base = procfs_auxv(space->tid, AT_BASE);
@@ -149,7 +160,7 @@ static const struct module *keep(struct address_space *space, const struct modul
 static void pass_old_modules(const struct address_space *space, struct update *update,
                              uint64_t address)
 {
-    while (update->next_old < space->modules.count &&
+    while (update->next_old < update->end_old &&
            space->modules.items[update->next_old]->code.end <= address)
         VEC_PUSH(&update->gone, space->modules.items[update->next_old++]);
 }
@@ -178,8 +189,8 @@ static void add_module_of(struct address_space *space, struct update *update,
     }
     pass_old_modules(space, update, code->range.start);
     const struct module *module =
-        update->next_old < space->modules.count ? space->modules.items[update->next_old] : NULL;
-    if (module && is_still_there(module, &space->maps, code, of_file)) {
+        update->next_old < update->end_old ? space->modules.items[update->next_old] : NULL;
+    if (module && is_still_there(module, update->view.maps, code, of_file)) {
         update->next_old++;
     } else {
         module =
@@ -192,37 +203,120 @@ static void add_module_of(struct address_space *space, struct update *update,
     space->program.has_go |= module->elf && elf_file_is_go(module->elf);
 }
 
+/* The store may have given a module back that was thought to be gone, which is no change. */
+static void list_changes(struct address_space *space, const struct update *update)
+{
+    struct module_changes *changes = &space->changes;
+    changes->added.count = changes->removed.count = 0;
+    for (size_t old = update->first_old, new = 0;
+         old < update->end_old || new < update->now.count;) {
+        const struct module *before = old < update->end_old ? space->modules.items[old] : NULL;
+        const struct module *after = new < update->now.count ? update->now.items[new] : NULL;
+        if (before == after) {
+            old++;
+            new ++;
+        } else if (before && (!after || before->code.start <= after->code.start)) {
+            VEC_PUSH(&changes->removed, space->modules.items[old++]);
+        } else {
+            VEC_PUSH(&changes->added, update->now.items[new ++]);
+        }
+    }
+}
+
+static void replace_old_modules(module_list *modules, const struct update *update)
+{
+    size_t later = modules->count - update->end_old, end = update->first_old + update->now.count;
+    while (modules->count < end + later)
+        VEC_PUSH(modules, NULL);
+    modules->count = end + later;
+    if (later)
+        memmove(modules->items + end, modules->items + update->end_old,
+                later * sizeof(const struct module *));
+    for (size_t i = 0; i < update->now.count; i++)
+        modules->items[update->first_old + i] = update->now.items[i];
+}
+
+static bool run_update(struct address_space *space, struct update *update)
+{
+    VEC_EACH (mapping, &update->view.maps->mappings)
+        add_module_of(space, update, mapping);
+    pass_old_modules(space, update, UINT64_MAX);
+    if (!space->jit)
+        space->jit = keep(space, module_store_jit(space->store, full_view(space, update)));
+    module_store_release(space->store, &update->gone);
+
+    list_changes(space, update);
+    replace_old_modules(&space->modules, update);
+    bool changed = update->has_loaded || update->gone.count || space->changes.removed.count;
+    space->generation += changed;
+    space->unloads += update->gone.count;
+    VEC_FREE(&update->gone);
+    VEC_FREE(&update->now);
+    return changed;
+}
+
 bool address_space_update_modules(struct address_space *space)
 {
     if (!space->maps.mappings.count)
         return false;
+    struct update update = {address_space_view(space), .may_follow_exec = true,
+                            .end_old = space->modules.count};
     if (!space->holds_files) {
         space->unloads += space->modules.count;
-        space->modules.count = 0;
+        update.next_old = update.end_old;
         space->jit = NULL;
     }
     space->holds_files = true;
-    struct update update = {.view = {space->tid, space->handle, .maps = &space->maps}};
-    VEC_EACH (mapping, &space->maps.mappings)
-        add_module_of(space, &update, mapping);
-    pass_old_modules(space, &update, UINT64_MAX);
-    if (!space->jit)
-        space->jit = keep(space, module_store_jit(space->store, full_view(space, &update)));
-    module_store_release(space->store, &update.gone);
-
-    bool changed = update.has_loaded || update.gone.count;
-    space->unloads += update.gone.count;
-    VEC_FREE(&update.gone);
-    VEC_FREE(&space->modules);
-    space->modules = update.now;
-    space->generation += changed;
-    return changed;
+    return run_update(space, &update);
 }
 
-bool address_space_warn_of_unreadable(const struct address_space *space, struct warnings *warnings)
+/* The index of the first module whose code ends above the address. */
+static size_t first_module_from(const struct address_space *space, uint64_t address)
+{
+    size_t low = 0, high = space->modules.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (space->modules.items[middle]->code.end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool is_within(struct range inner, struct range outer)
+{
+    return inner.start >= outer.start && inner.end <= outer.end;
+}
+
+bool address_space_update_range(struct address_space *space, struct range range)
+{
+    struct maps maps = {0};
+    if (!space->holds_files || !maps_read_range(space->handle, space->tid, range, &maps))
+        return false;
+    struct update update = {.view = {space->tid, space->handle, .maps = &maps}};
+    update.first_old = update.next_old = update.end_old = first_module_from(space, range.start);
+    bool stands_alone = true;
+    while (update.end_old < space->modules.count &&
+           space->modules.items[update.end_old]->code.start < range.end)
+        stands_alone &= is_within(space->modules.items[update.end_old++]->code, range);
+    VEC_EACH (mapping, &maps.mappings)
+        stands_alone &= !mapping->executable || is_within(mapping->range, range);
+    if (stands_alone)
+        run_update(space, &update);
+    maps_release(&maps);
+    return stands_alone;
+}
+
+const struct module_changes *address_space_changes(const struct address_space *space)
+{
+    return &space->changes;
+}
+
+bool modules_warn_of_unreadable(const module_list *modules, struct warnings *warnings)
 {
     bool found = false;
-    VEC_EACH (module, &space->modules) {
+    VEC_EACH (module, modules) {
         if ((*module)->read_error)
             warnings_add(warnings, "cannot read %s, so an allocator in it would not be seen: %s",
                          (*module)->path, (*module)->read_error);
@@ -239,7 +333,7 @@ static bool is_in_elf_module(const struct address_space *space, uint64_t address
 
 bool address_space_has_stray_code(const struct address_space *space)
 {
-    struct process_view view = {space->tid, space->handle, .maps = &space->maps};
+    struct process_view view = address_space_view(space);
     VEC_EACH (mapping, &space->maps.mappings) {
         if (!mapping->executable)
             continue;
@@ -270,17 +364,9 @@ const module_list *address_space_modules(const struct address_space *space)
 
 const struct module *address_space_module_at(const struct address_space *space, uint64_t address)
 {
-    size_t low = 0, high = space->modules.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct module *module = space->modules.items[middle];
-        if (address < module->code.start)
-            high = middle;
-        else if (address >= module->code.end)
-            low = middle + 1;
-        else
-            return module;
-    }
+    size_t index = first_module_from(space, address);
+    if (index < space->modules.count && address >= space->modules.items[index]->code.start)
+        return space->modules.items[index];
     return space->injected && range_has(space->injected->code, address) ? space->injected : NULL;
 }
 

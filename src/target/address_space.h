@@ -44,6 +44,18 @@ const struct maps *address_space_mappings(const struct address_space *space);
  * such as those of a dying process, change nothing. */
 bool address_space_update_modules(struct address_space *space);
 
+/* The same for the modules in a range that holds whole ELF images, or none. It reads the mappings
+ * there, and leaves address_space_mappings() as they were. Returns false, and changes nothing, if
+ * that takes all the mappings. */
+MUST_CHECK bool address_space_update_range(struct address_space *space, struct range range);
+
+/* What the last update did. */
+struct module_changes {
+    module_list added, removed;
+};
+
+const struct module_changes *address_space_changes(const struct address_space *space);
+
 /* Lets the modules' files be closed, as destroying it does. Call it before the process's end can be
  * seen by others, who may then unmount, remove or overwrite those files. Nothing is unwound or
  * hooked until the next address_space_update_modules(). */
@@ -51,7 +63,7 @@ void address_space_release_files(struct address_space *space);
 
 /* Warns of each module whose file could not be read, since an allocator in it would go unseen.
  * Returns whether there is any. */
-bool address_space_warn_of_unreadable(const struct address_space *space, struct warnings *warnings);
+bool modules_warn_of_unreadable(const module_list *modules, struct warnings *warnings);
 
 /* Whether the code of the program or of a library is mapped, but is no module: it was moved in a
  * way that module_place.h cannot follow. */
@@ -89,6 +101,9 @@ struct program_info {
 };
 
 struct program_info address_space_program(const struct address_space *space);
+
+/* For reading its memory and mappings. It has no origin. */
+struct process_view address_space_view(const struct address_space *space);
 
 /* As memory_handle_read() and memory_handle_read_some(). */
 MUST_CHECK int address_space_read(const struct address_space *space, uint64_t address, void *bytes,

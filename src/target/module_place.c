@@ -1,15 +1,14 @@
 #include "target/module_place.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <unistd.h>
+
+#include "target/image_headers.h"
 
 /* Moved code is compared with the file over so many bytes. A few may differ: they may be patches,
  * ours or the program's. */
 #define COMPARED_BYTES 4096
 #define MAX_DIFFERING_SHARE 16
-
-#define MAX_SEGMENTS 64
 
 static bool is_private_code(const struct mapping *mapping)
 {
@@ -50,13 +49,6 @@ static const struct mapping *headless_file_after(const struct maps *maps,
     return before->inode != after->inode ? after : NULL;
 }
 
-static bool starts_with_elf_header(const struct process_view *view, const struct mapping *code)
-{
-    char magic[SELFMAG];
-    return view_read(view, code->range.start, magic, SELFMAG) == 0 &&
-           memcmp(magic, ELFMAG, SELFMAG) == 0;
-}
-
 /* Moved code lies between two mappings of its file. If it is the file's first segment, it starts
  * with the ELF header instead. If the read-only segments were moved too, only data follows it. */
 const struct mapping *module_place_find_file(const struct process_view *view,
@@ -71,7 +63,7 @@ const struct mapping *module_place_find_file(const struct process_view *view,
         const struct mapping *before = neighbour(view->maps, code, -1);
         if (before && before->inode == after->inode)
             return after;
-        if (!code->inode && starts_with_elf_header(view, code))
+        if (!code->inode && image_starts_at(view, code->range.start))
             return after;
     }
     return code->inode ? code : headless_file_after(view->maps, code);
@@ -81,15 +73,11 @@ const struct mapping *module_place_find_file(const struct process_view *view,
 static bool heads_code_at(const struct process_view *view, const struct mapping *head,
                           uint64_t address)
 {
-    Elf64_Ehdr header;
-    Elf64_Phdr segments[MAX_SEGMENTS];
-    if (view_read(view, head->range.start, &header, sizeof header) < 0 ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > MAX_SEGMENTS ||
-        view_read(view, head->range.start + header.e_phoff, segments,
-                  header.e_phnum * sizeof *segments) < 0)
+    struct image_headers headers;
+    if (image_headers_read(view, head->range.start, &headers) < 0)
         return false;
-    uint64_t bias = header.e_type == ET_DYN ? head->range.start : 0;
-    for (const Elf64_Phdr *segment = segments; segment < segments + header.e_phnum; segment++) {
+    uint64_t bias = headers.file.e_type == ET_DYN ? head->range.start : 0;
+    IMAGE_EACH_SEGMENT (segment, &headers) {
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
             align_down(bias + segment->p_vaddr, (uint64_t)getpagesize()) == address)
             return true;

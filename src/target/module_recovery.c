@@ -1,33 +1,22 @@
 #include "target/module_recovery.h"
 
-#include <elf.h>
 #include <errno.h>
 
+#include "target/image_headers.h"
+
 #define MAX_BYTES (UINT64_C(512) << 20)
-#define MAX_SEGMENTS 64
 
 struct layout {
-    Elf64_Ehdr header;
-    Elf64_Phdr segments[MAX_SEGMENTS];
+    struct image_headers headers;
     uint64_t bias, size;
 };
 
 static int read_layout(const struct process_view *view, uint64_t start, struct layout *layout)
 {
-    Elf64_Ehdr *header = &layout->header;
-    int result = view_read(view, start, header, sizeof *header);
+    int result = image_headers_read(view, start, &layout->headers);
     if (result < 0)
         return result;
-    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64)
-        return -ENOEXEC;
-    if (header->e_phnum > MAX_SEGMENTS)
-        return -EFBIG;
-    result = view_read(view, start + header->e_phoff, layout->segments,
-                       header->e_phnum * sizeof(Elf64_Phdr));
-    if (result < 0)
-        return result;
-    for (const Elf64_Phdr *segment = layout->segments; segment < layout->segments + header->e_phnum;
-         segment++) {
+    IMAGE_EACH_SEGMENT (segment, &layout->headers) {
         if (segment->p_type != PT_LOAD && segment->p_type != PT_DYNAMIC)
             continue;
         if (segment->p_offset > MAX_BYTES || segment->p_filesz > MAX_BYTES - segment->p_offset)
@@ -36,7 +25,7 @@ static int read_layout(const struct process_view *view, uint64_t start, struct l
             layout->bias = start - (segment->p_vaddr - segment->p_offset);
         layout->size = max_u64(layout->size, segment->p_offset + segment->p_filesz);
     }
-    return layout->size >= sizeof *header ? 0 : -ENOEXEC;
+    return layout->size >= sizeof layout->headers.file ? 0 : -ENOEXEC;
 }
 
 /* glibc's loader adds the load bias to the addresses in the dynamic section. This undoes that. */
@@ -55,8 +44,7 @@ static void unrelocate(uint8_t *entries, size_t size, uint64_t bias)
 static int read_segments(const struct process_view *view, const struct layout *layout,
                          uint8_t *bytes)
 {
-    for (size_t i = 0; i < layout->header.e_phnum; i++) {
-        const Elf64_Phdr *segment = &layout->segments[i];
+    IMAGE_EACH_SEGMENT (segment, &layout->headers) {
         int result = segment->p_type != PT_LOAD || segment->p_filesz == 0
                          ? 0
                          : view_read(view, layout->bias + segment->p_vaddr,
@@ -87,13 +75,13 @@ int module_recover(const struct process_view *view, const struct mapping *mappin
         return fail_to_recover(why, result);
     uint8_t *bytes = xzalloc(layout.size, 1);
     result = read_segments(view, &layout, bytes);
-    const Elf64_Phdr *end = layout.segments + layout.header.e_phnum;
-    for (const Elf64_Phdr *segment = layout.segments; segment < end; segment++) {
+    IMAGE_EACH_SEGMENT (segment, &layout.headers) {
         if (segment->p_type == PT_DYNAMIC)
             unrelocate(bytes + segment->p_offset, segment->p_filesz, layout.bias);
     }
-    layout.header.e_shoff = layout.header.e_shnum = layout.header.e_shstrndx = 0;
-    memcpy(bytes, &layout.header, sizeof layout.header);
+    Elf64_Ehdr *header = &layout.headers.file;
+    header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    memcpy(bytes, header, sizeof *header);
     result = result < 0 ? fail_to_recover(why, result)
                         : elf_file_from_memory(bytes, layout.size, file, why);
     free(bytes);
