@@ -125,6 +125,7 @@ static void destroy_saving(struct job *job)
     VEC_FREE(&saving->addresses);
     saving->saver->copied_bytes -= saving->copied_bytes;
     saved_names_end_job(saving->module->saved);
+    module_drop(saving->module);
     free(saving);
 }
 
@@ -135,7 +136,7 @@ static struct saving *create_saving(struct name_saver *saver, const struct modul
     saving->job.run = run;
     saving->job.destroy = destroy_saving;
     saving->saver = saver;
-    saving->module = module;
+    saving->module = module_keep(module);
     saving->addresses = saved_names_list_unfinished(module->saved);
     saved_names_begin_job(module->saved);
     return saving;
