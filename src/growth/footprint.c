@@ -71,11 +71,8 @@ bool footprint_read(struct footprint *footprint, struct reader *reader, const ra
 {
     reader->skips_vast_mappings = true;
     reader_refresh(reader);
-    struct status status = status_read(reader->tid);
     *footprint =
-        (struct footprint){reader->maps,
-                           .counted = (int64_t)(status.rss_anonymous + status.rss_file +
-                                                status.rss_shared + status.swap),
+        (struct footprint){reader->maps, .counted = (int64_t)reader->counted_bytes,
                            .huge_bytes = pagemap_count_huge_bytes(&reader->pages, reader->tid)};
     reader->maps = (struct maps){0};
     range_list_unite(&footprint->occupied, &reader->pages.resident);
@@ -87,7 +84,7 @@ bool footprint_read(struct footprint *footprint, struct reader *reader, const ra
     /* A process that ends during the reading leaves only some of its pages in the sets. */
     char byte;
     reader_read(reader, 0, &byte, sizeof byte);
-    return status.has_memory && !reader->is_gone;
+    return reader->counted_bytes && !reader->is_gone;
 }
 
 void footprint_release(struct footprint *footprint)

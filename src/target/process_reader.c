@@ -20,9 +20,18 @@ struct process_reader {
     pid_t pid;
     struct memory_handle handle;
     int pagemap;
-    bool has_swap;
+    bool knows_swap, has_swap;
     struct page_sets recent; /* of the last read; kept for its memory */
 };
+
+static void read_status(struct process_reader *process)
+{
+    struct status status = status_read(process->reader.tid);
+    process->knows_swap = true;
+    process->has_swap = status.swap > 0;
+    process->reader.counted_bytes =
+        status.rss_anonymous + status.rss_file + status.rss_shared + status.swap;
+}
 
 static void read_resident(struct process_reader *process, struct range range, uint8_t *bytes)
 {
@@ -43,6 +52,8 @@ static void process_read(struct reader *reader, uint64_t address, void *bytes, s
     struct process_reader *process = (struct process_reader *)reader;
     struct page_sets *pages = &process->recent;
     struct range range = {address, address + size};
+    if (!process->knows_swap)
+        read_status(process);
     pages->resident.count = pages->anonymous.count = pages->swapped.count = pages->huge.count = 0;
     pagemap_add_pages(
         process->pagemap,
@@ -84,6 +95,24 @@ static bool is_reservation(const struct reader *reader, const struct mapping *ma
            (reader->skips_vast_mappings && size >= VAST_MAPPING);
 }
 
+/* Adjacent mappings are listed together. Whether to list a reservation depends on the kernel, which
+ * the listing of the mappings before it reveals. */
+static void list_pages(struct process_reader *process)
+{
+    struct reader *reader = &process->reader;
+    struct range run = {0};
+    VEC_EACH (mapping, &reader->maps.mappings) {
+        bool may_skip = is_reservation(reader, mapping);
+        if (mapping->range.start != run.end || may_skip) {
+            pagemap_add_pages(process->pagemap, run, process->has_swap, &reader->pages);
+            run = (struct range){mapping->range.start, mapping->range.start};
+        }
+        if (!is_device(mapping) && !(may_skip && reader->pages.lacks_huge_pages))
+            run.end = mapping->range.end;
+    }
+    pagemap_add_pages(process->pagemap, run, process->has_swap, &reader->pages);
+}
+
 static void process_refresh(struct reader *reader)
 {
     struct process_reader *process = (struct process_reader *)reader;
@@ -96,12 +125,8 @@ static void process_refresh(struct reader *reader)
             reader->is_gone = true;
         }
     }
-    process->has_swap = status_read(reader->tid).swap > 0;
-    VEC_EACH (mapping, &reader->maps.mappings) {
-        if (!is_device(mapping) &&
-            !(reader->pages.lacks_huge_pages && is_reservation(reader, mapping)))
-            pagemap_add_pages(process->pagemap, mapping->range, process->has_swap, &reader->pages);
-    }
+    read_status(process);
+    list_pages(process);
     reader->is_gone |= !reader->pages.resident.count && !reader->pages.swapped.count;
 }
 
@@ -128,7 +153,6 @@ int process_reader_open(pid_t pid, pid_t tid, struct reader **reader)
         memory_handle_close(&process.handle);
         return -error;
     }
-    process.has_swap = status_read(tid).swap > 0;
     *reader = xcopy(&process, sizeof process);
     return 0;
 }

@@ -12,7 +12,7 @@ struct reader_ops {
     void (*read)(struct reader *reader, uint64_t address, void *bytes, size_t size);
     /* Reads a page that is among the resident ones. */
     bool (*read_page)(struct reader *reader, uint64_t address, void *bytes);
-    /* Replaces `maps` and `pages`. NULL for a core file. */
+    /* Replaces `maps`, `pages` and `counted_bytes`. NULL for a core file. */
     void (*refresh)(struct reader *reader);
     void (*destroy)(struct reader *reader);
 };
@@ -25,8 +25,9 @@ struct reader {
     /* Of a core file, the pages that it holds count as resident, and those that were cut off its
      * end as swapped. */
     struct page_sets pages;
-    bool is_gone;    /* the process has ended, or has called exec */
-    bool is_damaged; /* some headers of a core file make no sense, so memory is missing */
+    uint64_t counted_bytes; /* a process's RSS and swap, by the kernel's counters */
+    bool is_gone;           /* the process has ended, or has called exec */
+    bool is_damaged;        /* some headers of a core file make no sense, so memory is missing */
     /* A user may set this. An old kernel then lists no pages of a mapping of 4 TiB or more. */
     bool skips_vast_mappings;
     struct page_cache *cache;
