@@ -20,6 +20,9 @@
 /* A thread can wait on one futex only. It reads its other doorbells this often. */
 #define SCAN_INTERVAL (2 * MILLISECOND)
 
+/* So many threads with no doorbell stay, for the gates of the next children. */
+#define MAX_IDLE_THREADS 4
+
 /* Lies DOORBELL_PREFIX_SIZE before its gate's shared memory. */
 struct doorbell {
     struct robust_list entry;
@@ -34,9 +37,10 @@ struct listener {
     pthread_t thread;
     int wakeup;
     pthread_mutex_t lock;
-    pthread_cond_t changed;
+    pthread_cond_t changed, has_work;
     struct robust_list_head doorbells;
-    size_t count;             /* the thread ends when it has no doorbell left */
+    size_t count;
+    bool must_end;
     struct doorbell *awaited; /* the one whose futex the thread is using, or NULL */
     pid_t tid;                /* 0 until it has started; -1 if it has no robust list */
 };
@@ -83,7 +87,13 @@ static void *listen_for_rings(void *context)
         syscall(SYS_set_robust_list, &listener->doorbells, sizeof listener->doorbells) == 0;
     pthread_mutex_lock(&listener->lock);
     listener->tid = is_robust ? gettid() : -1;
-    while (listener->count) {
+    while (!listener->must_end) {
+        if (!listener->count) {
+            listener->awaited = NULL;
+            pthread_cond_signal(&listener->changed);
+            pthread_cond_wait(&listener->has_work, &listener->lock);
+            continue;
+        }
         struct doorbell *doorbell = listener->awaited = scan(listener, listener->awaited);
         const struct timespec *timeout = listener->count > 1 ? &interval : NULL;
         pthread_cond_signal(&listener->changed);
@@ -91,8 +101,6 @@ static void *listen_for_rings(void *context)
         syscall(SYS_futex, &gate_of(doorbell)->doorbell, FUTEX_WAIT, doorbell->last_seen, timeout);
         pthread_mutex_lock(&listener->lock);
     }
-    listener->awaited = NULL;
-    pthread_cond_signal(&listener->changed);
     pthread_mutex_unlock(&listener->lock);
     syscall(SYS_set_robust_list, NULL, sizeof listener->doorbells);
     return NULL;
@@ -104,9 +112,10 @@ static void ring(struct doorbell *doorbell)
     syscall(SYS_futex, &gate_of(doorbell)->doorbell, FUTEX_WAKE, INT_MAX);
 }
 
-static void add_doorbell(struct listener *listener, struct doorbell *doorbell)
+static void add_doorbell(struct listener *listener, struct doorbell *doorbell, int wakeup)
 {
     pthread_mutex_lock(&listener->lock);
+    listener->wakeup = wakeup;
     *doorbell =
         (struct doorbell){{listener->doorbells.list.next}, listener, gate_of(doorbell)->doorbell};
     atomic_thread_fence(memory_order_release);
@@ -115,18 +124,19 @@ static void add_doorbell(struct listener *listener, struct doorbell *doorbell)
     if (listener->awaited)
         ring(listener->awaited); /* its wait may have no timeout */
     pthread_mutex_unlock(&listener->lock);
+    pthread_cond_signal(&listener->has_work);
 }
 
 /* Returns 0 or an errno. */
 static int start_listener(struct doorbell *first, int wakeup)
 {
     struct listener *listener = xzalloc(1, sizeof *listener);
-    listener->wakeup = wakeup;
     listener->doorbells.list.next = &listener->doorbells.list;
     listener->doorbells.futex_offset = DOORBELL_PREFIX_SIZE + offsetof(struct gate_shared, owner);
     pthread_mutex_init(&listener->lock, NULL);
     pthread_cond_init(&listener->changed, NULL);
-    add_doorbell(listener, first);
+    pthread_cond_init(&listener->has_work, NULL);
+    add_doorbell(listener, first, wakeup);
     int error = pthread_create(&listener->thread, NULL, listen_for_rings, listener);
     if (error) {
         first->listener = NULL;
@@ -142,12 +152,16 @@ static int start_listener(struct doorbell *first, int wakeup)
     return 0;
 }
 
-static void join_listener(struct listener *listener)
+static void end_listener(struct listener *listener)
 {
     struct listener **link = &listeners;
     while (*link != listener)
         link = &(*link)->next;
     *link = listener->next;
+    pthread_mutex_lock(&listener->lock);
+    listener->must_end = true;
+    pthread_mutex_unlock(&listener->lock);
+    pthread_cond_signal(&listener->has_work);
     pthread_join(listener->thread, NULL);
     free(listener);
 }
@@ -164,12 +178,22 @@ static bool has_used_share_of_tasks(void)
     return threads >= task_limit / TASKS_PER_THREAD;
 }
 
-/* The fullest that can take another, so that few threads have to scan; or NULL. The kernel marks
- * only ROBUST_LIST_LIMIT futexes of a thread. */
+static size_t count_idle_listeners(void)
+{
+    size_t count = 0;
+    for (const struct listener *listener = listeners; listener; listener = listener->next)
+        count += !listener->count;
+    return count;
+}
+
+/* An idle one; or else the fullest that can take another, so that few threads have to scan; or
+ * NULL. The kernel marks only ROBUST_LIST_LIMIT futexes of a thread. */
 static struct listener *listener_to_share(void)
 {
     struct listener *best = NULL;
     for (struct listener *listener = listeners; listener; listener = listener->next) {
+        if (!listener->count)
+            return listener;
         if (listener->count < ROBUST_LIST_LIMIT && (!best || listener->count > best->count))
             best = listener;
     }
@@ -180,13 +204,14 @@ int doorbell_connect(struct gate_shared *shared, int wakeup, struct failure *why
 {
     struct doorbell *doorbell = doorbell_of(shared);
     struct listener *existing = listener_to_share();
-    int error = existing && has_used_share_of_tasks() ? EAGAIN : start_listener(doorbell, wakeup);
+    bool shares = existing && (!existing->count || has_used_share_of_tasks());
+    int error = shares ? EAGAIN : start_listener(doorbell, wakeup);
     if (error && !existing) {
         errno = error;
         return fail_errno(why, "cannot start a thread");
     }
     if (error)
-        add_doorbell(existing, doorbell);
+        add_doorbell(existing, doorbell, wakeup);
     if (doorbell->listener->tid < 0)
         return fail(why, ENOSYS, "this kernel has no robust futexes");
     shared->owner = (uint32_t)doorbell->listener->tid;
@@ -213,6 +238,6 @@ void doorbell_disconnect(struct gate_shared *shared)
     }
     pthread_mutex_unlock(&listener->lock);
     doorbell->listener = NULL;
-    if (!listener->count)
-        join_listener(listener);
+    if (!listener->count && count_idle_listeners() > MAX_IDLE_THREADS)
+        end_listener(listener);
 }
