@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/signal_name.h"
+#include "base/wait_status.h"
 
 int process_ending_exit_status(struct process_ending ending)
 {
@@ -27,6 +28,8 @@ struct ending_text process_ending_text(struct process_ending ending)
                  ending.by_oom_killer            ? " from the OOM killer"
                  : WCOREDUMP(ending.wait_status) ? ", and dumped core"
                                                  : "");
+    else if (ending.known && ending.wait_status == WAIT_STATUS_UNKNOWN)
+        snprintf(result.text, sizeof result.text, "exited or was killed");
     else if (ending.known)
         snprintf(result.text, sizeof result.text, "exited with status %d",
                  process_ending_exit_status(ending));

@@ -8,6 +8,7 @@
 #include "hooks/requirements.h"
 #include "probe/fast/leftovers.h"
 #include "probe/internal.h"
+#include "probe/other_run.h"
 #include "procfs/access.h"
 #include "procfs/access_loss.h"
 #include "ptrace/resume_points.h"
@@ -93,7 +94,10 @@ static int set_breakpoint(struct probe *probe, struct hook *hook, struct failure
 
 static int prepare(struct probe *probe, struct failure *why)
 {
-    int result = leftovers_remove(probe, why);
+    int result =
+        probe->was_running ? other_run_check(probe, tracee_live_tid(probe->tracee), why) : 0;
+    if (result == 0)
+        result = leftovers_remove(probe, why);
     if (result == 0)
         result = probe->ops->prepare(probe, why);
     if (result == 0)
@@ -101,13 +105,36 @@ static int prepare(struct probe *probe, struct failure *why)
     return result == -EAGAIN && probe->retries++ == PROBE_MAX_RETRIES ? -EBUSY : result;
 }
 
+static int explain_seize_error(const struct probe *probe, struct failure *why)
+{
+    int error = tracee_seize_error(probe->tracee);
+    if (tracer_is_rescuing(tracee_tracer(probe->tracee)))
+        return fail(why, error, "the process is not traced, so it keeps our jumps, disarmed");
+    return access_explain("/proc", tracee_pid(probe->tracee), error, why);
+}
+
+/* A process that was armed could not be seized again. The hooks that it has go on working. */
+static void skip_new_hooks(struct probe *probe)
+{
+    struct failure cause;
+    explain_seize_error(probe, &cause);
+    cause.remedy[0] = '\0';
+    VEC_EACH (hook, hook_table_list(probe->hooks)) {
+        if (hook->state != HOOK_WANTED && hook->state != HOOK_PLACED)
+            continue;
+        struct failure why = cause;
+        failure_wrap(&why, -EPERM, "cannot stop the process to hook %s", hook->module->path);
+        hook_table_skip(probe->hooks, hook, probe->space, &why);
+    }
+    coverage_check_hooks(probe);
+}
+
 /* Scans the modules again, and checks that we may go on with the process. */
 static int check_process(struct probe *probe, struct failure *why)
 {
     pid_t tid = tracee_live_tid(probe->tracee);
-    int error = tracee_seize_error(probe->tracee);
-    if (error)
-        return access_explain("/proc", tracee_pid(probe->tracee), error, why);
+    if (tracee_seize_error(probe->tracee))
+        return explain_seize_error(probe, why);
     if (probe->refusal) {
         *why = *probe->refusal;
         return -ENOTSUP;
@@ -153,6 +180,11 @@ int probe_arm(struct probe *probe, struct failure *why)
     /* The pending events tell whether the loader's thread has waited for this hold. */
     if (probe->state == PROBE_RECORDING)
         probe->ops->poll(probe, tracee_live_tid(probe->tracee));
+    if (probe->state == PROBE_RECORDING && tracee_seize_error(probe->tracee)) {
+        skip_new_hooks(probe);
+        if (!probe_needs_hold(probe))
+            return 0;
+    }
     int result = arm(probe, why);
     if (result == -EAGAIN && is_new)
         coverage_on_unarmed_start(probe);
@@ -167,6 +199,10 @@ int probe_disarm(struct probe *probe, struct failure *why)
         address_space_read_mappings(probe->space, tracee_live_tid(probe->tracee));
     if (!probe->ops->disarm(probe))
         return fail(why, EAGAIN, "a thread cannot be moved out of our code");
+    if (patch_log_count(probe->patches) && tracee_seize_error(probe->tracee)) {
+        explain_seize_error(probe, why);
+        return -EPERM; /* never -EAGAIN, since a later hold would not try to seize it again */
+    }
     int result = patch_undo(probe->patches, probe->tracee, 0, why);
     if (result == 0)
         probe->state = PROBE_DISARMED;

@@ -54,6 +54,12 @@ pid_t procfs_live_thread(pid_t pid)
     return found;
 }
 
+bool procfs_is_over(pid_t pid)
+{
+    struct status status = status_read(pid);
+    return (status.state == 'Z' && status.threads == 1) || (kill(pid, 0) < 0 && errno == ESRCH);
+}
+
 void procfs_children(pid_t pid, id_list *children)
 {
     /* The file exists only in kernels built with CONFIG_PROC_CHILDREN. */

@@ -15,6 +15,9 @@ MUST_CHECK int procfs_threads_at(const char *proc, pid_t pid, id_list *tids);
  */
 pid_t procfs_live_thread(pid_t pid);
 
+/* Whether the process is gone, or all that is left is the zombie of its main thread. */
+bool procfs_is_over(pid_t pid);
+
 /* Appends the children of all its threads. */
 void procfs_children(pid_t pid, id_list *children);
 

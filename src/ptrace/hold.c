@@ -90,7 +90,7 @@ void thread_paused(struct thread *thread)
         thread->first_sp = registers_sp(&registers);
     thread->newborn = false;
     thread_restart_call(thread, 0);
-    if (tracee->mode == TRACEE_DETACHING || thread->is_unwanted) {
+    if (tracee_is_let_go(tracee) || thread->is_unwanted) {
         thread_detach(thread);
     } else if (tracee->mode == TRACEE_RUNS || tracee->mode == TRACEE_BACKING_OFF) {
         thread_unpause(thread);
@@ -110,9 +110,10 @@ void tracee_hold(struct tracee *tracee)
 {
     if (tracee->mode == TRACEE_DETACHING)
         return;
-    if (tracee->mode == TRACEE_RUNS)
-        tracee->hold =
-            (struct hold){.timeout = FIRST_TIMEOUT, .exec_check = clock_now() + SLEEPER_CHECK};
+    if (tracee_is_running(tracee))
+        tracee->hold = (struct hold){.timeout = FIRST_TIMEOUT,
+                                     .exec_check = clock_now() + SLEEPER_CHECK,
+                                     .must_seize = tracee->mode == TRACEE_UNTRACED};
     interrupt_all(tracee);
 }
 
@@ -144,15 +145,15 @@ void tracee_hold_later(struct tracee *tracee)
 
 bool tracee_hold_has_lapsed(const struct tracee *tracee)
 {
-    return tracee->mode != TRACEE_RUNS && tracee->hold.has_lapsed;
+    return !tracee_is_running(tracee) && tracee->hold.has_lapsed;
 }
 
 /* A hold that stops no thread serves only to leave: code can be restored through the memory handle,
- * but no system call can be injected. */
+ * but no system call can be injected. One that could seize no thread only reports that. */
 static bool can_end_without_all(const struct tracee *tracee)
 {
     return tracee->in_state[THREAD_HELD] ||
-           (tracee->tracer->leaving && tracee->in_state[THREAD_RUNNING]);
+           (tracee->in_state[THREAD_RUNNING] ? tracee->tracer->leaving : tracee->seize_error != 0);
 }
 
 /* Called while some threads have yet to stop. Taking out a jump moves no thread, so to leave we
@@ -194,12 +195,13 @@ static bool seize_the_rest(struct tracee *tracee)
 {
     if (!tracee_is_being_seized(tracee))
         return true;
-    /* No code is changed before all are seized, so to leave we need no more of them. We still look
-     * for an exec while any thread is ours. */
-    if (tracee->tracer->leaving) {
+    /* No code is changed before all are seized for the first time, so to leave we need no more
+     * of them. We still look for an exec while any thread is ours. */
+    if (tracee->tracer->leaving && !tracee->untraced.is_polled) {
         tracee->all_seized = tracee->threads.count == 0;
         return true;
     }
+    size_t known = tracee->threads.count;
     int result = tracee_seize_new_threads(tracee);
     if (result == -EAGAIN) {
         log_debug("an exec is under way in %d", tracee->pid);
@@ -207,7 +209,7 @@ static bool seize_the_rest(struct tracee *tracee)
         tracee->hold.due = max_u64(tracee->hold.due, clock_now() + SEIZE_BACKOFF);
         return false;
     }
-    if (result > 0) {
+    if (result > 0 || tracee->threads.count > known) {
         interrupt_all(tracee);
         return false;
     }
@@ -222,7 +224,7 @@ static void look_for_exec(struct tracee *tracee, uint64_t now)
     if (!tracee_is_being_seized(tracee) || now < tracee->hold.exec_check)
         return;
     tracee_forget_replaced_main_thread(tracee);
-    if (!tracee_live_tid(tracee))
+    if (!tracee_traced_tid(tracee))
         seize_the_rest(tracee);
     tracee->hold.exec_check = clock_now() + SLEEPER_CHECK;
 }
@@ -233,11 +235,21 @@ bool tracee_check_hold(struct tracee *tracee, uint64_t now)
         interrupt_all(tracee);
     if (tracee->mode != TRACEE_HOLDING)
         return false;
+    if (tracee->hold.must_seize) {
+        tracee->hold.must_seize = false;
+        if (!seize_the_rest(tracee))
+            return false;
+    }
     look_for_exec(tracee, now);
     if (!can_end_without_all(tracee) ||
         (tracee->in_state[THREAD_RUNNING] && !can_do_without_the_rest(tracee, now)) ||
         !seize_the_rest(tracee))
         return false;
+    if (untraced_holds_new_program(tracee)) {
+        untraced_begin(tracee);
+        tracee->untraced.tid = 0;
+        return false;
+    }
     tracee->mode = TRACEE_HELD;
     return true;
 }
@@ -247,11 +259,17 @@ uint64_t tracee_hold_due(const struct tracee *tracee)
     bool waits = tracee->mode == TRACEE_BACKING_OFF ||
                  (tracee->mode == TRACEE_HOLDING && can_end_without_all(tracee));
     bool polls = tracee->mode == TRACEE_HOLDING && tracee_is_being_seized(tracee);
+    if (tracee->mode == TRACEE_HOLDING && tracee->hold.must_seize)
+        return 0;
     return min_u64(waits ? tracee->hold.due : NEVER, polls ? tracee->hold.exec_check : NEVER);
 }
 
 void tracee_release(struct tracee *tracee)
 {
+    if (tracee->tracer->settings.is_hands_off) {
+        untraced_begin(tracee);
+        return;
+    }
     tracee->mode = TRACEE_RUNS;
     VEC_EACH (thread, &tracee->threads)
         (*thread)->is_frozen = false;
@@ -261,6 +279,7 @@ void tracee_release(struct tracee *tracee)
 void tracee_detach(struct tracee *tracee)
 {
     tracee->mode = TRACEE_DETACHING;
+    tracee->untraced = (struct untraced){0};
     for (size_t i = tracee->threads.count; i-- > 0;) {
         struct thread *thread = tracee->threads.items[i];
         if (thread->state == THREAD_HELD)

@@ -7,6 +7,7 @@
 #include "procfs/task.h"
 #include "ptrace/restart.h"
 #include "ptrace/tracer.h"
+#include "ptrace/untraced.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
@@ -42,6 +43,7 @@ enum tracee_mode {
     TRACEE_BACKING_OFF, /* a hold failed, and the threads run until it is tried again */
     TRACEE_HELD,        /* STOP_HELD was reported */
     TRACEE_DETACHING,
+    TRACEE_UNTRACED, /* released by a hands-off tracer; a thread that still stops is detached */
 };
 
 /* The times of a hold, which may take several attempts. */
@@ -54,6 +56,7 @@ struct hold {
     uint64_t exec_check; /* the next look for an exec by a thread that is not seized yet */
     pid_t slow_thread;
     bool has_lapsed; /* the threads have run between two attempts */
+    bool must_seize; /* it began while the tracee was untraced, and has yet to seize a thread */
 };
 
 struct tracee {
@@ -70,6 +73,7 @@ struct tracee {
     bool has_lost_access;       /* STOP_ACCESS_LOST was reported */
     bool may_have_missed_exit_stop;
     struct hold hold;
+    struct untraced untraced;
 };
 
 struct tracer {
@@ -85,6 +89,15 @@ struct tracer {
 
 /* A thread in that state, or NULL. */
 struct thread *tracee_thread(const struct tracee *tracee, enum thread_state state);
+
+/* As tracee_live_tid(), but only a thread that we trace. */
+pid_t tracee_traced_tid(const struct tracee *tracee);
+
+/* Whether each thread is detached at its next stop. */
+static inline bool tracee_is_let_go(const struct tracee *tracee)
+{
+    return tracee->mode == TRACEE_DETACHING || tracee->mode == TRACEE_UNTRACED;
+}
 
 struct tracee *tracee_create(struct tracer *tracer, pid_t pid);
 
@@ -105,6 +118,9 @@ void thread_consume_report(pid_t tid);
 /* Seizes the threads that are not ours yet. Returns how many, or -errno. After -EAGAIN, handle the
  * pending reports and call it again. */
 int tracee_seize_new_threads(struct tracee *tracee);
+
+/* The tracee's process has left it, so there is nothing more to seize or to poll for. */
+void tracee_expect_no_threads(struct tracee *tracee);
 
 /* Whether a hold is under way that may have to seize more threads. Threads that are not seized send
  * no reports. */

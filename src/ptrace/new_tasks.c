@@ -125,7 +125,8 @@ bool new_task_exec(struct tracer *tracer, pid_t pid, struct stop *stop)
     }
 
     struct tracee *old = thread->tracee;
-    old->all_seized |= pid == old->pid; /* later threads of the process belong to the new tracee */
+    if (pid == old->pid) /* later threads of the process belong to the new tracee */
+        tracee_expect_no_threads(old);
     for (size_t i = old->threads.count; i-- > 0;) {
         if (old->threads.items[i]->pid == pid)
             thread_destroy(tracer, old->threads.items[i]);

@@ -1,4 +1,5 @@
 /* Recovers the state of the traced threads after a crash of ours. */
+#include <errno.h>
 #include <sys/ptrace.h>
 
 #include "ptrace/internal.h"
@@ -26,6 +27,10 @@ void tracer_rescue(struct tracer *tracer)
     tracer->rescuing = true;
     tracer_hold_all_to_leave(tracer);
     VEC_EACH (tracee, &tracer->tracees) {
+        /* Listing the threads of an untraced process would need the allocator. */
+        if ((*tracee)->untraced.is_polled && !(*tracee)->all_seized)
+            (*tracee)->seize_error = ECANCELED;
+        (*tracee)->untraced = (struct untraced){0};
         for (size_t i = (*tracee)->threads.count; i-- > 0;)
             recover(tracer, (*tracee)->threads.items[i]);
     }

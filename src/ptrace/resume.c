@@ -22,7 +22,7 @@ void thread_continue(struct thread *thread, int signal)
 void thread_resume(struct thread *thread, int signal)
 {
     enum tracee_mode mode = thread->tracee->mode;
-    if (mode == TRACEE_DETACHING && thread->state == THREAD_EXITING &&
+    if (tracee_is_let_go(thread->tracee) && thread->state == THREAD_EXITING &&
         ptrace(PTRACE_DETACH, thread->tid, 0, 0) == 0) {
         thread_destroy(thread->tracee->tracer, thread);
         return;

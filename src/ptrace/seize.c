@@ -134,7 +134,7 @@ static int seize_clone_vm_children(struct tracee *tracee)
 {
     id_list children = {0};
     int seized = 0, result = 0;
-    pid_t parent = tracee_live_tid(tracee);
+    pid_t parent = tracee_traced_tid(tracee);
     procfs_children(tracee->pid, &children);
     VEC_EACH (child, &children) {
         if (result < 0 || !task_shares_memory(parent, *child))
@@ -160,23 +160,19 @@ void tracee_forget_replaced_main_thread(struct tracee *tracee)
         thread_destroy(tracee->tracer, thread);
 }
 
-/* A process is over when it is gone, or when all that is left is the zombie of its main thread. */
-static bool is_over(pid_t pid)
-{
-    struct status status = status_read(pid);
-    return (status.state == 'Z' && status.threads == 1) || (kill(pid, 0) < 0 && errno == ESRCH);
-}
-
 int tracee_seize_new_threads(struct tracee *tracee)
 {
     int threads = seize_process(tracee, tracee->pid);
     /* In the midst of an exec, a listing of the threads can miss the one that lives on. */
-    if ((threads == 0 || threads == -ESRCH) && !tracee_live_tid(tracee) && !is_over(tracee->pid))
+    if ((threads == 0 || threads == -ESRCH) && !tracee_traced_tid(tracee) &&
+        !procfs_is_over(tracee->pid))
         return -EAGAIN;
-    /* The main thread may be a zombie, or an exec may have come before the seize. */
-    if (threads > 0 || (threads == -EAGAIN && tracee_live_tid(tracee))) {
+    /* The main thread may be a zombie, or an exec may have come before the seize. A tracee that
+     * is seized again keeps its handle, which is how such an exec is found. */
+    bool keeps_handle = tracee->untraced.is_polled && tracee->memory.memory >= 0;
+    if (!keeps_handle && (threads > 0 || (threads == -EAGAIN && tracee_traced_tid(tracee)))) {
         memory_handle_close(&tracee->memory);
-        tracee->memory = memory_handle_open(tracee_live_tid(tracee));
+        tracee->memory = memory_handle_open(tracee_traced_tid(tracee));
     }
     tracee->has_unlisted_children |= threads != 0;
     if (threads < 0 || !tracee->has_unlisted_children)
@@ -184,6 +180,12 @@ int tracee_seize_new_threads(struct tracee *tracee)
     int children = seize_clone_vm_children(tracee);
     tracee->has_unlisted_children = children != 0;
     return children < 0 ? children : threads + children;
+}
+
+void tracee_expect_no_threads(struct tracee *tracee)
+{
+    tracee->all_seized = true;
+    tracee->untraced = (struct untraced){0};
 }
 
 bool tracee_is_being_seized(const struct tracee *tracee)

@@ -59,9 +59,10 @@ static bool on_end(struct tracer *tracer, pid_t tid, struct stop *stop)
     if (tracee && tracer->settings.has_traps && thread->pid == tracee->pid)
         tracee->may_have_missed_exit_stop |= thread->state != THREAD_EXITING;
     thread_destroy(tracer, thread);
-    if (!tracee || (tracee->mode == TRACEE_DETACHING && tid != stop->pid))
+    if (!tracee || (tracee_is_let_go(tracee) && tid != stop->pid))
         return false;
-    tracee->all_seized |= tid == tracee->pid; /* the main thread's end is reported last */
+    if (tid == tracee->pid) /* the main thread's end is reported last */
+        tracee_expect_no_threads(tracee);
     VEC_EACH (other, &tracee->threads) {
         if ((*other)->pid == stop->pid)
             return false;
@@ -243,8 +244,11 @@ static void expire_timeouts(struct tracer *tracer, uint64_t now)
 static bool check_tracees(struct tracer *tracer, uint64_t now, struct stop *stop)
 {
     VEC_EACH (tracee, &tracer->tracees) {
+        if (untraced_poll(*tracee, now, stop))
+            return true;
         bool held = tracee_check_hold(*tracee, now);
-        if (held || ((*tracee)->threads.count == 0 && !tracee_is_being_seized(*tracee))) {
+        if (held || ((*tracee)->threads.count == 0 && !tracee_is_being_seized(*tracee) &&
+                     !(*tracee)->untraced.is_polled)) {
             *stop = (struct stop){.kind = held ? STOP_HELD : STOP_GONE, .tracee = *tracee};
             return true;
         }
@@ -270,6 +274,6 @@ uint64_t tracer_deadline(const struct tracer *tracer)
 {
     uint64_t deadline = tracer->next_timeout;
     VEC_EACH (tracee, &tracer->tracees)
-        deadline = min_u64(deadline, tracee_hold_due(*tracee));
+        deadline = min_u64(deadline, min_u64(tracee_hold_due(*tracee), untraced_due(*tracee)));
     return deadline;
 }

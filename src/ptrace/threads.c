@@ -75,13 +75,19 @@ struct thread *tracee_thread(const struct tracee *tracee, enum thread_state stat
     return NULL;
 }
 
-pid_t tracee_live_tid(const struct tracee *tracee)
+pid_t tracee_traced_tid(const struct tracee *tracee)
 {
     for (enum thread_state state = 0; state < THREAD_EXITING; state++) {
         if (tracee->in_state[state])
             return tracee_thread(tracee, state)->tid;
     }
     return 0;
+}
+
+pid_t tracee_live_tid(const struct tracee *tracee)
+{
+    pid_t tid = tracee_traced_tid(tracee);
+    return tid || (tracee->all_seized && !tracee->seize_error) ? tid : tracee->untraced.tid;
 }
 
 pid_t tracee_stopped_tid(const struct tracee *tracee)
@@ -127,7 +133,7 @@ uint64_t tracee_generation(const struct tracee *tracee)
 
 bool tracee_is_running(const struct tracee *tracee)
 {
-    return tracee->mode == TRACEE_RUNS;
+    return tracee->mode == TRACEE_RUNS || tracee->mode == TRACEE_UNTRACED;
 }
 
 bool tracee_has_other_processes(const struct tracee *tracee)

@@ -47,6 +47,11 @@ struct tracer_settings {
     /* Without this and without traps, a vfork child is detached before it runs. It can then gain
      * privileges from a set-uid program, or be traced by its parent. */
     bool follows_children;
+
+    /* A tracee is traced only from the start of a hold to its release. An end in between is
+     * reported late, with WAIT_STATUS_UNKNOWN. So is an exec, whose `child` is neither traced nor
+     * held: hold it or detach it. Needs both settings above to be false. */
+    bool is_hands_off;
 };
 
 struct tracer *tracer_create(struct tracer_settings settings);
@@ -111,7 +116,7 @@ void tracee_hold_later(struct tracee *tracee);
 bool tracee_hold_has_lapsed(const struct tracee *tracee);
 
 /* The errno with which one of a held tracee's threads could not be seized, or 0. That thread runs
- * on, so no code may be changed. */
+ * on, so no code may be changed. STOP_HELD may then come with no thread at all. */
 int tracee_seize_error(const struct tracee *tracee);
 
 /* Detaches from every thread of a held tracee: from one that waits in the kernel, when it comes

@@ -164,6 +164,8 @@ static const char *why_unchecked(struct process_ending ending)
         return "it was not traced to its end";
     if (process_ending_signal(ending) >= 0)
         return "it was killed by a signal, and leaks are checked only at a normal exit";
+    if (ending.known && process_ending_exit_status(ending) < 0)
+        return "it ended while it was not traced, so its heap could not be read";
     return ending.known ? "it exited before its heap could be read"
                         : "it called exec, or did not stop, as profiling ended";
 }

@@ -5,6 +5,7 @@
 #include "report/thread_profile.h"
 #include "serve/server.h"
 #include "session/capture.h"
+#include "session/hands_off.h"
 #include "session/heaps/residency_job.h"
 #include "session/heaps/scraped_heaps.h"
 #include "session/memory_guard.h"
@@ -29,6 +30,7 @@ struct periodic {
     struct scraped_threads *scraped_threads; /* while a scrape waits for them; or NULL */
     struct creations *creations;             /* NULL without a server */
     uint64_t next_interval;                  /* 0 before the first has been scheduled */
+    uint64_t coverage_due;
 };
 
 struct periodic *periodic_create(const struct options *options, const struct lifecycle *lifecycle,
@@ -181,6 +183,9 @@ static uint64_t answer_scrape(struct periodic *periodic)
     if (kind == RECORDING_CREATORS) {
         recording = thread_dump_create();
         creations_record(periodic->creations, recording);
+        if (periodic->options->is_hands_off)
+            warnings_add(&recording->run.warnings,
+                         "with --hands-off, threads that were made after the attach are not seen");
     } else {
         if (!periodic->options->skips_walk)
             scraped_heaps_list(&periodic->scraped, periodic->processes);
@@ -236,6 +241,8 @@ uint64_t periodic_run(struct periodic *periodic)
         due = min_u64(due, answer_scrape(periodic));
     if (periodic->lifecycle->phase != PHASE_PROFILING)
         return due;
+    if (periodic->options->is_hands_off)
+        hands_off_check_coverage(periodic->processes, &periodic->coverage_due);
     memory_guard_check(&periodic->guard, periodic->processes, now);
     due = min_u64(due, watch_memory(periodic, now));
     return min_u64(due, write_at_intervals(periodic, now));

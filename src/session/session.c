@@ -16,6 +16,7 @@
 #include "runtime/crash.h"
 #include "runtime/descriptors.h"
 #include "session/capture.h"
+#include "session/hands_off.h"
 #include "session/heaps/closing.h"
 #include "session/leaving.h"
 #include "session/periodic.h"
@@ -57,7 +58,8 @@ struct session {
 
 struct session *session_create(const struct options *options, struct reporter *reporter)
 {
-    struct tracer_settings tracing = {options->breakpoints->has_traps, options->follows_forks};
+    struct tracer_settings tracing = {options->breakpoints->has_traps, options->follows_forks,
+                                      options->is_hands_off};
     struct session session = {
         .options = options,
         .reporter = reporter,
@@ -130,6 +132,8 @@ static void begin_profiling(struct session *session)
     const struct options *options = session->options;
     lifecycle_begin_profiling(&session->lifecycle, options->duration);
     startup_print_caveats(options);
+    if (options->is_hands_off)
+        hands_off_announce(&session->warnings);
     periodic_begin(session->periodic);
     startup_print_target(options, &process_table_target(session->processes)->info);
     if (!options->command || options->launches)
@@ -164,6 +168,8 @@ static bool awaits_killed_tree(const struct session *session)
 
 static void on_process_end(struct session *session, pid_t pid, int wait_status)
 {
+    if (session->options->is_hands_off && pid == process_table_target(session->processes)->info.pid)
+        hands_off_on_end(session->processes, &session->warnings);
     const struct process *process = process_table_end(session->processes, pid, wait_status);
     struct process_ending ending =
         process ? process->info.ending : (struct process_ending){true, .wait_status = wait_status};
@@ -387,6 +393,7 @@ static int set_up(struct session *session, pid_t *pid, struct failure *why)
         .signatures = custom_signatures(&options->custom, options->hooks_mappings),
         .rate_policy = rate_choose_policy(options),
         .trust_seccomp = options->trust_seccomp,
+        .is_hands_off = options->is_hands_off,
         .store = session->modules,
         .warnings = &session->warnings,
     };

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "hooks/main_allocator.h"
 #include "hooks/requirements.h"
+#include "probe/other_run.h"
 #include "procfs/access.h"
 #include "procfs/access_system.h"
 #include "procfs/lookup.h"
@@ -155,7 +156,9 @@ int startup_attach(const struct options *options, struct process_table *processe
     pid_t tid;
     struct binding target = add_and_scan(processes, pid, &tid);
     bool follows = options->follows_forks && !options->dry_run;
-    int result = options->dry_run ? dry_run_print(target.probe, why) : 0;
+    int result = other_run_check(target.probe, tid, why);
+    if (result == 0 && options->dry_run)
+        result = dry_run_print(target.probe, why);
     /* A target with nothing to hook may have children that do. */
     if (result == 0 && !follows)
         result =
@@ -174,6 +177,16 @@ int startup_attach(const struct options *options, struct process_table *processe
         seize_and_read_descendants(options, processes, warnings);
     tracer_hold_all(process_table_tracer(processes));
     return result;
+}
+
+void startup_attach_after_exec(const struct options *options, struct process_table *processes,
+                               struct process *process, struct tracee *tracee)
+{
+    struct binding binding = {process_table_create_probe(processes, process), process};
+    probe_scan(binding.probe, tracee_live_tid(tracee));
+    read_baseline(options, processes, binding, options->asks_for_residency);
+    process_table_bind(processes, tracee, binding);
+    tracee_hold(tracee);
 }
 
 int startup_seize_command(struct process_table *processes, pid_t pid, struct failure *why)

@@ -18,6 +18,10 @@ MUST_CHECK int startup_attach(const struct options *options, struct process_tabl
 void startup_seize_missed_children(const struct options *options, struct process_table *processes,
                                    struct warnings *warnings);
 
+/* With --hands-off, starts to arm the new program of a process, which is already running. */
+void startup_attach_after_exec(const struct options *options, struct process_table *processes,
+                               struct process *process, struct tracee *tracee);
+
 /* Seizes a command's process before its exec. It gets its probe at the exec. */
 MUST_CHECK int startup_seize_command(struct process_table *processes, pid_t pid,
                                      struct failure *why);

@@ -8,7 +8,9 @@
 #include "procfs/access_loss.h"
 #include "procfs/privileges.h"
 #include "procfs/process.h"
+#include "session/hands_off.h"
 #include "session/heaps/closing.h"
+#include "session/startup.h"
 
 static void warn_unprofiled(const struct stop_context *context, const struct process *process,
                             const struct failure *why)
@@ -99,6 +101,17 @@ static void warn_unrestored(const struct stop_context *context, struct tracee *t
     free(name);
 }
 
+/* The sampled blocks are listed once the process runs again, since its gate is disarmed. */
+static void detach(const struct stop_context *context, struct tracee *tracee,
+                   struct binding binding)
+{
+    pid_t tid = tracee_live_tid(tracee);
+    tracee_detach(tracee);
+    if (context->phase == PHASE_DETACHING && context->has_profiled && binding.process &&
+        !binding.process->closed_at && tracee_pid(tracee) == binding.process->info.pid)
+        closing_prepare(context->options, binding.process, binding.probe, tid);
+}
+
 static void on_disarm_failure(const struct stop_context *context, struct tracee *tracee,
                               struct binding binding, struct failure *why)
 {
@@ -109,18 +122,7 @@ static void on_disarm_failure(const struct stop_context *context, struct tracee 
     if (probe_needs_tracer(binding.probe))
         tracee_release(tracee);
     else
-        tracee_detach(tracee);
-}
-
-/* The sampled blocks are listed once the process runs again, since its gate is disarmed. */
-static void detach(const struct stop_context *context, struct tracee *tracee,
-                   struct binding binding)
-{
-    pid_t tid = tracee_live_tid(tracee);
-    tracee_detach(tracee);
-    if (context->phase == PHASE_DETACHING && context->has_profiled && binding.process &&
-        !binding.process->closed_at && tracee_pid(tracee) == binding.process->info.pid)
-        closing_prepare(context->options, binding.process, binding.probe, tid);
+        detach(context, tracee, binding);
 }
 
 static void forget_exit_check(const struct stop_context *context, const struct tracee *tracee)
@@ -218,6 +220,21 @@ static void warn_of_privileges(const struct stop_context *context, pid_t pid)
     free(name);
 }
 
+/* The exec may have come long before the end of profiling, even if it is reported after that. */
+static void on_late_exec(const struct stop_context *context, struct process *process,
+                         struct tracee *tracee)
+{
+    bool is_open = process && !process->closed_at && context->phase != PHASE_RESCUING;
+    if (is_open)
+        process_on_exec(process);
+    if (is_open && context->has_profiled)
+        hands_off_on_exec(process, context->warnings);
+    if (is_open && !phase_is_ending(context->phase))
+        startup_attach_after_exec(context->options, context->processes, process, tracee);
+    else
+        tracee_detach(tracee);
+}
+
 /* A child that has so far shared its parent's memory, as after vfork, is added to the table here.
  */
 static void on_exec(const struct stop_context *context, const struct stop *stop)
@@ -230,8 +247,13 @@ static void on_exec(const struct stop_context *context, const struct stop *stop)
         forget_exit_check(context, stop->tracee);
         process_table_abandon(processes, stop->tracee);
     }
-    if (context->phase != PHASE_RESCUING && privileges_were_withheld(pid))
+    if (context->phase != PHASE_RESCUING && tracee_thread_count(stop->child) &&
+        privileges_were_withheld(pid))
         warn_of_privileges(context, pid);
+    if (context->options->is_hands_off) {
+        on_late_exec(context, process, stop->child);
+        return;
+    }
     if (phase_is_ending(context->phase) ||
         (process ? process->closed_at != 0 : !follows_children(context)))
         return;
