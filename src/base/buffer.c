@@ -1,17 +1,13 @@
 #include "base/buffer.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-    char *text;
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    char *text = xvformat(format, args);
     va_end(args);
-    if (length < 0)
-        abort(); /* out of memory */
-    buffer_append(buffer, text, (size_t)length);
+    buffer_append(buffer, text, strlen(text));
     free(text);
 }

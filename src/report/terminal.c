@@ -31,8 +31,8 @@ static char *shell_quote(const char *word)
         else
             buffer_append(&quoted, at, 1);
     }
-    buffer_append(&quoted, "'", sizeof "'");
-    return (char *)quoted.items;
+    buffer_append(&quoted, "'", 1);
+    return buffer_finish(&quoted);
 }
 
 void terminal_print_file(const char *path, bool with_command)
