@@ -20,20 +20,11 @@ static struct path path_of(const struct profile *profile, const struct profile_s
     return path;
 }
 
-static size_t common_length(const struct path *a, const struct path *b)
-{
-    size_t length = 0;
-    while (length < a->functions.count && length < b->functions.count &&
-           a->functions.items[length] == b->functions.items[length])
-        length++;
-    return length;
-}
-
 static int compare_paths(const void *left, const void *right, void *context)
 {
     const struct path *a = left, *b = right;
     char *const *names = context;
-    size_t at = common_length(a, b);
+    size_t at = frame_path_common_length(&a->functions, &b->functions);
     if (at == a->functions.count || at == b->functions.count)
         return (at < a->functions.count) - (at < b->functions.count);
     uint32_t first = a->functions.items[at], second = b->functions.items[at];
@@ -86,7 +77,9 @@ struct call_tree call_tree_build(const struct profile *profile, enum call_groupi
     qsort_r(paths, count, sizeof *paths, compare_paths, (void *)tree.names);
     tree.leaves = xzalloc(count, sizeof *tree.leaves);
     for (uint32_t i = 0, node = 0; i < count; i++) {
-        node = add_path(&tree, &paths[i], i ? common_length(&paths[i - 1], &paths[i]) : 0, node);
+        size_t shared =
+            i ? frame_path_common_length(&paths[i - 1].functions, &paths[i].functions) : 0;
+        node = add_path(&tree, &paths[i], shared, node);
         tree.leaves[paths[i].sample - profile->samples.items] = node;
     }
     set_values(&tree, profile, profile->default_type);

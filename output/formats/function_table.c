@@ -58,6 +58,14 @@ uint32_t function_table_add_root(struct function_table *table, const char *name)
     return add_frame(table, name, (struct function_entry){.is_root = true}, 0);
 }
 
+size_t frame_path_common_length(const frame_path *a, const frame_path *b)
+{
+    size_t length = 0;
+    while (length < a->count && length < b->count && a->items[length] == b->items[length])
+        length++;
+    return length;
+}
+
 void function_table_add_sample(struct function_table *table, const struct profile *profile,
                                const struct profile_sample *sample, frame_path *path)
 {

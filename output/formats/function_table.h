@@ -29,6 +29,9 @@ uint32_t function_table_add_root(struct function_table *table, const char *name)
 
 typedef VEC(uint32_t) frame_path;
 
+/* How many items the two have in common, from their start. */
+size_t frame_path_common_length(const frame_path *a, const frame_path *b);
+
 /* Replaces the path with the sample's frames, from the outermost to its call site. With several
  * processes, it starts with the name of the sample's. */
 void function_table_add_sample(struct function_table *table, const struct profile *profile,

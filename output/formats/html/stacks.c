@@ -89,10 +89,7 @@ static void put_paths(const struct writer *writer, struct function_table *table)
     for (size_t row = 0; row < writer->profile->samples.count; row++) {
         frame_path *path = &paths[row % 2], *before = &paths[1 - row % 2];
         function_table_add_sample(table, writer->profile, sample_at(writer, row), path);
-        size_t shared = 0;
-        while (shared < min_u64(path->count, before->count) &&
-               path->items[shared] == before->items[shared])
-            shared++;
+        size_t shared = frame_path_common_length(path, before);
         put_integer(writer->out, (int64_t)shared);
         put_integer(writer->out, (int64_t)(path->count - shared));
         for (size_t i = shared; i < path->count; i++)
