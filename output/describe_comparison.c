@@ -10,6 +10,13 @@ const struct type_change *profile_change(const struct profile *profile, size_t t
                : NULL;
 }
 
+const struct node_change *profile_node_changes(const struct profile *profile, size_t type)
+{
+    const struct type_change *change = profile_change(profile, type);
+    return change && profile->comparison->leaves.count == profile->samples.count ? change->nodes
+                                                                                 : NULL;
+}
+
 char *describe_total_change(const struct profile *profile, size_t type)
 {
     const struct type_change *total = profile_change(profile, type);

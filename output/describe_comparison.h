@@ -8,6 +8,10 @@
 /* NULL if the profile has no baseline, or one that lacks the type. */
 const struct type_change *profile_change(const struct profile *profile, size_t type);
 
+/* The changes by node of the comparison's tree. NULL unless the type is known, and the tree has the
+ * profile's samples. */
+const struct node_change *profile_node_changes(const struct profile *profile, size_t type);
+
 /* The caller frees the texts below. */
 
 /* "+1 MiB (+10%, +/- 80 KiB), from 10 MiB to 11 MiB". profile_change() must know the type. */

@@ -36,16 +36,16 @@ struct color_text change_color(struct node_change change)
 struct node_change *change_of_nodes(const struct call_tree *tree, const struct profile *profile,
                                     size_t type)
 {
-    const struct type_change *total = profile_change(profile, type);
+    const struct node_change *compared = profile_node_changes(profile, type);
     const struct comparison *comparison = profile->comparison;
-    if (!total || !total->nodes || comparison->leaves.count != profile->samples.count)
+    if (!compared)
         return NULL;
     struct node_change *changes = xzalloc(tree->nodes.count, sizeof *changes);
-    changes[0] = total->nodes[0];
+    changes[0] = compared[0];
     for (size_t i = 0; i < profile->samples.count; i++) {
         for (uint32_t node = tree->leaves[i], match = comparison->leaves.items[i]; node && match;
              node = tree->nodes.items[node].parent, match = comparison->parents.items[match])
-            changes[node] = total->nodes[match];
+            changes[node] = compared[match];
     }
     return changes;
 }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "output/describe.h"
+#include "output/describe_comparison.h"
 #include "output/formats/function_table.h"
 #include "output/site_names.h"
 #include "output/sites.h"
@@ -245,13 +246,6 @@ static bool has_errors(const struct profile *profile, size_t type)
     return false;
 }
 
-static bool has_changes(const struct profile *profile, size_t type)
-{
-    const struct comparison *comparison = profile->comparison;
-    return comparison && comparison->types[type].is_known && comparison->types[type].nodes &&
-           comparison->leaves.count == profile->samples.count;
-}
-
 /* `errors` has a variance and what was seen for each sample. `changes` has the value before, the
  * value now and whether they are proven to differ for each node of the comparison. */
 static void put_type(const struct writer *writer, size_t type)
@@ -271,10 +265,11 @@ static void put_type(const struct writer *writer, size_t type)
         }
         close_with(out, "],");
     }
-    if (has_changes(profile, type)) {
+    const struct node_change *changes = profile_node_changes(profile, type);
+    if (changes) {
         open_array(out, "changes");
         for (size_t node = 0; node < profile->comparison->parents.count; node++) {
-            struct node_change change = profile->comparison->types[type].nodes[node];
+            struct node_change change = changes[node];
             put_integer(out, change.before);
             put_integer(out, change.after);
             put_integer(out, change.is_proven);
