@@ -5,19 +5,6 @@
  * size, unless a smaller one was sampled. */
 #define SMALL_BLOCK 16
 
-void sampling_rate_include(struct sampling_rate *coarsest, struct sampling_rate rate)
-{
-    uint64_t calls = min_u64(rate.calls, rate.bytes);
-    coarsest->bytes = max_u64(coarsest->bytes, calls > 1 ? rate.bytes : calls);
-    coarsest->calls = max_u64(coarsest->calls, calls);
-}
-
-void block_sums_add(struct block_sums *sums, struct block_sums part)
-{
-    estimate_add(&sums->objects, part.objects);
-    estimate_add(&sums->space, part.space);
-}
-
 static uint64_t least_but_zero(uint64_t a, uint64_t b)
 {
     return a && b ? min_u64(a, b) : a + b;

@@ -11,14 +11,23 @@ struct sampling_rate {
 };
 
 /* Raises `coarsest` to `rate`. All zeros is finer than any rate. */
-void sampling_rate_include(struct sampling_rate *coarsest, struct sampling_rate rate);
+static inline void sampling_rate_include(struct sampling_rate *coarsest, struct sampling_rate rate)
+{
+    uint64_t calls = min_u64(rate.calls, rate.bytes);
+    coarsest->bytes = max_u64(coarsest->bytes, calls > 1 ? rate.bytes : calls);
+    coarsest->calls = max_u64(coarsest->calls, calls);
+}
 
 /* Estimates of some blocks' number and size. */
 struct block_sums {
     struct estimate objects, space;
 };
 
-void block_sums_add(struct block_sums *sums, struct block_sums part);
+static inline void block_sums_add(struct block_sums *sums, struct block_sums part)
+{
+    estimate_add(&sums->objects, part.objects);
+    estimate_add(&sums->space, part.space);
+}
 
 struct sampling_info {
     uint64_t lowest_rate; /* in bytes; 0 if no call could have been sampled yet */

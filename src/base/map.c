@@ -12,12 +12,27 @@ static size_t first_slot_of(const struct map *map, uint64_t key)
 }
 
 /* The slot that holds the key, or the free one where it belongs. */
-static size_t slot_of(const struct map *map, uint64_t key)
+static inline size_t slot_of(const struct map *map, uint64_t key)
 {
     size_t slot = first_slot_of(map, key);
     while (map->keys[slot] && map->keys[slot] != key)
         slot = (slot + 1) & (map->capacity - 1);
     return slot;
+}
+
+/* Most values are of these sizes, for which a call of the C library would cost more than the rest
+ * of a look-up. `from` may be NULL, for zeros. */
+static inline void set_value(const struct map *map, void *to, const void *from)
+{
+    static const uint64_t ZERO;
+    if (map->value_size == sizeof(uint32_t))
+        memcpy(to, from ? from : &ZERO, sizeof(uint32_t));
+    else if (map->value_size == sizeof(uint64_t))
+        memcpy(to, from ? from : &ZERO, sizeof(uint64_t));
+    else if (from)
+        memcpy(to, from, map->value_size);
+    else
+        memset(to, 0, map->value_size);
 }
 
 static void grow(struct map *map)
@@ -51,7 +66,7 @@ void *map_insert(struct map *map, uint64_t key)
     if (!map->keys[slot]) {
         map->keys[slot] = key;
         map->count++;
-        memset(map_value_at(map, slot), 0, map->value_size);
+        set_value(map, map_value_at(map, slot), NULL);
     }
     return map_value_at(map, slot);
 }
@@ -64,7 +79,7 @@ bool map_remove(struct map *map, uint64_t key, void *value)
     if (!map->keys[hole])
         return false;
     if (value)
-        memcpy(value, map_value_at(map, hole), map->value_size);
+        set_value(map, value, map_value_at(map, hole));
 
     /* Backward-shift deletion: later keys of the cluster fill the hole, so no tombstones are
      * needed. */
@@ -72,7 +87,7 @@ bool map_remove(struct map *map, uint64_t key, void *value)
         if (((next - first_slot_of(map, map->keys[next])) & mask) < ((next - hole) & mask))
             continue;
         map->keys[hole] = map->keys[next];
-        memcpy(map_value_at(map, hole), map_value_at(map, next), map->value_size);
+        set_value(map, map_value_at(map, hole), map_value_at(map, next));
         hole = next;
     }
     map->keys[hole] = 0;

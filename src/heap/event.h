@@ -28,6 +28,13 @@ struct stack_trace {
     bool truncated; /* it does not reach the thread's entry */
 };
 
+/* Where the heap has counted the calls with one stack, so that it need not look the stack up again.
+ * All zeros is an empty one. It is for one heap, and its threads' names must not move. */
+struct row_memo {
+    const char *thread;
+    uint32_t rows[8]; /* their indexes plus one, by the size class */
+};
+
 /* A sampled call that allocated a block. */
 struct allocation {
     uint64_t id;              /* names the block until it is freed; 0 if frees are not profiled */
@@ -41,4 +48,5 @@ struct allocation {
     const char *thread; /* the calling thread's name, or NULL; it lasts only for the call */
     bool resizes;       /* it replaces another block, as with realloc, and that is now freed */
     uint64_t old_id;    /* of that block, or 0 if it was not sampled */
+    struct row_memo *memo; /* of the stack, or NULL */
 };

@@ -30,10 +30,18 @@ static double standard_error(struct estimate estimate)
     return estimate.variance > 0 ? sqrt(estimate.variance) : 0;
 }
 
-static void keep_higher(struct estimate *highest, struct estimate other)
+static inline void keep_higher(struct estimate *highest, struct estimate other)
 {
+    if (other.value <= highest->value && other.variance <= highest->variance)
+        return;
     if (other.value + 2 * standard_error(other) > highest->value + 2 * standard_error(*highest))
         *highest = other;
+}
+
+/* fmax() is a call of the C library, and this is done for each sample. */
+static void raise_to(double *most, double value)
+{
+    *most = value > *most ? value : *most;
 }
 
 static struct gauge_window window_from_now(const struct gauge *gauge, uint64_t round)
@@ -42,9 +50,12 @@ static struct gauge_window window_from_now(const struct gauge *gauge, uint64_t r
 }
 
 /* Must precede a change of a part: it starts the windows that began since the last change. */
-static void catch_up(struct gauge *part)
+static inline void catch_up(struct gauge *part)
 {
-    for (size_t i = 0; part->whole && i < COUNT_OF(part->windows); i++) {
+    if (!part->whole || part->round == part->whole->round)
+        return;
+    part->round = part->whole->round;
+    for (size_t i = 0; i < COUNT_OF(part->windows); i++) {
         if (part->windows[i].round != part->whole->windows[i].round)
             part->windows[i] = window_from_now(part, part->whole->windows[i].round);
     }
@@ -61,30 +72,35 @@ static void note_fall(struct gauge *part)
     }
 }
 
-static void change(struct gauge *gauge, const struct block *block, bool adds)
+/* `sign` is 1 or -1. */
+static inline void add_times(struct estimate *sum, struct estimate part, double sign)
+{
+    estimate_add(sum, (struct estimate){sign * part.value, sign * part.variance, sign * part.seen});
+}
+
+static inline void change(struct gauge *gauge, const struct block *block, double sign)
 {
     catch_up(gauge);
-    struct estimate space = block_space(block);
+    struct estimate space = block_space(block), heads = gauge_share(block, VIEW_BY_HEADS),
+                    tails = gauge_share(block, VIEW_BY_TAILS), seen = gauge_share(block, VIEW_SEEN);
     for (struct gauge *each = gauge; each; each = each->whole) {
-        estimate_add(&each->now, adds ? space : estimate_negated(space));
-        each->streak = adds ? each->streak + 1 : 0;
-    }
-    for (enum peak_view view = 0; view < VIEW_COUNT; view++) {
-        struct estimate share = gauge_share(block, view);
-        for (struct gauge *each = gauge; each; each = each->whole)
-            estimate_add(&each->shares[view], adds ? share : estimate_negated(share));
+        add_times(&each->now, space, sign);
+        add_times(&each->shares[VIEW_BY_HEADS], heads, sign);
+        add_times(&each->shares[VIEW_BY_TAILS], tails, sign);
+        add_times(&each->shares[VIEW_SEEN], seen, sign);
+        each->streak = sign > 0 ? each->streak + 1 : 0;
     }
 }
 
 void gauge_add(struct gauge *gauge, struct block *block)
 {
     block->serial = ++gauge->serial;
-    change(gauge, block, true);
+    change(gauge, block, 1);
 }
 
 void gauge_remove(struct gauge *gauge, const struct block *block)
 {
-    change(gauge, block, false);
+    change(gauge, block, -1);
     note_fall(gauge);
 }
 
@@ -98,9 +114,9 @@ static void mark_moments(struct gauge *gauge)
 {
     static const enum peak_view PICKER[VIEW_COUNT] = {VIEW_BY_TAILS, VIEW_BY_HEADS, VIEW_SEEN};
     for (enum peak_view view = 0; view < VIEW_COUNT; view++) {
-        struct estimate picker = gauge->shares[PICKER[view]];
-        if (picker.value <= gauge->moments[view].score)
+        if (gauge->shares[PICKER[view]].value <= gauge->moments[view].score)
             continue; /* no score is above its value */
+        struct estimate picker = gauge->shares[PICKER[view]];
         double score = picker.value - standard_error(picker);
         double margin = gauge->streak < GROWTH_STREAK ? standard_error(picker) / 8 : 0;
         if (score > gauge->moments[view].score + margin)
@@ -116,13 +132,12 @@ void gauge_mark(struct gauge *gauge)
     if (!whole)
         return;
     mark_moments(whole);
-    whole->most_as_read = fmax(whole->most_as_read, whole->now.value);
+    raise_to(&whole->most_as_read, whole->now.value);
     catch_up(gauge);
     for (size_t i = 0; i < COUNT_OF(gauge->windows); i++) {
         uint64_t age = whole->round - whole->windows[i].round;
         if (age == 1)
-            whole->windows[i].rise =
-                fmax(whole->windows[i].rise, gauge->now.value - gauge->windows[i].least);
+            raise_to(&whole->windows[i].rise, gauge->now.value - gauge->windows[i].least);
         struct estimate *own = &gauge->windows[i].most, *all = &whole->windows[i].most;
         if (age > 1 || gauge->now.value <= own->value)
             continue;
@@ -143,7 +158,7 @@ void gauge_end_round(struct gauge *whole)
 {
     for (size_t i = 0; i < COUNT_OF(whole->windows); i++) {
         if (whole->round - whole->windows[i].round != 1)
-            whole->most_for_sure = fmax(whole->most_for_sure, surely_reached(&whole->windows[i]));
+            raise_to(&whole->most_for_sure, surely_reached(&whole->windows[i]));
     }
     whole->round++;
     whole->windows[whole->round % COUNT_OF(whole->windows)] = window_from_now(whole, whole->round);

@@ -49,7 +49,7 @@ struct gauge {
     uint64_t streak; /* blocks added since one was removed */
 
     struct gauge *whole; /* the gauge of all processes, of which this one is a part; or NULL */
-    uint64_t round;      /* in the whole: the present one */
+    uint64_t round;      /* the present one; in a part, that of its last change */
     struct gauge_window windows[GAUGE_WINDOW_ROUNDS];
     double most_as_read;  /* in the whole: the highest sum, with the events in the order read */
     double most_for_sure; /* in the whole: a sum that was reached, whatever their true order */

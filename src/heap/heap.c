@@ -22,6 +22,7 @@ struct heap {
     struct rows rows;
     struct pages blocks; /* struct block */
     struct map slot_by_id;
+    uint64_t highest_id;
     VEC(uint32_t) free_slots;
     size_t left_by_thinning;
     uint64_t began; /* when it was created, or last emptied by an exec */
@@ -96,28 +97,31 @@ static void add_to_series(struct heap *heap, const struct block *freed)
                      block_space(freed));
 }
 
-/* Takes a block out of the live ones, and returns it. Its id is 0 if none had that id. */
-static struct block untrack(struct heap *heap, uint64_t id)
+/* Takes a block out of the live ones. Returns NULL if none had that id, and else the block, without
+ * its id. That lasts until another is tracked. */
+static const struct block *untrack(struct heap *heap, uint64_t id)
 {
     uint32_t slot;
-    if (!map_remove(&heap->slot_by_id, id, &slot))
-        return (struct block){0};
-    struct block *block = pages_write(&heap->blocks, slot), taken = *block;
+    if (!id || !map_remove(&heap->slot_by_id, id, &slot))
+        return NULL;
+    struct block *block = pages_write(&heap->blocks, slot);
     count_as_freed(heap, block);
     block->id = 0;
     VEC_PUSH(&heap->free_slots, slot);
-    return taken;
+    return block;
 }
 
-static void track(struct heap *heap, struct block block)
+static void track(struct heap *heap, struct block *block)
 {
-    heap_free(heap, block.id);
-    count_as_live(heap, &block);
+    if (block->id <= heap->highest_id)
+        heap_free(heap, block->id);
+    heap->highest_id = max_u64(heap->highest_id, block->id);
+    count_as_live(heap, block);
     uint32_t slot = heap->free_slots.count ? heap->free_slots.items[--heap->free_slots.count]
                                            : (uint32_t)pages_append(&heap->blocks);
-    *(struct block *)pages_write(&heap->blocks, slot) = block;
-    *(uint32_t *)map_insert(&heap->slot_by_id, block.id) = slot;
+    *(uint32_t *)map_insert(&heap->slot_by_id, block->id) = slot;
     gauge_mark(&heap->gauge);
+    *(struct block *)pages_write(&heap->blocks, slot) = *block;
 }
 
 static struct row *lost_row(struct heap *heap)
@@ -186,9 +190,18 @@ static void note_refusal(struct heap *heap)
     heap_note_unseen_calls(heap);
 }
 
-/* Sets the block's row. Returns false if that is the one of FRAME_TOO_MANY. */
-static bool find_permanent_row(struct heap *heap, struct row_key key, struct block *block)
+static struct row_key row_key_of(const struct allocation *allocation)
 {
+    return (struct row_key){allocation->stack, allocation->size, allocation->thread};
+}
+
+/* Sets the block's row. Returns false if that is the one of FRAME_TOO_MANY. */
+static bool find_permanent_row(struct heap *heap, const struct allocation *allocation,
+                               struct block *block)
+{
+    if (allocation->memo && rows_recall(&heap->rows, allocation, &block->row))
+        return true;
+    struct row_key key = row_key_of(allocation);
     struct stack_trace stack = key.stack;
     size_t number;
     bool refused =
@@ -198,7 +211,10 @@ static bool find_permanent_row(struct heap *heap, struct row_key key, struct blo
         key.stack = (struct stack_trace){&TOO_MANY, .depth = 1};
         note_refusal(heap);
     }
-    return rows_get_permanent(&heap->rows, key, &block->row) && !refused;
+    bool fits = rows_get_permanent(&heap->rows, key, &block->row) && !refused;
+    if (allocation->memo && fits)
+        rows_memorize(allocation, block->row);
+    return fits;
 }
 
 /* The key of the block's stack in `resized_frees`, or 0. A block must be too large for any rate so
@@ -224,7 +240,7 @@ static bool is_transient(const struct heap *heap, const struct block *block)
 static void inherit_age(const struct heap *heap, struct block *block, const struct block *old)
 {
     block->is_resized = true;
-    if (old->id) {
+    if (old) {
         block->time = old->time;
         block->inherited = min_u64(old->inherited, block->size);
     } else if (heap_has_every_block(heap) || !is_transient(heap, block)) {
@@ -246,12 +262,11 @@ bool heap_allocate(struct heap *heap, const struct allocation *allocation)
         .appeared = heap->series.present,
         .coin = hash_mix(allocation->id + hash_mix(allocation->time)) & 1,
     };
-    struct block old = untrack(heap, allocation->old_id);
-    if (old.id)
-        add_to_series(heap, &old);
+    const struct block *old = untrack(heap, allocation->old_id);
+    if (old)
+        add_to_series(heap, old);
     count_sample(heap, allocation);
-    struct row_key key = {allocation->stack, block.size, allocation->thread};
-    bool fits = find_permanent_row(heap, key, &block);
+    bool fits = find_permanent_row(heap, allocation, &block);
     heap->sampling.has_too_many_stacks |= !fits;
     struct row *row = pages_write(&heap->rows.all, block.row);
     block_sums_add(&row->allocated, block_sums(&block));
@@ -269,10 +284,10 @@ bool heap_allocate(struct heap *heap, const struct allocation *allocation)
         return false;
     }
     if (!fits)
-        block.row = rows_get_late(&heap->rows, &heap->gauge, key);
+        block.row = rows_get_late(&heap->rows, &heap->gauge, row_key_of(allocation));
     if (allocation->resizes)
-        inherit_age(heap, &block, &old);
-    track(heap, block);
+        inherit_age(heap, &block, old);
+    track(heap, &block);
     return true;
 }
 
@@ -320,22 +335,24 @@ bool heap_find_live(const struct heap *heap, uint64_t id, struct live_sample *sa
     return true;
 }
 
-static struct placed_block placed_block_of(const struct heap *heap, const struct block *block)
+/* The stack of a late row may be dropped with it. */
+static void place_for_good(const struct heap *heap, const struct block *block, uint64_t id,
+                           struct placed_block *placed)
 {
-    return (struct placed_block){block->id, block->address, block->size,
-                                 row_of(heap, block)->stack};
+    static const struct stack_trace TOO_MANY_STACK = {&TOO_MANY, .depth = 1};
+    const struct row *row = row_of(heap, block);
+    placed->id = id;
+    placed->address = block->address;
+    placed->size = block->size;
+    placed->stack = *(row->is_late ? &TOO_MANY_STACK : &row->stack);
 }
 
 bool heap_find_block(const struct heap *heap, uint64_t id, struct placed_block *found)
 {
     const uint32_t *slot = map_find(&heap->slot_by_id, id);
-    if (!slot)
-        return false;
-    const struct block *block = pages_read(&heap->blocks, *slot);
-    *found = placed_block_of(heap, block);
-    if (row_of(heap, block)->is_late)
-        found->stack = (struct stack_trace){&TOO_MANY, .depth = 1};
-    return true;
+    if (slot)
+        place_for_good(heap, pages_read(&heap->blocks, *slot), id, found);
+    return slot;
 }
 
 void heap_visit_blocks(const struct heap *heap,
@@ -346,7 +363,8 @@ void heap_visit_blocks(const struct heap *heap,
         const struct block *block = pages_read(&heap->blocks, slot);
         if (!block->id)
             continue;
-        struct placed_block sampled = placed_block_of(heap, block);
+        struct placed_block sampled = {block->id, block->address, block->size,
+                                       row_of(heap, block)->stack};
         visit(context, &sampled);
     }
 }
@@ -379,15 +397,22 @@ void heap_lose(struct heap *heap, uint64_t objects, uint64_t bytes)
     block_sums_add(&heap->sampling.unrecorded, lost);
 }
 
-void heap_free(struct heap *heap, uint64_t id)
+bool heap_take_block(struct heap *heap, uint64_t id, struct placed_block *taken)
 {
-    struct block block = untrack(heap, id);
-    if (!block.id)
-        return;
-    add_to_series(heap, &block);
-    uint64_t key = block.is_resized ? resized_frees_key(heap, &block) : 0;
+    const struct block *block = untrack(heap, id);
+    if (!block)
+        return false;
+    place_for_good(heap, block, id, taken);
+    add_to_series(heap, block);
+    uint64_t key = block->is_resized ? resized_frees_key(heap, block) : 0;
     if (key)
         ++*(uint64_t *)map_insert(&heap->resized_frees, key);
+    return true;
+}
+
+void heap_free(struct heap *heap, uint64_t id)
+{
+    heap_take_block(heap, id, &(struct placed_block){0});
 }
 
 void heap_shrink(struct heap *heap, uint64_t id, uint64_t bytes)

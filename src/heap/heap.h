@@ -78,6 +78,9 @@ struct placed_block {
  * the limit on stacks has FRAME_TOO_MANY. */
 bool heap_find_block(const struct heap *heap, uint64_t id, struct placed_block *found);
 
+/* As heap_find_block() and then heap_free(). */
+bool heap_take_block(struct heap *heap, uint64_t id, struct placed_block *taken);
+
 /* Calls `visit` for each live sample. The stacks last until the heap changes. */
 void heap_visit_blocks(const struct heap *heap,
                        void (*visit)(void *context, const struct placed_block *block),

@@ -1,15 +1,5 @@
 #include "heap/pages.h"
 
-#include <stdatomic.h>
-
-#define ITEMS_PER_PAGE 64
-
-struct page {
-    _Atomic size_t owners;
-    size_t capacity; /* the first page grows by doubling, since most heaps are small */
-    char items[];
-};
-
 static void release(struct page *page)
 {
     if (page && --page->owners == 0)
@@ -57,16 +47,8 @@ size_t pages_append(struct pages *pages)
     return index;
 }
 
-const void *pages_read(const struct pages *pages, size_t index)
-{
-    return pages->list.items[index / ITEMS_PER_PAGE]->items +
-           index % ITEMS_PER_PAGE * pages->item_size;
-}
-
-void *pages_write(struct pages *pages, size_t index)
+void pages_unshare(struct pages *pages, size_t index)
 {
     struct page **page = &pages->list.items[index / ITEMS_PER_PAGE];
-    if ((*page)->owners > 1)
-        renew(pages, page, (*page)->capacity);
-    return (void *)pages_read(pages, index);
+    renew(pages, page, (*page)->capacity);
 }

@@ -129,6 +129,27 @@ bool rows_get_permanent(struct rows *rows, struct row_key key, uint32_t *index)
     return fits;
 }
 
+static uint32_t *place_in_memo(struct row_memo *memo, uint64_t size_class)
+{
+    return &memo->rows[(size_t)__builtin_ffsll((long long)size_class) % COUNT_OF(memo->rows)];
+}
+
+bool rows_recall(const struct rows *rows, const struct allocation *allocation, uint32_t *index)
+{
+    uint64_t size_class = size_class_of(allocation->size);
+    uint32_t kept = *place_in_memo(allocation->memo, size_class);
+    *index = kept - 1;
+    return kept && allocation->memo->thread == allocation->thread &&
+           ((const struct row *)pages_read(&rows->all, kept - 1))->size_class == size_class;
+}
+
+void rows_memorize(const struct allocation *allocation, uint32_t index)
+{
+    if (allocation->memo->thread != allocation->thread)
+        *allocation->memo = (struct row_memo){.thread = allocation->thread};
+    *place_in_memo(allocation->memo, size_class_of(allocation->size)) = index + 1;
+}
+
 void rows_stop_labelling(struct rows *rows)
 {
     rows->labelled_room = 0;

@@ -69,6 +69,10 @@ struct row_key {
 /* Finds or adds the permanent row. Returns false if that is the one of FRAME_TOO_MANY. */
 bool rows_get_permanent(struct rows *rows, struct row_key key, uint32_t *index);
 
+/* The memo of an allocation, which must have one, may have its permanent row. */
+bool rows_recall(const struct rows *rows, const struct allocation *allocation, uint32_t *index);
+void rows_memorize(const struct allocation *allocation, uint32_t index);
+
 /* Finds or adds a late row. It may first drop those that the gauge no longer needs. */
 uint32_t rows_get_late(struct rows *rows, const struct gauge *gauge, struct row_key key);
 
