@@ -45,17 +45,16 @@ static void report_free_call(const struct gate_call *call, uint64_t address, uin
         leave_unreported(freed);
         return;
     }
-    uint64_t sp = call->registers.value[CPU_FRAME_SP];
-    bool has_stack = is_wanted && freed;
     record->freed = freed;
     record->address = address;
-    record->free_call =
-        (struct free_call_record){call->hook->entry, resized, watches == 1, has_stack};
-    if (has_stack)
-        record_registers(call, record);
+    record->ends_watch = watches == 1;
+    record->free_call.entry = call->hook->entry;
+    record->free_call.resized_id = resized;
+    record->free_call.sp = call->registers.value[CPU_FRAME_SP];
+    if (is_wanted && freed)
+        publish_with_stack(call, record, WALK_INNER);
     else
-        record->registers.value[CPU_FRAME_SP] = sp;
-    ring_publish(&gate_shared, record, has_stack && !copy_inner_frames(&gate_shared, record, sp));
+        ring_publish(&gate_shared, record, false);
 }
 
 /* Enters a block in the table, which the tracer is asked to grow if need be. */
@@ -85,23 +84,23 @@ static void report_allocation(const struct gate_call *call, uint64_t block)
     uint32_t call_rate = throttle_call_rate(&gate_shared.throttle);
     if (throttle_spend(&gate_shared.throttle, call->size))
         ring_wake_tracer(&gate_shared);
+    /* If the address is still in the table, its old block was freed by an unhooked function. */
+    report_free(call, table_take(&gate_shared, block));
     struct gate_record *record = claim(call, RECORD_ALLOCATION);
     if (!record) {
         report_free(call, call->old_id);
         count_as_lost(call, call_rate);
         return;
     }
-    /* If the address is still in the table, its old block was freed by an unhooked function. */
-    record->freed = table_take(&gate_shared, block);
     record->untracked = call->hook->spec.never_freed || !track(block, record->serial);
     record->resizes = call->old_address != 0;
-    record->old_id = call->old_id;
+    record->freed = call->old_id;
     record->address = block;
     record->thread = gate_thread_pointer(gate_shared.cpu_features);
     record->size = call->size;
     record->rate = call->rate;
     record->call_rate = call_rate;
-    publish_with_stack(call, record);
+    publish_with_stack(call, record, WALK_WHOLE);
 }
 
 /* Puts the block that a failed call was to resize back in the table. If another block has taken its
@@ -145,8 +144,11 @@ static bool before_allocation(struct gate_call *call)
     call->size = call_spec_request(spec, argument(call, spec->size), argument(call, spec->count));
     call->out = argument(call, spec->out);
     call->old_address = argument(call, spec->block);
-    call->old_id = table_take(&gate_shared, call->old_address);
-    report_free_call(call, call->old_address, 0, call->old_id);
+    call->old_id = 0;
+    if (call->old_address) {
+        call->old_id = table_take(&gate_shared, call->old_address);
+        report_free_call(call, call->old_address, 0, call->old_id);
+    }
 
     /* A return address inside the gate means that another hooked function has tail-called this one.
      * The request has had its draw there, and must not get a second. */
@@ -221,6 +223,8 @@ bool gate_before(struct gate_call *call)
         struct gate_record *record = claim(call, RECORD_LOADER);
         if (record)
             ring_publish(&gate_shared, record, true);
+        else
+            gate_shared.lost_loads++;
     }
     return false;
 }

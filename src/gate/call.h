@@ -58,21 +58,37 @@ static inline struct gate_record *claim(const struct gate_call *call, enum recor
         record->epoch = call->epoch;
         record->kind = kind;
         record->freed = 0;
-        record->copy_size = 0;
+        record->walk = 0;
+        record->has_stack = false;
     }
     return record;
 }
 
-static inline void record_registers(const struct gate_call *call, struct gate_record *record)
+static inline struct record_details *details_of(const struct gate_record *record)
 {
-    for (size_t i = 0; i < CPU_FRAME_REGISTERS; i++)
-        record->registers.value[i] = call->registers.value[i];
+    return &gate_shared.details[record - gate_shared.records];
 }
 
-/* Publishes a record with the caller's stack. Without a copy of that, the thread parks. */
-static inline void publish_with_stack(const struct gate_call *call, struct gate_record *record)
+/* Returns false if the stack could not be copied. */
+static inline bool write_details(const struct gate_call *call, struct record_details *details,
+                                 enum walk_kind kind)
 {
-    record_registers(call, record);
-    bool copied = copy_stack(&gate_shared, record, call->registers.value[CPU_FRAME_SP]);
-    ring_publish(&gate_shared, record, !copied);
+    uint64_t sp = call->registers.value[CPU_FRAME_SP];
+    for (size_t i = 0; i < CPU_FRAME_REGISTERS; i++)
+        details->registers.value[i] = call->registers.value[i];
+    details->copy_size = 0;
+    return kind == WALK_WHOLE ? copy_stack(&gate_shared, details, sp)
+                              : copy_inner_frames(&gate_shared, details, sp);
+}
+
+/* Publishes a record with the caller's stack: as a known walk, or else as a copy. Without either,
+ * the thread parks. */
+static inline void publish_with_stack(const struct gate_call *call, struct gate_record *record,
+                                      enum walk_kind kind)
+{
+    uint32_t walk = walks_match(&gate_shared.walks, kind, &call->registers,
+                                (const uint8_t *)call->registers.value[CPU_FRAME_SP], UINT64_MAX);
+    record->has_stack = true;
+    record->walk = walk;
+    ring_publish(&gate_shared, record, !walk && !write_details(call, details_of(record), kind));
 }

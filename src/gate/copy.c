@@ -38,7 +38,7 @@ static int take_buffer(struct gate_shared *shared, unsigned first)
     return -1;
 }
 
-static bool copy_to_buffer(struct gate_shared *shared, struct gate_record *record, uint64_t sp,
+static bool copy_to_buffer(struct gate_shared *shared, struct record_details *details, uint64_t sp,
                            uint64_t size)
 {
     int buffer = take_buffer(shared, size > COPY_SMALL_SIZE ? COPY_SMALL_BUFFERS : 0);
@@ -47,22 +47,23 @@ static bool copy_to_buffer(struct gate_shared *shared, struct gate_record *recor
     if (buffer == COPY_SMALL_BUFFERS / 2 || buffer == COPY_SMALL_BUFFERS + COPY_LARGE_BUFFERS / 2)
         ring_wake_tracer(shared);
     gate_copy(shared->copies + copy_offset((unsigned)buffer), (const void *)sp, size);
-    record->copy = (uint16_t)buffer;
-    record->copy_size = (uint32_t)size;
+    details->copy = (uint16_t)buffer;
+    details->copy_size = (uint32_t)size;
     return true;
 }
 
-bool copy_stack(struct gate_shared *shared, struct gate_record *record, uint64_t sp)
+bool copy_stack(struct gate_shared *shared, struct record_details *details, uint64_t sp)
 {
     uint64_t top = top_of_stack(&shared->stacks, sp);
-    return top && top - sp <= COPY_LARGE_SIZE && copy_to_buffer(shared, record, sp, top - sp);
+    return top && top - sp <= COPY_LARGE_SIZE && copy_to_buffer(shared, details, sp, top - sp);
 }
 
-bool copy_inner_frames(struct gate_shared *shared, struct gate_record *record, uint64_t sp)
+bool copy_inner_frames(struct gate_shared *shared, struct record_details *details, uint64_t sp)
 {
     /* The page that holds the call's return address is mapped, whatever the stack. */
     uint64_t top = top_of_stack(&shared->stacks, sp);
     if (!top && align_up(sp, CPU_PAGE_SIZE) - sp < FREE_COPY_SIZE)
         return false;
-    return copy_to_buffer(shared, record, sp, min_u64(top ? top - sp : UINT64_MAX, FREE_COPY_SIZE));
+    return copy_to_buffer(shared, details, sp,
+                          min_u64(top ? top - sp : UINT64_MAX, FREE_COPY_SIZE));
 }

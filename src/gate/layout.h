@@ -15,6 +15,7 @@
 #include "gate/offsets.h"
 #include "gate/strata.h"
 #include "gate/throttle.h"
+#include "gate/walks.h"
 
 /* The memfd's name, by which a later tracer finds the gate. */
 #define GATE_NAME "cmemprof-attach"
@@ -59,7 +60,10 @@ struct gate_local {
 
 /* ---- shared */
 
+/* The ring has the first number of records, and under -r 1 the second. Only the pages of those take
+ * memory. */
 #define GATE_RECORDS 2048
+#define GATE_MOST_RECORDS 8192
 
 /* A thread waits for the tracer in slices, each a timed futex wait. It gives up and runs on once
  * GATE_WAIT_SLICES of them have timed out. */
@@ -82,52 +86,60 @@ enum record_kind {
     RECORD_FREE,
     RECORD_LOADER,
     RECORD_MAPPING,
-    RECORD_FREE_CALL,
+    RECORD_FREE_CALL, /* the entry of a function that frees or resizes the block at `address` */
 };
 
-/* The entry of a function that frees or resizes the block at the record's `address`. The stack
- * pointer is among the record's registers. */
-struct free_call_record {
-    uint64_t entry;      /* of the function */
-    uint64_t resized_id; /* of the block, if it is sampled and the function resizes it; or 0 */
-    bool ends_watch;     /* see table_watch(): the next such call may get no record */
-    bool has_stack;      /* as an allocation has, but a copy is at most FREE_COPY_SIZE bytes */
-};
-
+/* The most that is copied of the stack of a free. */
 #define FREE_COPY_SIZE 1024
 
 /* A call of mmap, munmap or mremap. The record's `address` is its result. */
 struct mapping_record {
     uint64_t first, second, third; /* its arguments */
     uint64_t began;                /* the latest serial number when it was entered */
+    uint64_t return_address, sp;   /* only of a call that mapped something */
     uint32_t fourth;
     uint32_t stratum;
-    uint32_t weight; /* see strata_draw(); with 0, only the pc and sp are among the registers */
+    uint32_t weight; /* see strata_draw(); with 0, it has no stack */
     uint8_t role;
     bool has_returned; /* only mremap has a record of its entry too */
 };
 
+/* Under -r 1 most of the cost is that of moving records between CPUs, so one is a cache line. */
 struct gate_record {
     _Alignas(64) uint64_t serial; /* orders the records, and is the id of an allocation's block */
     uint32_t epoch;
-    uint8_t kind;
-    bool untracked; /* the block is not in the table (full, or never_freed): no free will be seen */
-    uint16_t copy;  /* the index of the buffer that holds the copy */
-    uint32_t copy_size; /* bytes of stack copied, from sp upward; 0 if none */
+    uint32_t walk;      /* the number of the walk that its stack agrees with, or 0 */
     uint32_t call_rate; /* see throttle_call_rate() */
-    uint64_t freed;     /* the id of a sampled block that was freed, or 0 */
-    uint64_t address, rate;
-    uint64_t thread; /* see gate_thread_pointer() */
+    uint8_t kind;
+    bool has_stack; /* as a walk; or else the details have registers, and perhaps a copy */
+    bool untracked; /* the block is not in the table (full, or never_freed): no free will be seen */
+    union {
+        bool resizes;    /* the allocation replaces a block */
+        bool ends_watch; /* see table_watch(): the next such free call may get no record */
+    };
+    uint64_t freed; /* the id of the sampled block that is freed or replaced, or 0 */
+    uint64_t address;
     union {
         struct {
-            uint64_t size;
-            uint64_t old_id; /* of the block that it replaces, or 0; that has no record of a free */
-            bool resizes;    /* it replaces a block */
+            uint64_t size, rate;
+            uint64_t thread; /* see gate_thread_pointer() */
         };
-        struct mapping_record mapping;
-        struct free_call_record free_call;
+        struct {
+            uint64_t entry;      /* of the function */
+            uint64_t resized_id; /* of the block, if it is sampled and may be resized; or 0 */
+            uint64_t sp;         /* the caller's */
+        } free_call;
     };
-    struct frame_registers registers; /* the caller's, at the return from the hooked call */
+};
+
+_Static_assert(sizeof(struct gate_record) == 64, "a record must fit in a cache line");
+
+/* The part of a record that most do without. */
+struct record_details {
+    _Alignas(64) struct frame_registers registers; /* the caller's, at the return from the call */
+    uint32_t copy_size; /* bytes of stack copied, from sp upward; 0 if none */
+    uint16_t copy;      /* the index of the buffer that holds the copy */
+    struct mapping_record mapping;
 };
 
 /* Buffers for stack copies: the small ones, then the large. Both counts must be multiples of 64,
@@ -185,12 +197,16 @@ struct gate_shared {
     _Atomic uint32_t levels;
     _Atomic uint32_t max_levels;
     _Atomic uint32_t cpu_features; /* for gate_thread_pointer() */
-    _Atomic uint32_t stalled; /* a wait timed out; no thread waits until the tracer clears this */
+    _Atomic uint32_t stalled;      /* a wait failed; no thread waits until the tracer clears this */
+    _Atomic bool has_most_records;
+    _Atomic bool has_presence; /* a tracer thread sleeps on `presence`, unless it is stopped */
+    _Atomic uint32_t presence;
 
     struct throttle throttle;
 
     _Alignas(128) _Atomic uint64_t serial;
-    _Atomic uint32_t doorbell; /* a futex, incremented to wake the tracer */
+    _Alignas(64) _Atomic uint64_t unused_serials; /* of claims that found no record */
+    _Atomic uint32_t doorbell;                    /* a futex, incremented to wake the tracer */
     _Atomic uint32_t
         room_generation; /* a futex, incremented when the tracer answers `wants_room` */
     _Atomic uint32_t wants_room, wants_level;
@@ -199,14 +215,18 @@ struct gate_shared {
     _Atomic uint64_t lost_frees;      /* sampled blocks whose free the tracer will never learn of */
     _Atomic uint64_t lost_free_calls; /* that got no RECORD_FREE_CALL, for lack of room */
     _Atomic uint64_t lost_mappings;   /* calls of mmap and its kin that got no record */
+    _Atomic uint64_t lost_loads;      /* reports of the dynamic loader that got none */
     _Atomic uint64_t opaque_call; /* the entry of a function of ROLE_OPAQUE that was called, or 0 */
     _Atomic uint64_t copies_used[COPY_BUFFERS / 64]; /* a bit for each buffer */
 
     _Alignas(128) struct strata strata;
     _Alignas(128) struct gate_stacks stacks;
 
-    _Alignas(CPU_PAGE_SIZE) _Atomic uint32_t states[GATE_RECORDS];
-    struct gate_record records[GATE_RECORDS];
+    _Alignas(CPU_PAGE_SIZE) _Atomic uint32_t states[GATE_MOST_RECORDS];
+    struct gate_record records[GATE_MOST_RECORDS];
+    struct record_details details[GATE_MOST_RECORDS];
+
+    _Alignas(CPU_PAGE_SIZE) struct gate_walks walks;
 
     _Alignas(CPU_PAGE_SIZE)
         uint8_t copies[COPY_SMALL_BUFFERS * COPY_SMALL_SIZE + COPY_LARGE_BUFFERS * COPY_LARGE_SIZE];

@@ -8,12 +8,12 @@ static struct gate_record *claim_for_mapping(const struct gate_call *call, bool 
         return NULL;
     }
     record->address = gate_result(&call->registers);
-    record->mapping = (struct mapping_record){
+    details_of(record)->mapping = (struct mapping_record){
         call->first,
         call->second,
         call->third,
         call->began,
-        call->fourth,
+        .fourth = call->fourth,
         .role = call->hook->spec.role,
         .has_returned = has_returned,
     };
@@ -49,21 +49,21 @@ static uint32_t weight_by_size(const struct gate_call *call, struct gate_record 
 
 static void publish_new_mapping(const struct gate_call *call, struct gate_record *record)
 {
-    struct mapping_record *mapping = &record->mapping;
+    struct mapping_record *mapping = &details_of(record)->mapping;
     uint64_t pc = call->registers.value[CPU_FRAME_PC], sp = call->registers.value[CPU_FRAME_SP];
     uint64_t random = hash_mix(record->serial + ((uint64_t)call->epoch << 32));
     record->thread = gate_thread_pointer(gate_shared.cpu_features);
     record->rate = record->call_rate = 1;
+    mapping->return_address = pc;
+    mapping->sp = sp;
     mapping->stratum = strata_of(pc, sp, mapping->role == ROLE_MAP ? call->second : call->third);
     mapping->weight = call->hook->spec.size
                           ? weight_by_size(call, record)
                           : strata_draw(&gate_shared.strata, mapping->stratum, random);
     if (mapping->weight) {
-        publish_with_stack(call, record);
+        publish_with_stack(call, record, WALK_WHOLE);
         return;
     }
-    record->registers.value[CPU_FRAME_PC] = pc;
-    record->registers.value[CPU_FRAME_SP] = sp;
     ring_publish(&gate_shared, record, false);
 }
 

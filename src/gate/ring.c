@@ -1,14 +1,13 @@
 #include "gate/ring.h"
 
 #include <linux/errno.h>
-#include <linux/futex.h>
 
 #include "gate_cpu.h"
 
-bool ring_has_reader(const struct gate_shared *shared)
-{
-    return (shared->owner & FUTEX_TID_MASK) != 0;
-}
+#define PREFETCH_DISTANCE 8
+
+/* The ring of a stalled tracer stays full, and no call may pay for a search of all of it. */
+#define TRIES_WHEN_STALLED 16
 
 void ring_wake_tracer(struct gate_shared *shared)
 {
@@ -23,19 +22,28 @@ static bool is_refused(const struct gate_shared *shared, const _Atomic uint32_t 
     return word == &shared->levels && value >= shared->max_levels;
 }
 
+/* To requeue a futex's sleepers onto the same futex counts them, and wakes none. */
+static bool is_reader_stopped(struct gate_shared *shared)
+{
+    return shared->has_presence &&
+           gate_futex(&shared->presence, FUTEX_REQUEUE, 0, (const void *)1) == 0;
+}
+
 /* Rings the doorbell, and waits until `*word` differs from `value`. False if the tracer is gone or
  * stalled, or has refused. */
 static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, uint32_t value)
 {
     const long slice[2] = {0, GATE_WAIT_SLICE_MS * 1000000L};
-    ring_wake_tracer(shared);
+    if (!shared->stalled)
+        ring_wake_tracer(shared);
     for (int slices = 0; *word == value;) {
-        if (slices == GATE_WAIT_SLICES)
+        if (!shared->stalled && (slices == GATE_WAIT_SLICES || is_reader_stopped(shared)))
             shared->stalled = true;
         if (shared->stalled || !ring_has_reader(shared) || is_refused(shared, word, value))
             return false;
         /* EINTR does not count toward the timeout: a traced thread gets a signal only when the
-         * tracer forwards it, so the tracer is still responding. */
+         * tracer forwards it, so the tracer is still responding. For an untraced one,
+         * is_reader_stopped() ends the wait. */
         long result = gate_futex(word, FUTEX_WAIT, value, slice);
         slices += result < 0 && result != -EINTR && result != -EAGAIN && slices < GATE_WAIT_SLICES;
     }
@@ -45,17 +53,22 @@ static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, 
 static struct gate_record *try_to_claim(struct gate_shared *shared)
 {
     uint64_t serial = ++shared->serial;
-    if (serial % (GATE_RECORDS / 4) == 0)
+    size_t mask = (shared->has_most_records ? GATE_MOST_RECORDS : GATE_RECORDS) - 1;
+    size_t tries = shared->stalled ? TRIES_WHEN_STALLED : mask + 1;
+    if ((serial & mask / 4) == 0 && !shared->stalled)
         ring_wake_tracer(shared);
-    for (size_t i = 0; i < GATE_RECORDS; i++) {
-        size_t index = (serial + i) % GATE_RECORDS;
+    /* The tracer has read this record since it was last written, so its CPU has it. */
+    gate_prefetch_for_write(&shared->records[(serial + PREFETCH_DISTANCE) & mask]);
+    for (size_t i = 0; i < tries; i++) {
+        size_t index = (serial + i) & mask;
         uint32_t none = 0, writing = (uint32_t)(serial << RECORD_STATE_BITS) | RECORD_WRITING;
-        if (shared->states[index] == 0 &&
+        if ((i == 0 || shared->states[index] == 0) &&
             atomic_compare_exchange_strong(&shared->states[index], &none, writing)) {
             shared->records[index].serial = serial;
             return &shared->records[index];
         }
     }
+    shared->unused_serials++;
     return NULL;
 }
 

@@ -3,11 +3,16 @@
  * suspended halfway through a record ties up only that record, and blocks no other writer. */
 #pragma once
 
+#include <linux/futex.h>
+
 #include "gate/layout.h"
 
 /* Whether a tracer is attached and alive. If it dies, the kernel clears its thread id from the
  * robust futex `owner`. */
-bool ring_has_reader(const struct gate_shared *shared);
+static inline bool ring_has_reader(const struct gate_shared *shared)
+{
+    return (shared->owner & FUTEX_TID_MASK) != 0;
+}
 
 /* Wakes the tracer, which otherwise polls the ring only every 20 to 100 ms. */
 void ring_wake_tracer(struct gate_shared *shared);

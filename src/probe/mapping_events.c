@@ -49,7 +49,7 @@ static void report_to_heap(struct probe *probe, const struct mapping_event *even
 static void report_to_table(const struct probe *probe, const struct mapping_event *event,
                             struct mapping_call call)
 {
-    struct frame leaf = {NULL, event->return_address - 1};
+    struct frame leaf = {NULL, event->record.return_address - 1};
     if (call.action == MAPPING_MAP || call.action == MAPPING_REMAP) {
         leaf.module = address_space_module_at(probe->space, leaf.address);
         call.is_nested = call.weight && (!event->stack ||
@@ -64,7 +64,7 @@ void mapping_events_report(struct probe *probe, const struct mapping_event *even
 {
     struct mapping_call call = decode(event);
     if (event->stack)
-        call.stack = stack_trace_of(event->stack);
+        call.stack = *event->stack;
     if (call.action != MAPPING_BEGIN_REMAP && call.action != MAPPING_FAILED_REMAP)
         free_history_add_mapping(&probe->frees,
                                  (struct mapping_change){event->id, call.old, call.new});

@@ -10,8 +10,7 @@ struct mapping_event {
     uint64_t serial, result, time;
 
     /* The rest is of a call that mapped something. */
-    uint64_t return_address;
-    const struct stack *stack; /* with a weight in the record; NULL if the call was nested */
+    const struct stack_trace *stack; /* with a weight in the record; NULL if it was nested */
     const char *thread;
     uint64_t id, rate, call_rate; /* with --alloc: as in struct allocation */
 };

@@ -55,14 +55,40 @@ static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *address, v
     return -UNW_ENOINFO;
 }
 
+static void note_input(struct unwind_inputs *inputs, uint32_t source, uint64_t value)
+{
+    inputs->are_complete &= inputs->count < UNWIND_MAX_INPUTS;
+    if (!inputs->are_complete)
+        return;
+    inputs->sources[inputs->count] = source;
+    inputs->values[inputs->count++] = value;
+}
+
+static void note_register(struct accessors *accessors, int number)
+{
+    if (accessors->inputs->are_complete && !(accessors->input_registers >> number & 1))
+        note_input(accessors->inputs, UNWIND_INPUT_REGISTER + (uint32_t)number,
+                   accessors->request->registers->value[number]);
+    accessors->input_registers |= 1U << number;
+}
+
+static void note_word(struct accessors *accessors, uint64_t address, uint64_t value)
+{
+    struct unwind_inputs *inputs = accessors->inputs;
+    if (!inputs->are_complete)
+        return;
+    uint64_t offset = address - accessors->request->registers->value[CPU_FRAME_SP];
+    inputs->are_complete = offset < UNWIND_INPUT_REGISTER;
+    if (offset != inputs->sources[inputs->count - 1])
+        note_input(inputs, (uint32_t)offset, value);
+}
+
 static bool read_window(struct accessors *accessors, uint64_t address, unw_word_t *value)
 {
     if (!range_has(accessors->window, address) || accessors->window.end - address < sizeof *value)
         return false;
     memcpy(value, accessors->window_bytes + (address - accessors->window.start), sizeof *value);
-    if (accessors->inputs.count++ < UNWIND_CACHE_MAX_WORDS)
-        accessors->inputs.offsets[accessors->inputs.count - 1] =
-            (uint32_t)(address - accessors->window.start);
+    note_word(accessors, address, *value);
     return true;
 }
 
@@ -142,7 +168,7 @@ bool accessors_read_register(struct accessors *accessors, int number, uint64_t *
 {
     if (number < 0 || number >= CPU_FRAME_REGISTERS)
         return false;
-    accessors->inputs.registers |= 1U << number;
+    note_register(accessors, number);
     if (accessors->known_registers >> number & 1) {
         *value = accessors->registers.value[number];
         return true;
@@ -200,10 +226,15 @@ void accessors_close(struct accessors *accessors)
     unw_destroy_addr_space(accessors->libunwind);
 }
 
-void accessors_begin(struct accessors *accessors, const struct unwind_request *request)
+void accessors_begin(struct accessors *accessors, const struct unwind_request *request,
+                     struct unwind_inputs *inputs)
 {
     accessors->request = request;
-    accessors->inputs.registers = accessors->inputs.count = 0;
+    accessors->inputs = inputs;
+    accessors->input_registers = inputs->count = 0;
+    inputs->are_complete = request->source == UNWIND_COPY || request->source == UNWIND_PARKED;
+    note_register(accessors, CPU_FRAME_PC);
+    note_register(accessors, CPU_FRAME_SP);
     accessors->is_deep = accessors->read_outside_copy = accessors->thread_was_killed = false;
     accessors->window = (struct range){0};
     accessors->window_bytes = accessors->buffer;

@@ -12,7 +12,7 @@
 #include <libunwind.h>
 
 #include "target/address_space.h"
-#include "unwind/cache.h"
+#include "unwind/stack.h"
 
 #define ACCESSORS_WINDOW_BYTES 8192
 
@@ -32,7 +32,8 @@ struct accessors {
     bool is_deep; /* the walk is past STACK_MAX_FRAMES, where a request per word costs too much */
     bool read_outside_copy;
     bool thread_was_killed;
-    struct unwind_inputs inputs;
+    struct unwind_inputs *inputs;
+    uint32_t input_registers; /* a bit for each that is among them */
     struct range window; /* the part of the stack that `window_bytes` holds */
     const uint8_t *window_bytes;
     uint8_t buffer[ACCESSORS_WINDOW_BYTES];
@@ -41,8 +42,9 @@ struct accessors {
 void accessors_open(struct accessors *accessors, struct address_space *space);
 void accessors_close(struct accessors *accessors);
 
-/* These enclose one walk. */
-void accessors_begin(struct accessors *accessors, const struct unwind_request *request);
+/* These enclose one walk, which fills in `inputs`. */
+void accessors_begin(struct accessors *accessors, const struct unwind_request *request,
+                     struct unwind_inputs *inputs);
 void accessors_end(struct accessors *accessors);
 
 /* Call this before each step, with the module that the frame's pc is in, or NULL. */

@@ -34,6 +34,19 @@ struct unwind_request {
 
 #define STACK_RESTORED_FRAMES 32
 
+#define UNWIND_MAX_INPUTS 512
+#define UNWIND_INPUT_REGISTER (1U << 30)
+
+/* The registers and stack words that an unwind has read, in that order: the pc, the stack pointer,
+ * and then the rest. Only an unwind of UNWIND_COPY or UNWIND_PARKED has any. */
+struct unwind_inputs {
+    bool are_complete; /* with the modules, they alone decide the frames, and no signal frame came */
+    size_t count;
+    /* An offset from the stack pointer, or UNWIND_INPUT_REGISTER plus a register's number. */
+    uint32_t sources[UNWIND_MAX_INPUTS];
+    uint64_t values[UNWIND_MAX_INPUTS];
+};
+
 struct stack {
     struct frame frames[STACK_MAX_FRAMES];
     uint64_t sp[STACK_MAX_FRAMES]; /* of each frame */
@@ -48,6 +61,8 @@ struct stack {
     /* With UNWIND_STOPPED or UNWIND_STILL: the registers in so many of the innermost frames. */
     size_t restored;
     struct frame_registers registers[STACK_RESTORED_FRAMES];
+
+    struct unwind_inputs inputs;
 };
 
 /* The result borrows the frames. */

@@ -20,9 +20,8 @@ struct unwinder {
     struct address_space *space;
     pc_translator *translate;
     void *context;
-    struct unwind_cache *cache;
     struct layouts layouts;
-    uint64_t generation;         /* of the address space, when the caches were filled */
+    uint64_t unloads;      /* of the address space, when the caches were filled */
     uint64_t far_frames_paid_at; /* when the ration is whole again */
     bool has_left_cfi;           /* the walk in progress has taken a step without it */
     struct accessors accessors;
@@ -35,7 +34,6 @@ struct unwinder *unwinder_create(struct address_space *space, pc_translator *tra
     unwinder->space = space;
     unwinder->translate = translate;
     unwinder->context = context;
-    unwinder->cache = unwind_cache_create();
     accessors_open(&unwinder->accessors, space);
     return unwinder;
 }
@@ -45,7 +43,6 @@ void unwinder_destroy(struct unwinder *unwinder)
     if (!unwinder)
         return;
     accessors_close(&unwinder->accessors);
-    unwind_cache_destroy(unwinder->cache);
     layouts_clear(&unwinder->layouts);
     free(unwinder);
 }
@@ -330,23 +327,17 @@ static void note_addresses(const struct stack *stack)
 
 static void flush_stale_caches(struct unwinder *unwinder)
 {
-    if (unwinder->generation == address_space_generation(unwinder->space))
+    if (unwinder->unloads == address_space_unloads(unwinder->space))
         return;
-    unwinder->generation = address_space_generation(unwinder->space);
+    unwinder->unloads = address_space_unloads(unwinder->space);
     unw_flush_cache(unwinder->accessors.libunwind, 0, 0);
     layouts_clear(&unwinder->layouts);
-    unwind_cache_destroy(unwinder->cache);
-    unwinder->cache = unwind_cache_create();
 }
 
 void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *request,
                      struct stack *stack)
 {
-    bool is_copy = request->source == UNWIND_COPY;
     flush_stale_caches(unwinder);
-    if (is_copy && unwind_cache_find(unwinder->cache, request, stack))
-        return;
-
     stack->depth = 0;
     stack->uninterrupted = STACK_MAX_FRAMES;
     stack->interrupted = false;
@@ -356,7 +347,7 @@ void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *req
     unwinder->has_left_cfi = false;
 
     unw_cursor_t cursor;
-    accessors_begin(&unwinder->accessors, request);
+    accessors_begin(&unwinder->accessors, request, &stack->inputs);
     signal_mask_freeze(true);
     if (start_at_first_frame(unwinder, request, &cursor))
         walk_frames(unwinder, &cursor, stack);
@@ -367,6 +358,5 @@ void unwinder_unwind(struct unwinder *unwinder, const struct unwind_request *req
     stack->read_outside_copy = unwinder->accessors.read_outside_copy && stack->truncated;
     stack->thread_was_killed = unwinder->accessors.thread_was_killed;
     stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
-    if (is_copy && !stack->truncated && !stack->interrupted && !unwinder->has_left_cfi)
-        unwind_cache_add(unwinder->cache, request, &unwinder->accessors.inputs, stack);
+    stack->inputs.are_complete &= !stack->interrupted && !unwinder->has_left_cfi;
 }

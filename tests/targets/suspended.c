@@ -35,7 +35,7 @@ static void on_signal(int number)
     bool writing = false;
 
     (void)number;
-    for (size_t i = 0; i < GATE_RECORDS; i++)
+    for (size_t i = 0; i < GATE_MOST_RECORDS; i++)
         writing |= (shared->states[i] & RECORD_STATE_MASK) == RECORD_WRITING;
     caught = writing;
     sem_post(&answered);

@@ -36,15 +36,21 @@ static inline void gate_copy(void *to, const void *from, uint64_t size)
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
-/* The only system call that the gate makes. Returns -errno on failure. */
+static inline void gate_prefetch_for_write(const volatile void *address)
+{
+    __asm__("prefetchw (%0)" : : "r"(address));
+}
+
+/* The only system call that the gate makes. A second futex is the same as the first. Returns -errno on failure. */
 static inline long gate_futex(const volatile void *word, int operation, uint32_t value,
                               const void *timeout)
 {
     long result = __NR_futex;
     register const void *fourth __asm__("r10") = timeout;
+    register const volatile void *fifth __asm__("r8") = word;
     __asm__ volatile("syscall"
                      : "+a"(result)
-                     : "D"(word), "S"((long)operation), "d"((uint64_t)value), "r"(fourth)
+                     : "D"(word), "S"((long)operation), "d"((uint64_t)value), "r"(fourth), "r"(fifth)
                      : "rcx", "r11", "memory");
     return result;
 }

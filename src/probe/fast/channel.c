@@ -41,12 +41,19 @@ int channel_open(struct channel *channel, int fd, size_t size, int wakeup, struc
         return result;
     }
     madvise(shared, size, MADV_DONTDUMP);
-    *channel = (struct channel){shared, size, fd, .levels = 1, .max_levels = TABLE_MAX_LEVELS};
+    *channel = (struct channel){
+        shared, size, fd, .levels = 1, .max_levels = TABLE_MAX_LEVELS, .records = GATE_RECORDS};
     while (gate_shared_size(channel->max_levels) > size && channel->max_levels > 1)
         channel->max_levels--;
     shared->levels = channel->levels;
     shared->max_levels = channel->max_levels;
     return doorbell_connect(shared, wakeup, why);
+}
+
+void channel_widen_ring(struct channel *channel)
+{
+    channel->records = GATE_MOST_RECORDS;
+    channel->shared->has_most_records = true;
 }
 
 void channel_grow(struct channel *channel)
@@ -83,17 +90,17 @@ bool channel_release_record(struct channel *channel, size_t index, uint32_t stat
     return true;
 }
 
-const uint8_t *channel_copy(const struct channel *channel, const struct gate_record *record)
+const uint8_t *channel_copy(const struct channel *channel, const struct record_details *details)
 {
-    bool valid = record->copy_size && record->copy < COPY_BUFFERS &&
-                 record->copy_size <= copy_offset(record->copy + 1) - copy_offset(record->copy);
-    return valid ? channel->shared->copies + copy_offset(record->copy) : NULL;
+    bool valid = details->copy_size && details->copy < COPY_BUFFERS &&
+                 details->copy_size <= copy_offset(details->copy + 1) - copy_offset(details->copy);
+    return valid ? channel->shared->copies + copy_offset(details->copy) : NULL;
 }
 
-void channel_release_copy(struct channel *channel, const struct gate_record *record)
+void channel_release_copy(struct channel *channel, const struct record_details *details)
 {
-    if (channel_copy(channel, record))
-        channel->shared->copies_used[record->copy / 64] &= ~(UINT64_C(1) << record->copy % 64);
+    if (channel_copy(channel, details))
+        channel->shared->copies_used[details->copy / 64] &= ~(UINT64_C(1) << details->copy % 64);
 }
 
 void channel_hang_up(struct channel *channel)
@@ -102,7 +109,7 @@ void channel_hang_up(struct channel *channel)
     if (!shared)
         return;
     shared->owner = 0;
-    for (size_t i = 0; i < GATE_RECORDS; i++) {
+    for (size_t i = 0; i < channel->records; i++) {
         if ((shared->states[i] & RECORD_STATE_MASK) == RECORD_PARKED)
             channel_release_record(channel, i, shared->states[i]);
     }

@@ -2,229 +2,371 @@
 
 #include "base/clock.h"
 #include "gate/table.h"
+#include "probe/fast/backlog.h"
 #include "probe/frees/frees.h"
 #include "probe/mapping_events.h"
 
 #define STRATA_PERIOD (250 * MILLISECOND)
 
-struct pending_record {
-    uint64_t serial;
-    uint32_t index, state;
-};
+/* One in so many copies of a freeing stack is unwound, so that the frequent ones become walks. */
+#define FREES_PER_UNWIND 16
 
-static int by_serial(const void *left, const void *right)
-{
-    const struct pending_record *a = left, *b = right;
-    return (a->serial > b->serial) - (a->serial < b->serial);
-}
-
-/* Lists the finished records in order of serial number, up to the last number issued before the
- * scan. A free gets its number only after the record of its allocation is finished, so a free is
- * never listed without that record, unless an earlier drain took it. */
-static size_t list_pending(const struct gate_shared *shared, struct pending_record *list)
-{
-    uint64_t last_serial = shared->serial;
-    size_t count = 0;
-    for (uint32_t index = 0; index < GATE_RECORDS; index++) {
-        uint32_t state = atomic_load_explicit(&shared->states[index], memory_order_acquire);
-        if ((state & RECORD_STATE_MASK) > RECORD_WRITING &&
-            shared->records[index].serial <= last_serial)
-            list[count++] = (struct pending_record){shared->records[index].serial, index, state};
-    }
-    qsort(list, count, sizeof *list, by_serial);
-    return count;
-}
+#define PREFETCH_DISTANCE 8
 
 static void note_stall(struct probe *probe)
 {
     warnings_add(probe->group->settings.warnings,
-                 "the process went on without waiting for the profiler, which did "
+                 "the process went on without waiting for the profiler, which %sdid "
                  "not answer for %d ms; those samples are under [lost]",
+                 probe->group->settings.is_hands_off ? "was stopped or " : "",
                  GATE_WAIT_SLICES * GATE_WAIT_SLICE_MS);
 }
 
-static void release_record(struct channel *channel, struct pending_record pending)
+/* A thread that waits is woken at once. Other records are released by release_ready(). */
+static inline void release_parked(struct drain *drain, struct pending_record pending)
 {
-    if (!channel_release_record(channel, pending.index, pending.state))
-        channel_release_record(channel, pending.index,
+    if ((pending.state & RECORD_STATE_MASK) == RECORD_READY)
+        return;
+    drain->released++;
+    if (!channel_release_record(drain->channel, pending.index, pending.state))
+        channel_release_record(drain->channel, pending.index,
                                (pending.state & ~RECORD_STATE_MASK) | RECORD_ABANDONED);
 }
 
-static const struct stack LOST_STACK;
-
-/* Both unwind functions release the record. They return the result of probe_unwind_sample(), or
- * LOST_STACK if the stack can no longer be read. */
-static const struct stack *unwind_copy(struct drain *drain, const struct gate_record *record,
-                                       struct pending_record pending)
+/* Releasing many together keeps the target's threads from following us closely, through the same
+ * cache lines. */
+static void release_ready(struct drain *drain, const struct pending_record *list, size_t count)
 {
-    struct unwind_request request = {UNWIND_COPY, .registers = &record->registers,
-                                     channel_copy(drain->channel, record), record->copy_size};
-    release_record(drain->channel, pending);
-    const struct stack *stack = probe_unwind_sample(drain->probe, &request);
-    if (stack && stack->read_outside_copy)
-        stack_ranges_ban(&drain->stacks, record->registers.value[CPU_FRAME_SP] + record->copy_size);
-    drain->copied++;
-    return stack;
+    for (const struct pending_record *pending = list; pending < list + count; pending++) {
+        if ((pending->state & RECORD_STATE_MASK) != RECORD_READY)
+            continue;
+        drain->released++;
+        atomic_store_explicit(&drain->channel->shared->states[pending->index], 0,
+                              memory_order_release);
+    }
 }
 
-static const struct stack *unwind_parked(struct drain *drain, pid_t tid,
-                                         const struct gate_record *record,
-                                         struct pending_record pending)
+/* A walk may go through code that has been unloaded since. */
+static void withdraw_stale_walks(struct drain *drain)
 {
+    uint64_t unloads = address_space_unloads(drain->probe->space);
+    if (unloads != drain->unloads)
+        known_walks_withdraw(&drain->walks);
+    drain->unloads = unloads;
+}
+
+/* Makes room for new walks, once no record can have the number of an old one. */
+static void renew_full_walks(struct drain *drain, uint64_t oldest_unfinished)
+{
+    if (!drain->withdrawn_at) {
+        known_walks_withdraw(&drain->walks);
+        drain->withdrawn_at = drain->channel->shared->serial;
+    } else if (oldest_unfinished > drain->withdrawn_at) {
+        frees_return_walks(drain->probe);
+        known_walks_clear(&drain->walks);
+        drain->withdrawn_at = 0;
+    }
+}
+
+/* Learns from the probe's last unwind. A hook that has yet to be armed may make its call nested. */
+static void learn_walk(struct drain *drain, enum walk_kind kind, bool is_nested)
+{
+    withdraw_stale_walks(drain);
+    if (heap_growth(drain->probe->heap) == GROWTH_FREE && !probe_needs_hold(drain->probe))
+        known_walks_learn(&drain->walks, kind, &drain->probe->stack, is_nested);
+}
+
+/* A record, as we have read it from the shared memory. */
+struct event {
+    struct pending_record pending;
+    struct gate_record record;
+    struct record_details details; /* only of a mapping, or with a stack that is no walk */
+    struct known_walk *walk;       /* or NULL */
+    const uint8_t *copy;           /* or NULL */
+};
+
+static struct unwind_request request_for_copy(const struct event *event)
+{
+    return (struct unwind_request){UNWIND_COPY, .registers = &event->details.registers, event->copy,
+                                   event->details.copy_size};
+}
+
+/* Each of the next three gives a record's frames, or NULL for a nested call: see
+ * probe_unwind_sample(). They last until the next unwind. */
+
+/* The walk may have been learned since the gate made the copy. */
+static const struct stack_trace *unwind_copy(struct drain *drain, struct event *event)
+{
+    struct unwind_request request = request_for_copy(event);
+    drain->copied++;
+    event->walk = known_walks_find(&drain->walks,
+                                   walks_match(drain->walks.published, WALK_WHOLE,
+                                               request.registers, request.copy, request.copy_size));
+    if (event->walk)
+        return event->walk->is_nested ? NULL : &event->walk->stack;
+    const struct stack *stack = probe_unwind_sample(drain->probe, &request);
+    if (stack && stack->read_outside_copy)
+        stack_ranges_ban(&drain->stacks,
+                         request.registers->value[CPU_FRAME_SP] + request.copy_size);
+    learn_walk(drain, WALK_WHOLE, !stack);
+    drain->unwound = stack_trace_of(&drain->probe->stack);
+    return stack ? &drain->unwound : NULL;
+}
+
+/* This and the next release the record. */
+static const struct stack_trace *unwind_parked(struct drain *drain, pid_t tid,
+                                               const struct event *event)
+{
+    static const struct stack_trace LOST;
+    struct pending_record pending = event->pending;
     if (tid && (pending.state & RECORD_STATE_MASK) == RECORD_PARKED) {
         const struct stack *stack = probe_unwind_sample(
             drain->probe,
-            &(struct unwind_request){UNWIND_PARKED, tid, .registers = &record->registers});
+            &(struct unwind_request){UNWIND_PARKED, tid, .registers = &event->details.registers});
         /* If the thread gave up waiting and ran on, its stack may have changed as we read it. */
         if (drain->channel->shared->states[pending.index] == pending.state) {
             if (stack)
                 stack_ranges_learn(&drain->stacks, drain->probe, tid, stack);
-            release_record(drain->channel, pending);
+            learn_walk(drain, event->record.kind == RECORD_FREE_CALL ? WALK_INNER : WALK_WHOLE,
+                       !stack);
+            release_parked(drain, pending);
             drain->parked++;
-            return stack;
+            drain->unwound = stack_trace_of(&drain->probe->stack);
+            return stack ? &drain->unwound : NULL;
         }
     }
-    release_record(drain->channel, pending);
+    release_parked(drain, pending);
     note_stall(drain->probe);
-    return &LOST_STACK;
+    return &LOST;
 }
 
-static const struct stack *unwind_record(struct drain *drain, pid_t tid,
-                                         const struct gate_record *record,
-                                         struct pending_record pending)
+static inline const struct stack_trace *stack_of(struct drain *drain, pid_t tid,
+                                                 struct event *event)
 {
-    return channel_copy(drain->channel, record) ? unwind_copy(drain, record, pending)
-                                                : unwind_parked(drain, tid, record, pending);
+    if (!event->walk && !event->copy)
+        return unwind_parked(drain, tid, event);
+    release_parked(drain, event->pending);
+    if (!event->walk)
+        return unwind_copy(drain, event);
+    drain->known++;
+    return event->walk->is_nested ? NULL : &event->walk->stack;
 }
 
-static const char *thread_of(const struct drain *drain, const struct gate_record *record)
+static inline const char *thread_of(struct drain *drain, uint64_t thread_pointer, uint64_t sp)
 {
-    struct caller caller = {0, record->thread, record->registers.value[CPU_FRAME_SP]};
-    return thread_names_find(drain->probe->thread_names, drain->probe->tracee, caller, drain->now);
+    if (!thread_pointer || thread_pointer != drain->thread_pointer)
+        drain->thread = thread_names_find(drain->probe->thread_names, drain->probe->tracee,
+                                          (struct caller){0, thread_pointer, sp}, drain->now);
+    drain->thread_pointer = thread_pointer;
+    return drain->thread;
 }
 
-static void on_allocation(struct drain *drain, pid_t tid, const struct gate_record *record,
-                          struct pending_record pending)
+static uint64_t block_id(const struct drain *drain, uint64_t serial)
+{
+    return serial ? drain->id_base + serial : 0;
+}
+
+static void on_allocation(struct drain *drain, pid_t tid, struct event *event)
 {
     struct probe *probe = drain->probe;
-    const char *thread = thread_of(drain, record); /* while a parked thread still waits */
-    const struct stack *stack = unwind_record(drain, tid, record, pending);
-    uint64_t old_id = record->old_id ? drain->id_base + record->old_id : 0;
+    const struct gate_record *record = &event->record;
+    uint64_t sp = event->walk ? event->walk->sp : event->details.registers.value[CPU_FRAME_SP];
+    const char *thread = thread_of(drain, record->thread, sp); /* while a parked thread waits */
+    const struct stack_trace *stack = stack_of(drain, tid, event);
+    uint64_t id = block_id(drain, record->serial), old_id = block_id(drain, record->freed);
     if (!stack) {
-        frees_end_block(probe, old_id, drain->id_base + record->serial);
+        frees_end_block(probe, old_id, id);
         return;
     }
-    frees_note_resize(probe, old_id, drain->id_base + record->serial, stack);
+    if (old_id)
+        frees_note_resize(probe, old_id, id, *stack);
     bool has_frees = !probe->group->settings.signatures.items[0].spec.never_freed;
     if (record->untracked && has_frees)
         warnings_add(
             probe->group->settings.warnings,
             "the table of sampled blocks was full; what did not fit is in "
             "use under [lost], freed or not: give a larger --rate, which takes fewer samples");
-    struct allocation allocation = {has_frees ? drain->id_base + record->serial : 0,
+    struct allocation allocation = {has_frees ? id : 0,
                                     record->size,
                                     max_u64(record->rate, 1),
-                                    stack_trace_of(stack),
+                                    *stack,
                                     record->untracked,
                                     drain->now,
                                     record->call_rate,
                                     record->address,
                                     thread,
                                     record->resizes,
-                                    old_id};
+                                    old_id,
+                                    event->walk ? &event->walk->rows : NULL};
     if (!heap_allocate(probe->heap, &allocation))
         table_drop(drain->channel->shared, drain->channel->levels, record->address, record->serial);
 }
 
-/* A copy of a freeing stack is only kept, to be unwound if a crash needs it. */
-static void on_free_call(struct drain *drain, pid_t tid, const struct gate_record *record,
-                         struct pending_record pending)
+/* Most copies of a freeing stack are only kept, to be unwound if a crash needs them. */
+static void keep_freeing_copy(struct drain *drain, struct freeing_stack *kept,
+                              const struct event *event)
 {
-    uint64_t id = record->freed ? record->freed : record->free_call.resized_id;
-    struct freeing_stack *kept = frees_on_call(
-        drain->probe,
-        &(struct free_event){record->free_call.entry, record->address,
-                             record->registers.value[CPU_FRAME_SP], drain->id_base + record->serial,
-                             id ? drain->id_base + id : 0, record->freed != 0,
-                             record->free_call.ends_watch});
-    const uint8_t *copy = channel_copy(drain->channel, record);
-    if (kept && copy)
-        freeing_stack_set_copy(kept, &record->registers, copy, record->copy_size);
-    if (kept && !copy && record->free_call.has_stack)
-        freeing_stack_set_frames(kept, unwind_parked(drain, tid, record, pending));
-    else
-        release_record(drain->channel, pending);
+    struct unwind_request request = request_for_copy(event);
+    freeing_stack_set_copy(kept, request.registers, request.copy, request.copy_size);
+    if (hash_mix(++drain->unknown_frees) % FREES_PER_UNWIND)
+        return;
+    probe_unwind_copy(drain->probe, &request);
+    learn_walk(drain, WALK_INNER, false);
 }
 
-static void on_mapping(struct drain *drain, pid_t tid, const struct gate_record *record,
-                       struct pending_record pending)
+static void on_free_call(struct drain *drain, pid_t tid, const struct event *event)
 {
-    struct mapping_event event = {record->mapping,
-                                  record->serial,
-                                  record->address,
-                                  drain->now,
-                                  record->registers.value[CPU_FRAME_PC],
-                                  .id = drain->id_base + record->serial,
-                                  .rate = max_u64(record->rate, 1),
-                                  .call_rate = record->call_rate};
-    if (record->mapping.role != ROLE_UNMAP && record->mapping.has_returned &&
+    const struct gate_record *record = &event->record;
+    struct freeing_stack *kept = frees_on_call(
+        drain->probe,
+        &(struct free_event){record->free_call.entry, record->address, record->free_call.sp,
+                             block_id(drain, record->serial),
+                             block_id(drain, record->freed ?: record->free_call.resized_id),
+                             record->freed != 0, record->ends_watch,
+                             event->walk ? &event->walk->stack : NULL});
+    if (kept && event->copy)
+        keep_freeing_copy(drain, kept, event);
+    if (kept && !event->copy && !event->walk && record->has_stack) {
+        const struct stack_trace *stack = unwind_parked(drain, tid, event);
+        if (stack)
+            freeing_stack_set_frames(kept, *stack);
+    } else {
+        release_parked(drain, event->pending);
+    }
+}
+
+static void on_mapping(struct drain *drain, pid_t tid, struct event *event)
+{
+    const struct gate_record *record = &event->record;
+    struct mapping_event mapping = {event->details.mapping,
+                                    record->serial,
+                                    record->address,
+                                    drain->now,
+                                    .id = block_id(drain, record->serial),
+                                    .rate = max_u64(record->rate, 1),
+                                    .call_rate = record->call_rate};
+    if (mapping.record.role != ROLE_UNMAP && mapping.record.has_returned &&
         record->address != UINT64_MAX)
-        event.thread = thread_of(drain, record);
-    if (record->mapping.weight)
-        event.stack = unwind_record(drain, tid, record, pending);
+        mapping.thread = thread_of(drain, record->thread, mapping.record.sp);
+    if (record->has_stack)
+        mapping.stack = stack_of(drain, tid, event);
     else
-        release_record(drain->channel, pending);
-    mapping_events_report(drain->probe, &event);
+        release_parked(drain, event->pending);
+    mapping_events_report(drain->probe, &mapping);
 }
 
 /* Rescans the modules. Returns true if the loader's thread must stay parked, because a new library
  * has yet to be hooked. */
-static bool on_loader(struct probe *probe)
+static bool on_loader(struct drain *drain)
 {
+    struct probe *probe = drain->probe;
     probe_rescan(probe);
+    withdraw_stale_walks(drain);
     return probe_needs_hold(probe) || probe->search.is_due;
 }
 
 static bool is_abandoned_load(const struct drain *drain, struct pending_record pending)
 {
     const struct gate_record *record = &drain->channel->shared->records[pending.index];
-    return record->epoch == drain->epoch && record->kind == RECORD_LOADER &&
-           (pending.state & RECORD_STATE_MASK) == RECORD_ABANDONED;
+    return (pending.state & RECORD_STATE_MASK) == RECORD_ABANDONED &&
+           record->epoch == drain->epoch && record->kind == RECORD_LOADER;
 }
 
 /* A thread has given up waiting for us. The loader makes two reports for each load or unload, so
- * after more than two a library may have come and gone. With a full ring it makes none. */
-static void catch_up_with_loader(struct probe *probe, size_t abandoned_reports)
+ * after more than two a library may have come and gone. */
+static void catch_up_with_loader(struct probe *probe, size_t missed_reports)
 {
     bool is_alive = tracee_live_tid(probe->tracee);
     if (is_alive) {
         probe_rescan(probe);
         coverage_on_early_run(probe);
     }
-    if (abandoned_reports > (is_alive ? 2 : 0))
+    if (missed_reports > (is_alive ? 2 : 0))
         coverage_on_unknown_libraries(probe);
+}
+
+static void read_event(const struct drain *drain, struct event *event)
+{
+    const struct gate_shared *shared = drain->channel->shared;
+    event->record = shared->records[event->pending.index];
+    event->walk = known_walks_find(&drain->walks, event->record.walk);
+    event->copy = NULL;
+    bool has_registers = event->record.has_stack && !event->walk;
+    if (has_registers || event->record.kind == RECORD_MAPPING)
+        event->details = shared->details[event->pending.index];
+    if (has_registers)
+        event->copy = channel_copy(drain->channel, &event->details);
 }
 
 static void on_record(struct drain *drain, pid_t tid, struct pending_record pending)
 {
-    struct gate_record record = drain->channel->shared->records[pending.index];
-    bool current = record.epoch == drain->epoch;
-    if (current && record.freed && record.kind != RECORD_FREE_CALL)
-        frees_end_block(drain->probe, drain->id_base + record.freed,
-                        drain->id_base + record.serial);
-    if (current && record.kind == RECORD_FREE_CALL) {
-        on_free_call(drain, tid, &record, pending);
-    } else if (current && record.kind == RECORD_ALLOCATION) {
-        on_allocation(drain, tid, &record, pending);
-    } else if (current && record.kind == RECORD_MAPPING) {
-        on_mapping(drain, tid, &record, pending);
+    struct event event;
+    event.pending = pending;
+    read_event(drain, &event);
+    const struct gate_record *record = &event.record;
+    bool current = record->epoch == drain->epoch;
+    if (current && record->kind == RECORD_FREE_CALL) {
+        on_free_call(drain, tid, &event);
+    } else if (current && record->kind == RECORD_ALLOCATION && record->has_stack) {
+        on_allocation(drain, tid, &event);
+    } else if (current && record->kind == RECORD_MAPPING) {
+        on_mapping(drain, tid, &event);
     } else {
-        bool keep_parked =
-            current && record.kind == RECORD_LOADER && tid && on_loader(drain->probe);
+        if (current && record->kind == RECORD_FREE)
+            frees_end_block(drain->probe, block_id(drain, record->freed),
+                            block_id(drain, record->serial));
+        bool keep_parked = current && record->kind == RECORD_LOADER && tid && on_loader(drain);
         if (!keep_parked)
-            release_record(drain->channel, pending);
+            release_parked(drain, pending);
     }
-    channel_release_copy(drain->channel, &record);
+    if (event.copy)
+        channel_release_copy(drain->channel, &event.details);
+}
+
+/* Returns how many were reports of the loader whose thread did not wait. */
+static size_t on_records(struct drain *drain, pid_t tid, const struct backlog *backlog)
+{
+    size_t abandoned_loads = 0, batch = drain->channel->records / 4;
+    for (size_t first = 0; first < backlog->count; first += batch) {
+        size_t end = min_u64(first + batch, backlog->count);
+        for (size_t i = first; i < end; i++) {
+            size_t ahead = backlog->records[min_u64(i + PREFETCH_DISTANCE, end - 1)].index;
+            __builtin_prefetch(&drain->channel->shared->records[ahead]);
+            abandoned_loads += is_abandoned_load(drain, backlog->records[i]);
+            on_record(drain, tid, backlog->records[i]);
+        }
+        release_ready(drain, backlog->records + first, end - first);
+        channel_announce_room(drain->channel);
+    }
+    return abandoned_loads;
+}
+
+/* Whether every serial number so far is of a record that we have released, or of none. */
+static bool is_ring_empty(const struct drain *drain)
+{
+    uint64_t unused = drain->channel->shared->unused_serials;
+    return drain->released + unused == drain->channel->shared->serial;
+}
+
+static size_t drain_ring(struct drain *drain, pid_t tid)
+{
+    struct gate_shared *shared = drain->channel->shared;
+    struct backlog backlog;
+    backlog_list(drain->channel, &backlog);
+    drain->now = clock_now();
+    drain->thread_pointer = 0;
+    if (shared->strata.total && drain->now >= drain->next_period) {
+        strata_begin_period(&shared->strata);
+        drain->next_period = drain->now + STRATA_PERIOD;
+    }
+    size_t missed_loads = on_records(drain, tid, &backlog);
+    if (shared->lost_loads)
+        missed_loads += atomic_exchange(&shared->lost_loads, 0);
+    if (missed_loads)
+        catch_up_with_loader(drain->probe, missed_loads);
+    if (drain->walks.is_full)
+        renew_full_walks(drain, backlog.oldest_unfinished);
+    return backlog.count;
 }
 
 typedef VEC(uint64_t) block_ids;
@@ -300,21 +442,8 @@ size_t drain_records(struct drain *drain, pid_t tid)
     block_ids unreported = {0};
     if (shared->unreported_frees && atomic_exchange(&shared->unreported_frees, 0))
         sweep_table(drain, NULL, &unreported);
-    struct pending_record list[GATE_RECORDS];
-    size_t count = list_pending(shared, list);
-    drain->now = clock_now();
-    if (shared->strata.total && drain->now >= drain->next_period) {
-        strata_begin_period(&shared->strata);
-        drain->next_period = drain->now + STRATA_PERIOD;
-    }
-    size_t abandoned_loads = 0;
-    for (size_t i = 0; i < count; i++) {
-        abandoned_loads += is_abandoned_load(drain, list[i]);
-        on_record(drain, tid, list[i]);
-    }
-    if (abandoned_loads || (shared->stalled && count == GATE_RECORDS))
-        catch_up_with_loader(drain->probe, abandoned_loads);
-
+    withdraw_stale_walks(drain);
+    size_t count = is_ring_empty(drain) && !shared->lost_loads ? 0 : drain_ring(drain, tid);
     free_blocks(drain, &unreported);
     if (shared->lost_objects || shared->lost_bytes) {
         heap_lose(drain->probe->heap, atomic_exchange(&shared->lost_objects, 0),

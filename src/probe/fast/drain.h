@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probe/fast/channel.h"
+#include "probe/fast/known_walks.h"
 #include "probe/fast/stack_ranges.h"
 
 struct drain {
@@ -11,8 +12,20 @@ struct drain {
     uint32_t epoch;   /* of this attach; records with another epoch are stale */
     uint64_t id_base; /* is added to a record's serial number to give a block's id */
     uint64_t now;
-    uint64_t next_period;    /* of the strata */
-    uint64_t copied, parked; /* samples unwound from a stack copy, and from a parked thread */
+    uint64_t next_period;           /* of the strata */
+    uint64_t released;              /* records */
+    uint64_t known, copied, parked; /* samples with a walk, with a copy, and with neither */
+
+    struct known_walks walks;
+    uint64_t unloads;      /* of the address space, when the walks were learned */
+    uint64_t withdrawn_at; /* the latest serial number when full walks were withdrawn, or 0 */
+    uint64_t unknown_frees;
+
+    struct stack_trace unwound; /* borrows the frames of the probe's last unwind */
+
+    /* The thread of the latest record in this drain that needed one. */
+    uint64_t thread_pointer;
+    const char *thread;
 };
 
 /* Processes every finished record in order, and returns how many there were. `tid` is a live thread

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "hooks/calling.h"
 #include "probe/fast/drain.h"
+#include "probe/fast/presence.h"
 #include "probe/fast/slots.h"
 #include "procfs/memory.h"
 #include "ptrace/dispatch.h"
@@ -24,6 +25,7 @@ struct fast {
     struct injection *injection;
     slot_list slots;
     struct channel channel;
+    struct presence presence; /* only with --hands-off */
     struct drain drain;
 };
 
@@ -60,6 +62,12 @@ static int fast_prepare(struct probe *probe, struct failure *why)
     fast->drain.channel = &fast->channel;
     fast->drain.probe = probe;
     fast->drain.stacks.published = &fast->channel.shared->stacks;
+    fast->drain.walks.published = &fast->channel.shared->walks;
+    if (probe->group->settings.rate_policy.rate == 1)
+        channel_widen_ring(&fast->channel);
+    if (probe->group->settings.is_hands_off &&
+        (result = presence_start(&fast->presence, fast->channel.shared, why)) < 0)
+        return result;
     fast->channel.shared->cpu_features = thread_names_cpu_features();
     /* With --alloc, only mremap draws by its stratum, and its samples have no weight. */
     fast->channel.shared->strata.takes_all =
@@ -96,6 +104,7 @@ static int fast_place(struct probe *probe, struct hook *hook, struct failure *wh
     struct fast *fast = probe->fast;
     struct region *region = &fast->region;
     int result = -ERANGE;
+    known_walks_withdraw(&fast->drain.walks); /* a call from this hook will be nested */
     hook->spec.records_every_free = hook->spec.block && probe_keeps_freeing_stacks(probe);
     for (size_t area = 0; result == -ERANGE && area < REGION_AREAS && region_slots(region, area);
          area++)
@@ -193,8 +202,10 @@ static void fast_destroy(struct probe *probe)
     struct fast *fast = probe->fast;
     if (fast->drain.channel)
         log_debug("%" PRIu64 " samples came with a copy of their stack, and %" PRIu64
-                  " waited to be unwound",
-                  fast->drain.copied, fast->drain.parked);
+                  " waited to be unwound; the gate knew the stacks of %" PRIu64,
+                  fast->drain.copied, fast->drain.parked, fast->drain.known);
+    presence_stop(&fast->presence);
+    known_walks_clear(&fast->drain.walks);
     channel_close(&fast->channel);
     VEC_FREE(&fast->slots);
     VEC_FREE(&fast->drain.stacks.known);

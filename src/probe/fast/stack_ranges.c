@@ -7,13 +7,13 @@
 /* The greatest distance between a thread's outermost frame and its initial stack pointer. */
 #define FIRST_FRAME_SIZE 256
 
-/* Copies the ranges from index `first` on to shared memory, under a seqlock: the gate discards what
- * it read if the version was odd or has changed. */
-static void publish_from(struct stack_ranges *stacks, size_t first)
+/* Copies the ranges from index `first` up to `end` to shared memory, under a seqlock: the gate
+ * discards what it read if the version was odd or has changed. */
+static void publish(struct stack_ranges *stacks, size_t first, size_t end)
 {
     struct gate_stacks *published = stacks->published;
     published->version++;
-    for (size_t i = first; i < stacks->known.count; i++) {
+    for (size_t i = first; i < end; i++) {
         const struct known_stack *known = &stacks->known.items[i];
         uint64_t start = known->banned ? known->range.end : known->range.start;
         atomic_store_explicit(&published->ranges[i].start, start, memory_order_release);
@@ -26,20 +26,44 @@ static void publish_from(struct stack_ranges *stacks, size_t first)
 /* The index of the first stack whose top is at or above the address. */
 static size_t find(const struct stack_ranges *stacks, uint64_t address)
 {
-    size_t index = 0;
-    while (index < stacks->known.count && stacks->known.items[index].range.end < address)
-        index++;
-    return index;
+    size_t low = 0, high = stacks->known.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (stacks->known.items[middle].range.end < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The stack at that index, or NULL. */
+static struct known_stack *stack_at(const struct stack_ranges *stacks, size_t index)
+{
+    return index < stacks->known.count ? &stacks->known.items[index] : NULL;
+}
+
+static void drop_withdrawn(struct stack_ranges *stacks)
+{
+    size_t kept = 0;
+    VEC_EACH (known, &stacks->known) {
+        if (range_size(known->range))
+            stacks->known.items[kept++] = *known;
+    }
+    stacks->known.count = kept;
+    stacks->withdrawn = 0;
+    publish(stacks, 0, kept);
 }
 
 /* Whether the outermost frame is the program's entry point or libc's clone wrapper. A coroutine's
  * stack can unwind completely too, but it may be freed with no ptrace stop to warn us. */
-static bool starts_a_thread(const struct probe *probe, struct frame outermost)
+static bool starts_a_watched_thread(const struct probe *probe, struct frame outermost)
 {
     struct range function = module_function_at(outermost.module, outermost.address);
     return range_has(function, address_space_program(probe->space).entry) ||
-           code_starts_thread(module_code(
-               outermost.module, outermost.address + 1 - THREAD_START_BYTES, THREAD_START_BYTES));
+           (!probe->group->settings.is_hands_off &&
+            code_starts_thread(module_code(
+                outermost.module, outermost.address + 1 - THREAD_START_BYTES, THREAD_START_BYTES)));
 }
 
 /* The first read fails at a page that a userfaultfd has yet to fill, where the second would wait.
@@ -57,69 +81,84 @@ static bool is_contiguous(const struct probe *probe, pid_t tid, const struct sta
            memory_read(tid, range.start, bytes, size) == 0;
 }
 
+/* Whether the range would meet a stack with another top, or its own stack has it already. */
+static bool is_in_the_way(const struct stack_ranges *stacks, struct range range)
+{
+    size_t index = find(stacks, range.end);
+    const struct known_stack *next = stack_at(stacks, index);
+    if (index > 0 && stack_at(stacks, index - 1)->range.end > range.start)
+        return true;
+    return next && next->range.end == range.end
+               ? next->banned || next->range.start <= range.start
+               : stacks->known.count == GATE_STACKS || (next && next->range.start < range.end);
+}
+
 void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, pid_t tid,
                         const struct stack *stack)
 {
     /* The callers of a cgo call are on a goroutine's stack, which no copy would hold. */
     if (address_space_program(probe->space).has_go || stack->truncated || stack->interrupted ||
-        stack->depth < 2 || stack->sp[stack->depth - 1] - stack->sp[0] > COPY_LARGE_SIZE)
+        stack->depth < 2 || stack->sp[stack->depth - 1] - stack->sp[0] > COPY_LARGE_SIZE ||
+        !starts_a_watched_thread(probe, stack->frames[stack->depth - 1]))
         return;
     struct range range = {align_down(stack->sp[0], CPU_PAGE_SIZE), stack->sp[stack->depth - 1]};
-    size_t index = find(stacks, range.end), count = stacks->known.count;
-    const struct known_stack *next =
-        stacks->known.items && index < count ? &stacks->known.items[index] : NULL;
-    bool is_known = next && next->range.end == range.end;
-    if (is_known ? next->banned || next->range.start <= range.start
-                 : count == GATE_STACKS || (next && next->range.start < range.end))
-        return;
+    if (stacks->withdrawn && is_in_the_way(stacks, range))
+        drop_withdrawn(stacks);
     /* A child that shares the memory can call exec, after which its stack may be unmapped with no
      * exit stop to warn us. */
-    if ((stacks->known.items && index > 0 &&
-         stacks->known.items[index - 1].range.end > range.start) ||
-        !starts_a_thread(probe, stack->frames[stack->depth - 1]) ||
-        tracee_has_other_processes(probe->tracee) || !is_contiguous(probe, tid, stack, range))
+    if (is_in_the_way(stacks, range) || tracee_has_other_processes(probe->tracee) ||
+        !is_contiguous(probe, tid, stack, range))
         return;
 
+    size_t index = find(stacks, range.end);
+    const struct known_stack *next = stack_at(stacks, index);
+    bool is_known = next && next->range.end == range.end;
+    stacks->withdrawn -= is_known && !range_size(next->range);
     if (!is_known)
         VEC_OPEN_GAP(&stacks->known, index);
     stacks->known.items[index] = (struct known_stack){range, false};
-    publish_from(stacks, index);
+    publish(stacks, index, is_known ? index + 1 : stacks->known.count);
 }
 
 void stack_ranges_ban(struct stack_ranges *stacks, uint64_t top)
 {
     size_t index = find(stacks, top);
-    if (index < stacks->known.count && stacks->known.items[index].range.end == top) {
-        stacks->known.items[index].banned = true;
-        publish_from(stacks, index);
+    struct known_stack *known = stack_at(stacks, index);
+    if (known && known->range.end == top && range_size(known->range)) {
+        known->banned = true;
+        publish(stacks, index, index + 1);
     }
 }
 
 static void withdraw(struct stack_ranges *stacks, size_t index)
 {
-    VEC_CLOSE_GAP(&stacks->known, index);
-    publish_from(stacks, index);
+    struct known_stack *known = stack_at(stacks, index);
+    stacks->withdrawn += range_size(known->range) > 0;
+    *known = (struct known_stack){{known->range.end, known->range.end}, false};
+    publish(stacks, index, index + 1);
 }
 
 void stack_ranges_on_exit(struct stack_ranges *stacks, const struct thread *thread)
 {
     /* Which stack belongs to a thread from before the attach is not known for sure. */
     if (!thread_first_sp(thread) && stacks->known.count) {
-        stacks->known.count = 0;
-        publish_from(stacks, 0);
+        stacks->known.count = stacks->withdrawn = 0;
+        publish(stacks, 0, 0);
     }
     size_t index = find(stacks, thread_first_sp(thread) - FIRST_FRAME_SIZE);
-    if (index < stacks->known.count &&
-        stacks->known.items[index].range.end <= thread_first_sp(thread) + FIRST_FRAME_SIZE)
+    for (; index < stacks->known.count &&
+           stack_at(stacks, index)->range.end <= thread_first_sp(thread) + FIRST_FRAME_SIZE;
+         index++)
         withdraw(stacks, index);
 }
 
 void stack_ranges_on_signal(struct stack_ranges *stacks, const struct thread *thread)
 {
     struct registers registers;
-    if (!stacks->known.count || registers_read(thread_tid(thread), &registers) < 0)
+    if (stacks->known.count == stacks->withdrawn ||
+        registers_read(thread_tid(thread), &registers) < 0)
         return;
     size_t index = find(stacks, registers_sp(&registers));
-    if (index < stacks->known.count && !stacks->known.items[index].banned)
+    if (index < stacks->known.count && !stack_at(stacks, index)->banned)
         withdraw(stacks, index);
 }

@@ -1,6 +1,7 @@
 /* The stack ranges that the gate may copy. Copying unmapped memory would crash the target, so a
  * range is published only after a complete unwind has shown that it is a thread's stack, and is
- * withdrawn as soon as that may no longer be true. */
+ * withdrawn as soon as that may no longer be true. With --hands-off nothing would tell us that, so
+ * only the main thread's is published, which lasts as long as the program. */
 #pragma once
 
 #include "gate/layout.h"
@@ -9,10 +10,11 @@
 struct stack_ranges {
     struct gate_stacks *published;
     VEC(struct known_stack {
-        struct range range;
-        bool banned; /* unwinding it reads memory outside the copy */
+        struct range range; /* empty once it is withdrawn: it keeps its place for the next thread */
+        bool banned;        /* unwinding it reads memory outside the copy */
     })
-    known; /* in order of address */
+    known;            /* in order of address */
+    size_t withdrawn; /* how many of them */
 };
 
 /* `stack` was unwound from a parked thread. Publishes its range, if that is safe to copy. */

@@ -8,54 +8,62 @@ void freeing_stack_set_copy(struct freeing_stack *kept, const struct frame_regis
     memcpy(kept->copy, copy, kept->copy_size);
 }
 
-void freeing_stack_set_frames(struct freeing_stack *kept, const struct stack *stack)
+void freeing_stack_set_frames(struct freeing_stack *kept, struct stack_trace stack)
 {
-    if (!stack)
-        return;
     kept->copy_size = 0;
-    kept->depth = min_u64(stack->depth, COUNT_OF(kept->frames));
-    kept->truncated = stack->truncated || kept->depth < stack->depth;
-    memcpy(kept->frames, stack->frames, kept->depth * sizeof *kept->frames);
+    kept->depth = min_u64(stack.depth, COUNT_OF(kept->frames));
+    kept->truncated = stack.truncated || kept->depth < stack.depth;
+    if (kept->depth)
+        memcpy(kept->frames, stack.frames, kept->depth * sizeof *kept->frames);
 }
 
-struct stack_trace freeing_stack_unwind(struct freeing_stack *kept, struct probe *probe)
+struct stack_trace freed_block_unwind(struct freed_block *freed, struct probe *probe)
 {
+    struct freeing_stack *kept = freed->stack;
     if (kept && kept->copy_size) {
         struct unwind_request request = {UNWIND_COPY, .registers = &kept->registers, kept->copy,
                                          kept->copy_size};
-        freeing_stack_set_frames(kept, probe_unwind_copy(probe, &request));
+        freeing_stack_set_frames(kept, stack_trace_of(probe_unwind_copy(probe, &request)));
     }
     return kept && kept->depth ? (struct stack_trace){kept->frames, kept->depth, kept->truncated}
-                               : (struct stack_trace){0};
+                               : freed->walk;
 }
 
-static struct freeing_stack *remember(struct probe *probe, const struct placed_block *block,
-                                      uint64_t order, uint64_t entry)
+/* Returns where to put the stack that freed the block, or NULL if none is wanted. */
+static struct freeing_stack *make_room_for_stack(const struct probe *probe,
+                                                 struct freed_block *freed)
 {
-    struct freed_block *freed = free_history_add_block(&probe->frees, block, order);
-    freed->entry = entry;
     if (!freed->stack && probe_keeps_freeing_stacks(probe) &&
         heap_growth(probe->heap) == GROWTH_FREE)
         freed->stack = xzalloc(1, sizeof *freed->stack);
     return freed->stack;
 }
 
+void frees_return_walks(struct probe *probe)
+{
+    FREE_HISTORY_EACH (freed, &probe->frees) {
+        if (freed->walk.depth && make_room_for_stack(probe, freed))
+            freeing_stack_set_frames(freed->stack, freed->walk);
+        freed->walk = (struct stack_trace){0};
+    }
+}
+
 struct freeing_stack *frees_end_block(struct probe *probe, uint64_t id, uint64_t order)
 {
     struct placed_block block;
-    if (!id || !heap_find_block(probe->heap, id, &block))
+    if (!id || !heap_take_block(probe->heap, id, &block))
         return NULL;
-    heap_free(probe->heap, id);
-    return remember(probe, &block, order, 0);
+    return make_room_for_stack(probe, free_history_add_block(&probe->frees, &block, order));
 }
 
 void frees_note_resize(struct probe *probe, uint64_t old_id, uint64_t order,
-                       const struct stack *stack)
+                       struct stack_trace stack)
 {
     struct placed_block block;
     if (!old_id || !heap_find_block(probe->heap, old_id, &block))
         return;
-    struct freeing_stack *kept = remember(probe, &block, order, 0);
+    struct freeing_stack *kept =
+        make_room_for_stack(probe, free_history_add_block(&probe->frees, &block, order));
     if (kept)
         freeing_stack_set_frames(kept, stack);
 }
@@ -97,16 +105,27 @@ static void on_stray_call(struct probe *probe, const struct free_event *event)
         free_history_suspect(history, event->address);
 }
 
+static struct freeing_stack *remember(struct probe *probe, const struct placed_block *block,
+                                      const struct free_event *event)
+{
+    struct freed_block *freed = free_history_add_block(&probe->frees, block, event->order);
+    freed->entry = event->entry;
+    if (!event->walk)
+        return make_room_for_stack(probe, freed);
+    freed->walk = *event->walk;
+    if (freed->stack)
+        free(freed->stack);
+    return freed->stack = NULL;
+}
+
 struct freeing_stack *frees_on_call(struct probe *probe, const struct free_event *event)
 {
     struct free_call call = {event->entry, event->address, .order = event->order};
-    if (event->id && heap_find_block(probe->heap, event->id, &call.block)) {
+    if (event->id && (event->ends_block ? heap_take_block(probe->heap, event->id, &call.block)
+                                        : heap_find_block(probe->heap, event->id, &call.block))) {
         if (event->sp)
             free_history_add_call(&probe->frees, event->sp, &call);
-        if (!event->ends_block)
-            return NULL;
-        heap_free(probe->heap, event->id);
-        return remember(probe, &call.block, event->order, event->entry);
+        return event->ends_block ? remember(probe, &call.block, event) : NULL;
     }
     if (!event->address || !event->sp)
         return NULL;
@@ -144,5 +163,5 @@ void frees_before_module_update(struct probe *probe)
     if (!probe_keeps_freeing_stacks(probe) || !has_lost_a_module(probe))
         return;
     FREE_HISTORY_EACH (freed, &probe->frees)
-        freeing_stack_unwind(freed->stack, probe);
+        freed_block_unwind(freed, probe);
 }

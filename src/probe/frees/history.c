@@ -67,7 +67,9 @@ struct freed_block *free_history_add_block(struct free_history *history,
 {
     enum freed_list list = block->size >= HISTORY_LARGE_SIZE ? FREED_LARGE : FREED_SMALL;
     struct freed_block *freed = take_place(history, list, block->address);
-    *freed = (struct freed_block){*block, order, .stack = freed->stack};
+    freed->block = *block;
+    freed->order = order;
+    freed->entry = freed->later_frees = freed->walk.depth = 0;
     return freed;
 }
 

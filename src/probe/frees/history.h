@@ -35,6 +35,7 @@ struct freed_block {
     uint64_t entry;              /* of the function that freed it, or 0 */
     uint64_t later_frees;        /* of its address, with no sampled block there; at least so many */
     struct freeing_stack *stack; /* or NULL */
+    struct stack_trace walk;     /* in place of `stack`: frames that are borrowed; or none */
 };
 
 /* A call that was given a pointer to free or resize. */

@@ -67,7 +67,7 @@ static struct crash_block result_of(struct probe *probe, const struct candidate 
     return (struct crash_block){
         found->freed ? CRASH_PLACE_FREED_BLOCK : CRASH_PLACE_LIVE_BLOCK, found->block.address,
         found->block.size, found->block.stack,
-        freeing_stack_unwind(found->freed ? found->freed->stack : NULL, probe)};
+        found->freed ? freed_block_unwind(found->freed, probe) : (struct stack_trace){0}};
 }
 
 /* ---- Whether a freed block's address was handed out again */

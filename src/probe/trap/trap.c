@@ -209,9 +209,12 @@ static void on_mapping_entry(struct probe *probe, pid_t tid, struct watched_call
                              const struct registers *registers)
 {
     call->mapping = (struct mapping_record){
-        argument(tid, registers, 1),           argument(tid, registers, 2),
-        argument(tid, registers, 3),           call->order,
-        (uint32_t)argument(tid, registers, 4), .role = call->signature->spec.role,
+        argument(tid, registers, 1),
+        argument(tid, registers, 2),
+        argument(tid, registers, 3),
+        call->order,
+        .fourth = (uint32_t)argument(tid, registers, 4),
+        .role = call->signature->spec.role,
     };
     if (call->mapping.role == ROLE_REMAP)
         mapping_events_report(probe, &(struct mapping_event){call->mapping, .serial = call->order});
@@ -363,11 +366,12 @@ static void on_return(struct probe *probe, pid_t tid, struct thread_watches *wat
     const struct stack *stack = block && call.sampled ? probe_unwind_sample(probe, &request) : NULL;
     if (!stack || is_within_call(watches, stack)) {
         struct freeing_stack *kept = frees_end_block(probe, call.old_id, ++probe->group->last_id);
-        if (kept)
-            freeing_stack_set_frames(kept, probe_unwind_sample(probe, &request));
+        stack = kept ? probe_unwind_sample(probe, &request) : NULL;
+        if (stack)
+            freeing_stack_set_frames(kept, stack_trace_of(stack));
         return;
     }
-    frees_note_resize(probe, call.old_id, ++probe->group->last_id, stack);
+    frees_note_resize(probe, call.old_id, ++probe->group->last_id, stack_trace_of(stack));
     uint64_t now = clock_now();
     const char *thread =
         thread_names_find(probe->thread_names, probe->tracee, (struct caller){.tid = tid}, now);
@@ -401,16 +405,20 @@ static void on_mapping_return(struct probe *probe, pid_t tid, const struct threa
                                   ++probe->trap->calls,
                                   result,
                                   clock_now(),
-                                  call->return_pc,
                                   .id = ++probe->group->last_id,
                                   .rate = call->rate,
                                   .call_rate = call->call_rate};
+    struct stack_trace trace;
     event.record.has_returned = true;
+    event.record.return_address = call->return_pc;
     if (!has_failed && call->mapping.role != ROLE_UNMAP && call->sampled) {
         struct unwind_request request = {UNWIND_STOPPED_AT_RETURN, .tid = tid};
         const struct stack *stack = probe_unwind_sample(probe, &request);
         event.record.weight = 1;
-        event.stack = stack && !is_within_call(watches, stack) ? stack : NULL;
+        if (stack && !is_within_call(watches, stack)) {
+            trace = stack_trace_of(stack);
+            event.stack = &trace;
+        }
         event.thread = thread_names_find(probe->thread_names, probe->tracee,
                                          (struct caller){.tid = tid}, event.time);
     }

@@ -120,8 +120,8 @@ static void test_only_two_later_frees_of_a_sampled_address_are_reported(void **s
         const struct gate_record *record = &gate_shared.records[serial];
         assert_int_equal(record->freed, serial == 1 ? ID : 0);
         assert_int_equal(record->address, BLOCK);
-        assert_int_equal(record->free_call.ends_watch, serial == 3);
-        assert_false(record->free_call.has_stack);
+        assert_int_equal(record->ends_watch, serial == 3);
+        assert_false(record->has_stack);
     }
 }
 

@@ -1,7 +1,11 @@
 /* The tracer reads the ring while the target's threads go on writing to it. */
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "gate/table.h"
+#include "probe/fast/backlog.h"
 #include "probe/fast/drain.h"
 
 #include "tests/unit/unit.h"
@@ -9,28 +13,27 @@
 static struct gate_shared *shared;
 static void (*after_scan)(void);
 
-static int compare_through(const void *left, const void *right, void *compare)
-{
-    return (*(comparison_fn_t *)compare)(left, right);
-}
-
-/* A drain sorts the records just after it has scanned the ring, so this is where a test can act as
- * a thread that runs at that moment. */
+/* A drain reads the clock just after it has scanned the ring, so this is where a test can act as a
+ * thread that runs at that moment. */
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved names
-void qsort(void *items, size_t count, size_t size, comparison_fn_t compare)
+int clock_gettime(clockid_t clock, struct timespec *time)
 {
-    qsort_r(items, count, size, compare_through, &compare);
     if (after_scan)
         after_scan();
     after_scan = NULL;
+    return (int)syscall(SYS_clock_gettime, clock, time);
 }
 
 /* The block gets a record, but its free finds the ring full. */
 static void allocate_and_free_unreported(void)
 {
     uint64_t serial = ++shared->serial;
-    shared->records[serial] = (struct gate_record){
-        .serial = serial, .epoch = 1, .kind = RECORD_ALLOCATION, .size = 100, .rate = 1};
+    shared->records[serial] = (struct gate_record){.serial = serial,
+                                                   .epoch = 1,
+                                                   .kind = RECORD_ALLOCATION,
+                                                   .has_stack = true,
+                                                   .size = 100,
+                                                   .rate = 1};
     shared->states[serial] = (uint32_t)(serial << RECORD_STATE_BITS) | RECORD_ABANDONED;
     table_leave_unreported(shared, serial);
 }
@@ -41,11 +44,12 @@ static void test_free_without_a_record_is_not_dropped_ahead_of_its_allocation(vo
     struct warnings warnings = {0};
     struct probe_group group = {
         .settings = {.signatures = KNOWN_SIGNATURES, .warnings = &warnings}};
-    struct probe probe = {.group = &group, .heap = heap_create(NULL)};
+    struct probe probe = {
+        .group = &group, .heap = heap_create(NULL), .space = address_space_create(NULL)};
     free_history_init(&probe.frees);
     shared = xzalloc_aligned(CPU_PAGE_SIZE, align_up(gate_shared_size(1), CPU_PAGE_SIZE));
     shared->levels = 1;
-    struct channel channel = {shared, .levels = 1, .max_levels = 1};
+    struct channel channel = {shared, .levels = 1, .max_levels = 1, .records = GATE_RECORDS};
     struct drain drain = {&probe, &channel, .epoch = 1};
 
     allocate_and_free_unreported();
@@ -59,7 +63,38 @@ static void test_free_without_a_record_is_not_dropped_ahead_of_its_allocation(vo
     snapshot_destroy(snapshot);
     free_history_release(&probe.frees);
     heap_destroy(probe.heap);
+    address_space_destroy(probe.space);
     warnings_release(&warnings);
+    free(shared);
+}
+
+static void put_state(uint32_t index, uint64_t serial, enum record_state state)
+{
+    shared->records[index].serial = serial;
+    shared->states[index] = (uint32_t)(serial << RECORD_STATE_BITS) | state;
+}
+
+static void test_backlog_is_in_order_however_far_apart_the_serial_numbers_are(void **state)
+{
+    (void)state;
+    shared = xzalloc_aligned(CPU_PAGE_SIZE, align_up(gate_shared_size(1), CPU_PAGE_SIZE));
+    struct backlog *backlog = xzalloc(1, sizeof *backlog);
+    const uint64_t last = shared->serial = (UINT64_C(1) << 40) + 1;
+    for (uint64_t age = 3; age < last; age *= 3) {
+        put_state(0, last, RECORD_READY);
+        put_state(1, last + 1, RECORD_READY); /* these two came after the scan began */
+        put_state(2, last + 2, RECORD_WRITING);
+        put_state(3, last - age, RECORD_PARKED);
+        put_state(4, last - 2, RECORD_WRITING);
+        put_state(GATE_RECORDS - 1, last - 1, RECORD_ABANDONED);
+        backlog_list(&(struct channel){shared, .records = GATE_RECORDS}, backlog);
+        assert_int_equal(backlog->count, 3);
+        assert_int_equal(backlog->records[0].serial, last - age);
+        assert_int_equal(backlog->records[1].index, GATE_RECORDS - 1);
+        assert_int_equal(backlog->records[2].index, 0);
+        assert_int_equal(backlog->oldest_unfinished, last - 2);
+    }
+    free(backlog);
     free(shared);
 }
 
@@ -67,6 +102,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_free_without_a_record_is_not_dropped_ahead_of_its_allocation),
+        cmocka_unit_test(test_backlog_is_in_order_however_far_apart_the_serial_numbers_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

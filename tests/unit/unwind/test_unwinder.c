@@ -194,27 +194,33 @@ static void test_copy_needs_no_process(void **state)
     struct child child = start_child(DEPTH, stop_here);
     struct stack expected = unwind(&child, UNWIND_STOPPED_AT_RETURN);
     kill_child(&child);
-    for (int round = 0; round < 2; round++) { /* the second comes from the cache */
-        struct stack copied = unwind(&child, UNWIND_COPY);
-        assert_whole_and_equal(&copied, &expected);
-    }
+    struct stack copied = unwind(&child, UNWIND_COPY);
+    assert_whole_and_equal(&copied, &expected);
     release_child(&child);
 }
 
-static void test_cached_frames_are_not_used_for_a_copy_with_another_caller(void **state)
+static void test_inputs_alone_decide_the_frames(void **state)
 {
     (void)state;
     struct child child = start_child(DEPTH, stop_here);
-    struct stack before = unwind(&child, UNWIND_COPY);
-    /* Frames 2 and 3 are both in descend(), at different calls. */
-    uint64_t *words = (uint64_t *)child.copy, from = before.frames[2].address + 1;
-    assert_int_not_equal(before.frames[2].address, before.frames[3].address);
-    for (size_t i = 0; i < child.copy_size / sizeof *words; i++)
-        words[i] = words[i] == from ? before.frames[3].address + 1 : words[i];
+    struct stack parked = unwind(&child, UNWIND_PARKED);
+    assert_true(parked.inputs.are_complete);
+    memset(child.copy, 0xa5, child.copy_size);
+    memset(&child.registers, 0xa5, sizeof child.registers);
+    for (size_t i = 0; i < parked.inputs.count; i++) {
+        uint32_t source = parked.inputs.sources[i];
+        if (source >= UNWIND_INPUT_REGISTER)
+            child.registers.value[source - UNWIND_INPUT_REGISTER] = parked.inputs.values[i];
+        else
+            memcpy(child.copy + source, &parked.inputs.values[i], sizeof(uint64_t));
+    }
+    struct stack copied = unwind(&child, UNWIND_COPY);
+    assert_whole_and_equal(&copied, &parked);
+    assert_int_equal(copied.inputs.count, parked.inputs.count);
+    release_child(&child);
 
-    struct stack after = unwind(&child, UNWIND_COPY);
-    before.frames[2] = before.frames[3];
-    assert_whole_and_equal(&after, &before);
+    child = start_child(DEPTH, stop_in_handler);
+    assert_false(unwind(&child, UNWIND_COPY).inputs.are_complete);
     release_child(&child);
 }
 
@@ -321,7 +327,7 @@ int main(void)
         cmocka_unit_test(test_stopped_thread_gets_the_frames_of_the_stock_accessors),
         cmocka_unit_test(test_parked_thread_needs_no_ptrace_stop),
         cmocka_unit_test(test_copy_needs_no_process),
-        cmocka_unit_test(test_cached_frames_are_not_used_for_a_copy_with_another_caller),
+        cmocka_unit_test(test_inputs_alone_decide_the_frames),
         cmocka_unit_test(test_copy_that_is_too_short_is_truncated_and_says_why),
         cmocka_unit_test(test_stack_that_is_too_deep_keeps_both_its_ends),
         cmocka_unit_test(test_call_through_a_bad_pointer_starts_at_the_caller),
