@@ -100,7 +100,7 @@ static bool follow_loader(struct probe *probe)
     struct link_list_changes changes = {0};
     bool is_known = link_list_follow(&probe->rescan.list, probe->space, &changes);
     if (is_known && changes.unloaded.count)
-        frees_before_module_update(probe);
+        frees_before_unload(probe);
     is_known = is_known && update_ranges(probe, &changes.unloaded) &&
                update_ranges(probe, &changes.loaded);
     VEC_FREE(&changes.loaded);

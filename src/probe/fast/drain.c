@@ -260,7 +260,7 @@ static void on_mapping(struct drain *drain, pid_t tid, struct event *event)
 static bool on_loader(struct drain *drain)
 {
     struct probe *probe = drain->probe;
-    probe_rescan(probe);
+    probe_on_loader_report(probe);
     withdraw_stale_walks(drain);
     return probe_needs_hold(probe) || probe->search.is_due;
 }
@@ -277,10 +277,8 @@ static bool is_abandoned_load(const struct drain *drain, struct pending_record p
 static void catch_up_with_loader(struct probe *probe, size_t missed_reports)
 {
     bool is_alive = tracee_live_tid(probe->tracee);
-    if (is_alive) {
-        probe_rescan(probe);
-        coverage_on_early_run(probe);
-    }
+    if (is_alive)
+        probe_on_missed_loader_report(probe);
     if (missed_reports > (is_alive ? 2 : 0))
         coverage_on_unknown_libraries(probe);
 }

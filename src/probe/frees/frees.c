@@ -160,7 +160,13 @@ static bool has_lost_a_module(const struct probe *probe)
 
 void frees_before_module_update(struct probe *probe)
 {
-    if (!probe_keeps_freeing_stacks(probe) || !has_lost_a_module(probe))
+    if (probe_keeps_freeing_stacks(probe) && has_lost_a_module(probe))
+        frees_before_unload(probe);
+}
+
+void frees_before_unload(struct probe *probe)
+{
+    if (!probe_keeps_freeing_stacks(probe))
         return;
     FREE_HISTORY_EACH (freed, &probe->frees)
         freed_block_unwind(freed, probe);

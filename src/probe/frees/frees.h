@@ -33,6 +33,9 @@ void frees_on_signal(struct probe *probe, const siginfo_t *signal);
 /* The mappings have been read. If a module is gone, this unwinds the copies that may need it. */
 void frees_before_module_update(struct probe *probe);
 
+/* The same, when a module is known to be gone. */
+void frees_before_unload(struct probe *probe);
+
 /* Whether every call that is given a block is reported, and not only those of sampled blocks. */
 bool frees_are_all_reported(const struct probe *probe);
 
