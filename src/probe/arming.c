@@ -92,14 +92,49 @@ static int set_breakpoint(struct probe *probe, struct hook *hook, struct failure
                        hook->breakpoint_size, why);
 }
 
+static bool has_hook_in(const struct probe *probe, enum hook_state state)
+{
+    VEC_EACH (hook, hook_table_list(probe->hooks)) {
+        if (hook->state == state)
+            return true;
+    }
+    return false;
+}
+
+/* The patches have been undone. */
+static void want_all_again(struct probe *probe)
+{
+    patch_log_truncate(probe->patches, 0);
+    VEC_EACH (hook, hook_table_list(probe->hooks)) {
+        hook->state = hook->state == HOOK_SKIPPED ? HOOK_SKIPPED : HOOK_WANTED;
+        hook->detour.size = 0;
+        hook->thunk = (struct range){0};
+    }
+}
+
+/* The jumps that a forked child has kept lead to its parent's gate. It gets another only if that
+ * cannot be reused, as when it was forked by a signal handler that had interrupted the gate. */
+static int drop_jumps_to_other_gate(struct probe *probe, struct failure *why)
+{
+    if (probe_shared_memory(probe).start == probe->parents_gate)
+        return 0;
+    int result = patch_undo(probe->patches, probe->tracee, 0, why);
+    if (result == 0)
+        want_all_again(probe);
+    return result;
+}
+
 static int prepare(struct probe *probe, struct failure *why)
 {
+    bool keeps_jumps = has_hook_in(probe, HOOK_ARMED);
     int result =
         probe->was_running ? other_run_check(probe, tracee_live_tid(probe->tracee), why) : 0;
-    if (result == 0)
+    if (result == 0 && !keeps_jumps)
         result = leftovers_remove(probe, why);
     if (result == 0)
         result = probe->ops->prepare(probe, why);
+    if (result == 0 && keeps_jumps)
+        result = drop_jumps_to_other_gate(probe, why);
     if (result == 0)
         probe->state = PROBE_RECORDING;
     return result == -EAGAIN && probe->retries++ == PROBE_MAX_RETRIES ? -EBUSY : result;
@@ -164,7 +199,7 @@ static int arm(struct probe *probe, struct failure *why)
             result = place_hook(probe, hook, why);
     }
     /* No thread may resume in the midst of the bytes that a breakpoint replaces. */
-    if (result == 0 &&
+    if (result == 0 && has_hook_in(probe, HOOK_PLACED) &&
         !resume_points_visit(probe->tracee, probe_mappings(probe), hooks_detour_pc, hooks))
         result = fail(why, EAGAIN, "a thread cannot be moved out of a hooked function's entry");
     VEC_EACH (hook, hooks) {
@@ -209,15 +244,24 @@ int probe_disarm(struct probe *probe, struct failure *why)
     return result;
 }
 
+/* A fork can be reported after its parent has got more breakpoints, which the child then lacks. */
+bool probe_can_keep_breakpoints(const struct probe *probe)
+{
+    if (!probe->parents_gate || has_hook_in(probe, HOOK_PLACED))
+        return false;
+    VEC_EACH (hook, hook_table_list(probe->hooks)) {
+        if (hook->state == HOOK_ARMED &&
+            coverage_compare_breakpoint(probe, hook) != BREAKPOINT_IS_THERE)
+            return false;
+    }
+    return true;
+}
+
 void probe_give_to_child(struct probe *probe, struct heap *heap, struct mapping_table *mappings)
 {
+    if (probe->state == PROBE_DISARMED)
+        want_all_again(probe);
     probe->heap = heap;
     probe->mappings = mappings;
     probe->state = PROBE_PENDING;
-    patch_log_truncate(probe->patches, 0);
-    VEC_EACH (hook, hook_table_list(probe->hooks)) {
-        hook->state = hook->state == HOOK_SKIPPED ? HOOK_SKIPPED : HOOK_WANTED;
-        hook->detour.size = 0;
-        hook->thunk = (struct range){0};
-    }
 }

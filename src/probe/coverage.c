@@ -84,13 +84,21 @@ void coverage_check_modules(const struct probe *probe)
 }
 
 /* This reads through the handle, which unlike a thread id does not follow an unreported exec. */
-static bool has_lost_breakpoint(const struct probe *probe, const struct hook *hook)
+enum breakpoint_state coverage_compare_breakpoint(const struct probe *probe,
+                                                  const struct hook *hook)
 {
     uint8_t now[sizeof hook->breakpoint];
+    if (memory_handle_read_forced(tracee_memory(probe->tracee), hook->code.start, now,
+                                  hook->breakpoint_size) < 0)
+        return BREAKPOINT_IS_UNREADABLE;
+    return memcmp(now, hook->breakpoint, hook->breakpoint_size) == 0 ? BREAKPOINT_IS_THERE
+                                                                     : BREAKPOINT_IS_LOST;
+}
+
+static bool has_lost_breakpoint(const struct probe *probe, const struct hook *hook)
+{
     return hook->state == HOOK_ARMED &&
-           memory_handle_read_forced(tracee_memory(probe->tracee), hook->code.start, now,
-                                     hook->breakpoint_size) == 0 &&
-           memcmp(now, hook->breakpoint, hook->breakpoint_size) != 0;
+           coverage_compare_breakpoint(probe, hook) == BREAKPOINT_IS_LOST;
 }
 
 /* The addresses of a library that has just been unloaded may hold data by now. */

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct hook;
 struct probe;
 
 /* Warns of the allocator calls that no hook sees, if there are any. */
@@ -24,6 +25,16 @@ void coverage_on_unknown_libraries(const struct probe *probe);
 
 /* A process that was held from its start has to run before it is armed. */
 void coverage_on_unarmed_start(const struct probe *probe);
+
+enum breakpoint_state {
+    BREAKPOINT_IS_THERE,
+    BREAKPOINT_IS_LOST,
+    BREAKPOINT_IS_UNREADABLE,
+};
+
+/* Compares an armed hook's breakpoint with the process's code. */
+enum breakpoint_state coverage_compare_breakpoint(const struct probe *probe,
+                                                  const struct hook *hook);
 
 enum checked_modules {
     MODULES_ALL,

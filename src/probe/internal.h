@@ -79,8 +79,9 @@ struct probe {
     struct stack stack;        /* the result of the last unwind */
     uint64_t next_rescan;      /* unknown code in a stack causes no scan before this time */
 
-    bool was_running; /* the process is older than the attach */
-    bool ran_early;   /* it has run on with libraries that have yet to be searched */
+    bool was_running;      /* the process is older than the attach */
+    uint64_t parents_gate; /* of a forked child: the start of its parent's shared memory, or 0 */
+    bool ran_early;        /* it has run on with libraries that have yet to be searched */
 
     unsigned retries;        /* of `prepare` */
     struct failure *refusal; /* why the next hold must end the recording, or NULL */

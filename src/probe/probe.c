@@ -42,6 +42,8 @@ struct probe *probe_fork(const struct probe *parent)
 {
     struct probe *probe = create(parent->group, PROBE_INHERITED);
     probe->space = address_space_fork(parent->space);
+    if (parent->state == PROBE_RECORDING)
+        probe->parents_gate = probe_shared_memory(parent).start;
     probe->hooks = hook_table_copy(parent->hooks);
     probe->search = hook_search_copy(&parent->search);
     probe->patches = patch_log_copy(parent->patches, probe_mappings(probe));
@@ -112,7 +114,8 @@ void probe_release_files(struct probe *probe)
 bool probe_needs_hold(const struct probe *probe)
 {
     VEC_EACH (hook, hook_table_list(probe->hooks)) {
-        if (hook->state == HOOK_PLACED)
+        if (hook->state == HOOK_PLACED ||
+            (hook->state == HOOK_ARMED && probe->state == PROBE_PENDING))
             return true;
     }
     return probe->refusal || hook_table_has_sanitizer(probe->hooks) ||

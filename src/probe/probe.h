@@ -7,6 +7,8 @@
  *                      └─────────────────── DISARMED ◄───────────────────────┘
  *                                               ▲
  *   probe_fork ───► INHERITED ── probe_disarm ──┘
+ *
+ * probe_give_to_child() also takes an INHERITED probe that can keep its breakpoints.
  */
 #pragma once
 
@@ -131,7 +133,11 @@ bool probe_has_patches(const struct probe *probe);
 /* Whether the process could die if we stopped tracing it now. */
 bool probe_needs_tracer(const struct probe *probe);
 
-/* Readies a forked child's disarmed probe to be armed for the child itself. */
+/* Whether a held child has all of its parent's breakpoints, and can use them for itself. */
+bool probe_can_keep_breakpoints(const struct probe *probe);
+
+/* Readies a forked child's probe to be armed for the child itself. It must have been disarmed,
+ * unless it can keep its breakpoints. */
 void probe_give_to_child(struct probe *probe, struct heap *heap, struct mapping_table *mappings);
 
 /* A thread has stopped for a signal. Returns whether that is ours, and must not be passed on. */

@@ -140,7 +140,7 @@ static void read_inherited_pages(const struct stop_context *context, struct proc
                                                 .waits = context->options->asks_for_residency});
 }
 
-/* A forked child first gets its parent's breakpoints taken out, even if it is then armed itself. */
+/* A forked child first gets its parent's breakpoints taken out, unless it can use them itself. */
 static int on_held(const struct stop_context *context, struct tracee *tracee, struct failure *why)
 {
     struct binding binding = process_table_binding(context->processes, tracee);
@@ -150,7 +150,8 @@ static int on_held(const struct stop_context *context, struct tracee *tracee, st
 
     forget_exit_check(context, tracee);
     bool is_followed_child = stays && probe_state(binding.probe) == PROBE_INHERITED;
-    int result = binding.probe ? probe_disarm(binding.probe, why) : 0;
+    bool keeps_code = is_followed_child && probe_can_keep_breakpoints(binding.probe);
+    int result = binding.probe && !keeps_code ? probe_disarm(binding.probe, why) : 0;
     if (result == -EAGAIN) {
         tracee_hold_later(tracee);
     } else if (result < 0) {
