@@ -4,7 +4,6 @@
 
 #include "gate/layout.h"
 #include "procfs/process.h"
-#include "procfs/status.h"
 
 bool account_is_our_mapping(const struct mapping *mapping)
 {
@@ -23,8 +22,7 @@ static struct memory_account unknown_account(const char *note)
     return account;
 }
 
-static struct memory_account account_of_status(struct status status, uint64_t our_bytes,
-                                               const char *note)
+struct memory_account account_of_kernel(struct status status, uint64_t our_bytes, const char *note)
 {
     if (!status.has_memory)
         return (struct memory_account){0};
@@ -36,11 +34,6 @@ static struct memory_account account_of_status(struct status status, uint64_t ou
     account.swap = (int64_t)status.swap;
     account.threads = (int64_t)status.threads;
     return account;
-}
-
-struct memory_account account_of_kernel(pid_t tid, uint64_t our_bytes, const char *note)
-{
-    return account_of_status(status_read(tid), our_bytes, note);
 }
 
 static uint64_t count_our_bytes(const struct reader *reader)
@@ -99,7 +92,7 @@ struct memory_account account_of_heap(const struct subject *subject,
 {
     const struct reader *reader = subject->reader;
     struct memory_account account =
-        reader->tid ? account_of_status(subject->status, count_our_bytes(reader), heap->note)
+        reader->tid ? account_of_kernel(subject->status, count_our_bytes(reader), heap->note)
                     : unknown_account(heap->note);
     if (!account.was_made || (reader->tid && reader->is_gone))
         return (struct memory_account){0};

@@ -4,6 +4,7 @@
 #include "inspect/heap_layout.h"
 #include "inspect/heap_reading.h"
 #include "output/memory_account.h"
+#include "procfs/status.h"
 #include "target/reader.h"
 
 /* `allocator` is the one whose symbols the process has, by its name in hooks/allocators.h; or NULL
@@ -12,10 +13,10 @@
 struct memory_account account_read(struct reader *reader, const char *allocator,
                                    struct heap_layout *layout, struct progress *progress);
 
-/* The kernel's figures alone, which are quick to read. `note` says why the heap was not read.
+/* The kernel's figures alone. `note` says why the heap was not read.
  * `our_bytes` is the resident memory that the profiler shares with the process, which is left
  * out. */
-struct memory_account account_of_kernel(pid_t tid, uint64_t our_bytes, const char *note);
+struct memory_account account_of_kernel(struct status status, uint64_t our_bytes, const char *note);
 
 /* The account, from a walk that was just made. */
 struct memory_account account_of_heap(const struct subject *subject,

@@ -9,7 +9,6 @@
 #include "procfs/cgroup.h"
 #include "procfs/file.h"
 #include "procfs/pagemap.h"
-#include "procfs/status.h"
 
 static int64_t resident_bytes(pid_t tid, struct range range)
 {
@@ -25,9 +24,8 @@ static int64_t resident_bytes(pid_t tid, struct range range)
     return (int64_t)bytes;
 }
 
-struct memory_usage memory_usage_read(pid_t tid, struct range ours)
+struct memory_usage memory_usage_read(pid_t tid, struct status status, struct range ours)
 {
-    struct status status = status_read(tid);
     if (!status.has_memory)
         return (struct memory_usage){0};
     int64_t our_bytes = resident_bytes(tid, ours), shared = (int64_t)status.rss_shared - our_bytes;

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/common.h"
+#include "procfs/status.h"
 
 /* In bytes. */
 struct memory_usage {
@@ -15,8 +15,9 @@ struct memory_usage {
     int64_t ours;    /* resident, and left out of `shared` */
 };
 
-/* `ours` is memory that the profiler shares with the process, which is left out. */
-struct memory_usage memory_usage_read(pid_t tid, struct range ours);
+/* `status` is the thread's. `ours` is memory that the profiler shares with the process, which is
+ * left out. */
+struct memory_usage memory_usage_read(pid_t tid, struct status status, struct range ours);
 
 /* In bytes. */
 struct rss {

@@ -78,10 +78,10 @@ static struct memory_growth growth_between(struct memory_usage before, struct me
     };
 }
 
-static struct memory_usage measure_growth(struct process *process, struct probe *probe, pid_t tid)
+static struct memory_usage measure_growth(struct process *process, const struct probe *probe,
+                                          pid_t tid, struct status status)
 {
-    probe_check_coverage(probe, tid);
-    struct memory_usage now = memory_usage_read(tid, probe_shared_memory(probe));
+    struct memory_usage now = memory_usage_read(tid, status, probe_shared_memory(probe));
     if (!process->first_usage.known)
         process->first_usage = now;
     if (now.known) {
@@ -94,34 +94,36 @@ static struct memory_usage measure_growth(struct process *process, struct probe 
 void process_on_armed(struct process *process, struct probe *probe, pid_t tid)
 {
     if (!process->first_usage.known)
-        measure_growth(process, probe, tid);
+        measure_growth(process, probe, tid, status_read(tid));
     process->info.was_profiled |= hook_table_has_allocator(probe_hooks(probe));
     process->executable = address_space_executable(probe_address_space(probe));
 }
 
-/* Returns false if the process is gone. */
-static bool measure_all(struct process *process, struct probe *probe, pid_t tid, const char *note)
+/* Returns the status that it read, which has no memory if the process is gone. */
+static struct status measure_all(struct process *process, struct probe *probe, pid_t tid,
+                                 const char *note)
 {
-    struct memory_usage now = measure_growth(process, probe, tid);
-    struct memory_account account = account_of_kernel(tid, (uint64_t)now.ours, note);
-    if (!account.was_made)
-        return false;
-    process->info.memory = account;
+    probe_check_coverage(probe, tid);
+    struct status status = status_read(tid);
+    if (!status.has_memory)
+        return status;
+    struct memory_usage now = measure_growth(process, probe, tid, status);
+    process->info.memory = account_of_kernel(status, (uint64_t)now.ours, note);
     read_names(&process->info, tid); /* a process may have changed its title */
-    return true;
+    return status;
 }
 
 void process_measure(struct process *process, struct probe *probe, pid_t tid)
 {
-    if (measure_all(process, probe, tid, ""))
+    if (measure_all(process, probe, tid, "").has_memory)
         accounts_point_to_inspect(&process->info.memory, process->info.pid,
                                   "it was still being profiled");
 }
 
 void process_measure_at_exit(struct process *process, struct probe *probe, pid_t tid)
 {
-    measure_all(process, probe, tid, "it has ended, and only --leaks reads a heap at the exit");
-    struct status status = status_read(tid);
+    struct status status =
+        measure_all(process, probe, tid, "it has ended, and only --leaks reads a heap at the exit");
     struct range shared = probe_shared_memory(probe);
     uint64_t ours = shared.end - shared.start;
     if (min_u64(status.size, status.peak_size) > ours)
