@@ -20,6 +20,7 @@ struct caller {
     pid_t tid;               /* of a thread that is stopped at the call, or 0 */
     uint64_t thread_pointer; /* see gate_thread_pointer() */
     uint64_t sp;
+    bool is_parked; /* it waits in the gate, at this call */
 };
 
 /* NULL if the thread or its name is in doubt. The result lasts as long as `names`. A name is read

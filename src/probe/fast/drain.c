@@ -152,11 +152,14 @@ static inline const struct stack_trace *stack_of(struct drain *drain, pid_t tid,
     return event->walk->is_nested ? NULL : &event->walk->stack;
 }
 
-static inline const char *thread_of(struct drain *drain, uint64_t thread_pointer, uint64_t sp)
+static inline const char *thread_of(struct drain *drain, const struct event *event, uint64_t sp)
 {
+    uint64_t thread_pointer = event->record.thread;
+    bool is_parked = (event->pending.state & RECORD_STATE_MASK) == RECORD_PARKED;
     if (!thread_pointer || thread_pointer != drain->thread_pointer)
-        drain->thread = thread_names_find(drain->probe->thread_names, drain->probe->tracee,
-                                          (struct caller){0, thread_pointer, sp}, drain->now);
+        drain->thread =
+            thread_names_find(drain->probe->thread_names, drain->probe->tracee,
+                              (struct caller){0, thread_pointer, sp, is_parked}, drain->now);
     drain->thread_pointer = thread_pointer;
     return drain->thread;
 }
@@ -171,7 +174,7 @@ static void on_allocation(struct drain *drain, pid_t tid, struct event *event)
     struct probe *probe = drain->probe;
     const struct gate_record *record = &event->record;
     uint64_t sp = event->walk ? event->walk->sp : event->details.registers.value[CPU_FRAME_SP];
-    const char *thread = thread_of(drain, record->thread, sp); /* while a parked thread waits */
+    const char *thread = thread_of(drain, event, sp); /* while a parked thread waits */
     const struct stack_trace *stack = stack_of(drain, tid, event);
     uint64_t id = block_id(drain, record->serial), old_id = block_id(drain, record->freed);
     if (!stack) {
@@ -247,7 +250,7 @@ static void on_mapping(struct drain *drain, pid_t tid, struct event *event)
                                     .call_rate = record->call_rate};
     if (mapping.record.role != ROLE_UNMAP && mapping.record.has_returned &&
         record->address != UINT64_MAX)
-        mapping.thread = thread_of(drain, record->thread, mapping.record.sp);
+        mapping.thread = thread_of(drain, event, mapping.record.sp);
     if (record->has_stack)
         mapping.stack = stack_of(drain, tid, event);
     else
