@@ -23,9 +23,6 @@
 #define BUSY_INTERVAL (10 * MILLISECOND)
 #define MAX_OPEN_FILES 64
 
-/* A program may switch among any number of thread pointers that belong to no thread. */
-#define MAX_STRAY_POINTERS 1024
-
 struct known_thread {
     pid_t tid;
     struct thread_name name;
@@ -42,8 +39,6 @@ struct thread_names {
     struct map threads; /* struct known_thread, by tid */
     size_t open_files;
 
-    struct map by_pointer; /* pid_t, which is 0 for no thread or for several */
-    uint64_t generation;   /* of `by_pointer`: see tracee_generation() */
     struct thread_stacks stacks;
 
     pid_t exiting; /* the last thread to reach its exit stop */
@@ -54,7 +49,6 @@ struct thread_names *thread_names_create(void)
 {
     struct thread_names *names = xzalloc(1, sizeof *names);
     names->threads = MAP_OF(struct known_thread);
-    names->by_pointer = MAP_OF(pid_t);
     return names;
 }
 
@@ -75,7 +69,6 @@ void thread_names_destroy(struct thread_names *names)
         close_file(names, map_value_at(&names->threads, slot));
     intern_clear(&names->labels);
     map_clear(&names->threads);
-    map_clear(&names->by_pointer);
     thread_stacks_release(&names->stacks);
     free(names);
 }
@@ -95,14 +88,13 @@ static bool may_have_calls(const struct thread_names *names, const struct thread
 }
 
 /* A vfork child has the thread pointer of its parent, and so passes for it. */
-static pid_t search_for_pointer(const struct thread_names *names, const struct tracee *tracee,
-                                uint64_t pointer)
+static pid_t find_by_pointer(const struct thread_names *names, const struct tracee *tracee,
+                             uint64_t pointer)
 {
     const struct thread *live = NULL, *exiting = NULL;
-    for (size_t i = 0; i < tracee_thread_count(tracee); i++) {
-        const struct thread *thread = tracee_thread_at(tracee, i);
-        if (thread_pointer(thread) != pointer || thread_is_vfork_child(thread) ||
-            !may_have_calls(names, thread))
+    for (const struct thread *thread = tracee_thread_with_pointer(tracee, pointer); thread;
+         thread = thread_next_with_pointer(thread)) {
+        if (thread_is_vfork_child(thread) || !may_have_calls(names, thread))
             continue;
         if (thread_is_exiting(thread))
             exiting = thread;
@@ -114,21 +106,6 @@ static pid_t search_for_pointer(const struct thread_names *names, const struct t
     if (live && exiting && thread_generation(live) < thread_generation(exiting))
         return 0;
     return live || exiting ? thread_tid(live ? live : exiting) : 0;
-}
-
-static pid_t find_by_pointer(struct thread_names *names, const struct tracee *tracee,
-                             uint64_t pointer)
-{
-    if (names->generation != tracee_generation(tracee) ||
-        names->by_pointer.count > tracee_thread_count(tracee) + MAX_STRAY_POINTERS) {
-        map_clear(&names->by_pointer);
-        names->generation = tracee_generation(tracee);
-    }
-    const pid_t *known = map_find(&names->by_pointer, pointer);
-    if (known)
-        return *known;
-    return *(pid_t *)map_insert(&names->by_pointer, pointer) =
-               search_for_pointer(names, tracee, pointer);
 }
 
 /* An exiting thread's stack is looked up afresh, since a new thread may have it by now. */

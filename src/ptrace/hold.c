@@ -73,7 +73,7 @@ static void note_progress(struct hold *hold)
 
 static void interrupt_all(struct tracee *tracee)
 {
-    tracee->mode = TRACEE_HOLDING;
+    tracee_set_mode(tracee, TRACEE_HOLDING);
     VEC_EACH (thread, &tracee->threads) {
         (*thread)->kernel_entry = (struct kernel_entry){0};
         if ((*thread)->state == THREAD_RUNNING || (*thread)->state == THREAD_IN_VFORK)
@@ -86,10 +86,12 @@ void thread_paused(struct thread *thread)
 {
     struct tracee *tracee = thread->tracee;
     struct registers registers;
-    if (thread->newborn && registers_read(thread->tid, &registers) == 0)
-        thread->first_sp = registers_sp(&registers);
+    if (thread_read_registers(thread, &registers) == 0) {
+        if (thread->newborn)
+            thread->first_sp = registers_sp(&registers);
+        thread_restart_call(thread, 0, &registers);
+    }
     thread->newborn = false;
-    thread_restart_call(thread, 0);
     if (tracee_is_let_go(tracee) || thread->is_unwanted) {
         thread_detach(thread);
     } else if (tracee->mode == TRACEE_RUNS || tracee->mode == TRACEE_BACKING_OFF) {
@@ -139,7 +141,7 @@ void tracee_hold_later(struct tracee *tracee)
                               SHORTEST_BACKOFF);
     hold->earliest = hold->due;
     hold->has_lapsed = true;
-    tracee->mode = TRACEE_BACKING_OFF;
+    tracee_set_mode(tracee, TRACEE_BACKING_OFF);
     unpause_all(tracee);
 }
 
@@ -185,7 +187,8 @@ void thread_reported(struct thread *thread)
 {
     struct tracee *tracee = thread->tracee;
     thread_set_state(thread, THREAD_RUNNING);
-    thread->has_untraced_child = false;
+    thread_set_untraced_child(thread, false);
+    reports_expect(tracee->tracer, thread);
     if (tracee->mode == TRACEE_BACKING_OFF && thread->tid == tracee->hold.slow_thread)
         tracee->hold.due = tracee->hold.earliest;
 }
@@ -250,7 +253,7 @@ bool tracee_check_hold(struct tracee *tracee, uint64_t now)
         tracee->untraced.tid = 0;
         return false;
     }
-    tracee->mode = TRACEE_HELD;
+    tracee_set_mode(tracee, TRACEE_HELD);
     return true;
 }
 
@@ -270,7 +273,7 @@ void tracee_release(struct tracee *tracee)
         untraced_begin(tracee);
         return;
     }
-    tracee->mode = TRACEE_RUNS;
+    tracee_set_mode(tracee, TRACEE_RUNS);
     VEC_EACH (thread, &tracee->threads)
         (*thread)->is_frozen = false;
     unpause_all(tracee);
@@ -278,7 +281,7 @@ void tracee_release(struct tracee *tracee)
 
 void tracee_detach(struct tracee *tracee)
 {
-    tracee->mode = TRACEE_DETACHING;
+    tracee_set_mode(tracee, TRACEE_DETACHING);
     tracee->untraced = (struct untraced){0};
     for (size_t i = tracee->threads.count; i-- > 0;) {
         struct thread *thread = tracee->threads.items[i];

@@ -3,8 +3,11 @@
  * with no ptrace stop at which we could restart it. */
 #pragma once
 
+#include "arch/registers.h"
 #include "ptrace/tracer.h"
 
-/* `receiver` is in a signal-delivery stop. If the process ignores the signal, interrupts the other
- * threads that it may have woken, so that they stop and their calls can be restarted. */
-void ignored_signal_interrupt_others(const struct thread *receiver, const siginfo_t *signal);
+/* `receiver` is in a signal-delivery stop, with those registers. If the process ignores the signal,
+ * interrupts the other threads that it may have woken, so that they stop and their calls can be
+ * restarted. */
+void ignored_signal_interrupt_others(const struct thread *receiver, const siginfo_t *signal,
+                                     const struct registers *registers);

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "procfs/task.h"
+#include "ptrace/reports.h"
 #include "ptrace/restart.h"
 #include "ptrace/tracer.h"
 #include "ptrace/untraced.h"
@@ -22,6 +23,7 @@ enum thread_state {
 struct thread {
     pid_t tid, pid;
     struct tracee *tracee; /* NULL until its parent reports the clone or fork */
+    size_t index;          /* in the tracee's threads */
     enum thread_state state;
     bool group_stopped;
     bool is_unwanted;        /* a vfork child that is detached at its first stop */
@@ -30,11 +32,16 @@ struct thread {
     bool newborn;            /* created by a traced thread, and has not run yet */
     uint64_t first_sp;       /* its initial stack pointer; 0 if we did not see it created */
     uint64_t pointer, generation;
+    struct thread *next_with_pointer;
     pid_t creator;
     bool is_vfork_child;
     struct kernel_entry kernel_entry; /* where a hold found it asleep; else all zeros */
     struct thread_signals signals;
     struct restart restart;
+    bool is_timed;               /* it is among the tracer's `timed` */
+    unsigned times_found_asleep; /* in a row, at ignored signals */
+    unsigned polls_left;         /* not 0 while it is expected to report */
+    TAILQ_ENTRY(thread) among_expected;
 };
 
 enum tracee_mode {
@@ -62,9 +69,12 @@ struct hold {
 struct tracee {
     struct tracer *tracer;
     pid_t pid;
+    pid_t namespace_pid; /* as the process sees it; 0 until that is needed */
     struct memory_handle memory;
     VEC(struct thread *) threads;
+    struct map by_pointer; /* the first struct thread * with each thread pointer */
     size_t in_state[THREAD_STATES];
+    size_t sharers; /* the threads of other processes, traced or not */
     uint64_t generation;
     enum tracee_mode mode;
     bool all_seized;
@@ -83,8 +93,10 @@ struct tracer {
     bool leaving;          /* every tracee is being held in order to be detached */
     bool rescuing;         /* we have crashed, so avoid the allocator */
     uint64_t next_timeout; /* no restarted system call times out before this */
+    VEC(pid_t) timed;      /* the threads that may be in such a call */
     bool has_cut_call_short;
-    size_t scan_slot, stops_since_scan;
+    bool all_run; /* every tracee is known to have threads, and to be in TRACEE_RUNS */
+    struct reports reports;
 };
 
 /* A thread in that state, or NULL. */
@@ -101,19 +113,17 @@ static inline bool tracee_is_let_go(const struct tracee *tracee)
 
 struct tracee *tracee_create(struct tracer *tracer, pid_t pid);
 
+void tracee_set_mode(struct tracee *tracee, enum tracee_mode mode);
+
 struct thread *thread_find(const struct tracer *tracer, pid_t tid);
 struct thread *thread_create(struct tracer *tracer, pid_t tid);
 void thread_join(struct thread *thread, struct tracee *tracee, pid_t pid);
 void thread_destroy(struct tracer *tracer, struct thread *thread);
 void thread_set_state(struct thread *thread, enum thread_state state);
+void thread_set_untraced_child(struct thread *thread, bool has_one);
 
 /* As registers_read(), and notes the thread pointer. */
 MUST_CHECK int thread_read_registers(struct thread *thread, struct registers *registers);
-
-bool thread_has_report(pid_t tid);
-
-/* Consumes the wait status of a stop that so far was only peeked at with WNOWAIT. */
-void thread_consume_report(pid_t tid);
 
 /* Seizes the threads that are not ours yet. Returns how many, or -errno. After -EAGAIN, handle the
  * pending reports and call it again. */
@@ -129,7 +139,7 @@ bool tracee_is_being_seized(const struct tracee *tracee);
 /* Call this only while the tracee's threads are being stopped. */
 void tracee_forget_replaced_main_thread(struct tracee *tracee);
 
-void thread_interrupt(const struct thread *thread);
+void thread_interrupt(struct thread *thread);
 
 /* Resumes a thread from any stop but a group-stop. Unlike thread_resume(), it ignores holds. */
 void thread_continue(struct thread *thread, int signal);
@@ -140,7 +150,7 @@ void thread_detach(struct thread *thread);
 
 /* The thread stopped on its way back to user code, for `signal` or, if that is 0, for an
  * interrupt. Restarts its system call if need be. */
-void thread_restart_call(struct thread *thread, int signal);
+void thread_restart_call(struct thread *thread, int signal, const struct registers *registers);
 
 /* Call this first for any stop of a thread. */
 void thread_reported(struct thread *thread);

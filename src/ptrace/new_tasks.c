@@ -55,8 +55,8 @@ static struct tracee *adopt(struct thread *parent, pid_t tid, uint64_t flags, bo
         return NULL;
 
     struct tracer_settings settings = tracee->tracer->settings;
-    parent->has_untraced_child = is_vfork && (flags & (CLONE_VM | CLONE_THREAD)) == CLONE_VM &&
-                                 !settings.has_traps && !settings.follows_children;
+    thread_set_untraced_child(parent, is_vfork && (flags & (CLONE_VM | CLONE_THREAD)) == CLONE_VM &&
+                                          !settings.has_traps && !settings.follows_children);
     if (parent->has_untraced_child)
         thread_set_state(parent, THREAD_RUNNING); /* a hold must wait for the child's exec */
     if (!(flags & CLONE_VM)) {
@@ -66,6 +66,7 @@ static struct tracee *adopt(struct thread *parent, pid_t tid, uint64_t flags, bo
     if (!child)
         child = thread_create(tracee->tracer, tid);
     thread_join(child, tracee, flags & CLONE_THREAD ? parent->pid : tid);
+    reports_expect(tracee->tracer, child);
     child->newborn = true;
     child->creator = parent->tid;
     child->is_vfork_child = is_vfork && (flags & CLONE_VM);

@@ -96,7 +96,7 @@ static void step(struct pause *pause, uint64_t deadline)
     if (inputs[1].revents)
         wakeup_clear(pause->wakeup);
     while (read(pause->child_signals, &signal, sizeof signal) > 0)
-        continue;
+        tracer_note_child_signal(pause->tracer, (pid_t)signal.ssi_pid);
 }
 
 static void wait_for_hold(struct pause *pause, uint64_t deadline)

@@ -25,6 +25,7 @@ static void recover(struct tracer *tracer, struct thread *thread)
 void tracer_rescue(struct tracer *tracer)
 {
     tracer->rescuing = true;
+    reports_reset(tracer);
     tracer_hold_all_to_leave(tracer);
     VEC_EACH (tracee, &tracer->tracees) {
         /* Listing the threads of an untraced process would need the allocator. */

@@ -64,10 +64,19 @@ static const struct restartable {
     {SYS_sendfile, TIMEOUT_SEND, 1, -EAGAIN},
 };
 
-static const struct restartable *find_restartable(const struct registers *registers)
+/* The kernel restarts these by itself, with the time that is left. */
+static const long SEAMLESS[] = {
+#ifdef SYS_pause
+    SYS_pause,           SYS_poll,          SYS_select,
+#endif
+    SYS_ppoll,           SYS_pselect6,      SYS_futex,  SYS_nanosleep, SYS_clock_nanosleep,
+    SYS_restart_syscall, SYS_rt_sigsuspend, SYS_wait4,  SYS_waitid,
+};
+
+static const struct restartable *find_restartable(long syscall)
 {
     for (size_t i = 0; i < COUNT_OF(RESTARTABLE); i++) {
-        if (RESTARTABLE[i].syscall == registers_syscall(registers))
+        if (RESTARTABLE[i].syscall == syscall)
             return &RESTARTABLE[i];
     }
     return NULL;
@@ -138,7 +147,7 @@ static uint64_t timeout_of(const struct restartable *call, const struct register
 void restart_on_pause(struct restart *restart, struct call_thread thread,
                       struct registers registers)
 {
-    const struct restartable *call = find_restartable(&registers);
+    const struct restartable *call = find_restartable(registers_syscall(&registers));
     long result = (long)registers_result(&registers);
     if (!call || !(result == -EINTR || (restart->active && result == -ERESTARTNOHAND))) {
         /* A restarted call that is about to be entered again is still the same call. */
@@ -173,7 +182,8 @@ void restart_on_syscall(struct restart *restart, pid_t tid, const struct registe
         /* The timeout is due, but this stop has cancelled any PTRACE_INTERRUPT sent for it. */
         if (restart->active && restart->entered >= restart->deadline)
             ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-    } else if ((long)registers_result(registers) == -EINTR && find_restartable(registers)) {
+    } else if ((long)registers_result(registers) == -EINTR &&
+               find_restartable(registers_syscall(registers))) {
         /* The kernel restarts calls only on its signal-delivery path. An interrupt sends the thread
          * there, and restart_on_pause() then sets the result. */
         ptrace(PTRACE_INTERRUPT, tid, 0, 0);
@@ -182,6 +192,22 @@ void restart_on_syscall(struct restart *restart, pid_t tid, const struct registe
         restart->entered = 0;
         restart->extra_calls_to_trace -= restart->extra_calls_to_trace > 0;
     }
+}
+
+bool restart_is_seamless(const struct kernel_entry *call)
+{
+    for (size_t i = 0; i < COUNT_OF(SEAMLESS); i++) {
+        if (SEAMLESS[i] == call->syscall)
+            return true;
+    }
+    const struct restartable *ours = find_restartable(call->syscall);
+    return ours && ours->timeout == TIMEOUT_MILLISECONDS &&
+           (int)call->arguments[ours->argument - 1] < 0;
+}
+
+void restart_watch_next_call(struct restart *restart)
+{
+    restart->extra_calls_to_trace = 1;
 }
 
 bool restart_is_watching(const struct restart *restart)

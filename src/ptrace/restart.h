@@ -10,6 +10,7 @@
 
 #include "arch/registers.h"
 #include "procfs/memory_handle.h"
+#include "procfs/task.h"
 
 /* One thread's state. All zeros means that it is not in a restarted call. */
 struct restart {
@@ -33,6 +34,13 @@ void restart_on_pause(struct restart *restart, struct call_thread thread,
 
 /* The thread stopped at the entry or the exit of a system call. */
 void restart_on_syscall(struct restart *restart, pid_t tid, const struct registers *registers);
+
+/* Whether a thread that sleeps in that call can be interrupted to no effect: the call goes on, with
+ * its time-out, and has no progress to lose. */
+bool restart_is_seamless(const struct kernel_entry *call);
+
+/* Has the thread traced from its next stop to the end of a system call. */
+void restart_watch_next_call(struct restart *restart);
 
 /* Whether the thread must be resumed with PTRACE_SYSCALL. */
 bool restart_is_watching(const struct restart *restart);

@@ -2,20 +2,35 @@
 #include <sys/ptrace.h>
 
 #include "arch/registers.h"
+#include "base/clock.h"
 #include "procfs/status.h"
 #include "ptrace/internal.h"
 #include "ptrace/short_calls.h"
 
-void thread_interrupt(const struct thread *thread)
+void thread_interrupt(struct thread *thread)
 {
     ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+    reports_expect(thread->tracee->tracer, thread);
+}
+
+static void note_timeout(struct tracer *tracer, struct thread *thread)
+{
+    uint64_t deadline = restart_deadline(&thread->restart);
+    if (deadline == NEVER || tracer->rescuing)
+        return;
+    tracer->next_timeout = min_u64(tracer->next_timeout, deadline);
+    if (!thread->is_timed)
+        VEC_PUSH(&tracer->timed, thread->tid);
+    thread->is_timed = true;
 }
 
 void thread_continue(struct thread *thread, int signal)
 {
     struct tracer *tracer = thread->tracee->tracer;
     bool syscalls = tracer->settings.has_traps || restart_is_watching(&thread->restart);
-    tracer->next_timeout = min_u64(tracer->next_timeout, restart_deadline(&thread->restart));
+    note_timeout(tracer, thread);
+    if (syscalls)
+        reports_expect(tracer, thread);
     ptrace(syscalls ? PTRACE_SYSCALL : PTRACE_CONT, thread->tid, 0, signal);
 }
 
@@ -64,15 +79,12 @@ void thread_detach(struct thread *thread)
         thread_set_state(thread, THREAD_RUNNING); /* killed: we have yet to reap it */
 }
 
-void thread_restart_call(struct thread *thread, int signal)
+void thread_restart_call(struct thread *thread, int signal, const struct registers *registers)
 {
     struct tracer *tracer = thread->tracee->tracer;
     struct call_thread caller = {thread->pid, thread->tid, &thread->tracee->memory};
-    struct registers registers;
-    if (thread_read_registers(thread, &registers) < 0)
-        return;
-    restart_on_pause(&thread->restart, caller, registers);
-    if (tracer->rescuing || thread->group_stopped || !short_call_is_ending(caller, &registers))
+    restart_on_pause(&thread->restart, caller, *registers);
+    if (tracer->rescuing || thread->group_stopped || !short_call_is_ending(caller, registers))
         return;
     struct status status = status_read(thread->tid);
     tracer->has_cut_call_short |= !signal || status_ignores(&status, signal);

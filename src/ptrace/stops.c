@@ -1,8 +1,4 @@
-/* Waits for threads, and decodes each wait status (a "report") once.
- *
- * Reports are only peeked at, with WNOWAIT, and vanish when the thread resumes. Consuming the
- * report of a signal-delivery stop would clear its signal, which would then be lost if we were
- * killed. */
+/* Decodes each wait status (a "report") once. */
 #include <errno.h>
 #include <sched.h>
 #include <sys/ptrace.h>
@@ -16,35 +12,6 @@
 #include "ptrace/new_tasks.h"
 
 #define GROUP_EXIT_WAIT (20 * MILLISECOND)
-
-/* __WNOTHREAD leaves the children of our other threads to those threads. */
-static bool peek_report(idtype_t which, pid_t id, siginfo_t *report)
-{
-    report->si_pid = 0;
-    return waitid(which, (id_t)id, report, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) ==
-               0 &&
-           report->si_pid != 0;
-}
-
-/* waitid(P_ALL) checks threads in a fixed order, so busy ones would starve the rest. Every few
- * stops, we therefore poll each thread in turn. */
-static bool peek_report_fairly(struct tracer *tracer, siginfo_t *report)
-{
-    const struct map *threads = &tracer->threads;
-    if (threads->count > 1 && tracer->stops_since_scan > threads->count / 8) {
-        while (tracer->scan_slot < threads->capacity) {
-            pid_t tid = (pid_t)threads->keys[tracer->scan_slot++];
-            if (tid && thread_find(tracer, tid)->state != THREAD_HELD &&
-                peek_report(P_PID, tid, report))
-                return true;
-        }
-        tracer->scan_slot = tracer->stops_since_scan = 0;
-    }
-    if (!peek_report(P_ALL, 0, report))
-        return false;
-    tracer->stops_since_scan++;
-    return true;
-}
 
 static bool on_end(struct tracer *tracer, pid_t tid, struct stop *stop)
 {
@@ -140,10 +107,13 @@ static bool on_signal(struct thread *thread, int number, struct stop *stop)
             return false;
         stop->signal = (siginfo_t){.si_signo = number, .si_code = SI_KERNEL};
     }
-    if (stop->signal.si_signo != SIGTRAP || stop->signal.si_code <= 0)
-        thread_restart_call(thread, number);
     remember_signal(thread, &stop->signal);
-    ignored_signal_interrupt_others(thread, &stop->signal);
+    struct registers registers;
+    bool is_breakpoint = stop->signal.si_signo == SIGTRAP && stop->signal.si_code > 0;
+    if (!is_breakpoint && thread_read_registers(thread, &registers) == 0) {
+        thread_restart_call(thread, number, &registers);
+        ignored_signal_interrupt_others(thread, &stop->signal, &registers);
+    }
     return true;
 }
 
@@ -231,18 +201,26 @@ static void expire_timeouts(struct tracer *tracer, uint64_t now)
     if (now < tracer->next_timeout)
         return;
     tracer->next_timeout = NEVER;
-    MAP_EACH (slot, &tracer->threads) {
-        struct thread *thread = *(struct thread **)map_value_at(&tracer->threads, slot);
-        uint64_t deadline = restart_deadline(&thread->restart);
+    for (size_t i = tracer->timed.count; i-- > 0;) {
+        struct thread *thread = thread_find(tracer, tracer->timed.items[i]);
+        uint64_t deadline = thread ? restart_deadline(&thread->restart) : NEVER;
+        if (deadline > now && deadline != NEVER) {
+            tracer->next_timeout = min_u64(tracer->next_timeout, deadline);
+            continue;
+        }
+        VEC_SWAP_OUT(&tracer->timed, i);
+        if (thread)
+            thread->is_timed = false;
         if (deadline <= now)
             thread_interrupt(thread);
-        else
-            tracer->next_timeout = min_u64(tracer->next_timeout, deadline);
     }
 }
 
 static bool check_tracees(struct tracer *tracer, uint64_t now, struct stop *stop)
 {
+    if (tracer->all_run)
+        return false;
+    bool all_run = true;
     VEC_EACH (tracee, &tracer->tracees) {
         if (untraced_poll(*tracee, now, stop))
             return true;
@@ -252,7 +230,9 @@ static bool check_tracees(struct tracer *tracer, uint64_t now, struct stop *stop
             *stop = (struct stop){.kind = held ? STOP_HELD : STOP_GONE, .tracee = *tracee};
             return true;
         }
+        all_run &= (*tracee)->mode == TRACEE_RUNS;
     }
+    tracer->all_run = all_run;
     return false;
 }
 
@@ -263,7 +243,7 @@ bool tracer_next(struct tracer *tracer, struct stop *stop)
     if (check_tracees(tracer, now, stop))
         return true;
     siginfo_t report;
-    if (!peek_report_fairly(tracer, &report))
+    if (!reports_peek(tracer, now, &report))
         return false;
     if (!decode(tracer, &report, stop))
         stop->kind = STOP_HANDLED;
@@ -272,7 +252,9 @@ bool tracer_next(struct tracer *tracer, struct stop *stop)
 
 uint64_t tracer_deadline(const struct tracer *tracer)
 {
-    uint64_t deadline = tracer->next_timeout;
+    uint64_t deadline = min_u64(tracer->next_timeout, tracer->reports.sweep_due);
+    if (tracer->all_run)
+        return deadline;
     VEC_EACH (tracee, &tracer->tracees)
         deadline = min_u64(deadline, min_u64(tracee_hold_due(*tracee), untraced_due(*tracee)));
     return deadline;

@@ -1,8 +1,6 @@
 /* The table of traced threads and address spaces. */
 #include "ptrace/internal.h"
 
-#include <sys/wait.h>
-
 #include "base/clock.h"
 
 struct tracer *tracer_create(struct tracer_settings settings)
@@ -11,6 +9,7 @@ struct tracer *tracer_create(struct tracer_settings settings)
     tracer->threads = MAP_OF(struct thread *);
     tracer->settings = settings;
     tracer->next_timeout = NEVER;
+    reports_reset(tracer);
     return tracer;
 }
 
@@ -24,6 +23,7 @@ void tracer_destroy(struct tracer *tracer)
         free(*(struct thread **)map_value_at(&tracer->threads, slot));
     map_clear(&tracer->threads);
     VEC_FREE(&tracer->tracees);
+    VEC_FREE(&tracer->timed);
     free(tracer);
 }
 
@@ -50,7 +50,9 @@ bool tracer_has_cut_call_short(const struct tracer *tracer)
 struct tracee *tracee_create(struct tracer *tracer, pid_t pid)
 {
     struct tracee *tracee = xzalloc(1, sizeof *tracee);
-    *tracee = (struct tracee){tracer, pid, memory_handle_open(pid), .all_seized = true};
+    *tracee = (struct tracee){tracer, pid, .memory = memory_handle_open(pid),
+                              .by_pointer = MAP_OF(struct thread *), .all_seized = true};
+    tracer->all_run = false;
     VEC_PUSH(&tracer->tracees, tracee);
     return tracee;
 }
@@ -62,8 +64,15 @@ void tracee_destroy(struct tracee *tracee)
         thread_destroy(tracer, tracee->threads.items[i]);
     VEC_REMOVE(&tracer->tracees, tracee);
     VEC_FREE(&tracee->threads);
+    map_clear(&tracee->by_pointer);
     memory_handle_close(&tracee->memory);
     free(tracee);
+}
+
+void tracee_set_mode(struct tracee *tracee, enum tracee_mode mode)
+{
+    tracee->mode = mode;
+    tracee->tracer->all_run = false;
 }
 
 struct thread *tracee_thread(const struct tracee *tracee, enum thread_state state)
@@ -126,6 +135,17 @@ const struct thread *tracee_find_thread(const struct tracee *tracee, pid_t tid)
     return thread && thread->tracee == tracee ? thread : NULL;
 }
 
+const struct thread *tracee_thread_with_pointer(const struct tracee *tracee, uint64_t pointer)
+{
+    struct thread **first = pointer ? map_find(&tracee->by_pointer, pointer) : NULL;
+    return first ? *first : NULL;
+}
+
+const struct thread *thread_next_with_pointer(const struct thread *thread)
+{
+    return thread->next_with_pointer;
+}
+
 uint64_t tracee_generation(const struct tracee *tracee)
 {
     return tracee->generation;
@@ -138,11 +158,7 @@ bool tracee_is_running(const struct tracee *tracee)
 
 bool tracee_has_other_processes(const struct tracee *tracee)
 {
-    VEC_EACH (thread, &tracee->threads) {
-        if ((*thread)->pid != tracee->pid || (*thread)->has_untraced_child)
-            return true;
-    }
-    return false;
+    return tracee->sharers > 0;
 }
 
 bool tracee_may_have_missed_exit_stop(const struct tracee *tracee)
@@ -221,20 +237,55 @@ struct thread *thread_create(struct tracer *tracer, pid_t tid)
 
 void thread_join(struct thread *thread, struct tracee *tracee, pid_t pid)
 {
+    thread->index = tracee->threads.count;
     VEC_PUSH(&tracee->threads, thread);
+    tracee->sharers += pid != tracee->pid;
     tracee->in_state[thread->state]++;
     thread->generation = ++tracee->generation;
     thread->tracee = tracee;
     thread->pid = pid;
 }
 
+/* After a crash no thread is looked up by its pointer, so the map is dropped from use. */
+static void set_pointer(struct thread *thread, uint64_t pointer)
+{
+    struct map *by_pointer = &thread->tracee->by_pointer;
+    if (thread->tracee->tracer->rescuing)
+        return;
+    if (thread->pointer) {
+        struct thread **first = map_find(by_pointer, thread->pointer), **link = first;
+        while (*link != thread)
+            link = &(*link)->next_with_pointer;
+        *link = thread->next_with_pointer;
+        if (!*first)
+            map_remove(by_pointer, thread->pointer, NULL);
+    }
+    thread->pointer = pointer;
+    thread->tracee->generation++;
+    if (pointer) {
+        struct thread **first = map_insert(by_pointer, pointer);
+        thread->next_with_pointer = *first;
+        *first = thread;
+    }
+}
+
+static void leave_tracee(struct thread *thread)
+{
+    struct tracee *tracee = thread->tracee;
+    set_pointer(thread, 0);
+    thread_set_untraced_child(thread, false);
+    tracee->sharers -= thread->pid != tracee->pid;
+    tracee->in_state[thread->state]--;
+    VEC_SWAP_OUT(&tracee->threads, thread->index);
+    tracee->threads.items[thread->index]->index = thread->index;
+    tracee->tracer->all_run &= tracee->threads.count > 0;
+}
+
 void thread_destroy(struct tracer *tracer, struct thread *thread)
 {
-    if (thread->tracee) {
-        thread->tracee->in_state[thread->state]--;
-        thread->tracee->generation++;
-        VEC_REMOVE(&thread->tracee->threads, thread);
-    }
+    if (thread->tracee)
+        leave_tracee(thread);
+    reports_forget(tracer, thread);
     map_remove(&tracer->threads, (uint64_t)thread->tid, NULL);
     free(thread);
 }
@@ -250,32 +301,17 @@ void thread_set_state(struct thread *thread, enum thread_state state)
     thread->state = state;
 }
 
+void thread_set_untraced_child(struct thread *thread, bool has_one)
+{
+    thread->tracee->sharers -= thread->has_untraced_child;
+    thread->tracee->sharers += has_one;
+    thread->has_untraced_child = has_one;
+}
+
 int thread_read_registers(struct thread *thread, struct registers *registers)
 {
     int result = registers_read(thread->tid, registers);
-    if (result == 0 && thread->pointer != registers_thread_pointer(registers)) {
-        thread->pointer = registers_thread_pointer(registers);
-        thread->tracee->generation++;
-    }
+    if (result == 0 && thread->pointer != registers_thread_pointer(registers))
+        set_pointer(thread, registers_thread_pointer(registers));
     return result;
-}
-
-bool tracer_is_tracing(pid_t tid)
-{
-    siginfo_t info;
-    return waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
-}
-
-bool thread_has_report(pid_t tid)
-{
-    siginfo_t info = {0};
-    waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL);
-    return info.si_pid != 0;
-}
-
-void thread_consume_report(pid_t tid)
-{
-    /* No WEXITED: if the thread has died since the peek, its exit must still be reported. */
-    siginfo_t info;
-    waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL);
 }

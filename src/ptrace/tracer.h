@@ -76,6 +76,9 @@ bool tracer_is_tracing(pid_t tid);
 bool tracer_next(struct tracer *tracer, struct stop *stop);
 uint64_t tracer_deadline(const struct tracer *tracer);
 
+/* Call this for a SIGCHLD: among many threads, its sender's stop is then found sooner. */
+void tracer_note_child_signal(struct tracer *tracer, pid_t sender);
+
 /* Whether tracing has made some blocking call return a short count: see short_calls.h. */
 bool tracer_has_cut_call_short(const struct tracer *tracer);
 
@@ -136,6 +139,10 @@ const struct thread *tracee_thread_at(const struct tracee *tracee, size_t index)
 
 /* NULL unless it is one of the tracee's. */
 const struct thread *tracee_find_thread(const struct tracee *tracee, pid_t tid);
+
+/* The threads that have that thread_pointer(), one after another. NULL follows the last. */
+const struct thread *tracee_thread_with_pointer(const struct tracee *tracee, uint64_t pointer);
+const struct thread *thread_next_with_pointer(const struct thread *thread);
 
 /* It changes whenever a thread comes, reaches its exit stop, goes, or has a new thread_pointer().
  */

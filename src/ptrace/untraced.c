@@ -29,7 +29,7 @@ void untraced_begin(struct tracee *tracee)
     untraced->tid = tid;
     tracee->all_seized = false;
     tracee->seize_error = 0;
-    tracee->mode = TRACEE_UNTRACED;
+    tracee_set_mode(tracee, TRACEE_UNTRACED);
     for (size_t i = tracee->threads.count; i-- > 0;) {
         if (tracee->threads.items[i]->state == THREAD_HELD)
             thread_detach(tracee->threads.items[i]);
@@ -74,7 +74,7 @@ static struct stop report_exec(struct tracee *old, pid_t tid)
     struct tracee *tracee = tracee_create(old->tracer, old->pid);
     tracee->untraced = (struct untraced){true, tid, .start_ticks = old->untraced.start_ticks};
     tracee->all_seized = false;
-    tracee->mode = TRACEE_UNTRACED;
+    tracee_set_mode(tracee, TRACEE_UNTRACED);
     tracee_detach(old);
     return (struct stop){.kind = STOP_EXEC, .tracee = old, .child = tracee};
 }

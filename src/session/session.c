@@ -42,7 +42,8 @@ struct session {
     uint64_t timeout_at;     /* while --timeout has yet to pass; or NEVER */
     bool has_timed_out;
     bool has_stragglers;
-    bool waits_to_leave; /* detaching has timed out, and the user was told */
+    bool waits_to_leave;   /* detaching has timed out, and the user was told */
+    uint64_t periodic_due; /* 0 after an event that may have given the periodic work more to do */
 
     int wakeup;
     struct signals *signals;
@@ -200,8 +201,18 @@ static bool ends_dry_run(struct session *session, const struct stop *stop)
     return true;
 }
 
+/* A program may make any number of these stops, and they concern only one thread. */
+static bool is_routine(const struct stop *stop)
+{
+    return stop->kind == STOP_HANDLED || stop->kind == STOP_SIGNAL ||
+           stop->kind == STOP_NEW_THREAD ||
+           (stop->kind == STOP_THREAD_EXIT && tracee_live_tid(stop->tracee));
+}
+
 static void on_stop(struct session *session, const struct stop *stop)
 {
+    if (!is_routine(stop))
+        session->periodic_due = 0;
     if (session->lifecycle.phase == PHASE_DETACHING && !session->waits_to_leave &&
         (stop->kind == STOP_GONE || stop->kind == STOP_END))
         session->lifecycle.deadline = clock_now() + DETACH_TIMEOUT;
@@ -228,6 +239,8 @@ static void on_stop(struct session *session, const struct stop *stop)
 static void on_own_signal(struct session *session, const struct signalfd_siginfo *signal)
 {
     int number = (int)signal->ssi_signo;
+    if (number == SIGCHLD)
+        tracer_note_child_signal(session->tracer, (pid_t)signal->ssi_pid);
     if (number == SIGUSR1)
         periodic_write(session->periodic, TRIGGER_REQUEST);
     if (number == SIGCHLD || number == SIGUSR1)
@@ -320,7 +333,9 @@ static void poll_events(struct session *session, bool block)
         WAKEUP,
         STDERR
     };
-    uint64_t due = min_u64(periodic_run(session->periodic), session->lifecycle.deadline);
+    if (session->lifecycle.phase != PHASE_PROFILING || clock_now() >= session->periodic_due)
+        session->periodic_due = periodic_run(session->periodic);
+    uint64_t due = min_u64(session->periodic_due, session->lifecycle.deadline);
     if (session->lifecycle.phase != PHASE_RESCUING)
         due = min_u64(min_u64(due, session->timeout_at), exit_checks_poll(session->exit_checks));
     uint64_t now = clock_now();
@@ -336,8 +351,10 @@ static void poll_events(struct session *session, bool block)
     struct signalfd_siginfo signal;
     if (inputs[SIGNALS].revents && signals_next(session->signals, &signal))
         on_own_signal(session, &signal);
-    if (inputs[WAKEUP].revents)
-        wakeup_clear(session->wakeup); /* the next periodic_run() finds the work */
+    if (inputs[WAKEUP].revents) {
+        wakeup_clear(session->wakeup);
+        session->periodic_due = 0;
+    }
     if (inputs[STDERR].revents)
         begin_detaching(session, "stderr was closed");
     if (clock_now() >= session->timeout_at && session->lifecycle.phase != PHASE_RESCUING)
