@@ -20,6 +20,9 @@ int procfs_threads(pid_t pid, id_list *tids)
     return procfs_threads_at("/proc", pid, tids);
 }
 
+/* Up to this many threads, asking each for its children is quick in any case. */
+#define FEW_THREADS 64
+
 static void read_children(pid_t pid, pid_t tid, id_list *children)
 {
     char *text = procfs_read(NULL, "/proc/%d/task/%d/children", pid, tid);
@@ -31,15 +34,17 @@ static void read_children(pid_t pid, pid_t tid, id_list *children)
     free(text);
 }
 
-static void search_for_children(pid_t parent, id_list *children)
+/* Reads the status of every process, unless there are more than `most`. */
+static bool search_for_children(pid_t parent, size_t most, id_list *children)
 {
     id_list everyone = {0};
-    procfs_list_ids("/proc", &everyone);
+    bool searches = procfs_list_ids("/proc", &everyone) == 0 && everyone.count <= most;
     VEC_EACH (pid, &everyone) {
-        if (status_read(*pid).parent == parent)
+        if (searches && status_read(*pid).parent == parent)
             VEC_PUSH(children, *pid);
     }
     VEC_FREE(&everyone);
+    return searches;
 }
 
 pid_t procfs_live_thread(pid_t pid)
@@ -64,11 +69,12 @@ void procfs_children(pid_t pid, id_list *children)
 {
     /* The file exists only in kernels built with CONFIG_PROC_CHILDREN. */
     if (access("/proc/thread-self/children", F_OK) != 0) {
-        search_for_children(pid, children);
+        search_for_children(pid, SIZE_MAX, children);
         return;
     }
     id_list tids = {0};
-    if (procfs_threads(pid, &tids) == 0) {
+    if (procfs_threads(pid, &tids) == 0 &&
+        (tids.count <= FEW_THREADS || !search_for_children(pid, tids.count / 2, children))) {
         VEC_EACH (tid, &tids)
             read_children(pid, *tid, children);
     }

@@ -38,6 +38,7 @@ static const struct field {
     FIELD("PPid", FIELD_LAST_PID, parent),
     FIELD("TracerPid", FIELD_LAST_PID, tracer),
     FIELD("Threads", FIELD_DECIMAL, threads),
+    FIELD("voluntary_ctxt_switches", FIELD_DECIMAL, voluntary_switches),
     FIELD("Uid", FIELD_IDS, uid),
     FIELD("Gid", FIELD_IDS, gid),
     FIELD("CapPrm", FIELD_HEXADECIMAL, permitted_capabilities),

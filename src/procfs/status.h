@@ -27,6 +27,7 @@ struct status {
     pid_t parent;
     pid_t tracer; /* the id of the thread that traces it, or 0 */
     uint64_t threads;
+    uint64_t voluntary_switches;
 
     uint64_t uid[ID_KINDS], gid[ID_KINDS];
     uint64_t permitted_capabilities, effective_capabilities, bounding_capabilities;

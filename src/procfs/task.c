@@ -9,7 +9,6 @@
 
 #include "base/number.h"
 #include "procfs/file.h"
-#include "procfs/status.h"
 
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
@@ -30,12 +29,13 @@ uint64_t task_flags(const char *directory)
 /* Older kernels use both flags for other things, so the signal mask is checked too: a worker blocks
  * every signal that can be blocked. The path goes through task/, since /proc/TID/stat would add up
  * the times of all the process's threads. */
-bool task_is_kernel_worker(pid_t tid)
+bool task_is_kernel_worker(pid_t tid, const struct status *status)
 {
+    if (status->blocked_signals != ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP)))
+        return false;
     char directory[48];
     snprintf(directory, sizeof directory, "/proc/%d/task/%d", tid, tid);
-    return (task_flags(directory) & (PF_IO_WORKER | PF_USER_WORKER)) &&
-           status_read(tid).blocked_signals == ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP));
+    return task_flags(directory) & (PF_IO_WORKER | PF_USER_WORKER);
 }
 
 bool task_is_exiting(pid_t tid)

@@ -3,14 +3,14 @@
 
 #include <sys/types.h>
 
-#include "base/common.h"
+#include "procfs/status.h"
 
 /* The kernel's PF_ flags for the thread whose /proc directory this is, or 0. */
 uint64_t task_flags(const char *directory);
 
 /* Whether the kernel made this thread to work for the process, as it does for io_uring and vhost.
  * Such a thread never runs the process's code. */
-bool task_is_kernel_worker(pid_t tid);
+bool task_is_kernel_worker(pid_t tid, const struct status *status);
 
 /* Whether the thread has left the process's code for good, or is gone. */
 bool task_is_exiting(pid_t tid);

@@ -31,12 +31,18 @@
 /* A seize that timed out has kept us from every other process, so it is not repeated at once. */
 #define SEIZE_BACKOFF (50 * MILLISECOND)
 
-static void unpause_all(struct tracee *tracee)
+static void unpause_those(struct tracee *tracee, bool idle)
 {
     VEC_EACH (thread, &tracee->threads) {
-        if ((*thread)->state == THREAD_HELD)
+        if ((*thread)->state == THREAD_HELD && (*thread)->is_idle == idle)
             thread_unpause(*thread);
     }
+}
+
+static void unpause_all(struct tracee *tracee)
+{
+    unpause_those(tracee, false);
+    unpause_those(tracee, true);
 }
 
 static bool is_trap_queued(pid_t tid)
@@ -71,15 +77,38 @@ static void note_progress(struct hold *hold)
     hold->due = hold->last_progress + SLEEPER_CHECK;
 }
 
+/* Returns how many. */
+static size_t interrupt_those(struct tracee *tracee, bool idle)
+{
+    size_t count = 0;
+    VEC_EACH (thread, &tracee->threads) {
+        if ((*thread)->is_idle != idle)
+            continue;
+        (*thread)->kernel_entry = (struct kernel_entry){0};
+        if ((*thread)->state == THREAD_RUNNING || (*thread)->state == THREAD_IN_VFORK) {
+            thread_interrupt(*thread);
+            count++;
+        }
+    }
+    note_progress(&tracee->hold);
+    return count;
+}
+
+static void interrupt_busy(struct tracee *tracee)
+{
+    tracee->hold.spared = 0;
+    interrupt_those(tracee, false);
+}
+
+/* Thousands of threads take long to stop, so the busy ones are interrupted only when the idle ones
+ * have stopped, or make no progress. */
 static void interrupt_all(struct tracee *tracee)
 {
     tracee_set_mode(tracee, TRACEE_HOLDING);
-    VEC_EACH (thread, &tracee->threads) {
-        (*thread)->kernel_entry = (struct kernel_entry){0};
-        if ((*thread)->state == THREAD_RUNNING || (*thread)->state == THREAD_IN_VFORK)
-            thread_interrupt(*thread);
-    }
-    note_progress(&tracee->hold);
+    size_t idle = interrupt_those(tracee, true);
+    tracee->hold.spared = minus_u64(tracee->in_state[THREAD_RUNNING], idle);
+    if (!idle || !tracee->hold.spared || tracee->tracer->rescuing)
+        interrupt_busy(tracee);
 }
 
 void thread_paused(struct thread *thread)
@@ -101,6 +130,7 @@ void thread_paused(struct thread *thread)
         thread_continue(thread, 0);
     } else {
         thread_set_state(thread, THREAD_HELD);
+        thread->has_no_signal_frame = false;
         thread_consume_report(thread->tid);
         note_progress(&tracee->hold);
         if (tracee->in_state[THREAD_HELD] == 1)
@@ -244,6 +274,11 @@ bool tracee_check_hold(struct tracee *tracee, uint64_t now)
             return false;
     }
     look_for_exec(tracee, now);
+    if (tracee->hold.spared) {
+        if (tracee->in_state[THREAD_RUNNING] <= tracee->hold.spared || now >= tracee->hold.due)
+            interrupt_busy(tracee);
+        return false;
+    }
     if (!can_end_without_all(tracee) ||
         (tracee->in_state[THREAD_RUNNING] && !can_do_without_the_rest(tracee, now)) ||
         !seize_the_rest(tracee))
@@ -259,8 +294,9 @@ bool tracee_check_hold(struct tracee *tracee, uint64_t now)
 
 uint64_t tracee_hold_due(const struct tracee *tracee)
 {
-    bool waits = tracee->mode == TRACEE_BACKING_OFF ||
-                 (tracee->mode == TRACEE_HOLDING && can_end_without_all(tracee));
+    bool waits =
+        tracee->mode == TRACEE_BACKING_OFF ||
+        (tracee->mode == TRACEE_HOLDING && (tracee->hold.spared || can_end_without_all(tracee)));
     bool polls = tracee->mode == TRACEE_HOLDING && tracee_is_being_seized(tracee);
     if (tracee->mode == TRACEE_HOLDING && tracee->hold.must_seize)
         return 0;
@@ -283,11 +319,12 @@ void tracee_detach(struct tracee *tracee)
 {
     tracee_set_mode(tracee, TRACEE_DETACHING);
     tracee->untraced = (struct untraced){0};
+    if (tracee->hold.spared)
+        interrupt_busy(tracee);
+    tracee_detach_held(tracee);
     for (size_t i = tracee->threads.count; i-- > 0;) {
         struct thread *thread = tracee->threads.items[i];
-        if (thread->state == THREAD_HELD)
-            thread_detach(thread);
-        else if (thread->state == THREAD_EXITING && thread->tid == thread->pid)
+        if (thread->state == THREAD_EXITING && thread->tid == thread->pid)
             thread_destroy(tracee->tracer, thread); /* a zombie until its last thread ends */
     }
 }

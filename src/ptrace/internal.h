@@ -7,6 +7,7 @@
 #include "procfs/task.h"
 #include "ptrace/reports.h"
 #include "ptrace/restart.h"
+#include "ptrace/seccomp.h"
 #include "ptrace/tracer.h"
 #include "ptrace/untraced.h"
 
@@ -35,6 +36,10 @@ struct thread {
     struct thread *next_with_pointer;
     pid_t creator;
     bool is_vfork_child;
+    bool is_idle;             /* as in unseized.h: a hold stops it first, and releases it last */
+    bool has_no_signal_frame; /* its stack was searched since it was last held */
+    bool is_just_seized;      /* it has not been let run from a pause since */
+    struct seccomp_state seccomp_at_seize;
     struct kernel_entry kernel_entry; /* where a hold found it asleep; else all zeros */
     struct thread_signals signals;
     struct restart restart;
@@ -61,6 +66,7 @@ struct hold {
     uint64_t due;                       /* the next look at the threads, or the next attempt */
     uint64_t earliest;   /* the next attempt, if `slow_thread` stops before it is due */
     uint64_t exec_check; /* the next look for an exec by a thread that is not seized yet */
+    size_t spared;       /* busy threads that run on until the idle ones have stopped */
     pid_t slow_thread;
     bool has_lapsed; /* the threads have run between two attempts */
     bool must_seize; /* it began while the tracee was untraced, and has yet to seize a thread */
@@ -147,6 +153,9 @@ void thread_continue(struct thread *thread, int signal);
 /* These two take a thread that is in a PTRACE_EVENT_STOP. Detaching destroys it. */
 void thread_unpause(struct thread *thread);
 void thread_detach(struct thread *thread);
+
+/* Detaches every held thread, the idle ones last. */
+void tracee_detach_held(struct tracee *tracee);
 
 /* The thread stopped on its way back to user code, for `signal` or, if that is 0, for an
  * interrupt. Restarts its system call if need be. */

@@ -43,7 +43,8 @@ void thread_resume(struct thread *thread, int signal)
         return;
     }
     /* Any ptrace stop cancels a pending PTRACE_INTERRUPT, so a hold must request it again. */
-    if (mode != TRACEE_RUNS && mode != TRACEE_BACKING_OFF)
+    bool is_spared = thread->tracee->hold.spared && !thread->is_idle;
+    if (mode != TRACEE_RUNS && mode != TRACEE_BACKING_OFF && !is_spared)
         thread_interrupt(thread);
     thread_continue(thread, signal);
 }
@@ -63,6 +64,7 @@ void tracer_resume_kept(const struct tracer *tracer, pid_t tid)
 void thread_unpause(struct thread *thread)
 {
     thread_set_state(thread, THREAD_RUNNING);
+    thread->is_just_seized = false;
     if (thread->group_stopped)
         ptrace(PTRACE_LISTEN, thread->tid, 0, 0);
     else
@@ -77,6 +79,21 @@ void thread_detach(struct thread *thread)
         thread_destroy(thread->tracee->tracer, thread);
     else
         thread_set_state(thread, THREAD_RUNNING); /* killed: we have yet to reap it */
+}
+
+static void detach_those(struct tracee *tracee, bool idle)
+{
+    for (size_t i = tracee->threads.count; i-- > 0;) {
+        struct thread *thread = tracee->threads.items[i];
+        if (thread->state == THREAD_HELD && thread->is_idle == idle)
+            thread_detach(thread);
+    }
+}
+
+void tracee_detach_held(struct tracee *tracee)
+{
+    detach_those(tracee, false);
+    detach_those(tracee, true);
 }
 
 void thread_restart_call(struct thread *thread, int signal, const struct registers *registers)

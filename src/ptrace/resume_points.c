@@ -14,10 +14,11 @@
 #define CHUNK_WORDS 2048
 
 struct search {
-    const struct thread *thread;
+    struct thread *thread;
     resume_point_visitor *visit;
     void *context;
     bool failed;
+    bool has_found_frame; /* of this thread */
 };
 
 /* A thread that waits in the kernel may wake and read its signal frame as we write to it. */
@@ -44,6 +45,7 @@ static uint64_t visit_signal_frames(struct search *search, struct range stack)
             struct signal_frame frame;
             if (!signal_frame_at(&words[i], base + i * sizeof *words, &frame))
                 continue;
+            search->has_found_frame = true;
             uint64_t pc = search->visit(search->context, frame.pc);
             if (pc != frame.pc)
                 move_frame(search, base + (i + frame.pc_at) * sizeof *words, pc);
@@ -80,7 +82,12 @@ static uint64_t visit_sleeper(struct search *search)
 
 static void visit_thread(struct search *search, const struct maps *maps)
 {
-    uint64_t sp = search->thread->state == THREAD_HELD ? visit_held(search) : visit_sleeper(search);
+    struct thread *thread = search->thread;
+    bool is_held = thread->state == THREAD_HELD;
+    uint64_t sp = is_held ? visit_held(search) : visit_sleeper(search);
+    if (is_held && thread->has_no_signal_frame)
+        return;
+    search->has_found_frame = false;
     for (int stacks = 0; sp && stacks < MAX_STACKS; stacks++) {
         const struct mapping *mapping = maps_find(maps, sp);
         struct range stack = {align_down(sp, sizeof sp), sp + MAX_BYTES_SEARCHED};
@@ -88,6 +95,7 @@ static void visit_thread(struct search *search, const struct maps *maps)
             stack.end = min_u64(stack.end, mapping->range.end);
         sp = visit_signal_frames(search, stack);
     }
+    thread->has_no_signal_frame = is_held && !search->failed && !search->has_found_frame;
 }
 
 bool resume_points_visit(const struct tracee *tracee, const struct maps *maps,

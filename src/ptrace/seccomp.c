@@ -16,7 +16,6 @@
 
 #include "base/intern.h"
 #include "procfs/file.h"
-#include "procfs/status.h"
 #include "ptrace/internal.h"
 
 struct outcome {
@@ -85,6 +84,11 @@ static uint64_t count_filters(const struct status *status)
                : 1;
 }
 
+struct seccomp_state seccomp_state_of(const struct status *status)
+{
+    return (struct seccomp_state){status->seccomp_mode, count_filters(status)};
+}
+
 /* Finds where a process inherited its seccomp filters from: the oldest ancestor in an unbroken line
  * with the same filter count. Returns 0 if the line leaves the pid namespace, as for a container's
  * processes, and -1 if it is unknown. */
@@ -141,19 +145,40 @@ struct survey {
     uint64_t shared_count; /* the filter count of threads that share our filters, or 0 */
     uint64_t read_count;   /* that of the last thread whose filters were read, or 0 */
     bool strict, unknown;
-    int error; /* why the status of a thread could not be read, or 0 */
+    int error;         /* why the status of a thread could not be read, or 0 */
+    bool trusts_seize; /* idle threads are taken to be as they were when they were seized */
 };
+
+static struct seccomp_state read_state(struct survey *survey, const struct thread *thread)
+{
+    if (survey->trusts_seize && thread->is_idle && thread->is_just_seized)
+        return thread->seccomp_at_seize;
+    struct status status = status_read(thread->tid);
+    if (status.error && !status_has_ended(&status))
+        survey->error = status.error;
+    return seccomp_state_of(&status);
+}
+
+/* The main thread, which is never idle, makes our calls if it is held. It also shows a filter that
+ * some thread has installed for all of them. */
+static bool can_trust_seize(struct survey *survey, const struct tracee *tracee)
+{
+    const struct thread *main_thread = tracee_find_thread(tracee, tracee->pid);
+    if (!main_thread || !main_thread->is_just_seized || main_thread->state != THREAD_HELD)
+        return false;
+    struct seccomp_state now = read_state(survey, main_thread),
+                         then = main_thread->seccomp_at_seize;
+    return now.mode == then.mode && now.count == then.count && now.count != UNKNOWN_COUNT;
+}
 
 /* Only a stopped thread's filters can be read. One that waits in the kernel is taken to have those
  * of a stopped one with the same count. */
 static void survey_thread(struct survey *survey, const struct thread *thread)
 {
-    struct status status = status_read(thread->tid);
-    uint64_t count = count_filters(&status);
-    if (status.error && !status_has_ended(&status))
-        survey->error = status.error;
-    survey->strict |= status.seccomp_mode == SECCOMP_MODE_STRICT;
-    if (status.seccomp_mode != SECCOMP_MODE_FILTER || count == survey->shared_count ||
+    struct seccomp_state state = read_state(survey, thread);
+    uint64_t count = state.count;
+    survey->strict |= state.mode == SECCOMP_MODE_STRICT;
+    if (state.mode != SECCOMP_MODE_FILTER || count == survey->shared_count ||
         (thread->state != THREAD_HELD && count == survey->read_count))
         return;
     if (read_filters(thread->tid, &survey->filters))
@@ -176,6 +201,7 @@ static void survey_threads(struct survey *survey, const struct tracee *tracee,
 int seccomp_check(const struct tracee *tracee, seccomp_trial *trial, struct failure *why)
 {
     struct survey survey = {0};
+    survey.trusts_seize = can_trust_seize(&survey, tracee);
     survey_threads(&survey, tracee, THREAD_HELD);
     survey_threads(&survey, tracee, THREAD_RUNNING);
 

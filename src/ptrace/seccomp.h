@@ -4,7 +4,15 @@
 #pragma once
 
 #include "base/failure.h"
+#include "procfs/status.h"
 #include "ptrace/tracer.h"
+
+/* What a thread's status file says of its filters. */
+struct seccomp_state {
+    uint64_t mode, count;
+};
+
+struct seccomp_state seccomp_state_of(const struct status *status);
 
 /* Makes the system calls, setting `*syscall_name` before each. True if all of them worked. */
 typedef bool seccomp_trial(const char *volatile *syscall_name);

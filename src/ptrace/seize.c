@@ -8,6 +8,7 @@
 #include "procfs/process.h"
 #include "procfs/status.h"
 #include "ptrace/internal.h"
+#include "ptrace/unseized.h"
 
 /* Without TRACESYSGOOD, our death at a system call stop would send the thread SIGTRAP. */
 #define OPTIONS                                                                                    \
@@ -89,18 +90,23 @@ static int seize_thread(struct tracee *tracee, pid_t pid, pid_t tid)
     return result == -EAGAIN || !(result == -ESRCH || status_has_ended(&status)) ? result : 0;
 }
 
-/* Kernel workers are left alone: stopping one can cancel the I/O that it does for the process. */
 static int seize_listed_threads(struct tracee *tracee, pid_t pid)
 {
-    id_list tids = {0};
-    int seized = 0, result = procfs_threads(pid, &tids);
-    VEC_EACH (tid, &tids) {
-        if (result < 0 || thread_find(tracee->tracer, *tid) || task_is_kernel_worker(*tid))
+    unseized_threads threads = {0};
+    int seized = 0, result = unseized_list(tracee->tracer, pid, &threads);
+    VEC_EACH (listed, &threads) {
+        if (result < 0 || thread_find(tracee->tracer, listed->tid))
             continue;
-        result = seize_thread(tracee, pid, *tid);
+        result = seize_thread(tracee, pid, listed->tid);
         seized += result;
+        struct thread *thread = thread_find(tracee->tracer, listed->tid);
+        if (thread) {
+            thread->is_idle = listed->is_idle;
+            thread->seccomp_at_seize = listed->seccomp;
+            thread->is_just_seized = true;
+        }
     }
-    VEC_FREE(&tids);
+    VEC_FREE(&threads);
     return result < 0 ? result : seized;
 }
 

@@ -30,10 +30,7 @@ void untraced_begin(struct tracee *tracee)
     tracee->all_seized = false;
     tracee->seize_error = 0;
     tracee_set_mode(tracee, TRACEE_UNTRACED);
-    for (size_t i = tracee->threads.count; i-- > 0;) {
-        if (tracee->threads.items[i]->state == THREAD_HELD)
-            thread_detach(tracee->threads.items[i]);
-    }
+    tracee_detach_held(tracee);
 }
 
 /* Fails with -ESRCH once no task has that address space. */

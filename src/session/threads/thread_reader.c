@@ -96,6 +96,12 @@ static struct recorded_thread read_stopped(const struct thread_reader *reader, p
 
 /* /proc also lists the threads that a tracer does not see, such as a main thread that has exited.
  */
+static bool is_kernel_worker(pid_t tid)
+{
+    struct status status = status_read(tid);
+    return task_is_kernel_worker(tid, &status);
+}
+
 void thread_reader_read_all(const struct thread_reader *reader, recorded_threads *threads,
                             struct warnings *warnings)
 {
@@ -112,7 +118,7 @@ void thread_reader_read_all(const struct thread_reader *reader, recorded_threads
             VEC_PUSH(threads, is_stopped ? read_stopped(reader, *tid, &registers)
                                          : read_unstopped(reader, *tid));
         partial += !is_stopped && (thread->stack.truncated || !thread->stack.depth) &&
-                   thread->info.state != RUN_STATE_EXITED && !task_is_kernel_worker(*tid);
+                   thread->info.state != RUN_STATE_EXITED && !is_kernel_worker(*tid);
     }
     VEC_FREE(&tids);
     deadlocks_find(threads, true);
