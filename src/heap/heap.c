@@ -25,7 +25,8 @@ struct heap {
     uint64_t highest_id;
     VEC(uint32_t) free_slots;
     size_t left_by_thinning;
-    uint64_t began; /* when it was created, or last emptied by an exec */
+    uint64_t began;             /* when it was created, or last emptied by an exec */
+    struct heap_totals program; /* since then */
     struct gauge gauge;
     struct series series;
     struct map resized_frees; /* how many, by the address of a permanent stack's frames */
@@ -269,7 +270,11 @@ bool heap_allocate(struct heap *heap, const struct allocation *allocation)
     bool fits = find_permanent_row(heap, allocation, &block);
     heap->sampling.has_too_many_stacks |= !fits;
     struct row *row = pages_write(&heap->rows.all, block.row);
-    block_sums_add(&row->allocated, block_sums(&block));
+    struct block_sums sums = block_sums(&block);
+    block_sums_add(&row->allocated, sums);
+    heap->program.bytes += sums.space.value;
+    heap->program.calls += sums.objects.value;
+    heap->program.samples++;
     row->samples++;
     if (!block.id)
         return true;
@@ -317,6 +322,11 @@ double heap_live_bytes(const struct heap *heap)
 uint64_t heap_samples(const struct heap *heap)
 {
     return heap->sampling.samples;
+}
+
+struct heap_totals heap_program_totals(const struct heap *heap)
+{
+    return heap->program;
 }
 
 size_t heap_live_samples(const struct heap *heap)
@@ -463,6 +473,7 @@ void heap_free_all(struct heap *heap)
     clear_blocks(heap);
     heap->sampling.coarsest[SAMPLE_LIVE] = (struct sampling_rate){0};
     heap->sampling.has_unseen_frees[SAMPLE_LIVE] = false;
+    heap->program = (struct heap_totals){0};
     heap->began = clock_now();
     memset(heap->sampling.ceiling, 0, sizeof heap->sampling.ceiling);
     heap->sampling.live = heap->sampling.untracked = (struct block_sums){0};

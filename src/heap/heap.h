@@ -56,6 +56,14 @@ double heap_live_bytes(const struct heap *heap); /* an estimate */
 uint64_t heap_samples(const struct heap *heap);
 size_t heap_live_samples(const struct heap *heap);
 
+/* What its present program has allocated, as estimated from so many samples. */
+struct heap_totals {
+    double bytes, calls;
+    uint64_t samples;
+};
+
+struct heap_totals heap_program_totals(const struct heap *heap);
+
 /* Whether every block that was allocated since its creation, and is live, has a sample. */
 bool heap_has_every_block(const struct heap *heap);
 

@@ -1,6 +1,7 @@
 /* The structs behind probe.h, and the operations of each kind of breakpoint. Private to probe/. */
 #pragma once
 
+#include "probe/bursts.h"
 #include "probe/coverage.h"
 #include "probe/frees/history.h"
 #include "probe/hook_search.h"
@@ -55,6 +56,7 @@ struct probe_group {
     struct probe_settings settings;
     uint64_t random;
     uint64_t last_id; /* of a block */
+    struct bursts bursts;
 };
 
 struct probe {
@@ -79,7 +81,9 @@ struct probe {
     struct stack stack;        /* the result of the last unwind */
     uint64_t next_rescan;      /* unknown code in a stack causes no scan before this time */
 
-    bool was_running;      /* the process is older than the attach */
+    bool was_running; /* the process is older than the attach */
+    bool is_forked;
+    uint64_t program;      /* for the group's bursts, or 0 if it has no part in them */
     uint64_t parents_gate; /* of a forked child: the start of its parent's shared memory, or 0 */
     bool ran_early;        /* it has run on with libraries that have yet to be searched */
 
@@ -105,6 +109,9 @@ static inline bool probe_keeps_freeing_stacks(const struct probe *probe)
 
 /* Sets the first sampling rate in `throttle`, which must last for as long as the probe records. */
 void probe_start_sampling(struct probe *probe, struct throttle *throttle);
+
+/* The probe has processed its last events. */
+void probe_end_sampling(struct probe *probe);
 
 /* Adjusts the rate, and thins the live samples. Returns when to call it again. */
 uint64_t probe_adjust_sampling(struct probe *probe);

@@ -5,12 +5,15 @@
 
 struct probe_group *probe_group_create(struct probe_settings settings)
 {
-    return xcopy(&(struct probe_group){settings, .random = settings.seed},
-                 sizeof(struct probe_group));
+    return xcopy(
+        &(struct probe_group){settings, .random = settings.seed, .bursts = bursts_create()},
+        sizeof(struct probe_group));
 }
 
 void probe_group_destroy(struct probe_group *group)
 {
+    if (group)
+        bursts_release(&group->bursts);
     free(group);
 }
 
@@ -42,6 +45,7 @@ struct probe *probe_fork(const struct probe *parent)
 {
     struct probe *probe = create(parent->group, PROBE_INHERITED);
     probe->space = address_space_fork(parent->space);
+    probe->is_forked = true;
     if (parent->state == PROBE_RECORDING)
         probe->parents_gate = probe_shared_memory(parent).start;
     probe->hooks = hook_table_copy(parent->hooks);
@@ -144,6 +148,7 @@ void probe_abandon(struct probe *probe)
 {
     if (probe->state == PROBE_RECORDING && !tracer_is_rescuing(tracee_tracer(probe->tracee))) {
         probe_poll(probe);
+        probe_end_sampling(probe);
         if (probe->ran_early)
             coverage_on_unknown_libraries(probe);
     }

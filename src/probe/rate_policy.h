@@ -4,6 +4,7 @@
 #include "output/sampling_info.h"
 
 #define NO_RATE_CAP ((struct sampling_rate){UINT64_MAX, UINT64_MAX})
+#define EXACT_RATE ((struct sampling_rate){1, 1})
 
 struct rate_policy {
     uint64_t rate; /* or RATE_AUTO, to which alone the rest applies */
@@ -12,4 +13,5 @@ struct rate_policy {
     struct sampling_rate thinning_cap;
     /* What those two caps become under a flood of samples, or with many live ones. */
     struct sampling_rate relaxed_cap, relaxed_thinning_cap;
+    bool rations_bursts; /* see bursts.h */
 };

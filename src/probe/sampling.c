@@ -14,10 +14,34 @@
 /* The memory that a live sample takes, in the heap and in the gate's table. */
 #define BYTES_PER_LIVE_SAMPLE 128
 
+/* A file lasts for the whole run. Its forked children allocate much less than it does from its
+ * start, so they count as another program. */
+static uint64_t identify_program(const struct probe *probe)
+{
+    const struct module *executable = address_space_executable(probe->space);
+    return executable && executable->elf ? (uintptr_t)executable->elf + probe->is_forked : 0;
+}
+
 void probe_start_sampling(struct probe *probe, struct throttle *throttle)
 {
-    rate_control_start(&probe->rate_control, throttle, &probe->group->settings.rate_policy,
-                       clock_now());
+    struct probe_group *group = probe->group;
+    uint64_t now = clock_now();
+    rate_control_start(&probe->rate_control, throttle, &group->settings.rate_policy, now);
+    if (group->settings.rate_policy.rations_bursts && !probe->was_running)
+        probe->program = identify_program(probe);
+    if (!probe->program)
+        return;
+    struct sampling_rate first = bursts_first_rate(&group->bursts, probe->program, now);
+    throttle->rate = min_u64(first.bytes, throttle->rate_cap);
+    throttle->least_chance = throttle_invert(min_u64(first.calls, throttle->call_rate_cap));
+    heap_note_poll(probe->heap, throttle->rate, throttle_call_rate(throttle));
+}
+
+void probe_end_sampling(struct probe *probe)
+{
+    if (probe->program)
+        bursts_note_run(&probe->group->bursts, probe->program, heap_program_totals(probe->heap),
+                        clock_now());
 }
 
 bool probe_bounds_live_samples(const struct probe *probe)

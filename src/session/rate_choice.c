@@ -21,8 +21,10 @@ static void tighten(struct sampling_rate *cap, struct budget budget, uint64_t sa
 /* A process that was there before us comes first, and its budgets second. */
 struct rate_policy rate_choose_policy(const struct options *options)
 {
-    struct rate_policy policy = {options->rate, NO_RATE_CAP, !options->launches,
-                                 NO_RATE_CAP,   NO_RATE_CAP, NO_RATE_CAP};
+    struct rate_policy policy = {
+        options->rate, NO_RATE_CAP, !options->launches, NO_RATE_CAP, NO_RATE_CAP, NO_RATE_CAP,
+        /* A leaked block has a stack only if it was sampled. */
+        .rations_bursts = options->rate == RATE_AUTO && !options->checks_leaks};
     VEC_EACH (budget, &options->budgets.all) {
         if (sample_type_is_of_leaks(budget->type)) /* its total comes from no samples */
             continue;
