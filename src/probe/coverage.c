@@ -112,20 +112,12 @@ static bool is_still_code(const struct probe *probe, pid_t tid, uint64_t address
     return is_code;
 }
 
-/* A static program has a C library only as the dependency of a library that it has loaded. */
-static bool is_permanent(const struct probe *probe, const struct module *module)
-{
-    return module->is_main || module->is_loader ||
-           (module_is_c_library(module) && address_space_program(probe->space).loader_base);
-}
-
-void coverage_check_breakpoints(const struct probe *probe, pid_t tid, enum checked_modules which)
+void coverage_check_breakpoints(const struct probe *probe, pid_t tid)
 {
     if (probe->state != PROBE_RECORDING)
         return;
     VEC_EACH (hook, hook_table_list(probe->hooks)) {
-        if ((which == MODULES_UNLOADABLE && is_permanent(probe, hook->module)) ||
-            !has_lost_breakpoint(probe, hook) || !is_still_code(probe, tid, hook->code.start))
+        if (!has_lost_breakpoint(probe, hook) || !is_still_code(probe, tid, hook->code.start))
             continue;
         if (hook->signature->is_for_residency) {
             mapping_events_lose(probe, "the code of a hook was overwritten");

@@ -36,14 +36,9 @@ enum breakpoint_state {
 enum breakpoint_state coverage_compare_breakpoint(const struct probe *probe,
                                                   const struct hook *hook);
 
-enum checked_modules {
-    MODULES_ALL,
-    MODULES_UNLOADABLE, /* by dlclose */
-};
-
 /* Looks for breakpoints that have vanished from code that is still loaded. `tid` is a thread that
  * still has the process's memory. */
-void coverage_check_breakpoints(const struct probe *probe, pid_t tid, enum checked_modules which);
+void coverage_check_breakpoints(const struct probe *probe, pid_t tid);
 
 /* Looks for code that belongs to no module, in the mappings as they were last read. */
 void coverage_check_modules(const struct probe *probe);

@@ -1,7 +1,13 @@
 #include "probe/rescan.h"
 
+#include <errno.h>
+
 #include "probe/frees/frees.h"
 #include "probe/internal.h"
+
+/* A full scan takes under a microsecond for each mapping, so it adds a fraction of one to a report.
+ */
+#define REPORTS_PER_MAPPING 4
 
 /* Drops the hooks of an unloaded module. A hook whose patch is still mapped is kept: the program
  * has only moved that code to another mapping. */
@@ -72,7 +78,7 @@ void probe_rescan(struct probe *probe)
     pid_t tid = tracee_live_tid(probe->tracee);
     bool readable = scan_and_check(probe, tid);
     /* A library that is about to be unloaded cannot be checked later. */
-    coverage_check_breakpoints(probe, tid, MODULES_ALL);
+    coverage_check_breakpoints(probe, tid);
     if (!has_loader_hook(probe))
         coverage_on_early_run(probe);
     /* If the scan fails, the hold finds out whether the process is ending or has become unreadable.
@@ -81,14 +87,15 @@ void probe_rescan(struct probe *probe)
 }
 
 /* What became of a patch is judged by probe_mappings(), so a change near one needs a full scan. */
-static bool update_ranges(struct probe *probe, const range_list *ranges)
+static bool update_ranges(struct probe *probe, const range_list *ranges,
+                          bool (*update)(struct address_space *space, struct range range))
 {
     VEC_EACH (range, ranges) {
         VEC_EACH (hook, hook_table_list(probe->hooks)) {
             if (range_has(*range, hook->code.start))
                 return false;
         }
-        if (!address_space_update_range(probe->space, *range))
+        if (!update(probe->space, *range))
             return false;
         take_changes(probe);
     }
@@ -101,8 +108,8 @@ static bool follow_loader(struct probe *probe)
     bool is_known = link_list_follow(&probe->rescan.list, probe->space, &changes);
     if (is_known && changes.unloaded.count)
         frees_before_unload(probe);
-    is_known = is_known && update_ranges(probe, &changes.unloaded) &&
-               update_ranges(probe, &changes.loaded);
+    is_known = is_known && update_ranges(probe, &changes.unloaded, address_space_clear_range) &&
+               update_ranges(probe, &changes.loaded, address_space_update_range);
     VEC_FREE(&changes.loaded);
     VEC_FREE(&changes.unloaded);
     return is_known;
@@ -112,16 +119,17 @@ void probe_on_loader_report(struct probe *probe)
 {
     pid_t tid = tracee_live_tid(probe->tracee);
     address_space_use_thread(probe->space, tid);
-    /* A full scan takes under a microsecond for each mapping, so it adds that to a report. */
-    bool is_paid_for = ++probe->rescan.reports > probe_mappings(probe)->mappings.count;
+    bool is_paid_for =
+        ++probe->rescan.reports > REPORTS_PER_MAPPING * probe_mappings(probe)->mappings.count;
     if (!follow_loader(probe) || is_paid_for) {
         probe_rescan(probe);
         return;
     }
     hook_search_begin(probe);
     coverage_check_hooks(probe);
-    if (link_list_is_unloading(&probe->rescan.list))
-        coverage_check_breakpoints(probe, tid, MODULES_UNLOADABLE);
+    /* Once for each load or unload. */
+    if (link_list_is_changing(&probe->rescan.list))
+        coverage_check_breakpoints(probe, tid);
     hold_if(probe, probe_needs_hold(probe));
 }
 
@@ -132,9 +140,17 @@ void probe_on_missed_loader_report(struct probe *probe)
     coverage_on_early_run(probe);
 }
 
+/* A scan through a thread would see the new image of an exec that has yet to be reported. */
+static bool has_left_its_memory(const struct probe *probe)
+{
+    uint8_t byte;
+    uint64_t entry = address_space_program(probe->space).entry;
+    return memory_handle_read_forced(tracee_memory(probe->tracee), entry, &byte, 1) == -ESRCH;
+}
+
 void probe_check_coverage(struct probe *probe, pid_t tid)
 {
-    if (probe->state == PROBE_RECORDING && probe->rescan.reports) {
+    if (probe->state == PROBE_RECORDING && probe->rescan.reports && !has_left_its_memory(probe)) {
         uint64_t generation = address_space_generation(probe->space);
         scan_and_check(probe, tid);
         if (address_space_generation(probe->space) != generation) {
@@ -142,5 +158,5 @@ void probe_check_coverage(struct probe *probe, pid_t tid)
             hold_if(probe, probe_needs_hold(probe) && tracee_live_tid(probe->tracee));
         }
     }
-    coverage_check_breakpoints(probe, tid, MODULES_ALL);
+    coverage_check_breakpoints(probe, tid);
 }

@@ -2,7 +2,7 @@
  * probe_check_coverage().
  *
  * A full scan reads all mappings. At a report of the loader, it is enough to read those of the
- * objects that have come or gone. That misses code that the program has mapped or moved by itself,
+ * objects that have come. That misses code that the program has mapped or moved by itself,
  * so a full scan is owed. It is made before any figures are reported, or when there have been so
  * many reports that it adds little to each. */
 #pragma once

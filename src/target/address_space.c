@@ -289,23 +289,33 @@ static bool is_within(struct range inner, struct range outer)
     return inner.start >= outer.start && inner.end <= outer.end;
 }
 
-bool address_space_update_range(struct address_space *space, struct range range)
+static bool update_range(struct address_space *space, struct range range, const struct maps *maps)
 {
-    struct maps maps = {0};
-    if (!space->holds_files || !maps_read_range(space->handle, space->tid, range, &maps))
-        return false;
-    struct update update = {.view = {space->tid, space->handle, .maps = &maps}};
+    struct update update = {.view = {space->tid, space->handle, .maps = maps}};
     update.first_old = update.next_old = update.end_old = first_module_from(space, range.start);
-    bool stands_alone = true;
+    bool stands_alone = space->holds_files;
     while (update.end_old < space->modules.count &&
            space->modules.items[update.end_old]->code.start < range.end)
         stands_alone &= is_within(space->modules.items[update.end_old++]->code, range);
-    VEC_EACH (mapping, &maps.mappings)
+    VEC_EACH (mapping, &maps->mappings)
         stands_alone &= !mapping->executable || is_within(mapping->range, range);
     if (stands_alone)
         run_update(space, &update);
-    maps_release(&maps);
     return stands_alone;
+}
+
+bool address_space_update_range(struct address_space *space, struct range range)
+{
+    struct maps maps = {0};
+    bool is_done = maps_read_range(space->handle, space->tid, range, &maps) &&
+                   update_range(space, range, &maps);
+    maps_release(&maps);
+    return is_done;
+}
+
+bool address_space_clear_range(struct address_space *space, struct range range)
+{
+    return update_range(space, range, &(struct maps){0});
 }
 
 const struct module_changes *address_space_changes(const struct address_space *space)

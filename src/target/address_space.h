@@ -49,6 +49,9 @@ bool address_space_update_modules(struct address_space *space);
  * that takes all the mappings. */
 MUST_CHECK bool address_space_update_range(struct address_space *space, struct range range);
 
+/* The same for a range that is known to be unmapped. */
+MUST_CHECK bool address_space_clear_range(struct address_space *space, struct range range);
+
 /* What the last update did. */
 struct module_changes {
     module_list added, removed;

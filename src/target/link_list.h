@@ -1,4 +1,4 @@
-/* A copy of the dynamic loader's list of objects, which tells where it has changed the mappings.
+/* A copy of the dynamic loader's list of link maps, which tells where it has changed the mappings.
  *
  * The loader calls _dl_debug_state before and after each change, and the list is still during that
  * call: a report. The list gives only addresses; what is there comes from the kernel. */
@@ -23,11 +23,11 @@ struct link_list_changes {
 /* Call this at every report. Returns false if the list does not explain the report, as for dlmopen
  * or a program with no DT_DEBUG; the caller must then scan all mappings. It frees the changes in
  * either case. */
-MUST_CHECK bool link_list_follow(struct link_list *map, const struct address_space *space,
+MUST_CHECK bool link_list_follow(struct link_list *list, const struct address_space *space,
                                  struct link_list_changes *changes);
 
-/* Whether the last report was the one before objects are unmapped. */
-bool link_list_is_unloading(const struct link_list *map);
+/* Whether the last report began a load or an unload. */
+bool link_list_is_changing(const struct link_list *list);
 
 /* Leaves it all zeros. Call it, and scan all mappings, if a report has been missed. */
-void link_list_release(struct link_list *map);
+void link_list_release(struct link_list *list);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/failure.h" /* before cmocka makes fail a macro */
-#include "procfs/maps.h"
+#include "procfs/maps_range.h"
 #include "tests/unit/unit.h"
 
 static struct maps parse(const char *text)
@@ -90,12 +90,58 @@ static void test_each_of_thousands_of_mappings_is_found(void **state)
     munmap(start, count * page);
 }
 
+static void assert_same_mapping(const struct mapping *a, const struct mapping *b)
+{
+    assert_memory_equal(&a->range, &b->range, sizeof a->range);
+    assert_true(a->offset == b->offset && a->device == b->device && a->inode == b->inode);
+    assert_true(a->readable == b->readable && a->writable == b->writable &&
+                a->executable == b->executable && a->shared == b->shared);
+    assert_int_equal(a->deleted, b->deleted);
+    assert_string_equal(a->path, b->path);
+}
+
+/* Without a handle the text is read, as on a kernel that has no queries. */
+static void test_range_has_what_the_whole_list_has_there(void **state)
+{
+    (void)state;
+    const size_t page = (size_t)getpagesize();
+    char path[] = "/tmp/a  b\nc XXXXXX";
+    int fd = mkstemp(path);
+    unlink(path);
+    char *start = mmap(NULL, 6 * page, PROT_NONE, MAP_PRIVATE, fd, 0);
+    assert_int_equal(mprotect(start + page, page, PROT_READ | PROT_WRITE), 0);
+    assert_ptr_equal(mmap(start + 2 * page, page, PROT_READ | PROT_EXEC,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+                     start + 2 * page);
+    assert_ptr_equal(mmap(start + 4 * page, page, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0),
+                     start + 4 * page);
+    struct maps all = {0}, some = {0};
+    assert_int_equal(maps_read(getpid(), &all), 0);
+    struct memory_handle handles[] = {memory_handle_open(getpid()), NO_MEMORY_HANDLE};
+    for (size_t i = 0; i < COUNT_OF(handles); i++) {
+        struct range range = {(uint64_t)start + page + 1, (uint64_t)start + 5 * page};
+        assert_true(maps_read_range(&handles[i], getpid(), range, &some));
+        assert_int_equal(some.mappings.count, 4);
+        for (size_t j = 0; j < some.mappings.count; j++)
+            assert_same_mapping(&some.mappings.items[j], maps_find(&all, range.start + j * page));
+        maps_release(&some);
+        assert_true(maps_read_range(&handles[i], getpid(), (struct range){0, page}, &some));
+        assert_int_equal(some.mappings.count, 0);
+        maps_release(&some);
+        memory_handle_close(&handles[i]);
+    }
+    maps_release(&all);
+    munmap(start, 6 * page);
+    close(fd);
+}
+
 static void test_missing_process_has_no_mappings(void **state)
 {
     (void)state;
     struct maps maps = {0};
     assert_int_equal(maps_read(INT_MAX, &maps), -ESRCH);
     assert_null(maps_find(&maps, 0));
+    assert_false(maps_read_range(&NO_MEMORY_HANDLE, INT_MAX, (struct range){0, 1}, &maps));
 }
 
 int main(void)
@@ -106,6 +152,7 @@ int main(void)
         cmocka_unit_test(test_later_line_wins_where_lines_overlap),
         cmocka_unit_test(test_odd_path_is_kept_and_deletion_is_seen),
         cmocka_unit_test(test_each_of_thousands_of_mappings_is_found),
+        cmocka_unit_test(test_range_has_what_the_whole_list_has_there),
         cmocka_unit_test(test_missing_process_has_no_mappings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
