@@ -1,6 +1,6 @@
-/* The fast path, to which a hooked function's entry jumps. A thunk makes the sampling decision, or
- * tests the filter of sampled blocks, or both. Usually it then falls through into the detour that
- * follows it; otherwise it jumps to the gate. */
+/* The fast path, to which a hooked function's entry jumps. A thunk draws a random number to rule
+ * out a sample, or tests the filter of sampled blocks, or both. Usually it then falls through into
+ * the detour that follows it; otherwise it jumps to the gate. */
 #pragma once
 
 #include "base/common.h"
@@ -11,7 +11,7 @@
 /* `size`, `count` and `block` are argument numbers, counted from 1; 0 means none. The other fields
  * locate the gate's code and data in the target. */
 struct thunk_plan {
-    bool draws; /* whether to make a sampling decision, for size * count bytes */
+    bool draws; /* whether a call of size * count bytes may be sampled */
     uint8_t size, count;
     bool always_enters; /* the size is not known yet, so the gate must see every draw */
     uint8_t block;      /* the pointer to test against the filter */
@@ -21,7 +21,9 @@ struct thunk_plan {
     uint64_t enter, call_through; /* the gate's two entry points */
     /* The generator states, 64 bytes apart, and their number: a power of two. */
     uint64_t random, random_states;
-    uint64_t rate; /* the word after it is the least chance of a sample, as a share of 2^64 */
+    /* A call is passed if its number is at least the first, and its size is below the word at the
+     * second. */
+    uint64_t least_quiet_number, quiet_sizes;
     uint64_t filter, filter_size, filter_shift;
 };
 

@@ -205,6 +205,10 @@ bool gate_before(struct gate_call *call)
         return false;
     }
     const struct call_spec *spec = &call->hook->spec;
+    if (call_spec_draws(spec)) {
+        call->rate = gate_shared.throttle.rate;
+        call->draw = throttle_draw(&gate_shared.throttle, call->rate, call->random);
+    }
     if (call_spec_allocates(spec))
         return before_allocation(call);
     if (call_spec_is_of_mappings(spec)) {

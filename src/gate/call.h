@@ -20,9 +20,10 @@ struct gate_call {
      * are the caller's. */
     struct frame_registers registers;
     const struct gate_hook *hook;
-    uint64_t rate, draw; /* the draw is a uniform random number in [0, rate) */
-    uint64_t next_pc;    /* where gate_enter goes next: normally the detour */
+    uint64_t random;  /* 64 uniformly random bits */
+    uint64_t next_pc; /* where gate_enter goes next: normally the detour */
 
+    uint64_t rate, draw; /* see throttle_draw() */
     union {
         struct {
             uint64_t size, out;
@@ -35,13 +36,12 @@ struct gate_call {
     };
     uint32_t fourth;
     uint32_t epoch;
-    bool sampled;     /* with RESULT_STRING, true until the size is known */
-    uint64_t padding; /* keeps the stack aligned */
+    bool sampled; /* with RESULT_STRING, true until the size is known */
 };
 
 #define AFTER_REGISTERS(field) (offsetof(struct gate_call, field) - sizeof(struct frame_registers))
-_Static_assert(AFTER_REGISTERS(hook) == GATE_CALL_HOOK && AFTER_REGISTERS(rate) == GATE_CALL_RATE &&
-                   AFTER_REGISTERS(draw) == GATE_CALL_DRAW &&
+_Static_assert(AFTER_REGISTERS(hook) == GATE_CALL_HOOK &&
+                   AFTER_REGISTERS(random) == GATE_CALL_RANDOM &&
                    AFTER_REGISTERS(next_pc) == GATE_CALL_NEXT_PC &&
                    sizeof(struct gate_call) == sizeof(struct frame_registers) + GATE_CALL_REST,
                "offsets.h is wrong");

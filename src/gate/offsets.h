@@ -19,7 +19,6 @@
 /* Offsets in struct gate_call, counted from the end of its registers. GATE_CALL_REST is the size of
  * all that follows the registers. */
 #define GATE_CALL_HOOK 0
-#define GATE_CALL_RATE 8
-#define GATE_CALL_DRAW 16
-#define GATE_CALL_NEXT_PC 24
+#define GATE_CALL_RANDOM 8
+#define GATE_CALL_NEXT_PC 16
 #define GATE_CALL_REST 88

@@ -13,15 +13,21 @@
 #define THROTTLE_MAX_RATE (UINT64_C(1) << 40)
 #define THROTTLE_MAX_CALL_RATE (UINT64_C(1) << 31)
 
+/* A thunk passes all but one in so many of the calls whose chance of a sample is lower than that,
+ * by their random numbers alone. The gate decides the rest. */
+#define THROTTLE_QUIET_SHARE 256
+#define THROTTLE_LEAST_QUIET_NUMBER (UINT64_MAX / THROTTLE_QUIET_SHARE + 1)
+
 struct token_bucket {
     _Atomic int32_t tokens;             /* may go negative: no sample is dropped */
     _Atomic int32_t doubling_threshold; /* a rate doubles when the tokens fall to this */
 };
 
 struct throttle {
-    /* Every call reads these two, so nothing in their cache line is written often. */
-    _Alignas(128) _Atomic uint64_t rate; /* the mean number of bytes between samples */
-    _Atomic uint64_t least_chance;       /* UINT64_MAX / the call rate, or 0 if there is none */
+    /* Every call reads the first, so nothing in its cache line is written often. */
+    _Alignas(128) _Atomic uint64_t quiet_sizes; /* the sizes below this have such a low chance */
+    _Atomic uint64_t rate;                      /* the mean number of bytes between samples */
+    _Atomic uint64_t least_chance; /* UINT64_MAX / the call rate, or 0 if there is none */
 
     _Atomic bool automatic;
     _Atomic bool may_pass_caps;
@@ -31,8 +37,28 @@ struct throttle {
     _Alignas(128) struct token_bucket below_cap, past_cap;
 };
 
-_Static_assert(offsetof(struct throttle, least_chance) == offsetof(struct throttle, rate) + 8,
-               "a thunk finds the least chance in the word after the rate");
+/* A uniform random number below the rate, which is made 0 with the least chance. A call is sampled
+ * if its size is greater. */
+static inline uint64_t throttle_draw(const struct throttle *throttle, uint64_t rate,
+                                     uint64_t random)
+{
+    return random < throttle->least_chance ? 0 : (uint64_t)((unsigned __int128)random * rate >> 64);
+}
+
+static inline uint64_t throttle_quiet_sizes(const struct throttle *throttle)
+{
+    return throttle->least_chance > THROTTLE_LEAST_QUIET_NUMBER
+               ? 0
+               : throttle->rate / THROTTLE_QUIET_SHARE;
+}
+
+/* Call this after a change of either rate. Another thread may change them meanwhile. */
+static inline void throttle_note_change(struct throttle *throttle)
+{
+    for (int tries = 0; tries < 16 && throttle->quiet_sizes != throttle_quiet_sizes(throttle);
+         tries++)
+        throttle->quiet_sizes = throttle_quiet_sizes(throttle);
+}
 
 /* Converts a call rate to its least chance, or back. */
 static inline uint64_t throttle_invert(uint64_t value)
@@ -80,9 +106,11 @@ static inline bool throttle_spend(struct throttle *throttle, uint64_t size)
             throttle_charge(throttle, call_rate, throttle->call_rate_cap, THROTTLE_MAX_CALL_RATE);
         if (next != call_rate)
             atomic_compare_exchange_strong(&throttle->least_chance, &chance, throttle_invert(next));
+        throttle_note_change(throttle);
         return false;
     }
     uint64_t next = throttle_charge(throttle, rate, throttle->rate_cap, THROTTLE_MAX_RATE);
-    return next != rate && atomic_compare_exchange_strong(&throttle->rate, &rate, next) &&
-           rate == 1;
+    bool has_risen = next != rate && atomic_compare_exchange_strong(&throttle->rate, &rate, next);
+    throttle_note_change(throttle);
+    return has_risen && rate == 1;
 }

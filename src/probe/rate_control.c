@@ -41,6 +41,7 @@ void rate_control_start(struct rate_control *control, struct throttle *throttle,
     throttle->automatic = automatic;
     throttle->least_chance = throttle_invert(automatic ? 1 : 0);
     throttle->rate = automatic ? 1 : policy->rate;
+    throttle_note_change(throttle);
 }
 
 void rate_control_relax(struct rate_control *control)
@@ -99,12 +100,16 @@ uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct he
         watch_for_flood(control, heap_samples(heap), earned);
         struct surplus surplus = {refill(&throttle->below_cap, 1, earned),
                                   refill(&throttle->past_cap, CEILING_SCALE, earned)};
+        /* Until the new rates are in place, the gate decides every call. */
+        if (surplus.below_cap || surplus.past_cap)
+            throttle->quiet_sizes = 0;
         /* A rate that the gate has raised meanwhile stays, since the heap has not heard of it. */
         atomic_compare_exchange_strong(&throttle->rate, &rate,
                                        lowered(rate, throttle->rate_cap, surplus));
         atomic_compare_exchange_strong(
             &throttle->least_chance, &chance,
             throttle_invert(lowered(call_rate, throttle->call_rate_cap, surplus)));
+        throttle_note_change(throttle);
     }
     bool quiet = throttle->rate == 1 && throttle_call_rate(throttle) == 1 &&
                  throttle->below_cap.tokens > FIRST_THRESHOLD + THRESHOLD_DISTANCE &&

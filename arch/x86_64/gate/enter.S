@@ -2,7 +2,7 @@
  * caller-saved ones, since a compiler that can see the hooked function may rely on more than the
  * ABI promises.
  *
- * The thunk has saved the caller's rax, rcx and rdx in the three words below the stack pointer.
+ * The thunk has saved the caller's rax and rcx in the two words below the stack pointer.
  * That is in the red zone, which signal handlers leave alone. */
 #include "gate/offsets.h"
 
@@ -39,14 +39,14 @@
 .macro restore_from_thunk
     mov -8(%rsp), %rax
     mov -16(%rsp), %rcx
-    mov -24(%rsp), %rdx
 .endm
 
     .text
     .hidden gate_local
 
 /* The slow path: builds a struct gate_call on the stack, for gate_before() and gate_after(). On
- * entry, rax points to the struct gate_hook, rcx is the rate and rdx the draw. */
+ * entry, rax points to the struct gate_hook, and rcx is the random number of a thunk that draws.
+ */
     .globl gate_enter
     .type gate_enter, @function
 gate_enter:
@@ -56,11 +56,9 @@ gate_enter:
     sub $FRAME, %rsp
     .cfi_def_cfa_offset FRAME + 8
     mov %rax, CALL(HOOK)
-    mov %rcx, CALL(RATE)
-    mov %rdx, CALL(DRAW)
+    mov %rcx, CALL(RANDOM)
     mov FRAME - 8(%rsp), %rax
     mov FRAME - 16(%rsp), %rcx
-    mov FRAME - 24(%rsp), %rdx
     save_scratch
     mov %rbx, REGISTER(3)
     mov %rbp, REGISTER(6)
