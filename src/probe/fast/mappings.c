@@ -96,3 +96,11 @@ bool mappings_trial(const char *volatile *syscall_name)
            CALL(&here, restart_syscall, 0) < 0 &&
            CALL(&here, rt_sigprocmask, SIG_SETMASK, (uint64_t)&word, 0, sizeof word) == 0;
 }
+
+bool mappings_trial_hands_off(const char *volatile *syscall_name)
+{
+    struct syscall_runner here = {call_here, .syscall_name = syscall_name};
+    uint64_t word = 0;
+    return mappings_trial(syscall_name) &&
+           CALL(&here, futex, (uint64_t)&word, FUTEX_REQUEUE, 0, 1, (uint64_t)&word) == 0;
+}

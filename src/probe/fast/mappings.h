@@ -19,4 +19,4 @@ long mappings_renew(struct syscall_runner *runner, int fd, uint64_t start, uint6
 long mappings_add_island(struct syscall_runner *runner, uint64_t address);
 
 /* Makes every system call that we, the stub or the gate make in a target. */
-seccomp_trial mappings_trial;
+seccomp_trial mappings_trial, mappings_trial_hands_off;

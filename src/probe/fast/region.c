@@ -56,7 +56,9 @@ int region_check_syscalls(const struct probe *probe, struct failure *why)
 {
     if (dispatch_is_on(probe->tracee))
         return region_refuse_diverted(why);
-    int result = seccomp_check(probe->tracee, mappings_trial, why);
+    int result = seccomp_check(
+        probe->tracee,
+        probe->group->settings.is_hands_off ? mappings_trial_hands_off : mappings_trial, why);
     if (result == -EACCES && probe->group->settings.trust_seccomp)
         return 0;
     if (result == -EACCES)
