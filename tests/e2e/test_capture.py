@@ -1,5 +1,5 @@
-"""Fast breakpoints give the same profile as traps, whether the gate copies a sample's stack or
-parks the thread while the tracer unwinds it."""
+"""Fast breakpoints give the same profile as traps, whether the gate knows a sample's stack,
+copies it, or parks the thread while the tracer unwinds it."""
 
 import platform
 import re
@@ -14,17 +14,9 @@ from harness.unharmed import assert_rounds
 pytestmark = pytest.mark.only_fast
 
 
-def contents(profile):
-    """The samples in a comparable form: sorted, and without the addresses that ASLR changes."""
-    return sorted(
-        (repr([frame[2:] for frame in each.stack]), *each.labels.items(), *each.values.items())
-        for each in profile.samples
-    )
-
-
-def copied_and_parked(tracer):
-    found = re.search(r"(\d+) samples came with a copy of their stack, and (\d+)", tracer.stderr)
-    return int(found[1]), int(found[2])
+def copied_parked_and_known(tracer):
+    pattern = r"(\d+) samples came with a copy of their stack, and (\d+) .* stacks of (\d+)"
+    return [*map(int, re.search(pattern, tracer.stderr).groups())]
 
 
 @pytest.mark.parametrize(
@@ -44,9 +36,29 @@ def test_both_kinds_of_breakpoint_give_the_same_profile(start, attach, name, lin
         target = start(name)
         tracer = attach(target, "--breakpoints", kind, "-v")
         target.work(line)
-        profiles.append(contents(tracer.finish()))
+        profiles.append(pprof.contents(tracer.finish().samples))
     assert profiles[0] and profiles[0] == profiles[1]
-    assert min(copied_and_parked(tracer)) > 0
+    copied, parked, known = copied_parked_and_known(tracer)
+    assert parked > 0 and copied + known > 0
+
+
+def test_stack_that_recurs_is_neither_copied_nor_unwound_again(start, attach):
+    target = start("repeat")
+    tracer = attach(target, "-v")
+    target.work("100000 by_malloc 16")
+    assert tracer.finish().by_leaf() == {"by_malloc": Values(100_000, 1_600_000, 50_000, 800_000)}
+    assert copied_parked_and_known(tracer)[2] > 95_000
+
+
+def test_counts_stay_exact_when_the_known_stacks_outgrow_their_table(start, attach):
+    """The table has room for the frames of about 7,000 of these."""
+    target = start("many_stacks")
+    tracer = attach(target, "-v")
+    for _ in range(2):
+        target.work("10000 3")
+    samples = tracer.finish().samples
+    assert len(samples) == 10_000
+    assert {sample.values["alloc_objects"] for sample in samples} == {6}
 
 
 def test_full_ring_makes_the_target_wait_and_loses_nothing(start, attach):
@@ -77,7 +89,7 @@ def test_samples_in_the_ring_at_the_end_are_collected_and_named(start, attach, e
     sample, *others = pprof.read(tracer.output).samples_at("leaked")
     assert (sample.values["alloc_objects"], others) == (100, [])
     assert sample.functions[-1] == "_start"
-    assert "99 samples came with a copy" in tracer.stderr
+    assert copied_parked_and_known(tracer)[1] == 1
 
 
 def test_samples_from_a_library_that_is_unloaded_at_once_keep_its_names(build, start, attach):
@@ -88,4 +100,4 @@ def test_samples_from_a_library_that_is_unloaded_at_once_keep_its_names(build, s
         target.work(f"plugin 100 {library}")
     profile = tracer.finish()
     assert profile.at("first") == profile.at("second") == Values(100, 10_000, 100, 10_000)
-    assert copied_and_parked(tracer)[0] > 190
+    assert copied_parked_and_known(tracer)[1] < 10

@@ -4,7 +4,9 @@ import os
 import re
 import subprocess
 
-from harness.pprof import Values
+import pytest
+
+from harness.pprof import Values, contents
 from harness.programs import SOURCES
 from harness.unharmed import complete_percent, wait_until_asleep
 from harness.waiting import TIMEOUT
@@ -119,6 +121,67 @@ def test_cpp_program_gives_the_same_output_and_its_stacks_are_complete(spawn, at
     profile = tracer.profile()
     assert profile.through("clang::format::reformat")
     assert complete_percent(tracer) >= 99
+
+
+def python_samples(start, profile, _):
+    target = start("/usr/bin/python3", "-c", PYTHON_SCRIPT.replace("1000", "300"))
+    target.expect("ready")
+    wait_until_asleep(target)
+    tracer = profile(target)
+    for _ in range(2):
+        answer(target, "go")
+    wait_until_asleep(target)
+    return tracer.finish().samples
+
+
+def sqlite_samples(start, profile, _):
+    target = start("sqlite3", "-batch", "-bail", "-init", "/dev/null")
+    answer(target, "SELECT 'ready';")
+    wait_until_asleep(target)
+    tracer = profile(target)
+    answer(target, SQL.replace("2000", "700"))
+    wait_until_asleep(target)
+    return tracer.finish().samples
+
+
+def clang_format_samples(start, profile, _):
+    target = start("clang-format", "--style=GNU")
+    wait_until_asleep(target)
+    tracer = profile(target)
+    target.process.communicate(b"int f(int a) { return a + 1; }\n" * 20, timeout=TIMEOUT)
+    return tracer.profile().through("clang::format::reformat")
+
+
+def redis_samples(start, profile, directory):
+    """What its timer and its sockets allocate differs from run to run."""
+    target = start("redis-server", "--port", 0, "--unixsocket", "redis.sock", "--save", "")
+    while "ready to accept connections" not in target.read_line().lower():
+        pass
+    tracer = profile(target)
+    command = "redis-cli -s redis.sock -r 900 rpush list".split()
+    subprocess.check_output([*command, "x" * 100], cwd=directory, timeout=TIMEOUT)
+    samples = tracer.finish().through("processCommand")
+    target.process.kill()
+    target.process.wait()
+    return samples
+
+
+@pytest.mark.only_fast
+@pytest.mark.parametrize(
+    "samples_of", [python_samples, sqlite_samples, clang_format_samples, redis_samples]
+)
+def test_fast_breakpoints_give_the_profile_of_traps_stack_for_stack(
+    spawn, attach, tmp_path, samples_of
+):
+    def start(*command):
+        return spawn("env", "PYTHONHASHSEED=0", "setarch", "-R", *command)
+
+    def profile_by(kind):
+        return lambda target: attach(target, "--breakpoints", kind)
+
+    by_traps, fast = (samples_of(start, profile_by(kind), tmp_path) for kind in ("trap", "fast"))
+    assert sum(sample.values["alloc_objects"] for sample in fast) > 1000
+    assert contents(fast) == contents(by_traps)
 
 
 def test_program_that_is_given_to_its_loader_is_profiled_like_any_other(

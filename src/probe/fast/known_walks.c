@@ -97,5 +97,7 @@ void known_walks_clear(struct known_walks *walks)
         free((struct frame *)walk->stack.frames);
     VEC_FREE(&walks->all);
     free(walks->sightings);
-    *walks = (struct known_walks){.published = walks->published};
+    walks->sightings = NULL;
+    walks->frames = walks->last_step = 0;
+    walks->is_full = false;
 }

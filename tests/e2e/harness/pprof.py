@@ -51,6 +51,18 @@ def signed(number):
     return number - (1 << 64) if number >> 63 else number
 
 
+def contents(samples):
+    """The samples in a comparable form: sorted, and without the addresses that ASLR changes."""
+    return sorted(
+        (repr([*map(place_of, each.stack)]), *each.labels.items(), *each.values.items())
+        for each in samples
+    )
+
+
+def place_of(frame):
+    return frame.mapping and frame.address - frame.mapping.start, *frame[2:]
+
+
 def totals(samples):
     sums = Counter()
     for sample in samples:
