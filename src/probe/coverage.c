@@ -91,6 +91,9 @@ enum breakpoint_state coverage_compare_breakpoint(const struct probe *probe,
     if (memory_handle_read_forced(tracee_memory(probe->tracee), hook->code.start, now,
                                   hook->breakpoint_size) < 0)
         return BREAKPOINT_IS_UNREADABLE;
+    /* A debugger runs the instruction that its own breakpoint covers. */
+    if (probe->group->settings.is_hands_off && memcmp(now, CPU_TRAP, CPU_TRAP_SIZE) == 0)
+        memcpy(now, hook->breakpoint, CPU_TRAP_SIZE);
     return memcmp(now, hook->breakpoint, hook->breakpoint_size) == 0 ? BREAKPOINT_IS_THERE
                                                                      : BREAKPOINT_IS_LOST;
 }

@@ -23,7 +23,7 @@ static struct probe *create(struct probe_group *group, enum probe_state state)
     probe->group = group;
     probe->ops = group->settings.kind->ops;
     probe->state = state;
-    probe->thread_names = thread_names_create();
+    probe->thread_names = thread_names_create(group->settings.is_hands_off);
     free_history_init(&probe->frees);
     probe->ops->create(probe);
     return probe;

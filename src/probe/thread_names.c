@@ -9,6 +9,7 @@
 #include "base/intern.h"
 #include "probe/thread_label.h"
 #include "probe/thread_stacks.h"
+#include "probe/untraced_threads.h"
 
 #define OTHER_THREADS "[other threads]"
 
@@ -40,14 +41,17 @@ struct thread_names {
     size_t open_files;
 
     struct thread_stacks stacks;
+    bool is_hands_off;
+    struct untraced_threads untraced;
 
     pid_t exiting; /* the last thread to reach its exit stop */
     pid_t alone;   /* the only thread at the time of the last call, or 0 */
 };
 
-struct thread_names *thread_names_create(void)
+struct thread_names *thread_names_create(bool is_hands_off)
 {
     struct thread_names *names = xzalloc(1, sizeof *names);
+    names->is_hands_off = is_hands_off;
     names->threads = MAP_OF(struct known_thread);
     return names;
 }
@@ -61,14 +65,20 @@ static void close_file(struct thread_names *names, struct known_thread *known)
     names->open_files--;
 }
 
+static void forget_threads(struct thread_names *names)
+{
+    MAP_EACH (slot, &names->threads)
+        close_file(names, map_value_at(&names->threads, slot));
+    map_clear(&names->threads);
+}
+
 void thread_names_destroy(struct thread_names *names)
 {
     if (!names)
         return;
-    MAP_EACH (slot, &names->threads)
-        close_file(names, map_value_at(&names->threads, slot));
+    forget_threads(names);
     intern_clear(&names->labels);
-    map_clear(&names->threads);
+    untraced_threads_release(&names->untraced);
     thread_stacks_release(&names->stacks);
     free(names);
 }
@@ -131,6 +141,16 @@ static pid_t find_caller(struct thread_names *names, const struct tracee *tracee
         return caller.tid ? caller.tid : names->alone;
     return caller.thread_pointer ? find_by_pointer(names, tracee, caller.thread_pointer)
                                  : find_by_stack(names, tracee, caller.sp);
+}
+
+/* No exit stop tells when a thread's name can be forgotten. */
+static pid_t find_untraced(struct thread_names *names, const struct tracee *tracee,
+                           struct caller caller, uint64_t now)
+{
+    if (names->threads.count > UNTRACED_MAX_THREADS)
+        forget_threads(names);
+    return untraced_threads_find(&names->untraced, tracee, caller.thread_pointer, caller.is_parked,
+                                 now);
 }
 
 /* ---- Its label */
@@ -239,9 +259,10 @@ const char *thread_names_find(struct thread_names *names, struct tracee *tracee,
 {
     if (!caller.tid && !caller.sp)
         return NULL;
-    if (!tracee_thread_count(tracee))
+    if (!names->is_hands_off && !tracee_thread_count(tracee))
         return label_before_exec(names);
-    pid_t tid = find_caller(names, tracee, caller);
+    pid_t tid = names->is_hands_off ? find_untraced(names, tracee, caller, now)
+                                    : find_caller(names, tracee, caller);
     if (!tid)
         return NULL;
     struct known_thread *known = map_insert(&names->threads, (uint64_t)tid);
@@ -249,7 +270,7 @@ const char *thread_names_find(struct thread_names *names, struct tracee *tracee,
         *known = (struct known_thread){tid, .fd = -1};
     if (known->read_at != now)
         refresh(names, tracee, known, caller, now);
-    return known->is_in_doubt && !caller.tid ? NULL : known->label;
+    return known->is_in_doubt && !caller.tid && !caller.is_parked ? NULL : known->label;
 }
 
 void thread_names_on_exit(struct thread_names *names, const struct thread *thread)

@@ -9,7 +9,7 @@
 
 struct thread_names;
 
-struct thread_names *thread_names_create(void);
+struct thread_names *thread_names_create(bool is_hands_off);
 void thread_names_destroy(struct thread_names *names);
 
 /* What gate_thread_pointer() must be given. */
