@@ -226,7 +226,27 @@ char *describe_process(const struct profile *profile, int index)
     if (index == ALL_PROCESSES)
         return xstring("all processes together");
     const struct process_info *process = &profile->processes.items[index].info;
-    return process->pid ? xformat("%d (%s)", process->pid, process->name) : xstring(process->name);
+    return process->pid ? xformat("%d (%s)", process->pid, process->name)
+                        : xstring(process->merged_count ? process->command : process->name);
+}
+
+char *describe_judged_process(const struct profile *profile, int index, size_t type)
+{
+    if (index == ALL_PROCESSES || !profile->processes.items[index].highest)
+        return describe_process(profile, index);
+    const struct profile_process *group = &profile->processes.items[index];
+    pid_t pid = group->highest[type].unsuppressed_pid;
+    return pid ? xformat("%d (%s, the highest of %u merged)", pid, group->info.name,
+                         group->info.merged_count)
+               : xformat("the highest in the %s", group->info.command);
+}
+
+char *describe_merging(const struct profile *profile)
+{
+    size_t merged = profile_count_merged(profile);
+    return merged ? xformat("%zu of the %zu processes were merged by program after they had ended.",
+                            merged, profile_count_processes(profile))
+                  : NULL;
 }
 
 static const char *gap_of(const struct profile *profile, const struct profile_verdict *verdict)
@@ -337,7 +357,7 @@ char *describe_verdict(const struct profile *profile, const struct profile_verdi
     if (verdict->growth.is_set)
         return describe_growth(profile, verdict);
     const struct sample_type *type = profile_type(profile, verdict->type);
-    char *whose = describe_process(profile, verdict->process);
+    char *whose = describe_judged_process(profile, verdict->process, verdict->type);
     char *doubt = describe_doubt(profile, verdict);
     struct bounds_text bounds = describe_bounds(type, verdict->found);
     double excess = verdict->found.value - verdict->limit;

@@ -63,6 +63,12 @@ char *describe_total(const struct profile *profile, size_t type);
 /* The pid and the name. `index` may be ALL_PROCESSES. */
 char *describe_process(const struct profile *profile, int index);
 
+/* The same, but of a merged group it names the process whose figure of that type is judged. */
+char *describe_judged_process(const struct profile *profile, int index, size_t type);
+
+/* A sentence on how many processes were merged; NULL if none was. */
+char *describe_merging(const struct profile *profile);
+
 /* The pid and describe_arguments(), by which a test can be recognised: "12 (unit_test parser)". */
 char *describe_command(const struct process_info *process);
 

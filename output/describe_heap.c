@@ -254,12 +254,13 @@ static char *describe_certainty(const struct process_info *process, bool has_lea
     return xstring(has_leaks ? " That is exact: the process stood still." : "");
 }
 
-char *describe_leaks(const struct profile *profile, const struct profile_process *process)
+static char *describe_leaks_of(const struct profile *profile, const struct profile_process *process,
+                               const char *whose)
 {
     const struct process_info *info = &process->info;
     const char *gap = process_leaks_gap(info);
     if (!info->findings || !has_checked_leaks(info->findings))
-        return xformat("Leaks in %d (%s) are undecided: %s.", info->pid, info->name, gap);
+        return xformat("Leaks in %s are undecided: %s.", whose, gap);
     size_t space = profile_find_type(profile, LEAKED_SPACE);
     double bytes = profile_unsuppressed(process, space).value;
     double blocks = profile_unsuppressed(process, profile_find_type(profile, LEAKED_OBJECTS)).value;
@@ -272,9 +273,17 @@ char *describe_leaks(const struct profile *profile, const struct profile_process
                  SIZE(process->totals[space].value - bytes));
     char *certainty = gap && !blocks ? xstring("") : describe_certainty(info, blocks > 0);
     char *text =
-        xformat("%d (%s) leaked %s%s%s.%s", info->pid, info->name, amount,
+        xformat("%s leaked %s%s%s.%s", whose, amount,
                 gap ? " in the part of its heap that was read" : "", suppressed, certainty);
     free(certainty);
+    return text;
+}
+
+char *describe_leaks(const struct profile *profile, const struct profile_process *process)
+{
+    char *whose = describe_process(profile, (int)(process - profile->processes.items));
+    char *text = describe_leaks_of(profile, process, whose);
+    free(whose);
     return text;
 }
 

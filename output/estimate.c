@@ -46,6 +46,26 @@ double estimate_high(struct estimate estimate, double heaviest)
     return estimate.seen + gamma_quantile(unseen, variance, STANDARD_ERRORS);
 }
 
+void amount_add(struct amount *sum, struct amount part)
+{
+    sum->value += part.value;
+    sum->low += part.low;
+    sum->high += part.high;
+    sum->if_tiny += part.if_tiny;
+    sum->floor += part.floor;
+    estimate_add(&sum->basis, part.basis);
+    *sum = amount_with_caveats(*sum, part);
+}
+
+struct amount amount_with_caveats(struct amount amount, struct amount other)
+{
+    amount.is_lossy |= other.is_lossy;
+    amount.is_incomplete |= other.is_incomplete;
+    amount.is_likely |= other.is_likely;
+    amount.is_unproven |= other.is_unproven;
+    return amount;
+}
+
 struct amount amount_with_value(struct amount amount, double value)
 {
     amount.value = value;

@@ -73,6 +73,12 @@ static inline double amount_error(struct amount amount)
     return fmax(amount.high - amount.value, amount.value - amount.low);
 }
 
+/* Adds the values and the bounds. */
+void amount_add(struct amount *sum, struct amount part);
+
+/* Gives the amount the caveats of another too, such as `is_lossy`. */
+struct amount amount_with_caveats(struct amount amount, struct amount other);
+
 /* Gives the amount another value, and widens the bounds if they do not hold that. */
 struct amount amount_with_value(struct amount amount, double value);
 

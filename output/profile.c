@@ -31,6 +31,7 @@ void profile_destroy(struct profile *profile)
         process_info_release(&process->info);
         free(process->totals);
         free(process->unsuppressed);
+        free(process->highest);
         free(process->crash_stack.locations);
         free(process->allocating_stack.locations);
         free(process->freeing_stack.locations);
@@ -136,6 +137,22 @@ struct profile_call profile_caller(const struct profile *profile, const struct p
     if (call.line + 1 < profile_location(profile, stack->locations[call.frame])->line_count)
         return (struct profile_call){call.frame, call.line + 1};
     return (struct profile_call){call.frame + 1, 0};
+}
+
+size_t profile_count_processes(const struct profile *profile)
+{
+    size_t count = 0;
+    VEC_EACH (process, &profile->processes)
+        count += profile_process_weight(process);
+    return count;
+}
+
+size_t profile_count_merged(const struct profile *profile)
+{
+    size_t count = 0;
+    VEC_EACH (process, &profile->processes)
+        count += process->info.merged_count;
+    return count;
 }
 
 int profile_count_exceeded(const struct profile *profile)

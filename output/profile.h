@@ -93,12 +93,23 @@ struct profile_thread {
     struct profile_stack stack;
 };
 
+/* What budgets need to know of one type's figures among the processes of a merged group. Each
+ * amount has the value of the process with the highest lower bound, and the highest upper bound of
+ * all. */
+struct highest_figure {
+    struct amount whole, unsuppressed;
+    pid_t whole_pid, unsuppressed_pid; /* whose value that is; 0 if it is not known */
+    double of_any_age;                 /* the highest upper bound without --older-than */
+    uint32_t sampled;                  /* how many of the figures are estimates */
+};
+
 struct profile_process {
     struct process_info info;
     struct sampling_info sampling;
     string_id executable;             /* its path, or 0 */
     struct amount *totals;            /* by type */
     struct amount *unsuppressed;      /* see profile_unsuppressed() */
+    struct highest_figure *highest;   /* by type, in a merged group; else NULL */
     struct profile_stack crash_stack; /* if `info` has a crashed thread */
     /* Of the block that `info.crash` is about. Each has a depth of 0 if it is unknown. */
     struct profile_stack allocating_stack, freeing_stack;
@@ -180,7 +191,7 @@ struct profile {
     struct run_info run;
     struct sampling_info sampling;
     uint64_t difference_over;              /* nanoseconds; 0 unless the values are changes */
-    VEC(struct profile_process) processes; /* the target first */
+    VEC(struct profile_process) processes; /* the target first; some may be merged groups */
     struct amount *totals;                 /* by type, summed over the processes */
     struct amount peak;                    /* the most live bytes of all processes at one time */
     VEC(struct profile_verdict) verdicts;
@@ -218,6 +229,10 @@ size_t profile_find_same_type(const struct profile *profile, const struct sample
 
 /* The total of that sample type; exactly 0 if the profile does not have it. */
 struct amount profile_total(const struct profile *profile, enum sample_type_id id);
+
+/* How many processes it has, with those in merged groups; and how many of them were merged. */
+size_t profile_count_processes(const struct profile *profile);
+size_t profile_count_merged(const struct profile *profile);
 
 /* How many of the profile's figures exceed their budgets. */
 int profile_count_exceeded(const struct profile *profile);
@@ -264,10 +279,23 @@ static inline bool profile_type_is_walked(const struct profile *profile, size_t 
     return profile->run.is_inspection || profile_type(profile, type)->is_of_leaks;
 }
 
-/* A process's total without its suppressed samples, which is what a budget is held against. */
+/* A process's total without its suppressed samples. */
 static inline struct amount profile_unsuppressed(const struct profile_process *process, size_t type)
 {
     return process->unsuppressed ? process->unsuppressed[type] : process->totals[type];
+}
+
+/* What a budget on each process is held against: that, or the highest such in a merged group. */
+static inline struct amount profile_judged(const struct profile_process *process, size_t type)
+{
+    return process->highest ? process->highest[type].unsuppressed
+                            : profile_unsuppressed(process, type);
+}
+
+/* How many processes it stands for. */
+static inline size_t profile_process_weight(const struct profile_process *process)
+{
+    return max_u64(process->info.merged_count, 1);
 }
 
 /* Adds with saturation. Values can overflow if --alloc names the wrong argument, such as a pointer,
@@ -275,4 +303,11 @@ static inline struct amount profile_unsuppressed(const struct profile_process *p
 static inline int64_t profile_sum(int64_t a, int64_t b)
 {
     return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a;
+}
+
+static inline void profile_value_add(struct profile_value *sum, struct profile_value part)
+{
+    sum->value = profile_sum(sum->value, part.value);
+    sum->variance += part.variance;
+    sum->seen += part.seen;
 }

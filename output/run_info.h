@@ -57,6 +57,9 @@ struct process_info {
     bool has_fault_address;
     uint64_t fault_address;
     struct crash_details crash;
+    /* If not 0, this stands for a group of so many ended processes whose figures were merged. It
+     * has their name and their ending, a `pid` of 0, and a `command` that says what it is. */
+    uint32_t merged_count;
 };
 
 struct process_info process_info_copy(const struct process_info *process);

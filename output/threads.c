@@ -55,12 +55,8 @@ static size_t number_of(struct intern *keys, struct intern *stacks,
 static void merge(struct profile_sample *sum, const struct profile_sample *sample, size_t types)
 {
     sum->sampled_calls += sample->sampled_calls;
-    for (size_t type = 0; type < types; type++) {
-        struct profile_value *value = &sum->values[type];
-        value->value = profile_sum(value->value, sample->values[type].value);
-        value->variance += sample->values[type].variance;
-        value->seen += sample->values[type].seen;
-    }
+    for (size_t type = 0; type < types; type++)
+        profile_value_add(&sum->values[type], sample->values[type]);
 }
 
 static void drop_unchanged(struct profile *difference)

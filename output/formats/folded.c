@@ -22,6 +22,9 @@ int folded_encode(const struct profile *profile, struct buffer *out, struct fail
             buffer_printf(out, " %" PRId64 "\n", node->self);
         }
     }
+    /* The format has no comments, and a stack of 0 changes no graph. */
+    if (profile_count_merged(profile))
+        buffer_printf(out, "[%zu processes were merged] 0\n", profile_count_merged(profile));
     free(ends);
     VEC_FREE(&path);
     call_tree_release(&tree);

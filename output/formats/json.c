@@ -84,6 +84,8 @@ static json_t *processes_of(const struct profile *profile)
     json_t *all = json_array();
     VEC_EACH (process, &profile->processes) {
         const struct process_info *info = &process->info;
+        if (info->merged_count)
+            continue;
         json_t *one =
             json_pack("{s:i, s:s, s:s, s:o, s:o, s:o, s:o}", "pid", info->pid, "name", info->name,
                       "command", info->command, "ending", ending_of(info->ending), "totals",
@@ -100,13 +102,45 @@ static json_t *processes_of(const struct profile *profile)
     return all;
 }
 
+static json_t *highest_of(const struct profile *profile, const struct profile_process *group)
+{
+    json_t *all = json_object();
+    for (size_t type = 0; type < profile->types.count; type++)
+        json_object_set_new(all, profile_type(profile, type)->name,
+                            json_pack("{s:i, s:o}", "pid", group->highest[type].whole_pid, "found",
+                                      json_amount(group->highest[type].whole)));
+    return all;
+}
+
+static json_t *merged_processes_of(const struct profile *profile)
+{
+    json_t *all = json_array();
+    VEC_EACH (group, &profile->processes) {
+        const struct process_info *info = &group->info;
+        if (info->merged_count)
+            json_array_append_new(all, json_pack("{s:I, s:s, s:o, s:o, s:o}", "count",
+                                                 (json_int_t)info->merged_count, "name", info->name,
+                                                 "ending", ending_of(info->ending), "totals",
+                                                 totals_of(profile, group->totals), "highest",
+                                                 highest_of(profile, group)));
+    }
+    return all;
+}
+
+/* -1 for all processes together. */
+static int pid_of(const struct profile *profile, const struct profile_verdict *verdict)
+{
+    if (verdict->process == ALL_PROCESSES)
+        return -1;
+    const struct profile_process *process = &profile->processes.items[verdict->process];
+    return process->highest ? process->highest[verdict->type].unsuppressed_pid : process->info.pid;
+}
+
 static json_t *budgets_of(const struct profile *profile)
 {
     json_t *all = json_array();
     VEC_EACH (verdict, &profile->verdicts) {
-        int pid = verdict->process == ALL_PROCESSES
-                      ? -1
-                      : profile->processes.items[verdict->process].info.pid;
+        int pid = pid_of(profile, verdict);
         json_array_append_new(all,
                               json_pack("{s:s, s:o, s:o, s:o, s:b, s:s, s:o}", "type",
                                         profile_type(profile, verdict->type)->name, "limit",
@@ -212,6 +246,7 @@ static json_t *json_report(const struct profile *profile)
     json_object_set_new(report, "trends", json_trends(profile));
     json_object_set_new(report, "threads", json_threads(profile));
     json_object_set_new(report, "comparison", json_comparison(profile));
+    json_object_set_new(report, "merged_processes", merged_processes_of(profile));
     return report;
 }
 

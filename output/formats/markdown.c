@@ -119,7 +119,8 @@ static void put_leaks(struct buffer *out, const struct profile *profile)
 {
     size_t type = profile_find_type(profile, LEAKED_SPACE), count = 0;
     VEC_EACH (process, &profile->processes)
-        count += type != NO_TYPE && profile_unsuppressed(process, type).low > 0;
+        if (type != NO_TYPE && profile_unsuppressed(process, type).low > 0)
+            count += profile_process_weight(process);
     if (count)
         buffer_printf(out, "; %zu process%s leaked", count, count == 1 ? "" : "es");
 }
@@ -163,7 +164,7 @@ static void put_verdict(struct buffer *out, const struct profile *profile, const
 static void put_subject(struct buffer *out, const struct profile *profile)
 {
     const struct run_info *run = &profile->run;
-    size_t others = profile->processes.count - 1;
+    size_t others = profile_count_processes(profile) - 1;
     buffer_printf(out, "\n%s of ",
                   run->is_thread_dump  ? "The threads"
                   : run->is_inspection ? "The heap"
@@ -173,7 +174,9 @@ static void put_subject(struct buffer *out, const struct profile *profile)
         buffer_printf(out, " and %zu more process%s", others, others == 1 ? "" : "es");
     if (run->duration && !run->is_thread_dump && !run->is_inspection)
         buffer_printf(out, ", over %s", units_duration(run->duration).text);
-    buffer_printf(out, ".\n");
+    char *merging = describe_merging(profile);
+    buffer_printf(out, ".%s%s\n", merging ? " " : "", merging ? merging : "");
+    free(merging);
 }
 
 static void put_checks(struct buffer *out, const check_list *checks)

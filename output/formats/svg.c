@@ -132,7 +132,7 @@ static unsigned put_legend(struct buffer *out, const struct profile *profile, un
     return y + SUBTITLE_HEIGHT;
 }
 
-/* Gives the accounts of the largest processes, and returns the y below them. */
+/* Gives the accounts of the largest processes and how many were merged. Returns the y below. */
 static unsigned put_subtitle(struct buffer *out, const struct profile *profile)
 {
     const struct profile_process *largest[ACCOUNTS_SHOWN];
@@ -140,7 +140,11 @@ static unsigned put_subtitle(struct buffer *out, const struct profile *profile)
     unsigned y = TITLE_HEIGHT;
     for (size_t i = 0; i < min_u64(count, ACCOUNTS_SHOWN); i++, y += SUBTITLE_HEIGHT)
         put_remark(out, 3, y, describe_account(&largest[i]->info));
-    return y;
+    char *merging = describe_merging(profile);
+    if (!merging)
+        return y;
+    put_remark(out, 3, y, merging);
+    return y + SUBTITLE_HEIGHT;
 }
 
 int svg_encode(const struct profile *profile, struct buffer *out, struct failure *why)

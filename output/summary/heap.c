@@ -134,29 +134,38 @@ static int by_bytes(const void *left, const void *right)
 
 static void put_leaks_of_tree(struct buffer *out, const struct profile *profile)
 {
-    size_t type = profile_find_type(profile, LEAKED_SPACE), undecided = 0;
+    size_t type = profile_find_type(profile, LEAKED_SPACE);
+    size_t all = profile_count_processes(profile), clean = all, undecided = 0, doubted = 0;
     VEC(struct leaker) leakers = {0};
     struct buffer doubts = {0};
     VEC_EACH (process, &profile->processes) {
         struct amount leaked = profile_unsuppressed(process, type);
+        if (leaked.value <= 0 && !leaked.is_incomplete)
+            continue;
+        clean -= profile_process_weight(process);
         if (leaked.value > 0)
             VEC_PUSH(&leakers, {process, leaked.value});
-        else if (leaked.is_incomplete && undecided++ < UNDECIDED_SHOWN)
+        else if (doubted++ < UNDECIDED_SHOWN)
             put_if_any(&doubts, describe_leaks(profile, process));
+        else
+            undecided += profile_process_weight(process);
     }
     if (leakers.count)
         qsort(leakers.items, leakers.count, sizeof *leakers.items, by_bytes);
-    for (size_t i = 0; i < min_u64(leakers.count, LEAKERS_SHOWN); i++)
-        put_leaker(out, profile, leakers.items[i].process);
-    if (leakers.count > LEAKERS_SHOWN)
-        buffer_printf(out, "%zu more processes leaked.\n", leakers.count - LEAKERS_SHOWN);
+    size_t more = 0;
+    for (size_t i = 0; i < leakers.count; i++) {
+        if (i < LEAKERS_SHOWN)
+            put_leaker(out, profile, leakers.items[i].process);
+        else
+            more += profile_process_weight(leakers.items[i].process);
+    }
+    if (more)
+        buffer_printf(out, "%zu more processes leaked.\n", more);
     buffer_append(out, doubts.items, doubts.count);
-    if (undecided > UNDECIDED_SHOWN)
-        buffer_printf(out, "Leaks are undecided in %zu more.\n", undecided - UNDECIDED_SHOWN);
-    size_t clean = profile->processes.count - leakers.count - undecided;
+    if (undecided)
+        buffer_printf(out, "Leaks are undecided in %zu more.\n", undecided);
     if (clean)
-        buffer_printf(out, "%zu of the %zu processes leaked nothing%s.\n", clean,
-                      profile->processes.count,
+        buffer_printf(out, "%zu of the %zu processes leaked nothing%s.\n", clean, all,
                       profile->suppressions.count ? " that is not suppressed" : "");
     VEC_FREE(&doubts);
     VEC_FREE(&leakers);

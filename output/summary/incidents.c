@@ -68,12 +68,15 @@ static void add_amount(line_list *lines, const struct profile *profile, size_t t
                        const char *verb, const char *remark)
 {
     const struct profile_process *process = &profile->processes.items[index];
-    char *site =
-        lines->count < CULPRITS_SHOWN ? describe_top_site(profile, type, index) : xstring("");
-    double value = profile_unsuppressed(process, type).value;
-    add_line(lines, process,
-             xformat("%s %s%s%s", verb, describe_value(profile_type(profile, type), value).text,
-                     remark, site));
+    char *whose = process->highest ? describe_judged_process(profile, index, type)
+                                   : describe_command(&process->info);
+    char *site = lines->count < CULPRITS_SHOWN && !process->highest
+                     ? describe_top_site(profile, type, index)
+                     : xstring("");
+    double value = profile_judged(process, type).value;
+    VEC_PUSH(lines, xformat("%s %s %s%s%s", whose, verb,
+                            describe_value(profile_type(profile, type), value).text, remark, site));
+    free(whose);
     free(site);
 }
 
@@ -85,7 +88,7 @@ static bool is_leak_allowed(const struct profile *profile, const struct profile_
     VEC_EACH (verdict, &profile->verdicts) {
         if (!profile_type(profile, verdict->type)->is_of_leaks || verdict->growth.is_set)
             continue;
-        if (profile_unsuppressed(process, verdict->type).value > verdict->limit)
+        if (profile_judged(process, verdict->type).value > verdict->limit)
             return false;
         has_budget = true;
     }
@@ -96,7 +99,7 @@ static void add_leaks(line_list *lines, const struct profile *profile)
 {
     size_t type = profile_find_type(profile, LEAKED_SPACE);
     for (size_t i = 0; type != NO_TYPE && i < profile->processes.count; i++) {
-        struct amount leaked = profile_unsuppressed(&profile->processes.items[i], type);
+        struct amount leaked = profile_judged(&profile->processes.items[i], type);
         if (leaked.value > 0 && !is_leak_allowed(profile, &profile->processes.items[i]))
             add_amount(lines, profile, type, (int)i, leaked.low > 0 ? "leaked" : "may have leaked",
                        "");

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "output/describe.h"
 
 /* A leak that is expected to get three samples gets at least one in 95% of runs. */
 #define SAMPLES_TO_DETECT 3
@@ -78,7 +79,7 @@ char *precision_describe_blind_spot(const struct profile *profile)
         return NULL;
     const struct profile_process *blindest = profile->processes.items;
     VEC_EACH (process, &profile->processes) {
-        if (process->sampling.has_unseen_calls)
+        if (process->sampling.has_unseen_calls) /* a merged group comes after its example */
             return xformat("This run could have missed a leak of any size in %d (%s), which may "
                            "have made calls that were not seen.",
                            process->info.pid, process->info.name);
@@ -93,8 +94,10 @@ char *precision_describe_blind_spot(const struct profile *profile)
         return xformat("This run could have missed a leak of up to %s, as samples were lost.",
                        units_size(leak).text);
     char *remedy = describe_remedy(run, leak);
-    char *text = xformat("This run could have missed a leak of under %s in %d (%s)%s",
-                         units_size(leak).text, blindest->info.pid, blindest->info.name, remedy);
+    char *whose = describe_process(profile, (int)(blindest - profile->processes.items));
+    char *text = xformat("This run could have missed a leak of under %s in %s%s",
+                         units_size(leak).text, whose, remedy);
+    free(whose);
     free(remedy);
     return text;
 }

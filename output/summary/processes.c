@@ -21,13 +21,12 @@ static int by_peak(const void *left, const void *right)
 /* Lists the largest processes, and any others that were killed. */
 static void add_table(summary_lines *out, const struct profile *profile)
 {
-    size_t count = profile->processes.count, peak = profile_find_type(profile, PEAK_SPACE),
-           shown = 0;
-    struct table_row *rows = xzalloc(count, sizeof *rows);
-    for (size_t i = 0; i < count; i++) {
-        const struct profile_process *process = &profile->processes.items[i];
-        rows[i] =
-            (struct table_row){&process->info, peak == NO_TYPE ? 0 : process->totals[peak].value};
+    size_t count = 0, peak = profile_find_type(profile, PEAK_SPACE), shown = 0;
+    struct table_row *rows = xzalloc(profile->processes.count, sizeof *rows);
+    VEC_EACH (process, &profile->processes) {
+        if (!process->info.merged_count)
+            rows[count++] = (struct table_row){&process->info,
+                                               peak == NO_TYPE ? 0 : process->totals[peak].value};
     }
     qsort(rows, count, sizeof *rows, by_peak);
     summary_say(out, "%8s %10s  %-40s %s", "pid", "peak", "command", "ending");
@@ -40,8 +39,12 @@ static void add_table(summary_lines *out, const struct profile *profile)
                     describe_arguments(process), process_ending_text(process->ending).text);
         shown++;
     }
-    if (count > shown)
-        summary_say(out, "    and %zu more", count - shown);
+    if (profile_count_processes(profile) > shown)
+        summary_say(out, "    and %zu more", profile_count_processes(profile) - shown);
+    char *merging = describe_merging(profile);
+    if (merging)
+        summary_say(out, "%s", merging);
+    free(merging);
     summary_say(out, "%s", "");
     free(rows);
 }

@@ -151,7 +151,7 @@ void summary_add_all(summary_lines *out, const struct profile *profile)
     const struct run_info *run = &profile->run;
     char others[48] = "";
     if (profile->processes.count > 1)
-        snprintf(others, sizeof others, " and %zu more", profile->processes.count - 1);
+        snprintf(others, sizeof others, " and %zu more", profile_count_processes(profile) - 1);
     summary_say(out, "Profiled %d (%s)%s for %s: %s.", target->pid, target->name, others,
                 units_duration(run->duration).text, run->end_reason);
     if (summary_add_causes(out, profile))

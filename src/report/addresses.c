@@ -1,6 +1,7 @@
 #include "report/addresses.h"
 
 #include "base/range_index.h"
+#include "report/ended/merged_profile.h"
 #include "report/locations.h"
 
 /* Indexes the whole code range of the frame's module, or only the frame's own address if it is not
@@ -46,11 +47,14 @@ struct profile *addresses_name(struct namer *namer, const struct recording *reco
     struct locations *locations =
         locations_create(profile, namer, recording->processes.items[0].executable);
     struct range_index index = index_modules(recording, locations);
+    VEC(uint64_t) unknown = {0};
     for (size_t i = 0; i < count; i++) {
         uint64_t module = 0;
         if (!range_index_find(&index, addresses[i], &module) &&
-            !locations_is_synthetic(addresses[i]))
+            !locations_is_synthetic(addresses[i])) {
+            VEC_PUSH(&unknown, addresses[i]);
             continue;
+        }
         struct frame frame = {(const struct module *)module, addresses[i]};
         frame.address -= locations_shown_address(locations, frame.module, 0);
         struct stack_trace stack = {&frame, .depth = 1};
@@ -58,5 +62,7 @@ struct profile *addresses_name(struct namer *namer, const struct recording *reco
     }
     range_index_release(&index);
     locations_destroy(locations);
+    merged_profile_name_addresses(profile, recording->merged, unknown.items, unknown.count);
+    VEC_FREE(&unknown);
     return profile;
 }

@@ -73,17 +73,13 @@ bool budgets_limit_growth(const struct budgets *budgets)
 }
 
 /* Whether --older-than let none of the process's blocks count, and they could be over the limit. */
-static bool is_too_young(const struct profile *profile, const struct sampling_info *sampling,
+static bool is_too_young(const struct profile *profile, const struct profile_process *process,
                          struct budget budget)
 {
-    const struct sample_type *type = &SAMPLE_TYPES[budget.type];
-    if (type->kind != SAMPLE_LIVE ||
-        !(sampling->is_too_young || profile->run.older_than > profile->run.duration))
-        return false;
-    struct amount live = sampling_bound_total(
-        sampling, type,
-        sample_type_is_in_bytes(type) ? sampling->live.space : sampling->live.objects);
-    return live.high + live.if_tiny > (double)budget.limit;
+    return SAMPLE_TYPES[budget.type].kind == SAMPLE_LIVE &&
+           (process->sampling.is_too_young || profile->run.older_than > profile->run.duration) &&
+           figures_of_any_age(profile, profile_find_type(profile, budget.type), process) >
+               (double)budget.limit;
 }
 
 static enum doubt doubt_of_walk(const struct profile *profile, struct budget budget, int process,
@@ -118,7 +114,7 @@ static enum doubt doubt_of(const struct profile *profile, struct budget budget, 
         return DOUBT_UNFINISHED;
     if (found.is_lossy)
         return DOUBT_LOSSES;
-    if (is_too_young(profile, &judged->sampling, budget))
+    if (is_too_young(profile, judged, budget))
         return DOUBT_TOO_YOUNG;
     if (!may_be_over)
         return DOUBT_NONE;
@@ -138,6 +134,14 @@ static struct amount figure_of(const struct profile *profile, struct budget budg
     return figures_get(profile, profile_find_type(profile, budget.type), process);
 }
 
+static size_t count_estimates(const struct profile *profile, struct budget budget, int process)
+{
+    const struct highest_figure *highest =
+        process == ALL_PROCESSES ? NULL : profile->processes.items[process].highest;
+    return highest ? highest[profile_find_type(profile, budget.type)].sampled
+                   : amount_is_sampled(figure_of(profile, budget, process));
+}
+
 /* Each of these is a chance to fail a run that keeps its budgets. */
 static size_t count_sampled_figures(const struct budgets *budgets, const struct profile *profile)
 {
@@ -153,7 +157,7 @@ static size_t count_sampled_figures(const struct budgets *budgets, const struct 
         }
         for (int process = first_figure(profile, *budget); process < (int)profile->processes.count;
              process++)
-            count += amount_is_sampled(figure_of(profile, *budget, process));
+            count += count_estimates(profile, *budget, process);
     }
     return count;
 }

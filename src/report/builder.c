@@ -5,6 +5,7 @@
 #include "output/printable.h"
 #include "report/comments.h"
 #include "report/comparison/compare.h"
+#include "report/ended/merged_profile.h"
 #include "report/held_sites.h"
 #include "report/hints.h"
 #include "report/locations.h"
@@ -19,7 +20,7 @@ struct builder {
     struct profile *profile;
     struct locations *locations;
     enum sample_type_id ids[SAMPLE_TYPE_COUNT]; /* of the profile's types */
-    struct estimate sums[SAMPLE_TYPE_COUNT];    /* by type, over the processes */
+    struct pooled_sums sums;
 };
 
 static bool was_measured(const struct run_info *run, const struct sample_type *type)
@@ -130,6 +131,8 @@ static void add_samples(struct builder *builder, const struct recorded_process *
 static void add_totals(struct builder *builder, const struct recorded_process *recorded,
                        struct profile_process *process)
 {
+    struct resident_extra resident = resident_extra_of(recorded);
+    resident_extra_add(&builder->sums.resident, resident);
     for (size_t type = 0; type < builder->profile->types.count; type++) {
         if (profile_type_is_walked(builder->profile, type)) {
             process->totals[type] = walked_total(builder->profile, &process->info, type);
@@ -145,8 +148,8 @@ static void add_totals(struct builder *builder, const struct recorded_process *r
             sampling_bound_total(&process->sampling, profile_type(builder->profile, type), sum),
             rounded);
         if (builder->ids[type] == RESIDENT_SPACE)
-            process->totals[type] = resident_total(recorded, process->totals[type]);
-        estimate_add(&builder->sums[type], sum);
+            process->totals[type] = resident_total(resident, process->totals[type]);
+        estimate_add(&builder->sums.blocks[type], sum);
     }
 }
 
@@ -202,10 +205,10 @@ static struct amount sum_of_processes(const struct builder *builder, size_t type
         value += process->totals[type].value;
         high += process->totals[type].high;
     }
-    struct amount total =
-        sampling_bound_total(&profile->sampling, profile_type(profile, type), builder->sums[type]);
+    struct amount total = sampling_bound_total(&profile->sampling, profile_type(profile, type),
+                                               builder->sums.blocks[type]);
     if (builder->ids[type] == RESIDENT_SPACE)
-        total = resident_sum(profile, builder->recording->processes.items, total);
+        total = resident_total(builder->sums.resident, total);
     return amount_at_most(amount_with_value(total, value), high);
 }
 
@@ -222,18 +225,38 @@ static struct amount peak_of_all(const struct builder *builder)
         sampling_bound_total(&sampling, profile_type(profile, type), (struct estimate){0});
     double value = floor(peak.value);
     VEC_EACH (process, &profile->processes) {
-        value = fmax(value, process->totals[type].value);
-        peak.floor = fmax(peak.floor, process->totals[type].floor);
+        struct amount own = process->highest ? process->highest[type].whole : process->totals[type];
+        value = fmax(value, own.value);
+        peak.floor = fmax(peak.floor, own.floor);
     }
     peak.low = fmax(peak.low, peak.floor);
     peak = amount_with_value(peak, fmin(value, profile->totals[type].value));
     return amount_at_most(peak, profile->totals[type].high);
 }
 
-/* `base` may be NULL. */
-static struct profile *build(const struct profile_settings *settings, struct namer *namer,
-                             const struct recording *recording, const struct recording *base,
-                             int process)
+/* The same process in another recording, or NULL. `other` may be NULL. `next` starts at 0, and the
+ * processes must be asked for in their order. */
+static const struct recorded_process *find_same(const struct recording *other, uint64_t serial,
+                                                size_t *next)
+{
+    while (other && *next < other->processes.count &&
+           other->processes.items[*next].serial <= serial) {
+        if (other->processes.items[(*next)++].serial == serial)
+            return &other->processes.items[*next - 1];
+    }
+    return NULL;
+}
+
+/* For a difference. All NULL is none. */
+struct difference_base {
+    const struct recording *recording;
+    const struct merged *merged; /* see merged_rows_before() */
+};
+
+/* The processes, their samples and the totals. */
+static struct profile *build_figures(const struct profile_settings *settings, struct namer *namer,
+                                     const struct recording *recording, struct difference_base base,
+                                     int process)
 {
     bool has_all = process == ALL_PROCESSES;
     const struct recorded_process *first = &recording->processes.items[has_all ? 0 : process];
@@ -245,42 +268,87 @@ static struct profile *build(const struct profile_settings *settings, struct nam
         run.timeline = first->timeline;
     profile_set_run(profile, &run);
     add_types(&builder, settings);
-    for (size_t i = 0; i < (has_all ? recording->processes.count : 1); i++)
-        add_process(&builder, first + i,
-                    base && i < base->processes.count ? &base->processes.items[i] : NULL);
+    for (size_t i = 0, next = 0; i < (has_all ? recording->processes.count : 1); i++)
+        add_process(&builder, first + i, find_same(base.recording, first[i].serial, &next));
     locations_destroy(builder.locations);
+    if (has_all)
+        merged_profile_add_groups(profile, recording->merged, base.merged, &builder.sums);
 
     for (size_t type = 0; type < profile->types.count; type++)
         profile->totals[type] = sum_of_processes(&builder, type);
     profile->peak = peak_of_all(&builder);
+    suppressed_mark(settings->suppressions, profile);
+    walked_add_warnings(profile);
+    return profile;
+}
+
+static struct profile *build(const struct profile_settings *settings, struct namer *namer,
+                             const struct recording *recording, struct difference_base base,
+                             int process)
+{
+    bool has_all = process == ALL_PROCESSES;
+    struct profile *profile = build_figures(settings, namer, recording, base, process);
     if (!profile->run.is_inspection) /* a class such as std::thread is no wrapper */
         wrappers_apply(settings->wrappers, profile);
     held_sites_find(profile);
-    suppressed_mark(settings->suppressions, profile);
-    if (!base && !profile->run.is_inspection)
-        trends_find(profile, first);
-    if (!base && profile->processes.count == recording->processes.count)
+    if (!base.recording && !profile->run.is_inspection)
+        trends_find(profile, &recording->processes.items[has_all ? 0 : process]);
+    bool is_whole_run =
+        has_all || (recording->processes.count == 1 && !recording->processes.items[0].serial);
+    if (!base.recording && is_whole_run)
         compare_with_baseline(settings->baseline, profile);
-    if (!base && !profile->run.is_inspection)
+    if (!base.recording && !profile->run.is_inspection)
         hints_find(profile);
     budgets_judge(settings->budgets, profile);
-    walked_add_warnings(profile);
+    if (has_all)
+        merged_profile_add_warnings(profile, recording->merged);
     comments_add(profile);
     return profile;
+}
+
+struct profile *builder_build_figures(const struct profile_settings *settings, struct namer *namer,
+                                      const struct recording *recording)
+{
+    return build_figures(settings, namer, recording, (struct difference_base){0}, ALL_PROCESSES);
+}
+
+/* What the processes that are merged in `recording` had in `base`. NULL if there are none. */
+static struct merged *merged_in_base(const struct profile_settings *settings, struct namer *namer,
+                                     const struct recording *recording,
+                                     const struct recording *base)
+{
+    if (!recording->merged)
+        return NULL;
+    struct recording since = {.run = base->run};
+    size_t next = 0;
+    VEC_EACH (process, &base->processes) {
+        if (!find_same(recording, process->serial, &next))
+            VEC_PUSH(&since.processes, *process);
+    }
+    struct profile *profile =
+        since.processes.count ? builder_build_figures(settings, namer, &since) : profile_create();
+    struct merged *merged = merged_rows_before(recording->merged, base->merged, &since, profile);
+    profile_destroy(profile);
+    VEC_FREE(&since.processes);
+    return merged;
 }
 
 struct profile *builder_build(const struct profile_settings *settings, struct namer *namer,
                               const struct recording *recording, int process)
 {
-    return recording->run.is_thread_dump ? thread_profile_build(namer, recording)
-                                         : build(settings, namer, recording, NULL, process);
+    return recording->run.is_thread_dump
+               ? thread_profile_build(namer, recording)
+               : build(settings, namer, recording, (struct difference_base){0}, process);
 }
 
 struct profile *builder_build_difference(const struct profile_settings *settings,
                                          struct namer *namer, const struct recording *recording,
                                          const struct recording *base)
 {
-    struct profile *profile = build(settings, namer, recording, base, ALL_PROCESSES);
+    struct merged *merged = merged_in_base(settings, namer, recording, base);
+    struct profile *profile =
+        build(settings, namer, recording, (struct difference_base){base, merged}, ALL_PROCESSES);
+    merged_release(merged);
     profile->difference_over = recording->run.duration - base->run.duration;
     profile_add_comment(profile, "difference over: %s",
                         units_duration(profile->difference_over).text);

@@ -24,6 +24,11 @@ struct profile_settings {
 struct profile *builder_build(const struct profile_settings *settings, struct namer *namer,
                               const struct recording *recording, int process);
 
+/* Only as much of the profile of all processes as their merging needs: the named samples, marked if
+ * they are suppressed, the totals and the warnings. */
+struct profile *builder_build_figures(const struct profile_settings *settings, struct namer *namer,
+                                      const struct recording *recording);
+
 /* The samples hold the change since `base`, an earlier recording of the same session, and stacks
  * that have not changed are left out. All else, the totals too, is that of `recording`. */
 struct profile *builder_build_difference(const struct profile_settings *settings,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "output/describe.h"
 #include "output/describe_account.h"
 #include "output/describe_heap.h"
 #include "output/summary/causes.h"
@@ -72,7 +73,8 @@ void comments_add_target(struct profile *profile)
     profile_add_comment(profile, "process: %d (%s)", target->pid, target->name);
     profile_add_comment(profile, "command: %s", target->command);
     if (profile->processes.count > 1)
-        profile_add_comment(profile, "processes: %zu", profile->processes.count);
+        profile_add_comment(profile, "processes: %zu", profile_count_processes(profile));
+    add_if_any(profile, "merged", describe_merging(profile));
 }
 
 void comments_add(struct profile *profile)

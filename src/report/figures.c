@@ -28,7 +28,7 @@ static struct amount reduced_peak(const struct profile *profile, size_t type)
 {
     struct amount peak = {0};
     VEC_EACH (process, &profile->processes) {
-        struct amount own = profile_unsuppressed(process, type);
+        struct amount own = profile_judged(process, type);
         peak = own.value > peak.value ? own : peak;
     }
     peak.high = fmax(profile->peak.high, peak.value);
@@ -62,11 +62,24 @@ static struct amount reduced_sum(const struct profile *profile, size_t type)
 struct amount figures_get(const struct profile *profile, size_t type, int process)
 {
     if (process != ALL_PROCESSES || profile->processes.count == 1)
-        return profile_unsuppressed(
-            &profile->processes.items[process == ALL_PROCESSES ? 0 : process], type);
+        return profile_judged(&profile->processes.items[process == ALL_PROCESSES ? 0 : process],
+                              type);
     if (!is_reduced(profile, type, process))
         return is_peak(profile, type) ? profile->peak : profile->totals[type];
     return is_peak(profile, type) ? reduced_peak(profile, type) : reduced_sum(profile, type);
+}
+
+double figures_of_any_age(const struct profile *profile, size_t type,
+                          const struct profile_process *process)
+{
+    if (process->highest)
+        return process->highest[type].of_any_age;
+    const struct sampling_info *sampling = &process->sampling;
+    bool in_bytes = sample_type_is_in_bytes(profile_type(profile, type));
+    struct amount live =
+        sampling_bound_total(sampling, profile_type(profile, type),
+                             in_bytes ? sampling->live.space : sampling->live.objects);
+    return live.high + live.if_tiny;
 }
 
 bool figures_err_by_sampling(const struct profile *profile, size_t type)

@@ -1,5 +1,7 @@
 #include "report/headroom.h"
 
+#include "report/ended/merged.h"
+
 #define MIB (UINT64_C(1) << 20)
 
 /* Measured with the HTML page, the costliest format. */
@@ -15,6 +17,9 @@ struct headroom headroom_measure(const struct recording *recording)
 {
     const struct process_info *target = &recording->processes.items[0].info;
     struct headroom headroom = {.profile_cost = PROFILE_BASE_COST};
+    uint64_t rows, frames;
+    merged_measure(recording->merged, &rows, &frames);
+    headroom.profile_cost += ROW_COST * rows + FRAME_COST * frames;
     VEC_EACH (process, &recording->processes) {
         headroom.any_runs |= !process->info.ending.known;
         VEC_EACH (thread, &process->threads)

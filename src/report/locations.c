@@ -132,19 +132,25 @@ static void name_location(struct locations *locations, const struct module *modu
     mapping->has_lines &= count > 0 && lines[0].file[0];
 }
 
+void locations_set_synthetic(struct profile *profile, struct profile_location *location,
+                             uint64_t address)
+{
+    const char *name = synthetic_name(address);
+    *location = (struct profile_location){.address = address, .is_synthetic = true};
+    locations_set_lines(profile, location, &(struct source_line){name, name, "", 0, 0}, 1);
+}
+
 static uint32_t location_of(struct locations *locations, struct frame frame)
 {
     uint32_t id = (uint32_t)intern_add(&locations->frames, &frame, sizeof frame) + 1;
     if (id <= locations->profile->locations.count)
         return id;
-    const char *name = frame.module ? NULL : synthetic_name(frame.address);
-    struct profile_location *added = VEC_PUSH(
-        &locations->profile->locations, {.address = frame.address, .is_synthetic = name != NULL});
+    struct profile_location *added =
+        VEC_PUSH(&locations->profile->locations, {.address = frame.address});
     if (frame.module)
         name_location(locations, frame.module, added);
-    else if (name)
-        locations_set_lines(locations->profile, added, &(struct source_line){name, name, "", 0, 0},
-                            1);
+    else if (locations_is_synthetic(frame.address))
+        locations_set_synthetic(locations->profile, added, frame.address);
     return id;
 }
 

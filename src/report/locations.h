@@ -34,6 +34,10 @@ bool locations_is_synthetic(uint64_t address);
 void locations_set_lines(struct profile *profile, struct profile_location *location,
                          const struct source_line *lines, size_t count);
 
+/* Makes a location that has no lines the synthetic one at that address, such as FRAME_LOST. */
+void locations_set_synthetic(struct profile *profile, struct profile_location *location,
+                             uint64_t address);
+
 /* Makes a location that has no lines the synthetic one with that name. */
 void locations_set_name(struct profile *profile, struct profile_location *location,
                         const char *name);

@@ -1,5 +1,19 @@
 #include "report/recording.h"
 
+#include "report/ended/merged.h"
+
+struct process_handle *process_handle_share(struct process_handle *handle)
+{
+    handle->owners++;
+    return handle;
+}
+
+void process_handle_release(struct process_handle *handle)
+{
+    if (handle && --handle->owners == 0)
+        handle->destroy(handle);
+}
+
 struct stack_trace stack_trace_copy(struct stack_trace stack)
 {
     stack.frames = xcopy(stack.frames, stack.depth * sizeof *stack.frames);
@@ -44,7 +58,9 @@ void recording_destroy(struct recording *recording)
         snapshot_destroy(process->snapshot);
         residency_release(process->residency);
         job_release(process->reading);
+        process_handle_release(process->handle);
     }
+    merged_release(recording->merged);
     VEC_FREE(&recording->processes);
     free((void *)recording->loaded.items);
     run_info_release(&recording->run);

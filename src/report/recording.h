@@ -22,6 +22,21 @@ typedef VEC(struct recorded_thread {
 recorded_threads recorded_threads_copy(const recorded_threads *threads);
 void recorded_threads_release(recorded_threads *threads);
 
+/* A counted reference to a session's process, which owns what the frames of its recordings point
+ * to. The first member of that process. */
+struct process_handle {
+    atomic_int owners;
+    void (*destroy)(struct process_handle *handle); /* in the thread that is last to release it */
+    unsigned pid_use;                               /* as in struct pattern_values */
+    size_t group;        /* the merged group that it went into, from 1; or 0 */
+    bool has_last_files; /* with --per-process; the reporter's */
+};
+
+struct process_handle *process_handle_share(struct process_handle *handle);
+
+/* `handle` may be NULL. */
+void process_handle_release(struct process_handle *handle);
+
 struct recorded_process {
     struct process_info info;
     const struct module *executable; /* or NULL */
@@ -34,6 +49,8 @@ struct recorded_process {
     recorded_threads threads;        /* at a crash, a kill or a timeout, or on request */
     struct thread_creators creators; /* if the recording `lists_creators` */
     timeline_points timeline;        /* its own, with --per-process */
+    struct process_handle *handle;   /* NULL if it is not of a session */
+    uint64_t serial; /* 0 for the target, and rising in the order of the processes */
 };
 
 /* Shares the residency. With NULL, the blocks count as resident, since nothing shows that they are
@@ -45,8 +62,9 @@ struct recording {
     bool lists_creators; /* a thread dump has the stacks that made threads, in place of threads */
     VEC(const struct module *) loaded; /* in the traced processes; only for naming addresses */
     struct peak peak;                  /* the most bytes that all the processes held at one time */
-    /* The target first. A process has the same index in every later recording of the session. */
+    /* The target first. A later recording of the session lacks those that were merged since. */
     VEC(struct recorded_process) processes;
+    struct merged *merged; /* the other processes; or NULL */
 };
 
 /* `recording` may be NULL. */

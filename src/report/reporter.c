@@ -30,6 +30,15 @@ struct naming {
     struct namer *namer; /* NULL until it is needed */
 };
 
+struct outcome {
+    const struct destination *destination;
+    int result;
+    char *saved;
+    struct failure why;
+};
+
+typedef VEC(struct outcome) outcome_list;
+
 struct reporter {
     struct profile_settings settings;
     struct destination *const *destinations;
@@ -38,6 +47,9 @@ struct reporter {
     struct naming shared;
     _Atomic uint64_t room;         /* the free memory at the start of the last task */
     _Atomic uint64_t freed_lately; /* an estimate, since reporter_give_back_memory() */
+    pthread_mutex_t own_files;     /* held while the files of one process are written */
+    size_t merged_files;           /* how many were written for processes that were merged */
+    struct outcome merged_failure; /* the latest among those */
 };
 
 /* The making of the profiles of one recording. */
@@ -50,15 +62,6 @@ struct task {
     uint64_t needed; /* that of the allowance, after the last build */
 };
 
-struct outcome {
-    const struct destination *destination;
-    int result;
-    char *saved;
-    struct failure why;
-};
-
-typedef VEC(struct outcome) outcome_list;
-
 struct reporter *reporter_create(struct profile_settings settings,
                                  struct destination *const *destinations, size_t count,
                                  bool per_process)
@@ -67,8 +70,12 @@ struct reporter *reporter_create(struct profile_settings settings,
      * then keeps the memory of its last profile, and malloc_trim() does not return that. */
     mallopt(M_MMAP_THRESHOLD, MOST_KEPT_FREE);
     mallopt(M_TRIM_THRESHOLD, MOST_KEPT_FREE);
-    struct reporter reporter = {settings, destinations, count, per_process,
-                                .shared.lock = PTHREAD_MUTEX_INITIALIZER};
+    struct reporter reporter = {settings,
+                                destinations,
+                                count,
+                                per_process,
+                                .shared.lock = PTHREAD_MUTEX_INITIALIZER,
+                                .own_files = PTHREAD_MUTEX_INITIALIZER};
     return xcopy(&reporter, sizeof reporter);
 }
 
@@ -167,6 +174,15 @@ int reporter_build(struct reporter *reporter, const struct recording *recording,
     return 0;
 }
 
+struct profile *reporter_build_figures(struct reporter *reporter, const struct recording *recording)
+{
+    struct task task = start_task(reporter, recording, DWARF_MEANWHILE);
+    if (!headroom_fits_profile(&task.headroom))
+        return NULL;
+    return return_namer(&task,
+                        builder_build_figures(&reporter->settings, take_namer(&task), recording));
+}
+
 struct profile *reporter_name_addresses(struct reporter *reporter,
                                         const struct recording *recording,
                                         const uint64_t *addresses, size_t count)
@@ -187,23 +203,23 @@ static void write_all(const struct reporter *reporter, const struct profile *pro
     }
 }
 
-static void write_each_process(struct task *task, uint64_t time, bool is_last,
-                               outcome_list *outcomes)
+/* A slow writer's older recording must not replace the last files of a process that was merged. */
+static void write_process(struct task *task, size_t index, uint64_t time, bool is_last,
+                          outcome_list *outcomes)
 {
-    const struct recording *recording = task->recording;
-    struct map uses = MAP_OF(unsigned); /* of each pid */
-    for (size_t i = 0; i < recording->processes.count; i++) {
-        const struct process_info *process = &recording->processes.items[i].info;
-        struct pattern_values values = {process->pid, process->name, time,
-                                        ++*(unsigned *)map_insert(&uses, (uint64_t)process->pid)};
-        if (i > 0 && !recording->processes.items[i].snapshot->sampling.samples &&
-            !process->crashed_thread)
-            continue;
-        struct profile *profile = build(task, (int)i);
-        write_all(task->reporter, profile, values, is_last, outcomes);
-        profile_destroy(profile);
-    }
-    map_clear(&uses);
+    const struct recorded_process *process = &task->recording->processes.items[index];
+    const struct process_info *info = &process->info;
+    if (process->serial && !process->snapshot->sampling.samples && !info->crashed_thread)
+        return;
+    struct profile *profile = build(task, (int)index);
+    pthread_mutex_lock(&task->reporter->own_files);
+    if (!process->handle->has_last_files)
+        write_all(task->reporter, profile,
+                  (struct pattern_values){info->pid, info->name, time, process->handle->pid_use},
+                  is_last, outcomes);
+    process->handle->has_last_files |= is_last;
+    pthread_mutex_unlock(&task->reporter->own_files);
+    profile_destroy(profile);
 }
 
 /* `profile` is that of all the processes, and `time` is for the files' names. */
@@ -213,7 +229,8 @@ static outcome_list write_outputs(struct task *task, const struct profile *profi
     const struct process_info *target = &profile->processes.items[0].info;
     outcome_list outcomes = {0};
     if (task->reporter->per_process)
-        write_each_process(task, time, is_last, &outcomes);
+        for (size_t i = 0; i < task->recording->processes.count; i++)
+            write_process(task, i, time, is_last, &outcomes);
     else
         write_all(task->reporter, profile,
                   (struct pattern_values){target->pid, target->name, .time = time}, is_last,
@@ -226,6 +243,27 @@ static void outcomes_release(outcome_list *outcomes)
     VEC_EACH (outcome, outcomes)
         free(outcome->saved);
     VEC_FREE(outcomes);
+}
+
+void reporter_write_merged_processes(struct reporter *reporter, const struct recording *recording)
+{
+    if (!reporter->per_process)
+        return;
+    struct task task = start_task(reporter, recording, DWARF_MEANWHILE);
+    outcome_list outcomes = {0};
+    for (size_t i = 0; i < recording->processes.count; i++) {
+        if (recording->processes.items[i].handle->group)
+            write_process(&task, i, clock_read(CLOCK_REALTIME), true, &outcomes);
+    }
+    VEC_EACH (outcome, &outcomes) {
+        reporter->merged_files += outcome->saved != NULL;
+        if (outcome->result == 0)
+            continue;
+        if (reporter->merged_failure.result < 0)
+            log_failure(&reporter->merged_failure.why);
+        reporter->merged_failure = (struct outcome){.result = outcome->result, .why = outcome->why};
+    }
+    outcomes_release(&outcomes);
 }
 
 static bool has_file(const struct reporter *reporter)
@@ -246,7 +284,8 @@ static bool has_stdout(const struct reporter *reporter)
     return false;
 }
 
-static void print_files(const outcome_list *outcomes)
+/* `unlisted` files were written besides. */
+static void print_files(const outcome_list *outcomes, size_t unlisted)
 {
     size_t saved = 0;
     VEC_EACH (outcome, outcomes) {
@@ -254,8 +293,9 @@ static void print_files(const outcome_list *outcomes)
             terminal_print_file(outcome->saved, destination_is_pprof(outcome->destination) &&
                                                     (saved == 1 || outcomes->count <= FILES_SHOWN));
     }
-    if (saved > FILES_SHOWN)
-        log_line(LOG_NORMAL, "Wrote %zu more files.", saved - FILES_SHOWN);
+    unlisted += minus_u64(saved, FILES_SHOWN);
+    if (unlisted)
+        log_line(LOG_NORMAL, "Wrote %zu more files.", unlisted);
 }
 
 /* The caller shows the last failure, so any before it are shown here. */
@@ -306,13 +346,16 @@ static int publish(struct task *task, enum trigger trigger, struct failure *why)
                               : trigger == TRIGGER_END ? build_in_two_steps(task, DWARF_LAST, time)
                                                        : build(task, ALL_PROCESSES);
     outcome_list outcomes = write_outputs(task, profile, time, trigger == TRIGGER_END);
-    if (trigger == TRIGGER_END)
+    if (trigger == TRIGGER_END) {
+        if (task->reporter->merged_failure.result < 0)
+            VEC_PUSH(&outcomes, task->reporter->merged_failure);
         terminal_print(summary_add_all, profile);
+    }
     if (trigger == TRIGGER_REQUEST && !has_file(task->reporter))
         log_warning(
             "only the last profile goes to stdout, a pipe or a device; give -o a file name");
     if (trigger != TRIGGER_INTERVAL)
-        print_files(&outcomes);
+        print_files(&outcomes, trigger == TRIGGER_END ? task->reporter->merged_files : 0);
     if (trigger == TRIGGER_END)
         terminal_print(summary_add_culprits, profile);
     return conclude(profile, &outcomes, why);
@@ -371,7 +414,7 @@ static outcome_list write_and_print(struct task *task, const struct profile *pro
     outcome_list outcomes = write_outputs(task, profile, clock_read(CLOCK_REALTIME), true);
     struct outcome *printed = VEC_PUSH(&outcomes, {0});
     printed->result = inspection_print(profile, !has_stdout(task->reporter), &printed->why);
-    print_files(&outcomes);
+    print_files(&outcomes, 0);
     return outcomes;
 }
 

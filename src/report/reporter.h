@@ -31,6 +31,14 @@ MUST_CHECK int reporter_build(struct reporter *reporter, const struct recording 
                               const struct recording *base, struct profile **profile,
                               struct failure *why);
 
+/* As builder_build_figures(). NULL if too little memory is left. */
+struct profile *reporter_build_figures(struct reporter *reporter,
+                                       const struct recording *recording);
+
+/* With `per_process`, writes the last files of the recording's processes that have a merged group.
+ * The last profile of the run tells of those files, and fails if one of them did. */
+void reporter_write_merged_processes(struct reporter *reporter, const struct recording *recording);
+
 /* As addresses_name(). */
 struct profile *reporter_name_addresses(struct reporter *reporter,
                                         const struct recording *recording,

@@ -23,26 +23,33 @@ void resident_add_samples(struct profile *profile, struct locations *locations,
     }
 }
 
-/* Only the stacks of mappings are sampled, and not their bytes. */
-struct amount resident_total(const struct recorded_process *recorded, struct amount blocks)
+struct resident_extra resident_extra_of(const struct recorded_process *recorded)
 {
     if (!recorded->residency)
-        return (struct amount){blocks.value, .high = blocks.high, .is_incomplete = true};
-    double bytes = 0;
+        return (struct resident_extra){.is_unread = true, .is_incomplete = true};
+    struct resident_extra extra = {.is_incomplete = recorded->residency->is_incomplete};
     VEC_EACH (mapping, &recorded->residency->mappings)
-        bytes += round(mapping->bytes.value);
+        extra.mapped_bytes += round(mapping->bytes.value);
+    return extra;
+}
+
+void resident_extra_add(struct resident_extra *sum, struct resident_extra part)
+{
+    sum->mapped_bytes += part.mapped_bytes;
+    sum->is_unread |= part.is_unread;
+    sum->is_incomplete |= part.is_incomplete;
+}
+
+/* Only the stacks of mappings are sampled, and not their bytes. */
+struct amount resident_total(struct resident_extra extra, struct amount blocks)
+{
+    if (extra.is_unread)
+        blocks = (struct amount){blocks.value, .high = blocks.high};
+    double bytes = extra.mapped_bytes;
     blocks.value += bytes;
     blocks.low += bytes;
     blocks.high += bytes;
     estimate_add(&blocks.basis, (struct estimate){bytes, 0, bytes});
-    blocks.is_incomplete |= recorded->residency->is_incomplete;
-    return blocks;
-}
-
-struct amount resident_sum(const struct profile *profile, const struct recorded_process *recorded,
-                           struct amount blocks)
-{
-    for (size_t i = 0; i < profile->processes.count; i++)
-        blocks = resident_total(&recorded[i], blocks);
+    blocks.is_incomplete |= extra.is_incomplete;
     return blocks;
 }

@@ -9,9 +9,14 @@
 void resident_add_samples(struct profile *profile, struct locations *locations,
                           const struct recorded_process *recorded, int sign);
 
-/* A process's total, given that of its blocks. */
-struct amount resident_total(const struct recorded_process *recorded, struct amount blocks);
+/* What the total of one process, or of several, has besides their blocks. */
+struct resident_extra {
+    double mapped_bytes;
+    bool is_unread, is_incomplete; /* as is true of any of them */
+};
 
-/* The total of all processes, given theirs and the bounds of all their blocks together. */
-struct amount resident_sum(const struct profile *profile, const struct recorded_process *recorded,
-                           struct amount blocks);
+struct resident_extra resident_extra_of(const struct recorded_process *recorded);
+void resident_extra_add(struct resident_extra *sum, struct resident_extra part);
+
+/* The total, given that of the blocks. */
+struct amount resident_total(struct resident_extra extra, struct amount blocks);

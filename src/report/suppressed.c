@@ -141,7 +141,7 @@ void suppressed_mark(const struct suppressions *suppressions, struct profile *pr
     }
 }
 
-void suppressed_forget(struct profile *profile)
+static void forget(struct profile *profile)
 {
     profile->suppressions.count = 0;
     VEC_EACH (sample, &profile->samples)
@@ -149,5 +149,38 @@ void suppressed_forget(struct profile *profile)
     VEC_EACH (process, &profile->processes) {
         free(process->unsuppressed);
         process->unsuppressed = NULL;
+    }
+}
+
+static bool has_same_patterns(const struct suppressions *suppressions,
+                              const struct profile *profile)
+{
+    bool is_same = suppressions_count(suppressions) == profile->suppressions.count;
+    for (size_t i = 0; is_same && i < profile->suppressions.count; i++)
+        is_same = strcmp(suppressions_pattern(suppressions, i),
+                         profile_string(profile, profile->suppressions.items[i].pattern)) == 0;
+    return is_same;
+}
+
+/* Which of a merged group's processes had the suppressed samples is no longer known. */
+static void bound_highest(struct profile_process *group, size_t type)
+{
+    struct highest_figure *highest = &group->highest[type];
+    struct amount rest = profile_unsuppressed(group, type), whole = highest->whole;
+    bool is_reduced = rest.value < group->totals[type].value;
+    struct amount unknown = {fmin(whole.value, rest.value), .high = fmin(whole.high, rest.high),
+                             .if_tiny = whole.if_tiny};
+    highest->unsuppressed = is_reduced ? amount_with_caveats(unknown, whole) : whole;
+    highest->unsuppressed_pid = is_reduced ? 0 : highest->whole_pid;
+}
+
+void suppressed_mark_again(const struct suppressions *suppressions, struct profile *profile)
+{
+    bool is_same = has_same_patterns(suppressions, profile);
+    forget(profile);
+    suppressed_mark(suppressions, profile);
+    VEC_EACH (process, &profile->processes) {
+        for (size_t type = 0; !is_same && process->highest && type < profile->types.count; type++)
+            bound_highest(process, type);
     }
 }

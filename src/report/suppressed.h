@@ -8,5 +8,5 @@
 /* The profile's totals must be complete. `suppressions` may be NULL. */
 void suppressed_mark(const struct suppressions *suppressions, struct profile *profile);
 
-/* Undoes that. */
-void suppressed_forget(struct profile *profile);
+/* The same for a saved profile, in place of its own suppressions. */
+void suppressed_mark_again(const struct suppressions *suppressions, struct profile *profile);

@@ -31,19 +31,42 @@ struct reading {
     struct turnover *turnover; /* NULL if no block is older than the run */
 };
 
+/* Merged groups come last, and are not among the recorded processes. */
+static bool is_merged(const struct profile *profile, size_t process)
+{
+    return profile->processes.items[process].info.merged_count;
+}
+
+/* When the blocks of merged processes appeared is not kept. A series without them would seem to
+ * rise, since the latest processes are the ones that are still apart. */
+static void add_merged(struct history *history, const struct profile *profile,
+                       const struct profile_sample *sample)
+{
+    double live = (double)sample->values[profile_find_type(profile, INUSE_SPACE)].value;
+    history->trend->live += live;
+    history->trend->growth += live;
+    history->has_gaps |= live > 0;
+}
+
 static void start_history(struct history *history, const struct profile *profile,
                           const struct site *site, const struct recorded_process *processes)
 {
     history->start = NEVER;
     VEC_EACH (index, &site->samples) {
-        const struct snapshot *snapshot =
-            processes[profile->samples.items[*index].process].snapshot;
+        const struct profile_sample *sample = &profile->samples.items[*index];
+        if (is_merged(profile, sample->process)) {
+            add_merged(history, profile, sample);
+            continue;
+        }
+        const struct snapshot *snapshot = processes[sample->process].snapshot;
         if (!snapshot->first_poll)
             continue;
         history->has_gaps |= snapshot->has_gaps;
         history->start = min_u64(history->start, snapshot->first_poll);
         history->end = max_u64(history->end, snapshot->last_poll);
     }
+    history->has_gaps |= history->start == NEVER;
+    history->start = min_u64(history->start, history->end);
     history->grid = grid_between(history->start, history->end);
     for (size_t i = 0; i < history->grid.count; i++)
         history->points[i + 1].time = grid_time(history->grid, i) - history->start;
@@ -96,6 +119,8 @@ static void read_processes(const struct profile *profile, const struct recorded_
     size_t resident = profile_find_type(profile, RESIDENT_SPACE);
     for (size_t i = 0; i < profile->samples.count;) {
         uint32_t index = profile->samples.items[i].process;
+        if (is_merged(profile, index))
+            break;
         const struct recorded_process *process = &processes[index];
         struct reading reading = {MAP_OF(struct history *), .end = process->snapshot->last_poll,
                                   .has_ended = process->info.ending.known};
@@ -153,10 +178,11 @@ static void copy_series(const struct history *history, uint64_t origin)
                   fmax(course_bytes(&history->points[i]) - history->gone[i], 0)});
 }
 
-static uint64_t first_poll_of(const struct recorded_process *processes, size_t count)
+static uint64_t first_poll_of(const struct profile *profile,
+                              const struct recorded_process *processes)
 {
     uint64_t first = NEVER;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < profile->processes.count && !is_merged(profile, i); i++) {
         if (processes[i].snapshot->first_poll)
             first = min_u64(first, processes[i].snapshot->first_poll);
     }
@@ -203,7 +229,7 @@ void trends_find(struct profile *profile, const struct recorded_process *process
         count++;
     }
     read_processes(profile, processes, by_sample);
-    uint64_t origin = first_poll_of(processes, profile->processes.count);
+    uint64_t origin = first_poll_of(profile, processes);
     for (size_t i = 0; i < count; i++) {
         mark(&histories[i]);
         copy_series(&histories[i], origin);

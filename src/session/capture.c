@@ -1,5 +1,6 @@
 #include "session/capture.h"
 
+#include "report/ended/merged.h"
 #include "session/heaps/residency_job.h"
 #include "session/timeline.h"
 
@@ -16,8 +17,9 @@ static bool has_sampled_budget(const struct options *options)
 static void add_closing_warnings(const struct options *options, struct recording *recording)
 {
     struct run_info *run = &recording->run;
-    size_t unjudged = 0;
-    uint64_t samples = 0;
+    struct merged_counts merged = merged_counts(recording->merged);
+    size_t unjudged = merged.unprofiled + (run->launched ? merged.unfinished : 0);
+    uint64_t samples = merged.samples;
     VEC_EACH (process, &recording->processes) {
         unjudged += !process->info.was_profiled || (run->launched && !process->info.ending.known);
         samples += process->snapshot->sampling.samples;
@@ -26,7 +28,7 @@ static void add_closing_warnings(const struct options *options, struct recording
         warnings_add(&run->warnings,
                      "%zu of %zu processes could not be profiled to their end, so the budgets may "
                      "have missed something",
-                     unjudged, recording->processes.count);
+                     unjudged, recording->processes.count + merged.processes);
     if (!run->has_profiled && !samples)
         warnings_add(&run->warnings, options->custom.allocates
                                          ? "no function of --alloc was hooked while it was profiled"
@@ -37,7 +39,7 @@ static void add_closing_warnings(const struct options *options, struct recording
 }
 
 static struct recorded_process record_process(const struct options *options,
-                                              const struct process *process, uint64_t now)
+                                              struct process *process, uint64_t now)
 {
     struct recorded_process recorded = process_record(process, now, options->older_than);
     struct sampling_info *sampling = &recorded.snapshot->sampling;
@@ -53,41 +55,32 @@ static struct recorded_process record_process(const struct options *options,
 }
 
 /* A process that has ended left its last point at its exit. The others get theirs here. */
-static void add_timelines(struct recording *recording, const struct process_table *processes,
-                          uint64_t start)
+static timeline_points own_timeline(const struct process *process, uint64_t start,
+                                    uint64_t duration)
 {
-    struct run_info *run = &recording->run;
-    struct timeline_point all = {.time = run->duration};
-    bool any_runs = false;
-    for (size_t i = 0; i < recording->processes.count; i++) {
-        const struct process *process = process_table_at(processes, i);
-        timeline_points *own = &recording->processes.items[i].timeline;
-        /* Its own begins when it was armed, as the series of its sites do. */
-        uint64_t armed =
-            process->timeline.count ? max_u64(process->timeline.items[0].time, start) : start;
-        uint64_t span = minus_u64(run->duration, armed - start);
-        *own = timeline_for_run(&process->timeline, armed, span);
-        if (process->closed_at)
-            continue;
-        struct timeline_point last = process_point(process, span);
-        if (own->count)
-            VEC_PUSH(own, last);
-        all.live_bytes += last.live_bytes;
-        all.anonymous_rss += last.anonymous_rss;
-        any_runs = true;
-    }
-    run->timeline = timeline_for_run(process_table_timeline(processes), start, run->duration);
-    if (any_runs)
-        VEC_PUSH(&run->timeline, all);
+    /* It begins when the process was armed, as the series of its sites do. */
+    uint64_t armed =
+        process->timeline.count ? max_u64(process->timeline.items[0].time, start) : start;
+    uint64_t span = minus_u64(duration, armed - start);
+    timeline_points own = timeline_for_run(&process->timeline, armed, span);
+    if (own.count && !process->closed_at)
+        VEC_PUSH(&own, process_point(process, span));
+    return own;
 }
 
-struct recording *capture_recording(const struct options *options,
-                                    const struct lifecycle *lifecycle,
-                                    const struct process_table *processes,
-                                    const struct warnings *warnings)
+static void add_timeline(struct run_info *run, const struct process_table *processes,
+                         uint64_t start)
 {
-    bool over = phase_is_ending(lifecycle->phase);
-    uint64_t now = lifecycle_latest_time(lifecycle);
+    struct timeline_point last;
+    run->timeline = timeline_for_run(process_table_timeline(processes), start, run->duration);
+    if (process_table_point(processes, &last))
+        VEC_PUSH(&run->timeline, last)->time = run->duration;
+}
+
+static struct recording *create_recording(const struct capture_context *context)
+{
+    const struct options *options = context->options;
+    const struct lifecycle *lifecycle = context->lifecycle;
     struct recording *recording = xzalloc(1, sizeof *recording);
     recording->run = run_info_copy(&(struct run_info){
         .breakpoints = options->breakpoints->name,
@@ -97,65 +90,96 @@ struct recording *capture_recording(const struct options *options,
         .has_frees = !options->custom.allocates || options->custom.frees,
         .has_sizes = !options->custom.allocates || options->custom.has_sizes,
         .started = lifecycle->profiling_at_unix,
-        .duration = now - lifecycle->profiling_at,
-        .warnings = *warnings,
+        .duration = lifecycle_latest_time(lifecycle) - lifecycle->profiling_at,
+        .warnings = *context->warnings,
     });
     struct run_info *run = &recording->run;
     snprintf(run->end_reason, sizeof run->end_reason, "%s",
-             over ? lifecycle->end_reason : "it goes on");
-    recording->peak = gauge_peak(process_table_live(processes));
-    for (size_t i = 0; i < process_table_count(processes); i++) {
-        struct recorded_process *process = VEC_PUSH(
-            &recording->processes, record_process(options, process_table_at(processes, i), now));
-        process->info.is_command = options->launches && i == 0;
-        run->has_profiled |= process->info.was_profiled;
-        size_t unread = last_threads_count_unread(&process_table_at(processes, i)->last_threads);
-        if (unread && process->threads.count && over)
-            warnings_add(&run->warnings, "%zu threads of %d (%s) died without giving their stacks",
-                         unread, process->info.pid, process->info.name);
-        if (heap_has_refused_samples(process_table_at(processes, i)->heap))
-            warnings_add(&run->warnings,
-                         "memory was nearly used up, so what later stacks allocated is under [too "
-                         "many stacks], and later small blocks may not count as in use. Raise "
-                         "the memory limit, or run the profiler outside it");
-        else if (process->snapshot->sampling.has_too_many_stacks)
-            warnings_add(&run->warnings,
-                         "a process had over %d distinct stacks; the later ones show what they "
-                         "have in use, but what they allocated is under [too many stacks]",
-                         HEAP_MAX_STACKS);
-    }
-    add_timelines(recording, processes, lifecycle->profiling_at);
-    if (over)
-        add_closing_warnings(options, recording);
+             phase_is_ending(lifecycle->phase) ? lifecycle->end_reason : "it goes on");
     return recording;
 }
 
-void capture_add_residency(struct recording *recording, const struct options *options,
-                           const struct process_table *processes)
+static void add_process(struct recording *recording, const struct capture_context *context,
+                        struct process *process)
 {
     struct run_info *run = &recording->run;
-    size_t unread = 0, incomplete = 0;
+    uint64_t start = context->lifecycle->profiling_at;
+    struct recorded_process *recorded = VEC_PUSH(
+        &recording->processes, record_process(context->options, process, start + run->duration));
+    recorded->info.is_command = context->options->launches && process->serial == 0;
+    recorded->timeline = own_timeline(process, start, run->duration);
+    run->has_profiled |= recorded->info.was_profiled;
+    size_t unread = last_threads_count_unread(&process->last_threads);
+    if (unread && recorded->threads.count && phase_is_ending(context->lifecycle->phase))
+        warnings_add(&run->warnings, "%zu threads of %d (%s) died without giving their stacks",
+                     unread, process->info.pid, process->info.name);
+    if (heap_has_refused_samples(process->heap))
+        warnings_add(&run->warnings,
+                     "memory was nearly used up, so what later stacks allocated is under [too "
+                     "many stacks], and later small blocks may not count as in use. Raise "
+                     "the memory limit, or run the profiler outside it");
+    else if (recorded->snapshot->sampling.has_too_many_stacks)
+        warnings_add(&run->warnings,
+                     "a process had over %d distinct stacks; the later ones show what they "
+                     "have in use, but what they allocated is under [too many stacks]",
+                     HEAP_MAX_STACKS);
+}
+
+struct recording *capture_recording(const struct capture_context *context)
+{
+    const struct process_table *processes = context->processes;
+    struct recording *recording = create_recording(context);
+    recording->peak = gauge_peak(process_table_live(processes));
+    recording->merged = merged_share(process_table_merged(processes));
+    for (size_t i = 0; i < process_table_count(processes); i++)
+        add_process(recording, context, process_table_at(processes, i));
+    add_timeline(&recording->run, processes, context->lifecycle->profiling_at);
+    if (phase_is_ending(context->lifecycle->phase))
+        add_closing_warnings(context->options, recording);
+    return recording;
+}
+
+struct recording *capture_ended(const struct capture_context *context,
+                                const process_pointers *processes)
+{
+    struct recording *recording = create_recording(context);
+    VEC_EACH (process, processes)
+        add_process(recording, context, *process);
+    recording->run.has_residency = context->options->hooks_mappings;
+    if (recording->run.has_residency)
+        residency_job_add_all(recording, false);
+    if (context->options->checks_leaks)
+        capture_add_leaks(recording);
+    return recording;
+}
+
+void capture_add_residency(struct recording *recording, const struct options *options)
+{
+    struct run_info *run = &recording->run;
+    struct merged_counts merged = merged_counts(recording->merged);
+    size_t all = recording->processes.count + merged.processes;
+    size_t unread = merged.unread, incomplete = merged.incomplete;
     if (!options->hooks_mappings)
         return;
-    residency_job_add_all(recording, processes, false);
+    residency_job_add_all(recording, false);
     VEC_EACH (process, &recording->processes) {
         unread += !process->residency;
         incomplete += process->residency && process->residency->is_incomplete;
     }
-    run->has_residency = options->asks_for_residency || unread < recording->processes.count;
+    run->has_residency = options->asks_for_residency || unread < all;
     if (unread && options->asks_for_residency)
         warnings_add(
             &run->warnings,
             "the pages of %zu of %zu processes could not be read, so resident_space has all "
             "their live blocks and none of their mappings: a process must still be there, and let "
             "us read its memory",
-            unread, recording->processes.count);
+            unread, all);
     if (incomplete && options->asks_for_residency)
         warnings_add(&run->warnings,
                      "resident_space may lack mappings of %zu of %zu processes: a call was not "
                      "seen, the first pages were read late, or without a walk of the heap an "
                      "older mapping could not be told from the allocator's memory",
-                     incomplete, recording->processes.count);
+                     incomplete, all);
 }
 
 static const char *why_unchecked(struct process_ending ending)
@@ -170,12 +194,12 @@ static const char *why_unchecked(struct process_ending ending)
                         : "it called exec, or did not stop, as profiling ended";
 }
 
-void capture_add_leaks(struct recording *recording, const struct process_table *processes)
+void capture_add_leaks(struct recording *recording)
 {
     recording->run.checks_leaks = true;
-    for (size_t i = 0; i < recording->processes.count; i++) {
-        struct process_info *info = &recording->processes.items[i].info;
-        struct heap_findings *findings = process_table_at(processes, i)->findings;
+    VEC_EACH (recorded, &recording->processes) {
+        struct process_info *info = &recorded->info;
+        struct heap_findings *findings = process_of(recorded)->findings;
         info->findings = findings ? heap_findings_share(findings)
                                   : heap_findings_undecided(why_unchecked(info->ending));
     }

@@ -114,9 +114,13 @@ static void schedule_check(struct monitor *monitor, uint64_t time, uint64_t used
 
 static bool has_stacks_to_dump(const struct monitor *monitor)
 {
+    const struct tracer *tracer = process_table_tracer(monitor->processes);
     bool has_stacks = monitor->live->samples;
-    for (size_t i = 0; !has_stacks && i < process_table_count(monitor->processes); i++)
-        has_stacks = !mapping_table_is_empty(process_table_at(monitor->processes, i)->mappings);
+    for (size_t i = 0; !has_stacks && i < tracer_tracee_count(tracer); i++) {
+        const struct process *process =
+            process_table_binding(monitor->processes, tracer_tracee_at(tracer, i)).process;
+        has_stacks = process && !mapping_table_is_empty(process->mappings);
+    }
     return has_stacks;
 }
 

@@ -9,6 +9,7 @@
 #include "session/heaps/residency_job.h"
 #include "session/heaps/scraped_heaps.h"
 #include "session/memory_guard.h"
+#include "session/merger.h"
 #include "session/monitor.h"
 #include "session/threads/creations.h"
 #include "session/threads/scraped_threads.h"
@@ -22,6 +23,7 @@ struct periodic {
     struct reporter *reporter;
 
     struct monitor *monitor;
+    struct merger *merger;
     struct memory_guard guard;
     struct writer *writer;
     struct writer *alarm_writer; /* its own, so that no slow profile delays an early dump */
@@ -32,6 +34,12 @@ struct periodic {
     uint64_t next_interval;                  /* 0 before the first has been scheduled */
     uint64_t coverage_due;
 };
+
+static struct capture_context capture_context_of(const struct periodic *periodic)
+{
+    return (struct capture_context){periodic->options, periodic->lifecycle, periodic->processes,
+                                    periodic->warnings};
+}
 
 struct periodic *periodic_create(const struct options *options, const struct lifecycle *lifecycle,
                                  struct process_table *processes, const struct warnings *warnings,
@@ -45,6 +53,7 @@ struct periodic *periodic_create(const struct options *options, const struct lif
                                 .monitor = monitor_create(options, processes),
                                 .writer = writer_create(reporter),
                                 .alarm_writer = writer_create(reporter)};
+    periodic.merger = merger_create(capture_context_of(&periodic), reporter);
     return xcopy(&periodic, sizeof periodic);
 }
 
@@ -93,12 +102,13 @@ void periodic_stop_threads(struct periodic *periodic)
     server_destroy(periodic->server);
     writer_destroy(periodic->writer);
     writer_destroy(periodic->alarm_writer);
+    merger_destroy(periodic->merger, periodic->creations);
 }
 
 struct recording *periodic_capture_now(const struct periodic *periodic)
 {
-    return capture_recording(periodic->options, periodic->lifecycle, periodic->processes,
-                             periodic->warnings);
+    struct capture_context context = capture_context_of(periodic);
+    return capture_recording(&context);
 }
 
 /* Detaching lasts as long as a thread does not stop, so recordings are still made then. */
@@ -116,7 +126,7 @@ static struct recording *fresh_recording(const struct periodic *periodic, bool w
     struct recording *recording = periodic_capture_now(periodic);
     recording->run.has_residency = with_residency && periodic->options->hooks_mappings;
     if (recording->run.has_residency)
-        residency_job_add_all(recording, periodic->processes, true);
+        residency_job_add_all(recording, true);
     return recording;
 }
 
@@ -243,6 +253,8 @@ uint64_t periodic_run(struct periodic *periodic)
         return due;
     if (periodic->options->is_hands_off)
         hands_off_check_coverage(periodic->processes, &periodic->coverage_due);
+    if (!periodic->scraped_threads) /* it points to processes that may have ended since */
+        merger_poll(periodic->merger, periodic->creations);
     memory_guard_check(&periodic->guard, periodic->processes, now);
     due = min_u64(due, watch_memory(periodic, now));
     return min_u64(due, write_at_intervals(periodic, now));

@@ -18,18 +18,9 @@ static void read_names(struct process_info *info, pid_t tid)
     info->command = procfs_command(tid);
 }
 
-struct process *process_create(pid_t pid, struct gauge *all_processes)
+static void destroy(struct process_handle *handle)
 {
-    struct process *process = xzalloc(1, sizeof *process);
-    process->info.pid = pid;
-    process->heap = heap_create(all_processes);
-    process->mappings = mapping_table_create();
-    read_names(&process->info, pid);
-    return process;
-}
-
-void process_destroy(struct process *process)
-{
+    struct process *process = (struct process *)handle;
     process_info_release(&process->info);
     free((struct frame *)process->crash_stack.frames);
     free((struct frame *)process->allocating_stack.frames);
@@ -42,7 +33,31 @@ void process_destroy(struct process *process)
     mapping_table_destroy(process->mappings);
     heap_destroy(process->heap);
     VEC_FREE(&process->timeline);
+    VEC_EACH (modules, &process->modules)
+        module_set_release(*modules);
+    VEC_FREE(&process->modules);
     free(process);
+}
+
+struct process *process_create(pid_t pid, uint64_t serial, struct process_tally *tally)
+{
+    struct process *process = xzalloc(1, sizeof *process);
+    process->handle = (struct process_handle){1, .destroy = destroy};
+    process->serial = serial;
+    process->tally = tally;
+    process->info.pid = pid;
+    process->heap = heap_create(&tally->live);
+    process->mappings = mapping_table_create();
+    read_names(&process->info, pid);
+    tally->open++;
+    return process;
+}
+
+void process_set_rss(struct process *process, uint64_t anonymous)
+{
+    if (!process->closed_at)
+        process->tally->anonymous_rss += anonymous - process->anonymous_rss;
+    process->anonymous_rss = anonymous;
 }
 
 void process_update_names(struct process *process)
@@ -86,7 +101,7 @@ static struct memory_usage measure_growth(struct process *process, const struct 
         process->first_usage = now;
     if (now.known) {
         process->info.growth = growth_between(process->first_usage, now);
-        process->anonymous_rss = (uint64_t)now.anonymous;
+        process_set_rss(process, (uint64_t)now.anonymous);
     }
     return now;
 }
@@ -132,8 +147,13 @@ void process_measure_at_exit(struct process *process, struct probe *probe, pid_t
 
 void process_close(struct process *process)
 {
-    if (!process->closed_at)
+    if (!process->closed_at) {
         process->closed_at = clock_now();
+        process->tally->anonymous_rss -= process->anonymous_rss;
+        process->tally->open--;
+        if (process->serial) /* the target is never merged */
+            VEC_PUSH(&process->tally->closed, process);
+    }
     heap_leave_shared_gauge(process->heap);
     mapping_table_clear(process->mappings);
     baseline_release(&process->baseline);
@@ -145,16 +165,22 @@ struct timeline_point process_point(const struct process *process, uint64_t time
                                    process->anonymous_rss};
 }
 
-struct recorded_process process_record(const struct process *process, uint64_t now, uint64_t age)
+struct recorded_process process_record_identity(struct process *process)
+{
+    return (struct recorded_process){process_info_copy(&process->info), process->executable,
+                                     .handle = process_handle_share(&process->handle),
+                                     .serial = process->serial};
+}
+
+struct recorded_process process_record(struct process *process, uint64_t now, uint64_t age)
 {
     uint64_t end = process->closed_at ? min_u64(process->closed_at, now) : now;
-    return (struct recorded_process){
-        process_info_copy(&process->info),
-        process->executable,
-        stack_trace_copy(process->crash_stack),
-        .snapshot = heap_snapshot(process->heap, age ? end - min_u64(age, end) : NEVER),
-        .allocating_stack = stack_trace_copy(process->allocating_stack),
-        .freeing_stack = stack_trace_copy(process->freeing_stack),
-        .threads = incident_of(&process->info) ? last_threads_record(&process->last_threads)
-                                               : (recorded_threads){0}};
+    struct recorded_process recorded = process_record_identity(process);
+    recorded.crash_stack = stack_trace_copy(process->crash_stack);
+    recorded.snapshot = heap_snapshot(process->heap, age ? end - min_u64(age, end) : NEVER);
+    recorded.allocating_stack = stack_trace_copy(process->allocating_stack);
+    recorded.freeing_stack = stack_trace_copy(process->freeing_stack);
+    if (incident_of(&process->info))
+        recorded.threads = last_threads_record(&process->last_threads);
+    return recorded;
 }

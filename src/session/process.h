@@ -24,7 +24,23 @@ struct crash_signal {
     struct frame_registers registers;
 };
 
+typedef VEC(struct process *) process_pointers;
+
+/* What the processes of a session keep up to date together, so that no event has to visit them all.
+ * All zeros is none. */
+struct process_tally {
+    struct gauge live; /* this and the next are sums over those that are not closed */
+    uint64_t anonymous_rss;
+    size_t open;
+    process_pointers closed; /* the oldest first, until they are taken to be merged */
+};
+
 struct process {
+    struct process_handle handle; /* must be first: process_of() casts from it */
+    uint64_t serial;              /* as in struct recorded_process */
+    struct process_tally *tally;
+    unsigned users; /* the bindings and exit checks that point to it, and may still change it */
+    VEC(struct module_set *) modules; /* of its address spaces that are gone */
     struct process_info info;
     struct heap *heap;
     struct mapping_table *mappings;
@@ -48,9 +64,8 @@ struct process {
     struct crash_signal crash_signal;
 };
 
-/* Its live bytes count towards `all_processes`. */
-struct process *process_create(pid_t pid, struct gauge *all_processes);
-void process_destroy(struct process *process);
+/* The caller releases its handle. */
+struct process *process_create(pid_t pid, uint64_t serial, struct process_tally *tally);
 
 void process_on_exec(struct process *process);
 
@@ -70,8 +85,19 @@ void process_measure_at_exit(struct process *process, struct probe *probe, pid_t
  * all processes. */
 void process_close(struct process *process);
 
+void process_set_rss(struct process *process, uint64_t anonymous);
+
 /* Its live bytes, and its RSS as it was last read. */
 struct timeline_point process_point(const struct process *process, uint64_t time);
 
+/* The process that a session's recording has. */
+static inline struct process *process_of(const struct recorded_process *recorded)
+{
+    return (struct process *)recorded->handle;
+}
+
+/* Only who it is. */
+struct recorded_process process_record_identity(struct process *process);
+
 /* Only blocks that are at least `age` old count as in use. */
-struct recorded_process process_record(const struct process *process, uint64_t now, uint64_t age);
+struct recorded_process process_record(struct process *process, uint64_t now, uint64_t age);

@@ -1,6 +1,6 @@
 /* The processes of a session, and the probe and the process that each tracee belongs to.
  *
- * A process lasts for the whole session, even after it has ended. A tracee and its probe last only
+ * A process outlasts its end, unless it is merged: see merger.h. A tracee and its probe last only
  * as long as one address space is traced: an exec ends them, and the process gets new ones. */
 #pragma once
 
@@ -8,10 +8,10 @@
 
 struct process_table;
 
-/* The tracer and the group must outlive it. With `has_own_timelines`, each process gets a timeline
- * besides that of them all. */
+/* The tracer and the group must outlive it. With `has_own_files`, each process gets a timeline
+ * besides that of them all, and its `pid_use`. */
 struct process_table *process_table_create(struct tracer *tracer, struct probe_group *probes,
-                                           bool has_own_timelines);
+                                           bool has_own_files);
 void process_table_destroy(struct process_table *table);
 
 struct tracer *process_table_tracer(const struct process_table *table);
@@ -26,7 +26,7 @@ struct process *process_table_add(struct process_table *table, pid_t pid);
 /* Takes back the last addition, for a process that could not be seized. */
 void process_table_remove_last(struct process_table *table);
 
-/* In the order in which they were added. */
+/* Those that are not merged, in the order in which they were added. */
 size_t process_table_count(const struct process_table *table);
 struct process *process_table_at(const struct process_table *table, size_t index);
 
@@ -55,6 +55,24 @@ void process_table_count_oom_kills(const struct process_table *table);
 /* Calls heap_limit_growth() for each process. From then on the table is full: add no process. */
 void process_table_limit_growth(const struct process_table *table, enum heap_growth growth);
 bool process_table_is_full(const struct process_table *table);
+
+/* ---- Merging */
+
+/* How many closed processes, the target aside, have yet to be taken. */
+size_t process_table_count_ended(const struct process_table *table);
+
+/* Takes up to `most` of those, the oldest that nothing changes any more, in the order of their
+ * serial numbers. They stay in the table. The caller frees the list. */
+process_pointers process_table_take_ended(struct process_table *table, size_t most);
+
+/* Lets one be taken again. */
+void process_table_return_ended(struct process_table *table, struct process *process);
+
+/* The figures of the processes that have left the table, or NULL. */
+struct merged *process_table_merged(const struct process_table *table);
+
+/* Shares the new version of those, and removes each process that has a merged group. */
+void process_table_replace_merged(struct process_table *table, struct merged *merged);
 
 /* ---- Tracees */
 
@@ -100,5 +118,8 @@ struct rss process_table_rss(const struct process_table *table);
 /* Adds the live bytes and the RSS as it was last read: to the timeline of all processes together,
  * and to that of `process`, or of each if that is NULL. */
 void process_table_add_point(struct process_table *table, struct process *process);
+
+/* The present sum of the processes that are not closed. False if there is none. */
+bool process_table_point(const struct process_table *table, struct timeline_point *point);
 
 const timeline_points *process_table_timeline(const struct process_table *table);

@@ -525,9 +525,9 @@ struct recording *session_recording(const struct session *session)
     if (!session->lifecycle.profiling_at)
         return NULL;
     struct recording *recording = periodic_capture_now(session->periodic);
-    capture_add_residency(recording, session->options, session->processes);
+    capture_add_residency(recording, session->options);
     if (session->options->checks_leaks)
-        capture_add_leaks(recording, session->processes);
+        capture_add_leaks(recording);
     return recording;
 }
 

@@ -301,16 +301,6 @@ static void on_thread_exit(const struct stop_context *context, const struct stop
         thread_resume(stop->thread, 0);
 }
 
-static bool has_tracee(const struct process_table *processes, const struct process *process)
-{
-    const struct tracer *tracer = process_table_tracer(processes);
-    for (size_t i = 0; i < tracer_tracee_count(tracer); i++) {
-        if (process_table_binding(processes, tracer_tracee_at(tracer, i)).process == process)
-            return true;
-    }
-    return false;
-}
-
 /* A process that ends before we could seize it reports no end. This stops waiting for it, and fails
  * the attach if it was the target. */
 static int on_gone(const struct stop_context *context, struct tracee *tracee, struct failure *why)
@@ -318,8 +308,7 @@ static int on_gone(const struct stop_context *context, struct tracee *tracee, st
     struct process *process = process_table_binding(context->processes, tracee).process;
     forget_exit_check(context, tracee);
     process_table_remove_tracee(context->processes, tracee);
-    if (!process || !process->is_awaited || phase_is_ending(context->phase) ||
-        has_tracee(context->processes, process))
+    if (!process || !process->is_awaited || phase_is_ending(context->phase) || process->users)
         return 0;
     process_close(process);
     process_table_set_awaited(context->processes, process, false);

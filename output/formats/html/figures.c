@@ -61,8 +61,10 @@ json_t *page_processes(const struct profile *profile)
         for (size_t type = 0; type < profile->types.count; type++)
             json_array_append_new(totals, total_of(profile, process, type));
         json_array_append_new(processes,
-                              json_pack("{s:i, s:s, s:s, s:s, s:b, s:o}", "pid", info->pid, "name",
-                                        info->name, "command", describe_arguments(info), "ending",
+                              json_pack("{s:i, s:s, s:I, s:s, s:s, s:b, s:o}", "pid", info->pid,
+                                        "name", info->merged_count ? info->command : info->name,
+                                        "count", (json_int_t)profile_process_weight(process),
+                                        "command", describe_arguments(info), "ending",
                                         process_ending_text(info->ending).text, "hasIncident",
                                         incident_of(info) != INCIDENT_NONE, "totals", totals));
     }

@@ -22,7 +22,7 @@ static char *describe_leaks_of_tree(const struct profile *profile, size_t leaker
                                     size_t undecided)
 {
     struct buffer text = {0};
-    size_t count = profile->processes.count;
+    size_t count = profile_count_processes(profile);
     if (leakers)
         buffer_printf(&text, "%zu of %zu processes leaked, %s in all%s. ", leakers, count,
                       units_size(bytes).text,
@@ -63,8 +63,10 @@ json_t *leak_finding(const struct profile *profile)
     VEC_EACH (process, &profile->processes) {
         struct amount leaked = profile_unsuppressed(process, type);
         bytes += leaked.value;
-        leakers += leaked.value > 0;
-        undecided += leaked.value <= 0 && leaked.is_incomplete;
+        if (leaked.value > 0)
+            leakers += profile_process_weight(process);
+        else if (leaked.is_incomplete)
+            undecided += profile_process_weight(process);
     }
     json_t *finding = finding_create(
         leakers || undecided ? SEVERITY_WARNING : SEVERITY_PASS, "leaks",
@@ -152,14 +154,19 @@ json_t *process_finding(const struct profile *profile, size_t type)
     if (profile_find_type(profile, PEAK_SPACE) != NO_TYPE)
         type = profile_find_type(profile, PEAK_SPACE);
     const struct sample_type *shown = profile_type(profile, type);
-    size_t count = profile->processes.count, size = sizeof(const struct profile_process *);
-    const struct profile_process **ranked = xzalloc(count, size);
-    for (size_t i = 0; i < count; i++)
-        ranked[i] = &profile->processes.items[i];
+    size_t count = 0, size = sizeof(const struct profile_process *);
+    const struct profile_process **ranked = xzalloc(profile->processes.count, size);
+    VEC_EACH (process, &profile->processes) {
+        if (!process->info.merged_count)
+            ranked[count++] = process;
+    }
     qsort_r((void *)ranked, count, size, by_total, &type);
+    char *merging = describe_merging(profile);
     json_t *finding =
         finding_create(SEVERITY_PLAIN, "processes",
-                       xformat("The largest of %zu processes, by %s:", count, shown->name));
+                       xformat("%s%sThe largest of %zu processes, by %s:", merging ? merging : "",
+                               merging ? " " : "", profile_count_processes(profile), shown->name));
+    free(merging);
     for (size_t i = 0; i < min_u64(count, PROCESSES_SHOWN); i++) {
         const struct profile_process *process = ranked[i];
         char *command = describe_command(&process->info);

@@ -146,11 +146,12 @@ function threadTable(scope, {hasRow}) {
 /** The tables that this profile has. The first is the default. */
 function listTables() {
   const isInspection = model.run.kind === "inspection", {processes} = model;
+  const processCount = processes.reduce((sum, {count}) => sum + count, 0);
   return [
     {id: "", title: isInspection ? "Holders" : "Call sites", make: siteTable},
     {id: "functions", title: isInspection ? "Roots and kinds" : "Functions", make: functionTable},
     processes.length > 1 &&
-        {id: "processes", title: `${processes.length} processes`, make: processTable},
+        {id: "processes", title: `${processCount} processes`, make: processTable},
     model.hasThreads && {id: "threads", title: "Threads", make: threadTable},
   ].filter(Boolean);
 }

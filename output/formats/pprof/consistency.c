@@ -20,7 +20,8 @@ static bool is_process_valid(const struct profile_process *process)
         if (!thread->stack.depth)
             return false;
     }
-    return process->totals && (!process->info.crashed_thread || process->crash_stack.depth);
+    return process->totals && !process->highest == !process->info.merged_count &&
+           (!process->info.crashed_thread || process->crash_stack.depth);
 }
 
 static bool has_every_name(const struct profile *profile, const struct profile_stack *stack)

@@ -281,6 +281,7 @@ static const struct field PROCESS_INFO_FIELDS[] = {
     ONE(has_fault_address, FIELD_BOOL),
     ONE(fault_address, FIELD_UNSIGNED),
     ONE(crash, STRUCT(CRASH_FIELDS)),
+    ONE(merged_count, FIELD_UNSIGNED),
     {0},
 };
 #undef OWNER
@@ -309,6 +310,18 @@ static const struct field THREAD_FIELDS[] = {
 };
 #undef OWNER
 
+#define OWNER struct highest_figure
+static const struct field HIGHEST_FIELDS[] = {
+    ONE(whole, STRUCT(AMOUNT_FIELDS)),
+    ONE(unsuppressed, STRUCT(AMOUNT_FIELDS)),
+    ONE(whole_pid, FIELD_SIGNED),
+    ONE(unsuppressed_pid, FIELD_SIGNED),
+    ONE(of_any_age, FIELD_DOUBLE),
+    ONE(sampled, FIELD_UNSIGNED),
+    {0},
+};
+#undef OWNER
+
 #define OWNER struct profile_process
 static const struct field PROCESS_FIELDS[] = {
     ONE(info, STRUCT(PROCESS_INFO_FIELDS)),
@@ -320,6 +333,7 @@ static const struct field PROCESS_FIELDS[] = {
     ONE(allocating_stack, FIELD_STACK),
     ONE(freeing_stack, FIELD_STACK),
     VECTOR(threads, STRUCT(THREAD_FIELDS)),
+    COUNTED(highest, STRUCT(HIGHEST_FIELDS), .count = count_types),
     {0},
 };
 #undef OWNER

@@ -181,13 +181,13 @@ static void add_new_texts(struct profile *merged, string_ids *list, const struct
 
 /* ---- The whole */
 
-static void add_part(struct transfer_target *target, struct profile *part)
+static void add_part(struct location_table *target, struct profile *part)
 {
     struct profile *merged = target->profile;
     size_t types[SAMPLE_TYPE_COUNT];
     for (size_t type = 0; type < merged->types.count; type++) {
         types[type] = profile_find_same_type(part, profile_type(merged, type));
-        merge_totals_add(&merged->totals[type], part->totals[types[type]]);
+        amount_add(&merged->totals[type], part->totals[types[type]]);
     }
     merge_totals_add_peak(&merged->peak, part->peak);
     sampling_info_add(&merged->sampling, &part->sampling);
@@ -235,7 +235,7 @@ int merge_profiles(struct profile *const *parts, char *const *paths, size_t coun
     profile->totals = xzalloc(profile->types.count, sizeof *profile->totals);
     start_run(profile, parts[0], count);
     warn_of_overlaps(profile, parts, paths, count);
-    struct transfer_target target = {.profile = profile};
+    struct location_table target = {.profile = profile};
     struct map comments = MAP_OF(bool), hints = MAP_OF(bool);
     for (size_t i = 0; i < count; i++) {
         add_new_texts(profile, &profile->comments, parts[i], &parts[i]->comments, &comments);
@@ -245,7 +245,7 @@ int merge_profiles(struct profile *const *parts, char *const *paths, size_t coun
     }
     map_clear(&comments);
     map_clear(&hints);
-    transfer_target_release(&target);
+    location_table_release(&target);
     drop_unfounded(profile);
     doubt_joint_peaks(profile);
     merge_totals_narrow(profile);

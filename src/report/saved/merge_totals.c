@@ -1,23 +1,9 @@
 #include "report/saved/merge_totals.h"
 
-void merge_totals_add(struct amount *sum, struct amount part)
-{
-    sum->value += part.value;
-    sum->low += part.low;
-    sum->high += part.high;
-    sum->if_tiny += part.if_tiny;
-    sum->floor += part.floor;
-    estimate_add(&sum->basis, part.basis);
-    sum->is_lossy |= part.is_lossy;
-    sum->is_incomplete |= part.is_incomplete;
-    sum->is_likely |= part.is_likely;
-    sum->is_unproven |= part.is_unproven;
-}
-
 void merge_totals_add_peak(struct amount *peak, struct amount part)
 {
     struct amount highest = part.value > peak->value ? part : *peak;
-    merge_totals_add(peak, part);
+    amount_add(peak, part);
     peak->value = highest.value;
     peak->low = highest.low;
     peak->floor = highest.floor;

@@ -4,12 +4,9 @@
 #include "output/profile.h"
 
 /* The profile must have its processes, its samples and `sampling`; and in `totals`, the plain sums
- * of its parts' totals, by merge_totals_add(). Independent errors partly cancel, so this narrows
+ * of its parts' totals, by amount_add(). Independent errors partly cancel, so this narrows
  * their bounds. */
 void merge_totals_narrow(struct profile *profile);
-
-/* Adds the values and the bounds. */
-void merge_totals_add(struct amount *sum, struct amount part);
 
 /* Whether the runs overlapped is unknown: their peak is at least the highest, and at most the sum.
  */

@@ -94,8 +94,7 @@ static bool suppress(const struct saved_settings *settings, const char *path,
         log_warning("the suppressions in %s are left out, so that both sides of the comparison "
                     "count the same stacks; give them again to apply them to both",
                     path);
-    suppressed_forget(profile);
-    suppressed_mark(settings->suppressions, profile);
+    suppressed_mark_again(settings->suppressions, profile);
     judge_again(profile);
     return true;
 }

@@ -1,70 +1,21 @@
 #include "report/saved/transfer.h"
 
-#include "base/buffer.h"
-
 struct transfer {
     struct profile *to, *from;
     const size_t *types;
-    uint32_t *mappings, *locations; /* the target's ids, by the source's */
+    struct location_source names; /* it has copied every location */
     uint32_t first_process, first_sample;
 };
 
 static string_id move_string(const struct transfer *transfer, string_id id)
 {
-    return id ? profile_add_string(transfer->to, profile_string(transfer->from, id)) : 0;
-}
-
-/* ---- Stacks */
-
-static uint32_t move_mapping(struct transfer *transfer, struct intern *known,
-                             struct profile_mapping mapping)
-{
-    mapping.file = move_string(transfer, mapping.file);
-    mapping.build_id = move_string(transfer, mapping.build_id);
-    const uint64_t key[] = {mapping.code.start, mapping.code.end, mapping.file_offset, mapping.file,
-                            mapping.build_id};
-    size_t index = intern_add(known, key, sizeof key);
-    if (index == transfer->to->mappings.count)
-        VEC_PUSH(&transfer->to->mappings, mapping);
-    struct profile_mapping *kept = &transfer->to->mappings.items[index];
-    kept->has_functions &= mapping.has_functions;
-    kept->has_lines &= mapping.has_lines;
-    kept->has_debug_info &= mapping.has_debug_info;
-    return (uint32_t)index + 1;
-}
-
-static uint32_t move_function(const struct transfer *transfer, uint32_t id)
-{
-    struct profile_function function = *profile_function(transfer->from, id);
-    function.name = move_string(transfer, function.name);
-    function.system_name = move_string(transfer, function.system_name);
-    function.file = move_string(transfer, function.file);
-    return profile_add_function(transfer->to, function);
-}
-
-static uint32_t move_location(struct transfer *transfer, struct intern *known,
-                              struct profile_location *location)
-{
-    location->mapping = transfer->mappings[location->mapping];
-    for (size_t i = 0; i < location->line_count; i++)
-        location->lines[i].function = move_function(transfer, location->lines[i].function);
-    const uint64_t place[] = {location->address, location->mapping, location->is_synthetic};
-    struct buffer key = {0};
-    buffer_append(&key, place, sizeof place);
-    buffer_append(&key, location->lines, location->line_count * sizeof *location->lines);
-    size_t index = intern_add(known, key.items, key.count);
-    VEC_FREE(&key);
-    if (index == transfer->to->locations.count) {
-        VEC_PUSH(&transfer->to->locations, *location);
-        location->lines = NULL;
-    }
-    return (uint32_t)index + 1;
+    return location_source_string(&transfer->names, id);
 }
 
 static void renumber_stack(const struct transfer *transfer, struct profile_stack *stack)
 {
     for (size_t i = 0; i < stack->depth; i++)
-        stack->locations[i] = transfer->locations[stack->locations[i]];
+        stack->locations[i] = transfer->names.locations[stack->locations[i]];
 }
 
 /* ---- Samples and processes */
@@ -99,6 +50,7 @@ static void move_processes(const struct transfer *transfer)
         process->executable = move_string(transfer, process->executable);
         select_types(transfer, process->totals, sizeof *process->totals);
         select_types(transfer, process->unsuppressed, sizeof *process->unsuppressed);
+        select_types(transfer, process->highest, sizeof *process->highest);
         renumber_stack(transfer, &process->crash_stack);
         renumber_stack(transfer, &process->allocating_stack);
         renumber_stack(transfer, &process->freeing_stack);
@@ -174,32 +126,22 @@ static void move_findings(const struct transfer *transfer)
     VEC_FREE(&from->trends);
 }
 
-void transfer_profile(struct transfer_target *target, struct profile *source, const size_t *types)
+void transfer_profile(struct location_table *target, struct profile *source, const size_t *types)
 {
     struct transfer transfer = {
         target->profile,
         source,
         types,
-        .mappings = xzalloc(source->mappings.count + 1, sizeof *transfer.mappings),
-        .locations = xzalloc(source->locations.count + 1, sizeof *transfer.locations),
+        location_source_open(target, source),
         .first_process = (uint32_t)target->profile->processes.count,
         .first_sample = (uint32_t)target->profile->samples.count,
     };
-    for (size_t i = 0; i < source->mappings.count; i++)
-        transfer.mappings[i + 1] =
-            move_mapping(&transfer, &target->mappings, source->mappings.items[i]);
-    for (size_t i = 0; i < source->locations.count; i++)
-        transfer.locations[i + 1] =
-            move_location(&transfer, &target->locations, &source->locations.items[i]);
+    for (uint32_t id = 1; id <= source->mappings.count; id++)
+        location_source_mapping(&transfer.names, id);
+    for (uint32_t id = 1; id <= source->locations.count; id++)
+        location_source_location(&transfer.names, id);
     move_samples(&transfer);
     move_processes(&transfer);
     move_findings(&transfer);
-    free(transfer.mappings);
-    free(transfer.locations);
-}
-
-void transfer_target_release(struct transfer_target *target)
-{
-    intern_clear(&target->mappings);
-    intern_clear(&target->locations);
+    location_source_close(&transfer.names);
 }

@@ -204,8 +204,10 @@ static bool check_on_thread_exit(struct exit_checks *checks, struct binding bind
                        : SYS_exit;
     if (syscall == SYS_exit && !is_last)
         return false;
-    if (!check)
+    if (!check) {
         check = VEC_PUSH(&checks->all, {binding, .tracee = stop->tracee});
+        binding.process->users++;
+    }
     struct thread_state *state =
         VEC_PUSH(&check->threads, thread_state_read(thread_tid(stop->thread)));
     if (syscall == SYS_exit_group)
@@ -256,6 +258,7 @@ static void take_results(struct exit_check *check)
         job_release(&check->survey->job);
     heap_source_destroy(check->source);
     thread_states_release(&check->threads);
+    process->users--;
 }
 
 /* Returns when it next needs a look. */

@@ -10,6 +10,7 @@ void exit_readings_start(struct exit_readings *readings, struct process *process
         residency_job_create(process, thread_tid(stop->thread), options->older_than);
     task->walks = options->walks_for_residency;
     worker_add(readings->worker, &task->job);
+    process->users++;
     VEC_PUSH(&readings->all, {process, stop->tracee, .task = task});
 }
 
@@ -46,6 +47,7 @@ bool exit_readings_keep_threads(const struct exit_readings *readings)
 static void take_results(const struct exit_reading *reading)
 {
     residency_job_store(reading->task, reading->process);
+    reading->process->users--;
     job_release(&reading->task->job);
 }
 

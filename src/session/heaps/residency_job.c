@@ -102,12 +102,10 @@ void residency_job_store(const struct residency_job *task, struct process *proce
     process->info.sizes_since = start->ended_at;
 }
 
-void residency_job_add_all(struct recording *recording, const struct process_table *processes,
-                           bool reads_running)
+void residency_job_add_all(struct recording *recording, bool reads_running)
 {
-    for (size_t i = 0; i < recording->processes.count; i++) {
-        struct recorded_process *recorded = &recording->processes.items[i];
-        const struct process *process = process_table_at(processes, i);
+    VEC_EACH (recorded, &recording->processes) {
+        const struct process *process = process_of(recorded);
         if (process->residency || !reads_running || process->closed_at)
             recorded_process_set_residency(recorded, process->residency);
         else

@@ -39,8 +39,7 @@ void residency_job_store(const struct residency_job *task, struct process *proce
 
 /* Gives each process of a recording its residency: the one that it has at its end, or else, if
  * `reads_running`, a job for residency_job_complete(). */
-void residency_job_add_all(struct recording *recording, const struct process_table *processes,
-                           bool reads_running);
+void residency_job_add_all(struct recording *recording, bool reads_running);
 
 /* Runs the recording's jobs, if it has any. Not for the tracing thread. */
 void residency_job_complete(struct recording *recording);

@@ -89,35 +89,40 @@ static void count_new_thread(struct creations *creations, struct binding binding
     of_process->creators.stacks.items[*number - 1].threads++;
 }
 
+void creations_forget(struct creations *creations, const struct process *process)
+{
+    struct process_creations forgotten;
+    if (map_remove(&creations->by_process, (uintptr_t)process, &forgotten))
+        release(&forgotten);
+}
+
 void creations_on_stop(struct creations *creations, const struct stop *stop)
 {
     if (stop->kind != STOP_HELD && stop->kind != STOP_NEW_THREAD && stop->kind != STOP_EXEC)
         return;
     struct binding binding = process_table_binding(creations->processes, stop->tracee);
-    struct process_creations replaced;
     if (!binding.process)
         return;
     if (stop->kind == STOP_HELD)
         count_older(creations_of(creations, binding.process), stop->tracee);
     else if (stop->kind == STOP_NEW_THREAD && binding_is_active(binding))
         count_new_thread(creations, binding, thread_tid(stop->thread));
-    else if (stop->kind == STOP_EXEC && tracee_pid(stop->child) == binding.process->info.pid &&
-             map_remove(&creations->by_process, (uintptr_t)binding.process, &replaced))
-        release(&replaced);
+    else if (stop->kind == STOP_EXEC && tracee_pid(stop->child) == binding.process->info.pid)
+        creations_forget(creations, binding.process);
 }
 
 void creations_record(const struct creations *creations, struct recording *recording)
 {
     recording->lists_creators = true;
     for (size_t i = 0; i < process_table_count(creations->processes); i++) {
-        const struct process *process = process_table_at(creations->processes, i);
+        struct process *process = process_table_at(creations->processes, i);
         const struct process_creations *found =
             map_find(&creations->by_process, (uintptr_t)process);
         if (!found)
             continue;
         struct recorded_process *recorded =
-            VEC_PUSH(&recording->processes, {process_info_copy(&process->info), process->executable,
-                                             .creators.older = found->creators.older});
+            VEC_PUSH(&recording->processes, process_record_identity(process));
+        recorded->creators.older = found->creators.older;
         VEC_EACH (creator, &found->creators.stacks)
             VEC_PUSH(&recorded->creators.stacks, *creator);
     }

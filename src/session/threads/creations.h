@@ -16,3 +16,6 @@ void creations_on_stop(struct creations *creations, const struct stop *stop);
 
 /* Adds the processes, with their creators, to a recording that has none. */
 void creations_record(const struct creations *creations, struct recording *recording);
+
+/* For a process that leaves the table. */
+void creations_forget(struct creations *creations, const struct process *process);

@@ -13,7 +13,7 @@ enum stage {
 };
 
 struct scraped_process {
-    const struct process *process;
+    struct process *process;
     enum stage stage;
     struct thread_reader reader;
     recorded_threads threads;
@@ -77,7 +77,7 @@ struct scraped_threads *scraped_threads_begin(const struct process_table *proces
     struct scraped_threads scrape = {processes, .indexes = MAP_OF(size_t),
                                      .deadline = clock_now() + HOLD_PATIENCE};
     for (size_t i = 0; i < process_table_count(processes); i++) {
-        const struct process *process = process_table_at(processes, i);
+        struct process *process = process_table_at(processes, i);
         if (process->closed_at)
             continue;
         *(size_t *)map_insert(&scrape.indexes, (uintptr_t)process) = scrape.processes.count;
@@ -131,9 +131,8 @@ void scraped_threads_record(struct scraped_threads *scrape, struct recording *re
     VEC_EACH (scraped, &scrape->processes) {
         if (!scraped->threads.count)
             continue;
-        VEC_PUSH(&recording->processes,
-                 {process_info_copy(&scraped->process->info), scraped->process->executable,
-                  .threads = scraped->threads});
+        VEC_PUSH(&recording->processes, process_record_identity(scraped->process))->threads =
+            scraped->threads;
         scraped->threads = (recorded_threads){0};
     }
     recording->run.warnings = scrape->warnings;
