@@ -8,7 +8,8 @@
 
 static size_t first_slot_of(const struct map *map, uint64_t key)
 {
-    return hash_mix(key) & (map->capacity - 1);
+    unsigned __int128 product = (unsigned __int128)key * SPLITMIX_INCREMENT;
+    return (size_t)(product ^ product >> 64) & (map->capacity - 1);
 }
 
 /* The slot that holds the key, or the free one where it belongs. */

@@ -6,8 +6,9 @@
 
 #define PREFETCH_DISTANCE 8
 
-/* The ring of a stalled tracer stays full, and no call may pay for a search of all of it. */
-#define TRIES_WHEN_STALLED 16
+/* If so many records in a row are taken, the ring is all but full. A search of the rest would only
+ * slow the tracer down, so it is left until that has answered. */
+#define FIRST_TRIES 64
 
 void ring_wake_tracer(struct gate_shared *shared)
 {
@@ -50,16 +51,15 @@ static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, 
     return true;
 }
 
-static struct gate_record *try_to_claim(struct gate_shared *shared)
+static struct gate_record *try_to_claim(struct gate_shared *shared, size_t tries)
 {
     uint64_t serial = ++shared->serial;
     size_t mask = (shared->has_most_records ? GATE_MOST_RECORDS : GATE_RECORDS) - 1;
-    size_t tries = shared->stalled ? TRIES_WHEN_STALLED : mask + 1;
     if ((serial & mask / 4) == 0 && !shared->stalled)
         ring_wake_tracer(shared);
     /* The tracer has read this record since it was last written, so its CPU has it. */
     gate_prefetch_for_write(&shared->records[(serial + PREFETCH_DISTANCE) & mask]);
-    for (size_t i = 0; i < tries; i++) {
+    for (size_t i = 0; i < tries && i <= mask; i++) {
         size_t index = (serial + i) & mask;
         uint32_t none = 0, writing = (uint32_t)(serial << RECORD_STATE_BITS) | RECORD_WRITING;
         if ((i == 0 || shared->states[index] == 0) &&
@@ -80,7 +80,7 @@ struct gate_record *ring_claim(struct gate_shared *shared)
     };
     for (int round = 0; round < MAX_ROUNDS; round++) {
         uint32_t generation = shared->room_generation;
-        struct gate_record *record = try_to_claim(shared);
+        struct gate_record *record = try_to_claim(shared, round ? SIZE_MAX : FIRST_TRIES);
         if (record)
             return record;
         shared->wants_room = true;

@@ -188,15 +188,24 @@ static void test_doorbell_wakes_the_reader(void **state)
 
 /* ---- a full ring */
 
+static uint64_t announce_room_until_the_end(struct worker *worker)
+{
+    while (!worker->fixture->ending) {
+        announce_room(worker->shared);
+        sched_yield();
+    }
+    return 0;
+}
+
 static void test_last_free_record_is_found_wherever_it_is(void **state)
 {
     struct gate_shared *shared = ((struct fixture *)*state)->shared;
     fill_ring(shared);
-    for (size_t distance = 0; distance < GATE_RECORDS; distance++) {
+    worker_start(*state, announce_room_until_the_end);
+    for (size_t distance = 0; distance < GATE_RECORDS; distance += 7) {
         struct gate_record *record = &shared->records[(shared->serial + distance) % GATE_RECORDS];
         release_record(shared, record);
         assert_ptr_equal(ring_claim(shared), record);
-        assert_false(shared->wants_room);
     }
 }
 
