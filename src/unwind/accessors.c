@@ -92,6 +92,22 @@ static bool read_window(struct accessors *accessors, uint64_t address, unw_word_
     return true;
 }
 
+/* libunwind asks for a word for each byte of CFI, so the part of the file at the last is kept. */
+static bool read_table(struct accessors *accessors, uint64_t address, unw_word_t *value)
+{
+    struct code *table = &accessors->table;
+    if (address - table->address >= table->size && accessors->module) {
+        table->address = address;
+        table->bytes =
+            elf_file_bytes(accessors->module->elf, address - accessors->module->bias, &table->size);
+    }
+    uint64_t offset = address - table->address;
+    if (offset >= table->size || table->size - offset < sizeof *value)
+        return false;
+    memcpy(value, table->bytes + offset, sizeof *value);
+    return true;
+}
+
 /* libunwind reads tables by aligned words, which may overhang a segment at either end. */
 static bool read_module(const struct module *module, uint64_t address, unw_word_t *value)
 {
@@ -150,7 +166,8 @@ bool accessors_read_word(struct accessors *accessors, uint64_t address, uint64_t
         *value = 0;
         return true;
     }
-    if (read_window(accessors, address, value) || read_module(accessors->module, address, value))
+    if (read_window(accessors, address, value) || read_table(accessors, address, value) ||
+        read_module(accessors->module, address, value))
         return true;
     switch (accessors->request->source) {
     case UNWIND_COPY:
@@ -270,4 +287,5 @@ void accessors_enter_frame(struct accessors *accessors, const struct module *mod
     accessors->module = module && module->elf ? module : NULL;
     accessors->has_no_cfi = !accessors->module;
     accessors->reads = 0;
+    accessors->table.size = 0;
 }

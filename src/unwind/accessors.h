@@ -11,6 +11,7 @@
 
 #include <libunwind.h>
 
+#include "arch/code.h"
 #include "target/address_space.h"
 #include "unwind/stack.h"
 
@@ -27,6 +28,7 @@ struct accessors {
     struct frame_registers registers;
     uint32_t known_registers;    /* a bit for each that is in `registers` */
     const struct module *module; /* of the frame that is being left */
+    struct code table;           /* the part of its file that was last read */
     bool has_no_cfi;             /* that frame */
     unsigned reads;              /* for that frame */
     bool is_deep; /* the walk is past STACK_MAX_FRAMES, where a request per word costs too much */
@@ -34,7 +36,7 @@ struct accessors {
     bool thread_was_killed;
     struct unwind_inputs *inputs;
     uint32_t input_registers; /* a bit for each that is among them */
-    struct range window; /* the part of the stack that `window_bytes` holds */
+    struct range window;      /* the part of the stack that `window_bytes` holds */
     const uint8_t *window_bytes;
     uint8_t buffer[ACCESSORS_WINDOW_BYTES];
 };
