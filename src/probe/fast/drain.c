@@ -259,11 +259,15 @@ static void on_mapping(struct drain *drain, pid_t tid, struct event *event)
 }
 
 /* Rescans the modules. Returns true if the loader's thread must stay parked, because a new library
- * has yet to be hooked. */
-static bool on_loader(struct drain *drain)
+ * has yet to be hooked. Each drain then finds its report again, but the modules are as they were.
+ */
+static bool on_loader(struct drain *drain, uint64_t serial)
 {
     struct probe *probe = drain->probe;
-    probe_on_loader_report(probe);
+    bool lacks_hold = probe_needs_hold(probe) && tracee_is_running(probe->tracee);
+    if (serial != drain->last_load || lacks_hold)
+        probe_on_loader_report(probe);
+    drain->last_load = serial;
     withdraw_stale_walks(drain);
     return probe_needs_hold(probe) || probe->search.is_due;
 }
@@ -316,7 +320,8 @@ static void on_record(struct drain *drain, pid_t tid, struct pending_record pend
         if (current && record->kind == RECORD_FREE)
             frees_end_block(drain->probe, block_id(drain, record->freed),
                             block_id(drain, record->serial));
-        bool keep_parked = current && record->kind == RECORD_LOADER && tid && on_loader(drain);
+        bool keep_parked =
+            current && record->kind == RECORD_LOADER && tid && on_loader(drain, record->serial);
         if (!keep_parked)
             release_parked(drain, pending);
     }

@@ -13,6 +13,7 @@ struct drain {
     uint64_t id_base; /* is added to a record's serial number to give a block's id */
     uint64_t now;
     uint64_t next_period;           /* of the strata */
+    uint64_t last_load;             /* the serial number of the loader's latest report */
     uint64_t released;              /* records */
     uint64_t known, copied, parked; /* samples with a walk, with a copy, and with neither */
 
