@@ -15,6 +15,7 @@ struct lookup {
     const struct module *module;
     VEC(const char *) names;
     struct elf_symbol *symbols;
+    VEC(size_t) found; /* the positions of those that the module has */
 };
 
 static void add_names(struct lookup *lookup, const char *const *names, size_t count)
@@ -44,6 +45,10 @@ static struct lookup look_up(const struct module *module, struct signatures sign
     lookup.symbols = xzalloc(lookup.names.count, sizeof *lookup.symbols);
     module_find_functions(module, use_debug_files, lookup.names.items, lookup.names.count,
                           lookup.symbols);
+    for (size_t i = 0; i < lookup.names.count; i++) {
+        if (lookup.symbols[i].found)
+            VEC_PUSH(&lookup.found, i);
+    }
     return lookup;
 }
 
@@ -51,11 +56,10 @@ static struct lookup look_up(const struct module *module, struct signatures sign
 static uint64_t address_of(const struct lookup *lookup, const char *prefix, const char *name)
 {
     size_t skipped = strlen(prefix);
-    for (size_t i = 0; name && i < lookup->names.count; i++) {
-        const char *known = lookup->names.items[i];
-        if (lookup->symbols[i].found && strncmp(known, prefix, skipped) == 0 &&
-            strcmp(known + skipped, name) == 0)
-            return lookup->symbols[i].address + lookup->module->bias;
+    VEC_EACH (position, &lookup->found) {
+        const char *known = lookup->names.items[*position];
+        if (name && strncmp(known, prefix, skipped) == 0 && strcmp(known + skipped, name) == 0)
+            return lookup->symbols[*position].address + lookup->module->bias;
     }
     return 0;
 }
@@ -244,6 +248,7 @@ bool hooks_find(const struct module *module, struct signatures signatures, hook_
     }
     bool plain = !defines_any(&lookup, SANITIZER_SYMBOLS, COUNT_OF(SANITIZER_SYMBOLS));
     VEC_FREE(&lookup.names);
+    VEC_FREE(&lookup.found);
     free(lookup.symbols);
     return plain;
 }
