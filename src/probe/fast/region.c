@@ -117,7 +117,7 @@ static int end_remote_calls(struct remote_calls *calls, long outcome, struct fai
     result = fail(why, outcome == -EAGAIN ? ENOMEM : (int)-outcome, "%s failed in it: %s",
                   calls->syscall_name, strerror((int)-outcome));
     return remedy(why, result,
-                  "It needs one free descriptor and 12 MiB of address space, which must be within "
+                  "It needs one free descriptor and 16 MiB of address space, which must be within "
                   "its limit on locked memory if it uses mlockall. Or else " USE_TRAP);
 }
 

@@ -355,6 +355,7 @@ static void test_stalled_reader_costs_one_timeout_until_it_answers_again(void **
     assert_null(ring_claim(shared));
     assert_false(ring_ask_for_level(shared, 1));
 
+    record = &shared->records[(shared->serial + 1) % GATE_RECORDS];
     release_record(shared, record);
     shared->stalled = false;
     worker_start(fixture, park);
