@@ -44,6 +44,16 @@ void rate_control_start(struct rate_control *control, struct throttle *throttle,
     throttle_note_change(throttle);
 }
 
+void rate_control_start_at(struct rate_control *control, struct sampling_rate first,
+                           struct heap *heap)
+{
+    struct throttle *throttle = control->throttle;
+    throttle->rate = min_u64(first.bytes, throttle->rate_cap);
+    throttle->least_chance = throttle_invert(min_u64(first.calls, throttle->call_rate_cap));
+    throttle_note_change(throttle);
+    heap_note_poll(heap, throttle->rate, throttle_call_rate(throttle));
+}
+
 void rate_control_relax(struct rate_control *control)
 {
     set_caps(control->throttle, control->relaxed_cap);

@@ -34,6 +34,10 @@ struct rate_control {
 void rate_control_start(struct rate_control *control, struct throttle *throttle,
                         const struct rate_policy *policy, uint64_t now);
 
+/* Sets automatic rates that have just been started, as far as their caps allow. */
+void rate_control_start_at(struct rate_control *control, struct sampling_rate first,
+                           struct heap *heap);
+
 /* Raises the caps to the policy's relaxed ones. */
 void rate_control_relax(struct rate_control *control);
 

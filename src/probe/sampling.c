@@ -29,12 +29,9 @@ void probe_start_sampling(struct probe *probe, struct throttle *throttle)
     rate_control_start(&probe->rate_control, throttle, &group->settings.rate_policy, now);
     if (group->settings.rate_policy.rations_bursts && !probe->was_running)
         probe->program = identify_program(probe);
-    if (!probe->program)
-        return;
-    struct sampling_rate first = bursts_first_rate(&group->bursts, probe->program, now);
-    throttle->rate = min_u64(first.bytes, throttle->rate_cap);
-    throttle->least_chance = throttle_invert(min_u64(first.calls, throttle->call_rate_cap));
-    heap_note_poll(probe->heap, throttle->rate, throttle_call_rate(throttle));
+    if (probe->program)
+        rate_control_start_at(&probe->rate_control,
+                              bursts_first_rate(&group->bursts, probe->program, now), probe->heap);
 }
 
 void probe_end_sampling(struct probe *probe)

@@ -145,6 +145,18 @@ static void test_cap_gives_way_only_at_the_ceiling_on_cost(void **state)
     assert_int_equal(model.throttle.rate, 1);
 }
 
+static void test_first_rates_keep_to_the_caps_and_fall_when_idle(void **state)
+{
+    struct model model;
+    start_with(&model, *state, (struct rate_policy){RATE_AUTO, .cap = {4096, UINT64_MAX}});
+    rate_control_start_at(&model.control, (struct sampling_rate){65536, 512}, model.heap);
+    assert_int_equal(model.throttle.rate, 4096);
+    assert_int_equal(throttle_call_rate(&model.throttle), 512);
+    assert_int_equal(heap_coarsest_rate(model.heap), 4096);
+    run(&model, 100, SECOND);
+    assert_int_equal(run(&model, 100, SECOND), 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +167,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(test_rate_is_back_at_one_within_a_second_of_a_burst,
                                         create_heap, destroy_heap),
         cmocka_unit_test_setup_teardown(test_estimate_is_unbiased_under_a_swinging_load,
+                                        create_heap, destroy_heap),
+        cmocka_unit_test_setup_teardown(test_first_rates_keep_to_the_caps_and_fall_when_idle,
                                         create_heap, destroy_heap),
         cmocka_unit_test_setup_teardown(test_fixed_rate_stays, create_heap, destroy_heap),
         cmocka_unit_test_setup_teardown(
