@@ -13,12 +13,20 @@ pytestmark = pytest.mark.only_fast
 GATE_LOCAL_SIZE = 0x11000
 
 
+def epochs(pid):
+    """Reads each gate's epoch, which begins the mapping just below its memfd. 0 is disarmed."""
+    found = []
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for line in procfs.mappings(pid):
+            if "memfd:cmemprof-attach" in line:
+                memory.seek(int(line.split("-")[0], 16) - GATE_LOCAL_SIZE)
+                found += struct.unpack("I", memory.read(4))
+    return found
+
+
 def is_armed(target):
-    """Reads the gate's `armed` word, which begins the mapping just below the gate's memfd."""
-    [line] = [line for line in procfs.mappings(target.pid) if "memfd:cmemprof-attach" in line]
-    with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
-        memory.seek(int(line.split("-")[0], 16) - GATE_LOCAL_SIZE)
-        return struct.unpack("I", memory.read(4)) != (0,)
+    [epoch] = epochs(target.pid)
+    return epoch != 0
 
 
 @pytest.mark.parametrize("next_kind", ["fast", "trap"])

@@ -1,6 +1,7 @@
 /* Allocates under a fast timer until the signal interrupts code outside every loaded ELF file,
  * which must be the profiler's. The handler then prints "parked", and returns only after another
- * input line. */
+ * input line. With "fork", a child of the handler does that, and does a round instead of returning.
+ */
 #include <link.h>
 #include <signal.h>
 #include <stdint.h>
@@ -16,6 +17,7 @@ enum {
 };
 
 static volatile sig_atomic_t ticks_left;
+static bool forks;
 
 static int contains(struct dl_phdr_info *module, size_t size, void *address)
 {
@@ -47,8 +49,15 @@ static void on_tick(int number, siginfo_t *info, void *context)
         set_timer();
         return;
     }
-    say("parked");
-    CHECK(wait_for_line());
+    pid_t child = forks ? fork() : 0;
+    if (child == 0) {
+        say("parked");
+        CHECK(wait_for_line());
+    }
+    if (forks && child == 0)
+        _exit(!allocate_round());
+    if (forks)
+        expect_success(child);
     ticks_left = 0;
 }
 
@@ -58,6 +67,7 @@ int main(int argc, char **argv)
     struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_ONSTACK};
 
     CHECK(argc == 2);
+    forks = strcmp(argv[1], "fork") == 0;
     if (strcmp(argv[1], "alternate") == 0)
         CHECK(sigaltstack(&(stack_t){.ss_sp = alternate, .ss_size = sizeof alternate}, NULL) == 0);
     CHECK(sigaction(SIGALRM, &action, NULL) == 0);

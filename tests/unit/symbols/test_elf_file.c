@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <sys/auxv.h>
 
+#include "symbols/elf/memo.h"
+
 #include "fixture.h"
 
 static struct elf_file *open_bytes(const void *bytes, size_t size)
@@ -212,6 +214,37 @@ static void test_other_files_are_refused_and_closed(void **state)
     }
 }
 
+static void reopen(struct elf_file *file)
+{
+    int fd = open("built", O_RDONLY);
+    struct file_stamp stamp = file_stamp_take(fd);
+    assert_true(elf_file_resume(file, fd, stamp, file_fingerprint(fd, stamp.size)));
+}
+
+/* A file with a build id is resumed whatever its time, if its size and both its ends are the same.
+ */
+static void test_results_outlast_a_closing_but_no_write(void **state)
+{
+    (void)state;
+    fixture_build("gcc -O2 program.c -Wl,--build-id");
+    struct elf_file *file = fixture_open("built");
+    struct memo_key key = {MEMO_EXPORT, {1}}, other = {MEMO_EXPORT, {2}};
+    elf_file_remember(file, key, "kept", sizeof "kept");
+    elf_file_close(file);
+    assert_false(fixture_function(file, "outer").found);
+
+    reopen(file);
+    assert_string_equal(elf_file_recall(file, key)->bytes, "kept");
+    assert_null(elf_file_recall(file, other));
+    assert_true(fixture_function(file, "outer").found);
+    elf_file_close(file);
+
+    fixture_run("touch -d yesterday built");
+    reopen(file);
+    assert_null(elf_file_recall(file, key));
+    elf_file_destroy(file);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +258,7 @@ int main(void)
         cmocka_unit_test(test_global_function_wins_over_a_local_one),
         cmocka_unit_test(test_build_id_is_hexadecimal_or_empty),
         cmocka_unit_test(test_bytes_end_where_the_file_does),
+        cmocka_unit_test(test_results_outlast_a_closing_but_no_write),
         cmocka_unit_test(test_other_files_are_refused_and_closed),
     };
     return cmocka_run_group_tests(tests, fixture_set_up, fixture_tear_down);
