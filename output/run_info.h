@@ -78,6 +78,14 @@ struct timeline_point {
 
 typedef VEC(struct timeline_point) timeline_points;
 
+/* For how much of the run the profiler kept some thread waiting, in thousandths of its duration.
+ * Both are 0 if the waits were too few to tell. */
+struct waiting {
+    uint32_t permille;
+    uint32_t loader_permille; /* the part of that which was at the loading of libraries */
+    bool allows_hands_off;    /* the run could have had --hands-off, and did not */
+};
+
 #define END_REASON_SIZE 160
 
 struct run_info {
@@ -98,6 +106,7 @@ struct run_info {
     bool has_profiled;                /* `was_profiled` is true of some process */
     struct warnings warnings;
     timeline_points timeline;
+    struct waiting waiting;
 };
 
 struct run_info run_info_copy(const struct run_info *run);

@@ -221,6 +221,9 @@ static json_t *quality_of(const struct profile *profile)
                   coverage.named_frames, "warnings", warnings, "incomplete",
                   profile_total(profile, INUSE_SPACE).is_incomplete || sampling->has_unseen_calls);
     stack_coverage_release(&coverage);
+    if (profile->run.waiting.permille)
+        json_object_set_new(quality, "waiting_share",
+                            json_real(profile->run.waiting.permille / 1000.0));
     return quality;
 }
 

@@ -14,6 +14,7 @@
 #include "output/summary/processes.h"
 #include "output/summary/sites.h"
 #include "output/summary/threads.h"
+#include "output/summary/waiting.h"
 
 /* Frees the text, which may be NULL. */
 static void add_if_any(summary_lines *out, const char *prefix, char *text)
@@ -160,6 +161,7 @@ void summary_add_all(summary_lines *out, const struct profile *profile)
     if (has_sampled_stacks(profile))
         add_samples(out, profile);
     summary_add_caveats(out, profile);
+    summary_add_waiting(out, run);
     summary_add_heap(out, profile);
     summary_add_warnings(out, profile);
     summary_add_processes(out, profile);

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 
+#include "base/clock.h"
 #include "probe/frees/frees.h"
 #include "probe/internal.h"
+#include "ptrace/waits.h"
 
 /* A full scan takes under a microsecond for each mapping, so it adds a fraction of one to a report.
  */
@@ -115,7 +117,7 @@ static bool follow_loader(struct probe *probe)
     return is_known;
 }
 
-void probe_on_loader_report(struct probe *probe)
+static void take_loader_report(struct probe *probe)
 {
     pid_t tid = tracee_live_tid(probe->tracee);
     address_space_use_thread(probe->space, tid);
@@ -131,6 +133,13 @@ void probe_on_loader_report(struct probe *probe)
     if (link_list_is_changing(&probe->rescan.list))
         coverage_check_breakpoints(probe, tid);
     hold_if(probe, probe_needs_hold(probe));
+}
+
+void probe_on_loader_report(struct probe *probe)
+{
+    uint64_t began = clock_now();
+    take_loader_report(probe);
+    waits_add_loader(probe->tracee, began);
 }
 
 void probe_on_missed_loader_report(struct probe *probe)

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "procfs/status.h"
 #include "ptrace/internal.h"
+#include "ptrace/resume_points.h"
 #include "ptrace/sleepers.h"
 
 /* How often a hold that makes no progress looks whether the remaining threads are asleep. */
@@ -111,15 +112,24 @@ static void interrupt_all(struct tracee *tracee)
         interrupt_busy(tracee);
 }
 
+static bool is_worth_early_search(const struct thread *thread)
+{
+    const struct tracee *tracee = thread->tracee;
+    return tracee->hold.spared && thread->is_just_seized && !tracee->tracer->settings.only_reads &&
+           !tracee->tracer->leaving;
+}
+
 void thread_paused(struct thread *thread)
 {
     struct tracee *tracee = thread->tracee;
     struct registers registers;
+    uint64_t sp = 0;
     if (thread_read_registers(thread, &registers) == 0) {
-        if (thread->newborn)
-            thread->first_sp = registers_sp(&registers);
+        sp = registers_sp(&registers);
         thread_restart_call(thread, 0, &registers);
     }
+    if (thread->newborn)
+        thread->first_sp = sp;
     thread->newborn = false;
     if (tracee_is_let_go(tracee) || thread->is_unwanted) {
         thread_detach(thread);
@@ -130,7 +140,9 @@ void thread_paused(struct thread *thread)
         thread_continue(thread, 0);
     } else {
         thread_set_state(thread, THREAD_HELD);
-        thread->has_no_signal_frame = false;
+        thread->frameless = (struct range){0};
+        if (sp && is_worth_early_search(thread))
+            resume_points_search_early(thread, sp);
         thread_consume_report(thread->tid);
         note_progress(&tracee->hold);
         if (tracee->in_state[THREAD_HELD] == 1)

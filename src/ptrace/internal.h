@@ -10,6 +10,7 @@
 #include "ptrace/seccomp.h"
 #include "ptrace/tracer.h"
 #include "ptrace/untraced.h"
+#include "ptrace/waits.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
@@ -36,9 +37,9 @@ struct thread {
     struct thread *next_with_pointer;
     pid_t creator;
     bool is_vfork_child;
-    bool is_idle;             /* as in unseized.h: a hold stops it first, and releases it last */
-    bool has_no_signal_frame; /* its stack was searched since it was last held */
-    bool is_just_seized;      /* it has not been let run from a pause since */
+    bool is_idle;           /* as in unseized.h: a hold stops it first, and releases it last */
+    struct range frameless; /* a part of its stack with no signal frame, while it stays held */
+    bool is_just_seized;    /* it has not been let run from a pause since */
     struct seccomp_state seccomp_at_seize;
     struct kernel_entry kernel_entry; /* where a hold found it asleep; else all zeros */
     struct thread_signals signals;
@@ -103,6 +104,7 @@ struct tracer {
     bool has_cut_call_short;
     bool all_run; /* every tracee is known to have threads, and to be in TRACEE_RUNS */
     struct reports reports;
+    struct waits waits;
 };
 
 /* A thread in that state, or NULL. */
@@ -124,6 +126,7 @@ void tracee_set_mode(struct tracee *tracee, enum tracee_mode mode);
 struct thread *thread_find(const struct tracer *tracer, pid_t tid);
 struct thread *thread_create(struct tracer *tracer, pid_t tid);
 void thread_join(struct thread *thread, struct tracee *tracee, pid_t pid);
+void thread_move_to(struct thread *thread, size_t index);
 void thread_destroy(struct tracer *tracer, struct thread *thread);
 void thread_set_state(struct thread *thread, enum thread_state state);
 void thread_set_untraced_child(struct thread *thread, bool has_one);

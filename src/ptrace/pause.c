@@ -151,7 +151,7 @@ static void *trace(void *context)
     struct pause *pause = context;
     uint64_t stopped_at = 0;
     pause->tracer_tid = gettid();
-    pause->tracer = tracer_create((struct tracer_settings){0});
+    pause->tracer = tracer_create((struct tracer_settings){.only_reads = true});
     pause->result = hold(pause, &stopped_at, &pause->why);
     if (pause->result == 0 && pause->request.on_held)
         pause->request.on_held(pause->request.context, pause->tracee);

@@ -18,7 +18,6 @@ struct search {
     resume_point_visitor *visit;
     void *context;
     bool failed;
-    bool has_found_frame; /* of this thread */
 };
 
 /* A thread that waits in the kernel may wake and read its signal frame as we write to it. */
@@ -34,18 +33,22 @@ static void move_frame(struct search *search, uint64_t slot, uint64_t pc)
  * that range, as with sigaltstack, stops and returns it. Otherwise returns 0. */
 static uint64_t visit_signal_frames(struct search *search, struct range stack)
 {
+    struct thread *thread = search->thread;
+    bool is_held = thread->state == THREAD_HELD, has_frame = false;
+    if (is_held && range_has(thread->frameless, stack.start) && stack.end <= thread->frameless.end)
+        return 0;
     uint64_t words[CHUNK_WORDS + SIGNAL_FRAME_WORDS];
     for (uint64_t base = stack.start; base < stack.end; base += CHUNK_WORDS * sizeof *words) {
         size_t size = min_u64(sizeof words, stack.end - base);
-        size_t count = memory_handle_read_some(&search->thread->tracee->memory, search->thread->tid,
-                                               base, words, size) /
-                       sizeof *words;
+        size_t count =
+            memory_handle_read_some(&thread->tracee->memory, thread->tid, base, words, size) /
+            sizeof *words;
         search->failed |= count == 0 && errno != EFAULT && errno != ESRCH;
         for (size_t i = 0; i < CHUNK_WORDS && i + SIGNAL_FRAME_WORDS <= count; i++) {
             struct signal_frame frame;
             if (!signal_frame_at(&words[i], base + i * sizeof *words, &frame))
                 continue;
-            search->has_found_frame = true;
+            has_frame = true;
             uint64_t pc = search->visit(search->context, frame.pc);
             if (pc != frame.pc)
                 move_frame(search, base + (i + frame.pc_at) * sizeof *words, pc);
@@ -55,6 +58,8 @@ static uint64_t visit_signal_frames(struct search *search, struct range stack)
         if (count * sizeof *words < size)
             break;
     }
+    if (is_held && !has_frame && !search->failed)
+        thread->frameless = stack;
     return 0;
 }
 
@@ -82,12 +87,7 @@ static uint64_t visit_sleeper(struct search *search)
 
 static void visit_thread(struct search *search, const struct maps *maps)
 {
-    struct thread *thread = search->thread;
-    bool is_held = thread->state == THREAD_HELD;
-    uint64_t sp = is_held ? visit_held(search) : visit_sleeper(search);
-    if (is_held && thread->has_no_signal_frame)
-        return;
-    search->has_found_frame = false;
+    uint64_t sp = search->thread->state == THREAD_HELD ? visit_held(search) : visit_sleeper(search);
     for (int stacks = 0; sp && stacks < MAX_STACKS; stacks++) {
         const struct mapping *mapping = maps_find(maps, sp);
         struct range stack = {align_down(sp, sizeof sp), sp + MAX_BYTES_SEARCHED};
@@ -95,7 +95,6 @@ static void visit_thread(struct search *search, const struct maps *maps)
             stack.end = min_u64(stack.end, mapping->range.end);
         sp = visit_signal_frames(search, stack);
     }
-    thread->has_no_signal_frame = is_held && !search->failed && !search->has_found_frame;
 }
 
 bool resume_points_visit(const struct tracee *tracee, const struct maps *maps,
@@ -108,6 +107,21 @@ bool resume_points_visit(const struct tracee *tracee, const struct maps *maps,
             visit_thread(&search, maps);
     }
     return !search.failed;
+}
+
+static uint64_t stay(void *context, uint64_t pc)
+{
+    (void)context;
+    return pc;
+}
+
+/* A thread library puts the thread pointer in the last page of a stack's mapping. If this guess
+ * falls short, the stack is searched again. */
+void resume_points_search_early(struct thread *thread, uint64_t sp)
+{
+    struct range stack = {align_down(sp, sizeof sp), align_up(thread->pointer, CPU_PAGE_SIZE)};
+    if (stack.start < stack.end && range_size(stack) <= MAX_BYTES_SEARCHED)
+        visit_signal_frames(&(struct search){thread, .visit = stay}, stack);
 }
 
 static uint64_t empty_if_within(void *context, uint64_t pc)

@@ -13,5 +13,9 @@ typedef uint64_t resume_point_visitor(void *context, uint64_t pc);
 MUST_CHECK bool resume_points_visit(const struct tracee *tracee, const struct maps *maps,
                                     resume_point_visitor *visit, void *context);
 
+/* Searches the stack of a thread that has just been held, while others still run. That saves the
+ * later visits of this hold the work. */
+void resume_points_search_early(struct thread *thread, uint64_t sp);
+
 /* Whether any resume point is, or may be, in `code`. */
 bool resume_points_within(const struct tracee *tracee, const struct maps *maps, struct range code);

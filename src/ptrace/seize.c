@@ -90,24 +90,42 @@ static int seize_thread(struct tracee *tracee, pid_t pid, pid_t tid)
     return result == -EAGAIN || !(result == -ESRCH || status_has_ended(&status)) ? result : 0;
 }
 
+/* The threads that are not idle take the first of the new places among the tracee's, from `front`
+ * on. Returns how many it has seized, or -errno. */
+static int seize_those(struct tracee *tracee, pid_t pid, const unseized_threads *threads, bool idle,
+                       size_t front)
+{
+    int seized = 0;
+    VEC_EACH (listed, threads) {
+        if (listed->is_idle != idle || thread_find(tracee->tracer, listed->tid))
+            continue;
+        int result = seize_thread(tracee, pid, listed->tid);
+        if (result < 0)
+            return result;
+        seized += result;
+        struct thread *thread = thread_find(tracee->tracer, listed->tid);
+        if (!thread)
+            continue;
+        thread->is_idle = idle;
+        thread->seccomp_at_seize = listed->seccomp;
+        thread->is_just_seized = true;
+        if (!idle && front < thread->index)
+            thread_move_to(thread, front);
+        front++;
+    }
+    return seized;
+}
+
+/* A seized thread that gets a signal waits until we are done here, so the idle ones come first. */
 static int seize_listed_threads(struct tracee *tracee, pid_t pid)
 {
     unseized_threads threads = {0};
-    int seized = 0, result = unseized_list(tracee->tracer, pid, &threads);
-    VEC_EACH (listed, &threads) {
-        if (result < 0 || thread_find(tracee->tracer, listed->tid))
-            continue;
-        result = seize_thread(tracee, pid, listed->tid);
-        seized += result;
-        struct thread *thread = thread_find(tracee->tracer, listed->tid);
-        if (thread) {
-            thread->is_idle = listed->is_idle;
-            thread->seccomp_at_seize = listed->seccomp;
-            thread->is_just_seized = true;
-        }
-    }
+    size_t front = tracee->threads.count;
+    int result = unseized_list(tracee->tracer, pid, &threads);
+    int idle = result < 0 ? result : seize_those(tracee, pid, &threads, true, front);
+    int busy = idle < 0 ? idle : seize_those(tracee, pid, &threads, false, front);
     VEC_FREE(&threads);
-    return result < 0 ? result : seized;
+    return busy < 0 ? busy : idle + busy;
 }
 
 /* This borrows SIGALRM and its timer. An alarm that we inherited or were sent still ends the run.

@@ -228,6 +228,8 @@ static bool check_tracees(struct tracer *tracer, uint64_t now, struct stop *stop
         if (held || ((*tracee)->threads.count == 0 && !tracee_is_being_seized(*tracee) &&
                      !(*tracee)->untraced.is_polled)) {
             *stop = (struct stop){.kind = held ? STOP_HELD : STOP_GONE, .tracee = *tracee};
+            if (held)
+                tracer->waits.stop_began = now;
             return true;
         }
         all_run &= (*tracee)->mode == TRACEE_RUNS;
@@ -245,6 +247,10 @@ bool tracer_next(struct tracer *tracer, struct stop *stop)
     siginfo_t report;
     if (!reports_peek(tracer, now, &report))
         return false;
+    /* The stops at system calls that follow an attach are a part of it, unless there are traps. */
+    if (report.si_code == CLD_TRAPPED &&
+        (report.si_status != SYSCALL_STOP || tracer->settings.has_traps))
+        tracer->waits.stop_began = now;
     if (!decode(tracer, &report, stop))
         stop->kind = STOP_HANDLED;
     return true;

@@ -246,6 +246,15 @@ void thread_join(struct thread *thread, struct tracee *tracee, pid_t pid)
     thread->pid = pid;
 }
 
+void thread_move_to(struct thread *thread, size_t index)
+{
+    struct thread **threads = thread->tracee->threads.items, *other = threads[index];
+    other->index = thread->index;
+    threads[other->index] = other;
+    thread->index = index;
+    threads[index] = thread;
+}
+
 /* After a crash no thread is looked up by its pointer, so the map is dropped from use. */
 static void set_pointer(struct thread *thread, uint64_t pointer)
 {
@@ -276,8 +285,7 @@ static void leave_tracee(struct thread *thread)
     thread_set_untraced_child(thread, false);
     tracee->sharers -= thread->pid != tracee->pid;
     tracee->in_state[thread->state]--;
-    VEC_SWAP_OUT(&tracee->threads, thread->index);
-    tracee->threads.items[thread->index]->index = thread->index;
+    thread_move_to(thread, --tracee->threads.count);
     tracee->tracer->all_run &= tracee->threads.count > 0;
 }
 

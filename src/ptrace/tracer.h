@@ -52,6 +52,9 @@ struct tracer_settings {
      * reported late, with WAIT_STATUS_UNKNOWN. So is an exec, whose `child` is neither traced nor
      * held: hold it or detach it. Needs both settings above to be false. */
     bool is_hands_off;
+
+    /* No hold will change any code, so none has to search for resume points. */
+    bool only_reads;
 };
 
 struct tracer *tracer_create(struct tracer_settings settings);

@@ -1,8 +1,13 @@
 #include "session/capture.h"
 
+#include "base/clock.h"
+#include "ptrace/waits.h"
 #include "report/ended/merged.h"
 #include "session/heaps/residency_job.h"
 #include "session/timeline.h"
+
+/* Waits that add up to less than this say nothing of a longer run. */
+#define SHORTEST_TELLING_WAIT (50 * MILLISECOND)
 
 /* A budget on leaks has its own verdict on each process. */
 static bool has_sampled_budget(const struct options *options)
@@ -125,11 +130,25 @@ static void add_process(struct recording *recording, const struct capture_contex
                      HEAP_MAX_STACKS);
 }
 
+static struct waiting measure_waiting(const struct capture_context *context, uint64_t duration)
+{
+    const struct options *options = context->options;
+    struct waits waits = tracer_waits(process_table_tracer(context->processes));
+    uint64_t all = waits.in_stops + waits.in_loader, whole = max_u64(all, duration);
+    if (all < SHORTEST_TELLING_WAIT)
+        return (struct waiting){0};
+    return (struct waiting){(uint32_t)(1000.0 * (double)all / (double)whole),
+                            (uint32_t)(1000.0 * (double)waits.in_loader / (double)whole),
+                            !options->launches && !options->breakpoints->has_traps &&
+                                !options->is_hands_off};
+}
+
 struct recording *capture_recording(const struct capture_context *context)
 {
     const struct process_table *processes = context->processes;
     struct recording *recording = create_recording(context);
     recording->peak = gauge_peak(process_table_live(processes));
+    recording->run.waiting = measure_waiting(context, recording->run.duration);
     recording->merged = merged_share(process_table_merged(processes));
     for (size_t i = 0; i < process_table_count(processes); i++)
         add_process(recording, context, process_table_at(processes, i));

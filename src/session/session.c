@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "base/wakeup.h"
 #include "launch/command.h"
+#include "ptrace/waits.h"
 #include "runtime/crash.h"
 #include "runtime/descriptors.h"
 #include "session/capture.h"
@@ -60,7 +61,7 @@ struct session {
 struct session *session_create(const struct options *options, struct reporter *reporter)
 {
     struct tracer_settings tracing = {options->breakpoints->has_traps, options->follows_forks,
-                                      options->is_hands_off};
+                                      .is_hands_off = options->is_hands_off};
     struct session session = {
         .options = options,
         .reporter = reporter,
@@ -377,8 +378,11 @@ static void run_loop(struct session *session)
     for (unsigned stops = 1; has_more_to_do(session); stops++) {
         crash_if_deferred();
         bool stopped = tracer_next(session->tracer, &stop);
-        if (stopped)
+        if (stopped) {
+            bool counts = session->lifecycle.phase == PHASE_PROFILING;
             on_stop(session, &stop);
+            waits_end(session->tracer, counts);
+        }
         if (!stopped || stops % STOPS_BETWEEN_POLLS == 0)
             poll_events(session, !stopped);
     }

@@ -87,6 +87,7 @@ def test_json_has_its_version_and_the_quality_of_the_data(build, launch):
     tracer.lines.read_to_end()
     report = json.loads(tracer.lines.text)
     assert (tracer.wait(), report["format"], report["version"]) == (0, "cmemprof-attach", 1)
+    report["quality"].pop("waiting_share", None)  # Traps may have taken long enough for it.
     assert report["quality"] == {
         "exact": True, "lost": False, "samples": 17, "lowest_rate": 1, "highest_rate": 1,
         "complete_stacks": 1, "named_frames": 1, "warnings": [], "incomplete": False,

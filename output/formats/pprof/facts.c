@@ -347,6 +347,15 @@ static const struct field TIMELINE_POINT_FIELDS[] = {
 };
 #undef OWNER
 
+#define OWNER struct waiting
+static const struct field WAITING_FIELDS[] = {
+    ONE(permille, FIELD_UNSIGNED, .most = 1000),
+    ONE(loader_permille, FIELD_UNSIGNED, .most = 1000),
+    ONE(allows_hands_off, FIELD_BOOL),
+    {0},
+};
+#undef OWNER
+
 #define OWNER struct run_info
 static const struct field RUN_FIELDS[] = {
     ONE(breakpoints, FIELD_WORD),
@@ -366,6 +375,7 @@ static const struct field RUN_FIELDS[] = {
     ONE(has_profiled, FIELD_BOOL),
     VECTOR(warnings, FIELD_TEXT),
     VECTOR(timeline, STRUCT(TIMELINE_POINT_FIELDS)),
+    ONE(waiting, STRUCT(WAITING_FIELDS)),
     {0},
 };
 #undef OWNER

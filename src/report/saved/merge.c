@@ -144,6 +144,8 @@ static void add_run(struct run_info *all, const struct run_info *one)
     all->has_sizes &= one->has_sizes;
     all->started = min_u64(all->started, one->started);
     all->duration = max_u64(all->duration, one->duration);
+    if (one->waiting.permille > all->waiting.permille)
+        all->waiting = one->waiting;
     VEC_EACH (warning, &one->warnings)
         warnings_add(&all->warnings, "%s", *warning);
 }
