@@ -6,7 +6,7 @@
 /* Fewer untouched bytes than this are not worth telling apart. */
 #define NOTABLE_UNTOUCHED (1 << 20)
 
-bool trends_is_untouched(const struct profile *profile, const struct site *site)
+bool site_is_untouched(const struct profile *profile, const struct site *site)
 {
     double in_use = site_total(profile, site, INUSE_SPACE);
     double resident = site_total(profile, site, RESIDENT_SPACE);
@@ -14,7 +14,7 @@ bool trends_is_untouched(const struct profile *profile, const struct site *site)
            in_use - resident >= NOTABLE_UNTOUCHED;
 }
 
-uint32_t trends_key_of(const struct profile *profile, const struct site *site)
+uint32_t site_trend_key(const struct profile *profile, const struct site *site)
 {
     VEC_EACH (index, &site->samples) {
         if (profile->samples.items[*index].row)
@@ -23,9 +23,9 @@ uint32_t trends_key_of(const struct profile *profile, const struct site *site)
     return UINT32_MAX;
 }
 
-const struct site_trend *trends_of_site(const struct profile *profile, const struct site *site)
+const struct site_trend *site_trend_of(const struct profile *profile, const struct site *site)
 {
-    uint32_t key = trends_key_of(profile, site);
+    uint32_t key = site_trend_key(profile, site);
     VEC_EACH (trend, &profile->trends) {
         if (trend->sample == key)
             return trend;
@@ -60,12 +60,12 @@ static int compare_ranks(const void *left, const void *right)
 static struct rank rank_of(const struct profile *profile, const struct site *site, size_t type)
 {
     double total = site->totals[type].value, weight = total;
-    if (type == profile_find_type(profile, INUSE_SPACE) && trends_is_untouched(profile, site))
+    if (type == profile_find_type(profile, INUSE_SPACE) && site_is_untouched(profile, site))
         weight = site_total(profile, site, RESIDENT_SPACE);
-    const struct site_trend *trend = trends_of_site(profile, site);
+    const struct site_trend *trend = site_trend_of(profile, site);
     if (total <= 0)
         return (struct rank){.tier = TIER_EMPTY};
-    if (trends_key_of(profile, site) == UINT32_MAX) /* mappings have no series, and are all new */
+    if (site_trend_key(profile, site) == UINT32_MAX) /* mappings have no series, and are all new */
         return (struct rank){TIER_GROWING, .weight = weight};
     if (!trend || trend->live <= 0)
         return (struct rank){TIER_OTHER, .weight = weight};
@@ -76,7 +76,7 @@ static struct rank rank_of(const struct profile *profile, const struct site *sit
                          .weight = weight * (1 - older)};
 }
 
-void trends_sort_sites(const struct profile *profile, site_list *sites, size_t type)
+void sites_sort_by_growth(const struct profile *profile, site_list *sites, size_t type)
 {
     if (!sites->count)
         return;
@@ -99,13 +99,13 @@ void trends_sort_sites(const struct profile *profile, site_list *sites, size_t t
     free(ranks);
 }
 
-site_list trends_rank_sites(const struct profile *profile, size_t type)
+site_list sites_rank(const struct profile *profile, size_t type)
 {
     site_list sites = type == profile_find_type(profile, RESIDENT_SPACE)
                           ? sites_collect(profile, type, ALL_PROCESSES)
                           : sites_collect_blocks(profile, type, ALL_PROCESSES);
     if (profile_type(profile, type)->kind == SAMPLE_LIVE && !profile_type_is_walked(profile, type))
-        trends_sort_sites(profile, &sites, type);
+        sites_sort_by_growth(profile, &sites, type);
     return sites;
 }
 
@@ -115,7 +115,7 @@ static double possible_growth(const struct site_trend *trend)
 }
 
 /* A site's doubtful bytes count only if the other sites are too small to be half of the growth. */
-const struct site_trend *trends_most_growth(const struct profile *profile)
+const struct site_trend *sites_most_growth(const struct profile *profile)
 {
     double grown = 0, all = 0, most = 0;
     VEC_EACH (process, &profile->processes)

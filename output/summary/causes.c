@@ -149,7 +149,7 @@ static struct part find_block_site(const struct grower *grower)
     const struct profile *profile = grower->profile;
     struct part part = {.is_estimate = amount_is_sampled(profile_total(profile, INUSE_SPACE))};
     if (profile->processes.count == 1) {
-        const struct site_trend *trend = trends_most_growth(profile);
+        const struct site_trend *trend = sites_most_growth(profile);
         part.text = trend ? xstring(profile_string(profile, trend->site)) : NULL;
         part.bytes = trend ? trend->growth + trend->doubtful : 0;
         return part;

@@ -48,7 +48,7 @@ static int width_of_trends(const struct profile *profile, const site_list *sites
     size_t width = 0;
     bool tells = false;
     VEC_EACH (site, sites) {
-        const struct site_trend *trend = trends_of_site(profile, site);
+        const struct site_trend *trend = site_trend_of(profile, site);
         tells |= trend && (trend->mark != TREND_UNKNOWN || trend->doubtful >= NOTABLE_BYTES);
         width = max_u64(width, strlen(trend_describe(trend).text));
     }
@@ -75,7 +75,7 @@ static void add_site(summary_lines *out, const struct profile *profile, const st
     append_cell(&line, profile, layout->resident, site);
     if (layout->trend_width)
         buffer_printf(&line, "  %-*s", layout->trend_width,
-                      site ? trend_describe(trends_of_site(profile, site)).text : "trend");
+                      site ? trend_describe(site_trend_of(profile, site)).text : "trend");
     append_cell(&line, profile, layout->allocated, site);
     const char *holder = site ? site_holder(profile, site->text) : NULL;
     summary_say(out, "%.*s  %s%s%s", (int)line.count, (const char *)line.items,
@@ -131,7 +131,7 @@ static struct layout layout_of(const struct profile *profile, const site_list *s
     size_t allocated = profile_find_type(profile, in_bytes ? ALLOC_SPACE : ALLOC_OBJECTS);
     size_t resident = NO_TYPE;
     VEC_EACH (site, shown) {
-        if (first == profile_find_type(profile, INUSE_SPACE) && trends_is_untouched(profile, site))
+        if (first == profile_find_type(profile, INUSE_SPACE) && site_is_untouched(profile, site))
             resident = profile_find_type(profile, RESIDENT_SPACE);
     }
     bool is_live = profile_type(profile, first)->kind == SAMPLE_LIVE;
@@ -148,7 +148,7 @@ static void add_remarks(summary_lines *out, const struct profile *profile, const
     double replaced = 0, carried = 0, doubtful = 0;
     bool has_turnover = false;
     VEC_EACH (site, sites) {
-        const struct site_trend *trend = trends_of_site(profile, site);
+        const struct site_trend *trend = site_trend_of(profile, site);
         if (!trend || trend->live <= 0)
             continue;
         double scale = site->totals[type].value / trend->live;
@@ -178,7 +178,7 @@ static void add_remarks(summary_lines *out, const struct profile *profile, const
 void summary_add_sites(summary_lines *out, const struct profile *profile)
 {
     size_t type = type_of_table(profile);
-    site_list sites = trends_rank_sites(profile, type);
+    site_list sites = sites_rank(profile, type);
     drop_stackless_leaks(&sites);
     site_list shown = choose_shown(&sites, type);
     struct layout layout = layout_of(profile, &shown, type);

@@ -191,10 +191,10 @@ static uint64_t first_poll_of(const struct profile *profile,
 
 static void order_trends(struct profile *profile, site_list *sites)
 {
-    trends_sort_sites(profile, sites, profile_find_type(profile, INUSE_SPACE));
+    sites_sort_by_growth(profile, sites, profile_find_type(profile, INUSE_SPACE));
     typeof(profile->trends) ordered = {0};
     VEC_EACH (site, sites) {
-        const struct site_trend *trend = trends_of_site(profile, site);
+        const struct site_trend *trend = site_trend_of(profile, site);
         if (trend)
             VEC_PUSH(&ordered, *trend);
     }
@@ -214,12 +214,12 @@ void trends_find(struct profile *profile, const struct recorded_process *process
     size_t count = 0;
     for (size_t i = 0; i < sites.count && count < MAX_TRENDS; i++) {
         const struct site *site = &sites.items[i];
-        if (trends_key_of(profile, site) == UINT32_MAX)
+        if (site_trend_key(profile, site) == UINT32_MAX)
             continue;
         trends[count] = (struct site_trend){profile_add_string(profile, site->text),
-                                            .sample = trends_key_of(profile, site)};
+                                            .sample = site_trend_key(profile, site)};
         trends[count].resident_share =
-            trends_is_untouched(profile, site)
+            site_is_untouched(profile, site)
                 ? site_total(profile, site, RESIDENT_SPACE) / site_total(profile, site, INUSE_SPACE)
                 : 1;
         histories[count].trend = &trends[count];

@@ -59,7 +59,7 @@ void finding_add_text(json_t *finding, struct buffer *text)
 /* Its trend and its holder. The caller frees it. */
 static char *note_of(const struct profile *profile, const struct site *site, size_t type)
 {
-    const struct site_trend *trend = trends_of_site(profile, site);
+    const struct site_trend *trend = site_trend_of(profile, site);
     bool tells =
         trend && trend->mark != TREND_UNKNOWN && profile_type(profile, type)->kind == SAMPLE_LIVE;
     struct trend_text course = trend_describe(tells ? trend : NULL);

@@ -201,8 +201,8 @@ json_t *site_finding(const struct profile *profile, size_t type)
     if (type == NO_TYPE || profile->run.is_inspection || profile->run.is_thread_dump)
         return NULL;
     const struct sample_type *shown = profile_type(profile, type);
-    site_list sites = trends_rank_sites(profile, type);
-    const struct site_trend *first = sites.count ? trends_of_site(profile, sites.items) : NULL;
+    site_list sites = sites_rank(profile, type);
+    const struct site_trend *first = sites.count ? site_trend_of(profile, sites.items) : NULL;
     bool grows = shown->kind == SAMPLE_LIVE && first && first->mark == TREND_GROWING &&
                  sites.items[0].totals[type].value >= HEADLINE_SHARE * profile->totals[type].value;
     json_t *finding =

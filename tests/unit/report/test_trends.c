@@ -242,7 +242,7 @@ static void test_growth_ranks_above_a_step_and_work_in_flight(void **state)
     assert_mark(fixture, BUFFER, "level");
     assert_rank(fixture, LEAK, 0);
     assert_rank(fixture, STEP, 1);
-    assert_int_equal(address_of(fixture, trends_most_growth(fixture->profile)), STEP);
+    assert_int_equal(address_of(fixture, sites_most_growth(fixture->profile)), STEP);
     assert_table_says(fixture, "500 KiB exact  growing ");
 }
 
@@ -365,7 +365,7 @@ static void test_turnover_ranks_below_all_growth(void **state)
     assert_mark(fixture, LEAK, "growing");
     assert_mark(fixture, CACHE, "turnover");
     assert_rank(fixture, CACHE, 2);
-    assert_int_equal(address_of(fixture, trends_most_growth(fixture->profile)), LEAK);
+    assert_int_equal(address_of(fixture, sites_most_growth(fixture->profile)), LEAK);
     assert_table_says(fixture, "Of the 10 MiB in use, 9.5 MiB is turnover");
 }
 
@@ -517,7 +517,7 @@ static void test_turnover_elsewhere_is_not_taken_off_a_resized_block(void **stat
     build(fixture);
     VEC_EACH (trend, &fixture->profile->trends)
         assert_int_equal(trend->replaced + trend->carried, 0);
-    assert_null(trends_most_growth(fixture->profile));
+    assert_null(sites_most_growth(fixture->profile));
 }
 
 static void test_only_site_is_the_cause_even_if_it_is_partly_turnover(void **state)
@@ -527,7 +527,7 @@ static void test_only_site_is_the_cause_even_if_it_is_partly_turnover(void **sta
     drip(fixture, 0, 0, 1, 20000);
     rss_grew(fixture, 2 * MIB);
     build(fixture);
-    assert_ptr_equal(trends_most_growth(fixture->profile), trend_at(fixture, CACHE));
+    assert_ptr_equal(sites_most_growth(fixture->profile), trend_at(fixture, CACHE));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
