@@ -9,6 +9,7 @@
 struct profile *profile_create(void)
 {
     struct profile *profile = xzalloc(1, sizeof *profile);
+    profile->site_names = xzalloc(1, sizeof *profile->site_names);
     profile_add_string(profile, "");
     return profile;
 }
@@ -17,6 +18,12 @@ void profile_sample_release(struct profile_sample *sample)
 {
     free(sample->stack.locations);
     free(sample->values);
+}
+
+void site_names_release(struct site_names *names)
+{
+    intern_clear(&names->texts);
+    free(names->by_sample);
 }
 
 void profile_destroy(struct profile *profile)
@@ -50,6 +57,8 @@ void profile_destroy(struct profile *profile)
         VEC_FREE(&trend->series);
     VEC_FREE(&profile->trends);
     comparison_destroy(profile->comparison);
+    site_names_release(profile->site_names);
+    free(profile->site_names);
     intern_clear(&profile->strings);
     intern_clear(&profile->functions);
     VEC_FREE(&profile->mappings);

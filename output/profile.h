@@ -172,6 +172,12 @@ struct held_site {
     struct block_count inferred;  /* blocks from before the attach that look like its own */
 };
 
+/* See output/site_names.h. */
+struct site_names {
+    struct intern texts;
+    uint32_t *by_sample; /* numbers of texts; NULL until they are found */
+};
+
 struct profile {
     VEC(struct sample_type) types; /* their strings must outlive the profile */
     size_t default_type;
@@ -199,6 +205,7 @@ struct profile {
     VEC(struct held_site) held_sites; /* the largest first */
     VEC(struct site_trend) trends;    /* of the largest sites, growth first */
     struct comparison *comparison;    /* with the baseline, or NULL */
+    struct site_names *site_names;    /* a cache, which even a const profile may fill */
 };
 
 struct profile *profile_create(void);
@@ -206,6 +213,8 @@ void profile_destroy(struct profile *profile);
 
 /* For a sample that is taken out of its profile. */
 void profile_sample_release(struct profile_sample *sample);
+
+void site_names_release(struct site_names *names);
 
 /* All text that these functions copy into a profile goes through make_printable(). */
 string_id profile_add_string(struct profile *profile, const char *text);

@@ -301,7 +301,7 @@ static struct site_names name_climbs(struct judge *judge, const struct climb *cl
     return names;
 }
 
-struct site_names site_names_find(const struct profile *profile)
+static struct site_names find_names(const struct profile *profile)
 {
     struct judge judge = {profile, .kinds = xzalloc(profile->functions.entries.count + 1, 1)};
     for (enum name_kind kind = NAME_OF_ALLOCATOR; kind < NAME_KINDS; kind++) {
@@ -323,8 +323,22 @@ struct site_names site_names_find(const struct profile *profile)
     return names;
 }
 
-void site_names_release(struct site_names *names)
+const struct site_names *site_names_of(const struct profile *profile)
 {
-    intern_clear(&names->texts);
-    free(names->by_sample);
+    if (!profile->site_names->by_sample)
+        *profile->site_names = find_names(profile);
+    return profile->site_names;
+}
+
+const char *site_name_of(const struct profile *profile, size_t sample)
+{
+    const struct site_names *names = site_names_of(profile);
+    return names->texts.entries.items[names->by_sample[sample]].bytes;
+}
+
+struct site_names site_names_take(struct profile *profile)
+{
+    struct site_names names = *site_names_of(profile);
+    *profile->site_names = (struct site_names){0};
+    return names;
 }

@@ -9,16 +9,11 @@
 
 #include "output/profile.h"
 
-struct site_names {
-    struct intern texts;
-    uint32_t *by_sample; /* numbers of texts */
-};
+/* They are found at their first use and kept with the profile, so its samples, their names and
+ * their call sites must be final by then. */
+const struct site_names *site_names_of(const struct profile *profile);
 
-/* The samples' call sites must be set. */
-struct site_names site_names_find(const struct profile *profile);
-void site_names_release(struct site_names *names);
+const char *site_name_of(const struct profile *profile, size_t sample);
 
-static inline const char *site_name_of(const struct site_names *names, size_t sample)
-{
-    return names->texts.entries.items[names->by_sample[sample]].bytes;
-}
+/* Takes them out of a profile that is about to change. The caller releases them. */
+struct site_names site_names_take(struct profile *profile);

@@ -66,7 +66,6 @@ static site_list sum_by_site(const struct profile *profile, int process,
                              sample_predicate *is_chosen, const void *context)
 {
     size_t types = profile->types.count;
-    struct site_names names = site_names_find(profile);
     struct intern texts = {0};
     VEC(struct site_sums) sums = {0};
     struct estimate *all = xzalloc(types, sizeof *all);
@@ -75,7 +74,7 @@ static site_list sum_by_site(const struct profile *profile, int process,
             (process != ALL_PROCESSES && sample->process != (uint32_t)process) ||
             (is_chosen && !is_chosen(sample, context)))
             continue;
-        const char *text = site_name_of(&names, (size_t)(sample - profile->samples.items));
+        const char *text = site_name_of(profile, (size_t)(sample - profile->samples.items));
         size_t index = intern_add(&texts, text, strlen(text));
         add_sample(profile, sample,
                    index < sums.count ? &sums.items[index]
@@ -94,7 +93,6 @@ static site_list sum_by_site(const struct profile *profile, int process,
     free(all);
     VEC_FREE(&sums);
     intern_clear(&texts);
-    site_names_release(&names);
     return sites;
 }
 

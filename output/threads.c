@@ -81,6 +81,7 @@ struct profile profile_merged(const struct profile *profile, bool keeps_threads)
     struct intern keys = {0}, stacks = {0};
     size_t types = profile->types.count;
     memset(&copy.samples, 0, sizeof copy.samples);
+    copy.site_names = xzalloc(1, sizeof *copy.site_names);
     VEC_EACH (original, &profile->samples) {
         struct profile_sample sample = *original;
         sample.thread = keeps_threads ? sample.thread : 0;
@@ -104,4 +105,6 @@ void profile_merged_release(struct profile *copy)
     VEC_EACH (sample, &copy->samples)
         free(sample->values);
     VEC_FREE(&copy->samples);
+    site_names_release(copy->site_names);
+    free(copy->site_names);
 }

@@ -84,8 +84,7 @@ static uint32_t add_site(struct profile *profile, struct live_sites *sites,
 }
 
 /* The process's samples are those from `first` up to `end`. */
-static struct live_sites find_sites(struct profile *profile, const struct site_names *names,
-                                    const struct heap_findings *findings,
+static struct live_sites find_sites(struct profile *profile, const struct heap_findings *findings,
                                     const struct profile_sample *first,
                                     const struct profile_sample *end)
 {
@@ -101,7 +100,7 @@ static struct live_sites find_sites(struct profile *profile, const struct site_n
         if (!row || profile_location(profile, stack->locations[stack->site.frame])->is_synthetic)
             continue;
         string_id with_callers = profile_add_string(
-            profile, site_name_of(names, (size_t)(sample - profile->samples.items)));
+            profile, site_name_of(profile, (size_t)(sample - profile->samples.items)));
         string_id call = take_string(profile, describe_call(profile, stack, stack->site));
         row->by_detail[WITH_CALLERS] = add_site(profile, &sites, sample, with_callers);
         row->by_detail[CALL_ALONE] = add_site(profile, &sites, sample, call);
@@ -184,16 +183,13 @@ static void infer_older_blocks(const struct heap_findings *findings, struct live
     free(matches);
 }
 
-/* `names` are found when they are first needed. */
-static void add_process(struct profile *profile, struct site_names *names,
-                        const struct profile_sample *first, const struct profile_sample *end)
+static void add_process(struct profile *profile, const struct profile_sample *first,
+                        const struct profile_sample *end)
 {
     const struct heap_findings *findings = profile->processes.items[first->process].info.findings;
     if (!findings || !findings->samples.count)
         return;
-    if (!names->by_sample)
-        *names = site_names_find(profile);
-    struct live_sites sites = find_sites(profile, names, findings, first, end);
+    struct live_sites sites = find_sites(profile, findings, first, end);
     find_holders(profile, findings, &sites);
     /* A launch has no older blocks: what its samples leave over is their error. */
     if (!profile->run.launched)
@@ -224,12 +220,10 @@ void held_sites_sort(struct profile *profile)
 void held_sites_find(struct profile *profile)
 {
     const struct profile_sample *samples = profile->samples.items;
-    struct site_names names = {0};
     for (size_t first = 0, end = 0; first < profile->samples.count; first = end) {
         while (end < profile->samples.count && samples[end].process == samples[first].process)
             end++;
-        add_process(profile, &names, samples + first, samples + end);
+        add_process(profile, samples + first, samples + end);
     }
-    site_names_release(&names);
     held_sites_sort(profile);
 }

@@ -155,12 +155,12 @@ static void put_frames(struct buffer *out, const struct function_table *table)
 /* ---- Labels */
 
 /* In an inspection, the holder takes the place of the call site. */
-static char *site_of(const struct profile *profile, const struct site_names *names, size_t sample)
+static char *site_of(const struct profile *profile, size_t sample)
 {
     const struct profile_stack *stack = &profile->samples.items[sample].stack;
     return profile->run.is_inspection
                ? describe_function(profile, stack, (struct profile_call){stack->depth - 1, 0})
-               : xstring(site_name_of(names, sample));
+               : xstring(site_name_of(profile, sample));
 }
 
 static json_t *trends_of(const struct profile *profile, const uint32_t *site_by_sample)
@@ -185,12 +185,11 @@ static json_t *trends_of(const struct profile *profile, const uint32_t *site_by_
 static void put_sites(const struct writer *writer, json_t *data)
 {
     const struct profile *profile = writer->profile;
-    struct site_names names = site_names_find(profile);
     struct intern known = {0};
     json_t *sites = json_array();
     uint32_t *by_sample = xzalloc(profile->samples.count, sizeof *by_sample);
     for (size_t i = 0; i < profile->samples.count; i++) {
-        char *text = site_of(profile, &names, i);
+        char *text = site_of(profile, i);
         bool is_suppressed = profile->samples.items[i].is_suppressed;
         by_sample[i] = (uint32_t)intern_add(&known, text, strlen(text) + is_suppressed);
         if (by_sample[i] == json_array_size(sites))
@@ -206,7 +205,6 @@ static void put_sites(const struct writer *writer, json_t *data)
     json_object_set_new(data, "trends", trends_of(profile, by_sample));
     free(by_sample);
     intern_clear(&known);
-    site_names_release(&names);
 }
 
 static void put_threads(const struct writer *writer, json_t *data)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "output/describe.h"
+#include "output/site_names.h"
 
 /* A function's lines are paired with the baseline's only so far, since that takes quadratic
  * time. */
@@ -107,13 +108,12 @@ static bool has_several_callers(const struct matching *matching, const part_list
 }
 
 /* In an inspection, the text is the kind of block and the root that holds it. */
-static char *describe_part(const struct profile *profile, const struct site_names *names,
-                           size_t sample, bool with_caller)
+static char *describe_part(const struct profile *profile, size_t sample, bool with_caller)
 {
     const struct profile_stack *stack = &profile->samples.items[sample].stack;
     bool is_inspection = profile->run.is_inspection;
     char *own = is_inspection ? describe_function(profile, stack, stack->site)
-                              : xstring(site_name_of(names, sample));
+                              : xstring(site_name_of(profile, sample));
     struct profile_call next = profile_caller(profile, stack, stack->site),
                         caller = is_inspection ? matching_site_call(profile, stack) : next;
     if (next.frame >= stack->depth || (!is_inspection && (!with_caller || strstr(own, CALLED_BY))))
@@ -127,8 +127,8 @@ static char *describe_part(const struct profile *profile, const struct site_name
 }
 
 /* NULL unless some present line has changed in that direction. */
-static char *describe_most_changed(const struct matching *matching, const struct site_names *names,
-                                   const part_list *parts, double sign)
+static char *describe_most_changed(const struct matching *matching, const part_list *parts,
+                                   double sign)
 {
     bool with_caller = has_several_callers(matching, parts);
     struct intern texts = {0};
@@ -136,7 +136,7 @@ static char *describe_most_changed(const struct matching *matching, const struct
     VEC_EACH (part, parts) {
         if (part->side != AFTER)
             continue;
-        char *text = describe_part(matching->profiles[AFTER], names, part->sample, with_caller);
+        char *text = describe_part(matching->profiles[AFTER], part->sample, with_caller);
         sums[intern_add(&texts, text, strlen(text))] += sign * part->value;
         free(text);
     }
@@ -150,12 +150,12 @@ static char *describe_most_changed(const struct matching *matching, const struct
     return text;
 }
 
-char *blame_describe(const struct matching *matching, const struct site_names *names,
-                     const size_t *types, uint32_t site, bool has_grown)
+char *blame_describe(const struct matching *matching, const size_t *types, uint32_t site,
+                     bool has_grown)
 {
     part_list parts = collect_parts(matching, types, site);
     find_changes(&parts);
-    char *text = describe_most_changed(matching, names, &parts, has_grown ? 1 : -1);
+    char *text = describe_most_changed(matching, &parts, has_grown ? 1 : -1);
     VEC_FREE(&parts);
     if (text)
         return text;

@@ -2,10 +2,8 @@
  * several lines and for several callers. */
 #pragma once
 
-#include "output/site_names.h"
 #include "report/comparison/matching.h"
 
-/* Gives that call's text, with its present line. `types` is by side, and `names` are those of the
- * present profile. The caller frees it. */
-char *blame_describe(const struct matching *matching, const struct site_names *names,
-                     const size_t *types, uint32_t site, bool has_grown);
+/* Gives that call's text, with its present line. `types` is by side. The caller frees it. */
+char *blame_describe(const struct matching *matching, const size_t *types, uint32_t site,
+                     bool has_grown);

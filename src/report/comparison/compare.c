@@ -13,7 +13,6 @@
 struct comparer {
     struct profile *profile;
     struct matching matching;
-    struct site_names names;
     struct sampling_info *sampling[SIDES]; /* by program; all zeros where a side lacks it */
     size_t types[SIDES];                   /* the type at hand */
 };
@@ -93,8 +92,7 @@ static struct site_change describe_site(struct comparer *comparer, struct ranked
     struct profile *profile = comparer->profile;
     const struct matching *matching = &comparer->matching;
     const struct matched_site *site = &matching->sites.items[ranked.site];
-    char *text = blame_describe(matching, &comparer->names, comparer->types, ranked.site,
-                                ranked.change.value > 0);
+    char *text = blame_describe(matching, comparer->types, ranked.site, ranked.change.value > 0);
     struct site_change change = {
         .before = sums.of[BEFORE].value, .after = sums.of[AFTER].value, .change = ranked.change};
     change.program =
@@ -289,8 +287,7 @@ void compare_with_baseline(const struct reference *baseline, struct profile *pro
     drop_growth_verdicts(profile);
     struct comparison *comparison = profile->comparison = xzalloc(1, sizeof *comparison);
     comparison->path = profile_add_string(profile, baseline->path);
-    struct comparer comparer = {profile, matching_create(baseline->profile, profile),
-                                .names = site_names_find(profile)};
+    struct comparer comparer = {profile, .matching = matching_create(baseline->profile, profile)};
     const struct matching *matching = &comparer.matching;
     for (enum side side = 0; side < SIDES; side++)
         comparer.sampling[side] = sampling_by_program(matching, side);
@@ -309,7 +306,6 @@ void compare_with_baseline(const struct reference *baseline, struct profile *pro
 
     for (enum side side = 0; side < SIDES; side++)
         free(comparer.sampling[side]);
-    site_names_release(&comparer.names);
     matching_release(&comparer.matching);
 }
 

@@ -47,23 +47,22 @@ static struct wrappers saved_wrappers(const struct profile *profile)
  * its old name. */
 static void rename_trends(struct profile *profile, const struct site_names *before)
 {
-    struct site_names after = site_names_find(profile);
+    const struct site_names *after = site_names_of(profile);
     uint32_t *first = xzalloc(before->texts.entries.count, sizeof *first); /* a new name, plus 1 */
     bool *is_split = xzalloc(before->texts.entries.count, sizeof *is_split);
     for (size_t i = 0; i < profile->samples.count; i++) {
         uint32_t old = before->by_sample[i];
         if (profile->samples.items[i].is_mapping)
             continue;
-        first[old] = first[old] ? first[old] : after.by_sample[i] + 1;
-        is_split[old] |= first[old] != after.by_sample[i] + 1;
+        first[old] = first[old] ? first[old] : after->by_sample[i] + 1;
+        is_split[old] |= first[old] != after->by_sample[i] + 1;
     }
     VEC_EACH (trend, &profile->trends) {
         if (!is_split[before->by_sample[trend->sample]])
-            trend->site = profile_add_string(profile, site_name_of(&after, trend->sample));
+            trend->site = profile_add_string(profile, site_name_of(profile, trend->sample));
     }
     free(is_split);
     free(first);
-    site_names_release(&after);
 }
 
 void call_sites_find_again(const struct wrappers *given, const struct site_names *before,

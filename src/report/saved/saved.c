@@ -32,7 +32,7 @@ static bool find_names_and_sites(const struct saved_settings *settings, struct p
                               (profile->skip_patterns.count && !settings->keeps_own);
     struct site_names before = {0};
     if (profile->trends.count && (may_name || has_other_wrappers))
-        before = site_names_find(profile);
+        before = site_names_take(profile);
     bool was_named = may_name && late_names_add(search, profile);
     if (has_other_wrappers)
         profile->skip_patterns.count = 0;
