@@ -5,6 +5,7 @@
 #include "output/describe.h"
 #include "output/describe_account.h"
 #include "output/describe_heap.h"
+#include "output/leakers.h"
 #include "output/sites.h"
 #include "output/summary/growth.h"
 
@@ -120,55 +121,25 @@ static void put_leaker(struct buffer *out, const struct profile *profile,
     describe_leak_groups(out, profile, findings, ROWS_SHOWN);
 }
 
-struct leaker {
-    const struct profile_process *process;
-    double bytes;
-};
-
-static int by_bytes(const void *left, const void *right)
-{
-    const struct leaker *a = left, *b = right;
-    double more = a->bytes - b->bytes;
-    return more != 0 ? (more < 0) - (more > 0) : a->process->info.pid - b->process->info.pid;
-}
-
 static void put_leaks_of_tree(struct buffer *out, const struct profile *profile)
 {
-    size_t type = profile_find_type(profile, LEAKED_SPACE);
-    size_t all = profile_count_processes(profile), clean = all, undecided = 0, doubted = 0;
-    VEC(struct leaker) leakers = {0};
-    struct buffer doubts = {0};
-    VEC_EACH (process, &profile->processes) {
-        struct amount leaked = profile_unsuppressed(process, type);
-        if (leaked.value <= 0 && !leaked.is_incomplete)
-            continue;
-        clean -= profile_process_weight(process);
-        if (leaked.value > 0)
-            VEC_PUSH(&leakers, {process, leaked.value});
-        else if (doubted++ < UNDECIDED_SHOWN)
-            put_if_any(&doubts, describe_leaks(profile, process));
-        else
-            undecided += profile_process_weight(process);
-    }
-    if (leakers.count)
-        qsort(leakers.items, leakers.count, sizeof *leakers.items, by_bytes);
-    size_t more = 0;
-    for (size_t i = 0; i < leakers.count; i++) {
-        if (i < LEAKERS_SHOWN)
-            put_leaker(out, profile, leakers.items[i].process);
-        else
-            more += profile_process_weight(leakers.items[i].process);
-    }
-    if (more)
-        buffer_printf(out, "%zu more processes leaked.\n", more);
-    buffer_append(out, doubts.items, doubts.count);
-    if (undecided)
-        buffer_printf(out, "Leaks are undecided in %zu more.\n", undecided);
+    struct leakers leakers = leakers_find(profile);
+    for (size_t i = 0; i < min_u64(leakers.proven.count, LEAKERS_SHOWN); i++)
+        put_leaker(out, profile, leakers.proven.items[i]);
+    if (leakers.proven.count > LEAKERS_SHOWN)
+        buffer_printf(out, "%zu more processes leaked.\n",
+                      leakers_count(&leakers.proven, LEAKERS_SHOWN));
+    for (size_t i = 0; i < min_u64(leakers.undecided.count, UNDECIDED_SHOWN); i++)
+        put_if_any(out, describe_leaks(profile, leakers.undecided.items[i]));
+    if (leakers.undecided.count > UNDECIDED_SHOWN)
+        buffer_printf(out, "Leaks are undecided in %zu more.\n",
+                      leakers_count(&leakers.undecided, UNDECIDED_SHOWN));
+    size_t all = profile_count_processes(profile);
+    size_t clean = all - leakers_count(&leakers.proven, 0) - leakers_count(&leakers.undecided, 0);
     if (clean)
         buffer_printf(out, "%zu of the %zu processes leaked nothing%s.\n", clean, all,
                       profile->suppressions.count ? " that is not suppressed" : "");
-    VEC_FREE(&doubts);
-    VEC_FREE(&leakers);
+    leakers_release(&leakers);
 }
 
 void summary_put_leaks(struct buffer *out, const struct profile *profile)

@@ -4,6 +4,7 @@
 #include "output/describe_account.h"
 #include "output/describe_heap.h"
 #include "output/incidents.h"
+#include "output/leakers.h"
 #include "output/site_ranking.h"
 #include "output/summary/causes.h"
 #include "output/summary/heap.h"
@@ -18,14 +19,14 @@
 
 /* ---- Leaks */
 
-static char *describe_leaks_of_tree(const struct profile *profile, size_t leakers, double bytes,
-                                    size_t undecided)
+static char *describe_leaks_of_tree(const struct profile *profile, const struct leakers *leakers)
 {
     struct buffer text = {0};
-    size_t count = profile_count_processes(profile);
-    if (leakers)
-        buffer_printf(&text, "%zu of %zu processes leaked, %s in all%s. ", leakers, count,
-                      units_size(bytes).text,
+    size_t count = profile_count_processes(profile), proven = leakers_count(&leakers->proven, 0),
+           undecided = leakers_count(&leakers->undecided, 0);
+    if (proven)
+        buffer_printf(&text, "%zu of %zu processes leaked, %s in all%s. ", proven, count,
+                      units_size(leakers->bytes).text,
                       profile_total(profile, LEAKED_SPACE).is_likely ? " (likely)" : "");
     if (undecided)
         buffer_printf(&text, "Leaks are undecided in %zu of %zu processes.", undecided, count);
@@ -58,21 +59,13 @@ json_t *leak_finding(const struct profile *profile)
 {
     if (!profile->run.checks_leaks)
         return NULL;
-    size_t type = profile_find_type(profile, LEAKED_SPACE), leakers = 0, undecided = 0;
-    double bytes = 0;
-    VEC_EACH (process, &profile->processes) {
-        struct amount leaked = profile_unsuppressed(process, type);
-        bytes += leaked.value;
-        if (leaked.value > 0)
-            leakers += profile_process_weight(process);
-        else if (leaked.is_incomplete)
-            undecided += profile_process_weight(process);
-    }
+    struct leakers leakers = leakers_find(profile);
     json_t *finding = finding_create(
-        leakers || undecided ? SEVERITY_WARNING : SEVERITY_PASS, "leaks",
-        profile->processes.count > 1 ? describe_leaks_of_tree(profile, leakers, bytes, undecided)
+        leakers.proven.count || leakers.undecided.count ? SEVERITY_WARNING : SEVERITY_PASS, "leaks",
+        profile->processes.count > 1 ? describe_leaks_of_tree(profile, &leakers)
                                      : describe_leaks(profile, profile->processes.items));
-    add_leaked_blocks(finding, profile, type);
+    leakers_release(&leakers);
+    add_leaked_blocks(finding, profile, profile_find_type(profile, LEAKED_SPACE));
     return finding;
 }
 
