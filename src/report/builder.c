@@ -7,7 +7,6 @@
 #include "report/comparison/compare.h"
 #include "report/ended/merged_profile.h"
 #include "report/held_sites.h"
-#include "report/hints.h"
 #include "report/locations.h"
 #include "report/resident.h"
 #include "report/suppressed.h"
@@ -297,8 +296,6 @@ static struct profile *build(const struct profile_settings *settings, struct nam
         has_all || (recording->processes.count == 1 && !recording->processes.items[0].serial);
     if (!base.recording && is_whole_run)
         compare_with_baseline(settings->baseline, profile);
-    if (!base.recording && !profile->run.is_inspection)
-        hints_find(profile);
     budgets_judge(settings->budgets, profile);
     if (has_all)
         merged_profile_add_warnings(profile, recording->merged);

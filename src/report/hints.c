@@ -103,9 +103,13 @@ static struct evidence *gather_evidence(const struct profile *profile)
 {
     struct evidence *all = xzalloc(profile->processes.count, sizeof *all);
     struct runtime_file *files = xzalloc(profile->mappings.count + 1, sizeof *files);
-    for (uint32_t id = 1; id <= profile->mappings.count; id++)
+    bool has_runtime = false;
+    for (uint32_t id = 1; id <= profile->mappings.count; id++) {
         files[id] = identify_file(profile_string(profile, profile_mapping(profile, id)->file));
-    VEC_EACH (sample, &profile->samples) {
+        has_runtime |= files[id].runtime != RUNTIME_NONE;
+    }
+    for (size_t i = 0; has_runtime && i < profile->samples.count; i++) {
+        const struct profile_sample *sample = &profile->samples.items[i];
         note_frames(profile, files, &sample->stack, &all[sample->process]);
         uint32_t leaf = profile_location(profile, sample->stack.locations[0])->mapping;
         if (files[leaf].runtime == RUNTIME_PYTHON)
@@ -234,6 +238,9 @@ static bool hint_at(struct profile *profile, const struct profile_process *proce
 /* Of several processes with one runtime, only the first that needs a hint gets it. */
 void hints_find(struct profile *profile)
 {
+    profile->hints.count = 0;
+    if (profile->run.is_inspection || profile->run.is_thread_dump)
+        return;
     struct evidence *all = gather_evidence(profile);
     unsigned hinted = 0; /* a bit for each runtime */
     for (size_t i = 0; i < profile->processes.count; i++) {

@@ -5,5 +5,6 @@
 
 #include "output/profile.h"
 
-/* Sets the profile's hints. It reads the environment of a JVM, so the run must be our own. */
+/* Sets the hints of a profile of calls. It reads the environment of a JVM, so the run must be our
+ * own. */
 void hints_find(struct profile *profile);

@@ -14,6 +14,7 @@
 #include "report/addresses.h"
 #include "report/alarm.h"
 #include "report/headroom.h"
+#include "report/hints.h"
 #include "report/inspection.h"
 #include "report/terminal.h"
 
@@ -153,11 +154,14 @@ static struct profile *return_namer(struct task *task, struct profile *profile)
     return profile;
 }
 
+/* For the outputs. Even a pprof file has the hints, for a later `report` of it. */
 static struct profile *build(struct task *task, int process)
 {
     struct namer *namer = take_namer(task);
-    return return_namer(task,
-                        builder_build(&task->reporter->settings, namer, task->recording, process));
+    struct profile *profile = return_namer(
+        task, builder_build(&task->reporter->settings, namer, task->recording, process));
+    hints_find(profile);
+    return profile;
 }
 
 int reporter_build(struct reporter *reporter, const struct recording *recording,
@@ -167,10 +171,10 @@ int reporter_build(struct reporter *reporter, const struct recording *recording,
     int result = check_room(&task, why);
     if (result < 0)
         return result;
-    *profile =
-        base ? return_namer(&task, builder_build_difference(&reporter->settings, take_namer(&task),
-                                                            recording, base))
-             : build(&task, ALL_PROCESSES);
+    const struct profile_settings *settings = &reporter->settings;
+    struct namer *namer = take_namer(&task);
+    *profile = return_namer(&task, base ? builder_build_difference(settings, namer, recording, base)
+                                        : builder_build(settings, namer, recording, ALL_PROCESSES));
     return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "output/formats/pprof.h"
 #include "output/threads.h"
 #include "procfs/file.h"
+#include "report/hints.h"
 #include "serve/reply.h"
 #include "serve/symbols.h"
 
@@ -155,7 +156,10 @@ void answers_reply(struct answers *answers, const struct scrape *scrape)
     } else if (scrape->base) {
         reply_with_difference(answers, scrape);
     } else if (answers->profile || build_profile(answers, scrape, &answers->profile)) {
-        reply_with_profile(scrape, answers->profile, shared_encoding(answers, scrape));
+        struct buffer *encoded = shared_encoding(answers, scrape);
+        if (scrape->kind == SCRAPE_PAGE && !encoded->count) /* no other scrape shows hints */
+            hints_find(answers->profile);
+        reply_with_profile(scrape, answers->profile, encoded);
     }
 }
 
