@@ -1,5 +1,7 @@
 """Many attaches in a row leave a busy process unharmed."""
 
+import pytest
+
 from harness import procfs
 from harness.unharmed import assert_detached, assert_unharmed
 
@@ -40,5 +42,17 @@ def test_busy_target_that_forks_and_spawns_is_followed_unharmed(start, attach):
         target.work()
         target.work()
         assert tracer.stop() == 0 and "warning" not in tracer.stderr, tracer.stderr
+        assert_detached(target, code)
+    assert target.finish() == 0
+
+
+@pytest.mark.only_fast
+def test_hands_off_runs_seize_a_busy_target_again_and_restore_it(start, attach):
+    target = start("commotion")
+    code = target.code()
+    for number in range(10):
+        tracer = attach(target, "--hands-off", rate=1 if number % 2 else "auto")
+        target.work()
+        assert tracer.stop() == 0, tracer.stderr
         assert_detached(target, code)
     assert target.finish() == 0

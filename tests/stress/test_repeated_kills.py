@@ -23,12 +23,12 @@ def assert_runs_on(target, descriptors):
     assert procfs.descriptors(target.pid) == descriptors
 
 
-def is_killed_at(step, target, build, attach):
+def is_killed_at(step, target, build, attach, *options):
     """Runs a tracer that gets SIGKILL after this step, as fault_shim.c counts them, and asserts
     that the target runs on. Returns False if the run had fewer steps."""
     fault = with_fault(build, call=step, moment="after", signal=int(signal.SIGKILL))
     descriptors = procfs.descriptors(target.pid)
-    tracer = attach(target, rate="4K", **fault)
+    tracer = attach(target, *options, rate="4K", **fault)
     tracer.wait_for_message((ARMED, FAULT_INJECTED))
     status = tracer.stop()
     assert status == (-signal.SIGKILL if FAULT_INJECTED in tracer.stderr else 0), tracer.stderr
@@ -48,6 +48,16 @@ def test_kill_at_every_step_of_a_first_run_is_harmless(build, start, attach, rec
         if not killed:
             break
     assert step > 100, "the shim sees too few steps"
+
+
+def test_kill_at_every_step_of_a_hands_off_run_is_harmless(build, start, attach):
+    for step in itertools.count(1):
+        target = start("rounds")
+        killed = is_killed_at(step, target, build, attach, "--hands-off", "--no-walk")
+        assert target.finish() == 0
+        if not killed:
+            break
+    assert step > 50, "the shim sees too few steps"
 
 
 def test_kill_at_every_step_of_cleaning_up_after_a_kill_is_harmless(build, start, attach, record):
