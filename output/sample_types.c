@@ -25,9 +25,10 @@ int sample_type_parse(const char *name, enum sample_type_id *id, struct failure 
     return result;
 }
 
-struct sample_type sample_type_named(const char *name, const char *unit)
+struct sample_type sample_type_named(const char *name, const char *unit, bool is_of_thread_dump)
 {
-    struct sample_type type = {name, .title = name, .kind = SAMPLE_CUMULATIVE};
+    struct sample_type type = {name, .title = is_of_thread_dump ? "threads" : name,
+                               .kind = SAMPLE_CUMULATIVE};
     for (size_t id = 0; id < SAMPLE_TYPE_COUNT; id++) {
         if (strcmp(name, SAMPLE_TYPES[id].name) == 0)
             type = SAMPLE_TYPES[id];

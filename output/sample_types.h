@@ -49,8 +49,8 @@ extern const struct sample_type SAMPLE_TYPES[SAMPLE_TYPE_COUNT];
 MUST_CHECK int sample_type_parse(const char *name, enum sample_type_id *id, struct failure *why);
 
 /* The table's type of that name, with that unit; or else a new type, such as a CPU profile has. The
- * texts are not copied. */
-struct sample_type sample_type_named(const char *name, const char *unit);
+ * texts are not copied. A thread dump names its types as Go does, but they count threads. */
+struct sample_type sample_type_named(const char *name, const char *unit, bool is_of_thread_dump);
 
 bool sample_type_is_in_bytes(const struct sample_type *type);
 

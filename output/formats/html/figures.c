@@ -78,14 +78,13 @@ json_t *page_types(const struct profile *profile)
         const struct sample_type *type = profile_type(profile, i);
         char *total = describe_total(profile, i);
         json_array_append_new(
-            types,
-            json_pack("{s:s, s:s, s:s, s:s, s:f, s:f, s:b, s:o?}", "name", type->name, "unit",
-                      type->unit, "title", profile->run.is_thread_dump ? "threads" : type->title,
-                      "total", total, "high", finite_or_zero(profile->totals[i].high), "widening",
-                      estimate_widening(sampling_estimates_in(type)), "hasTrends",
-                      profile->trends.count && type->kind == SAMPLE_LIVE &&
-                          !profile_type_is_walked(profile, i),
-                      "change", change_finding(profile, i, SIZE_MAX)));
+            types, json_pack("{s:s, s:s, s:s, s:s, s:f, s:f, s:b, s:o?}", "name", type->name,
+                             "unit", type->unit, "title", type->title, "total", total, "high",
+                             finite_or_zero(profile->totals[i].high), "widening",
+                             estimate_widening(sampling_estimates_in(type)), "hasTrends",
+                             profile->trends.count && type->kind == SAMPLE_LIVE &&
+                                 !profile_type_is_walked(profile, i),
+                             "change", change_finding(profile, i, SIZE_MAX)));
         free(total);
     }
     return types;

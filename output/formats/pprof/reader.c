@@ -73,7 +73,7 @@ static int complete_types(struct reading *reading)
             if (strcmp(other->name, type->name) == 0)
                 return reading_refuse_damaged(reading, "two sample types have the same name");
         bool in_pprof = type->in_pprof;
-        *type = sample_type_named(type->name, type->unit);
+        *type = sample_type_named(type->name, type->unit, reading->profile->run.is_thread_dump);
         type->in_pprof = in_pprof;
     }
     return 0;

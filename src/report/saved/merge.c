@@ -29,7 +29,8 @@ static void add_types(struct profile *merged, const struct profile *first)
 {
     VEC_EACH (type, &first->types) {
         struct sample_type copy =
-            sample_type_named(keep_text(merged, type->name), keep_text(merged, type->unit));
+            sample_type_named(keep_text(merged, type->name), keep_text(merged, type->unit),
+                              first->run.is_thread_dump);
         copy.in_pprof = type->in_pprof;
         VEC_PUSH(&merged->types, copy);
     }
