@@ -45,10 +45,11 @@ static size_t opening_type(const struct profile *profile)
     return is_empty(profile, type) ? profile->default_type : type;
 }
 
-static void put_summary(struct buffer *out, const struct profile *profile)
+static void put_summary(struct buffer *out, const struct profile *profile,
+                        const struct summary_passages *passages)
 {
     summary_lines lines = {0};
-    summary_add_all(&lines, profile);
+    summary_add_around(&lines, profile, passages);
     summary_add_culprits(&lines, profile);
     VEC_EACH (line, &lines)
         buffer_printf(out, "%s%s\n", line->kind == LINE_WARNING ? "warning: " : "", line->text);
@@ -56,12 +57,13 @@ static void put_summary(struct buffer *out, const struct profile *profile)
 }
 
 /* What the command prints: the summary of a run, or else the text report. */
-static int add_terminal_text(json_t *data, const struct profile *profile, struct failure *why)
+static int add_terminal_text(json_t *data, const struct profile *profile,
+                             const struct summary_passages *passages, struct failure *why)
 {
     struct buffer text = {0};
     int result = 0;
     if (summary_applies(profile))
-        put_summary(&text, profile);
+        put_summary(&text, profile, passages);
     else
         result = text_encode(profile, &text, why);
     json_object_set_new(data, "terminal", json_string(buffer_finish(&text)));
@@ -101,12 +103,14 @@ static int encode(const struct profile *profile, bool is_live, struct buffer *ou
                   struct failure *why)
 {
     size_t type = opening_type(profile);
+    struct summary_passages passages = summary_passages_find(profile);
     json_t *data = json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:o}", "run", run_of(profile, is_live),
                              "openingType", profile_type(profile, type)->name, "findings",
-                             page_findings(profile, type), "types", page_types(profile),
+                             page_findings(profile, &passages, type), "types", page_types(profile),
                              "processes", page_processes(profile), "timeline",
                              page_timeline(profile), "comparison", page_comparison(profile));
-    int result = add_terminal_text(data, profile, why);
+    int result = add_terminal_text(data, profile, &passages, why);
+    summary_passages_release(&passages);
     if (result < 0) {
         json_decref(data);
         return result;

@@ -292,11 +292,11 @@ static void add_cause(summary_lines *out, const struct grower *grower, enum grow
     parts_release(&parts);
 }
 
-bool summary_add_causes(summary_lines *out, const struct profile *profile)
+void summary_add_causes(summary_lines *out, const struct profile *profile)
 {
     struct grower grower;
     if (!find_grower(profile, &grower))
-        return false;
+        return;
     char *sentence = describe(&grower);
     summary_say(out, "%s", sentence);
     free(sentence);
@@ -307,5 +307,4 @@ bool summary_add_causes(summary_lines *out, const struct profile *profile)
     bool has_stacks = grower.order[0] == CAUSE_MAPPINGS || grower.order[0] == CAUSE_THREAD_STACKS;
     if (has_stacks && profile->default_type != profile_find_type(profile, RESIDENT_SPACE))
         summary_say(out, "For a profile with the stacks of mappings, give --type resident_space.");
-    return true;
 }

@@ -8,5 +8,5 @@
  * enough to explain. */
 char *causes_describe(const struct profile *profile);
 
-/* Adds that sentence and a table, if there is one. Returns whether there was. */
-bool summary_add_causes(summary_lines *out, const struct profile *profile);
+/* Adds that sentence and a table, if there is one. */
+void summary_add_causes(summary_lines *out, const struct profile *profile);

@@ -150,14 +150,13 @@ void summary_put_leaks(struct buffer *out, const struct profile *profile)
         put_leaker(out, profile, profile->processes.items);
 }
 
-void summary_add_heap(summary_lines *out, const struct profile *profile)
+void summary_add_heap(summary_lines *out, const struct profile *profile, const struct buffer *leaks)
 {
     struct buffer lines = {0};
     put_accounts(&lines, profile);
     describe_inferred_sites(&lines, profile, ROWS_SHOWN);
     add_paragraph(out, &lines);
-    if (profile->run.checks_leaks)
-        summary_put_leaks(&lines, profile);
+    buffer_append(&lines, leaks->items, leaks->count);
     describe_suppressions(&lines, profile);
     add_paragraph(out, &lines);
 }

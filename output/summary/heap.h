@@ -5,7 +5,9 @@
 #include "output/profile.h"
 #include "output/summary/lines.h"
 
-void summary_add_heap(summary_lines *out, const struct profile *profile);
+/* `leaks` is from summary_put_leaks(), or empty. */
+void summary_add_heap(summary_lines *out, const struct profile *profile,
+                      const struct buffer *leaks);
 
 /* What follows the table of a process's account: its holders, and the remedy. */
 void summary_put_account_remarks(struct buffer *out, const struct profile *profile,

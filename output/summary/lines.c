@@ -17,6 +17,12 @@ void summary_add_text(summary_lines *lines, enum line_kind kind, struct buffer *
     VEC_FREE(text);
 }
 
+void summary_add_lines(summary_lines *lines, const summary_lines *more)
+{
+    VEC_EACH (line, more)
+        VEC_PUSH(lines, {line->kind, xstring(line->text)});
+}
+
 void summary_lines_release(summary_lines *lines)
 {
     VEC_EACH (line, lines)

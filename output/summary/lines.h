@@ -23,4 +23,6 @@ void summary_add(summary_lines *lines, enum line_kind kind, const char *format, 
 /* Adds each line of the text, and empties the buffer. */
 void summary_add_text(summary_lines *lines, enum line_kind kind, struct buffer *text);
 
+void summary_add_lines(summary_lines *lines, const summary_lines *more);
+
 void summary_lines_release(summary_lines *lines);

@@ -123,7 +123,7 @@ static bool has_sampled_stacks(const struct profile *profile)
     return false;
 }
 
-void summary_add_caveats(summary_lines *out, const struct profile *profile)
+static void add_caveats(summary_lines *out, const struct profile *profile)
 {
     const struct process_info *target = &profile->processes.items[0].info;
     if (has_sampled_stacks(profile))
@@ -146,7 +146,26 @@ void summary_add_warnings(summary_lines *out, const struct profile *profile)
         summary_add(out, LINE_WARNING, "%s", *warning);
 }
 
-void summary_add_all(summary_lines *out, const struct profile *profile)
+struct summary_passages summary_passages_find(const struct profile *profile)
+{
+    struct summary_passages passages = {0};
+    summary_add_causes(&passages.causes, profile);
+    if (summary_applies(profile))
+        add_caveats(&passages.caveats, profile);
+    if (profile->run.checks_leaks && !profile->run.is_inspection)
+        summary_put_leaks(&passages.leaks, profile);
+    return passages;
+}
+
+void summary_passages_release(struct summary_passages *passages)
+{
+    summary_lines_release(&passages->causes);
+    summary_lines_release(&passages->caveats);
+    VEC_FREE(&passages->leaks);
+}
+
+void summary_add_around(summary_lines *out, const struct profile *profile,
+                        const struct summary_passages *passages)
 {
     const struct process_info *target = &profile->processes.items[0].info;
     const struct run_info *run = &profile->run;
@@ -155,18 +174,26 @@ void summary_add_all(summary_lines *out, const struct profile *profile)
         snprintf(others, sizeof others, " and %zu more", profile_count_processes(profile) - 1);
     summary_say(out, "Profiled %d (%s)%s for %s: %s.", target->pid, target->name, others,
                 units_duration(run->duration).text, run->end_reason);
-    if (summary_add_causes(out, profile))
+    summary_add_lines(out, &passages->causes);
+    if (passages->causes.count)
         summary_say(out, "%s", "");
     add_totals(out, profile);
     if (has_sampled_stacks(profile))
         add_samples(out, profile);
-    summary_add_caveats(out, profile);
+    summary_add_lines(out, &passages->caveats);
     summary_add_waiting(out, run);
-    summary_add_heap(out, profile);
+    summary_add_heap(out, profile, &passages->leaks);
     summary_add_warnings(out, profile);
     summary_add_processes(out, profile);
     summary_add_incidents(out, profile);
     summary_add_budgets(out, profile);
+}
+
+void summary_add_all(summary_lines *out, const struct profile *profile)
+{
+    struct summary_passages passages = summary_passages_find(profile);
+    summary_add_around(out, profile, &passages);
+    summary_passages_release(&passages);
 }
 
 bool summary_applies(const struct profile *profile)

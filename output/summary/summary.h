@@ -4,12 +4,24 @@
 #include "output/profile.h"
 #include "output/summary/lines.h"
 
+/* The passages of the summary that the HTML page also shows as findings. Each takes passes over the
+ * samples, and is empty if there is nothing to say. */
+struct summary_passages {
+    summary_lines causes;  /* a sentence on why the RSS grew, and a table */
+    summary_lines caveats; /* what the samples or their stacks may lack, with the remedies */
+    struct buffer leaks;
+};
+
+struct summary_passages summary_passages_find(const struct profile *profile);
+void summary_passages_release(struct summary_passages *passages);
+
 /* The totals, the top call sites, the accounts, the leaks, the warnings, the processes and the
  * verdicts: all but summary_add_culprits(). */
 void summary_add_all(summary_lines *out, const struct profile *profile);
 
-/* A sentence on each thing that the samples or their stacks may lack, with its remedy. */
-void summary_add_caveats(summary_lines *out, const struct profile *profile);
+/* The same, for a caller that has found the passages. */
+void summary_add_around(summary_lines *out, const struct profile *profile,
+                        const struct summary_passages *passages);
 
 void summary_add_warnings(summary_lines *out, const struct profile *profile);
 

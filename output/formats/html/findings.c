@@ -4,7 +4,6 @@
 #include "output/formats/html/change_finding.h"
 #include "output/formats/html/check_findings.h"
 #include "output/formats/html/memory_findings.h"
-#include "output/summary/summary.h"
 #include "output/thread_dump.h"
 
 #define CHANGES_SHOWN 3
@@ -31,12 +30,11 @@ static json_t *thread_finding(const struct profile *profile, const check_list *c
 }
 
 /* The page sets this one apart, so that no number of others can hide it. */
-static json_t *caveat_finding(const struct profile *profile)
+static json_t *caveat_finding(const struct profile *profile, const summary_lines *caveats)
 {
     summary_lines lines = {0};
     summary_add_warnings(&lines, profile);
-    if (summary_applies(profile))
-        summary_add_caveats(&lines, profile);
+    summary_add_lines(&lines, caveats);
     struct buffer suppressions = {0};
     describe_suppressions(&suppressions, profile);
     summary_add_text(&lines, LINE_PLAIN, &suppressions);
@@ -69,13 +67,14 @@ static bool has_notable_peak(const struct profile *profile)
 }
 
 /* Those of one severity keep this order. */
-static void add_memory_findings(json_t *findings, const struct profile *profile, size_t type)
+static void add_memory_findings(json_t *findings, const struct profile *profile,
+                                const struct summary_passages *passages, size_t type)
 {
     size_t in_use = profile_find_type(profile, INUSE_SPACE),
            peak = profile_find_type(profile, PEAK_SPACE);
     json_t *all[] = {
-        leak_finding(profile),
-        growth_finding(profile),
+        leak_finding(profile, &passages->leaks),
+        growth_finding(&passages->causes),
         process_finding(profile, type),
         type != in_use ? opening_finding(profile, type) : NULL,
         type != peak && has_notable_peak(profile) ? site_finding(profile, peak) : NULL,
@@ -90,7 +89,8 @@ static void add_memory_findings(json_t *findings, const struct profile *profile,
     }
 }
 
-json_t *page_findings(const struct profile *profile, size_t type)
+json_t *page_findings(const struct profile *profile, const struct summary_passages *passages,
+                      size_t type)
 {
     json_t *findings = json_array();
     check_list checks = checks_collect(profile);
@@ -100,9 +100,9 @@ json_t *page_findings(const struct profile *profile, size_t type)
     add(findings, change_finding(profile, type, CHANGES_SHOWN));
     check_findings_add_incidents(findings, profile, false);
     add(findings, thread_finding(profile, &checks));
-    add_memory_findings(findings, profile, type);
+    add_memory_findings(findings, profile, passages, type);
     check_findings_add(findings, profile, &checks, CHECK_PASSED);
-    add(findings, caveat_finding(profile));
+    add(findings, caveat_finding(profile, &passages->caveats));
     checks_release(&checks);
     return findings;
 }

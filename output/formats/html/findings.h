@@ -3,7 +3,8 @@
 
 #include <jansson.h>
 
-#include "output/profile.h"
+#include "output/summary/summary.h"
 
 /* The findings, those that answer the question first. `type` is the one that the page opens on. */
-json_t *page_findings(const struct profile *profile, size_t type);
+json_t *page_findings(const struct profile *profile, const struct summary_passages *passages,
+                      size_t type);

@@ -6,7 +6,6 @@
 #include "output/incidents.h"
 #include "output/leakers.h"
 #include "output/site_ranking.h"
-#include "output/summary/causes.h"
 #include "output/summary/heap.h"
 #include "output/summary/summary.h"
 
@@ -36,7 +35,8 @@ static char *describe_leaks_of_tree(const struct profile *profile, const struct 
     return buffer_finish(&text);
 }
 
-static void add_leaked_blocks(json_t *finding, const struct profile *profile, size_t type)
+static void add_leaked_blocks(json_t *finding, const struct profile *profile,
+                              const struct buffer *paragraph)
 {
     struct buffer text = {0};
     if (profile->run.is_inspection) {
@@ -47,15 +47,16 @@ static void add_leaked_blocks(json_t *finding, const struct profile *profile, si
         finding_add_text(finding, &text);
         return;
     }
+    size_t type = profile_find_type(profile, LEAKED_SPACE);
     site_list sites = sites_collect(profile, type, ALL_PROCESSES);
     if (finding_add_sites(finding, profile, &sites, type, ALL_PROCESSES, SITES_SHOWN) ||
         profile->processes.count > 1)
-        summary_put_leaks(&text, profile);
+        buffer_append(&text, paragraph->items, paragraph->count);
     sites_release(&sites);
     finding_set_details(finding, "More on the leaks", &text);
 }
 
-json_t *leak_finding(const struct profile *profile)
+json_t *leak_finding(const struct profile *profile, const struct buffer *paragraph)
 {
     if (!profile->run.checks_leaks)
         return NULL;
@@ -65,23 +66,21 @@ json_t *leak_finding(const struct profile *profile)
         profile->processes.count > 1 ? describe_leaks_of_tree(profile, &leakers)
                                      : describe_leaks(profile, profile->processes.items));
     leakers_release(&leakers);
-    add_leaked_blocks(finding, profile, profile_find_type(profile, LEAKED_SPACE));
+    add_leaked_blocks(finding, profile, paragraph);
     return finding;
 }
 
 /* ---- RSS */
 
-json_t *growth_finding(const struct profile *profile)
+json_t *growth_finding(const summary_lines *causes)
 {
-    summary_lines lines = {0};
-    if (!summary_add_causes(&lines, profile))
+    if (!causes->count)
         return NULL;
-    json_t *finding = finding_create(SEVERITY_PLAIN, "growth", xstring(lines.items[0].text));
+    json_t *finding = finding_create(SEVERITY_PLAIN, "growth", xstring(causes->items[0].text));
     struct buffer table = {0};
-    for (size_t i = 1; i < lines.count; i++)
-        buffer_printf(&table, "%s\n", lines.items[i].text);
+    for (size_t i = 1; i < causes->count; i++)
+        buffer_printf(&table, "%s\n", causes->items[i].text);
     finding_add_text(finding, &table);
-    summary_lines_release(&lines);
     return finding;
 }
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "output/formats/html/finding.h"
+#include "output/summary/lines.h"
 
-json_t *leak_finding(const struct profile *profile);
+/* The paragraph is the summary's. */
+json_t *leak_finding(const struct profile *profile, const struct buffer *paragraph);
 
 /* Why the RSS grew. */
-json_t *growth_finding(const struct profile *profile);
+json_t *growth_finding(const summary_lines *causes);
 
 /* Of the largest process. It is a warning if it comes with a remedy. */
 json_t *account_finding(const struct profile *profile);
