@@ -75,6 +75,17 @@ def test_pythonmalloc_is_named_only_if_the_growth_is_in_pythons_arenas(summary):
     assert "PYTHONMALLOC" not in summary(*python, line="keep_small", PYTHONMALLOC="malloc")
 
 
+def test_served_page_has_the_hint_once(spawn, serve):
+    target = spawn("/usr/bin/python3", "-c", PYTHON_SCRIPT)
+    target.expect("ready")
+    client = serve(target)
+    target.work("keep_small")
+    assert client.get("heap").status == 200
+    for page in ("flamegraph", "flamegraph?type=alloc_space"):
+        # It is among the findings, and in the page's copy of the summary.
+        assert client.get(page).body.count(b"PYTHONMALLOC=malloc") == 2
+
+
 def test_x_perf_is_named_if_this_python_has_it(summary):
     python, script = "/usr/bin/python3", ("-c", PYTHON_SCRIPT)
     has_perf = subprocess.call([python, "-c", "import sys; exit(sys.version_info < (3, 12))"]) == 0
