@@ -181,7 +181,7 @@ void summary_add_around(summary_lines *out, const struct profile *profile,
     if (has_sampled_stacks(profile))
         add_samples(out, profile);
     summary_add_lines(out, &passages->caveats);
-    summary_add_waiting(out, run);
+    add_if_any(out, "", waiting_describe(run));
     summary_add_heap(out, profile, &passages->leaks);
     summary_add_warnings(out, profile);
     summary_add_processes(out, profile);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "output/run_info.h"
-#include "output/summary/lines.h"
 
-/* Adds nothing unless that was over 2% of the run. */
-void summary_add_waiting(summary_lines *out, const struct run_info *run);
+/* For the caller to free; NULL unless that was over 2% of the run. */
+char *waiting_describe(const struct run_info *run);

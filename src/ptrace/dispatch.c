@@ -6,7 +6,7 @@
 #include "arch/registers.h"
 #include "ptrace/internal.h"
 
-bool dispatch_is_on(const struct tracee *tracee)
+bool dispatch_is_on_in(pid_t tid)
 {
     /* PTRACE_GET_SYSCALL_USER_DISPATCH_CONFIG and its result, which Debian 12's headers lack. */
     enum {
@@ -15,11 +15,18 @@ bool dispatch_is_on(const struct tracee *tracee)
     struct {
         uint64_t mode, selector, offset, length;
     } configuration = {0};
-    VEC_EACH (thread, &tracee->threads) {
-        if ((*thread)->state == THREAD_HELD && !configuration.mode)
-            ptrace((int)GET_CONFIGURATION, (*thread)->tid, sizeof configuration, &configuration);
-    }
+    ptrace((int)GET_CONFIGURATION, tid, sizeof configuration, &configuration);
     return configuration.mode != 0;
+}
+
+bool dispatch_is_on(const struct tracee *tracee)
+{
+    VEC_EACH (thread, &tracee->threads) {
+        if ((*thread)->state == THREAD_HELD && !(*thread)->held.lacks_dispatch &&
+            dispatch_is_on_in((*thread)->tid))
+            return true;
+    }
+    return false;
 }
 
 bool dispatch_fail_call(pid_t tid, const siginfo_t *signal, struct range code)

@@ -4,7 +4,10 @@
 
 #include "ptrace/tracer.h"
 
-/* Whether a held thread of the tracee has it on. Kernels before 6.4 do not say, and give false. */
+/* Whether a stopped thread has it on. Kernels before 6.4 do not say, and give false. */
+bool dispatch_is_on_in(pid_t tid);
+
+/* The same for any held thread of the tracee. */
 bool dispatch_is_on(const struct tracee *tracee);
 
 /* Whether the signal was raised in place of a system call that was made in `code`: by syscall user

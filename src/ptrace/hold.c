@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "procfs/status.h"
+#include "ptrace/dispatch.h"
 #include "ptrace/internal.h"
 #include "ptrace/resume_points.h"
 #include "ptrace/sleepers.h"
@@ -17,6 +18,9 @@
  * timeout doubles at each expiry. */
 #define FIRST_TIMEOUT (50 * MILLISECOND)
 #define LONGEST_TIMEOUT (4 * FIRST_TIMEOUT)
+
+/* How long the busy threads are spared while none of the idle ones stops. */
+#define SPARING_TIMEOUT (20 * MILLISECOND)
 
 /* The first attempts at a hold follow each other quickly, since a thread may only have been short
  * of CPU time. Once they have stopped the threads for STOP_ALLOWANCE in all, each further one must
@@ -112,24 +116,26 @@ static void interrupt_all(struct tracee *tracee)
         interrupt_busy(tracee);
 }
 
-static bool is_worth_early_search(const struct thread *thread)
+/* Arming must ask these things of every thread. The idle ones are asked while the rest run. */
+static void check_early(struct thread *thread, const struct registers *registers)
 {
-    const struct tracee *tracee = thread->tracee;
-    return tracee->hold.spared && thread->is_just_seized && !tracee->tracer->settings.only_reads &&
-           !tracee->tracer->leaving;
+    const struct tracer *tracer = thread->tracee->tracer;
+    if (!thread->tracee->hold.spared || !thread->is_idle || !thread->is_just_seized ||
+        tracer->settings.only_reads || tracer->leaving)
+        return;
+    resume_points_search_early(thread, registers);
+    thread->held.lacks_dispatch = !dispatch_is_on_in(thread->tid);
 }
 
 void thread_paused(struct thread *thread)
 {
     struct tracee *tracee = thread->tracee;
     struct registers registers;
-    uint64_t sp = 0;
-    if (thread_read_registers(thread, &registers) == 0) {
-        sp = registers_sp(&registers);
+    bool has_registers = thread_read_registers(thread, &registers) == 0;
+    if (has_registers && thread->newborn)
+        thread->first_sp = registers_sp(&registers);
+    if (has_registers)
         thread_restart_call(thread, 0, &registers);
-    }
-    if (thread->newborn)
-        thread->first_sp = sp;
     thread->newborn = false;
     if (tracee_is_let_go(tracee) || thread->is_unwanted) {
         thread_detach(thread);
@@ -140,9 +146,9 @@ void thread_paused(struct thread *thread)
         thread_continue(thread, 0);
     } else {
         thread_set_state(thread, THREAD_HELD);
-        thread->frameless = (struct range){0};
-        if (sp && is_worth_early_search(thread))
-            resume_points_search_early(thread, sp);
+        thread->held = (struct held_facts){0};
+        if (has_registers)
+            check_early(thread, &registers);
         thread_consume_report(thread->tid);
         note_progress(&tracee->hold);
         if (tracee->in_state[THREAD_HELD] == 1)
@@ -287,7 +293,8 @@ bool tracee_check_hold(struct tracee *tracee, uint64_t now)
     }
     look_for_exec(tracee, now);
     if (tracee->hold.spared) {
-        if (tracee->in_state[THREAD_RUNNING] <= tracee->hold.spared || now >= tracee->hold.due)
+        if (tracee->in_state[THREAD_RUNNING] <= tracee->hold.spared ||
+            now >= tracee->hold.last_progress + SPARING_TIMEOUT)
             interrupt_busy(tracee);
         return false;
     }
@@ -306,12 +313,13 @@ bool tracee_check_hold(struct tracee *tracee, uint64_t now)
 
 uint64_t tracee_hold_due(const struct tracee *tracee)
 {
-    bool waits =
-        tracee->mode == TRACEE_BACKING_OFF ||
-        (tracee->mode == TRACEE_HOLDING && (tracee->hold.spared || can_end_without_all(tracee)));
+    bool waits = tracee->mode == TRACEE_BACKING_OFF ||
+                 (tracee->mode == TRACEE_HOLDING && can_end_without_all(tracee));
     bool polls = tracee->mode == TRACEE_HOLDING && tracee_is_being_seized(tracee);
     if (tracee->mode == TRACEE_HOLDING && tracee->hold.must_seize)
         return 0;
+    if (tracee->mode == TRACEE_HOLDING && tracee->hold.spared)
+        return tracee->hold.last_progress + SPARING_TIMEOUT;
     return min_u64(waits ? tracee->hold.due : NEVER, polls ? tracee->hold.exec_check : NEVER);
 }
 

@@ -22,6 +22,13 @@ enum thread_state {
     THREAD_STATES,
 };
 
+/* What need not be asked again while a thread stays held. All zeros is nothing. */
+struct held_facts {
+    uint64_t pc, sp;
+    struct range frameless; /* a part of its stack with no signal frame */
+    bool lacks_dispatch;    /* see dispatch.h */
+};
+
 struct thread {
     pid_t tid, pid;
     struct tracee *tracee; /* NULL until its parent reports the clone or fork */
@@ -37,9 +44,9 @@ struct thread {
     struct thread *next_with_pointer;
     pid_t creator;
     bool is_vfork_child;
-    bool is_idle;           /* as in unseized.h: a hold stops it first, and releases it last */
-    struct range frameless; /* a part of its stack with no signal frame, while it stays held */
-    bool is_just_seized;    /* it has not been let run from a pause since */
+    bool is_idle; /* as in unseized.h: a hold stops it first, and releases it last */
+    struct held_facts held;
+    bool is_just_seized; /* it has not been let run from a pause since */
     struct seccomp_state seccomp_at_seize;
     struct kernel_entry kernel_entry; /* where a hold found it asleep; else all zeros */
     struct thread_signals signals;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "arch/registers.h"
 #include "ptrace/internal.h"
 #include "ptrace/poke.h"
 
@@ -35,7 +34,8 @@ static uint64_t visit_signal_frames(struct search *search, struct range stack)
 {
     struct thread *thread = search->thread;
     bool is_held = thread->state == THREAD_HELD, has_frame = false;
-    if (is_held && range_has(thread->frameless, stack.start) && stack.end <= thread->frameless.end)
+    if (is_held && range_has(thread->held.frameless, stack.start) &&
+        stack.end <= thread->held.frameless.end)
         return 0;
     uint64_t words[CHUNK_WORDS + SIGNAL_FRAME_WORDS];
     for (uint64_t base = stack.start; base < stack.end; base += CHUNK_WORDS * sizeof *words) {
@@ -59,13 +59,17 @@ static uint64_t visit_signal_frames(struct search *search, struct range stack)
             break;
     }
     if (is_held && !has_frame && !search->failed)
-        thread->frameless = stack;
+        thread->held.frameless = stack;
     return 0;
 }
 
 /* These two visit the thread's pc, and return its stack pointer or 0. */
 static uint64_t visit_held(struct search *search)
 {
+    struct held_facts *known = &search->thread->held;
+    if (known->pc && search->visit(search->context, known->pc) == known->pc)
+        return known->sp;
+    known->pc = 0;
     pid_t tid = search->thread->tid;
     struct registers registers;
     int result = registers_read(tid, &registers);
@@ -117,8 +121,10 @@ static uint64_t stay(void *context, uint64_t pc)
 
 /* A thread library puts the thread pointer in the last page of a stack's mapping. If this guess
  * falls short, the stack is searched again. */
-void resume_points_search_early(struct thread *thread, uint64_t sp)
+void resume_points_search_early(struct thread *thread, const struct registers *registers)
 {
+    uint64_t sp = thread->held.sp = registers_sp(registers);
+    thread->held.pc = registers_pc(registers);
     struct range stack = {align_down(sp, sizeof sp), align_up(thread->pointer, CPU_PAGE_SIZE)};
     if (stack.start < stack.end && range_size(stack) <= MAX_BYTES_SEARCHED)
         visit_signal_frames(&(struct search){thread, .visit = stay}, stack);

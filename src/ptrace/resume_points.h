@@ -2,6 +2,7 @@
  * and the saved pc in each signal frame on its stacks. */
 #pragma once
 
+#include "arch/registers.h"
 #include "procfs/maps.h"
 #include "ptrace/tracer.h"
 
@@ -15,7 +16,7 @@ MUST_CHECK bool resume_points_visit(const struct tracee *tracee, const struct ma
 
 /* Searches the stack of a thread that has just been held, while others still run. That saves the
  * later visits of this hold the work. */
-void resume_points_search_early(struct thread *thread, uint64_t sp);
+void resume_points_search_early(struct thread *thread, const struct registers *registers);
 
 /* Whether any resume point is, or may be, in `code`. */
 bool resume_points_within(const struct tracee *tracee, const struct maps *maps, struct range code);

@@ -121,7 +121,7 @@ static int seize_listed_threads(struct tracee *tracee, pid_t pid)
 {
     unseized_threads threads = {0};
     size_t front = tracee->threads.count;
-    int result = unseized_list(tracee->tracer, pid, &threads);
+    int result = unseized_list(tracee, pid, &threads);
     int idle = result < 0 ? result : seize_those(tracee, pid, &threads, true, front);
     int busy = idle < 0 ? idle : seize_those(tracee, pid, &threads, false, front);
     VEC_FREE(&threads);

@@ -22,12 +22,22 @@ static void mark_idle(unseized_threads *threads, pid_t pid)
         thread->is_idle = thread->tid != pid && thread->switches <= 2 * switches / asleep;
 }
 
-int unseized_list(const struct tracer *tracer, pid_t pid, unseized_threads *threads)
+/* Counting many threads is quicker than listing them. */
+static bool has_all(const struct tracee *tracee, pid_t pid)
 {
+    size_t count = tracee->threads.count;
+    return count >= MANY_THREADS && tracee->in_state[THREAD_HELD] == count && pid == tracee->pid &&
+           !tracee->sharers && status_read(pid).threads == count;
+}
+
+int unseized_list(const struct tracee *tracee, pid_t pid, unseized_threads *threads)
+{
+    if (has_all(tracee, pid))
+        return 0;
     id_list tids = {0};
     int result = procfs_threads(pid, &tids);
     VEC_EACH (tid, &tids) {
-        if (thread_find(tracer, *tid))
+        if (thread_find(tracee->tracer, *tid))
             continue;
         struct status status = status_read(*tid);
         if (!task_is_kernel_worker(*tid, &status))

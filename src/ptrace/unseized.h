@@ -14,6 +14,6 @@ struct unseized_thread {
 
 typedef VEC(struct unseized_thread) unseized_threads;
 
-/* Lists the threads of the process that are not the tracer's yet. Kernel workers are left out:
+/* Lists the threads of the process that are not traced yet. Kernel workers are left out:
  * stopping one can cancel the I/O that it does for the process. Returns 0 or -errno. */
-int unseized_list(const struct tracer *tracer, pid_t pid, unseized_threads *threads);
+int unseized_list(const struct tracee *tracee, pid_t pid, unseized_threads *threads);

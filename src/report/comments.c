@@ -9,6 +9,7 @@
 #include "output/summary/causes.h"
 #include "output/summary/growth.h"
 #include "output/summary/precision.h"
+#include "output/summary/waiting.h"
 
 /* Of a larger tree, only JSON and the legacy format have every account. */
 #define PROCESSES_SHOWN 20
@@ -97,6 +98,7 @@ void comments_add(struct profile *profile)
         add_if_any(profile, "memory", growth_describe(profile));
         add_if_any(profile, "growth", causes_describe(profile));
         add_if_any(profile, "blind spot", precision_describe_blind_spot(profile));
+        add_if_any(profile, "cost", waiting_describe(run));
     }
     add_accounts(profile);
     if (run->checks_leaks)

@@ -15,8 +15,11 @@ def reads_so_far(process):
     return int(dict(line.split(": ") for line in lines)["syscr"])
 
 
-def start_sleepers(start, count):
+def start_sleepers(start, count, line="raise 0"):
+    """All have woken a few times, so those that the line wakes once more still count as idle."""
     target = start("many_threads", count)
+    target.work("broadcast 4")
+    target.work(line)
     wait_until(lambda: target.states() == {"S"}, "every thread sleeps")
     return target
 
@@ -34,13 +37,20 @@ def test_signals_that_come_all_at_once_are_delivered_beside_a_busy_thread(start,
 
 @pytest.mark.only_fast
 def test_seccomp_filter_of_one_idle_thread_is_found(start, attach):
-    target = start_sleepers(start, MANY)
-    target.work("confine 1")
+    target = start_sleepers(start, MANY, "confine 1")
     code = target.code()
     tracer = attach(target, wait=False)
     assert tracer.wait() == 1, tracer.stderr
     assert_says(tracer.stderr, "seccomp filter")
     assert_detached(target, code)
+
+
+@pytest.mark.only_fast
+def test_signal_frame_of_an_idle_thread_is_moved_out_of_an_entry(start, attach):
+    target = start_sleepers(start, MANY, "park 4")
+    tracer = attach(target, rate="auto")
+    target.work("unpark 1")
+    assert tracer.stop() == 0
 
 
 @pytest.mark.only_fast

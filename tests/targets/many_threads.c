@@ -8,6 +8,9 @@
  *   load        it loads and unloads a library
  *   broadcast   every sleeper gets a signal, while another thread gets one after another
  *   confine     the last sleeper installs a seccomp filter for itself, which forbids futex
+ *   park        a sleeper waits in a handler, whose frame says that it interrupted malloc: the
+ * first at byte 1, the next at byte 2 unpark      all of those return; one at least must find that
+ * it would resume elsewhere
  */
 #include <dlfcn.h>
 #include <linux/filter.h>
@@ -16,6 +19,7 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 
 #include "workers.h"
 
@@ -25,10 +29,10 @@ enum {
 };
 
 static pthread_t sleepers[MAX_SLEEPERS];
-static long sleeper_count;
-static int empty_epoll, broken_pipe, answers[2];
+static long sleeper_count, parked;
+static int empty_epoll, broken_pipe, answers[2], releases[2];
 static _Thread_local volatile bool was_signalled;
-static _Atomic bool is_broadcasting;
+static _Atomic bool is_broadcasting, was_moved;
 
 static void answer(void)
 {
@@ -56,8 +60,31 @@ static void forbid_futex(void)
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
 }
 
-static void on_signal(int number)
+static void park(greg_t *saved_pc)
 {
+    greg_t real = *saved_pc, in_malloc = (greg_t)malloc + ++parked;
+    char byte;
+
+    *saved_pc = in_malloc;
+    answer();
+    CHECK(read(releases[0], &byte, 1) == 1);
+    was_moved |= *saved_pc != in_malloc;
+    *saved_pc = real;
+}
+
+static void unpark(void)
+{
+    for (long i = 0; i < parked; i++)
+        CHECK(write(releases[1], "", 1) == 1);
+    await_answers(parked);
+    CHECK(was_moved);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    (void)info;
+    if (number == SIGALRM)
+        park(&((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP]);
     if (number == SIGHUP)
         forbid_futex();
     if (number != SIGPROF)
@@ -120,6 +147,11 @@ static void obey(const char *word)
         CHECK(library && dlclose(library) == 0);
     } else if (strcmp(word, "broadcast") == 0) {
         broadcast();
+    } else if (strcmp(word, "park") == 0) {
+        CHECK(pthread_kill(sleepers[parked], SIGALRM) == 0);
+        await_answers(1);
+    } else if (strcmp(word, "unpark") == 0) {
+        unpark();
     } else {
         CHECK(strcmp(word, "confine") == 0);
         CHECK(pthread_kill(sleepers[sleeper_count - 1], SIGHUP) == 0);
@@ -140,16 +172,17 @@ static void start_sleepers(void)
 
 int main(int argc, char **argv)
 {
-    const int handled[] = {SIGUSR1, SIGHUP, SIGPROF};
+    const int handled[] = {SIGUSR1, SIGHUP, SIGPROF, SIGALRM};
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
     int ends[2];
     char line[32];
 
     CHECK(argc == 2 && (sleeper_count = strtol(argv[1], NULL, 10)) <= MAX_SLEEPERS);
-    CHECK(pipe(answers) == 0 && pipe(ends) == 0 && close(ends[0]) == 0);
+    CHECK(pipe(answers) == 0 && pipe(releases) == 0 && pipe(ends) == 0 && close(ends[0]) == 0);
     broken_pipe = ends[1];
     empty_epoll = epoll_create1(0);
     for (size_t i = 0; i < sizeof handled / sizeof *handled; i++)
-        CHECK(sigaction(handled[i], &(struct sigaction){.sa_handler = on_signal}, NULL) == 0);
+        CHECK(sigaction(handled[i], &action, NULL) == 0);
     CHECK(signal(SIGPIPE, SIG_IGN) != SIG_ERR && signal(SIGUSR2, SIG_IGN) != SIG_ERR);
     start_sleepers();
     for (say("ready"); read_line(line, sizeof line); say("done")) {
