@@ -70,7 +70,7 @@ def test_load_does_not_read_all_mappings(build, start, attach, kernel):
     assert size < len(Path(f"/proc/{target.pid}/maps").read_bytes())
 
 
-def test_load_does_not_read_of_every_library(start, attach, plugin, tmp_path):
+def test_load_does_not_visit_every_library(start, attach, plugin, tmp_path):
     target = start(HOST)
     copies = [shutil.copy(plugin, tmp_path / f"{number}.so") for number in range(200)]
     obey(target, *((copy, "open") for copy in copies))
