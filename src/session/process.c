@@ -9,13 +9,19 @@
 #include "procfs/status.h"
 #include "session/heaps/accounts.h"
 
+/* A text from /proc comes in a buffer of a page, and a thousand processes may keep theirs. */
+static char *shrink(char *text)
+{
+    return xreallocarray(text, strlen(text) + 1, 1);
+}
+
 /* The command line is read through `tid`, since a main thread that has exited has none. */
 static void read_names(struct process_info *info, pid_t tid)
 {
     free(info->name);
     free(info->command);
-    info->name = procfs_name(info->pid);
-    info->command = procfs_command(tid);
+    info->name = shrink(procfs_name(info->pid));
+    info->command = shrink(procfs_command(tid));
 }
 
 static void destroy(struct process_handle *handle)

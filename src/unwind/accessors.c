@@ -14,9 +14,6 @@ int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc
  * which no process can map. */
 #define TABLE_ADDRESS UINT64_C(0xfffffffffffff000)
 
-#define CACHED_RULES 4096
-#define SMALLEST_MAPPED_CACHE 2
-
 /* Bounds the work that damaged CFI can cause. */
 #define MAX_READS_PER_FRAME 200000
 
@@ -232,14 +229,12 @@ void accessors_open(struct accessors *accessors, struct address_space *space)
     accessors->libunwind = unw_create_addr_space(&callbacks, 0);
     if (!accessors->libunwind)
         abort(); /* out of memory */
+    /* The cache keeps its default size: libunwind maps one of any other, and never unmaps it. */
     unw_set_caching_policy(accessors->libunwind, UNW_CACHE_GLOBAL);
-    unw_set_cache_size(accessors->libunwind, CACHED_RULES, 0);
 }
 
 void accessors_close(struct accessors *accessors)
 {
-    /* libunwind unmaps its cache only when it replaces it. */
-    unw_set_cache_size(accessors->libunwind, SMALLEST_MAPPED_CACHE, 0);
     unw_destroy_addr_space(accessors->libunwind);
 }
 
