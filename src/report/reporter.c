@@ -183,8 +183,12 @@ struct profile *reporter_build_figures(struct reporter *reporter, const struct r
     struct task task = start_task(reporter, recording, DWARF_MEANWHILE);
     if (!headroom_fits_profile(&task.headroom))
         return NULL;
-    return return_namer(&task,
-                        builder_build_figures(&reporter->settings, take_namer(&task), recording));
+    struct profile *profile = return_namer(
+        &task, builder_build_figures(&reporter->settings, take_namer(&task), recording));
+    if (!task.needed || !suppressions_count(reporter->settings.suppressions))
+        return profile;
+    profile_destroy(profile);
+    return NULL;
 }
 
 struct profile *reporter_name_addresses(struct reporter *reporter,

@@ -31,7 +31,8 @@ MUST_CHECK int reporter_build(struct reporter *reporter, const struct recording 
                               const struct recording *base, struct profile **profile,
                               struct failure *why);
 
-/* As builder_build_figures(). NULL if too little memory is left. */
+/* As builder_build_figures(). NULL if too little memory is left for it, or for names that a
+ * suppression might match. */
 struct profile *reporter_build_figures(struct reporter *reporter,
                                        const struct recording *recording);
 
