@@ -262,6 +262,7 @@ void incident_put(struct buffer *out, const struct profile *profile,
             buffer_printf(out, "Its other threads:\n");
     } else {
         buffer_printf(out, process->threads.count ? ". Its threads:\n"
+                           : info->merged_count   ? ". Their stacks were not kept.\n"
                                                   : ". Its stacks could not be read.\n");
     }
     size_t start = out->count;

@@ -58,9 +58,9 @@ def test_totals_and_verdicts_hold_in_every_format_and_in_the_saved_file(build, l
     assert pprof_top("-unit=B", "-sample_index=inuse_space", tmp_path / "heap.pb.gz") == {
         "leak": leaked, "leak_known": children * KNOWN
     }
-    # The children that were loaded at 40 addresses have one stack for each size.
+    # Wherever the merged children were loaded, they have one stack with an exec and one without.
     samples = pprof.read(tmp_path / "heap.pb.gz").samples_at("leak")
-    assert len([each for each in samples if not each.labels.get("pid")]) <= 4
+    assert len({tuple(each.stack) for each in samples if each.labels["pid"] == 0}) == 2
 
     apart = {each["pid"] for each in report["processes"]}
     over = verdicts(report, "inuse_space")
