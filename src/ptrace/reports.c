@@ -10,8 +10,12 @@
 /* A sweep of this many threads costs no more than a few polls. */
 #define FEW_THREADS 128
 
-/* In nanoseconds: some 20 times what a sweep takes for each thread. */
-#define SWEEP_DELAY_PER_THREAD 400
+/* A sweep takes from 20 to 150 ns for each thread, the more when the caches are cold. */
+#define SWEEP_DELAY_PER_THREAD MICROSECOND
+
+/* If nothing has stirred, a report can be waiting only because another thread of ours took its
+ * SIGCHLD. That is so rare that the delay may be this many times as long. */
+#define QUIET_FACTOR 10
 
 /* A thread is no longer expected after this many polls in vain. */
 #define POLLS_PER_THREAD 16
@@ -39,6 +43,7 @@ static void enqueue(struct reports *reports, struct thread *thread, unsigned pol
 
 void reports_expect(struct tracer *tracer, struct thread *thread)
 {
+    tracer->reports.was_stirred = true;
     if (tracer->threads.count > FEW_THREADS)
         enqueue(&tracer->reports, thread, POLLS_PER_THREAD);
 }
@@ -55,6 +60,7 @@ void reports_forget(struct tracer *tracer, struct thread *thread)
 void tracer_note_child_signal(struct tracer *tracer, pid_t sender)
 {
     tracer->reports.announced = sender;
+    tracer->reports.was_stirred = true;
 }
 
 /* __WNOTHREAD leaves the children of our other threads to those threads. */
@@ -94,9 +100,9 @@ static void poll_all_once(struct tracer *tracer)
         enqueue(&tracer->reports, *(struct thread **)map_value_at(&tracer->threads, slot), 1);
 }
 
-static uint64_t next_sweep(const struct tracer *tracer, uint64_t now)
+static uint64_t sweep_delay(const struct tracer *tracer)
 {
-    return now + tracer->threads.count * SWEEP_DELAY_PER_THREAD;
+    return tracer->threads.count * SWEEP_DELAY_PER_THREAD;
 }
 
 /* A sweep that finds what no poll would have found is repeated at once. */
@@ -111,10 +117,10 @@ static bool sweep(struct tracer *tracer, uint64_t now, siginfo_t *report)
     }
     const struct thread *found = thread_find(tracer, report->si_pid);
     if (found && found->polls_left)
-        reports->sweep_due = next_sweep(tracer, now);
+        reports->sweep_due = now + sweep_delay(tracer);
     if (count > 1 && ++reports->sweeps_with_report > min_u64(count / 8, MOST_SWEEPS_WITH_REPORT)) {
         poll_all_once(tracer);
-        reports->sweep_due = next_sweep(tracer, now);
+        reports->sweep_due = now + sweep_delay(tracer);
         reports->sweeps_with_report = 0;
     }
     return true;
@@ -127,8 +133,9 @@ bool reports_peek(struct tracer *tracer, uint64_t now, siginfo_t *report)
         return poll_expected(tracer, report) || sweep(tracer, now, report);
     if (now >= reports->sweep_due)
         return sweep(tracer, now, report);
-    if (reports->sweep_due == NEVER)
-        reports->sweep_due = next_sweep(tracer, now);
+    uint64_t delay = sweep_delay(tracer) * (reports->was_stirred ? 1 : QUIET_FACTOR);
+    reports->sweep_due = min_u64(reports->sweep_due, now + delay);
+    reports->was_stirred = false;
     return poll_announced(reports, report) || poll_expected(tracer, report);
 }
 

@@ -17,6 +17,7 @@ struct reports {
     TAILQ_HEAD(, thread) expected; /* they are polled in turn */
     size_t expected_count;
     pid_t announced;           /* by a SIGCHLD; or 0 */
+    bool was_stirred;          /* since the last look, a SIGCHLD came or a thread became expected */
     uint64_t sweep_due;        /* NEVER if the last look for a report was a sweep that found none */
     size_t sweeps_with_report; /* in a row */
 };
