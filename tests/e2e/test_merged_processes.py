@@ -63,11 +63,12 @@ def test_totals_and_verdicts_hold_in_every_format_and_in_the_saved_file(build, l
     assert len({tuple(each.stack) for each in samples if each.labels["pid"] == 0}) == 2
 
     apart = {each["pid"] for each in report["processes"]}
+    text = (tmp_path / "all.txt").read_text()
     over = verdicts(report, "inuse_space")
     assert {each["verdict"] for each in over} == {"exceeded"}
     [of_group] = [each for each in over if each["pid"] not in apart]
     assert of_group["found"]["value"] == 9000
-    assert f"inuse_space of {of_group['pid']} (brood, the highest of " in tracer.stderr
+    assert f"inuse_space of {of_group['pid']} (brood, the highest of " in text
     assert [each["verdict"] for each in verdicts(report, "alloc_objects")] == ["kept"]
 
     file = tmp_path / "heap.pb.gz"
