@@ -222,8 +222,10 @@ static bool check_tracees(struct tracer *tracer, uint64_t now, struct stop *stop
         return false;
     bool all_run = true;
     VEC_EACH (tracee, &tracer->tracees) {
-        if (untraced_poll(*tracee, now, stop))
+        if (untraced_poll(*tracee, now, stop)) {
+            tracee_detach(stop->tracee);
             return true;
+        }
         bool held = tracee_check_hold(*tracee, now);
         if (held || ((*tracee)->threads.count == 0 && !tracee_is_being_seized(*tracee) &&
                      !(*tracee)->untraced.is_polled)) {

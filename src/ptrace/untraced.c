@@ -72,7 +72,6 @@ static struct stop report_exec(struct tracee *old, pid_t tid)
     tracee->untraced = (struct untraced){true, tid, .start_ticks = old->untraced.start_ticks};
     tracee->all_seized = false;
     tracee_set_mode(tracee, TRACEE_UNTRACED);
-    tracee_detach(old);
     return (struct stop){.kind = STOP_EXEC, .tracee = old, .child = tracee};
 }
 
@@ -97,7 +96,6 @@ bool untraced_poll(struct tracee *tracee, uint64_t now, struct stop *stop)
         if (tracee->threads.count)
             return false; /* the kernel is about to report its end, with the status */
         *stop = (struct stop){STOP_END, tracee, .pid = pid, .status = WAIT_STATUS_UNKNOWN};
-        tracee_detach(tracee);
         return true;
     }
     /* With hidepid, /proc does not show a process that has changed its user. */

@@ -16,7 +16,7 @@ struct untraced {
 /* Detaches from a held tracee, and starts to poll it. */
 void untraced_begin(struct tracee *tracee);
 
-/* Returns true with a STOP_END or a STOP_EXEC, after which the tracee is being detached. */
+/* Returns true with a STOP_END or a STOP_EXEC, after which the tracee must be detached. */
 bool untraced_poll(struct tracee *tracee, uint64_t now, struct stop *stop);
 
 /* When untraced_poll() must next be called, or NEVER. */
