@@ -21,14 +21,14 @@ def test_twenty_thousand_distinct_stacks_all_appear(start, record):
     assert {sample.values["alloc_objects"] for sample in profile.samples} == {1}
 
 
-def test_ten_times_the_calls_take_no_more_memory(start, attach):
+def test_further_calls_take_no_more_memory(start, attach):
     options = ":".join([os.environ.get("ASAN_OPTIONS", ""), REUSE_MEMORY, REUSE_FRAMES])
     target = start("many_stacks")
     tracer = attach(target, env=os.environ | {"ASAN_OPTIONS": options})
 
-    target.work("100 45")  # More frees than the profiler remembers.
+    target.work("100 90")  # More frees than the profiler remembers, besides those in the ring.
     before = procfs.kibibytes(tracer.pid, "RssAnon")
-    target.work("100 405")
+    target.work("100 360")
     growth = procfs.kibibytes(tracer.pid, "RssAnon") - before
 
     assert tracer.finish().total().alloc_objects == 45_000

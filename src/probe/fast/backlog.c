@@ -1,63 +1,59 @@
 #include "probe/fast/backlog.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "base/vec.h"
 
-/* Serial numbers are dense, but for those of a thread that was suspended. */
-#define DENSE_SPAN (2 * GATE_MOST_RECORDS)
+/* A record's age is how far its serial number is behind the last. Only a thread that was suspended
+ * leaves one that is older than this many rings. */
+#define RECENT_RINGS 2
 
-_Static_assert(GATE_MOST_RECORDS < UINT16_MAX, "sort_dense() keeps positions in 16 bits");
+#define NONE UINT16_MAX
+_Static_assert(GATE_MOST_RECORDS < NONE, "an index is kept in 16 bits");
+
+struct old_record {
+    uint64_t serial;
+    uint16_t index;
+};
 
 static int by_serial(const void *left, const void *right)
 {
-    const struct pending_record *a = left, *b = right;
+    const struct old_record *a = left, *b = right;
     return (a->serial > b->serial) - (a->serial < b->serial);
-}
-
-/* Of records with the same number, which only the target can have written, one is kept. */
-static void sort_dense(struct backlog *backlog, uint64_t lowest, size_t span)
-{
-    struct pending_record unsorted[GATE_MOST_RECORDS];
-    uint16_t positions[DENSE_SPAN];
-    memcpy(unsorted, backlog->records, backlog->count * sizeof *unsorted);
-    memset(positions, 0, span * sizeof *positions);
-    for (size_t i = 0; i < backlog->count; i++)
-        positions[unsorted[i].serial - lowest] = (uint16_t)(i + 1);
-    backlog->count = 0;
-    for (size_t i = 0; i < span; i++) {
-        if (positions[i])
-            backlog->records[backlog->count++] = unsorted[positions[i] - 1];
-    }
 }
 
 void backlog_list(const struct channel *channel, struct backlog *backlog)
 {
     const struct gate_shared *shared = channel->shared;
-    uint64_t last = shared->serial, lowest = last;
-    size_t count = 0;
+    uint64_t last = shared->serial;
+    uint16_t by_age[RECENT_RINGS * GATE_MOST_RECORDS];
+    size_t recent = (size_t)RECENT_RINGS * channel->records, ages = 0;
+    VEC(struct old_record) old = {0};
+    memset(by_age, 0xff, recent * sizeof *by_age);
     backlog->oldest_unfinished = last + 1;
     for (uint32_t index = 0; index < channel->records; index++) {
         uint32_t state = atomic_load_explicit(&shared->states[index], memory_order_acquire);
         if (!state)
             continue;
         /* The state word has the low bits of the number, even before the record has. */
-        uint32_t age = ((uint32_t)(last << RECORD_STATE_BITS) - (state & ~RECORD_STATE_MASK));
-        uint64_t serial = last - (age >> RECORD_STATE_BITS);
+        int32_t age =
+            (int32_t)((uint32_t)(last << RECORD_STATE_BITS) - (state & ~RECORD_STATE_MASK)) >>
+            RECORD_STATE_BITS;
         if ((state & RECORD_STATE_MASK) == RECORD_WRITING) {
-            backlog->oldest_unfinished =
-                (int32_t)age < 0 ? backlog->oldest_unfinished
-                                 : min_u64(backlog->oldest_unfinished, serial);
-            continue;
+            backlog->oldest_unfinished = min_u64(backlog->oldest_unfinished, last - (uint64_t)age);
+        } else if ((size_t)age < recent) {
+            by_age[age] = (uint16_t)index;
+            ages = max_u64(ages, (size_t)age + 1);
+        } else if (shared->records[index].serial <= last) {
+            VEC_PUSH(&old, {shared->records[index].serial, (uint16_t)index});
         }
-        serial = last - serial < DENSE_SPAN ? serial : shared->records[index].serial;
-        if (serial > last)
-            continue;
-        backlog->records[count++] = (struct pending_record){serial, index, state};
-        lowest = min_u64(lowest, serial);
     }
-    backlog->count = count;
-    if (last - lowest < DENSE_SPAN)
-        sort_dense(backlog, lowest, last - lowest + 1);
-    else
-        qsort(backlog->records, count, sizeof *backlog->records, by_serial);
+    if (old.count)
+        qsort(old.items, old.count, sizeof *old.items, by_serial);
+    backlog->count = 0;
+    VEC_EACH (record, &old)
+        backlog->indexes[backlog->count++] = record->index;
+    while (ages-- > 0) {
+        if (by_age[ages] != NONE)
+            backlog->indexes[backlog->count++] = by_age[ages];
+    }
+    VEC_FREE(&old);
 }

@@ -3,15 +3,10 @@
 
 #include "probe/fast/channel.h"
 
-struct pending_record {
-    uint64_t serial;
-    uint32_t index, state;
-};
-
 struct backlog {
     size_t count;
     uint64_t oldest_unfinished; /* no record that is still being written has a lower serial */
-    struct pending_record records[GATE_MOST_RECORDS];
+    uint16_t indexes[GATE_MOST_RECORDS]; /* in the ring */
 };
 
 /* Lists them in order of serial number, up to the last number issued before the scan. A free gets

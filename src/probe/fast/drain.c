@@ -13,6 +13,10 @@
 
 #define PREFETCH_DISTANCE 8
 
+struct pending_record {
+    uint32_t index, state;
+};
+
 static void note_stall(struct probe *probe)
 {
     warnings_add(probe->group->settings.warnings,
@@ -35,15 +39,12 @@ static inline void release_parked(struct drain *drain, struct pending_record pen
 
 /* Releasing many together keeps the target's threads from following us closely, through the same
  * cache lines. */
-static void release_ready(struct drain *drain, const struct pending_record *list, size_t count)
+static void release_ready(struct drain *drain, const uint16_t *indexes, size_t count)
 {
-    for (const struct pending_record *pending = list; pending < list + count; pending++) {
-        if ((pending->state & RECORD_STATE_MASK) != RECORD_READY)
-            continue;
-        drain->released++;
-        atomic_store_explicit(&drain->channel->shared->states[pending->index], 0,
-                              memory_order_release);
-    }
+    _Atomic uint32_t *states = drain->channel->shared->states;
+    for (size_t i = 0; i < count; i++)
+        atomic_store_explicit(&states[indexes[i]], 0, memory_order_release);
+    drain->released += count;
 }
 
 /* A walk may go through code that has been unloaded since. */
@@ -78,11 +79,11 @@ static void learn_walk(struct drain *drain, enum walk_kind kind, bool is_nested)
 
 /* A record, as we have read it from the shared memory. */
 struct event {
-    struct pending_record pending;
     struct gate_record record;
     struct record_details details; /* only of a mapping, or with a stack that is no walk */
-    struct known_walk *walk;       /* or NULL */
-    const uint8_t *copy;           /* or NULL */
+    struct pending_record pending;
+    struct known_walk *walk; /* or NULL */
+    const uint8_t *copy;     /* or NULL */
 };
 
 static struct unwind_request request_for_copy(const struct event *event)
@@ -330,18 +331,23 @@ static void on_record(struct drain *drain, pid_t tid, struct pending_record pend
 }
 
 /* Returns how many were reports of the loader whose thread did not wait. */
-static size_t on_records(struct drain *drain, pid_t tid, const struct backlog *backlog)
+static size_t on_records(struct drain *drain, pid_t tid, struct backlog *backlog)
 {
+    const struct gate_shared *shared = drain->channel->shared;
     size_t abandoned_loads = 0, batch = drain->channel->records / 4;
     for (size_t first = 0; first < backlog->count; first += batch) {
-        size_t end = min_u64(first + batch, backlog->count);
-        for (size_t i = first; i < end; i++) {
-            size_t ahead = backlog->records[min_u64(i + PREFETCH_DISTANCE, end - 1)].index;
-            __builtin_prefetch(&drain->channel->shared->records[ahead]);
-            abandoned_loads += is_abandoned_load(drain, backlog->records[i]);
-            on_record(drain, tid, backlog->records[i]);
+        uint16_t *indexes = backlog->indexes + first;
+        size_t count = min_u64(batch, backlog->count - first), ready = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (first + i + PREFETCH_DISTANCE < backlog->count)
+                __builtin_prefetch(&shared->records[indexes[i + PREFETCH_DISTANCE]]);
+            struct pending_record pending = {indexes[i], shared->states[indexes[i]]};
+            abandoned_loads += is_abandoned_load(drain, pending);
+            on_record(drain, tid, pending);
+            if ((pending.state & RECORD_STATE_MASK) == RECORD_READY)
+                indexes[ready++] = indexes[i];
         }
-        release_ready(drain, backlog->records + first, end - first);
+        release_ready(drain, indexes, ready);
         channel_announce_room(drain->channel);
     }
     return abandoned_loads;

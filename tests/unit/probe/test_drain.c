@@ -89,9 +89,9 @@ static void test_backlog_is_in_order_however_far_apart_the_serial_numbers_are(vo
         put_state(GATE_RECORDS - 1, last - 1, RECORD_ABANDONED);
         backlog_list(&(struct channel){shared, .records = GATE_RECORDS}, backlog);
         assert_int_equal(backlog->count, 3);
-        assert_int_equal(backlog->records[0].serial, last - age);
-        assert_int_equal(backlog->records[1].index, GATE_RECORDS - 1);
-        assert_int_equal(backlog->records[2].index, 0);
+        assert_int_equal(backlog->indexes[0], 3);
+        assert_int_equal(backlog->indexes[1], GATE_RECORDS - 1);
+        assert_int_equal(backlog->indexes[2], 0);
         assert_int_equal(backlog->oldest_unfinished, last - 2);
     }
     free(backlog);
