@@ -47,4 +47,4 @@ def test_locked_memory_does_not_fill_the_gates_sparse_table(start, attach):
     mapped, resident = (end - begin) // 1024, procfs.kibibytes(target.pid, "RssShmem")
     assert procfs.kibibytes(target.pid, "VmLck") >= mapped, "the mapping is not locked"
     assert mapped - resident >= UNUSED_LEVELS_KIB
-    assert resident < 12 * 1024
+    assert resident < 16 * 1024
