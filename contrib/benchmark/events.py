@@ -10,13 +10,16 @@ from typing import NamedTuple
 
 import footprint
 from footprint import Figure
-from methods import attaching, profiled_round
+from methods import profiling, warm_round
 from rounds import ROUND_MS, WARM_UP_MS, Turns, few
 from workloads import DLOPEN, FORK, SIGNAL, SIGPIPE, SPAWN, THREADS, Workload, loop
 
 WORKLOADS = [THREADS, SIGNAL, SIGPIPE, DLOPEN, FORK, SPAWN]
 CHILDREN = [FORK, SPAWN]
 IDLE_THREADS, MAPPINGS, LIBRARIES = 5000, 20_000, 1000
+
+# After an attach the tracer has work to do once for each thread, which is not the cost of an event.
+SETTLING_MS = 500
 
 MOST_IN_A_CROWD = 1.5
 MOST_HANDS_OFF = {THREADS: 1.1, SIGNAL: 1.1, SIGPIPE: 1.1, FORK: 1.3, SPAWN: 1.3}
@@ -100,10 +103,13 @@ def take_turns(rounds: list[Round], repeats: int) -> Turns[Round]:
             targets[event, crowd].cost(WARM_UP_MS)
 
         def cost(event: Workload, crowd: Crowd, way: str) -> float:
+            target = targets[event, crowd]
             if way == PLAIN:
-                return targets[event, crowd].cost(ROUND_MS)
-            options = [] if way == PROFILED else [way]
-            return profiled_round(attaching(*options), targets[event, crowd])
+                return target.cost(ROUND_MS)
+            with profiling(target.pid, *([] if way == PROFILED else [way])):
+                if crowd == MANY_THREADS:
+                    target.cost(SETTLING_MS)
+                return warm_round(target)
 
         turns = Turns(lambda: {each: cost(*each) for each in rounds}, repeats)
     return turns

@@ -44,15 +44,11 @@ def warm_round(target: Target) -> float:
     return target.cost(ROUND_MS)
 
 
-def profiled_round(attach: Attach, target: Target) -> float:
-    with attach(target.pid):
-        return warm_round(target)
-
-
 def off_on_off(attach: Attach, target: Target) -> dict[str, float]:
     """A profiled round, between the two halves of a plain one."""
     before = target.cost(ROUND_MS // 2)
-    profiled = profiled_round(attach, target)
+    with attach(target.pid):
+        profiled = warm_round(target)
     return {"plain": (before + target.cost(ROUND_MS // 2)) / 2, "profiled": profiled}
 
 
