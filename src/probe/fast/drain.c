@@ -3,39 +3,13 @@
 #include "base/clock.h"
 #include "gate/table.h"
 #include "probe/fast/backlog.h"
+#include "probe/fast/event_stack.h"
 #include "probe/frees/frees.h"
 #include "probe/mapping_events.h"
 
 #define STRATA_PERIOD (250 * MILLISECOND)
 
-/* One in so many copies of a freeing stack is unwound, so that the frequent ones become walks. */
-#define FREES_PER_UNWIND 16
-
 #define PREFETCH_DISTANCE 8
-
-struct pending_record {
-    uint32_t index, state;
-};
-
-static void note_stall(struct probe *probe)
-{
-    warnings_add(probe->group->settings.warnings,
-                 "the process went on without waiting for the profiler, which %sdid "
-                 "not answer for %d ms; those samples are under [lost]",
-                 probe->group->settings.is_hands_off ? "was stopped or " : "",
-                 GATE_WAIT_SLICES * GATE_WAIT_SLICE_MS);
-}
-
-/* A thread that waits is woken at once. Other records are released by release_ready(). */
-static inline void release_parked(struct drain *drain, struct pending_record pending)
-{
-    if ((pending.state & RECORD_STATE_MASK) == RECORD_READY)
-        return;
-    drain->released++;
-    if (!channel_release_record(drain->channel, pending.index, pending.state))
-        channel_release_record(drain->channel, pending.index,
-                               (pending.state & ~RECORD_STATE_MASK) | RECORD_ABANDONED);
-}
 
 /* Releasing many together keeps the target's threads from following us closely, through the same
  * cache lines. */
@@ -45,112 +19,6 @@ static void release_ready(struct drain *drain, const uint16_t *indexes, size_t c
     for (size_t i = 0; i < count; i++)
         atomic_store_explicit(&states[indexes[i]], 0, memory_order_release);
     drain->released += count;
-}
-
-/* A walk may go through code that has been unloaded since. */
-static void withdraw_stale_walks(struct drain *drain)
-{
-    uint64_t unloads = address_space_unloads(drain->probe->space);
-    if (unloads != drain->unloads)
-        known_walks_withdraw(&drain->walks);
-    drain->unloads = unloads;
-}
-
-/* Makes room for new walks, once no record can have the number of an old one. */
-static void renew_full_walks(struct drain *drain, uint64_t oldest_unfinished)
-{
-    if (!drain->withdrawn_at) {
-        known_walks_withdraw(&drain->walks);
-        drain->withdrawn_at = drain->channel->shared->serial;
-    } else if (oldest_unfinished > drain->withdrawn_at) {
-        frees_return_walks(drain->probe);
-        known_walks_clear(&drain->walks);
-        drain->withdrawn_at = 0;
-    }
-}
-
-/* Learns from the probe's last unwind. A hook that has yet to be armed may make its call nested. */
-static void learn_walk(struct drain *drain, enum walk_kind kind, bool is_nested)
-{
-    withdraw_stale_walks(drain);
-    if (heap_growth(drain->probe->heap) == GROWTH_FREE && !probe_needs_hold(drain->probe))
-        known_walks_learn(&drain->walks, kind, &drain->probe->stack, is_nested);
-}
-
-/* A record, as we have read it from the shared memory. */
-struct event {
-    struct gate_record record;
-    struct record_details details; /* only of a mapping, or with a stack that is no walk */
-    struct pending_record pending;
-    struct known_walk *walk; /* or NULL */
-    const uint8_t *copy;     /* or NULL */
-};
-
-static struct unwind_request request_for_copy(const struct event *event)
-{
-    return (struct unwind_request){UNWIND_COPY, .registers = &event->details.registers, event->copy,
-                                   event->details.copy_size};
-}
-
-/* Each of the next three gives a record's frames, or NULL for a nested call: see
- * probe_unwind_sample(). They last until the next unwind. */
-
-/* The walk may have been learned since the gate made the copy. */
-static const struct stack_trace *unwind_copy(struct drain *drain, struct event *event)
-{
-    struct unwind_request request = request_for_copy(event);
-    drain->copied++;
-    event->walk = known_walks_find(&drain->walks,
-                                   walks_match(drain->walks.published, WALK_WHOLE,
-                                               request.registers, request.copy, request.copy_size));
-    if (event->walk)
-        return event->walk->is_nested ? NULL : &event->walk->stack;
-    const struct stack *stack = probe_unwind_sample(drain->probe, &request);
-    if (stack && stack->read_outside_copy)
-        stack_ranges_ban(&drain->stacks,
-                         request.registers->value[CPU_FRAME_SP] + request.copy_size);
-    learn_walk(drain, WALK_WHOLE, !stack);
-    drain->unwound = stack_trace_of(&drain->probe->stack);
-    return stack ? &drain->unwound : NULL;
-}
-
-/* This and the next release the record. */
-static const struct stack_trace *unwind_parked(struct drain *drain, pid_t tid,
-                                               const struct event *event)
-{
-    static const struct stack_trace LOST;
-    struct pending_record pending = event->pending;
-    if (tid && (pending.state & RECORD_STATE_MASK) == RECORD_PARKED) {
-        const struct stack *stack = probe_unwind_sample(
-            drain->probe,
-            &(struct unwind_request){UNWIND_PARKED, tid, .registers = &event->details.registers});
-        /* If the thread gave up waiting and ran on, its stack may have changed as we read it. */
-        if (drain->channel->shared->states[pending.index] == pending.state) {
-            if (stack)
-                stack_ranges_learn(&drain->stacks, drain->probe, tid, stack);
-            learn_walk(drain, event->record.kind == RECORD_FREE_CALL ? WALK_INNER : WALK_WHOLE,
-                       !stack);
-            release_parked(drain, pending);
-            drain->parked++;
-            drain->unwound = stack_trace_of(&drain->probe->stack);
-            return stack ? &drain->unwound : NULL;
-        }
-    }
-    release_parked(drain, pending);
-    note_stall(drain->probe);
-    return &LOST;
-}
-
-static inline const struct stack_trace *stack_of(struct drain *drain, pid_t tid,
-                                                 struct event *event)
-{
-    if (!event->walk && !event->copy)
-        return unwind_parked(drain, tid, event);
-    release_parked(drain, event->pending);
-    if (!event->walk)
-        return unwind_copy(drain, event);
-    drain->known++;
-    return event->walk->is_nested ? NULL : &event->walk->stack;
 }
 
 static inline const char *thread_of(struct drain *drain, const struct event *event, uint64_t sp)
@@ -176,7 +44,7 @@ static void on_allocation(struct drain *drain, pid_t tid, struct event *event)
     const struct gate_record *record = &event->record;
     uint64_t sp = event->walk ? event->walk->sp : event->details.registers.value[CPU_FRAME_SP];
     const char *thread = thread_of(drain, event, sp); /* while a parked thread waits */
-    const struct stack_trace *stack = stack_of(drain, tid, event);
+    const struct stack_trace *stack = event_stack(drain, tid, event);
     uint64_t id = block_id(drain, record->serial), old_id = block_id(drain, record->freed);
     if (!stack) {
         frees_end_block(probe, old_id, id);
@@ -206,18 +74,6 @@ static void on_allocation(struct drain *drain, pid_t tid, struct event *event)
         table_drop(drain->channel->shared, drain->channel->levels, record->address, record->serial);
 }
 
-/* Most copies of a freeing stack are only kept, to be unwound if a crash needs them. */
-static void keep_freeing_copy(struct drain *drain, struct freeing_stack *kept,
-                              const struct event *event)
-{
-    struct unwind_request request = request_for_copy(event);
-    freeing_stack_set_copy(kept, request.registers, request.copy, request.copy_size);
-    if (hash_mix(++drain->unknown_frees) % FREES_PER_UNWIND)
-        return;
-    probe_unwind_copy(drain->probe, &request);
-    learn_walk(drain, WALK_INNER, false);
-}
-
 static void on_free_call(struct drain *drain, pid_t tid, const struct event *event)
 {
     const struct gate_record *record = &event->record;
@@ -229,13 +85,13 @@ static void on_free_call(struct drain *drain, pid_t tid, const struct event *eve
                              record->freed != 0, record->ends_watch,
                              event->walk ? &event->walk->stack : NULL});
     if (kept && event->copy)
-        keep_freeing_copy(drain, kept, event);
+        event_stack_keep_freeing_copy(drain, kept, event);
     if (kept && !event->copy && !event->walk && record->has_stack) {
-        const struct stack_trace *stack = unwind_parked(drain, tid, event);
+        const struct stack_trace *stack = event_stack_unwind_parked(drain, tid, event);
         if (stack)
             freeing_stack_set_frames(kept, *stack);
     } else {
-        release_parked(drain, event->pending);
+        event_release_parked(drain, event->pending);
     }
 }
 
@@ -253,9 +109,9 @@ static void on_mapping(struct drain *drain, pid_t tid, struct event *event)
         record->address != UINT64_MAX)
         mapping.thread = thread_of(drain, event, mapping.record.sp);
     if (record->has_stack)
-        mapping.stack = stack_of(drain, tid, event);
+        mapping.stack = event_stack(drain, tid, event);
     else
-        release_parked(drain, event->pending);
+        event_release_parked(drain, event->pending);
     mapping_events_report(drain->probe, &mapping);
 }
 
@@ -324,7 +180,7 @@ static void on_record(struct drain *drain, pid_t tid, struct pending_record pend
         bool keep_parked =
             current && record->kind == RECORD_LOADER && tid && on_loader(drain, record->serial);
         if (!keep_parked)
-            release_parked(drain, pending);
+            event_release_parked(drain, pending);
     }
     if (event.copy)
         channel_release_copy(drain->channel, &event.details);
@@ -460,7 +316,7 @@ size_t drain_records(struct drain *drain, pid_t tid)
     if (shared->lost_objects || shared->lost_bytes) {
         heap_lose(drain->probe->heap, atomic_exchange(&shared->lost_objects, 0),
                   atomic_exchange(&shared->lost_bytes, 0));
-        note_stall(drain->probe);
+        warn_of_stall(drain->probe);
     }
     note_unseen_calls(drain);
     channel_grow(drain->channel);
