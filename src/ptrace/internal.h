@@ -130,7 +130,12 @@ struct tracee *tracee_create(struct tracer *tracer, pid_t pid);
 
 void tracee_set_mode(struct tracee *tracee, enum tracee_mode mode);
 
-struct thread *thread_find(const struct tracer *tracer, pid_t tid);
+static inline struct thread *thread_find(const struct tracer *tracer, pid_t tid)
+{
+    struct thread **thread = map_find(&tracer->threads, (uint64_t)tid);
+    return thread ? *thread : NULL;
+}
+
 struct thread *thread_create(struct tracer *tracer, pid_t tid);
 void thread_join(struct thread *thread, struct tracee *tracee, pid_t pid);
 void thread_move_to(struct thread *thread, size_t index);

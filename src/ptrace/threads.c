@@ -221,12 +221,6 @@ struct thread_signals thread_signals(const struct thread *thread)
     return thread->signals;
 }
 
-struct thread *thread_find(const struct tracer *tracer, pid_t tid)
-{
-    struct thread **thread = map_find(&tracer->threads, (uint64_t)tid);
-    return thread ? *thread : NULL;
-}
-
 struct thread *thread_create(struct tracer *tracer, pid_t tid)
 {
     struct thread *thread = xzalloc(1, sizeof *thread);
