@@ -90,7 +90,8 @@ def test_totals_and_verdicts_hold_in_every_format_and_in_the_saved_file(build, l
 
 def test_each_process_gets_its_files_and_sampled_bounds_hold(build, launch, tmp_path):
     size = 1 << 20  # No automatic rate misses such a block.
-    options = ["-r", "auto", "--per-process", "--older-than", "1h", "--fail-above", "inuse_space=2M"]
+    budget = ["--older-than", "1h", "--fail-above", "inuse_space=2M"]
+    options = ["-r", "auto", "--per-process", *budget]
     tracer = run_brood(launch, build("brood"), [f"1050 exit {size}"], options)
     assert tracer.status == 0 and MERGED.search(tracer.stderr)
     assert "Budget kept" in tracer.stderr  # None of them held that much, though all together did.
