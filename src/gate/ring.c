@@ -5,6 +5,7 @@
 #include "gate_cpu.h"
 
 #define PREFETCH_DISTANCE 8
+#define LONGEST_SLICE (GATE_WAIT_SLICE_MS * 1000000L) /* nanoseconds */
 
 /* If so many records in a row are taken, the ring is all but full. A search of the rest would only
  * slow the tracer down, so it is left until that has answered. */
@@ -34,19 +35,23 @@ static bool is_reader_stopped(struct gate_shared *shared)
  * stalled, or has refused. */
 static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, uint32_t value)
 {
-    const long slice[2] = {0, GATE_WAIT_SLICE_MS * 1000000L};
     if (!shared->stalled)
         ring_wake_tracer(shared);
-    for (int slices = 0; *word == value;) {
-        if (!shared->stalled && (slices == GATE_WAIT_SLICES || is_reader_stopped(shared)))
+    for (long waited = 0, slice = LONGEST_SLICE; *word == value;) {
+        if (!shared->stalled &&
+            (waited >= GATE_WAIT_SLICES * LONGEST_SLICE || is_reader_stopped(shared)))
             shared->stalled = true;
         if (shared->stalled || !ring_has_reader(shared) || is_refused(shared, word, value))
             return false;
-        /* EINTR does not count toward the timeout: a traced thread gets a signal only when the
-         * tracer forwards it, so the tracer is still responding. For an untraced one,
-         * is_reader_stopped() ends the wait. */
-        long result = gate_futex(word, FUTEX_WAIT, value, slice);
-        slices += result < 0 && result != -EINTR && result != -EAGAIN && slices < GATE_WAIT_SLICES;
+        /* Nothing tells how long an interrupted slice took. So the slices shrink until they fit
+         * between a timer's signals. */
+        long result = gate_futex(word, FUTEX_WAIT, value, (const long[2]){0, slice});
+        if (result == -EINTR) {
+            slice = slice / 2 + 1;
+        } else if (result < 0 && result != -EAGAIN) {
+            waited += slice;
+            slice = (long)min_u64((uint64_t)(slice + slice / 8 + 1), LONGEST_SLICE);
+        }
     }
     return true;
 }

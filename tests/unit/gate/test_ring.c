@@ -323,6 +323,21 @@ static void test_signals_neither_release_a_thread_nor_count_as_a_stall(void **st
     assert_state(fixture->shared, record, RECORD_PARKED);
 }
 
+static void test_frequent_signals_do_not_keep_a_thread_waiting_for_ever(void **state)
+{
+    struct fixture *fixture = *state;
+    sem_init(&signal_handled, 0, 0);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    struct worker *writer = worker_start(fixture, park);
+    const struct gate_record *record = await_parked(fixture);
+    while (!writer->finished) {
+        assert_before_deadline(fixture);
+        pthread_kill(writer->thread, SIGUSR1);
+        nanosleep(&(struct timespec){.tv_nsec = GATE_WAIT_SLICE_MS * 1000000L / 5}, NULL);
+    }
+    assert_state(fixture->shared, record, RECORD_ABANDONED);
+}
+
 /* A tracer that is killed wakes nobody. */
 static void test_parked_thread_abandons_its_record_when_the_reader_dies(void **state)
 {
@@ -528,6 +543,7 @@ int main(void)
         GATE_TEST(test_woken_thread_leaves_its_reused_record_alone),
         GATE_TEST(test_spurious_wakeups_neither_release_a_thread_nor_count_as_a_stall),
         GATE_TEST(test_signals_neither_release_a_thread_nor_count_as_a_stall),
+        GATE_TEST(test_frequent_signals_do_not_keep_a_thread_waiting_for_ever),
         GATE_TEST(test_parked_thread_abandons_its_record_when_the_reader_dies),
         GATE_TEST(test_stalled_reader_costs_one_timeout_until_it_answers_again),
         GATE_TEST(test_every_thread_that_asks_for_a_level_waits_until_it_is_added),
