@@ -71,14 +71,14 @@ static inline struct record_details *details_of(const struct gate_record *record
 
 /* Returns false if the stack could not be copied. */
 static inline bool write_details(const struct gate_call *call, struct record_details *details,
-                                 enum walk_kind kind)
+                                 enum walk_kind kind, struct extent extent)
 {
     uint64_t sp = call->registers.value[CPU_FRAME_SP];
     for (size_t i = 0; i < CPU_FRAME_REGISTERS; i++)
         details->registers.value[i] = call->registers.value[i];
     details->copy_size = 0;
-    return kind == WALK_WHOLE ? copy_stack(&gate_shared, details, sp)
-                              : copy_inner_frames(&gate_shared, details, sp);
+    return kind == WALK_WHOLE ? copy_stack(&gate_shared, details, sp, extent)
+                              : copy_inner_frames(&gate_shared, details, sp, extent);
 }
 
 /* Publishes a record with the caller's stack: as a known walk, or else as a copy. Without either,
@@ -86,9 +86,12 @@ static inline bool write_details(const struct gate_call *call, struct record_det
 static inline void publish_with_stack(const struct gate_call *call, struct gate_record *record,
                                       enum walk_kind kind)
 {
-    uint32_t walk = walks_match(&gate_shared.walks, kind, &call->registers,
-                                (const uint8_t *)call->registers.value[CPU_FRAME_SP], UINT64_MAX);
+    uint64_t sp = call->registers.value[CPU_FRAME_SP];
+    struct extent extent = extent_of_stack(&gate_shared, sp);
+    uint32_t walk =
+        walks_match(&gate_shared.walks, kind, &call->registers, (const uint8_t *)sp, extent.size);
     record->has_stack = true;
     record->walk = walk;
-    ring_publish(&gate_shared, record, !walk && !write_details(call, details_of(record), kind));
+    ring_publish(&gate_shared, record,
+                 !walk && !write_details(call, details_of(record), kind, extent));
 }

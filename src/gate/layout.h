@@ -66,7 +66,7 @@ struct gate_local {
 #define GATE_MOST_RECORDS 8192
 
 /* A thread waits for the tracer in slices, each a timed futex wait. It gives up and runs on once
- * GATE_WAIT_SLICES of them have timed out. */
+ * those that have timed out add up to GATE_WAIT_SLICES whole ones. */
 #define GATE_WAIT_SLICE_MS 50
 #define GATE_WAIT_SLICES 40
 
@@ -159,13 +159,17 @@ static inline uint64_t copy_offset(unsigned buffer)
 #define GATE_STACKS 4096
 
 /* The ranges of thread stacks that the tracer knows to be mapped, which the gate may therefore
- * copy. Each ends at the top of its stack. */
+ * read. Each ends at the top of its stack.
+ *
+ * No exit withdraws the range of an untraced thread. That has its thread pointer as an owner, and
+ * serves only for that thread's walks. */
 struct gate_stacks {
     _Atomic uint32_t version; /* a seqlock: odd while the tracer changes the ranges */
     _Atomic uint32_t count;
     struct {
         _Atomic uint64_t start, end;
-    } ranges[GATE_STACKS]; /* in order of address */
+        _Atomic uint64_t owner; /* or 0 */
+    } ranges[GATE_STACKS];      /* in order of address */
 };
 
 #define BUCKET_BLOCKS 8

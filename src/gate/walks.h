@@ -4,9 +4,8 @@
  * decides what it reads next. So the unwinds form a tree, in which a step compares one value. The
  * steps of a walk lie one after another, and a step that fails leads to the walks that part there.
  *
- * A word is read only after all the steps before it have matched. It then lies in a frame of the
- * calling thread, so the read cannot fault, whatever has become of the stack that the walk is from.
- */
+ * CFI may lead off the live stack, as from a coroutine to the stack of a thread that has ended. So
+ * a walk matches only within the part of the stack that is known to be mapped. */
 #pragma once
 
 #include <stdatomic.h>
@@ -60,14 +59,12 @@ static inline uint32_t walks_match(struct gate_walks *walks, enum walk_kind kind
         const struct walk_step *step = &walks->steps[last = at];
         uint64_t expected = step->value, value;
         uint32_t source = step->source;
-        if (walks->generation != generation)
-            return 0;
         if (source < WALK_REGISTER && source + sizeof value <= size)
             __builtin_memcpy(&value, stack + source, sizeof value);
         else if (source - WALK_REGISTER < CPU_FRAME_REGISTERS)
             value = registers->value[source - WALK_REGISTER];
         else
-            return source == WALK_END ? (uint32_t)expected : 0;
+            return source == WALK_END && walks->generation == generation ? (uint32_t)expected : 0;
         at = value == expected ? at + 1 : step->otherwise;
     }
     return 0;

@@ -40,7 +40,7 @@ struct unwind_request {
 /* The registers and stack words that an unwind has read, in that order: the pc, the stack pointer,
  * and then the rest. Only an unwind of UNWIND_COPY or UNWIND_PARKED has any. */
 struct unwind_inputs {
-    bool are_complete; /* with the modules, they alone decide the frames, and no signal frame came */
+    bool are_complete; /* they alone decide the frames, and there was no signal frame */
     size_t count;
     /* An offset from the stack pointer, or UNWIND_INPUT_REGISTER plus a register's number. */
     uint32_t sources[UNWIND_MAX_INPUTS];

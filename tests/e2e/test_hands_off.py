@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import signal
 import subprocess
 from collections import Counter
@@ -136,6 +137,15 @@ def test_handler_on_a_stack_within_the_main_one_is_counted_and_never_misplaced(s
     profile = tracer.finish()
     assert profile.at("leaked").alloc_objects == 800
     assert {each.functions[-1] for each in profile.samples} <= {"_start", "[truncated]"}
+
+
+def test_threads_do_not_park_for_stacks_that_recur(start, attach):
+    target = start("exchange")
+    tracer = attach(target, "-v")
+    target.work("trade 5000")
+    tracer.finish()
+    parked, known = re.search(r"(\d+) waited to be .* stacks of (\d+)", tracer.stderr).groups()
+    assert int(known) > 20 * int(parked)
 
 
 def test_reused_stacks_do_no_harm_with_default_options(start, attach):

@@ -29,6 +29,19 @@ def test_target_works_and_is_counted_exactly(start, attach, quirk):
     assert_unharmed(target, code)
 
 
+@pytest.mark.only_fast
+@pytest.mark.parametrize("options", [[], ["--hands-off"]], ids=str)
+@pytest.mark.parametrize("rate", [1, "auto"])
+def test_coroutine_outlives_the_stack_that_it_unwinds_into(start, attach, rate, options):
+    target = start("orphaned_coroutine", flags=("-fno-omit-frame-pointer", "-U_FORTIFY_SOURCE"))
+    code = target.code()
+    tracer = attach(target, *options, rate=rate)
+    target.work()
+    calls = tracer.finish().at("allocate_in_coroutine").alloc_objects
+    assert calls == 4000 if rate == 1 else calls > 0
+    assert_unharmed(target, code)
+
+
 def test_a_thousand_threads_are_counted_exactly(start, record):
     profile = record(start("quirks", "many_threads"))
     assert profile.at("churn").alloc_objects == 3 * 1000

@@ -41,7 +41,8 @@ static inline void gate_prefetch_for_write(const volatile void *address)
     __asm__("prefetchw (%0)" : : "r"(address));
 }
 
-/* The only system call that the gate makes. A second futex is the same as the first. Returns -errno on failure. */
+/* The only system call that the gate makes. For FUTEX_REQUEUE, `word` is the second futex too, and
+ * `timeout` the number to requeue. Returns -errno on failure. */
 static inline long gate_futex(const volatile void *word, int operation, uint32_t value,
                               const void *timeout)
 {
@@ -50,7 +51,8 @@ static inline long gate_futex(const volatile void *word, int operation, uint32_t
     register const volatile void *fifth __asm__("r8") = word;
     __asm__ volatile("syscall"
                      : "+a"(result)
-                     : "D"(word), "S"((long)operation), "d"((uint64_t)value), "r"(fourth), "r"(fifth)
+                     : "D"(word), "S"((long)operation), "d"((uint64_t)value), "r"(fourth),
+                       "r"(fifth)
                      : "rcx", "r11", "memory");
     return result;
 }

@@ -8,10 +8,10 @@
 void warn_of_stall(struct probe *probe)
 {
     warnings_add(probe->group->settings.warnings,
-                 "the process went on without waiting for the profiler, which %sdid "
-                 "not answer for %d ms; those samples are under [lost]",
-                 probe->group->settings.is_hands_off ? "was stopped or " : "",
-                 GATE_WAIT_SLICES * GATE_WAIT_SLICE_MS);
+                 "the process went on without waiting for the profiler, which did not answer for "
+                 "%d ms%s; those samples are under [lost]",
+                 GATE_WAIT_SLICES * GATE_WAIT_SLICE_MS,
+                 probe->group->settings.is_hands_off ? " or was stopped for any time" : "");
 }
 
 void withdraw_stale_walks(struct drain *drain)
@@ -79,7 +79,9 @@ const struct stack_trace *event_stack_unwind_parked(struct drain *drain, pid_t t
         /* If the thread gave up waiting and ran on, its stack may have changed as we read it. */
         if (drain->channel->shared->states[pending.index] == pending.state) {
             if (stack)
-                stack_ranges_learn(&drain->stacks, drain->probe, tid, stack);
+                stack_ranges_learn(&drain->stacks, drain->probe, tid, stack,
+                                   event->record.kind == RECORD_FREE_CALL ? 0
+                                                                          : event->record.thread);
             learn_walk(drain, event->record.kind == RECORD_FREE_CALL ? WALK_INNER : WALK_WHOLE,
                        !stack);
             event_release_parked(drain, pending);

@@ -4,7 +4,8 @@
 #include "probe/fast/event.h"
 
 /* Each of the next three gives the event's frames, or NULL for a nested call: see
- * probe_unwind_sample(). They last until the next unwind. The last two release a parked thread. */
+ * probe_unwind_sample(). They last until the next unwind. All but event_stack_unwind_copy()
+ * release a parked thread. */
 const struct stack_trace *event_stack_unwind_copy(struct drain *drain, struct event *event);
 const struct stack_trace *event_stack_unwind_parked(struct drain *drain, pid_t tid,
                                                     const struct event *event);

@@ -7,6 +7,10 @@
 /* The greatest distance between a thread's outermost frame and its initial stack pointer. */
 #define FIRST_FRAME_SIZE 256
 
+/* A thread's TLS lies above its stack, in the same block. No block is smaller than this, so a stack
+ * that ends so near below a thread pointer is of that thread. */
+#define SMALLEST_THREAD_STACK (UINT64_C(16) << 10)
+
 /* Copies the ranges from index `first` up to `end` to shared memory, under a seqlock: the gate
  * discards what it read if the version was odd or has changed. */
 static void publish(struct stack_ranges *stacks, size_t first, size_t end)
@@ -17,6 +21,7 @@ static void publish(struct stack_ranges *stacks, size_t first, size_t end)
         const struct known_stack *known = &stacks->known.items[i];
         uint64_t start = known->banned ? known->range.end : known->range.start;
         atomic_store_explicit(&published->ranges[i].start, start, memory_order_release);
+        atomic_store_explicit(&published->ranges[i].owner, known->owner, memory_order_release);
         atomic_store_explicit(&published->ranges[i].end, known->range.end, memory_order_release);
     }
     published->count = (uint32_t)stacks->known.count;
@@ -43,6 +48,14 @@ static struct known_stack *stack_at(const struct stack_ranges *stacks, size_t in
     return index < stacks->known.count ? &stacks->known.items[index] : NULL;
 }
 
+static void withdraw(struct stack_ranges *stacks, size_t index)
+{
+    struct known_stack *known = stack_at(stacks, index);
+    stacks->withdrawn += range_size(known->range) > 0;
+    *known = (struct known_stack){{known->range.end, known->range.end}, .banned = false};
+    publish(stacks, index, index + 1);
+}
+
 static void drop_withdrawn(struct stack_ranges *stacks)
 {
     size_t kept = 0;
@@ -55,15 +68,18 @@ static void drop_withdrawn(struct stack_ranges *stacks)
     publish(stacks, 0, kept);
 }
 
-/* Whether the outermost frame is the program's entry point or libc's clone wrapper. A coroutine's
- * stack can unwind completely too, but it may be freed with no ptrace stop to warn us. */
-static bool starts_a_watched_thread(const struct probe *probe, struct frame outermost)
+static bool starts_the_program(const struct probe *probe, struct frame outermost)
 {
-    struct range function = module_function_at(outermost.module, outermost.address);
-    return range_has(function, address_space_program(probe->space).entry) ||
-           (!probe->group->settings.is_hands_off &&
-            code_starts_thread(module_code(
-                outermost.module, outermost.address + 1 - THREAD_START_BYTES, THREAD_START_BYTES)));
+    return range_has(module_function_at(outermost.module, outermost.address),
+                     address_space_program(probe->space).entry);
+}
+
+/* Whether the frame is libc's clone wrapper. A coroutine's stack can unwind completely too, but it
+ * may be freed with no ptrace stop to warn us. */
+static bool starts_a_thread(struct frame outermost)
+{
+    return code_starts_thread(module_code(
+        outermost.module, outermost.address + 1 - THREAD_START_BYTES, THREAD_START_BYTES));
 }
 
 /* The first read fails at a page that a userfaultfd has yet to fill, where the second would wait.
@@ -93,15 +109,38 @@ static bool is_in_the_way(const struct stack_ranges *stacks, struct range range)
                : stacks->known.count == GATE_STACKS || (next && next->range.start < range.end);
 }
 
+/* A live thread's stack shows that the other threads' that it meets are gone. If there is no room,
+ * so must most of the rest be. */
+static void withdraw_replaced(struct stack_ranges *stacks, struct range range, uint64_t owner)
+{
+    bool is_full = stacks->known.count - stacks->withdrawn == GATE_STACKS;
+    for (size_t index = is_full ? 0 : find(stacks, range.start + 1); index < stacks->known.count;
+         index++) {
+        const struct known_stack *known = stack_at(stacks, index);
+        if (!is_full && known->range.start >= range.end)
+            break;
+        if (known->owner && (known->owner != owner || known->range.end != range.end))
+            withdraw(stacks, index);
+    }
+}
+
 void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, pid_t tid,
-                        const struct stack *stack)
+                        const struct stack *stack, uint64_t thread_pointer)
 {
     /* The callers of a cgo call are on a goroutine's stack, which no copy would hold. */
     if (address_space_program(probe->space).has_go || stack->truncated || stack->interrupted ||
-        stack->depth < 2 || stack->sp[stack->depth - 1] - stack->sp[0] > COPY_LARGE_SIZE ||
-        !starts_a_watched_thread(probe, stack->frames[stack->depth - 1]))
+        stack->depth < 2 || stack->sp[stack->depth - 1] - stack->sp[0] > COPY_LARGE_SIZE)
         return;
     struct range range = {align_down(stack->sp[0], CPU_PAGE_SIZE), stack->sp[stack->depth - 1]};
+    struct frame outermost = stack->frames[stack->depth - 1];
+    bool is_main = starts_the_program(probe, outermost);
+    bool needs_owner = !is_main && probe->group->settings.is_hands_off;
+    if ((!is_main && !starts_a_thread(outermost)) ||
+        (needs_owner && thread_pointer - range.end >= SMALLEST_THREAD_STACK))
+        return;
+    uint64_t owner = needs_owner ? thread_pointer : 0;
+    if (owner)
+        withdraw_replaced(stacks, range, owner);
     if (stacks->withdrawn && is_in_the_way(stacks, range))
         drop_withdrawn(stacks);
     /* A child that shares the memory can call exec, after which its stack may be unmapped with no
@@ -116,7 +155,7 @@ void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, 
     stacks->withdrawn -= is_known && !range_size(next->range);
     if (!is_known)
         VEC_OPEN_GAP(&stacks->known, index);
-    stacks->known.items[index] = (struct known_stack){range, false};
+    stacks->known.items[index] = (struct known_stack){range, owner, false};
     publish(stacks, index, is_known ? index + 1 : stacks->known.count);
 }
 
@@ -128,14 +167,6 @@ void stack_ranges_ban(struct stack_ranges *stacks, uint64_t top)
         known->banned = true;
         publish(stacks, index, index + 1);
     }
-}
-
-static void withdraw(struct stack_ranges *stacks, size_t index)
-{
-    struct known_stack *known = stack_at(stacks, index);
-    stacks->withdrawn += range_size(known->range) > 0;
-    *known = (struct known_stack){{known->range.end, known->range.end}, false};
-    publish(stacks, index, index + 1);
 }
 
 void stack_ranges_on_exit(struct stack_ranges *stacks, const struct thread *thread)

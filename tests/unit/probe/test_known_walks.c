@@ -1,6 +1,5 @@
 /* The tree of walks, as the tracer writes it and the gate reads it. */
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include "probe/fast/known_walks.h"
 
@@ -123,44 +122,54 @@ static void test_full_table_takes_walks_again_once_it_is_cleared(void **state)
 struct reader {
     struct known_walks *walks;
     atomic_bool is_enough;
-    _Atomic uint64_t matches;
+    _Atomic uint64_t matches[3]; /* by the number of the walk */
 };
 
-/* Its stack has one page, after which a read faults. */
-static void *match_from_small_stack(void *context)
+static void *match_all_the_time(void *context)
 {
     struct reader *reader = context;
-    uint8_t *stack =
-        mmap(NULL, 2 * (size_t)CPU_PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    mprotect(stack, CPU_PAGE_SIZE, PROT_READ);
     struct call call = call_of(0);
     while (!reader->is_enough)
-        reader->matches += walks_match(reader->walks->published, WALK_WHOLE, &call.registers, stack,
-                                       UINT64_MAX) != 0;
-    munmap(stack, 2 * (size_t)CPU_PAGE_SIZE);
+        reader->matches[match(reader->walks, WALK_WHOLE, &call)]++;
     return NULL;
 }
 
-static void test_reader_never_follows_the_steps_that_replace_its_own(void **state)
+/* The reader's own walk is always the first. In other rounds, a walk that differs from it only in
+ * its first steps ends in the same place, and is the second. */
+static void test_reader_never_takes_the_steps_that_replace_its_own(void **state)
 {
     (void)state;
     struct known_walks walks = create();
     struct reader reader = {.walks = &walks};
     struct call own = call_of(0), other = call_of(1 << DEPTH);
-    for (size_t i = 2; i < other.stack.inputs.count; i++)
-        other.stack.inputs.sources[i] += CPU_PAGE_SIZE;
     pthread_t thread;
     learn(&walks, WALK_WHOLE, &own);
-    assert_int_equal(pthread_create(&thread, NULL, match_from_small_stack, &reader), 0);
-    while (!reader.matches)
+    assert_int_equal(pthread_create(&thread, NULL, match_all_the_time, &reader), 0);
+    while (!reader.matches[1])
         sched_yield();
     for (int round = 0; round < 20000; round++) {
         known_walks_withdraw(&walks);
         known_walks_clear(&walks);
-        learn(&walks, WALK_WHOLE, round % 2 ? &own : &other);
+        if (round % 2)
+            VEC_PUSH(&walks.all, {0});
+        learn(&walks, WALK_WHOLE, round % 2 ? &other : &own);
     }
     reader.is_enough = true;
     assert_int_equal(pthread_join(thread, NULL), 0);
+    assert_int_equal(reader.matches[2], 0);
+    destroy(&walks);
+}
+
+static void test_walk_does_not_match_beyond_the_readable_stack(void **state)
+{
+    (void)state;
+    struct known_walks walks = create();
+    struct call call = call_of(0);
+    learn(&walks, WALK_WHOLE, &call);
+    for (size_t size = 0; size <= sizeof call.words; size++)
+        assert_int_equal(walks_match(walks.published, WALK_WHOLE, &call.registers,
+                                     (const uint8_t *)call.words, size),
+                         size >= DEPTH * sizeof *call.words);
     destroy(&walks);
 }
 
@@ -170,7 +179,8 @@ int main(void)
         cmocka_unit_test(test_call_matches_its_own_walk_and_no_other),
         cmocka_unit_test(test_only_a_walk_that_recurs_and_can_be_repeated_is_published),
         cmocka_unit_test(test_full_table_takes_walks_again_once_it_is_cleared),
-        cmocka_unit_test(test_reader_never_follows_the_steps_that_replace_its_own),
+        cmocka_unit_test(test_reader_never_takes_the_steps_that_replace_its_own),
+        cmocka_unit_test(test_walk_does_not_match_beyond_the_readable_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
