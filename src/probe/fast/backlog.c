@@ -29,10 +29,12 @@ void backlog_list(const struct channel *channel, struct backlog *backlog)
     VEC(struct old_record) old = {0};
     memset(by_age, 0xff, recent * sizeof *by_age);
     backlog->oldest_unfinished = last + 1;
+    backlog->has_abandoned = false;
     for (uint32_t index = 0; index < channel->records; index++) {
         uint32_t state = atomic_load_explicit(&shared->states[index], memory_order_acquire);
         if (!state)
             continue;
+        backlog->has_abandoned |= (state & RECORD_STATE_MASK) == RECORD_ABANDONED;
         /* The state word has the low bits of the number, even before the record has. */
         int32_t age =
             (int32_t)((uint32_t)(last << RECORD_STATE_BITS) - (state & ~RECORD_STATE_MASK)) >>

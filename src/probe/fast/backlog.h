@@ -5,6 +5,7 @@
 
 struct backlog {
     size_t count;
+    bool has_abandoned;         /* the thread of some record gave up waiting */
     uint64_t oldest_unfinished; /* no record that is still being written has a lower serial */
     uint16_t indexes[GATE_MOST_RECORDS]; /* in the ring */
 };

@@ -11,6 +11,10 @@
 
 #define PREFETCH_DISTANCE 8
 
+/* The loader makes so many for each load or unload. After more, a library may have come and gone.
+ */
+#define REPORTS_PER_LOAD 2
+
 /* Releasing many together keeps the target's threads from following us closely, through the same
  * cache lines. */
 static void release_ready(struct drain *drain, const uint16_t *indexes, size_t count)
@@ -38,13 +42,29 @@ static uint64_t block_id(const struct drain *drain, uint64_t serial)
     return serial ? drain->id_base + serial : 0;
 }
 
+/* As event_stack(), but without frames that may be of another library than the one we know there.
+ */
+static inline const struct stack_trace *trusted_stack(struct drain *drain, pid_t tid,
+                                                      struct event *event)
+{
+    static const struct stack_trace LOST;
+    const struct stack_trace *stack = event_stack(drain, tid, event);
+    if (!stack || event->record.serial >= drain->trusted_from)
+        return stack;
+    warnings_add(drain->probe->group->settings.warnings,
+                 "libraries came and went without waiting for the profiler; the samples of that "
+                 "time are under [lost], since their frames could get wrong names");
+    event->walk = NULL;
+    return &LOST;
+}
+
 static void on_allocation(struct drain *drain, pid_t tid, struct event *event)
 {
     struct probe *probe = drain->probe;
     const struct gate_record *record = &event->record;
     uint64_t sp = event->walk ? event->walk->sp : event->details.registers.value[CPU_FRAME_SP];
     const char *thread = thread_of(drain, event, sp); /* while a parked thread waits */
-    const struct stack_trace *stack = event_stack(drain, tid, event);
+    const struct stack_trace *stack = trusted_stack(drain, tid, event);
     uint64_t id = block_id(drain, record->serial), old_id = block_id(drain, record->freed);
     if (!stack) {
         frees_end_block(probe, old_id, id);
@@ -77,13 +97,16 @@ static void on_allocation(struct drain *drain, pid_t tid, struct event *event)
 static void on_free_call(struct drain *drain, pid_t tid, const struct event *event)
 {
     const struct gate_record *record = &event->record;
+    bool is_trusted = record->serial >= drain->trusted_from;
     struct freeing_stack *kept = frees_on_call(
         drain->probe,
         &(struct free_event){record->free_call.entry, record->address, record->free_call.sp,
                              block_id(drain, record->serial),
                              block_id(drain, record->freed ?: record->free_call.resized_id),
                              record->freed != 0, record->ends_watch,
-                             event->walk ? &event->walk->stack : NULL});
+                             event->walk && is_trusted ? &event->walk->stack : NULL});
+    if (!is_trusted)
+        kept = NULL;
     if (kept && event->copy)
         event_stack_keep_freeing_copy(drain, kept, event);
     if (kept && !event->copy && !event->walk && record->has_stack) {
@@ -109,7 +132,7 @@ static void on_mapping(struct drain *drain, pid_t tid, struct event *event)
         record->address != UINT64_MAX)
         mapping.thread = thread_of(drain, event, mapping.record.sp);
     if (record->has_stack)
-        mapping.stack = event_stack(drain, tid, event);
+        mapping.stack = trusted_stack(drain, tid, event);
     else
         event_release_parked(drain, event->pending);
     mapping_events_report(drain->probe, &mapping);
@@ -136,15 +159,30 @@ static bool is_abandoned_load(const struct drain *drain, struct pending_record p
            record->epoch == drain->epoch && record->kind == RECORD_LOADER;
 }
 
-/* A thread has given up waiting for us. The loader makes two reports for each load or unload, so
- * after more than two a library may have come and gone. */
-static void catch_up_with_loader(struct probe *probe, size_t missed_reports)
+static size_t count_abandoned_loads(const struct drain *drain, const struct backlog *backlog)
 {
+    size_t count = 0;
+    for (size_t i = 0; backlog->has_abandoned && i < backlog->count; i++) {
+        uint16_t index = backlog->indexes[i];
+        count += is_abandoned_load(
+            drain, (struct pending_record){index, drain->channel->shared->states[index]});
+    }
+    return count;
+}
+
+/* A thread has given up waiting for us. The records that are still to be drained may be older than
+ * the libraries that we find now, or have the walks of earlier ones. */
+static void catch_up_with_loader(struct drain *drain, size_t missed_reports)
+{
+    struct probe *probe = drain->probe;
     bool is_alive = tracee_live_tid(probe->tracee);
     if (is_alive)
         probe_on_missed_loader_report(probe);
-    if (missed_reports > (is_alive ? 2 : 0))
+    if (missed_reports > (is_alive ? REPORTS_PER_LOAD : 0))
         coverage_on_unknown_libraries(probe);
+    withdraw_stale_walks(drain);
+    if (missed_reports > REPORTS_PER_LOAD)
+        drain->trusted_from = drain->channel->shared->serial + 1;
 }
 
 static void read_event(const struct drain *drain, struct event *event)
@@ -227,11 +265,15 @@ static size_t drain_ring(struct drain *drain, pid_t tid)
         strata_begin_period(&shared->strata);
         drain->next_period = drain->now + STRATA_PERIOD;
     }
+    /* Even a record from before those reports is in doubt: the modules may have been scanned since.
+     */
+    if (count_abandoned_loads(drain, &backlog) + shared->lost_loads > REPORTS_PER_LOAD)
+        drain->trusted_from = shared->serial + 1;
     size_t missed_loads = on_records(drain, tid, &backlog);
     if (shared->lost_loads)
         missed_loads += atomic_exchange(&shared->lost_loads, 0);
     if (missed_loads)
-        catch_up_with_loader(drain->probe, missed_loads);
+        catch_up_with_loader(drain, missed_loads);
     if (drain->walks.is_full)
         renew_full_walks(drain, backlog.oldest_unfinished);
     return backlog.count;

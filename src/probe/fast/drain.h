@@ -17,6 +17,9 @@ struct drain {
     uint64_t released;              /* records */
     uint64_t known, copied, parked; /* samples with a walk, with a copy, and with neither */
 
+    /* A record with a lower serial number may be from a time whose libraries we do not know. */
+    uint64_t trusted_from;
+
     struct known_walks walks;
     uint64_t unloads;      /* of the address space, when the walks were learned */
     uint64_t withdrawn_at; /* the latest serial number when full walks were withdrawn, or 0 */
