@@ -247,11 +247,14 @@ static char *describe_certainty(const struct process_info *process, bool has_lea
                        leaks->reason ? ": " : "", leaks->reason ? leaks->reason : "");
     if (leaks->verdict == LEAKS_LIKELY)
         return xstring(" That is likely, as the process was not paused; --pause makes it exact.");
-    if (has_leaks && leaks->doubtful.blocks)
-        return xstring(leaks->doubtful.blocks == leaks->leaked.blocks
-                           ? " The process stood still, but all of that is doubtful."
-                           : " The process stood still, but some of that is doubtful.");
-    return xstring(has_leaks ? " That is exact: the process stood still." : "");
+    if (!has_leaks)
+        return xstring("");
+    if (leaks->doubtful.blocks)
+        return xformat(" %s process stood still, but %s of that is doubtful.",
+                       process->merged_count ? "Each" : "The",
+                       leaks->doubtful.blocks == leaks->leaked.blocks ? "all" : "some");
+    return xformat(" That is exact: %s process stood still.",
+                   process->merged_count ? "each" : "the");
 }
 
 static char *describe_leaks_of(const struct profile *profile, const struct profile_process *process,

@@ -4,8 +4,8 @@ static int by_bytes(const void *left, const void *right, void *type)
 {
     const struct profile_process *a = *(const struct profile_process *const *)left,
                                  *b = *(const struct profile_process *const *)right;
-    double more = profile_unsuppressed(a, *(size_t *)type).value -
-                  profile_unsuppressed(b, *(size_t *)type).value;
+    double more =
+        profile_judged(a, *(size_t *)type).value - profile_judged(b, *(size_t *)type).value;
     return more != 0 ? (more < 0) - (more > 0) : a->info.pid - b->info.pid;
 }
 

@@ -4,7 +4,7 @@
 #include "output/incidents.h"
 
 struct leakers {
-    process_list proven;    /* those that leaked the most first */
+    process_list proven;    /* those that leaked the most first; a group ranks as its highest */
     process_list undecided; /* nothing was found in them, but the check was incomplete */
     double bytes;
 };

@@ -67,7 +67,9 @@ def test_totals_and_verdicts_hold_in_every_format_and_in_the_saved_file(build, l
     over = verdicts(report, "inuse_space")
     assert {each["verdict"] for each in over} == {"exceeded"}
     [of_group] = [each for each in over if each["pid"] not in apart]
-    assert of_group["found"]["value"] == 9000
+    # Those that are the largest by their growth of RSS stay apart too, which may leave none.
+    largest_apart = sum(each["found"]["value"] == 9000 for each in over if each["pid"] in apart)
+    assert of_group["found"]["value"] == (9000 if largest_apart < 30 else 8000)
     assert f"inuse_space of {of_group['pid']} (brood, the highest of " in text
     assert [each["verdict"] for each in verdicts(report, "alloc_objects")] == ["kept"]
 
@@ -86,6 +88,18 @@ def test_totals_and_verdicts_hold_in_every_format_and_in_the_saved_file(build, l
     assert verdict_of_saved("--fail-above", "leaked_space=1M") == {"undecided"}  # Of those killed.
     growth = ["--baseline", file, "--fail-growth", "inuse_space=0", "--fail-above", "peak_space=1M"]
     assert verdict_of_saved(*growth) == {"kept"}
+
+
+def test_summary_ranks_a_group_as_its_highest_and_counts_its_members(build, launch, tmp_path):
+    budgets = ["--fail-above", "inuse_space=50", "--fail-above", "alloc_space=50"]
+    options = ["--leaks", "--suppress", "leak_known", *budgets]
+    tracer = run_brood(launch, build("brood"), ["1050 exit 100", "1 exit 5000"], options)
+    assert tracer.status == 3
+    merged = MERGED.search(tracer.stderr)[1]
+    for text in tracer.stderr, saved.text_report(tmp_path / "heap.pb.gz"):
+        assert re.search(r"\) leaked ([\d.]+ K?i?B)", text)[1] == "4.9 KiB"
+    assert f"of them stand for {merged} merged processes" in tracer.stderr
+    assert re.search(r"^merged group .* leaked .* each process stood still", tracer.stderr, re.M)
 
 
 def test_each_process_gets_its_files_and_sampled_bounds_hold(build, launch, tmp_path):
