@@ -86,6 +86,10 @@ struct waiting {
     bool allows_hands_off;    /* the run could have had --hands-off, and did not */
 };
 
+#define HANDS_OFF_CAVEAT                                                                           \
+    "with --hands-off the process is not traced, so a crash gets no stack, and its exit status "   \
+    "and its children are not seen"
+
 #define END_REASON_SIZE 160
 
 struct run_info {
@@ -93,6 +97,7 @@ struct run_info {
     uint64_t fixed_rate;     /* 0 if the rate was automatic */
     uint64_t older_than;     /* nanoseconds, or 0 */
     bool launched;
+    bool is_hands_off;
     bool is_thread_dump; /* of the command `stacks`: it has threads, and nothing of a heap */
     bool is_inspection;  /* nothing was sampled: stacks are the ways from roots to blocks */
     bool is_of_core;

@@ -1,5 +1,6 @@
 #include "output/formats/checks.h"
 
+#include "base/wait_status.h"
 #include "output/describe.h"
 #include "output/describe_comparison.h"
 #include "output/incidents.h"
@@ -66,6 +67,14 @@ static struct check check_command(const struct profile_process *command)
     return check;
 }
 
+static struct check check_unseen_ending(const struct profile_process *process)
+{
+    return (struct check){CHECK_ENDING, CHECK_UNDECIDED, "ending",
+                          .message =
+                              xstring("ended while it was not traced, so it may have crashed"),
+                          .process = process};
+}
+
 static check_list collect_by_subject(const struct profile *profile)
 {
     check_list checks = {0};
@@ -74,6 +83,9 @@ static check_list collect_by_subject(const struct profile *profile)
             VEC_PUSH(&checks, check_incident(profile, process));
         else if (incident_has_deadlock(process))
             VEC_PUSH(&checks, check_deadlock(profile, process));
+        else if (process->info.ending.known &&
+                 process->info.ending.wait_status == WAIT_STATUS_UNKNOWN)
+            VEC_PUSH(&checks, check_unseen_ending(process));
     }
     VEC_EACH (verdict, &profile->verdicts)
         VEC_PUSH(&checks, check_budget(profile, verdict));
@@ -136,6 +148,7 @@ void check_put_details(struct buffer *out, const struct profile *profile, const 
                               SITES_SHOWN);
         break;
     case CHECK_COMMAND:
+    case CHECK_ENDING:
         break;
     }
 }

@@ -18,12 +18,13 @@ enum check_subject {
     CHECK_DEADLOCK, /* whether a process of `stacks` waits for a mutex for ever */
     CHECK_BUDGET,
     CHECK_COMMAND, /* whether a launched command exited with status 0 */
+    CHECK_ENDING,  /* a process ended untraced, so it may have crashed */
 };
 
 struct check {
     enum check_subject subject;
     enum check_result result;
-    const char *kind; /* "crash", "kill", "timeout", "deadlock", "budget" or "command" */
+    const char *kind; /* "crash", "kill", "timeout", "deadlock", "budget", "command" or "ending" */
     char *limit;      /* of a budget, such as "inuse_space at most 10 MiB"; or NULL */
     char *message;    /* one line */
     const struct profile_process *process; /* NULL if it is about several */

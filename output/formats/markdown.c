@@ -110,7 +110,7 @@ static void put_tally(struct buffer *out, const struct check *check, size_t coun
         buffer_printf(out, "%zu %s%s", count, check->kind, plural);
     if (check->subject == CHECK_COMMAND)
         buffer_printf(out, " %s", OF_COMMAND[check->result]);
-    else if (check->subject == CHECK_BUDGET)
+    else if (check->subject == CHECK_BUDGET || check->subject == CHECK_ENDING)
         buffer_printf(out, " %s", result_word(check));
 }
 

@@ -21,8 +21,7 @@ static void add_paragraph(summary_lines *out, struct buffer *lines)
 {
     if (!lines->count)
         return;
-    if (out->count && out->items[out->count - 1].text[0])
-        summary_say(out, "%s", "");
+    summary_begin_paragraph(out);
     summary_add_text(out, LINE_PLAIN, lines);
     summary_say(out, "%s", "");
 }

@@ -23,6 +23,12 @@ void summary_add_lines(summary_lines *lines, const summary_lines *more)
         VEC_PUSH(lines, {line->kind, xstring(line->text)});
 }
 
+void summary_begin_paragraph(summary_lines *lines)
+{
+    if (lines->count && lines->items[lines->count - 1].text[0])
+        summary_say(lines, "%s", "");
+}
+
 void summary_lines_release(summary_lines *lines)
 {
     VEC_EACH (line, lines)

@@ -25,4 +25,7 @@ void summary_add_text(summary_lines *lines, enum line_kind kind, struct buffer *
 
 void summary_add_lines(summary_lines *lines, const summary_lines *more);
 
+/* Adds a blank line, unless there is no line yet or the last is blank. */
+void summary_begin_paragraph(summary_lines *lines);
+
 void summary_lines_release(summary_lines *lines);

@@ -29,6 +29,7 @@ static void add_table(summary_lines *out, const struct profile *profile)
                                                peak == NO_TYPE ? 0 : process->totals[peak].value};
     }
     qsort(rows, count, sizeof *rows, by_peak);
+    summary_begin_paragraph(out);
     summary_say(out, "%8s %10s  %-40s %s", "pid", "peak", "command", "ending");
     for (size_t i = 0; i < count && shown < LARGEST_SHOWN + KILLED_SHOWN; i++) {
         const struct process_info *process = rows[i].process;

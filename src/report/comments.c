@@ -6,6 +6,7 @@
 #include "output/describe.h"
 #include "output/describe_account.h"
 #include "output/describe_heap.h"
+#include "output/leakers.h"
 #include "output/summary/causes.h"
 #include "output/summary/growth.h"
 #include "output/summary/precision.h"
@@ -56,14 +57,20 @@ static void add_accounts(struct profile *profile)
     }
 }
 
-/* Of several processes, those that surely leaked nothing are left out. */
+/* The worst come first. Of several processes, those that surely leaked nothing are left out. */
 static void add_leaks(struct profile *profile)
 {
-    size_t type = profile_find_type(profile, LEAKED_SPACE), count = 0;
+    size_t type = profile_find_type(profile, LEAKED_SPACE);
+    struct leakers leakers = leakers_find(profile);
+    size_t count = min_u64(leakers.proven.count, PROCESSES_SHOWN);
+    for (size_t i = 0; i < count; i++)
+        add_if_any(profile, "leaks", describe_leaks(profile, leakers.proven.items[i]));
+    leakers_release(&leakers);
     VEC_EACH (process, &profile->processes) {
         struct amount leaked = process->totals[type];
         bool is_notable = leaked.value > 0 || leaked.is_incomplete || profile->processes.count == 1;
-        if (is_notable && count++ < PROCESSES_SHOWN)
+        bool is_proven = profile_unsuppressed(process, type).value > 0;
+        if (is_notable && !is_proven && count++ < PROCESSES_SHOWN)
             add_if_any(profile, "leaks", describe_leaks(profile, process));
     }
 }
@@ -94,6 +101,8 @@ void comments_add(struct profile *profile)
         add_sampling(profile);
     profile_add_comment(profile, "duration: %s", units_duration(run->duration).text);
     profile_add_comment(profile, "ending: %s", run->end_reason);
+    if (run->is_hands_off)
+        profile_add_comment(profile, "tracing: " HANDS_OFF_CAVEAT);
     if (!run->is_inspection) {
         add_if_any(profile, "memory", growth_describe(profile));
         add_if_any(profile, "growth", causes_describe(profile));

@@ -92,6 +92,7 @@ static struct recording *create_recording(const struct capture_context *context)
         .fixed_rate = options->rate == RATE_AUTO ? 0 : options->rate,
         .older_than = options->older_than,
         .launched = options->launches,
+        .is_hands_off = options->is_hands_off,
         .has_frees = !options->custom.allocates || options->custom.frees,
         .has_sizes = !options->custom.allocates || options->custom.has_sizes,
         .started = lifecycle->profiling_at_unix,

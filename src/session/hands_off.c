@@ -1,19 +1,8 @@
 #include "session/hands_off.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 
 #define COVERAGE_PERIOD SECOND
-
-#define GIVEN_UP                                                                                   \
-    "with --hands-off the process is not traced, so a crash gets no stack, and its exit status "   \
-    "and its children are not seen"
-
-void hands_off_announce(struct warnings *warnings)
-{
-    log_info(GIVEN_UP);
-    warnings_add(warnings, GIVEN_UP);
-}
 
 void hands_off_check_coverage(const struct process_table *processes, uint64_t *due)
 {
@@ -35,8 +24,9 @@ void hands_off_on_end(struct process_table *processes, struct warnings *warnings
 {
     struct process *process = process_table_target(processes);
     warnings_add(warnings, "the process's end was noticed only afterwards; if it called exec just "
-                           "before, the figures stop at that call");
+                           "before, later calls were not seen");
     process_table_poll(processes);
+    heap_note_unseen_calls(process->heap);
     process_table_add_point(processes, process);
     process->info.growth = (struct memory_growth){0};
     process->info.memory = (struct memory_account){0};

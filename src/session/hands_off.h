@@ -4,14 +4,11 @@
 
 #include "session/process_table.h"
 
-/* Tells the user, and the profile, what the option gives up. */
-void hands_off_announce(struct warnings *warnings);
-
 /* Looks for breakpoints that have vanished, which can no longer be done at the process's exit. Call
  * it at any time with the same `due`, which starts as 0. */
 void hands_off_check_coverage(const struct process_table *processes, uint64_t *due);
 
-/* Call this before the process's end is recorded. */
+/* Call this before the process's end is recorded. Nothing rules out an unseen exec before it. */
 void hands_off_on_end(struct process_table *processes, struct warnings *warnings);
 
 /* Call this after process_on_exec(). The new program has run for a while. */

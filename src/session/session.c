@@ -135,7 +135,7 @@ static void begin_profiling(struct session *session)
     lifecycle_begin_profiling(&session->lifecycle, options->duration);
     startup_print_caveats(options);
     if (options->is_hands_off)
-        hands_off_announce(&session->warnings);
+        log_info(HANDS_OFF_CAVEAT);
     periodic_begin(session->periodic);
     startup_print_target(options, &process_table_target(session->processes)->info);
     if (!options->command || options->launches)

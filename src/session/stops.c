@@ -93,11 +93,18 @@ static void warn_unrestored(const struct stop_context *context, struct tracee *t
         heap_note_unseen_calls(binding.process->heap);
         process_close(binding.process);
     }
-    char *name = procfs_name(tracee_pid(tracee));
-    warnings_add(
-        context->warnings, "the code of a process named %s could not be restored, so %s: %s", name,
-        probe_needs_tracer(binding.probe) ? "it stays traced" : "it keeps our jumps, disarmed",
-        why->cause);
+    /* Children get no pid, so that any number of one program share a warning. */
+    pid_t pid = tracee_pid(tracee);
+    char *name = procfs_name(pid);
+    char *whose = pid == process_table_target(context->processes)->info.pid
+                      ? xformat("%d (%s)", pid, name)
+                      : xformat("a process named %s", name);
+    warnings_add(context->warnings, "the code of %s could not be restored, so %s: %s", whose,
+                 probe_needs_tracer(binding.probe)
+                     ? "it stays traced"
+                     : "it keeps our jumps, disarmed, until the next run on it removes them",
+                 why->cause);
+    free(whose);
     free(name);
 }
 

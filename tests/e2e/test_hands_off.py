@@ -11,7 +11,7 @@ from collections import Counter
 
 import pytest
 
-from harness import pprof, procfs
+from harness import pprof, procfs, saved
 from harness.faults import FAULT_INJECTED, with_fault
 from harness.namespaces import unshare
 from harness.pprof import Values
@@ -111,7 +111,10 @@ def test_busy_target_is_untraced_and_gets_its_code_back(start, attach, rate):
     assert_unharmed(target, code)
     given_up = "a crash gets no stack, and its exit status and its children are not seen"
     assert given_up in tracer.stderr.partition(ARMED)[0]
+    assert tracer.stderr.count(given_up) == 1
     assert given_up in " ".join(profile.comments)
+    assert given_up in saved.text_report(tracer.output, "--fail-above", "alloc_space=1000G")
+    assert given_up not in " ".join(saved.report(tracer.output)["quality"]["warnings"])
 
 
 @pytest.mark.parametrize("line", ["trade 3000", "deep 2", "come_and_go 300"])
@@ -228,6 +231,25 @@ def test_allocator_that_is_loaded_later_is_hooked_before_its_first_call(build, s
     assert_unharmed(target, code)
 
 
+@pytest.mark.parametrize("is_known", [False, True])
+def test_library_that_came_and_went_unseen_lends_no_name(build, start, attach, is_known):
+    """The two are loaded at the same address, and have the same code."""
+    first, second = (build("plugin", *SHARED, f"-DSITE={site}") for site in ("one", "two"))
+    target = start("plugin_host")
+    tracer = attach(target)
+    for _ in range(3 * is_known):
+        target.work(first)
+    with stopped(tracer):
+        target.work(first)
+        target.work(second)
+    profile = tracer.finish()
+    # The last sample before the stop may not have been drained yet.
+    assert 2 * is_known <= profile.at("one").alloc_objects <= 3 * is_known
+    assert profile.at("two").alloc_objects == 0
+    assert profile.at("[lost]").alloc_space >= 200
+    assert_says(tracer.stderr, "libraries came and went", "incomplete")
+
+
 def test_library_without_an_allocator_needs_no_seize(build, start, attach):
     target = start("exchange")
     fault = dict(request=PTRACE_SEIZE, call=2, moment="before", signal=int(signal.SIGKILL))
@@ -261,7 +283,8 @@ def test_run_that_ends_under_another_tracer_leaves_disarmed_jumps(start, attach,
         target.work()
         assert_rounds(tracer.finish(), 1)
         target.work()
-    assert_says(tracer.stderr, JUMPS_STAY, "strace", "in use, in")
+    assert_says(tracer.stderr, JUMPS_STAY, "strace", "in use, in", "next run")
+    assert f"the code of {target.pid} (rounds)" in tracer.stderr
     assert changed_code(code, target.code())
     assert procfs.kibibytes(target.pid, "RssShmem") < 32
     attach(target).finish()
@@ -380,6 +403,33 @@ def test_end_of_the_target_keeps_its_samples_and_claims_no_status(
     saved = tool("report", tracer.output, "-o", "json:-")
     assert saved.wait() == 0, saved.stderr
     assert json.loads(saved.stdout)["processes"][0]["ending"] == process["ending"]
+
+
+@pytest.mark.parametrize("ending, is_late", [("exec", False), ("exec", True), ("crash", False)])
+def test_unseen_end_is_no_all_clear(start, attach, tmp_path, ending, is_late):
+    target = start("exchange")
+    tracer = attach(target, *saved.outputs("all"), "--fail-above", "peak_space=1G")
+    with stopped(tracer):
+        target.send(f"{ending} 100")
+        target.process.wait()
+        if is_late:
+            tracer.signal(signal.SIGINT)
+    assert tracer.wait() == 0
+    assert_says(tracer.stderr, "budget undecided", "noticed only afterwards")
+    assert "(exact)" not in tracer.stderr
+    assert 'tests="2" failures="0" errors="0" skipped="2"' in (tmp_path / "all.xml").read_text()
+    assert (tmp_path / "all.md").read_text().startswith("## Undecided: 1 ending undecided")
+    assert saved.report(tracer.output) == json.loads((tmp_path / "all.json").read_text())
+    assert saved.run(tmp_path, "report", tracer.output, "-o", "again.xml").status == 0
+    assert (tmp_path / "again.xml").read_text() == (tmp_path / "all.xml").read_text()
+
+
+def test_clean_run_warns_of_nothing(start, attach):
+    target = start("rounds")
+    tracer = attach(target)
+    target.work()
+    tracer.finish()
+    assert "warning" not in tracer.stderr
 
 
 def test_target_whose_main_thread_exits_is_profiled_to_its_end(start, attach):

@@ -51,6 +51,14 @@ def test_option_is_not_named_in_a_launch(build, launch):
     assert notice and "--hands-off" not in notice[0], tracer.stderr
 
 
+def test_table_of_processes_is_set_off_from_the_notice(build, launch):
+    tracer = launch("sh", "-c", '"$0" 2; true', build("many_threads"))
+    tracer.send("raise 10000")
+    tracer.process.stdin.close()
+    assert tracer.wait() == 0
+    assert NOTICE.search(tracer.stderr) and re.search(r"\n\n +pid +peak", tracer.stderr)
+
+
 def test_short_run_with_a_few_stops_has_no_notice(profile_of):
     tracer = profile_of("raise 5")
     assert not NOTICE.search(tracer.stderr), tracer.stderr

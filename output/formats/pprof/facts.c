@@ -376,6 +376,7 @@ static const struct field RUN_FIELDS[] = {
     VECTOR(warnings, FIELD_TEXT),
     VECTOR(timeline, STRUCT(TIMELINE_POINT_FIELDS)),
     ONE(waiting, STRUCT(WAITING_FIELDS)),
+    ONE(is_hands_off, FIELD_BOOL),
     {0},
 };
 #undef OWNER

@@ -137,6 +137,7 @@ static void add_run(struct run_info *all, const struct run_info *one)
     all->fixed_rate = all->fixed_rate == one->fixed_rate ? all->fixed_rate : 0;
     all->older_than = max_u64(all->older_than, one->older_than);
     all->launched |= one->launched;
+    all->is_hands_off |= one->is_hands_off;
     all->has_profiled |= one->has_profiled;
     all->is_of_core &= one->is_of_core;
     all->checks_leaks &= one->checks_leaks;
