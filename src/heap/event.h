@@ -45,8 +45,8 @@ struct allocation {
     uint64_t time;            /* when the tracer received the event */
     uint64_t call_rate;       /* when it was drawn, or 0 for none: see heap/sampling.h */
     uint64_t address;
-    const char *thread; /* the calling thread's name, or NULL; it lasts only for the call */
-    bool resizes;       /* it replaces another block, as with realloc, and that is now freed */
-    uint64_t old_id;    /* of that block, or 0 if it was not sampled */
+    const char *thread;    /* the calling thread's name, or NULL; it lasts only for the call */
+    bool resizes;          /* it replaces another block, as with realloc, and that is now freed */
+    uint64_t old_id;       /* of that block, or 0 if it was not sampled */
     struct row_memo *memo; /* of the stack, or NULL */
 };

@@ -21,7 +21,7 @@ struct unwinder {
     pc_translator *translate;
     void *context;
     struct layouts layouts;
-    uint64_t unloads;      /* of the address space, when the caches were filled */
+    uint64_t unloads;            /* of the address space, when the caches were filled */
     uint64_t far_frames_paid_at; /* when the ration is whole again */
     bool has_left_cfi;           /* the walk in progress has taken a step without it */
     struct accessors accessors;

@@ -64,10 +64,10 @@ static struct crash_block result_of(struct probe *probe, const struct candidate 
 {
     if (!found->block.id)
         return (struct crash_block){.place = CRASH_PLACE_NO_BLOCK};
-    return (struct crash_block){
-        found->freed ? CRASH_PLACE_FREED_BLOCK : CRASH_PLACE_LIVE_BLOCK, found->block.address,
-        found->block.size, found->block.stack,
-        found->freed ? freed_block_unwind(found->freed, probe) : (struct stack_trace){0}};
+    return (struct crash_block){found->freed ? CRASH_PLACE_FREED_BLOCK : CRASH_PLACE_LIVE_BLOCK,
+                                found->block.address, found->block.size, found->block.stack,
+                                found->freed ? freed_block_unwind(found->freed, probe)
+                                             : (struct stack_trace){0}};
 }
 
 /* ---- Whether a freed block's address was handed out again */
