@@ -70,8 +70,10 @@ static inline struct record_details *details_of(const struct gate_record *record
 }
 
 /* Returns false if the stack could not be copied. */
-static inline bool write_details(const struct gate_call *call, struct record_details *details,
-                                 enum walk_kind kind, struct extent extent)
+static __attribute__((noinline, unused)) bool write_details(const struct gate_call *call,
+                                                            struct record_details *details,
+                                                            enum walk_kind kind,
+                                                            struct extent extent)
 {
     uint64_t sp = call->registers.value[CPU_FRAME_SP];
     for (size_t i = 0; i < CPU_FRAME_REGISTERS; i++)

@@ -5,6 +5,7 @@
 #include "gate_cpu.h"
 
 #define PREFETCH_DISTANCE 8
+#define STATES_PER_LINE 16
 #define LONGEST_SLICE (GATE_WAIT_SLICE_MS * 1000000L) /* nanoseconds */
 
 /* If so many records in a row are taken, the ring is all but full. A search of the rest would only
@@ -56,13 +57,14 @@ static bool wait_for_change(struct gate_shared *shared, _Atomic uint32_t *word, 
     return true;
 }
 
-static struct gate_record *try_to_claim(struct gate_shared *shared, size_t tries)
+static inline struct gate_record *try_to_claim(struct gate_shared *shared, size_t tries)
 {
     uint64_t serial = ++shared->serial;
     size_t mask = (shared->has_most_records ? GATE_MOST_RECORDS : GATE_RECORDS) - 1;
     if ((serial & mask / 4) == 0 && !shared->stalled)
         ring_wake_tracer(shared);
-    /* The tracer has read this record since it was last written, so its CPU has it. */
+    /* The tracer has used these since they were last written here, so its CPU has them. */
+    gate_prefetch_for_write(&shared->states[(serial + STATES_PER_LINE) & mask]);
     gate_prefetch_for_write(&shared->records[(serial + PREFETCH_DISTANCE) & mask]);
     for (size_t i = 0; i < tries && i <= mask; i++) {
         size_t index = (serial + i) & mask;
@@ -77,31 +79,37 @@ static struct gate_record *try_to_claim(struct gate_shared *shared, size_t tries
     return NULL;
 }
 
-struct gate_record *ring_claim(struct gate_shared *shared)
+static __attribute__((noinline)) struct gate_record *wait_and_claim(struct gate_shared *shared,
+                                                                    uint32_t generation)
 {
     /* The retries are bounded, because the tracer may keep answering without freeing a record. */
     enum {
         MAX_ROUNDS = 10000
     };
-    for (int round = 0; round < MAX_ROUNDS; round++) {
-        uint32_t generation = shared->room_generation;
-        struct gate_record *record = try_to_claim(shared, round ? SIZE_MAX : FIRST_TRIES);
-        if (record)
-            return record;
+    struct gate_record *record = NULL;
+    for (int round = 0; round < MAX_ROUNDS && !record; round++) {
         shared->wants_room = true;
         if (!wait_for_change(shared, &shared->room_generation, generation))
             break;
+        generation = shared->room_generation;
+        record = try_to_claim(shared, SIZE_MAX);
     }
-    return NULL;
+    return record;
 }
 
-void ring_publish(struct gate_shared *shared, struct gate_record *record, bool park)
+struct gate_record *ring_claim(struct gate_shared *shared)
+{
+    uint32_t generation = shared->room_generation;
+    return try_to_claim(shared, FIRST_TRIES) ?: wait_and_claim(shared, generation);
+}
+
+void ring_park(struct gate_shared *shared, struct gate_record *record)
 {
     _Atomic uint32_t *state = &shared->states[record - shared->records];
     uint32_t serial = (uint32_t)(record->serial << RECORD_STATE_BITS);
-    uint32_t published = serial | (park ? RECORD_PARKED : RECORD_READY);
+    uint32_t published = serial | RECORD_PARKED;
     atomic_store_explicit(state, published, memory_order_release);
-    if (park && !wait_for_change(shared, state, published))
+    if (!wait_for_change(shared, state, published))
         atomic_compare_exchange_strong(state, &published, serial | RECORD_ABANDONED);
 }
 

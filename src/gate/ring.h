@@ -21,9 +21,20 @@ void ring_wake_tracer(struct gate_shared *shared);
  * to make room; returns NULL if it makes none. */
 struct gate_record *ring_claim(struct gate_shared *shared);
 
+/* The second half of ring_publish(). */
+void ring_park(struct gate_shared *shared, struct gate_record *record);
+
 /* Hands the record to the tracer. With `park`, waits until the tracer has released it, or marks it
  * RECORD_ABANDONED if the tracer is gone or stalled. */
-void ring_publish(struct gate_shared *shared, struct gate_record *record, bool park);
+static inline void ring_publish(struct gate_shared *shared, struct gate_record *record, bool park)
+{
+    if (park)
+        ring_park(shared, record);
+    else
+        atomic_store_explicit(&shared->states[record - shared->records],
+                              (uint32_t)(record->serial << RECORD_STATE_BITS) | RECORD_READY,
+                              memory_order_release);
+}
 
 /* Asks the tracer to grow the table beyond `levels`, the number of levels that the caller found
  * full, and waits for it. False if the table did not grow. */

@@ -55,17 +55,21 @@ static inline uint32_t walks_match(struct gate_walks *walks, enum walk_kind kind
     uint32_t generation = walks->generation;
     uint32_t at =
         *walks_root(walks, kind, registers->value[CPU_FRAME_PC], registers->value[CPU_FRAME_SP]);
-    for (uint32_t last = 0; at > last && at < WALK_STEPS;) {
-        const struct walk_step *step = &walks->steps[last = at];
-        uint64_t expected = step->value, value;
-        uint32_t source = step->source;
-        if (source < WALK_REGISTER && source + sizeof value <= size)
-            __builtin_memcpy(&value, stack + source, sizeof value);
-        else if (source - WALK_REGISTER < CPU_FRAME_REGISTERS)
-            value = registers->value[source - WALK_REGISTER];
-        else
-            return source == WALK_END && walks->generation == generation ? (uint32_t)expected : 0;
-        at = value == expected ? at + 1 : step->otherwise;
+    uint64_t offsets = min_u64(minus_u64(size + 1, sizeof(uint64_t)), WALK_REGISTER);
+    const struct walk_step *step = walks->steps, *end = walks->steps + WALK_STEPS;
+    for (; at > step - walks->steps && at < WALK_STEPS; at = step->otherwise) {
+        for (step = &walks->steps[at];; step++) {
+            uint64_t source = step->source, expected = step->value, value;
+            if (__builtin_expect(source < offsets, true))
+                __builtin_memcpy(&value, stack + source, sizeof value);
+            else if (source - WALK_REGISTER < CPU_FRAME_REGISTERS)
+                value = registers->value[source - WALK_REGISTER];
+            else
+                return source == WALK_END && walks->generation == generation ? (uint32_t)expected
+                                                                             : 0;
+            if (value != expected || step + 1 == end)
+                break;
+        }
     }
     return 0;
 }
