@@ -27,6 +27,8 @@ static inline struct estimate block_space(const struct block *block)
 
 static inline struct estimate block_objects(const struct block *block)
 {
+    if (block->weight == block->size && block->size)
+        return (struct estimate){1, 0, 1}; /* without the division */
     double calls = (double)block->weight / (double)max_u64(block->size, 1);
     return (struct estimate){calls, calls * (calls - 1), 1};
 }

@@ -78,18 +78,91 @@ static inline void add_times(struct estimate *sum, struct estimate part, double 
     estimate_add(sum, (struct estimate){sign * part.value, sign * part.variance, sign * part.seen});
 }
 
+/* The part of a certain sample that a view counts. */
+static const double CERTAIN_SHARE[VIEW_COUNT] = {0.5, 0.5, 1};
+
+static const enum peak_view PICKER[VIEW_COUNT] = {VIEW_BY_TAILS, VIEW_BY_HEADS, VIEW_SEEN};
+
+/* Counts the bytes of the batch, and leaves it no room. */
+static void settle(struct gauge *gauge)
+{
+    struct estimate space = {gauge->batch.bytes, 0, gauge->batch.bytes};
+    catch_up(gauge);
+    for (struct gauge *each = gauge; each && space.value != 0; each = each->whole) {
+        estimate_add(&each->now, space);
+        for (enum peak_view view = 0; view < VIEW_COUNT; view++)
+            add_times(&each->shares[view], space, CERTAIN_SHARE[view]);
+    }
+    gauge->batch.bytes = 0;
+    gauge->batch.lowest = INFINITY;
+    gauge->batch.highest = -INFINITY;
+}
+
+static void lower_to(double *least, double value)
+{
+    *least = value < *least ? value : *least;
+}
+
+/* Finds how far the live bytes can move before gauge_mark() or note_fall() would do anything. */
+static void find_room(struct gauge *part)
+{
+    if (!part->batch.is_open)
+        return;
+    double up = INFINITY, down = -INFINITY;
+    for (const struct gauge *each = part; each; each = each->whole) {
+        for (enum peak_view view = 0; view < VIEW_COUNT; view++)
+            lower_to(&up, (each->moments[view].score - each->shares[PICKER[view]].value) /
+                              CERTAIN_SHARE[view]);
+        lower_to(&up, each->now.variance <= each->highest.variance
+                          ? each->highest.value - each->now.value
+                          : -INFINITY);
+    }
+    const struct gauge *whole = part->whole;
+    for (size_t i = 0; whole && i < COUNT_OF(part->windows); i++) {
+        uint64_t age = whole->round - whole->windows[i].round;
+        lower_to(&up, whole->most_as_read - whole->now.value);
+        if (age == 1)
+            lower_to(&up, whole->windows[i].rise + part->windows[i].least - part->now.value);
+        if (age <= 1)
+            lower_to(&up, part->windows[i].most.value - part->now.value);
+        raise_to(&down, part->windows[i].least - part->now.value);
+    }
+    part->batch.lowest = down;
+    part->batch.highest = up;
+}
+
+void gauge_begin_batch(struct gauge *gauge)
+{
+    settle(gauge);
+    gauge->batch.is_open = true;
+}
+
+void gauge_end_batch(struct gauge *gauge)
+{
+    settle(gauge);
+    gauge->batch.is_open = false;
+}
+
+static void change_at_once(struct gauge *gauge, const struct block *block, double sign)
+{
+    settle(gauge);
+    for (struct gauge *each = gauge; each; each = each->whole)
+        add_times(&each->now, block_space(block), sign);
+    for (enum peak_view view = 0; view < VIEW_COUNT; view++) {
+        struct estimate share = gauge_share(block, view);
+        for (struct gauge *each = gauge; each; each = each->whole)
+            add_times(&each->shares[view], share, sign);
+    }
+}
+
 static inline void change(struct gauge *gauge, const struct block *block, double sign)
 {
-    catch_up(gauge);
-    struct estimate space = block_space(block), heads = gauge_share(block, VIEW_BY_HEADS),
-                    tails = gauge_share(block, VIEW_BY_TAILS), seen = gauge_share(block, VIEW_SEEN);
-    for (struct gauge *each = gauge; each; each = each->whole) {
-        add_times(&each->now, space, sign);
-        add_times(&each->shares[VIEW_BY_HEADS], heads, sign);
-        add_times(&each->shares[VIEW_BY_TAILS], tails, sign);
-        add_times(&each->shares[VIEW_SEEN], seen, sign);
+    for (struct gauge *each = gauge; each; each = each->whole)
         each->streak = sign > 0 ? each->streak + 1 : 0;
-    }
+    if (gauge->batch.is_open && block->weight == block->size)
+        gauge->batch.bytes += sign * (double)block->size;
+    else
+        change_at_once(gauge, block, sign);
 }
 
 void gauge_add(struct gauge *gauge, struct block *block)
@@ -101,7 +174,11 @@ void gauge_add(struct gauge *gauge, struct block *block)
 void gauge_remove(struct gauge *gauge, const struct block *block)
 {
     change(gauge, block, -1);
+    if (gauge->batch.bytes >= gauge->batch.lowest)
+        return;
+    settle(gauge);
     note_fall(gauge);
+    find_room(gauge);
 }
 
 /* Taking off a standard error keeps one heavy sample from outbidding a well measured peak, yet a
@@ -112,7 +189,6 @@ void gauge_remove(struct gauge *gauge, const struct block *block)
  * right. */
 static void mark_moments(struct gauge *gauge)
 {
-    static const enum peak_view PICKER[VIEW_COUNT] = {VIEW_BY_TAILS, VIEW_BY_HEADS, VIEW_SEEN};
     for (enum peak_view view = 0; view < VIEW_COUNT; view++) {
         if (gauge->shares[PICKER[view]].value <= gauge->moments[view].score)
             continue; /* no score is above its value */
@@ -125,15 +201,11 @@ static void mark_moments(struct gauge *gauge)
     keep_higher(&gauge->highest, gauge->now);
 }
 
-void gauge_mark(struct gauge *gauge)
+static void mark_whole(struct gauge *gauge)
 {
-    mark_moments(gauge);
     struct gauge *whole = gauge->whole;
-    if (!whole)
-        return;
     mark_moments(whole);
     raise_to(&whole->most_as_read, whole->now.value);
-    catch_up(gauge);
     for (size_t i = 0; i < COUNT_OF(gauge->windows); i++) {
         uint64_t age = whole->round - whole->windows[i].round;
         if (age == 1)
@@ -145,6 +217,17 @@ void gauge_mark(struct gauge *gauge)
         estimate_add(all, *own = gauge->now);
         keep_higher(&whole->highest, *all);
     }
+}
+
+void gauge_mark(struct gauge *gauge)
+{
+    if (gauge->batch.is_open && gauge->batch.bytes <= gauge->batch.highest)
+        return;
+    settle(gauge);
+    mark_moments(gauge);
+    if (gauge->whole)
+        mark_whole(gauge);
+    find_room(gauge);
 }
 
 /* When a window began, each process held at least the least that it had in the first round. And

@@ -53,6 +53,13 @@ struct gauge {
     struct gauge_window windows[GAUGE_WINDOW_ROUNDS];
     double most_as_read;  /* in the whole: the highest sum, with the events in the order read */
     double most_for_sure; /* in the whole: a sum that was reached, whatever their true order */
+
+    /* In a batch, the bytes of blocks whose samples were certain are only summed here, for as long
+     * as the sum stays between the bounds. Within them, nothing else would change. */
+    struct {
+        bool is_open;
+        double bytes, lowest, highest;
+    } batch;
 };
 
 struct estimate gauge_share(const struct block *block, enum peak_view view);
@@ -63,6 +70,11 @@ void gauge_remove(struct gauge *gauge, const struct block *block);
 
 /* Considers the present as the peak. */
 void gauge_mark(struct gauge *gauge);
+
+/* These enclose many changes of one part, to make them cheaper. Between them, neither it nor its
+ * whole may be read, except for the moments, and no other part may change. */
+void gauge_begin_batch(struct gauge *gauge);
+void gauge_end_batch(struct gauge *gauge);
 
 /* Since the last call, all parts have had their events read. */
 void gauge_end_round(struct gauge *whole);

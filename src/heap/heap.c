@@ -250,6 +250,16 @@ static void inherit_age(const struct heap *heap, struct block *block, const stru
     }
 }
 
+void heap_begin_batch(struct heap *heap)
+{
+    gauge_begin_batch(&heap->gauge);
+}
+
+void heap_end_batch(struct heap *heap)
+{
+    gauge_end_batch(&heap->gauge);
+}
+
 bool heap_allocate(struct heap *heap, const struct allocation *allocation)
 {
     if (!heap->series.start)

@@ -32,6 +32,11 @@ enum heap_growth heap_growth(const struct heap *heap);
 /* Whether that limit has affected a sample. No figure is exact after that. */
 bool heap_has_refused_samples(const struct heap *heap);
 
+/* These enclose many calls that allocate and free, to make them cheaper. Between them, no figure of
+ * live bytes may be read, and no other heap may change. */
+void heap_begin_batch(struct heap *heap);
+void heap_end_batch(struct heap *heap);
+
 /* Returns false if the heap may not grow to hold the block. The caller should then forget the block
  * too, or its own table goes on growing. */
 bool heap_allocate(struct heap *heap, const struct allocation *allocation);

@@ -269,7 +269,9 @@ static size_t drain_ring(struct drain *drain, pid_t tid)
      */
     if (count_abandoned_loads(drain, &backlog) + shared->lost_loads > REPORTS_PER_LOAD)
         drain->trusted_from = shared->serial + 1;
+    heap_begin_batch(drain->probe->heap);
     size_t missed_loads = on_records(drain, tid, &backlog);
+    heap_end_batch(drain->probe->heap);
     if (shared->lost_loads)
         missed_loads += atomic_exchange(&shared->lost_loads, 0);
     if (missed_loads)

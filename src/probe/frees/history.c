@@ -51,7 +51,7 @@ static struct freed_block *take_place(struct free_history *history, enum freed_l
     if (ring->places.count < CAPACITIES[list])
         VEC_PUSH(&ring->places, {0});
     struct place place = {list, (uint32_t)ring->next};
-    ring->next = (ring->next + 1) % CAPACITIES[list];
+    ring->next = ring->next + 1 < CAPACITIES[list] ? ring->next + 1 : 0;
     struct freed_block *oldest = &ring->places.items[place.index];
     if (oldest->block.id)
         drop(history, oldest);

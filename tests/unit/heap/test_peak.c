@@ -1,5 +1,6 @@
 /* The peak of made-up loads, sampled at a fixed rate with a fixed seed. */
 #include "base/hash.h"
+#include "base/vec.h"
 #include "heap/heap.h"
 #include "heap/sampling.h"
 
@@ -182,6 +183,55 @@ static void test_many_figures_share_the_risk_of_one(void **state)
     assert_in_range(1e12 - estimate_low(sum, 1000), 4.07e6, 4.09e6);
 }
 
+/* Three processes allocate and free at random, mostly with certain samples. */
+static void change_at_random(bool in_batches, struct gauge *whole, struct peak parts[3])
+{
+    struct load loads[3];
+    VEC(uint64_t) live[3] = {0};
+    for (size_t i = 0; i < 3; i++)
+        loads[i] = (struct load){heap_create(whole), .random = i};
+    for (uint64_t random = 0, turn = 0; turn < 900; turn++) {
+        struct load *load = &loads[turn % 3];
+        typeof(*live) *ids = &live[turn % 3];
+        uint64_t rate = turn > 450 && turn % 50 == 0 ? 300 : 1, bias = random_next(&random) % 3;
+        if (in_batches)
+            heap_begin_batch(load->heap);
+        for (uint64_t steps = random_next(&random) % 60; steps > 0; steps--) {
+            size_t index = random_next(&random) % max_u64(ids->count, 1);
+            if (!ids->count || random_next(&random) % 10 < 4 + bias) {
+                VEC_PUSH(ids, allocate(load, random_next(&random) % 500, rate));
+                continue;
+            }
+            heap_free(load->heap, ids->items[index]);
+            VEC_SWAP_OUT(ids, index);
+        }
+        if (in_batches)
+            heap_end_batch(load->heap);
+        if (turn % 3 == 2)
+            gauge_end_round(whole);
+    }
+    for (size_t i = 0; i < 3; i++) {
+        struct snapshot *snapshot = heap_snapshot(loads[i].heap, UINT64_MAX);
+        parts[i] = snapshot->sampling.peak;
+        snapshot_destroy(snapshot);
+        finish(&loads[i]);
+        VEC_FREE(&live[i]);
+    }
+}
+
+static void test_batches_change_no_peak(void **state)
+{
+    (void)state;
+    struct peak peaks[2][4];
+    for (int in_batches = 0; in_batches < 2; in_batches++) {
+        struct gauge whole = {0};
+        change_at_random(in_batches, &whole, peaks[in_batches]);
+        peaks[in_batches][3] = gauge_peak(&whole);
+    }
+    assert_true(peaks[0][3].by_order > 0);
+    assert_memory_equal(peaks[0], peaks[1], sizeof peaks[0]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +240,7 @@ int main(void)
         cmocka_unit_test(test_spikes_that_were_read_together_may_have_overlapped),
         cmocka_unit_test(test_bounds_of_a_combined_peak_hold_in_any_order_of_reading),
         cmocka_unit_test(test_many_figures_share_the_risk_of_one),
+        cmocka_unit_test(test_batches_change_no_peak),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
