@@ -11,6 +11,7 @@ from harness.unharmed import assert_rounds, assert_unharmed, changed_code
 pytestmark = pytest.mark.only_fast
 
 GATE_LOCAL_SIZE = 0x11000
+GATE_SHARED_AT = 0x2D000  # The offset of its memfd's mapping, once the other two are made.
 
 
 def epochs(pid):
@@ -18,7 +19,7 @@ def epochs(pid):
     found = []
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for line in procfs.mappings(pid):
-            if "memfd:cmemprof-attach" in line:
+            if "memfd:cmemprof-attach" in line and int(line.split()[2], 16) == GATE_SHARED_AT:
                 memory.seek(int(line.split("-")[0], 16) - GATE_LOCAL_SIZE)
                 found += struct.unpack("I", memory.read(4))
     return found
