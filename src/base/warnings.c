@@ -21,6 +21,12 @@ void warnings_add(struct warnings *warnings, const char *format, ...)
     VEC_PUSH(warnings, xstring(sentence));
 }
 
+void warnings_add_all(struct warnings *warnings, const struct warnings *more)
+{
+    VEC_EACH (sentence, more)
+        warnings_add(warnings, "%s", *sentence);
+}
+
 void warnings_release(struct warnings *warnings)
 {
     VEC_EACH (sentence, warnings)

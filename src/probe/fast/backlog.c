@@ -17,7 +17,7 @@ struct old_record {
 static int by_serial(const void *left, const void *right)
 {
     const struct old_record *a = left, *b = right;
-    return (a->serial > b->serial) - (a->serial < b->serial);
+    return compare_u64(a->serial, b->serial);
 }
 
 void backlog_list(const struct channel *channel, struct backlog *backlog)

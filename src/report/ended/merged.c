@@ -213,6 +213,5 @@ void merged_add(struct merged *merged, const struct recording *recording,
     }
     add_samples(merged, recording, profile);
     pthread_mutex_unlock(&merged->table->lock);
-    VEC_EACH (warning, &profile->run.warnings)
-        warnings_add(&merged->warnings, "%s", *warning);
+    warnings_add_all(&merged->warnings, &profile->run.warnings);
 }

@@ -154,8 +154,7 @@ void merged_profile_add_warnings(struct profile *profile, const struct merged *m
 {
     if (!merged)
         return;
-    VEC_EACH (warning, &merged->warnings)
-        warnings_add(&profile->run.warnings, "%s", *warning);
+    warnings_add_all(&profile->run.warnings, &merged->warnings);
 }
 
 void merged_profile_name_addresses(struct profile *profile, const struct merged *merged,

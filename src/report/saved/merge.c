@@ -148,8 +148,7 @@ static void add_run(struct run_info *all, const struct run_info *one)
     all->duration = max_u64(all->duration, one->duration);
     if (one->waiting.permille > all->waiting.permille)
         all->waiting = one->waiting;
-    VEC_EACH (warning, &one->warnings)
-        warnings_add(&all->warnings, "%s", *warning);
+    warnings_add_all(&all->warnings, &one->warnings);
 }
 
 /* The files of --interval, like scrapes, each count from the start of their run. */
