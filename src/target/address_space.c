@@ -208,17 +208,17 @@ static void list_changes(struct address_space *space, const struct update *updat
 {
     struct module_changes *changes = &space->changes;
     changes->added.count = changes->removed.count = 0;
-    for (size_t old = update->first_old, new = 0;
-         old < update->end_old || new < update->now.count;) {
+    for (size_t old = update->first_old, now = 0;
+         old < update->end_old || now < update->now.count;) {
         const struct module *before = old < update->end_old ? space->modules.items[old] : NULL;
-        const struct module *after = new < update->now.count ? update->now.items[new] : NULL;
+        const struct module *after = now < update->now.count ? update->now.items[now] : NULL;
         if (before == after) {
             old++;
-            new ++;
+            now++;
         } else if (before && (!after || before->code.start <= after->code.start)) {
             VEC_PUSH(&changes->removed, space->modules.items[old++]);
         } else {
-            VEC_PUSH(&changes->added, update->now.items[new ++]);
+            VEC_PUSH(&changes->added, update->now.items[now++]);
         }
     }
 }
