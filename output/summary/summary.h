@@ -19,7 +19,7 @@ void summary_passages_release(struct summary_passages *passages);
  * verdicts: all but summary_add_culprits(). */
 void summary_add_all(summary_lines *out, const struct profile *profile);
 
-/* The same, for a caller that has found the passages. */
+/* As summary_add_all(), for a caller that has found the passages. */
 void summary_add_around(summary_lines *out, const struct profile *profile,
                         const struct summary_passages *passages);
 

@@ -60,7 +60,7 @@ struct gate_local {
 
 /* ---- shared */
 
-/* The ring has the first number of records, and under -r 1 the second. Only the pages of those take
+/* The ring has GATE_RECORDS, or GATE_MOST_RECORDS under -r 1. Only the pages of those take
  * memory. */
 #define GATE_RECORDS 2048
 #define GATE_MOST_RECORDS 8192

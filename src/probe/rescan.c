@@ -7,8 +7,8 @@
 #include "probe/internal.h"
 #include "ptrace/waits.h"
 
-/* A full scan takes under a microsecond for each mapping, so it adds a fraction of one to a report.
- */
+/* An owed full scan is made after this many reports for each mapping. It takes under a microsecond
+ * for each mapping, so it adds a fraction of a microsecond to a report. */
 #define REPORTS_PER_MAPPING 4
 
 /* Drops the hooks of an unloaded module. A hook whose patch is still mapped is kept: the program

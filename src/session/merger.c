@@ -3,7 +3,7 @@
 #include "report/ended/merged.h"
 #include "report/ended/notable.h"
 
-/* A batch starts when more than the first number have ended, and leaves the latest of them. */
+/* A batch starts when over MOST_ENDED processes have ended, and leaves at least LATEST_KEPT. */
 #define MOST_ENDED 1000
 #define LATEST_KEPT 750
 #define LARGEST_BATCH 500

@@ -21,8 +21,8 @@ struct link_list_changes {
 };
 
 /* Call this at every report. Returns false if the list does not explain the report, as for dlmopen
- * or a program with no DT_DEBUG; the caller must then scan all mappings. It frees the changes in
- * either case. */
+ * or a program with no DT_DEBUG; the caller must then scan all mappings. The caller frees the
+ * changes in either case. */
 MUST_CHECK bool link_list_follow(struct link_list *list, const struct address_space *space,
                                  struct link_list_changes *changes);
 

@@ -11,8 +11,8 @@
 
 #define PREFETCH_DISTANCE 8
 
-/* The loader makes so many for each load or unload. After more, a library may have come and gone.
- */
+/* The loader reports twice for each load or unload. If more reports than that were missed, a
+ * library may have come and gone. */
 #define REPORTS_PER_LOAD 2
 
 /* Releasing many together keeps the target's threads from following us closely, through the same
@@ -265,8 +265,8 @@ static size_t drain_ring(struct drain *drain, pid_t tid)
         strata_begin_period(&shared->strata);
         drain->next_period = drain->now + STRATA_PERIOD;
     }
-    /* Even a record from before those reports is in doubt: the modules may have been scanned since.
-     */
+    /* Even a record from before the missed reports is in doubt: the modules may have been scanned
+     * since. */
     if (count_abandoned_loads(drain, &backlog) + shared->lost_loads > REPORTS_PER_LOAD)
         drain->trusted_from = shared->serial + 1;
     heap_begin_batch(drain->probe->heap);

@@ -94,14 +94,14 @@ static struct recorded_thread read_stopped(const struct thread_reader *reader, p
     return thread;
 }
 
-/* /proc also lists the threads that a tracer does not see, such as a main thread that has exited.
- */
 static bool is_kernel_worker(pid_t tid)
 {
     struct status status = status_read(tid);
     return task_is_kernel_worker(tid, &status);
 }
 
+/* /proc also lists the threads that a tracer does not see, such as a main thread that has exited.
+ */
 void thread_reader_read_all(const struct thread_reader *reader, recorded_threads *threads,
                             struct warnings *warnings)
 {
