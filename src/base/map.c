@@ -22,18 +22,23 @@ static inline size_t slot_of(const struct map *map, uint64_t key)
 }
 
 /* Most values are of these sizes, for which a call of the C library would cost more than the rest
- * of a look-up. `from` may be NULL, for zeros. */
-static inline void set_value(const struct map *map, void *to, const void *from)
+ * of a look-up. */
+static inline void copy_value(const struct map *map, void *to, const void *from)
 {
-    static const uint64_t ZERO;
     if (map->value_size == sizeof(uint32_t))
-        memcpy(to, from ? from : &ZERO, sizeof(uint32_t));
+        memcpy(to, from, sizeof(uint32_t));
     else if (map->value_size == sizeof(uint64_t))
-        memcpy(to, from ? from : &ZERO, sizeof(uint64_t));
-    else if (from)
-        memcpy(to, from, map->value_size);
+        memcpy(to, from, sizeof(uint64_t));
     else
-        memset(to, 0, map->value_size);
+        memcpy(to, from, map->value_size);
+}
+
+static inline void clear_value(const struct map *map, void *value)
+{
+    if (map->value_size <= sizeof(uint64_t))
+        copy_value(map, value, &(uint64_t){0});
+    else
+        memset(value, 0, map->value_size);
 }
 
 static void grow(struct map *map)
@@ -67,7 +72,7 @@ void *map_insert(struct map *map, uint64_t key)
     if (!map->keys[slot]) {
         map->keys[slot] = key;
         map->count++;
-        set_value(map, map_value_at(map, slot), NULL);
+        clear_value(map, map_value_at(map, slot));
     }
     return map_value_at(map, slot);
 }
@@ -80,7 +85,7 @@ bool map_remove(struct map *map, uint64_t key, void *value)
     if (!map->keys[hole])
         return false;
     if (value)
-        set_value(map, value, map_value_at(map, hole));
+        copy_value(map, value, map_value_at(map, hole));
 
     /* Backward-shift deletion: later keys of the cluster fill the hole, so no tombstones are
      * needed. */
@@ -88,7 +93,7 @@ bool map_remove(struct map *map, uint64_t key, void *value)
         if (((next - first_slot_of(map, map->keys[next])) & mask) < ((next - hole) & mask))
             continue;
         map->keys[hole] = map->keys[next];
-        set_value(map, map_value_at(map, hole), map_value_at(map, next));
+        copy_value(map, map_value_at(map, hole), map_value_at(map, next));
         hole = next;
     }
     map->keys[hole] = 0;

@@ -10,7 +10,7 @@
 
 #include <stdatomic.h>
 
-#include "base/common.h"
+#include "base/hash.h"
 #include "cpu.h"
 
 #define WALK_ROOTS 2048
@@ -43,7 +43,7 @@ struct gate_walks {
 static inline _Atomic uint32_t *walks_root(struct gate_walks *walks, enum walk_kind kind,
                                            uint64_t pc, uint64_t sp)
 {
-    return &walks->roots[kind][((pc + (sp << 12)) * 0x9e3779b97f4a7c15 >> 32) % WALK_ROOTS];
+    return &walks->roots[kind][((pc + (sp << 12)) * SPLITMIX_INCREMENT >> 32) % WALK_ROOTS];
 }
 
 /* The number of the walk that agrees with a call, or 0. `stack` has `size` bytes from its stack

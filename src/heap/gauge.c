@@ -157,12 +157,12 @@ static void change_at_once(struct gauge *gauge, const struct block *block, doubl
 
 static inline void change(struct gauge *gauge, const struct block *block, double sign)
 {
-    for (struct gauge *each = gauge; each; each = each->whole)
-        each->streak = sign > 0 ? each->streak + 1 : 0;
     if (gauge->batch.is_open && block->weight == block->size)
         gauge->batch.bytes += sign * (double)block->size;
     else
         change_at_once(gauge, block, sign);
+    for (struct gauge *each = gauge; each; each = each->whole)
+        each->streak = sign > 0 ? each->streak + 1 : 0;
 }
 
 void gauge_add(struct gauge *gauge, struct block *block)

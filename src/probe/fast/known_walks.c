@@ -5,6 +5,7 @@
 #define MAX_FRAMES (1U << 18)
 #define SIGHTINGS 8192
 
+// NOLINTNEXTLINE(misc-redundant-expression): the two are of layers that do not know each other
 _Static_assert(UNWIND_INPUT_REGISTER == WALK_REGISTER, "an input's source is that of its step");
 
 static bool was_seen_before(struct known_walks *walks, const struct unwind_inputs *inputs)

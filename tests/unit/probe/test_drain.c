@@ -79,7 +79,8 @@ static void test_backlog_is_in_order_however_far_apart_the_serial_numbers_are(vo
     (void)state;
     shared = xzalloc_aligned(CPU_PAGE_SIZE, align_up(gate_shared_size(1), CPU_PAGE_SIZE));
     struct backlog *backlog = xzalloc(1, sizeof *backlog);
-    const uint64_t last = shared->serial = (UINT64_C(1) << 40) + 1;
+    const uint64_t last = (UINT64_C(1) << 40) + 1;
+    shared->serial = last;
     for (uint64_t age = 3; age < last; age *= 3) {
         put_state(0, last, RECORD_READY);
         put_state(1, last + 1, RECORD_READY); /* these two came after the scan began */
