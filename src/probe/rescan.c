@@ -163,7 +163,9 @@ void probe_check_coverage(struct probe *probe, pid_t tid)
         uint64_t generation = address_space_generation(probe->space);
         scan_and_check(probe, tid);
         if (address_space_generation(probe->space) != generation) {
-            coverage_on_early_run(probe);
+            /* In the midst of a load, the thread will wait at the report that ends it. */
+            if (!link_list_is_changing(&probe->rescan.list))
+                coverage_on_early_run(probe);
             hold_if(probe, probe_needs_hold(probe) && tracee_live_tid(probe->tracee));
         }
     }

@@ -1,16 +1,20 @@
 """A load or unload is followed by the loader's list, at a cost that the rest of the process does
 not change. Nothing is missed that a scan of all mappings would find."""
 
+import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from harness import procfs
 from harness.faults import with_preload
 from harness.glibcs import debian_glibc, old_glibc
 from harness.programs import FLAGS, SOURCES
 from harness.unharmed import assert_detached, assert_says
+from harness.waiting import wait_until
 
 pytestmark = pytest.mark.only_fast
 
@@ -216,3 +220,17 @@ def test_code_that_strays_between_loads_is_reported(start, attach):
         target.work(line)
     tracer.stop()
     assert_says(tracer.stderr, "budget undecided", "an allocator in it would not be seen")
+
+
+def test_profile_in_the_midst_of_a_load_finds_no_gap(launch, tmp_path):
+    """The loader has mapped the allocator, and waits to open the next library, which is a pipe."""
+    pipe = tmp_path / "libpipe.so"
+    os.mkfifo(pipe)
+    tracer = launch("env", f"LD_PRELOAD=libjemalloc.so.2:{pipe}", "true")
+    pid = tracer.command_pid()
+    with open(pipe, "wb"):
+        assert any("libjemalloc" in line for line in procfs.mappings(pid))
+        tracer.signal(signal.SIGUSR1)
+        wait_until(tracer.output.exists, "a profile is written")
+    assert tracer.profile().samples
+    assert "warning" not in tracer.stderr
