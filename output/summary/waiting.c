@@ -15,6 +15,7 @@ char *waiting_describe(const struct run_info *run)
         waiting.allows_hands_off && in_stops > min_u64(NOTABLE_PERMILLE, waiting.loader_permille);
     return xformat("Our stops kept a thread waiting for about %.*f%% of the time, mostly at %s.%s",
                    waiting.permille < 100, waiting.permille / 10.0, cause,
-                   is_avoidable ? " With --hands-off, signals, threads and forks cause no stop."
+                   is_avoidable ? " With --hands-off, which follows no children, signals, threads "
+                                  "and forks cause no stop."
                                 : "");
 }
