@@ -153,8 +153,10 @@ def clang_format_samples(start, profile, _):
 
 
 def redis_samples(start, profile, directory):
-    """What its timer and its sockets allocate differs from run to run."""
-    target = start("redis-server", "--port", 0, "--unixsocket", "redis.sock", "--save", "")
+    """What its timer and its sockets allocate differs from run to run. So would its log of the
+    commands that took over 10 ms."""
+    options = ["--unixsocket", "redis.sock", "--save", "", "--slowlog-log-slower-than", -1]
+    target = start("redis-server", "--port", 0, *options)
     while "ready to accept connections" not in target.read_line().lower():
         pass
     tracer = profile(target)
