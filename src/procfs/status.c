@@ -39,6 +39,7 @@ static const struct field {
     FIELD("TracerPid", FIELD_LAST_PID, tracer),
     FIELD("Threads", FIELD_DECIMAL, threads),
     FIELD("voluntary_ctxt_switches", FIELD_DECIMAL, voluntary_switches),
+    FIELD("CoreDumping", FIELD_DECIMAL, is_dumping_core),
     FIELD("Uid", FIELD_IDS, uid),
     FIELD("Gid", FIELD_IDS, gid),
     FIELD("CapPrm", FIELD_HEXADECIMAL, permitted_capabilities),
@@ -136,4 +137,16 @@ bool status_ignores(const struct status *status, int signal)
     const uint64_t by_default =
         SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
     return (status->ignored_signals | (by_default & ~status->caught_signals)) & SIGNAL_BIT(signal);
+}
+
+/* The first process of a pid namespace is spared the default action, unless it has faulted. */
+bool status_dies_of(const struct status *status, int signal)
+{
+    const uint64_t stopping =
+        SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU);
+    const uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
+                            SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
+    uint64_t spared = status->namespace_pid == 1 ? ~faults : stopping;
+    return !status->error && !status_ignores(status, signal) &&
+           !((status->caught_signals | spared) & SIGNAL_BIT(signal));
 }

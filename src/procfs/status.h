@@ -28,6 +28,7 @@ struct status {
     pid_t tracer; /* the id of the thread that traces it, or 0 */
     uint64_t threads;
     uint64_t voluntary_switches;
+    uint64_t is_dumping_core;
 
     uint64_t uid[ID_KINDS], gid[ID_KINDS];
     uint64_t permitted_capabilities, effective_capabilities, bounding_capabilities;
@@ -70,3 +71,6 @@ static inline bool status_has_ended(const struct status *status)
 
 /* Whether the process ignores the signal, by its own choice or by default. */
 bool status_ignores(const struct status *status, int signal);
+
+/* Whether the signal would end the process. False if the status could not be read. */
+bool status_dies_of(const struct status *status, int signal);

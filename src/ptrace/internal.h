@@ -96,6 +96,8 @@ struct tracee {
     int seize_error;            /* why some thread could not be seized, or 0 */
     bool has_lost_access;       /* STOP_ACCESS_LOST was reported */
     bool may_have_missed_exit_stop;
+    size_t killed_unseen;
+    uint64_t checked_signals; /* SIGNAL_BIT()s; see group_exit.c */
     struct hold hold;
     struct untraced untraced;
 };

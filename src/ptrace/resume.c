@@ -4,6 +4,7 @@
 #include "arch/registers.h"
 #include "base/clock.h"
 #include "procfs/status.h"
+#include "ptrace/group_exit.h"
 #include "ptrace/internal.h"
 #include "ptrace/short_calls.h"
 
@@ -46,7 +47,10 @@ void thread_resume(struct thread *thread, int signal)
     bool is_spared = thread->tracee->hold.spared && !thread->is_idle;
     if (mode != TRACEE_RUNS && mode != TRACEE_BACKING_OFF && !is_spared)
         thread_interrupt(thread);
+    bool kills_others = group_exit_follows_signal(thread, signal);
     thread_continue(thread, signal);
+    if (kills_others)
+        group_exit_await(thread);
 }
 
 void thread_keep_in_exit_stop(const struct thread *thread)

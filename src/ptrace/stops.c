@@ -1,17 +1,15 @@
 /* Decodes each wait status (a "report") once. */
 #include <errno.h>
-#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "procfs/memory.h"
+#include "ptrace/group_exit.h"
 #include "ptrace/ignored_signals.h"
 #include "ptrace/internal.h"
 #include "ptrace/new_tasks.h"
-
-#define GROUP_EXIT_WAIT (20 * MILLISECOND)
 
 static bool on_end(struct tracer *tracer, pid_t tid, struct stop *stop)
 {
@@ -23,8 +21,10 @@ static bool on_end(struct tracer *tracer, pid_t tid, struct stop *stop)
 
     struct tracee *tracee = stop->tracee = thread->tracee;
     stop->pid = thread->pid;
-    if (tracee && tracer->settings.has_traps && thread->pid == tracee->pid)
-        tracee->may_have_missed_exit_stop |= thread->state != THREAD_EXITING;
+    if (tracee && thread->pid == tracee->pid && thread->state != THREAD_EXITING) {
+        tracee->may_have_missed_exit_stop |= tracer->settings.has_traps;
+        tracee->killed_unseen += WIFSIGNALED(stop->status);
+    }
     thread_destroy(tracer, thread);
     if (!tracee || (tracee_is_let_go(tracee) && tid != stop->pid))
         return false;
@@ -133,16 +133,6 @@ static bool has_just_lost_access(const struct thread *thread, const struct regis
     return tracee->has_lost_access;
 }
 
-/* exit_group moves the other threads from any stop to their exit stops. If that happened while we
- * handled one of them, we would resume it from its exit stop unseen. The caller reports after it
- * has killed them. */
-static void await_group_exit(const struct thread *caller)
-{
-    uint64_t deadline = clock_now() + GROUP_EXIT_WAIT;
-    while (!thread_has_report(caller->tid) && clock_now() < deadline)
-        sched_yield();
-}
-
 static bool on_syscall(struct thread *thread, struct stop *stop)
 {
     struct registers registers;
@@ -157,7 +147,7 @@ static bool on_syscall(struct thread *thread, struct stop *stop)
     }
     thread_resume(thread, 0);
     if (kills_others)
-        await_group_exit(thread);
+        group_exit_await(thread);
     return false;
 }
 

@@ -166,6 +166,11 @@ bool tracee_may_have_missed_exit_stop(const struct tracee *tracee)
     return tracee->may_have_missed_exit_stop;
 }
 
+size_t tracee_count_killed_unseen(const struct tracee *tracee)
+{
+    return tracee->killed_unseen;
+}
+
 int tracee_seize_error(const struct tracee *tracee)
 {
     return tracee->seize_error;

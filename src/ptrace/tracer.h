@@ -161,6 +161,9 @@ bool tracee_has_other_processes(const struct tracee *tracee);
  * there while we handle an earlier stop, which is rare, and is tracked only with traps. */
 bool tracee_may_have_missed_exit_stop(const struct tracee *tracee);
 
+/* How many threads a signal has ended so far without our seeing their exit stops. */
+size_t tracee_count_killed_unseen(const struct tracee *tracee);
+
 /* A thread through which memory and /proc can be read, or 0. */
 pid_t tracee_live_tid(const struct tracee *tracee);
 

@@ -8,13 +8,15 @@ import subprocess
 
 import pytest
 
-from harness import pprof
+from harness import pprof, procfs
 from harness.launched import Launch
 from harness.sources import place_of
 from harness.unharmed import assert_says
-from harness.waiting import is_readable
+from harness.waiting import is_readable, wait_until
 
 TIMED_OUT = 124
+KILLED_POLLERS = 15
+THREADS_OF_POLLER = 9
 
 
 @pytest.fixture
@@ -130,12 +132,41 @@ def test_device_as_the_output_gets_no_warning_when_profiling_ends_first(tool):
 def test_child_that_is_killed_from_outside_gives_its_stacks(build, launch, number):
     tracer = launch("sh", "-c", '"$0" deadlock; exit 0', build("failing_test"))
     pid = int(tracer.lines.line().split()[1])
+    wait_until(lambda: procfs.status(pid)["State"][0] == "S", "the main thread hangs too")
     os.kill(pid, number)
     assert tracer.wait() == 0
     process = tracer.report()["processes"][1]
     assert (process["incident"]["kind"], process["incident"]["failure"]) == ("kill", True)
     assert_says(process["incident"]["text"], number.name, place_of("credit"), place_of("audit"))
     assert len(process["threads"]) == 3
+
+
+def kill_pollers(build, launch, number):
+    """Kills processes whose threads keep stopping for the tracer. Returns the tracer, and for
+    each process the number of threads that gave their stacks."""
+    script = 'for _ in $(seq "$1"); do "$0" poll; done; exit 0'
+    tracer = launch("sh", "-c", script, build("failing_test"), KILLED_POLLERS)
+    pids = []
+    for _ in range(KILLED_POLLERS):
+        pids.append(int(tracer.lines.line().split()[1]))
+        os.kill(pids[-1], number)
+    assert tracer.wait() == 0
+    listed = {each["pid"]: len(each["threads"]) for each in tracer.report()["processes"]}
+    return tracer, {pid: listed[pid] for pid in pids}
+
+
+def test_fatal_signal_gives_the_stacks_of_threads_that_were_stopped_for_us(build, launch):
+    _, listed = kill_pollers(build, launch, signal.SIGTERM)
+    assert set(listed.values()) == {THREADS_OF_POLLER}
+
+
+def test_thread_that_sigkill_takes_past_its_exit_stop_is_counted(build, launch):
+    tracer, listed = kill_pollers(build, launch, signal.SIGKILL)
+    warnings = "\n".join(tracer.report()["quality"]["warnings"])
+    missed = re.findall(r"(\d+) threads of (\d+) .* died without giving", warnings)
+    for count, pid in missed:
+        listed[int(pid)] += int(count)
+    assert min(listed.values()) == THREADS_OF_POLLER
 
 
 def test_helper_that_a_passing_test_kills_is_no_failure(build, launch):

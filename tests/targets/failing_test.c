@@ -8,7 +8,8 @@
 #include "workers.h"
 
 enum {
-    MAPPED_BY_MALLOC = 64 << 20
+    MAPPED_BY_MALLOC = 64 << 20,
+    POLLING_THREADS = 8
 };
 
 static pthread_mutex_t accounts = PTHREAD_MUTEX_INITIALIZER, ledger = PTHREAD_MUTEX_INITIALIZER;
@@ -104,6 +105,22 @@ static void hang_on_spinner(void)
     hang_on(spinner);
 }
 
+/* Under either kind of breakpoint, this thread is in a ptrace stop for most of its time. */
+static void *poll_by_signal(void *unused)
+{
+    while (!unused)
+        raise(SIGUSR1);
+    return NULL;
+}
+
+static void hang_on_pollers(void)
+{
+    signal(SIGUSR1, SIG_IGN);
+    for (int i = 1; i < POLLING_THREADS; i++)
+        start_thread(poll_by_signal, NULL);
+    hang_on(start_thread(poll_by_signal, NULL));
+}
+
 static NOINLINE void abort_beside_threads(void)
 {
     start_deadlock();
@@ -141,6 +158,8 @@ int main(int argc, char **argv)
         hang_on(start_deadlock());
     else if (strcmp(argv[1], "spin") == 0)
         hang_on_spinner();
+    else if (strcmp(argv[1], "poll") == 0)
+        hang_on_pollers();
     else if (strcmp(argv[1], "abort") == 0)
         abort_beside_threads();
     else if (strcmp(argv[1], "kill_helper") == 0)

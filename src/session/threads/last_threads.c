@@ -37,7 +37,7 @@ void last_threads_on_exit(struct last_threads *threads, struct probe *probe,
     if (!is_violent(stop->status, had_crash_signal))
         return;
     if (!threads->expected) {
-        threads->expected = count_living(stop);
+        threads->expected = count_living(stop) + tracee_count_killed_unseen(stop->tracee);
         probe_read_mappings(probe, tid);
         threads->unwinds_until = clock_now() + LONGEST_UNWINDING;
     }

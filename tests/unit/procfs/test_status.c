@@ -56,6 +56,21 @@ static void test_missing_process_has_an_error_and_is_not_alive(void **state)
     assert_false(status_is_alive(&status));
 }
 
+static void test_only_a_default_action_that_terminates_is_deadly(void **state)
+{
+    (void)state;
+    struct status status = {.namespace_pid = 7,
+                            .ignored_signals = SIGNAL_BIT(SIGPIPE),
+                            .caught_signals = SIGNAL_BIT(SIGINT)};
+    assert_true(status_dies_of(&status, SIGTERM) && status_dies_of(&status, SIGRTMAX));
+    assert_false(status_dies_of(&status, SIGPIPE) || status_dies_of(&status, SIGINT));
+    assert_false(status_dies_of(&status, SIGCHLD) || status_dies_of(&status, SIGTSTP));
+    status.namespace_pid = 1;
+    assert_false(status_dies_of(&status, SIGTERM));
+    assert_true(status_dies_of(&status, SIGSEGV));
+    assert_false(status_dies_of(&(struct status){.error = ENOENT}, SIGTERM));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -63,6 +78,7 @@ int main(void)
         cmocka_unit_test(test_each_field_is_read_in_its_own_format),
         cmocka_unit_test(test_own_status_agrees_with_libc),
         cmocka_unit_test(test_missing_process_has_an_error_and_is_not_alive),
+        cmocka_unit_test(test_only_a_default_action_that_terminates_is_deadly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
