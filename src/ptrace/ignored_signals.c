@@ -60,6 +60,8 @@ void ignored_signal_interrupt_others(const struct thread *receiver, const siginf
     if (!count)
         return;
     struct status status = status_read(receiver->tid);
-    for (size_t i = 0; i < count && status_ignores(&status, signal->si_signo); i++)
+    if (!status_ignores(&status, signal->si_signo))
+        return;
+    for (size_t i = 0; i < count; i++)
         check(unwatched[i], signal->si_signo);
 }

@@ -15,8 +15,7 @@ static struct merged *copy_with(struct group_table *table, const struct merged *
     copy->counts = merged->counts;
     copy->rows = merged->rows;
     copy->frames = merged->frames;
-    VEC_EACH (warning, &merged->warnings)
-        VEC_PUSH(&copy->warnings, xstring(*warning));
+    warnings_add_all(&copy->warnings, &merged->warnings);
     VEC_EACH (group, &merged->groups) {
         struct merged_group *own =
             *VEC_PUSH(&copy->groups, *group ? xcopy(*group, sizeof **group) : NULL);
