@@ -32,6 +32,9 @@
 #define CPU_TRAP_SIZE 1
 #define CPU_TRAP_PC_OFFSET 1
 
+/* The size of an instruction that makes a system call. */
+#define CPU_SYSCALL_SIZE 2
+
 /* The jump that a fast breakpoint puts at an entry, and how far it reaches. */
 #define CPU_JUMP_SIZE 5
 #define CPU_JUMP_REACH (UINT64_C(1) << 31)

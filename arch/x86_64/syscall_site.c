@@ -4,13 +4,12 @@
 #include <string.h>
 
 #define SYSCALL "\x0f\x05"
-#define SYSCALL_SIZE 2
 #define MOV_TO_EAX 0xb8
 #define MOV_SIZE 5
 
 bool syscall_site_is(const uint8_t code[SYSCALL_SITE_BYTES])
 {
-    return memcmp(code + SYSCALL_SITE_BYTES - SYSCALL_SIZE, SYSCALL, SYSCALL_SIZE) == 0;
+    return memcmp(code + SYSCALL_SITE_BYTES - CPU_SYSCALL_SIZE, SYSCALL, CPU_SYSCALL_SIZE) == 0;
 }
 
 /* It is written in assembly, and ends with mov %r9,%r8; mov 8(%rsp),%r9; syscall. */
@@ -22,7 +21,7 @@ bool syscall_site_is_generic(const uint8_t code[SYSCALL_SITE_BYTES])
 
 long syscall_site_number(const uint8_t code[SYSCALL_SITE_BYTES], const long *numbers, size_t count)
 {
-    for (int at = SYSCALL_SITE_BYTES - SYSCALL_SIZE - MOV_SIZE; at >= 0; at--) {
+    for (int at = SYSCALL_SITE_BYTES - CPU_SYSCALL_SIZE - MOV_SIZE; at >= 0; at--) {
         int32_t number;
         memcpy(&number, code + at + 1, sizeof number);
         for (size_t i = 0; code[at] == MOV_TO_EAX && i < count; i++) {

@@ -132,21 +132,21 @@ struct status status_read(pid_t tid)
     return status_read_in("/proc/%d", tid);
 }
 
+/* The first process of a pid namespace ignores what it does not catch, but for two signals from
+ * outside. For its faults, see ptrace/init_faults.h. */
 bool status_ignores(const struct status *status, int signal)
 {
-    const uint64_t by_default =
-        SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
+    uint64_t by_default =
+        status->namespace_pid == 1
+            ? ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+            : SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
     return (status->ignored_signals | (by_default & ~status->caught_signals)) & SIGNAL_BIT(signal);
 }
 
-/* The first process of a pid namespace is spared the default action, unless it has faulted. */
 bool status_dies_of(const struct status *status, int signal)
 {
     const uint64_t stopping =
         SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU);
-    const uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
-                            SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
-    uint64_t spared = status->namespace_pid == 1 ? ~faults : stopping;
     return !status->error && !status_ignores(status, signal) &&
-           !((status->caught_signals | spared) & SIGNAL_BIT(signal));
+           !((status->caught_signals | stopping) & SIGNAL_BIT(signal));
 }

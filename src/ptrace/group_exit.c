@@ -9,30 +9,41 @@
 /* The thread needs microseconds, but may first have to wait for a CPU or for its cgroup's quota. */
 #define LONGEST_WAIT (250 * MILLISECOND)
 
-/* A read of the status would double the cost of a signal with fast breakpoints. Their threads
- * seldom stop, so there only the first signal of each number is checked. */
+/* With fast breakpoints a check would double the cost of a signal, and the other threads are seldom
+ * in a stop. So a signal that a process keeps getting is taken to be harmless, at the risk of one
+ * thread's stack. This many checks allow for a handler that raises its signal again. */
+#define CHECKS_WITHOUT_TRAPS 16
+
 bool group_exit_follows_signal(const struct thread *receiver, int signal)
 {
     struct tracee *tracee = receiver->tracee;
     const struct tracer *tracer = tracee->tracer;
     if (!signal || tracee->threads.count == 1 || tracer->rescuing ||
-        (!tracer->settings.has_traps && tracee->checked_signals & SIGNAL_BIT(signal)))
+        tracee->signal_checks[signal] == CHECKS_WITHOUT_TRAPS)
         return false;
-    tracee->checked_signals |= SIGNAL_BIT(signal);
+    tracee->signal_checks[signal] += !tracer->settings.has_traps;
     struct status status = status_read(receiver->tid);
     return status_dies_of(&status, signal);
 }
 
-/* A thread that dumps core kills the others first, and reports only after the dump. */
-static bool has_killed_others(const struct thread *thread)
+/* A thread that dumps core kills the others first, and reports only after the dump. One that is not
+ * traced never reports. */
+static bool has_killed_others(const struct tracer *tracer, pid_t tid)
 {
-    return thread_has_report(thread->tid) ||
-           (!thread->tracee->tracer->rescuing && status_read(thread->tid).is_dumping_core);
+    if (thread_has_report(tid))
+        return true;
+    if (tracer->rescuing)
+        return false;
+    struct status status = status_read(tid);
+    return status.is_dumping_core || !status.has_memory;
 }
 
-void group_exit_await(const struct thread *thread)
+bool group_exit_await(const struct tracer *tracer, pid_t tid)
 {
-    uint64_t deadline = clock_now() + LONGEST_WAIT;
-    while (!has_killed_others(thread) && clock_now() < deadline)
+    for (uint64_t deadline = clock_now() + LONGEST_WAIT; !has_killed_others(tracer, tid);) {
+        if (clock_now() >= deadline)
+            return false;
         sched_yield();
+    }
+    return true;
 }

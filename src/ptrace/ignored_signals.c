@@ -17,13 +17,8 @@ static bool is_for_receiver_alone(const struct thread *receiver, const siginfo_t
 {
     if (signal->si_signo != SIGPIPE || signal->si_code != SI_USER)
         return signal->si_code == SI_TKILL;
-    struct tracee *tracee = receiver->tracee;
-    if (!tracee->namespace_pid) {
-        pid_t pid = status_read(tracee->pid).namespace_pid;
-        tracee->namespace_pid = pid ? pid : tracee->pid;
-    }
-    return signal->si_pid == tracee->namespace_pid && registers_syscall(registers) >= 0 &&
-           (long)registers_result(registers) == -EPIPE;
+    return signal->si_pid == tracee_namespace_pid(receiver->tracee) &&
+           registers_syscall(registers) >= 0 && (long)registers_result(registers) == -EPIPE;
 }
 
 static void check(struct thread *thread, int signal)

@@ -50,6 +50,7 @@ struct thread {
     struct seccomp_state seccomp_at_seize;
     struct kernel_entry kernel_entry; /* where a hold found it asleep; else all zeros */
     struct thread_signals signals;
+    int init_fault; /* the signal of its stop, if that was intercepted: see init_faults.h */
     struct restart restart;
     bool is_timed;               /* it is among the tracer's `timed` */
     unsigned times_found_asleep; /* in a row, at ignored signals */
@@ -96,10 +97,16 @@ struct tracee {
     int seize_error;            /* why some thread could not be seized, or 0 */
     bool has_lost_access;       /* STOP_ACCESS_LOST was reported */
     bool may_have_missed_exit_stop;
-    size_t killed_unseen;
-    uint64_t checked_signals; /* SIGNAL_BIT()s; see group_exit.c */
+    size_t killed_unseen;        /* as in tracee_count_killed_unseen() */
+    uint8_t signal_checks[NSIG]; /* how often each was checked by group_exit_follows_signal() */
     struct hold hold;
     struct untraced untraced;
+};
+
+/* The end of a process that the kernel will not report to us. */
+struct untold_end {
+    pid_t pid;
+    int wait_status;
 };
 
 struct tracer {
@@ -110,6 +117,7 @@ struct tracer {
     bool rescuing;         /* we have crashed, so avoid the allocator */
     uint64_t next_timeout; /* no restarted system call times out before this */
     VEC(pid_t) timed;      /* the threads that may be in such a call */
+    VEC(struct untold_end) untold_ends;
     bool has_cut_call_short;
     bool all_run; /* every tracee is known to have threads, and to be in TRACEE_RUNS */
     struct reports reports;
@@ -129,6 +137,9 @@ static inline bool tracee_is_let_go(const struct tracee *tracee)
 }
 
 struct tracee *tracee_create(struct tracer *tracer, pid_t pid);
+
+/* The pid of the tracee's process, as that sees it. */
+pid_t tracee_namespace_pid(struct tracee *tracee);
 
 void tracee_set_mode(struct tracee *tracee, enum tracee_mode mode);
 
@@ -167,8 +178,10 @@ void thread_interrupt(struct thread *thread);
 /* Resumes a thread from any stop but a group-stop. Unlike thread_resume(), it ignores holds. */
 void thread_continue(struct thread *thread, int signal);
 
-/* These two take a thread that is in a PTRACE_EVENT_STOP. Detaching destroys it. */
+/* Takes a thread that is in a PTRACE_EVENT_STOP. */
 void thread_unpause(struct thread *thread);
+
+/* Detaches a stopped thread with no signal, and destroys it, unless it was killed meanwhile. */
 void thread_detach(struct thread *thread);
 
 /* Detaches every held thread, the idle ones last. */

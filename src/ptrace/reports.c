@@ -1,5 +1,6 @@
 #include "ptrace/reports.h"
 
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -150,6 +151,13 @@ bool thread_has_report(pid_t tid)
     siginfo_t info = {0};
     waitid(P_PID, (id_t)tid, &info, PEEK);
     return info.si_pid != 0;
+}
+
+bool thread_reports_exit_stop(pid_t tid)
+{
+    siginfo_t report;
+    return peek(P_PID, tid, &report) && report.si_code == CLD_TRAPPED &&
+           report.si_status >> 8 == PTRACE_EVENT_EXIT;
 }
 
 void thread_consume_report(pid_t tid)

@@ -33,6 +33,7 @@ void reports_forget(struct tracer *tracer, struct thread *thread);
 bool reports_peek(struct tracer *tracer, uint64_t now, siginfo_t *report);
 
 bool thread_has_report(pid_t tid);
+bool thread_reports_exit_stop(pid_t tid);
 
 /* Consumes the wait status of a stop that so far was only peeked at. */
 void thread_consume_report(pid_t tid);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "procfs/status.h"
 #include "ptrace/group_exit.h"
+#include "ptrace/init_faults.h"
 #include "ptrace/internal.h"
 #include "ptrace/short_calls.h"
 
@@ -37,6 +38,12 @@ void thread_continue(struct thread *thread, int signal)
 
 void thread_resume(struct thread *thread, int signal)
 {
+    if (init_fault_is_pending(thread)) {
+        init_fault_let_die(thread);
+        return;
+    }
+    if (init_fault_intercept(thread, signal))
+        return;
     enum tracee_mode mode = thread->tracee->mode;
     if (tracee_is_let_go(thread->tracee) && thread->state == THREAD_EXITING &&
         ptrace(PTRACE_DETACH, thread->tid, 0, 0) == 0) {
@@ -50,7 +57,7 @@ void thread_resume(struct thread *thread, int signal)
     bool kills_others = group_exit_follows_signal(thread, signal);
     thread_continue(thread, signal);
     if (kills_others)
-        group_exit_await(thread);
+        group_exit_await(thread->tracee->tracer, thread->tid);
 }
 
 void thread_keep_in_exit_stop(const struct thread *thread)

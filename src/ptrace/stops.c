@@ -8,6 +8,7 @@
 #include "procfs/memory.h"
 #include "ptrace/group_exit.h"
 #include "ptrace/ignored_signals.h"
+#include "ptrace/init_faults.h"
 #include "ptrace/internal.h"
 #include "ptrace/new_tasks.h"
 
@@ -86,6 +87,19 @@ static bool on_exit_stop(struct thread *thread, struct stop *stop)
     return true;
 }
 
+/* A thread that is killed while it is kept in this stop has been reported as exiting already. */
+static bool on_init_fault(struct thread *thread, struct stop *stop)
+{
+    if (thread->state == THREAD_EXITING) {
+        thread_resume(thread, 0);
+        return false;
+    }
+    thread_set_state(thread, THREAD_EXITING);
+    stop->kind = STOP_THREAD_EXIT;
+    stop->status = thread->init_fault;
+    return true;
+}
+
 static void remember_signal(struct thread *thread, const siginfo_t *signal)
 {
     thread->signals.previous = thread->signals.last;
@@ -107,6 +121,8 @@ static bool on_signal(struct thread *thread, int number, struct stop *stop)
             return false;
         stop->signal = (siginfo_t){.si_signo = number, .si_code = SI_KERNEL};
     }
+    if (stop->signal.si_code >> 8 == PTRACE_EVENT_EXIT && thread_reports_exit_stop(thread->tid))
+        return false; /* it was killed since its report */
     remember_signal(thread, &stop->signal);
     struct registers registers;
     bool is_breakpoint = stop->signal.si_signo == SIGTRAP && stop->signal.si_code > 0;
@@ -147,7 +163,7 @@ static bool on_syscall(struct thread *thread, struct stop *stop)
     }
     thread_resume(thread, 0);
     if (kills_others)
-        group_exit_await(thread);
+        group_exit_await(thread->tracee->tracer, thread->tid);
     return false;
 }
 
@@ -166,6 +182,8 @@ static bool decode(struct tracer *tracer, const siginfo_t *report, struct stop *
         return false;
     }
     *stop = (struct stop){.tracee = thread->tracee, .thread = thread};
+    if (init_fault_is_pending(thread))
+        return on_init_fault(thread, stop);
     thread_reported(thread);
     switch (event) {
     case PTRACE_EVENT_STOP:
@@ -234,7 +252,7 @@ bool tracer_next(struct tracer *tracer, struct stop *stop)
 {
     uint64_t now = clock_now();
     expire_timeouts(tracer, now);
-    if (check_tracees(tracer, now, stop))
+    if (init_fault_take_end(tracer, stop) || check_tracees(tracer, now, stop))
         return true;
     siginfo_t report;
     if (!reports_peek(tracer, now, &report))
@@ -250,6 +268,8 @@ bool tracer_next(struct tracer *tracer, struct stop *stop)
 
 uint64_t tracer_deadline(const struct tracer *tracer)
 {
+    if (tracer->untold_ends.count)
+        return 0;
     uint64_t deadline = min_u64(tracer->next_timeout, tracer->reports.sweep_due);
     if (tracer->all_run)
         return deadline;

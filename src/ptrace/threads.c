@@ -1,4 +1,5 @@
 /* The table of traced threads and address spaces. */
+#include "procfs/status.h"
 #include "ptrace/internal.h"
 
 #include "base/clock.h"
@@ -24,6 +25,7 @@ void tracer_destroy(struct tracer *tracer)
     map_clear(&tracer->threads);
     VEC_FREE(&tracer->tracees);
     VEC_FREE(&tracer->timed);
+    VEC_FREE(&tracer->untold_ends);
     free(tracer);
 }
 
@@ -164,6 +166,15 @@ bool tracee_has_other_processes(const struct tracee *tracee)
 bool tracee_may_have_missed_exit_stop(const struct tracee *tracee)
 {
     return tracee->may_have_missed_exit_stop;
+}
+
+pid_t tracee_namespace_pid(struct tracee *tracee)
+{
+    if (!tracee->namespace_pid) {
+        pid_t pid = status_read(tracee->pid).namespace_pid;
+        tracee->namespace_pid = pid ? pid : tracee->pid;
+    }
+    return tracee->namespace_pid;
 }
 
 size_t tracee_count_killed_unseen(const struct tracee *tracee)

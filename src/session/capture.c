@@ -117,7 +117,7 @@ static void add_process(struct recording *recording, const struct capture_contex
     run->has_profiled |= recorded->info.was_profiled;
     size_t unread = last_threads_count_unread(&process->last_threads);
     if (unread && recorded->threads.count && phase_is_ending(context->lifecycle->phase))
-        warnings_add(&run->warnings, "%zu threads of %d (%s) died without giving their stacks",
+        warnings_add(&run->warnings, "%zu of the threads of %d (%s) died without giving a stack",
                      unread, process->info.pid, process->info.name);
     if (heap_has_refused_samples(process->heap))
         warnings_add(&run->warnings,

@@ -141,32 +141,33 @@ def test_child_that_is_killed_from_outside_gives_its_stacks(build, launch, numbe
     assert len(process["threads"]) == 3
 
 
-def kill_pollers(build, launch, number):
+def kill_pollers(build, launch, number, case="poll"):
     """Kills processes whose threads keep stopping for the tracer. Returns the tracer, and for
     each process the number of threads that gave their stacks."""
-    script = 'for _ in $(seq "$1"); do "$0" poll; done; exit 0'
-    tracer = launch("sh", "-c", script, build("failing_test"), KILLED_POLLERS)
+    script = 'for _ in $(seq "$1"); do "$0" "$2"; done; exit 0'
+    tracer = launch("sh", "-c", script, build("failing_test"), KILLED_POLLERS, case)
     pids = []
     for _ in range(KILLED_POLLERS):
         pids.append(int(tracer.lines.line().split()[1]))
         os.kill(pids[-1], number)
     assert tracer.wait() == 0
-    listed = {each["pid"]: len(each["threads"]) for each in tracer.report()["processes"]}
-    return tracer, {pid: listed[pid] for pid in pids}
+    threads = {each["pid"]: each["threads"] for each in tracer.report()["processes"]}
+    return tracer, {pid: sum(bool(each["stack"]) for each in threads[pid]) for pid in pids}
 
 
-def test_fatal_signal_gives_the_stacks_of_threads_that_were_stopped_for_us(build, launch):
-    _, listed = kill_pollers(build, launch, signal.SIGTERM)
+@pytest.mark.parametrize("case", ["poll", "poll_and_raise_again"])
+def test_fatal_signal_gives_the_stacks_of_threads_that_were_stopped_for_us(build, launch, case):
+    _, listed = kill_pollers(build, launch, signal.SIGTERM, case)
     assert set(listed.values()) == {THREADS_OF_POLLER}
 
 
 def test_thread_that_sigkill_takes_past_its_exit_stop_is_counted(build, launch):
     tracer, listed = kill_pollers(build, launch, signal.SIGKILL)
     warnings = "\n".join(tracer.report()["quality"]["warnings"])
-    missed = re.findall(r"(\d+) threads of (\d+) .* died without giving", warnings)
+    missed = re.findall(r"(\d+) of the threads of (\d+) .* died without giving", warnings)
     for count, pid in missed:
         listed[int(pid)] += int(count)
-    assert min(listed.values()) == THREADS_OF_POLLER
+    assert set(listed.values()) == {THREADS_OF_POLLER}
 
 
 def test_helper_that_a_passing_test_kills_is_no_failure(build, launch):

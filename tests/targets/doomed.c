@@ -1,6 +1,11 @@
 /* doomed ENDING [wait]: leaks a MiB and then ends in that way. With "wait" it says "ready" and
  * reads a line first. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "workers.h"
 
@@ -44,6 +49,51 @@ static NOINLINE void call_null(void)
 {
     ((void (*)(void))keep(NULL))();
     keep(NULL);
+}
+
+static void *idle(void *unused)
+{
+    while (!unused)
+        pause();
+    return NULL;
+}
+
+static NOINLINE void fault_beside_thread(void)
+{
+    start_thread(idle, NULL);
+    fault();
+    keep(NULL);
+}
+
+static NOINLINE void hit_breakpoint(void)
+{
+    __asm__ volatile("int3");
+    keep(NULL);
+}
+
+static NOINLINE void make_forbidden_call(void)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
+
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+    getppid();
+    keep(NULL);
+}
+
+/* Some crash handlers pass a fault on like this. */
+static void queue_fault(void)
+{
+    siginfo_t info = {.si_signo = SIGSEGV, .si_code = SEGV_MAPERR};
+
+    CHECK(syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), SIGSEGV, &info) == 0);
+    leak();
 }
 
 static void report_and_die(int number)
@@ -91,6 +141,16 @@ static NOINLINE void end(const char *how)
         fault();
     else if (strcmp(how, "thread") == 0)
         pthread_join(start_thread(fault_in_thread, NULL), NULL);
+    else if (strcmp(how, "beside_thread") == 0)
+        fault_beside_thread();
+    else if (strcmp(how, "breakpoint") == 0)
+        hit_breakpoint();
+    else if (strcmp(how, "forbidden_call") == 0)
+        make_forbidden_call();
+    else if (strcmp(how, "queue") == 0)
+        queue_fault();
+    else if (strcmp(how, "raise") == 0)
+        CHECK(raise(SIGSEGV) == 0);
     else if (strcmp(how, "overflow") == 0)
         overflow(0);
     else if (strcmp(how, "null") == 0)

@@ -113,8 +113,15 @@ static void *poll_by_signal(void *unused)
     return NULL;
 }
 
-static void hang_on_pollers(void)
+static void raise_again(int number)
 {
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void hang_on_pollers(void (*on_sigterm)(int))
+{
+    signal(SIGTERM, on_sigterm);
     signal(SIGUSR1, SIG_IGN);
     for (int i = 1; i < POLLING_THREADS; i++)
         start_thread(poll_by_signal, NULL);
@@ -159,7 +166,9 @@ int main(int argc, char **argv)
     else if (strcmp(argv[1], "spin") == 0)
         hang_on_spinner();
     else if (strcmp(argv[1], "poll") == 0)
-        hang_on_pollers();
+        hang_on_pollers(SIG_DFL);
+    else if (strcmp(argv[1], "poll_and_raise_again") == 0)
+        hang_on_pollers(raise_again);
     else if (strcmp(argv[1], "abort") == 0)
         abort_beside_threads();
     else if (strcmp(argv[1], "kill_helper") == 0)

@@ -66,8 +66,8 @@ static void test_only_a_default_action_that_terminates_is_deadly(void **state)
     assert_false(status_dies_of(&status, SIGPIPE) || status_dies_of(&status, SIGINT));
     assert_false(status_dies_of(&status, SIGCHLD) || status_dies_of(&status, SIGTSTP));
     status.namespace_pid = 1;
-    assert_false(status_dies_of(&status, SIGTERM));
-    assert_true(status_dies_of(&status, SIGSEGV));
+    assert_false(status_dies_of(&status, SIGTERM) || status_dies_of(&status, SIGSEGV));
+    assert_true(status_ignores(&status, SIGTERM) && !status_ignores(&status, SIGINT));
     assert_false(status_dies_of(&(struct status){.error = ENOENT}, SIGTERM));
 }
 

@@ -1,0 +1,106 @@
+#include "ptrace/init_faults.h"
+
+#include <sys/ptrace.h>
+
+#include "arch/registers.h"
+#include "procfs/memory.h"
+#include "procfs/status.h"
+#include "ptrace/group_exit.h"
+#include "ptrace/internal.h"
+
+#define FAULT_SIGNALS                                                                              \
+    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
+     SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+
+/* Whether the thread's own instruction raised the signal. A process can also queue a signal that
+ * looks like a fault, but then gets it on its return from that system call. */
+static bool is_fault(const siginfo_t *signal, const struct registers *registers)
+{
+    int number = signal->si_signo, code = signal->si_code;
+    if (number == SIGSYS)
+        return code > 0 && (uint64_t)signal->si_call_addr == registers_pc(registers);
+    if (code <= 0 || registers_syscall(registers) >= 0)
+        return false;
+    return number == SIGTRAP ? code == SI_KERNEL || code == TRAP_BRKPT
+                             : !(number == SIGBUS && code == BUS_MCEERR_AO);
+}
+
+/* A breakpoint, and a system call that a filter refuses, leave the pc past the instruction. */
+static void return_to_instruction(pid_t tid, int signal, struct registers *registers)
+{
+    uint64_t pc =
+        registers_pc(registers) - (signal == SIGSYS ? CPU_SYSCALL_SIZE : CPU_TRAP_PC_OFFSET);
+    char code[CPU_TRAP_SIZE];
+    if (signal == SIGSYS || (signal == SIGTRAP && memory_read(tid, pc, code, sizeof code) == 0 &&
+                             memcmp(code, CPU_TRAP, sizeof code) == 0)) {
+        registers_set_pc(registers, pc);
+        registers_write(tid, registers);
+    }
+}
+
+bool init_fault_intercept(struct thread *thread, int signal)
+{
+    struct tracee *tracee = thread->tracee;
+    if (!signal || !(SIGNAL_BIT(signal) & FAULT_SIGNALS) || tracee->tracer->rescuing ||
+        tracee_is_let_go(tracee) ||
+        (thread->pid == tracee->pid && tracee_namespace_pid(tracee) != 1))
+        return false;
+    siginfo_t info;
+    struct registers registers;
+    if (ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &info) < 0 ||
+        registers_read(thread->tid, &registers) < 0 || !is_fault(&info, &registers))
+        return false;
+    struct status status = status_read(thread->tid);
+    if (status.namespace_pid != 1 ||
+        (status.caught_signals | status.ignored_signals) & SIGNAL_BIT(signal))
+        return false;
+    return_to_instruction(thread->tid, signal, &registers);
+    thread->init_fault = signal;
+    reports_expect(tracee->tracer, thread);
+    return true;
+}
+
+bool init_fault_is_pending(const struct thread *thread)
+{
+    return thread->init_fault && !thread->tracee->tracer->rescuing;
+}
+
+static bool has_thread_of(const struct tracee *tracee, pid_t pid)
+{
+    VEC_EACH (thread, &tracee->threads) {
+        if ((*thread)->pid == pid)
+            return true;
+    }
+    return false;
+}
+
+void init_fault_let_die(struct thread *thread)
+{
+    struct tracee *tracee = thread->tracee;
+    struct tracer *tracer = tracee->tracer;
+    pid_t pid = thread->pid, tid = thread->tid;
+    int signal = thread->init_fault;
+    thread->init_fault = 0;
+    thread_detach(thread);
+    if (thread_find(tracer, tid))
+        return; /* it was killed, and will report that */
+    if (!group_exit_await(tracer, tid)) {
+        /* The thread has yet to run, or its fault did not recur. The hold seizes it again. */
+        tracee->all_seized &= tracee_is_let_go(tracee);
+        tracee_hold(tracee);
+        return;
+    }
+    if (pid == tracee->pid)
+        tracee_expect_no_threads(tracee);
+    if (!has_thread_of(tracee, pid))
+        VEC_PUSH(&tracer->untold_ends, {pid, signal});
+}
+
+bool init_fault_take_end(struct tracer *tracer, struct stop *stop)
+{
+    if (!tracer->untold_ends.count)
+        return false;
+    struct untold_end end = tracer->untold_ends.items[--tracer->untold_ends.count];
+    *stop = (struct stop){.kind = STOP_END, .pid = end.pid, .status = end.wait_status};
+    return true;
+}
