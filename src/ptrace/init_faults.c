@@ -5,7 +5,6 @@
 #include "arch/registers.h"
 #include "procfs/memory.h"
 #include "procfs/status.h"
-#include "ptrace/group_exit.h"
 #include "ptrace/internal.h"
 
 #define FAULT_SIGNALS                                                                              \
@@ -65,42 +64,9 @@ bool init_fault_is_pending(const struct thread *thread)
     return thread->init_fault && !thread->tracee->tracer->rescuing;
 }
 
-static bool has_thread_of(const struct tracee *tracee, pid_t pid)
-{
-    VEC_EACH (thread, &tracee->threads) {
-        if ((*thread)->pid == pid)
-            return true;
-    }
-    return false;
-}
-
-void init_fault_let_die(struct thread *thread)
+void init_fault_expect_death(struct thread *thread)
 {
     struct tracee *tracee = thread->tracee;
-    struct tracer *tracer = tracee->tracer;
-    pid_t pid = thread->pid, tid = thread->tid;
-    int signal = thread->init_fault;
+    VEC_PUSH(&tracee->tracer->init_deaths, {tracee, thread->pid, thread->tid, thread->init_fault});
     thread->init_fault = 0;
-    thread_detach(thread);
-    if (thread_find(tracer, tid))
-        return; /* it was killed, and will report that */
-    if (!group_exit_await(tracer, tid)) {
-        /* The thread has yet to run, or its fault did not recur. The hold seizes it again. */
-        tracee->all_seized &= tracee_is_let_go(tracee);
-        tracee_hold(tracee);
-        return;
-    }
-    if (pid == tracee->pid)
-        tracee_expect_no_threads(tracee);
-    if (!has_thread_of(tracee, pid))
-        VEC_PUSH(&tracer->untold_ends, {pid, signal});
-}
-
-bool init_fault_take_end(struct tracer *tracer, struct stop *stop)
-{
-    if (!tracer->untold_ends.count)
-        return false;
-    struct untold_end end = tracer->untold_ends.items[--tracer->untold_ends.count];
-    *stop = (struct stop){.kind = STOP_END, .pid = end.pid, .status = end.wait_status};
-    return true;
 }

@@ -13,8 +13,5 @@ bool init_fault_intercept(struct thread *thread, int signal);
 /* Whether the thread is in a stop that was intercepted. */
 bool init_fault_is_pending(const struct thread *thread);
 
-/* Detaches and destroys such a thread. */
-void init_fault_let_die(struct thread *thread);
-
-/* Gives the STOP_END of a process that died so with no traced thread left to report it. */
-bool init_fault_take_end(struct tracer *tracer, struct stop *stop);
+/* Call this just before such a thread is detached. */
+void init_fault_expect_death(struct thread *thread);

@@ -103,10 +103,11 @@ struct tracee {
     struct untraced untraced;
 };
 
-/* The end of a process that the kernel will not report to us. */
-struct untold_end {
-    pid_t pid;
-    int wait_status;
+/* A thread that was detached in order to die of `signal`. */
+struct init_death {
+    struct tracee *tracee;
+    pid_t pid, tid;
+    int signal;
 };
 
 struct tracer {
@@ -117,7 +118,7 @@ struct tracer {
     bool rescuing;         /* we have crashed, so avoid the allocator */
     uint64_t next_timeout; /* no restarted system call times out before this */
     VEC(pid_t) timed;      /* the threads that may be in such a call */
-    VEC(struct untold_end) untold_ends;
+    VEC(struct init_death) init_deaths;
     bool has_cut_call_short;
     bool all_run; /* every tracee is known to have threads, and to be in TRACEE_RUNS */
     struct reports reports;

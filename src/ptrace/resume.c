@@ -39,7 +39,8 @@ void thread_continue(struct thread *thread, int signal)
 void thread_resume(struct thread *thread, int signal)
 {
     if (init_fault_is_pending(thread)) {
-        init_fault_let_die(thread);
+        init_fault_expect_death(thread);
+        thread_detach(thread);
         return;
     }
     if (init_fault_intercept(thread, signal))

@@ -8,6 +8,7 @@
 #include "procfs/memory.h"
 #include "ptrace/group_exit.h"
 #include "ptrace/ignored_signals.h"
+#include "ptrace/init_deaths.h"
 #include "ptrace/init_faults.h"
 #include "ptrace/internal.h"
 #include "ptrace/new_tasks.h"
@@ -250,9 +251,11 @@ static bool check_tracees(struct tracer *tracer, uint64_t now, struct stop *stop
 
 bool tracer_next(struct tracer *tracer, struct stop *stop)
 {
+    if (init_deaths_await(tracer, stop))
+        return true;
     uint64_t now = clock_now();
     expire_timeouts(tracer, now);
-    if (init_fault_take_end(tracer, stop) || check_tracees(tracer, now, stop))
+    if (check_tracees(tracer, now, stop))
         return true;
     siginfo_t report;
     if (!reports_peek(tracer, now, &report))
@@ -268,7 +271,7 @@ bool tracer_next(struct tracer *tracer, struct stop *stop)
 
 uint64_t tracer_deadline(const struct tracer *tracer)
 {
-    if (tracer->untold_ends.count)
+    if (tracer->init_deaths.count)
         return 0;
     uint64_t deadline = min_u64(tracer->next_timeout, tracer->reports.sweep_due);
     if (tracer->all_run)

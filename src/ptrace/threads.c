@@ -25,7 +25,7 @@ void tracer_destroy(struct tracer *tracer)
     map_clear(&tracer->threads);
     VEC_FREE(&tracer->tracees);
     VEC_FREE(&tracer->timed);
-    VEC_FREE(&tracer->untold_ends);
+    VEC_FREE(&tracer->init_deaths);
     free(tracer);
 }
 
