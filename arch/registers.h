@@ -14,6 +14,9 @@ uint64_t registers_pc(const struct registers *registers);
 void registers_set_pc(struct registers *registers, uint64_t pc);
 uint64_t registers_sp(const struct registers *registers);
 
+/* The thread gets SIGTRAP as soon as it has completed an instruction, even if it is not traced. */
+void registers_set_trap_flag(struct registers *registers);
+
 uint64_t registers_thread_pointer(const struct registers *registers);
 
 /* CPU_READS_THREAD_POINTER if the kernel lets a process use that feature, or else 0. */

@@ -1,5 +1,6 @@
 #include "arch/registers.h"
 
+#include <asm/processor-flags.h>
 #include <errno.h>
 #include <sys/auxv.h>
 #include <sys/ptrace.h>
@@ -28,6 +29,11 @@ uint64_t registers_pc(const struct registers *registers)
 void registers_set_pc(struct registers *registers, uint64_t pc)
 {
     registers->user.rip = pc;
+}
+
+void registers_set_trap_flag(struct registers *registers)
+{
+    registers->user.eflags |= X86_EFLAGS_TF;
 }
 
 uint64_t registers_sp(const struct registers *registers)

@@ -38,12 +38,9 @@ static bool has_killed_others(const struct tracer *tracer, pid_t tid)
     return status.is_dumping_core || !status.has_memory;
 }
 
-bool group_exit_await(const struct tracer *tracer, pid_t tid)
+void group_exit_await(const struct tracer *tracer, pid_t tid)
 {
-    for (uint64_t deadline = clock_now() + LONGEST_WAIT; !has_killed_others(tracer, tid);) {
-        if (clock_now() >= deadline)
-            return false;
+    uint64_t deadline = clock_now() + LONGEST_WAIT;
+    while (!has_killed_others(tracer, tid) && clock_now() < deadline)
         sched_yield();
-    }
-    return true;
 }

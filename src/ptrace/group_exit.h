@@ -9,6 +9,5 @@
 /* Whether delivering `signal` to the thread kills other threads too. Call it before the resume. */
 bool group_exit_follows_signal(const struct thread *receiver, int signal);
 
-/* Waits briefly until a resumed thread, which is ending its process, has killed the others.
- * Returns false if it has not. */
-bool group_exit_await(const struct tracer *tracer, pid_t tid);
+/* Waits briefly until a resumed thread, which is ending its process, has killed the others. */
+void group_exit_await(const struct tracer *tracer, pid_t tid);

@@ -17,12 +17,7 @@ static bool await_death(struct init_death death, struct stop *stop)
     struct tracee *tracee = death.tracee;
     if (tracee->tracer->rescuing || thread_find(tracee->tracer, death.tid))
         return false; /* a thread that is still ours was killed, and will report that */
-    if (!group_exit_await(tracee->tracer, death.tid)) {
-        /* The thread has yet to run, or its fault did not recur. The hold seizes it again. */
-        tracee->all_seized &= tracee_is_let_go(tracee);
-        tracee_hold(tracee);
-        return false;
-    }
+    group_exit_await(tracee->tracer, death.tid);
     if (death.pid == tracee->pid)
         tracee_expect_no_threads(tracee);
     *stop = (struct stop){STOP_END, tracee, .pid = death.pid, .status = death.signal};

@@ -20,21 +20,32 @@ static bool is_fault(const siginfo_t *signal, const struct registers *registers)
         return code > 0 && (uint64_t)signal->si_call_addr == registers_pc(registers);
     if (code <= 0 || registers_syscall(registers) >= 0)
         return false;
-    return number == SIGTRAP ? code == SI_KERNEL || code == TRAP_BRKPT
+    return number == SIGTRAP ? code == SI_KERNEL || code == TRAP_BRKPT || code == TRAP_TRACE
                              : !(number == SIGBUS && code == BUS_MCEERR_AO);
 }
 
 /* A breakpoint, and a system call that a filter refuses, leave the pc past the instruction. */
-static void return_to_instruction(pid_t tid, int signal, struct registers *registers)
+static uint64_t find_instruction(pid_t tid, const siginfo_t *signal, uint64_t pc)
 {
-    uint64_t pc =
-        registers_pc(registers) - (signal == SIGSYS ? CPU_SYSCALL_SIZE : CPU_TRAP_PC_OFFSET);
+    if (signal->si_signo == SIGSYS)
+        return pc - CPU_SYSCALL_SIZE;
     char code[CPU_TRAP_SIZE];
-    if (signal == SIGSYS || (signal == SIGTRAP && memory_read(tid, pc, code, sizeof code) == 0 &&
-                             memcmp(code, CPU_TRAP, sizeof code) == 0)) {
-        registers_set_pc(registers, pc);
-        registers_write(tid, registers);
-    }
+    uint64_t trap = pc - CPU_TRAP_PC_OFFSET;
+    bool is_breakpoint = signal->si_signo == SIGTRAP && signal->si_code != TRAP_TRACE &&
+                         memory_read(tid, trap, code, sizeof code) == 0 &&
+                         memcmp(code, CPU_TRAP, sizeof code) == 0;
+    return is_breakpoint ? trap : pc;
+}
+
+/* The thread must not run on past its fault. So no handler may run, and if the instruction succeeds
+ * this time, SIGTRAP ends the process. The kernel unblocks the signal of a fault by itself. */
+static void make_death_certain(pid_t tid, const siginfo_t *signal, struct registers *registers)
+{
+    uint64_t every_signal = UINT64_MAX;
+    ptrace(PTRACE_SETSIGMASK, tid, sizeof every_signal, &every_signal);
+    registers_set_pc(registers, find_instruction(tid, signal, registers_pc(registers)));
+    registers_set_trap_flag(registers);
+    registers_write(tid, registers);
 }
 
 bool init_fault_intercept(struct thread *thread, int signal)
@@ -53,7 +64,7 @@ bool init_fault_intercept(struct thread *thread, int signal)
     if (status.namespace_pid != 1 ||
         (status.caught_signals | status.ignored_signals) & SIGNAL_BIT(signal))
         return false;
-    return_to_instruction(thread->tid, signal, &registers);
+    make_death_certain(thread->tid, &info, &registers);
     thread->init_fault = signal;
     reports_expect(tracee->tracer, thread);
     return true;

@@ -88,13 +88,18 @@ static bool on_exit_stop(struct thread *thread, struct stop *stop)
     return true;
 }
 
-/* A thread that is killed while it is kept in this stop has been reported as exiting already. */
-static bool on_init_fault(struct thread *thread, struct stop *stop)
+/* A thread that is killed before we detach it reaches a real exit stop, and ends as any other. */
+static bool on_init_fault(struct thread *thread, int event, struct stop *stop)
 {
-    if (thread->state == THREAD_EXITING) {
+    bool was_reported = thread->state == THREAD_EXITING;
+    if (event == PTRACE_EVENT_EXIT)
+        thread->init_fault = 0;
+    if (was_reported) {
         thread_resume(thread, 0);
         return false;
     }
+    if (event == PTRACE_EVENT_EXIT)
+        return on_exit_stop(thread, stop);
     thread_set_state(thread, THREAD_EXITING);
     stop->kind = STOP_THREAD_EXIT;
     stop->status = thread->init_fault;
@@ -184,7 +189,7 @@ static bool decode(struct tracer *tracer, const siginfo_t *report, struct stop *
     }
     *stop = (struct stop){.tracee = thread->tracee, .thread = thread};
     if (init_fault_is_pending(thread))
-        return on_init_fault(thread, stop);
+        return on_init_fault(thread, event, stop);
     thread_reported(thread);
     switch (event) {
     case PTRACE_EVENT_STOP:

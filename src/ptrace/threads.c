@@ -62,6 +62,10 @@ struct tracee *tracee_create(struct tracer *tracer, pid_t pid)
 void tracee_destroy(struct tracee *tracee)
 {
     struct tracer *tracer = tracee->tracer;
+    for (size_t i = tracer->init_deaths.count; i-- > 0;) {
+        if (tracer->init_deaths.items[i].tracee == tracee)
+            VEC_SWAP_OUT(&tracer->init_deaths, i);
+    }
     for (size_t i = tracee->threads.count; i-- > 0;)
         thread_destroy(tracer, tracee->threads.items[i]);
     VEC_REMOVE(&tracer->tracees, tracee);

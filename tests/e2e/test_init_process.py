@@ -18,10 +18,12 @@ CRASHES = {
     "segv": (signal.SIGSEGV, "fault", 1),
     "thread": (signal.SIGSEGV, "fault", 2),
     "beside_thread": (signal.SIGSEGV, "fault", 2),
+    "under_timer": (signal.SIGSEGV, "fault", 1),
     "handled": (signal.SIGSEGV, "fault", 1),
     "overflow": (signal.SIGSEGV, "overflow", 1),
     "abort": (signal.SIGSEGV, "end", 1),
     "breakpoint": (signal.SIGTRAP, "hit_breakpoint", 1),
+    "interrupt": (signal.SIGTRAP, "interrupt", 1),
     "forbidden_call": (signal.SIGSYS, "make_forbidden_call", 1),
 }
 
@@ -85,8 +87,18 @@ def test_init_that_a_command_starts_dies_of_its_fault(build, launch, ending):
     assert_reports_the_crash(process, ending)
 
 
-@pytest.mark.parametrize("ending", ["raise", "queue"])
-def test_init_survives_a_signal_that_is_no_fault(start_init, attach_to, ending):
+def test_of_two_faults_at_once_the_fatal_one_is_reported(start_init, attach_to, tmp_path):
+    for _ in range(5):
+        outer, pid = start_init("two_faults")
+        tracer = attach_to(pid)
+        outer.send()
+        assert tracer.wait() == TARGET_KILLED
+        [process] = json.loads((tmp_path / "heap.json").read_text())["processes"]
+        assert process["ending"]["signal"] == -outer.wait()
+
+
+@pytest.mark.parametrize("ending", ["raise", "queue", "recovered"])
+def test_init_survives_a_signal_that_is_no_fatal_fault(start_init, attach_to, ending):
     outer, pid = start_init(ending)
     tracer = attach_to(pid)
     outer.send()

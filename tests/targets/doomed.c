@@ -2,10 +2,12 @@
  * reads a line first. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 
 #include "workers.h"
 
@@ -69,6 +71,69 @@ static NOINLINE void hit_breakpoint(void)
 {
     __asm__ volatile("int3");
     keep(NULL);
+}
+
+/* The long form of the breakpoint instruction. */
+static NOINLINE void interrupt(void)
+{
+    __asm__ volatile(".byte 0xcd, 3; nop");
+    keep(NULL);
+}
+
+/* A signal's context has the address of the thread's last fault. */
+static void exit_after_fault(int number, siginfo_t *unused, void *context)
+{
+    (void)unused;
+    if (((ucontext_t *)context)->uc_mcontext.gregs[REG_CR2] == 0x18)
+        _exit(number);
+}
+
+static NOINLINE void fault_under_timer(void)
+{
+    struct sigaction action = {.sa_sigaction = exit_after_fault, .sa_flags = SA_SIGINFO};
+    struct timeval period = {.tv_usec = 500};
+
+    CHECK(sigaction(SIGALRM, &action, NULL) == 0);
+    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL) == 0);
+    fault();
+    keep(NULL);
+}
+
+static atomic_int ready_to_fault;
+
+static void meet(void)
+{
+    for (ready_to_fault++; ready_to_fault < 2;)
+        continue;
+}
+
+static void *run_illegal_instruction(void *unused)
+{
+    keep(unused);
+    meet();
+    __builtin_trap();
+}
+
+static void fault_in_two_ways(void)
+{
+    start_thread(run_illegal_instruction, NULL);
+    meet();
+    fault();
+}
+
+static sigjmp_buf recovery;
+
+static void recover(int number)
+{
+    siglongjmp(recovery, number);
+}
+
+static void recover_from_fault(void)
+{
+    CHECK(signal(SIGSEGV, recover) != SIG_ERR);
+    if (!sigsetjmp(recovery, 1))
+        fault();
+    leak();
 }
 
 static NOINLINE void make_forbidden_call(void)
@@ -145,6 +210,14 @@ static NOINLINE void end(const char *how)
         fault_beside_thread();
     else if (strcmp(how, "breakpoint") == 0)
         hit_breakpoint();
+    else if (strcmp(how, "interrupt") == 0)
+        interrupt();
+    else if (strcmp(how, "under_timer") == 0)
+        fault_under_timer();
+    else if (strcmp(how, "two_faults") == 0)
+        fault_in_two_ways();
+    else if (strcmp(how, "recovered") == 0)
+        recover_from_fault();
     else if (strcmp(how, "forbidden_call") == 0)
         make_forbidden_call();
     else if (strcmp(how, "queue") == 0)
