@@ -554,5 +554,8 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by)
 
 uint64_t heap_snapshot_cost(const struct heap *heap)
 {
-    return heap->rows.all.count * (sizeof(struct snapshot_row) + sizeof(uint64_t));
+    /* The heap copies each page that it writes while the snapshot shares it. */
+    uint64_t copies =
+        heap->rows.all.count * sizeof(struct row) + heap->blocks.count * sizeof(struct block);
+    return copies + heap->rows.all.count * (sizeof(struct snapshot_row) + sizeof(uint64_t));
 }

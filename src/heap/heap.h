@@ -126,5 +126,5 @@ void heap_thin(struct heap *heap, size_t max_live, struct sampling_rate cap, uin
  * snapshot, which shares its stacks. */
 struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by);
 
-/* The bytes that snapshot_rows() would take for a snapshot made now. */
+/* The most bytes that a snapshot made now, and its snapshot_rows(), would take. */
 uint64_t heap_snapshot_cost(const struct heap *heap);

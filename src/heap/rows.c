@@ -186,10 +186,25 @@ static void sweep(struct rows *rows, const struct gauge *gauge)
     rows->late_kept = kept.count;
 }
 
+/* A sweep copies the stacks that it keeps, and late rows come when memory may be short. */
+static bool is_sweep_worthwhile(const struct rows *rows, const struct gauge *gauge)
+{
+    size_t needed = 0;
+    MAP_EACH (slot, &rows->late_by_key) {
+        uint32_t index = *(uint32_t *)map_value_at(&rows->late_by_key, slot);
+        needed += is_needed(pages_read(&rows->all, index), gauge);
+    }
+    return needed <= rows->late_by_key.count / 4 * 3;
+}
+
 uint32_t rows_get_late(struct rows *rows, const struct gauge *gauge, struct row_key key)
 {
-    if (!rows->late_stacks || rows->late_by_key.count >= 2 * rows->late_kept + SWEEP_SLACK)
-        sweep(rows, gauge);
+    if (!rows->late_stacks || rows->late_by_key.count >= 2 * rows->late_kept + SWEEP_SLACK) {
+        if (is_sweep_worthwhile(rows, gauge))
+            sweep(rows, gauge);
+        else
+            rows->late_kept = rows->late_by_key.count;
+    }
     struct row row = blank_row(rows, key);
     row.is_late = true;
     uint64_t number = intern_key(&rows->late_stacks->table, &row);

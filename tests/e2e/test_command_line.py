@@ -135,8 +135,8 @@ def test_only_a_killed_target_outranks_a_failed_command(start, attach, killed, s
 def test_signal_to_the_profiler_ends_the_command_too(start, attach):
     target = start("rounds")
     code = target.code()
-    tracer = attach(target, *WAITING_COMMAND, stdin=subprocess.PIPE)
-    tracer.wait_for_message("waiting")
+    tracer = attach(target, *WAITING_COMMAND, stdin=subprocess.PIPE, wait=False)
+    tracer.wait_for_message("waiting")  # The command starts once the breakpoints are armed.
     target.work()
     assert tracer.stop(signal.SIGTERM) == 128 + signal.SIGTERM, tracer.stderr
     assert_rounds(pprof.read(tracer.output), 1)

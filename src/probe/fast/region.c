@@ -135,14 +135,15 @@ static uint32_t wanted_levels(const struct probe *probe)
 }
 
 /* How many blocks the table holds with next to no risk of a full bucket: all that fit in the levels
- * before its last, and one for every two buckets of that. */
+ * before its last, and one for every eight buckets of that. The last level must also take what the
+ * others' fuller buckets turn away, and the blocks that come before the next thinning. */
 static size_t table_room(const struct region *region)
 {
     uint32_t levels = TABLE_MAX_LEVELS;
     while (levels > 1 && gate_shared_size(levels) > region->shared_size)
         levels--;
     uint64_t before = table_buckets_before(levels - 1);
-    return before * BUCKET_BLOCKS + (table_buckets_before(levels) - before) / 2;
+    return before * BUCKET_BLOCKS + (table_buckets_before(levels) - before) / 8;
 }
 
 static long map_new(struct region *region, struct syscall_runner *runner, int fd, uint32_t levels)
