@@ -199,7 +199,9 @@ static bool is_sweep_worthwhile(const struct rows *rows, const struct gauge *gau
 
 uint32_t rows_get_late(struct rows *rows, const struct gauge *gauge, struct row_key key)
 {
-    if (!rows->late_stacks || rows->late_by_key.count >= 2 * rows->late_kept + SWEEP_SLACK) {
+    if (!rows->late_stacks)
+        rows->late_stacks = late_stacks_create();
+    if (rows->late_by_key.count >= 2 * rows->late_kept + SWEEP_SLACK) {
         if (is_sweep_worthwhile(rows, gauge))
             sweep(rows, gauge);
         else
