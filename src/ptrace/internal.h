@@ -43,6 +43,7 @@ struct thread {
     uint64_t pointer, generation;
     struct thread *next_with_pointer;
     pid_t creator;
+    struct tracee *forked; /* the child of its STOP_FORK, until it is resumed from that stop */
     bool is_vfork_child;
     bool is_idle; /* as in unseized.h: a hold stops it first, and releases it last */
     struct held_facts held;

@@ -66,6 +66,7 @@ static struct tracee *adopt(struct thread *parent, pid_t tid, uint64_t flags, bo
     if (!child)
         child = thread_create(tracee->tracer, tid);
     thread_join(child, tracee, flags & CLONE_THREAD ? parent->pid : tid);
+    struct tracee *forked = parent->forked = tracee == parent->tracee ? NULL : tracee;
     reports_expect(tracee->tracer, child);
     child->newborn = true;
     child->creator = parent->tid;
@@ -73,7 +74,7 @@ static struct tracee *adopt(struct thread *parent, pid_t tid, uint64_t flags, bo
     child->is_unwanted = parent->has_untraced_child;
     if (child->state == THREAD_HELD)
         thread_paused(child); /* the child stopped before its parent's event */
-    return tracee == parent->tracee ? NULL : tracee;
+    return forked;
 }
 
 /* The child must be resumed whatever it is, even if the call that made it cannot be read. */

@@ -22,7 +22,20 @@ static void recover(struct tracer *tracer, struct thread *thread)
     }
 }
 
-void tracer_rescue(struct tracer *tracer)
+static bool find_unfinished_fork(const struct tracer *tracer, struct stop *stop)
+{
+    VEC_EACH (tracee, &tracer->tracees) {
+        VEC_EACH (thread, &(*tracee)->threads) {
+            if ((*thread)->forked) {
+                *stop = (struct stop){STOP_FORK, *tracee, (*thread)->forked, .thread = *thread};
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool tracer_rescue(struct tracer *tracer, struct stop *unfinished)
 {
     tracer->rescuing = true;
     reports_reset(tracer);
@@ -35,4 +48,5 @@ void tracer_rescue(struct tracer *tracer)
         for (size_t i = (*tracee)->threads.count; i-- > 0;)
             recover(tracer, (*tracee)->threads.items[i]);
     }
+    return find_unfinished_fork(tracer, unfinished);
 }

@@ -38,6 +38,7 @@ void thread_continue(struct thread *thread, int signal)
 
 void thread_resume(struct thread *thread, int signal)
 {
+    thread->forked = NULL;
     if (init_fault_is_pending(thread)) {
         init_fault_expect_death(thread);
         thread_detach(thread);

@@ -396,8 +396,10 @@ static void run_loop(struct session *session)
 static void rescue(void *context)
 {
     struct session *session = context;
+    struct stop unfinished;
     lifecycle_begin_rescuing(&session->lifecycle);
-    tracer_rescue(session->tracer);
+    if (tracer_rescue(session->tracer, &unfinished))
+        on_stop(session, &unfinished);
     for (size_t i = 0; i < tracer_tracee_count(session->tracer); i++)
         process_table_abandon(session->processes, tracer_tracee_at(session->tracer, i));
     run_loop(session);

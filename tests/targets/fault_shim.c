@@ -8,6 +8,9 @@
  *   FAULT_SIGNAL   the signal to raise; if unset, a write through a null pointer
  *   FAULT_VICTIM   if set, the process that gets the signal instead
  *   FAULT_AT_REST  if set, the signal waits until the victim's main thread sleeps or is stopped
+ *
+ * With FAULT_CHILD_FIRST, a forked child's first stop is reported before its parent's fork event.
+ * The kernel gives them in either order. This serves only a parent with one thread.
  */
 #include <dlfcn.h>
 #include <sched.h>
@@ -16,6 +19,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
+#include <sys/wait.h>
 
 #include "target.h"
 
@@ -111,5 +115,24 @@ ssize_t process_vm_writev(pid_t pid, const struct iovec *local, unsigned long lo
 
     return end_step(chosen,
                     REAL(process_vm_writev)(pid, local, local_count, remote, remote_count, flags));
+}
+
+int waitid(idtype_t which, id_t id, siginfo_t *report, int options)
+{
+    static pid_t last_paused, last_child;
+    int result = REAL(waitid)(which, id, report, options);
+    unsigned long child;
+
+    if (result < 0 || !report->si_pid || which != P_ALL || !setting("FAULT_CHILD_FIRST", 0))
+        return result;
+    if (report->si_status >> 8 == PTRACE_EVENT_STOP)
+        last_paused = report->si_pid;
+    if (report->si_status >> 8 != PTRACE_EVENT_FORK ||
+        REAL(ptrace)(PTRACE_GETEVENTMSG, report->si_pid, 0, &child) < 0 ||
+        (pid_t)child == last_child)
+        return result;
+    last_child = (pid_t)child;
+    return last_child == last_paused ? result
+                                     : REAL(waitid)(P_PID, child, report, options & ~WNOHANG);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
