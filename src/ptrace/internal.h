@@ -42,8 +42,8 @@ struct thread {
     uint64_t first_sp;       /* its initial stack pointer; 0 if we did not see it created */
     uint64_t pointer, generation;
     struct thread *next_with_pointer;
-    pid_t creator;
     struct tracee *forked; /* the child of its STOP_FORK, until it is resumed from that stop */
+    pid_t creator;
     bool is_vfork_child;
     bool is_idle; /* as in unseized.h: a hold stops it first, and releases it last */
     struct held_facts held;
