@@ -97,6 +97,7 @@ function(component name folders)
 endfunction()
 
 component(base    src/base       LINKS m Threads::Threads)
+target_link_options(base INTERFACE LINKER:--wrap=free) # see reserve.h
 component(runtime src/runtime)
 component(procfs  src/procfs)
 component(launch  src/launch     USES procfs runtime)

@@ -1,11 +1,13 @@
 #include "base/alloc.h"
 
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
+#include "base/reserve.h"
 
 static void *checked(void *block)
 {
@@ -18,17 +20,22 @@ static void *checked(void *block)
 
 void *xzalloc(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return reserve_take(_Alignof(max_align_t), count, size)
+               ?: checked(calloc(count ? count : 1, size ? size : 1));
 }
 
 void *xzalloc_aligned(size_t alignment, size_t size)
 {
-    return memset(checked(aligned_alloc(alignment, align_up(size, alignment))), 0, size);
+    return reserve_take(max_u64(alignment, _Alignof(max_align_t)), 1, size)
+               ?: memset(checked(aligned_alloc(alignment, align_up(size, alignment))), 0, size);
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-    return checked(reallocarray(old, count ? count : 1, size ? size : 1));
+    if (!reserve_guards(old))
+        return checked(reallocarray(old, count ? count : 1, size ? size : 1));
+    void *block = xzalloc(count, size);
+    return old ? memcpy(block, old, min_u64(reserve_size_of(old), count * size)) : block;
 }
 
 void *xcopy(const void *bytes, size_t size)
@@ -45,6 +52,15 @@ char *xstring(const char *text)
 char *xvformat(const char *format, va_list args)
 {
     char *text;
+    if (reserve_is_open()) {
+        va_list copy;
+        va_copy(copy, args);
+        size_t size = (size_t)vsnprintf(NULL, 0, format, copy) + 1;
+        va_end(copy);
+        text = xzalloc(1, size);
+        vsnprintf(text, size, format, args);
+        return text;
+    }
     int length = vasprintf(&text, format, args);
     return checked(length < 0 ? NULL : text);
 }

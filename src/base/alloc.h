@@ -1,5 +1,5 @@
 /* Allocation that does not return NULL. Running out of memory aborts, and the crash handler then
- * restores the target and detaches. */
+ * restores the target and detaches, with the memory of reserve.h. */
 #pragma once
 
 #include <stdarg.h>

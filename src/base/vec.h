@@ -16,8 +16,10 @@ static inline void *vec_make_room(void *items, size_t count, size_t *capacity, s
 {
     if (items && count < *capacity)
         return items;
-    *capacity = *capacity ? *capacity * 2 : 8;
-    return xreallocarray(items, *capacity, item_size);
+    size_t larger = *capacity ? *capacity * 2 : 8;
+    items = xreallocarray(items, larger, item_size);
+    *capacity = larger; /* not earlier: our crash handler may push after a failed allocation */
+    return items;
 }
 
 /* Appends a value, and gives the address of the new item. */

@@ -555,7 +555,8 @@ struct snapshot *heap_snapshot(const struct heap *heap, uint64_t allocated_by)
 uint64_t heap_snapshot_cost(const struct heap *heap)
 {
     /* The heap copies each page that it writes while the snapshot shares it. */
-    uint64_t copies =
-        heap->rows.all.count * sizeof(struct row) + heap->blocks.count * sizeof(struct block);
+    uint64_t copies = heap->rows.all.count * sizeof(struct row) +
+                      heap->blocks.count * sizeof(struct block) +
+                      heap->series.rows.count * heap->series.rows.item_size;
     return copies + heap->rows.all.count * (sizeof(struct snapshot_row) + sizeof(uint64_t));
 }

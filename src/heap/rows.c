@@ -5,7 +5,7 @@
 _Static_assert(sizeof(struct frame) == sizeof(void *) + sizeof(uint64_t),
                "stacks are compared as bytes, so a frame must have no padding");
 
-/* Late rows are swept when there are this many more than twice what the last sweep left. */
+/* Late rows are swept when there are this many more than twice `late_kept`. */
 #define SWEEP_SLACK 1024
 
 struct late_stacks {
@@ -186,7 +186,8 @@ static void sweep(struct rows *rows, const struct gauge *gauge)
     rows->late_kept = kept.count;
 }
 
-/* A sweep copies the stacks that it keeps, and late rows come when memory may be short. */
+/* Whether a quarter of the late rows can go. A sweep copies the stacks that it keeps, and late rows
+ * come when memory may be short. */
 static bool is_sweep_worthwhile(const struct rows *rows, const struct gauge *gauge)
 {
     size_t needed = 0;

@@ -52,7 +52,7 @@ struct rows {
 
     struct late_stacks *late_stacks; /* NULL until there is a late row */
     struct map late_by_key;
-    size_t late_kept; /* how many late rows the last sweep left */
+    size_t late_kept; /* how many late rows were left when a sweep was last due */
     VEC(uint32_t) free_slots;
 };
 

@@ -91,17 +91,19 @@ void maps_add(struct maps *maps, struct mapping mapping, char *path)
     VEC_PUSH(&maps->mappings, mapping);
 }
 
+/* The list is replaced only once the new one is whole. If we crash meanwhile, the crash handler
+ * would take code that is missing from it for unmapped, and leave the breakpoints in that. */
 void maps_parse(char *text, struct maps *maps)
 {
-    free(maps->text);
-    maps->text = text;
-    maps->mappings.count = 0;
+    struct maps old = *maps, parsed = {.text = text};
     for (char *line; (line = strsep(&text, "\n"));) {
         struct mapping mapping = {0};
         char *path = parse_line(line, &mapping);
         if (path)
-            maps_add(maps, mapping, path);
+            maps_add(&parsed, mapping, path);
     }
+    *maps = parsed;
+    maps_release(&old);
 }
 
 int maps_read(pid_t tid, struct maps *maps)

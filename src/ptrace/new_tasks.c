@@ -66,7 +66,8 @@ static struct tracee *adopt(struct thread *parent, pid_t tid, uint64_t flags, bo
     if (!child)
         child = thread_create(tracee->tracer, tid);
     thread_join(child, tracee, flags & CLONE_THREAD ? parent->pid : tid);
-    struct tracee *forked = parent->forked = tracee == parent->tracee ? NULL : tracee;
+    struct tracee *forked = tracee == parent->tracee ? NULL : tracee;
+    parent->forked = forked; /* before the child can count as held: see tracer_rescue() */
     reports_expect(tracee->tracer, child);
     child->newborn = true;
     child->creator = parent->tid;

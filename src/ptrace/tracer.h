@@ -90,12 +90,13 @@ bool tracer_has_cut_call_short(const struct tracer *tracer);
     "a program that does not retry has lost the rest"
 
 /* For the crash handler, which may have interrupted us anywhere: asks the kernel which threads are
- * stopped, and starts to hold every tracee. Returns true if the crash interrupted a STOP_FORK.
- * Handle `unfinished` before tracer_next() then, or the child may be reported as held before it is
- * known whose breakpoints it has. */
+ * stopped, and starts to hold every tracee. If the crash interrupted a STOP_FORK, puts that stop in
+ * `unfinished` and returns true. The caller must handle it first: tracer_next() may report the
+ * child as held, and only that stop tells whose breakpoints the child has. */
 MUST_CHECK bool tracer_rescue(struct tracer *tracer, struct stop *unfinished);
 
-/* True after tracer_rescue(). Our heap may be corrupt, so callers should avoid the allocator. */
+/* True after tracer_rescue(). Our heap may be corrupt, so callers should avoid libraries that
+ * allocate. Our own allocations come from base/reserve.h, which is small. */
 bool tracer_is_rescuing(const struct tracer *tracer);
 
 /* Resumes a stopped thread, delivering `signal` unless it is 0. */

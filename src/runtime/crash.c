@@ -7,6 +7,7 @@
 #include "base/bus_error.h"
 #include "base/log.h"
 #include "base/log_queue.h"
+#include "base/reserve.h"
 #include "base/signal_name.h"
 #include "base/wakeup.h"
 
@@ -54,6 +55,7 @@ static void die(int number)
         signal(SIGALRM, SIG_IGN); /* discards one that is pending */
         signal(SIGALRM, SIG_DFL);
         unblock(SIGALRM);
+        reserve_open();
         rescue(context);
         log_queue_allow_waiting();
         log_line(LOG_QUIET, "cmemprof-attach: crashed with %s; the target was restored first",

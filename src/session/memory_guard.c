@@ -49,7 +49,7 @@ void memory_guard_check(struct memory_guard *guard, const struct process_table *
     }
     if (!guard->size_when_short)
         guard->size_when_short = ours.anonymous;
-    /* The gate's buffers may still fill up after that, since the target touches them. */
+    /* Two thirds of the reserve are left over, since the target may yet fill the gate's buffers. */
     bool is_spent =
         room < reserve / 3 * 2 || ours.anonymous > guard->size_when_short + LIVE_STACKS_ALLOWANCE;
     process_table_limit_growth(processes, is_spent ? GROWTH_LARGE_BLOCKS : GROWTH_LIVE_STACKS);

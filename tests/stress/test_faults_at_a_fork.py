@@ -4,8 +4,13 @@ import signal
 
 import pytest
 
+from harness import procfs
 from harness.faults import FAULT_INJECTED, with_fault
 from harness.tracer import ARMED
+
+ALLOCATIONS = -2  # See fault_shim.c.
+
+either_way = pytest.mark.parametrize("follow", ["--no-follow-forks", "--follow-forks"])
 
 
 @pytest.fixture
@@ -18,11 +23,17 @@ def fault_at_each_step(build, start, attach):
         while True:
             print("step:", step)
             target = start("offspring", "fork")
+            code = target.code()
             settings = with_fault(build, call=step, moment="after", **fault)
             tracer = attach(target, *options, rate="4K", **settings)
             tracer.wait_for_message((ARMED, FAULT_INJECTED))
             target.send()
             target.expect("born")
+            if fault.get("signal") != signal.SIGKILL:
+                tracer.stop()
+                [child] = procfs.children(target.pid)
+                assert target.code() == code, tracer.stderr
+                assert procfs.executable_bytes(child) == code, tracer.stderr
             target.work()  # The parent checks the child's status.
             tracer.stop()
             assert target.finish() == 0
@@ -40,5 +51,15 @@ def test_kill_at_every_step_of_following_a_fork_is_harmless(fault_at_each_step):
     assert fault_at_each_step("--follow-forks", signal=int(signal.SIGKILL)) > 50
 
 
-def test_crash_at_every_step_of_a_fork_whose_child_stops_first_is_harmless(fault_at_each_step):
-    assert fault_at_each_step(child_first=1) > 20
+@either_way
+def test_crash_at_every_step_of_a_fork_whose_child_stops_first_is_harmless(
+    fault_at_each_step, follow
+):
+    assert fault_at_each_step(follow, child_first=1) > 20
+
+
+@either_way
+def test_running_out_of_memory_at_every_allocation_for_a_fork_is_harmless(
+    fault_at_each_step, follow
+):
+    assert fault_at_each_step(follow, child_first=1, request=ALLOCATIONS, lasts=1) > 10

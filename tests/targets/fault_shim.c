@@ -3,11 +3,13 @@
  *
  *   FAULT_CALL     which step, counting from 1
  *   FAULT_REQUEST  if set, only ptrace() calls with this request are counted; PTRACE_SYSCALL counts
- *                  as PTRACE_CONT
+ *                  as PTRACE_CONT. With -2, the steps are the tracing thread's allocations instead,
+ *                  from the first fork event to the next detach
  *   FAULT_MOMENT   "before" or "after" that step
  *   FAULT_SIGNAL   the signal to raise; if unset, a write through a null pointer
- *   FAULT_VICTIM   if set, the process that gets the signal instead
- *   FAULT_AT_REST  if set, the signal waits until the victim's main thread sleeps or is stopped
+ *   FAULT_LASTS    if set, the chosen allocation and all later ones of that thread return NULL
+ * instead FAULT_VICTIM   if set, the process that gets the signal instead FAULT_AT_REST  if set,
+ * the signal waits until the victim's main thread sleeps or is stopped
  *
  * With FAULT_CHILD_FIRST, a forked child's first stop is reported before its parent's fork event.
  * The kernel gives them in either order. This serves only a parent with one thread.
@@ -24,7 +26,10 @@
 #include "target.h"
 
 #define WRITE (-1)
+#define ALLOCATION (-2)
 #define REAL(function) ((typeof(function) *)dlsym(RTLD_NEXT, #function))
+
+static _Thread_local bool counts_allocations, is_out_of_memory;
 
 static long setting(const char *name, long otherwise)
 {
@@ -54,7 +59,9 @@ static void inject_if_moment_is(const char *now)
     while (setting("FAULT_AT_REST", 0) && is_running(victim))
         sched_yield();
     write_line(STDERR_FILENO, "fault_shim: injecting the fault");
-    if (number)
+    if (setting("FAULT_LASTS", 0))
+        is_out_of_memory = true;
+    else if (number)
         CHECK((victim ? kill(victim, number) : raise(number)) == 0);
     else
         *(volatile char *)keep(NULL) = 0;
@@ -93,6 +100,7 @@ long ptrace(enum __ptrace_request request, ...)
     sigemptyset(&alarms);
     sigaddset(&alarms, SIGALRM);
     pthread_sigmask(SIG_BLOCK, &alarms, &mask);
+    counts_allocations &= request != PTRACE_DETACH;
     bool chosen = begin_step(request == PTRACE_SYSCALL ? PTRACE_CONT : request);
     long result = end_step(chosen, REAL(ptrace)(request, pid, address, data));
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
@@ -117,13 +125,34 @@ ssize_t process_vm_writev(pid_t pid, const struct iovec *local, unsigned long lo
                     REAL(process_vm_writev)(pid, local, local_count, remote, remote_count, flags));
 }
 
+static bool may_allocate(void)
+{
+    if (counts_allocations)
+        end_step(begin_step(ALLOCATION), 0);
+    return !is_out_of_memory;
+}
+
+void *calloc(size_t count, size_t size)
+{
+    return may_allocate() ? REAL(calloc)(count, size) : NULL;
+}
+
+void *reallocarray(void *block, size_t count, size_t size)
+{
+    return may_allocate() ? REAL(reallocarray)(block, count, size) : NULL;
+}
+
 int waitid(idtype_t which, id_t id, siginfo_t *report, int options)
 {
     static pid_t last_paused, last_child;
     int result = REAL(waitid)(which, id, report, options);
     unsigned long child;
 
-    if (result < 0 || !report->si_pid || which != P_ALL || !setting("FAULT_CHILD_FIRST", 0))
+    if (result < 0 || !report->si_pid)
+        return result;
+    if (report->si_status >> 8 == PTRACE_EVENT_FORK)
+        counts_allocations = setting("FAULT_REQUEST", 0) == ALLOCATION;
+    if (which != P_ALL || !setting("FAULT_CHILD_FIRST", 0))
         return result;
     if (report->si_status >> 8 == PTRACE_EVENT_STOP)
         last_paused = report->si_pid;

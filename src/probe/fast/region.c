@@ -134,16 +134,15 @@ static uint32_t wanted_levels(const struct probe *probe)
     return locks || space.rlim_cur != RLIM_INFINITY ? SMALL_TABLE_LEVELS : TABLE_MAX_LEVELS;
 }
 
-/* How many blocks the table holds with next to no risk of a full bucket: all that fit in the levels
- * before its last, and one for every eight buckets of that. The last level must also take what the
- * others' fuller buckets turn away, and the blocks that come before the next thinning. */
+/* How many blocks the table holds with next to no risk of a full bucket: seven eighths of what
+ * fits in the levels before its last. The last level takes what the others' fuller buckets turn
+ * away, and the blocks that come before the next thinning. Each thinning renews that risk. */
 static size_t table_room(const struct region *region)
 {
     uint32_t levels = TABLE_MAX_LEVELS;
     while (levels > 1 && gate_shared_size(levels) > region->shared_size)
         levels--;
-    uint64_t before = table_buckets_before(levels - 1);
-    return before * BUCKET_BLOCKS + (table_buckets_before(levels) - before) / 8;
+    return table_buckets_before(levels - 1) * BUCKET_BLOCKS / 8 * 7;
 }
 
 static long map_new(struct region *region, struct syscall_runner *runner, int fd, uint32_t levels)
