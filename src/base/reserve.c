@@ -47,7 +47,7 @@ size_t reserve_size_of(void *block)
     return is_in_reserve(block) ? ((size_t *)block)[-1] : malloc_usable_size(block);
 }
 
-/* The linker's --wrap=free sends our calls of free() here. */
+/* The linker's --wrap=free sends our calls of free() here, and those of static libraries. */
 void __real_free(void *block);
 
 void __wrap_free(void *block)

@@ -1,6 +1,6 @@
 /* Static memory for the crash handler, since the heap may then be corrupt, locked or used up. Once
- * a thread has opened the reserve, the functions of alloc.h serve it from there, and its calls of
- * free() do nothing. What libc and other libraries allocate for themselves is not affected. */
+ * a thread has opened the reserve, the functions of alloc.h serve it from there until that is
+ * spent, and its calls of free() do nothing. Libraries still allocate from the heap. */
 #pragma once
 
 #include "base/common.h"

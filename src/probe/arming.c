@@ -229,7 +229,7 @@ int probe_arm(struct probe *probe, struct failure *why)
 int probe_disarm(struct probe *probe, struct failure *why)
 {
     probe_abandon(probe);
-    /* Reading the mappings allocates, so after a crash we use the ones that were last read. */
+    /* The mappings may not fit in the reserve, so after a crash we use those last read. */
     if (patch_log_count(probe->patches) && !tracer_is_rescuing(tracee_tracer(probe->tracee)))
         address_space_read_mappings(probe->space, tracee_live_tid(probe->tracee));
     if (!probe->ops->disarm(probe))

@@ -116,7 +116,7 @@ struct tracer {
     VEC(struct tracee *) tracees;
     struct tracer_settings settings;
     bool leaving;          /* every tracee is being held in order to be detached */
-    bool rescuing;         /* we have crashed, so avoid the allocator */
+    bool rescuing;         /* we have crashed: see tracer_is_rescuing() */
     uint64_t next_timeout; /* no restarted system call times out before this */
     VEC(pid_t) timed;      /* the threads that may be in such a call */
     VEC(struct init_death) init_deaths;

@@ -41,7 +41,7 @@ bool tracer_rescue(struct tracer *tracer, struct stop *unfinished)
     reports_reset(tracer);
     tracer_hold_all_to_leave(tracer);
     VEC_EACH (tracee, &tracer->tracees) {
-        /* Listing the threads of an untraced process would need the allocator. */
+        /* Listing the threads of an untraced process would need the heap, for opendir(). */
         if ((*tracee)->untraced.is_polled && !(*tracee)->all_seized)
             (*tracee)->seize_error = ECANCELED;
         (*tracee)->untraced = (struct untraced){0};

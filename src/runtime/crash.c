@@ -58,7 +58,7 @@ static void die(int number)
         reserve_open();
         rescue(context);
         log_queue_allow_waiting();
-        log_line(LOG_QUIET, "cmemprof-attach: crashed with %s; the target was restored first",
+        log_line(LOG_QUIET, "cmemprof-attach: crashed with %s, and let go of the target first",
                  signal_name(number));
     }
     unblock(number);

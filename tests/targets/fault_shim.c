@@ -7,9 +7,9 @@
  *                  from the first fork event to the next detach
  *   FAULT_MOMENT   "before" or "after" that step
  *   FAULT_SIGNAL   the signal to raise; if unset, a write through a null pointer
- *   FAULT_LASTS    if set, the chosen allocation and all later ones of that thread return NULL
- * instead FAULT_VICTIM   if set, the process that gets the signal instead FAULT_AT_REST  if set,
- * the signal waits until the victim's main thread sleeps or is stopped
+ *   FAULT_LASTS    if set, there is no signal: from then on, that thread's allocations fail
+ *   FAULT_VICTIM   if set, the process that gets the signal instead
+ *   FAULT_AT_REST  if set, the signal waits until the victim's main thread sleeps or is stopped
  *
  * With FAULT_CHILD_FIRST, a forked child's first stop is reported before its parent's fork event.
  * The kernel gives them in either order. This serves only a parent with one thread.
