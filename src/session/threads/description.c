@@ -1,6 +1,5 @@
 #include "session/threads/description.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 
@@ -8,19 +7,7 @@
 #include "procfs/syscall_name.h"
 #include "procfs/thread_name.h"
 #include "session/threads/mutex.h"
-
-/* The kernel-internal errnos of an interrupted call: ERESTARTSYS to ERESTART_RESTARTBLOCK. */
-#define FIRST_RESTART_ERRNO 512
-#define LAST_RESTART_ERRNO 516
-
-/* A stop takes a thread out of its wait, and leaves the call's number and arguments in place. */
-static bool is_waiting(const struct registers *registers)
-{
-    long error = (long)(0 - registers_result(registers));
-    return registers_syscall(registers) >= 0 &&
-           (error == EINTR || (error >= FIRST_RESTART_ERRNO && error <= LAST_RESTART_ERRNO) ||
-            registers_entering_syscall(registers));
-}
+#include "session/threads/waiting.h"
 
 /* glibc marks a mutex with the tid that it keeps in the thread's `struct pthread`. */
 static pid_t read_own_tid(const struct address_space *space, const struct registers *registers)
@@ -81,22 +68,29 @@ static void describe_wait(struct thread_info *thread, const struct address_space
     thread->has_timeout = wait.has_timeout;
 }
 
-struct recorded_thread thread_describe(const struct address_space *space, pid_t tid,
-                                       const struct registers *registers, const struct stack *stack)
+static struct recorded_thread describe(const struct address_space *space, pid_t tid,
+                                       const struct registers *registers, const struct stack *stack,
+                                       bool is_killed)
 {
     struct thread_info thread = {tid, read_own_tid(space, registers), .state = RUN_STATE_RUNNING};
-    if (is_waiting(registers))
+    if (is_killed ? waiting_lasted_until_kill(registers) : waiting_was_interrupted(registers))
         describe_wait(&thread, space, registers, stack);
     return (struct recorded_thread){thread, stack_trace_copy(stack_trace_of(stack))};
 }
 
+struct recorded_thread thread_describe(const struct address_space *space, pid_t tid,
+                                       const struct registers *registers, const struct stack *stack)
+{
+    return describe(space, tid, registers, stack, false);
+}
+
 struct recorded_thread thread_describe_stopped(const struct address_space *space, pid_t tid,
-                                               const struct stack *stack)
+                                               const struct stack *stack, bool is_killed)
 {
     struct registers registers;
     struct recorded_thread thread =
         registers_read(tid, &registers) == 0
-            ? thread_describe(space, tid, &registers, stack)
+            ? describe(space, tid, &registers, stack, is_killed)
             : (struct recorded_thread){{.tid = tid}, stack_trace_copy(stack_trace_of(stack))};
     memcpy(thread.info.name, thread_name_read(tid).text, THREAD_NAME_MAX);
     return thread;

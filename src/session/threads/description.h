@@ -7,10 +7,11 @@
 #include "target/address_space.h"
 #include "unwind/stack.h"
 
-/* For a thread in any ptrace stop, its exit stop too. `stack` is from UNWIND_STOPPED, and is
- * copied. The state is running or sleeping: a ptrace stop hides any other. */
+/* For a thread in any ptrace stop; with `is_killed`, in the exit stop that follows its process's
+ * death. `stack` is from UNWIND_STOPPED, and is copied. The state is running or sleeping: a ptrace
+ * stop hides any other. */
 struct recorded_thread thread_describe_stopped(const struct address_space *space, pid_t tid,
-                                               const struct stack *stack);
+                                               const struct stack *stack, bool is_killed);
 
 /* The same from registers that are at hand, and without the name. */
 struct recorded_thread thread_describe(const struct address_space *space, pid_t tid,

@@ -43,9 +43,8 @@ void last_threads_on_exit(struct last_threads *threads, struct probe *probe,
     }
     bool has_time = !threads->list.count || clock_now() < threads->unwinds_until;
     struct unwind_request request = {UNWIND_STOPPED, tid, .most_restored = MUTEX_RESTORED_FRAMES};
-    VEC_PUSH(&threads->list,
-             thread_describe_stopped(probe_address_space(probe), tid,
-                                     has_time ? probe_unwind_thread(probe, &request) : &NO_STACK));
+    const struct stack *stack = has_time ? probe_unwind_thread(probe, &request) : &NO_STACK;
+    VEC_PUSH(&threads->list, thread_describe_stopped(probe_address_space(probe), tid, stack, true));
 }
 
 static int by_tid(const void *left, const void *right)

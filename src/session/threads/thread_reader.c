@@ -87,7 +87,7 @@ static struct recorded_thread read_stopped(const struct thread_reader *reader, p
         &(struct unwind_request){UNWIND_STOPPED, tid, .most_restored = MUTEX_RESTORED_FRAMES});
     const struct before_stop *before = map_find(&reader->before, (uint64_t)tid);
     if (!before)
-        return thread_describe_stopped(reader->space, tid, stack);
+        return thread_describe_stopped(reader->space, tid, stack, false);
     struct recorded_thread thread = thread_describe(reader->space, tid, registers, stack);
     memcpy(thread.info.name, before->name.text, THREAD_NAME_MAX);
     thread.info.state = state_before_stop(before->state, &thread.info, registers);
