@@ -13,6 +13,7 @@ from harness.faults import with_preload
 from harness.pprof_client import PprofClient
 from harness.tracer import SANITIZED
 from harness.unharmed import assert_says
+from harness.waiting import wait_until
 
 pytestmark = [pytest.mark.only_fast, pytest.mark.needs_root("create a memory cgroup")]
 
@@ -142,8 +143,11 @@ def test_children_are_not_followed_up_to_the_limit(cgroup, build, spawn, attach,
     tracer = attach(target, *options, rate="auto", wrapper=cgroup.wrapper)
     target.work()
     leave_room(cgroup, neighbour, 10 if SANITIZED else 5)
+    # The kernel frees dead children late, and on a busy machine they alone could fill the room.
+    most = cgroup.kernel_memory() + 2 * MIB
     for _ in range(300):
         target.work()
+        wait_until(lambda: cgroup.kernel_memory() < most, "the dead children are freed")
     assert (neighbour.finish(), cgroup.oom_kills()) == (0, 0)
     tracer.finish()
     assert_says(tracer.stderr, "later children were not profiled", "budget undecided")
