@@ -1,13 +1,17 @@
 #!/bin/bash
 # Installs the Debian packages that are missing.
 #
-# usage: contrib/install-deps.sh [GROUP...]     (default: build)
+# usage: contrib/install-deps.sh [--list] [GROUP...]     (default: build)
+# With --list it only prints the groups' packages.
 #   build        to build cmemprof-attach
+#   libraries    the part of `build` that is linked, which a sysroot needs
+#   cross        to build for aarch64 on another CPU, and to run its unit tests
 #   clang        to build it with clang
 #   profile      to read its profiles with `go tool pprof`
 #   lint         for the linters
 #   test         for the unit and end-to-end tests; not on Debian 11, which has no mimalloc
 #   vm           for the tests on an emulated machine; they download its kernel themselves
+#   guest        what the emulated aarch64 machine runs, for its sysroot
 #   bench        for the benchmark
 #   bpftrace     for the benchmark's row of uprobes
 #   debootstrap  for contrib/check-debian.sh
@@ -15,23 +19,28 @@ set -euo pipefail
 
 packages_of() {
     case $1 in
-    build)
-        echo gcc libc6-dev make cmake pkgconf libcapstone-dev libdw-dev libelf-dev libunwind-dev \
-            liblzma-dev zlib1g-dev libiberty-dev libjansson-dev libbz2-dev libevent-dev \
-            libprotobuf-c-dev protobuf-c-compiler
+    build) echo gcc make cmake pkgconf protobuf-c-compiler "$(packages_of libraries)" ;;
+    libraries)
+        echo libc6-dev libcapstone-dev libdw-dev libelf-dev libunwind-dev liblzma-dev zlib1g-dev \
+            libiberty-dev libjansson-dev libbz2-dev libevent-dev libprotobuf-c-dev
+        ;;
+    cross) echo gcc-aarch64-linux-gnu g++-aarch64-linux-gnu qemu-user ;;
+    guest)
+        echo bash dash coreutils grep sed util-linux procps python3 python3-pytest libcmocka-dev \
+            libc6-dbg libstdc++6 libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev redis-server
         ;;
     profile) echo golang-go ;;
     lint) echo git clang-format clang-tidy flake8 mypy shellcheck node-typescript ;;
     test)
         # The allocators' -dev packages bring in their libraries, whose names change with the release.
         echo libcmocka-dev python3-pytest golang-go graphviz redis-server redis-tools nginx-light sqlite3 \
-            gcc-multilib binutils g++ clang lld clang-format rustc nodejs musl-tools dwz debuginfod xz-utils \
+            binutils g++ clang lld clang-format rustc nodejs musl-tools dwz debuginfod xz-utils \
             libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev libc6-dbg \
             python3-pytest-xdist chromium chromium-driver firefox-esr python3-selenium valgrind \
             dpkg-dev file man-db git gdb strace podman runc runsc \
             php-cli default-jdk-headless postgresql python3-junitparser cmark-gfm
         ;;
-    vm) echo qemu-system-x86 kmod cpio e2fsprogs xz-utils libarchive-tools python3-pytest secilc ;;
+    vm) echo qemu-system-x86 qemu-system-arm kmod cpio e2fsprogs xz-utils libarchive-tools python3-pytest secilc ;;
     bench)
         echo python3 heaptrack gdb zstd libjemalloc2 redis-server redis-tools chromium chromium-driver \
             python3-selenium make
@@ -52,12 +61,15 @@ as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+is_listing=
+[[ ${1:-} != --list ]] || { is_listing=yes && shift; }
 wanted=()
 for group in "${@:-build}"; do
     packages=$(packages_of "$group")
     read -ra names <<<"$packages"
     wanted+=("${names[@]}")
 done
+[[ ! $is_listing ]] || exec echo "${wanted[@]}"
 
 if ! command -v dpkg-query >/dev/null; then
     echo "$0: this is not Debian; make sure that you have the likes of: ${wanted[*]}" >&2

@@ -5,8 +5,14 @@
 #include <stdint.h>
 #include <sys/user.h>
 
+#include "thread_control.h"
+
 #define CPU_ELF_MACHINE EM_X86_64
 #define CPU_PAGE_SIZE 4096
+
+/* The page sizes that a kernel may have. page_size() gives that of the running one. */
+#define CPU_SMALLEST_PAGE 4096
+#define CPU_LARGEST_PAGE 4096
 
 /* The bits that an address of a process uses. A program may keep a tag in the others. */
 #define CPU_ADDRESS_BITS 47
@@ -16,13 +22,6 @@
 
 /* The note of a core file, and the register set of ptrace, that has the vector registers. */
 #define CPU_VECTOR_REGISTER_SET NT_X86_XSTATE
-
-/* Offsets in glibc's `struct pthread`, which the thread pointer points to: of its own address, of
- * the DTV, of its links in a list of threads, and of its thread's id. Static TLS lies below it. */
-#define CPU_PTHREAD_SELF 16
-#define CPU_PTHREAD_DTV 8
-#define CPU_PTHREAD_LIST 704
-#define CPU_PTHREAD_TID 720
 
 /* A feature that the gate may use: rdfsbase, which Linux allows from 5.9 on. */
 #define CPU_READS_THREAD_POINTER 1
