@@ -101,7 +101,7 @@ target_link_options(base INTERFACE LINKER:--wrap=free) # see reserve.h
 component(runtime src/runtime)
 component(procfs  src/procfs)
 component(launch  src/launch     USES procfs runtime)
-component(arch    arch           SOURCES ${ARCH_DIR}/*.c LINKS CAPSTONE)
+component(arch    arch           SOURCES arch/*.c ${ARCH_DIR}/*.c LINKS CAPSTONE)
 component(ptrace  src/ptrace     USES arch procfs)
 component(symbols symbols        LINKS DW LZMA ZLIB ${IBERTY})
 component(target  src/target     USES arch procfs symbols)

@@ -3,6 +3,7 @@
 
 #include "base/failure.h"
 #include "base/vec.h"
+#include "code_traits.h"
 #include "cpu.h"
 
 /* A run of a process's code: its address there, and our copy of the bytes. */
@@ -11,6 +12,10 @@ struct code {
     const uint8_t *bytes;
     size_t size;
 };
+
+/* How many bytes at a function's entry a breakpoint must leave in place, because indirect branches
+ * may land only on them. */
+size_t code_landing_pad(struct code function);
 
 #define DETOUR_MAX_BYTES 96
 #define DETOUR_MAX_POINTS 12
@@ -36,6 +41,7 @@ struct detour {
  * `function` may extend past the function's end: after an instruction that never falls through,
  * only alignment padding may make up the length. If a branch within `function` leads into the
  * displaced bytes, the function is refused; the caller must check for branches from elsewhere.
+ * `function` starts after its code_landing_pad().
  *
  * Fails with -ERANGE if a pc-relative operand is out of reach from `address`, and with -ENOTSUP for
  * code that cannot be relocated, such as a call. The failure's cause is worded to follow "cannot
@@ -68,10 +74,13 @@ typedef VEC(struct branch) branch_list;
 /* Appends every jump and call of a function. Returns false if some bytes could not be decoded. */
 bool code_find_branches(struct code function, branch_list *branches);
 
-/* Whether the code does nothing but jump, as a PLT entry or a bare forwarder does. */
+/* Whether the code does nothing but jump, as a PLT entry or a bare forwarder does. Those take up to
+ * STUB_MAX_BYTES. */
 bool code_only_jumps(struct code function, struct branch *jump);
+
+/* Whether a whole function is no more than a return. */
+bool code_only_returns(struct code function);
 
 /* Whether the code before a return address is the C library's clone wrapper, where a new thread
  * leaves the system call and calls its start function. Takes the THREAD_START_BYTES before it. */
-#define THREAD_START_BYTES 32
 bool code_starts_thread(struct code before_return);

@@ -33,8 +33,8 @@ struct basic_block {
 struct basic_block code_read_block(struct code code, register_set constants);
 
 struct stack_use {
-    /* It pops its return address, or copies that and its caller's stack pointer, as a function does
-     * that returns twice. */
+    /* It takes its return address away, or copies that and its caller's stack pointer, as a
+     * function does that returns twice. */
     bool keeps_return_address;
     bool reads_arguments; /* that were passed on the stack */
     uint64_t tail_call;   /* the function that it goes on to, or 0 */

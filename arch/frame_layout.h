@@ -7,8 +7,9 @@
 /* Offsets count from the value that the register `base` has when a call returns to the function. */
 struct frame_layout {
     int base;               /* CPU_FRAME_SP or CPU_FRAME_FP */
-    int32_t return_address; /* the caller's stack pointer is one word above it */
-    uint32_t saved;         /* a bit for each register that has an offset */
+    int32_t return_address; /* the word there may carry a signature */
+    int32_t caller_sp;      /* not the place of a word, but the value itself */
+    uint64_t saved;         /* a bit for each register that has an offset */
     int32_t offsets[CPU_FRAME_REGISTERS];
 };
 
@@ -17,5 +18,4 @@ struct frame_layout {
 bool code_read_frame_layout(struct code text, uint64_t pc, struct frame_layout *layout);
 
 /* Whether the last instruction of the code can be a call. Takes up to CALL_MAX_BYTES. */
-#define CALL_MAX_BYTES 7
 bool code_ends_in_call(struct code before_return);

@@ -50,6 +50,6 @@ bool pointer_flow_read(const struct pointer_flow *flow, const struct flow_code *
 /* Whether a whole function has neither a return nor a jump out of it. */
 bool code_never_returns(struct code function);
 
-/* The target of the direct call that ends the code, or 0 if it ends otherwise. */
-#define DIRECT_CALL_BYTES 5
+/* The target of the direct call that ends the code, or 0 if it ends otherwise. Takes
+ * DIRECT_CALL_BYTES. */
 uint64_t code_direct_call_target(struct code before_return);

@@ -1,4 +1,4 @@
-#include "decoder.h"
+#include "arch/instruction.h"
 
 #include <capstone.h>
 #include <stdatomic.h>
@@ -107,8 +107,9 @@ static bool find_displacement(const cs_insn *decoded, const x86_op_mem *memory,
         (decoded->bytes[modrm_at] & MODRM_BASE_MASK) != MODRM_RIP_RELATIVE)
         return false;
     memcpy(&displacement, decoded->bytes + modrm_at + 1, sizeof displacement);
-    instruction->displacement_at = modrm_at + 1;
-    instruction->operand = decoded->address + decoded->size + (uint64_t)(int64_t)displacement;
+    instruction->detail.displacement_at = modrm_at + 1;
+    instruction->detail.operand =
+        decoded->address + decoded->size + (uint64_t)(int64_t)displacement;
     return displacement == memory->disp;
 }
 
@@ -134,11 +135,11 @@ static struct branch branch_of(const cs_insn *decoded, const struct instruction 
         branch.target = (uint64_t)op->imm;
     } else if (op->type == X86_OP_MEM && op->mem.segment != X86_REG_FS &&
                op->mem.segment != X86_REG_GS && op->mem.index == X86_REG_INVALID &&
-               (instruction->displacement_at || op->mem.base == X86_REG_INVALID)) {
+               (instruction->detail.displacement_at || op->mem.base == X86_REG_INVALID)) {
         branch.kind = BRANCH_POINTER;
-        branch.target =
-            instruction->displacement_at ? instruction->operand : (uint64_t)op->mem.disp;
-        branch.is_absolute = !instruction->displacement_at;
+        branch.target = instruction->detail.displacement_at ? instruction->detail.operand
+                                                            : (uint64_t)op->mem.disp;
+        branch.is_absolute = !instruction->detail.displacement_at;
     }
     return branch;
 }
@@ -155,13 +156,15 @@ bool decoder_next(struct decoder *decoder, struct code *rest, struct instruction
                                         .kind = kind_of(decoded)};
     memcpy(instruction->mnemonic, decoded->mnemonic,
            strnlen(decoded->mnemonic, sizeof instruction->mnemonic - 1));
+    instruction->always_traps =
+        decoded->id == X86_INS_INT3 || decoded->id == X86_INS_UD2 || decoded->id == X86_INS_HLT;
     if (!find_relative_operand(decoded, instruction))
         instruction->kind = INSTRUCTION_PINNED;
     if (instruction_branches(instruction))
         instruction->branch = branch_of(decoded, instruction);
     if (instruction->kind == INSTRUCTION_CONDITIONAL_JUMP) {
         const uint8_t *opcode = decoded->detail->x86.opcode;
-        instruction->condition = opcode[opcode[0] == TWO_BYTE_OPCODE] & 0x0f;
+        instruction->detail.condition = opcode[opcode[0] == TWO_BYTE_OPCODE] & 0x0f;
     }
     *rest = after;
     return true;

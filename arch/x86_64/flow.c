@@ -2,7 +2,7 @@
 
 #include <capstone.h>
 
-#include "decoder.h"
+#include "arch/instruction.h"
 
 #define WORD 8
 
@@ -87,26 +87,6 @@ static register_set track_constants(const struct decoder *decoder, register_set 
     return constants & ~written_by(decoder);
 }
 
-/* False if control just goes on to the next instruction. */
-static bool ends_block(const struct decoder *decoder, const struct instruction *instruction,
-                       enum block_end *end)
-{
-    unsigned id = decoder->decoded->id;
-    if (instruction->kind == INSTRUCTION_RETURN)
-        *end = BLOCK_RETURNS;
-    else if (instruction->kind == INSTRUCTION_CALL)
-        *end = BLOCK_CALLS;
-    else if (instruction->kind == INSTRUCTION_JUMP)
-        *end = BLOCK_JUMPS;
-    else if (instruction_branches(instruction))
-        *end = BLOCK_MAY_JUMP;
-    else if (id == X86_INS_INT3 || id == X86_INS_UD2 || id == X86_INS_HLT)
-        *end = BLOCK_TRAPS;
-    else
-        return false;
-    return true;
-}
-
 /* The last word that was loaded from a fixed address, and the register that still holds it. */
 struct load {
     uint64_t address;
@@ -117,9 +97,9 @@ static struct load track_load(const struct decoder *decoder, const struct instru
                               struct load last)
 {
     const cs_x86_op *to = decoder->decoded->detail->x86.operands;
-    if (decoder->decoded->id == X86_INS_MOV && instruction->displacement_at &&
+    if (decoder->decoded->id == X86_INS_MOV && instruction->detail.displacement_at &&
         to->type == X86_OP_REG && to->size == WORD)
-        return (struct load){instruction->operand, set_of(to->reg)};
+        return (struct load){instruction->detail.operand, set_of(to->reg)};
     last.holder &= ~written_by(decoder);
     return last;
 }
@@ -132,7 +112,7 @@ struct basic_block code_read_block(struct code code, register_set constants)
     struct load load = {0};
     decoder_open(&decoder);
     while (decoder_next(&decoder, &code, &instruction) &&
-           !ends_block(&decoder, &instruction, &block.end)) {
+           !instruction_ends_block(&instruction, &block.end)) {
         block.constants = track_constants(&decoder, block.constants);
         load = track_load(&decoder, &instruction, load);
     }
@@ -212,7 +192,7 @@ struct stack_use code_stack_use(struct code function)
     decoder_open(&decoder);
     while (decoder_next(&decoder, &function, &instruction)) {
         enum block_end end = BLOCK_MAY_JUMP;
-        if (ends_block(&decoder, &instruction, &end) && end == BLOCK_JUMPS && walk.sp == 0 &&
+        if (instruction_ends_block(&instruction, &end) && end == BLOCK_JUMPS && walk.sp == 0 &&
             instruction.branch.kind == BRANCH_DIRECT)
             walk.use.tail_call = instruction.branch.target;
         if (end != BLOCK_MAY_JUMP ||

@@ -7,8 +7,6 @@
 #define MAX_HOPS 3
 #define MAX_FUNCTIONS 24
 
-#define STUB_BYTES 16
-
 struct analysis {
     const hook_list *hooks;
     const struct address_space *space;
@@ -30,7 +28,7 @@ static uint64_t destination(const struct analysis *analysis, struct branch branc
         const struct module *module = address_space_module_at(analysis->space, target);
         if (by_pointer && (!module || module_function_at(module, target).start != target))
             return 0; /* lazy binding has not resolved it yet */
-        if (!module_only_jumps(module, (struct range){target, target + STUB_BYTES}, &branch))
+        if (!module_only_jumps(module, (struct range){target, target + STUB_MAX_BYTES}, &branch))
             return target;
     }
     return 0;

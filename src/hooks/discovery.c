@@ -173,7 +173,10 @@ static void add_unhooked(unhooked_list *unhooked, const hook_list *hooks, struct
 static const char *if_not_empty(const struct lookup *lookup, const char *name)
 {
     for (size_t i = 0; i < lookup->names.count; i++) {
-        if (lookup->symbols[i].size > 1 && strcmp(lookup->names.items[i], name) == 0)
+        struct elf_symbol symbol = lookup->symbols[i];
+        if (symbol.size && strcmp(lookup->names.items[i], name) == 0 &&
+            !code_only_returns(
+                module_code(lookup->module, symbol.address + lookup->module->bias, symbol.size)))
             return name;
     }
     return NULL;

@@ -1,15 +1,16 @@
 #include "probe/frees/lookup.h"
 
+#include "base/page.h"
 #include "probe/frees/frees.h"
 
 /* An overflow faults at the first page that is not mapped. So "just past" a block is as far as its
  * own size, within these bounds. */
 #define LEAST_REACH 64
-#define MOST_REACH (CPU_PAGE_SIZE + LEAST_REACH)
+#define MOST_REACH (page_size() + LEAST_REACH)
 
 /* What an allocator may add to a block that has a mapping of its own: a header, and the rest of a
  * page. */
-#define MAPPING_OVERHEAD (UINT64_C(2) * CPU_PAGE_SIZE)
+#define MAPPING_OVERHEAD (2 * page_size())
 
 struct candidate {
     struct placed_block block; /* its id is 0 if there is none */

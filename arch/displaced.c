@@ -1,4 +1,4 @@
-#include "displaced.h"
+#include "arch/displaced.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,8 +12,8 @@ static int check_movable(const struct instruction *instruction, size_t length, s
         /* The return address would be in the detour, where no unwinder can follow it. */
         return fail(why, ENOTSUP, "there is a call in its first %zu bytes", length);
     case INSTRUCTION_BREAKPOINT:
-        return fail(why, ENOTSUP, "there is already a breakpoint (int3) in its first %zu bytes",
-                    length);
+        return fail(why, ENOTSUP, "there is already a breakpoint (%s) in its first %zu bytes",
+                    instruction->mnemonic, length);
     case INSTRUCTION_ODD_BRANCH:
     case INSTRUCTION_PINNED:
         return fail(why, ENOTSUP, "the `%s` in its first %zu bytes cannot be moved",

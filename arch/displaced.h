@@ -1,7 +1,7 @@
 /* Which instructions a patch at a function's entry displaces, and whether they can be moved. */
 #pragma once
 
-#include "decoder.h"
+#include "arch/instruction.h"
 
 struct displaced {
     struct instruction instructions[DETOUR_MAX_POINTS]; /* without the padding */
