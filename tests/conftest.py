@@ -3,6 +3,6 @@
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent / "e2e"))
+sys.path[:0] = [str(Path(__file__).resolve().parent / folder) for folder in ("e2e", "vm")]
 
-pytest_plugins = ["harness.fixtures", "harness.needs_root", "harness.no_skips"]
+pytest_plugins = ["harness.fixtures", "harness.needs_root", "harness.no_skips", "emulation.plugin"]

@@ -1,13 +1,15 @@
-"""The fixtures that need a browser, which the other folders of tests do without."""
+"""The fixtures that need a browser, which the other folders of tests do without. They import
+Selenium late, since a guest has none."""
 
 import pytest
 
-from harness.browser import Page, start_chromium
 from harness.unharmed import forbid_core_dumps
 
 
 @pytest.fixture(scope="module")
 def chromium(tmp_path_factory):
+    from harness.browser import start_chromium
+
     with start_chromium(tmp_path_factory.mktemp("chromium")) as browser:
         yield browser
 
@@ -15,6 +17,8 @@ def chromium(tmp_path_factory):
 @pytest.fixture
 def page(chromium):
     """A Page in Chromium. The test fails if that logs any error."""
+    from harness.browser import Page
+
     page = Page(chromium)
     page.errors()
     yield page

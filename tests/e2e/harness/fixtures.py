@@ -45,7 +45,7 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """build(NAME, *flags) is the path of the compiled tests/targets/NAME.c."""
-    return Programs(tmp_path_factory.mktemp("targets")).build
+    return Programs(lambda: tmp_path_factory.mktemp("target")).build
 
 
 @pytest.fixture

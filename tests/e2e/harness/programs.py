@@ -10,18 +10,17 @@ FLAGS = "-O2 -g -fomit-frame-pointer -fno-builtin -D_GNU_SOURCE -pthread -Wall -
 
 
 class Programs:
-    """Builds each combination of source and flags once."""
+    """Builds each combination of source and flags once, in a folder from new_folder()."""
 
-    def __init__(self, directory):
-        self._directory = directory
+    def __init__(self, new_folder):
+        self._new_folder = new_folder
         self._built = {}
 
     def build(self, name, *flags):
         """The path of NAME.c compiled with these extra flags. Its file name is NAME."""
         key = (name, flags)
         if key not in self._built:
-            program = self._directory / str(len(self._built)) / name
-            program.parent.mkdir(exist_ok=True)
+            program = self._new_folder() / name
             [source] = SOURCES.glob(f"{name}.c*")
             compiler = os.environ.get("CC", "cc") if source.suffix == ".c" else "c++"
             subprocess.run([compiler, *FLAGS, source, "-o", program, *flags], check=True)

@@ -1,1 +1,1 @@
-"""Runs tests on Debian's kernel under qemu. Only agent.py and init.sh run in the guest."""
+"""Runs tests on Debian's kernel under qemu. agent.py and the shell scripts run in the guest."""

@@ -5,7 +5,6 @@ import json
 import os
 from pathlib import Path
 
-import pytest
 from _pytest.runner import runtestprotocol
 
 
@@ -14,30 +13,13 @@ def name_of(item):
     return f"{item.path}::{item.nodeid.partition('::')[2]}"
 
 
-@functools.cache
-def port():
-    """The reader and the writer of the serial port to the host, which can be opened only once."""
-    [device] = Path("/dev").glob("vport*p1")
-    reader = open(device, "rb", opener=lambda path, _: os.open(path, os.O_RDWR))
-    return reader, open(reader.fileno(), "wb", closefd=False)
-
-
 def ask_host(**message):
-    reader, writer = port()
-    writer.write(json.dumps(message).encode() + b"\n")
-    writer.flush()
-    return json.loads(reader.readline())
-
-
-@pytest.fixture(scope="session")
-def build_on_host():
-    @functools.cache
-    def build(name, *flags):
-        answer = ask_host(build=[name, *map(str, flags)])
-        assert "program" in answer, answer["error"]
-        return Path(answer["program"])
-
-    return build
+    """The serial port can be open only once, so it is left closed for on_host.sh."""
+    [device] = Path("/dev").glob("vport*p1")
+    with open(device, "rb", opener=lambda path, _: os.open(path, os.O_RDWR)) as reader:
+        with open(reader.fileno(), "wb", closefd=False) as writer:
+            writer.write(json.dumps(message).encode() + b"\n")
+        return json.loads(reader.readline())
 
 
 def pytest_runtestloop(session):

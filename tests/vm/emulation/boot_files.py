@@ -1,5 +1,6 @@
 """The guest's kernel and initramfs, from Debian's packages. Nothing is installed on the host."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -22,14 +23,14 @@ def run(*command, **options):
     ).stdout
 
 
-def unpack_packages(architecture, state):
+def unpack_packages(machine, state):
     """Unpacks the current kernel and busybox, and returns their root. apt keeps its lists in
     `state`, so this needs no privilege and works for any architecture."""
     (state / "lists" / "partial").mkdir(parents=True)
     (state / "status").touch()
     settings = {
-        "APT::Architecture": architecture,
-        "APT::Architectures": architecture,
+        "APT::Architecture": machine.debian_architecture,
+        "APT::Architectures": machine.debian_architecture,
         "APT::Sandbox::User": "root",  # The user _apt could not write to `state`.
         "Dir::Cache": state,
         "Dir::State": state,
@@ -37,7 +38,7 @@ def unpack_packages(architecture, state):
     }
     options = [f"-o{name}={value}" for name, value in settings.items()]
     run("apt-get", *options, "-qq", "update")
-    dependencies = run("apt-cache", *options, "depends", f"linux-image-{architecture}", text=True)
+    dependencies = run("apt-cache", *options, "depends", machine.kernel_package, text=True)
     kernel = re.search(r"Depends: (linux-image-\S+)", dependencies)[1]
     run("apt-get", *options, "-qq", "download", kernel, "busybox-static", cwd=state)
     root = state / "root"
@@ -61,28 +62,31 @@ def copy_modules(root, destination):
         (destination / f"{number:02}-{Path(path).name.removesuffix('.xz')}").write_bytes(module)
 
 
-def fetch(cpu):
+def fetch(machine):
     """The directory that holds `kernel`, and initramfs/ with busybox and the modules. It is made
     again only when this file changes."""
-    cached = CACHE / f"{cpu.debian_architecture}-{zlib.crc32(Path(__file__).read_bytes()):08x}"
-    if not cached.exists():
-        CACHE.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            root = unpack_packages(cpu.debian_architecture, Path(scratch))
-            fresh = Path(scratch) / "fresh"
-            copy_modules(root, fresh / "initramfs" / "modules")
-            shutil.copy(root / "bin" / "busybox", fresh / "initramfs")
-            [kernel] = root.glob("boot/vmlinuz-*")
-            (fresh / "kernel").write_bytes(cpu.bootable(kernel.read_bytes()))
-            fresh.rename(cached)
+    cached = CACHE / f"{machine.kernel_package}-{zlib.crc32(Path(__file__).read_bytes()):08x}"
+    CACHE.mkdir(exist_ok=True)
+    with open(CACHE / f"{machine.kernel_package}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Each worker of pytest-xdist boots a guest.
+        if not cached.exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                root = unpack_packages(machine, Path(scratch))
+                fresh = Path(scratch) / "fresh"
+                copy_modules(root, fresh / "initramfs" / "modules")
+                shutil.copy(root / "bin" / "busybox", fresh / "initramfs")
+                [kernel] = root.glob("boot/vmlinuz-*")
+                (fresh / "kernel").write_bytes(machine.bootable(kernel.read_bytes()))
+                fresh.rename(cached)
     return cached
 
 
 def write_initramfs(cached, files, output):
-    """Packs busybox, the modules, init.sh and `files`, which maps names to their text."""
+    """Packs busybox, the modules, the scripts and `files`, which maps names to their text."""
     with tempfile.TemporaryDirectory() as scratch:
         root = shutil.copytree(cached / "initramfs", Path(scratch) / "root")
         shutil.copy(Path(__file__).with_name("init.sh"), root / "init")
+        shutil.copy(Path(__file__).with_name("on_host.sh"), root / "on_host")
         for name, text in files.items():
             (root / name).write_text(text)
         names = "".join(f"{path.relative_to(root)}\n" for path in sorted(root.rglob("*")))

@@ -1,17 +1,20 @@
-"""The host's side of one running guest. It exchanges lines of JSON with agent.py."""
+"""The host's side of one running guest. It exchanges lines of JSON with agent.py, and
+with on_host.sh."""
 
 import json
 import shlex
 import socket
 import subprocess
+from pathlib import Path
+from typing import NamedTuple
 
-from emulation import boot_files
+from emulation import boot_files, host_tools
 from harness.child import Child
-from harness.programs import REPOSITORY, Programs
+from harness.programs import REPOSITORY
 from harness.tracer import BINARY
 from harness.waiting import LineReader
 
-TIMEOUT = 300  # Seconds for the boot, and for each test.
+TIMEOUT = 1200  # Seconds for the boot, and for each test.
 TMP_BYTES, SCRATCH_BYTES = 2 << 30, 64 << 20
 # An oops or a panic ends qemu. SELinux takes the place of Debian's AppArmor. The last two leave out
 # work that is slow to emulate.
@@ -22,36 +25,45 @@ class GuestLost(Exception):
     """The guest has ended or hangs. The message holds its console."""
 
 
-def job(test_files):
-    """The script that runs the agent. The shell stays, as process 1, to reap orphans."""
+def job(command):
+    """The script that runs the command. The shell stays, as process 1, to reap orphans."""
     environment = {
         "CMEMPROF_ATTACH": BINARY,
         "HOME": "/root",
         "LANG": "C.UTF-8",
-        "PATH": "/usr/bin:/usr/sbin",
+        "PATH": "/opt/host-tools:/usr/bin:/usr/sbin",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1,
         "PYTHONPATH": REPOSITORY / "tests" / "vm",
     }
-    command = [
-        *("/usr/bin/env", *(f"{name}={value}" for name, value in environment.items())),
-        *("/usr/bin/python3", "-m", "pytest", "-q", "--color=no", "-p", "emulation.agent"),
-        *("-p", "no:cacheprovider", f"--rootdir={REPOSITORY}", "--basetemp=/tmp/pytest"),
-        *map(str, test_files),
-    ]
-    return f'{shlex.join(command)} </dev/null\necho "pytest ended with status $?"\n'
+    settings = (f"{name}={value}" for name, value in environment.items())
+    words = ["/usr/bin/env", *settings, *map(str, command)]
+    return f'{shlex.join(words)} </dev/null\necho "the job ended with status $?"\n'
 
 
 def option_value(path):
     return str(path).replace(",", ",,")
 
 
+class Share(NamedTuple):
+    directory: Path
+    mount_point: Path
+    is_writable: bool = False
+
+
 def share_options(shares):
-    for number, directory in enumerate(shares.values()):
+    for number, share in enumerate(shares):
         yield "-virtfs"
         yield (
-            f"local,mount_tag=share{number},path={option_value(directory)},"
-            "security_model=none,readonly=on,multidevs=remap"
+            f"local,mount_tag=share{number},path={option_value(share.directory)},"
+            f"security_model=none,readonly={'off' if share.is_writable else 'on'},multidevs=remap"
         )
+
+
+def mount_table(shares):
+    return "".join(
+        f"share{number} {'rw' if share.is_writable else 'ro,cache=loose'} {share.mount_point}\n"
+        for number, share in enumerate(shares)
+    )
 
 
 def disk_options(directory):
@@ -65,28 +77,37 @@ def disk_options(directory):
 
 
 class Guest:
-    """Boots, and collects the tests of `test_files`. `directory` is an empty one for its files."""
+    """Boots, and runs `command`. `directory` is an empty one for its files. The host's tools can
+    work on the guest's files under `basetemp`, a path that the host does not use otherwise."""
 
-    def __init__(self, cpu, test_files, directory):
-        programs = directory / "programs"
-        programs.mkdir()
-        self._programs = Programs(programs)
-        # The host's directory for each mount point. Paths mean the same on both sides.
-        shares = {"/usr": cpu.usr} | {path: path for path in (REPOSITORY, BINARY.parent, programs)}
-        mounts = "".join(f"share{number} {point}\n" for number, point in enumerate(shares))
-        cached = boot_files.fetch(cpu)
+    def __init__(self, machine, command, directory, basetemp):
+        exchange = directory / "exchange"
+        exchange.mkdir()
+        self._tools = host_tools.HostTools(machine, exchange, basetemp)
+        shares = [
+            Share((machine.sysroot or Path("/")) / "usr", Path("/usr")),
+            *(Share(path, path) for path in (REPOSITORY, BINARY.parent)),
+            Share(exchange, Path("/exchange"), is_writable=True),
+        ]
+        files = {
+            "shares": mount_table(shares),
+            "host_tools": "".join(f"{name}\n" for name in host_tools.NAMES),
+            "basetemp": f"{basetemp}\n",
+            "job": job(command),
+        }
+        cached = boot_files.fetch(machine)
         initramfs = directory / "initramfs"
-        boot_files.write_initramfs(cached, {"shares": mounts, "job": job(test_files)}, initramfs)
+        boot_files.write_initramfs(cached, files, initramfs)
 
         self._console = directory / "console"
         self._socket, theirs = socket.socketpair()
         self._lines = LineReader(self._socket.makefile("rb", buffering=0))
         command = [
-            *("setpriv", "--pdeathsig", "KILL", *cpu.qemu),
+            *("setpriv", "--pdeathsig", "KILL", *machine.qemu),
             *("-accel", "tcg", "-smp", 2, "-m", "2G", "-nodefaults", "-nic", "none"),
             *("-display", "none", "-serial", "stdio", "-no-reboot"),
             *("-kernel", cached / "kernel", "-initrd", initramfs),
-            *("-append", f"{KERNEL_PARAMETERS} {cpu.kernel_parameters}"),
+            *("-append", f"{KERNEL_PARAMETERS} {machine.kernel_parameters}"),
             *("-chardev", f"socket,id=agent,fd={theirs.fileno()}"),
             *("-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent"),
             *share_options(shares),
@@ -110,19 +131,13 @@ class Guest:
         if not self._is_ready:
             self._is_ready = self._receive()["ready"]
         self._send(test=test, next_test=next_test)
-        while "build" in (message := self._receive()):
-            self._build(*message["build"])
+        while "run_tool" in (message := self._receive()):
+            self._send(status=self._tools.run())
         return message["reports"]
 
     def close(self):
         self._qemu.close()
         self._socket.close()
-
-    def _build(self, name, *flags):
-        try:
-            self._send(program=str(self._programs.build(name, *flags)))
-        except (subprocess.CalledProcessError, ValueError) as error:
-            self._send(error=f"the host cannot build {name}: {error}")
 
     def _lose(self, what):
         self._loss = f"the guest {what}"

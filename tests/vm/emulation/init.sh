@@ -1,8 +1,8 @@
 #!/busybox sh
 # shellcheck shell=dash
 # The guest's first process. It builds a root on a tmpfs, and runs /job there. /shares lists the
-# host's directories, as lines of "TAG MOUNT_POINT". When the job ends, or a step here fails, the
-# kernel panics, which ends qemu.
+# host's directories, as lines of "TAG OPTIONS MOUNT_POINT", and /host_tools the programs that the
+# host runs for the guest. When the job ends, or a step here fails, the kernel panics, which ends qemu.
 set -eu
 /busybox mkdir -p /bin /dev /new
 /busybox --install -s /bin
@@ -36,11 +36,18 @@ ln -s fd/1 dev/stdout
 ln -s fd/2 dev/stderr
 mount -t ext4 -o nobarrier dev/vda tmp
 chmod 1777 tmp
-while read -r tag directory; do
+while read -r tag options directory; do
     mkdir -p ".$directory"
-    mount -t 9p -o ro,trans=virtio,version=9p2000.L,msize=512000,cache=loose "$tag" ".$directory"
+    mount -t 9p -o "trans=virtio,version=9p2000.L,msize=512000,$options" "$tag" ".$directory"
 done </shares
 ip link set lo up
 
-cp /job job
+mkdir -p opt/host-tools
+while read -r tool; do
+    ln -s /on_host "opt/host-tools/$tool"
+done </host_tools
+
+read -r basetemp </basetemp
+mkdir -p ".${basetemp%/*}"
+cp /busybox /job /on_host /basetemp .
 exec switch_root . /bin/sh /job

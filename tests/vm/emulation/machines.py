@@ -1,22 +1,27 @@
-"""All that depends on the guest's CPU."""
+"""The machines that a guest can be: all that depends on its CPU and its kernel."""
 
 import struct
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from harness.programs import REPOSITORY
 
 # Offsets in a bzImage, from the x86 boot protocol.
 SETUP_SECTS, PAYLOAD_OFFSET_AND_LENGTH = 0x1F1, 0x248
 
 
 @dataclass(frozen=True)
-class Cpu:
+class Machine:
+    cpu: str  # As `uname -m` names it.
+    elf_machine: int
     debian_architecture: str
+    kernel_package: str
     qemu: tuple[str, ...]  # The emulator, and its options for the board and the CPU.
     kernel_parameters: str  # They name the serial console.
     bootable: Callable[[bytes], bytes]  # Makes what qemu boots out of Debian's vmlinuz.
-    usr: Path  # What the guest mounts at /usr. It must hold Python and pytest.
+    sysroot: Path | None  # Its usr/ is the guest's /usr. With None, the host's is.
 
 
 def vmlinux_of(bzimage):
@@ -28,10 +33,31 @@ def vmlinux_of(bzimage):
 
 
 # Five-level page tables would slow the emulation, and so would the HPET as the clock.
-X86_64 = Cpu(
+X86_64 = Machine(
+    cpu="x86_64",
+    elf_machine=62,
     debian_architecture="amd64",
+    kernel_package="linux-image-amd64",
     qemu=("qemu-system-x86_64", "-machine", "q35", "-cpu", "max,la57=off"),
     kernel_parameters="console=ttyS0 tsc=reliable",
     bootable=vmlinux_of,
-    usr=Path("/usr"),
+    sysroot=None,
 )
+
+# The CPU has BTI, SVE and pointer authentication, with a quicker hash than the standard one.
+AARCH64 = Machine(
+    cpu="aarch64",
+    elf_machine=183,
+    debian_architecture="arm64",
+    kernel_package="linux-image-arm64",
+    qemu=("qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on"),
+    kernel_parameters="console=ttyAMA0",
+    bootable=bytes,
+    sysroot=REPOSITORY / "build-sysroot" / "aarch64",
+)
+
+MACHINES = {
+    "x86_64": X86_64,
+    "aarch64": AARCH64,
+    "aarch64-16k": replace(AARCH64, kernel_package="linux-image-6.12-arm64-16k"),
+}
