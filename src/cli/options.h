@@ -55,7 +55,7 @@ struct options {
     const struct probe_kind *breakpoints;
     bool rate_was_given;
     bool checks_leaks, pauses, skips_walk;
-    bool trust_seccomp, dry_run, is_hands_off;
+    bool trust_seccomp, dry_run, is_hands_off, awaits_process;
     struct custom custom;
     struct wrappers wrappers;
     struct debug_search debug_search;

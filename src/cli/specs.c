@@ -331,6 +331,11 @@ static void keep_hands_off(struct options *options)
     options->is_hands_off = true;
 }
 
+static void await_process(struct options *options)
+{
+    options->awaits_process = true;
+}
+
 static void trust_seccomp(struct options *options)
 {
     options->trust_seccomp = true;
@@ -361,6 +366,10 @@ const struct option_spec SPECS[] = {
      "the process; a thread's id means its process; a\n"
      "name works if just one process has it",
      .value = "PID", .set = set_pid, .is_verbatim = true, .scope = FOR_ALL & ~FOR_REPORT},
+    {0, .name = "wait",
+     "with -p NAME: wait until such a process runs; of\n"
+     "a server and its workers, take the server",
+     .turn_on = await_process},
     {0, .name = "core", "a core file, from the kernel or from gcore", .value = "FILE",
      .set = set_core, .is_verbatim = true, .scope = FOR_INSPECT | FOR_STACKS,
      .instead = {[MODE_PROFILE] = ONLY_OF_CORES, [MODE_REPORT] = ONLY_OF_CORES}},

@@ -37,6 +37,9 @@ static int check_target(struct options *options, struct failure *why)
     if (!has_process && options->dry_run)
         return remedy(why, fail(why, EINVAL, "--dry-run starts no command"),
                       "Start the program first, and name it with -p.");
+    if (options->awaits_process && !options->process_name)
+        return remedy(why, fail(why, EINVAL, "--wait needs the name of a process"),
+                      "Give it with -p NAME, or leave out --wait.");
     if (has_process && options->timeout)
         return remedy(why, fail(why, EINVAL, "--timeout ends only a command that is launched"),
                       "With -p, --duration ends the profile, and cmemprof-attach stacks -p PID "

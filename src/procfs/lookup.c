@@ -1,10 +1,15 @@
 #include "procfs/lookup.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/log.h"
+#include "procfs/status.h"
+
 #define PROCESSES_SHOWN 8
+#define AWAIT_POLL_MILLISECONDS 100
 
 /* The kernel truncates comm to 15 bytes, so argv[0] is compared too. Zombies and kernel threads
  * have no command line, and never match. */
@@ -34,30 +39,72 @@ char *lookup_describe(const id_list *pids)
     return list;
 }
 
-int lookup_process(const char *name, pid_t *pid, struct failure *why)
+static int list_named(const char *name, id_list *found, struct failure *why)
 {
-    id_list found = {0};
     id_list everyone = {0};
     int result = procfs_list_ids("/proc", &everyone);
     if (result < 0)
         return fail(why, -result, "cannot list the processes: %s", strerror(-result));
     VEC_EACH (each, &everyone) {
         if (*each != getpid() && has_name(*each, name))
-            VEC_PUSH(&found, *each);
+            VEC_PUSH(found, *each);
     }
     VEC_FREE(&everyone);
+    return 0;
+}
 
-    char *list = lookup_describe(&found);
-    if (found.count == 1)
-        *pid = found.items[0];
-    else if (found.count)
+/* Frees `found`. */
+static int take_only(id_list *found, const char *name, pid_t *pid, struct failure *why)
+{
+    int result = 0;
+    char *list = lookup_describe(found);
+    if (found->count == 1)
+        *pid = found->items[0];
+    else if (found->count)
         result = remedy(
-            why, fail(why, EINVAL, "%zu processes are named '%.200s': %s", found.count, name, list),
+            why,
+            fail(why, EINVAL, "%zu processes are named '%.200s': %s", found->count, name, list),
             "Give one of these pids.");
     else
         result = remedy(why, fail(why, ESRCH, "no process is named '%.200s'", name),
                         "Look it up with ps or pgrep, and give its pid.");
     free(list);
-    VEC_FREE(&found);
+    VEC_FREE(found);
     return result;
+}
+
+int lookup_process(const char *name, pid_t *pid, struct failure *why)
+{
+    id_list found = {0};
+    int result = list_named(name, &found, why);
+    return result < 0 ? result : take_only(&found, name, pid, why);
+}
+
+/* Drops the workers of a forking server, and processes that have ended since they were listed. */
+static void keep_parents(id_list *found, const char *name)
+{
+    size_t kept = 0;
+    VEC_EACH (each, found) {
+        struct status status = status_read(*each);
+        if (!status.error && !has_name(status.parent, name))
+            found->items[kept++] = *each;
+    }
+    found->count = kept;
+}
+
+int lookup_await_process(const char *name, pid_t *pid, struct failure *why)
+{
+    for (bool is_first = true;; is_first = false) {
+        id_list found = {0};
+        int result = list_named(name, &found, why);
+        if (result < 0)
+            return result;
+        keep_parents(&found, name);
+        if (found.count)
+            return take_only(&found, name, pid, why);
+        VEC_FREE(&found);
+        if (is_first)
+            log_info("waiting for a process named '%.200s'", name);
+        poll(NULL, 0, AWAIT_POLL_MILLISECONDS);
+    }
 }

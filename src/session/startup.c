@@ -18,7 +18,9 @@
 static int check_target(const struct options *options, pid_t *pid, struct failure *why)
 {
     *pid = options->pid;
-    int result = options->process_name ? lookup_process(options->process_name, pid, why) : 0;
+    int result = options->awaits_process ? lookup_await_process(options->process_name, pid, why)
+                 : options->process_name ? lookup_process(options->process_name, pid, why)
+                                         : 0;
     if (result < 0)
         return result;
     result = access_check("/proc", *pid, pid, why);
