@@ -5,7 +5,8 @@
 # With --list it only prints the groups' packages.
 #   build        to build cmemprof-attach
 #   libraries    the part of `build` that is linked, which a sysroot needs
-#   cross        to build for aarch64 on another CPU, and to run its unit tests
+#   cross        to build for the other CPU, aarch64 or x86-64, and to run its programs
+#   release      for contrib/release.sh
 #   clang        to build it with clang
 #   profile      to read its profiles with `go tool pprof`
 #   lint         for the linters
@@ -24,11 +25,17 @@ packages_of() {
         echo libc6-dev libcapstone-dev libdw-dev libelf-dev libunwind-dev liblzma-dev zlib1g-dev \
             libiberty-dev libjansson-dev libbz2-dev libevent-dev libprotobuf-c-dev
         ;;
-    cross) echo gcc-aarch64-linux-gnu g++-aarch64-linux-gnu qemu-user ;;
-    guest)
-        echo bash dash coreutils grep sed util-linux procps python3 python3-pytest libcmocka-dev \
-            libc6-dbg libstdc++6 libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev redis-server
+    cross)
+        local other=aarch64
+        [[ $(uname -m) != aarch64 ]] || other=x86-64
+        echo {gcc,g++}-"$other"-linux-gnu qemu-user
         ;;
+    guest)
+        echo bash dash coreutils diffutils findutils grep sed gzip xz-utils util-linux mount procps \
+            python3 python3-pytest python3-junitparser libcmocka-dev libc-bin libc6-dbg libstdc++6 \
+            libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev redis-server
+        ;;
+    release) echo dpkg-dev file umoci ;;
     profile) echo golang-go ;;
     lint) echo git clang-format clang-tidy flake8 mypy shellcheck node-typescript ;;
     test)
@@ -37,7 +44,8 @@ packages_of() {
             binutils g++ clang lld clang-format rustc nodejs musl-tools dwz debuginfod xz-utils \
             libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev libc6-dbg \
             python3-pytest-xdist chromium chromium-driver firefox-esr python3-selenium valgrind \
-            dpkg-dev file man-db git gdb strace podman runc runsc \
+            man-db git gdb strace podman runc runsc catatonit skopeo procps python3-yaml \
+            "$(packages_of release)" "$(packages_of cross)" \
             php-cli default-jdk-headless postgresql python3-junitparser cmark-gfm
         ;;
     vm) echo qemu-system-x86 qemu-system-arm kmod cpio e2fsprogs xz-utils libarchive-tools python3-pytest secilc ;;

@@ -27,8 +27,17 @@ apt_get() {
         -o Dir::State::status="$state/status" "$@" >&2
 }
 
+# dpkg-shlibdeps looks for these in the DEBIAN folder above a library that dpkg has not installed.
+keep_library_versions() {
+    rm -rf "$state/control"
+    dpkg-deb --control "$1" "$state/control"
+    for file in shlibs symbols; do
+        [[ ! -f $state/control/$file ]] || cat "$state/control/$file" >>"$root/DEBIAN/$file"
+    done
+}
+
 unpack() {
-    mkdir -p "$state"/{lists,archives}/partial "$root"/usr/{bin,sbin,lib,lib64}
+    mkdir -p "$state"/{lists,archives}/partial "$root"/{DEBIAN,usr/{bin,sbin,lib,lib64}}
     for directory in bin sbin lib lib64; do
         ln -sfn "usr/$directory" "$root/$directory"
     done
@@ -37,12 +46,13 @@ unpack() {
     apt_get install --yes --download-only --no-install-recommends "$@"
     for package in "$state"/archives/*.deb; do
         dpkg-deb --fsys-tarfile "$package" | tar -xC "$root" --keep-directory-symlink
+        keep_library_versions "$package"
         # With this entry, apt takes the package as installed, and does not fetch it again.
         printf '%s\nStatus: install ok installed\n\n' "$(dpkg-deb --field "$package")" >>"$state/status"
     done
     apt_get clean
     # The linker would follow an absolute link out of the sysroot.
-    find "$root/usr/lib" -type l \( -lname '/lib/*' -o -lname '/usr/lib/*' \) | while read -r link; do
+    find "$root"/usr/lib{,64} -type l \( -lname '/lib/*' -o -lname '/usr/lib/*' \) | while read -r link; do
         ln -sfnr "$root$(readlink "$link")" "$link"
     done
 }

@@ -1,5 +1,7 @@
-"""The package, the static binary, the manual and the completion work away from the checkout."""
+"""The package, the static file, the image, the manual and the completion work when installed."""
 
+import filecmp
+import json
 import os
 import re
 import shutil
@@ -10,6 +12,7 @@ import pytest
 from harness import pprof
 from harness.namespaces import unshare
 from harness.programs import REPOSITORY
+from harness.release import ARCHITECTURES, HOST, Release
 from harness.tracer import BINARY
 
 MIB = 1 << 20
@@ -26,15 +29,18 @@ def options_in_help(*command):
     return set(re.findall(r"^ +(?:-., )?(--[a-z-]+)", text, re.MULTILINE))
 
 
-def build_from_a_clone(directory, *settings):
-    """Builds a copy of the work tree, including uncommitted changes."""
-    files = run("git", "ls-files", "-co", "--exclude-standard", cwd=REPOSITORY).splitlines()
-    for name in filter(lambda name: (REPOSITORY / name).is_file(), files):
-        (directory / "source" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(REPOSITORY / name, directory / "source" / name)
-    run("cmake", "-S", "source", "-B", "build", *settings, cwd=directory)
-    run("cmake", "--build", "build", "-j2", cwd=directory)
-    return directory / "build"
+@pytest.fixture
+def release(tmp_path_factory):
+    return Release(tmp_path_factory)
+
+
+def sysroot(cpu):
+    return REPOSITORY / "build-sysroot" / cpu
+
+
+def runner(cpu):
+    """A command prefix that runs a program for this CPU, though without ptrace if it is foreign."""
+    return [] if cpu == HOST else [f"qemu-{cpu}", "-L", sysroot(cpu)]
 
 
 def assert_profiles(command, target, directory):
@@ -43,30 +49,71 @@ def assert_profiles(command, target, directory):
 
 
 @pytest.mark.own_build
-def test_installed_files_and_the_package_work_without_the_source(build, tmp_path):
-    built = build_from_a_clone(tmp_path)
-    run("cmake", "--install", built, "--prefix", tmp_path / "installed")
-    run("cpack", cwd=built)
-    [package] = built.glob("*.deb")
-    assert re.search("libdw1.*libunwind8", run("dpkg-deb", "-f", package, "Depends"))
-    run("dpkg", "--dry-run", "--install", package, env=WITH_SBIN)
-    run("dpkg-deb", "--extract", package, tmp_path / "unpacked")
-    shutil.rmtree(built)
-    shutil.rmtree(tmp_path / "source")
+def test_checksums_cover_every_file(release):
+    checked = run("sha256sum", "--check", "SHA256SUMS", cwd=release.dist).splitlines()
+    files = [release.file(end, cpu) for cpu in ARCHITECTURES for end in ("", ".deb", ".oci.tar")]
+    assert sorted(checked) == sorted(f"{file.name}: OK" for file in files)
 
-    for prefix in (tmp_path / "installed", tmp_path / "unpacked" / "usr"):
+
+@pytest.mark.own_build
+@pytest.mark.parametrize("cpu", ARCHITECTURES)
+def test_package_depends_on_the_libraries_of_its_cpu(release, cpu, tmp_path):
+    package = release.file(".deb", cpu)
+    assert run("dpkg-deb", "-f", package, "Architecture").strip() == ARCHITECTURES[cpu]
+    depends = run("dpkg-deb", "-f", package, "Depends").strip()
+    assert re.search(r"libc6 \(>= .*libdw1 \(>= .*libunwind8", depends)
+    # The sysroot's list of installed packages is in dpkg's own format.
+    database = [] if cpu == HOST else [f"--admindir={sysroot(cpu)}.apt"]
+    run("dpkg-checkbuilddeps", *database, "-I", "-a", ARCHITECTURES[cpu], "-d", depends, os.devnull)
+    run("dpkg-deb", "--extract", package, tmp_path)
+    program = tmp_path / "usr/bin/cmemprof-attach"
+    assert run(*runner(cpu), program, "--version") == run(BINARY, "--version")
+
+
+@pytest.mark.own_build
+@pytest.mark.parametrize("cpu", ARCHITECTURES)
+def test_image_holds_the_static_file_of_its_cpu(release, cpu, build, tmp_path):
+    archive = release.file(".oci.tar", cpu)
+    image = json.loads(run("skopeo", "inspect", f"oci-archive:{archive}"))
+    assert (image["Os"], image["Architecture"]) == ("linux", ARCHITECTURES[cpu])
+    run("tar", "-xf", archive, "-C", tmp_path)
+    [tag] = run("umoci", "list", "--layout", tmp_path).split()
+    run("umoci", "unpack", "--rootless", "--image", f"{tmp_path}:{tag}", tmp_path / "bundle")
+    program = tmp_path / "bundle/rootfs/usr/bin/cmemprof-attach"
+    assert filecmp.cmp(program, release.file(cpu=cpu), shallow=False)
+    assert "INTERP" not in run("readelf", "--segments", program)
+
+    assert_profiles([BINARY], build("doomed"), tmp_path)
+    report = ["report", tmp_path / "out.pb.gz"]
+    assert run(*runner(cpu), program, *report) == run(BINARY, *report)
+
+
+@pytest.mark.own_build
+def test_aarch64_programs_load_with_pages_of_64_kib(release, tmp_path):
+    run("dpkg-deb", "--extract", release.file(".deb", "aarch64"), tmp_path)
+    for program in (release.file(cpu="aarch64"), tmp_path / "usr/bin/cmemprof-attach"):
+        segments = run("readelf", "--segments", "--wide", program)
+        assert set(re.findall(r"^ +LOAD .* (\w+)$", segments, re.MULTILINE)) == {"0x10000"}
+
+
+@pytest.mark.own_build
+def test_installed_files_and_the_package_work_without_the_source(release, build, tmp_path):
+    run("dpkg", "--dry-run", "--install", release.file(".deb"), env=WITH_SBIN)
+    run("dpkg-deb", "--extract", release.file(".deb"), tmp_path)
+    for prefix in (release.installed, tmp_path / "usr"):
         assert_profiles([prefix / "bin" / "cmemprof-attach"], build("doomed"), prefix)
         assert (prefix / "share/man/man1/cmemprof-attach.1").is_file()
         assert (prefix / "share/bash-completion/completions/cmemprof-attach").is_file()
+        assert (prefix / "share/doc/cmemprof-attach/contrib/kubernetes/sidecar.yaml").is_file()
         run("cc", "-fsyntax-only", "-xc", f"-I{prefix}/include", "-", input="#include <cmemprof.h>")
         run("go", "vet", cwd=prefix / "share/gocode/src/cmemprof")
 
 
 @pytest.mark.own_build
-def test_static_binary_needs_only_proc(build, tmp_path):
+def test_static_binary_needs_only_proc(release, build, tmp_path):
     root = tmp_path / "root"
     (root / "proc").mkdir(parents=True)
-    shutil.copy(build_from_a_clone(tmp_path, "-DCMEMPROF_STATIC=ON") / "cmemprof-attach", root)
+    shutil.copy(release.file(), root / "cmemprof-attach")
     shutil.copy(build("doomed", "-static"), root)
     script = f'mount -t proc proc {root}/proc && exec chroot {root} /cmemprof-attach "$@"'
     namespaces = unshare("--mount", "--pid", "--fork")  # A user may mount only its own /proc.
