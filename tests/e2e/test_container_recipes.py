@@ -1,8 +1,6 @@
 """The recipes of docs/troubleshooting.md hold in real containers."""
 
 import subprocess
-import tempfile
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -32,9 +30,7 @@ ALLOW_ANY_TRACER = [
 
 @pytest.fixture
 def podman(cleanup):
-    podman = Podman(Path(cleanup.enter_context(tempfile.TemporaryDirectory())))
-    cleanup.callback(podman.close)
-    return podman
+    return Podman(cleanup)
 
 
 @pytest.fixture

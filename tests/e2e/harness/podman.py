@@ -1,16 +1,21 @@
 """Containers under Debian's podman, with its default capabilities and seccomp profile.
 
-They need no image and no network: their root is a folder with the host's /usr in it."""
+They need no registry and no network: their root is a folder with the host's /usr in it, or an image
+from a file."""
 
 import contextlib
+import json
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 from harness.tracer import BINARY
 from harness.waiting import TIMEOUT, wait_until
 
 PROFILER = "/opt/cmemprof-attach"  # Its path in a container.
+# podman's default limits may be above our own hard limits.
+CONFIGURATION = '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]\n'
 
 
 def is_on_a_command_line(path):
@@ -22,11 +27,14 @@ def is_on_a_command_line(path):
 
 
 class Podman:
-    """Keeps all its state in `directory`, whose path must be short: it holds sockets."""
+    """Keeps all its state in a folder of its own, whose path must be short: it holds sockets."""
 
-    def __init__(self, directory):
-        self._directory = directory
+    def __init__(self, cleanup):
+        directory = self._directory = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+        cleanup.callback(self._close)
+        (directory / "containers.conf").write_text(CONFIGURATION)
         self._command = [
+            *("env", f"CONTAINERS_CONF={directory}/containers.conf"),
             *("podman", "--root", directory / "storage", "--runroot", directory / "run"),
             *("--tmpdir", directory / "tmp", "--storage-driver=vfs", "--runtime=runc"),
             *("--cgroup-manager=cgroupfs", "--events-backend=none"),
@@ -46,12 +54,42 @@ class Podman:
 
     def run(self, *options):
         """A command prefix that runs a command in a new container."""
-        # podman's default limits may be above our own hard limits.
-        return [
-            *(*self._command, "run", "--interactive", "--network=none", "--env=ASAN_OPTIONS"),
-            *("--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024", "--log-driver=none"),
-            *("--volume=/usr:/usr:ro", *options, "--rootfs", self._root),
-        ]
+        options = ["--env=ASAN_OPTIONS", "--volume=/usr:/usr:ro", *options]
+        return self.run_image(self._root, *options, "--rootfs")
+
+    def run_image(self, image, *options):
+        """A command prefix that passes arguments to the entry point of a loaded image."""
+        isolated = ["--network=none", "--pull=never", "--log-driver=none"]
+        return [*self._command, "run", "--interactive", *isolated, *options, image]
+
+    def load(self, archive):
+        """Loads an image, and returns its name."""
+        return self._output("load", "--quiet", "--input", archive).split()[-1]
+
+    def import_root(self, name):
+        """Makes an image of the root that run() uses. Its containers must mount the host's /usr."""
+        archive = shutil.make_archive(self._directory / "image", "tar", self._root)
+        self._output("import", "--quiet", archive, name)
+
+    def play(self, manifest):
+        """Starts a Kubernetes workload, in a network that has only loopback."""
+        for container in manifest["spec"]["template"]["spec"]["containers"]:
+            container["imagePullPolicy"] = "Never"
+            container.pop("ports", None)  # podman would publish them on the host.
+        path = self._directory / "manifest.json"
+        path.write_text(json.dumps(manifest))
+        self._output("kube", "play", "--quiet", "--network=none", "--log-driver=k8s-file", path)
+
+    def logs(self, name):
+        return self._output("logs", name, stderr=subprocess.STDOUT)
+
+    def stop(self, name, grace=TIMEOUT // 2):
+        """Sends SIGTERM, and SIGKILL after `grace` seconds or at once. Returns the exit status."""
+        self._output("stop", f"--time={grace}", name)
+        return int(self._output("wait", name))
+
+    def start(self, name):
+        self._output("start", name)
 
     def exec(self, name, *options):
         """A command prefix that runs a command in a running container."""
@@ -60,12 +98,14 @@ class Podman:
     def host_pid(self, name):
         return int(self._output("inspect", "-f", "{{.State.Pid}}", name))
 
-    def close(self):
+    def _close(self):
+        self._output("pod", "rm", "--all", "--force", "--time=0")
         # `rm --all` works in parallel, and then fails for a container that has a sidecar.
         for container in self._output("ps", "--all", "--quiet").split():
             self._output("rm", "--depend", "--force", "--ignore", "--time=0", container)
         # Each container's monitor, conmon, runs podman once more, which writes to the directory.
         wait_until(lambda: not is_on_a_command_line(self._directory), "conmon has ended")
 
-    def _output(self, *arguments):
-        return subprocess.check_output([*self._command, *arguments], timeout=TIMEOUT)
+    def _output(self, *arguments, **options):
+        command = [*self._command, *arguments]
+        return subprocess.check_output(command, timeout=TIMEOUT, text=True, **options)
