@@ -5,14 +5,30 @@
 
 #include "arch/registers.h"
 
-#define STUB_SIZE 192
 #define STUB_NAME_SIZE 16
 
-/* `name` is stored at the stub's start, for system calls that take a string. `saved_registers` must
- * come from a stop in the kernel's signal handling: if the thread was in an interrupted system
- * call, the stub restarts that call as the kernel would have. */
-void stub_build(const char *name, const struct registers *saved_registers, uint64_t signal_mask,
-                uint8_t bytes[STUB_SIZE]);
+/* All of a thread's state that injected calls change. */
+struct thread_context {
+    struct registers registers;
+    uint64_t signal_mask;
+    struct fragile_registers fragile;
+};
+
+/* These return 0 or -errno. Saving fails with -EBUSY if the thread is in a state that a system
+ * call would end, and that cannot be restored. */
+MUST_CHECK int stub_save_fragile(pid_t tid, struct fragile_registers *fragile);
+MUST_CHECK int stub_restore_fragile(pid_t tid, const struct fragile_registers *fragile);
+
+struct stub {
+    uint8_t bytes[CPU_STUB_MAX_SIZE];
+    size_t size;
+};
+
+/* Builds the stub for `address`. `name` is stored at its start, for system calls that take a
+ * string. If the thread was in an interrupted system call, the stub restarts that call as the
+ * kernel would have. False if it cannot return to the thread from there, or would be too large. */
+bool stub_build(const char *name, const struct thread_context *saved, uint64_t address,
+                struct stub *stub);
 
 struct stub_call {
     long number;

@@ -6,6 +6,8 @@
 /* How much of the code before the pc these functions take. */
 #define SYSCALL_SITE_BYTES 48
 
+#define SYSCALL_ARGUMENTS 6
+
 /* Whether the code ends in the instruction that makes a system call. */
 bool syscall_site_is(const uint8_t code[SYSCALL_SITE_BYTES]);
 
@@ -17,6 +19,5 @@ long syscall_site_number(const uint8_t code[SYSCALL_SITE_BYTES], const long *num
 
 /* The registers of a thread whose call was interrupted, as far as /proc/TID/syscall gives them. The
  * others are 0. `number` is -1 if the thread is in no system call. */
-struct registers syscall_site_registers(long number,
-                                        const uint64_t arguments[CPU_REGISTER_ARGUMENTS],
+struct registers syscall_site_registers(long number, const uint64_t arguments[SYSCALL_ARGUMENTS],
                                         uint64_t sp, uint64_t pc);

@@ -2,17 +2,15 @@
 #pragma once
 
 #include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/user.h>
 
+#include "page_sizes.h"
 #include "thread_control.h"
 
 #define CPU_ELF_MACHINE EM_AARCH64
-#define CPU_PAGE_SIZE 4096
-
-/* The page sizes that a kernel may have. page_size() gives that of the running one. */
-#define CPU_SMALLEST_PAGE 4096
-#define CPU_LARGEST_PAGE 65536
 
 /* The bits that an address of a process uses, unless it asks mmap for more. The others may hold a
  * tag, or the signature of a return address. */
@@ -47,9 +45,34 @@
 /* Registers as libunwind numbers them: x0 to x30 and sp as in DWARF, and then the pc. */
 #define CPU_FRAME_REGISTERS 33
 #define CPU_FRAME_FP 29
-#define CPU_FRAME_LR 30
 #define CPU_FRAME_SP 31
 #define CPU_FRAME_PC 32
+
+/* The register in which a call leaves its return address. */
+#define CPU_FRAME_LR 30
+
+/* The code to which a signal handler returns has no unwind information. It is always
+ * `mov x8, #__NR_rt_sigreturn; svc #0`, and the interrupted code's frame registers lie so far above
+ * its stack pointer: past a siginfo_t, and the start of a ucontext_t. */
+#define CPU_SIGNAL_TRAMPOLINE UINT64_C(0xd4000001d2801168)
+#define CPU_SIGNAL_REGISTERS_AT (128 + 184)
+
+/* How much of a signal frame it takes to recognize one. */
+#define CPU_SIGNAL_FRAME_WORDS 60
+
+/* A thread that is resumed at its hardware breakpoint traps again. */
+#define CPU_HW_BREAKPOINT_REPEATS 1
+
+/* Before a stop for a signal or an interrupt, the kernel forgets the thread's system call: see
+ * registers_recover_syscall(). */
+#define CPU_FORGETS_SYSCALL 1
+
+/* The most room that the stub takes, and whether it can only return to code within a jump. */
+#define CPU_STUB_MAX_SIZE 3072
+#define CPU_STUB_MUST_BE_NEAR 1
+
+/* Code of ours may start at any multiple of this. */
+#define CPU_CODE_ALIGNMENT 4
 
 /* The general registers that a call preserves, x19 to x29, and the others. */
 #define CPU_PRESERVED_REGISTERS 11
@@ -61,6 +84,14 @@ struct registers {
     uint64_t thread_pointer;
     long syscall;            /* or -1 */
     uint64_t first_argument; /* of that call, whose result replaces it in x0 */
+    bool has_forgotten_call; /* the kernel has, and `syscall` is inferred from the code */
+};
+
+/* A system call zeroes the predicates of SVE, and all of its vectors past the first 128 bits. This
+ * is their register set as ptrace gives it, with room for the longest vectors. */
+struct fragile_registers {
+    size_t size; /* 0 if the thread has nothing to lose */
+    _Alignas(16) uint8_t sve[9216];
 };
 
 struct frame_registers {

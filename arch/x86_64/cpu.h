@@ -5,14 +5,10 @@
 #include <stdint.h>
 #include <sys/user.h>
 
+#include "page_sizes.h"
 #include "thread_control.h"
 
 #define CPU_ELF_MACHINE EM_X86_64
-#define CPU_PAGE_SIZE 4096
-
-/* The page sizes that a kernel may have. page_size() gives that of the running one. */
-#define CPU_SMALLEST_PAGE 4096
-#define CPU_LARGEST_PAGE 4096
 
 /* The bits that an address of a process uses. A program may keep a tag in the others. */
 #define CPU_ADDRESS_BITS 47
@@ -49,12 +45,40 @@
 #define CPU_FRAME_SP 7
 #define CPU_FRAME_PC 16
 
+/* The register in which a call leaves its return address, or -1 if it pushes that. */
+#define CPU_FRAME_LR (-1)
+
+/* The code to which a signal handler returns has unwind information, so it needs no recognizing. */
+#define CPU_SIGNAL_TRAMPOLINE 0
+#define CPU_SIGNAL_REGISTERS_AT 0
+
+/* How much of a signal frame it takes to recognize one. */
+#define CPU_SIGNAL_FRAME_WORDS 32
+
+/* A thread that is resumed at its hardware breakpoint goes past it. */
+#define CPU_HW_BREAKPOINT_REPEATS 0
+
+/* At a stop for a signal or an interrupt, the kernel still knows the thread's system call. */
+#define CPU_FORGETS_SYSCALL 0
+
+/* The most room that the stub takes, and whether it can only return to code within a jump. */
+#define CPU_STUB_MAX_SIZE 192
+#define CPU_STUB_MUST_BE_NEAR 0
+
+/* Code of ours may start at any multiple of this. */
+#define CPU_CODE_ALIGNMENT 1
+
 /* The general registers that a call preserves, and the others but for the stack pointer. */
 #define CPU_PRESERVED_REGISTERS 6
 #define CPU_SCRATCH_REGISTERS 9
 
 struct registers {
     struct user_regs_struct user;
+};
+
+/* A system call changes no register but the general ones. */
+struct fragile_registers {
+    char none;
 };
 
 struct frame_registers {

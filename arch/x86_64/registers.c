@@ -31,9 +31,16 @@ void registers_set_pc(struct registers *registers, uint64_t pc)
     registers->user.rip = pc;
 }
 
-void registers_set_trap_flag(struct registers *registers)
+/* With the trap flag, an instruction that completes raises SIGTRAP. */
+void registers_make_fault_certain(struct registers *registers, const siginfo_t *fault)
 {
+    (void)fault;
     registers->user.eflags |= X86_EFLAGS_TF;
+}
+
+uint64_t registers_strip_code_pointer(uint64_t pointer)
+{
+    return pointer;
 }
 
 uint64_t registers_sp(const struct registers *registers)
@@ -135,6 +142,34 @@ uint64_t registers_syscall_argument(const struct registers *registers, unsigned 
 bool registers_entering_syscall(const struct registers *registers)
 {
     return (long)registers->user.rax == -ENOSYS;
+}
+
+/* The kernel keeps the call's number and arguments until the thread is back in user code. */
+void registers_recover_syscall(pid_t tid, struct registers *registers)
+{
+    (void)tid, (void)registers;
+}
+
+void registers_infer_syscall(struct registers *registers, const uint8_t code[SYSCALL_AROUND_BYTES])
+{
+    (void)registers, (void)code;
+}
+
+bool registers_recover_first_argument(pid_t tid, struct registers *registers)
+{
+    (void)tid, (void)registers;
+    return true;
+}
+
+int registers_write_unsettled(pid_t tid, const struct registers *registers)
+{
+    return registers_write(tid, registers);
+}
+
+bool registers_show_call_undone(pid_t tid, const struct registers *registers)
+{
+    (void)tid;
+    return registers->user.rax == registers->user.orig_rax;
 }
 
 static int set_debug_register(pid_t tid, size_t number, uint64_t value)

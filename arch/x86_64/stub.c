@@ -5,14 +5,6 @@
 
 #include "emit.h"
 
-/* The kernel-internal error numbers of an interrupted system call that is to be restarted. */
-enum {
-    ERESTARTSYS = 512,
-    ERESTARTNOINTR,
-    ERESTARTNOHAND,
-    ERESTART_RESTARTBLOCK = 516
-};
-
 enum {
     MASK_AT = STUB_NAME_SIZE,
     PC_AT = MASK_AT + 8,
@@ -27,9 +19,8 @@ enum {
  * the pc back to the `syscall` instruction. */
 static struct user_regs_struct as_resumed(struct user_regs_struct r)
 {
-    long error = (long)r.orig_rax < 0 ? 0 : -(long)r.rax;
-    if (error == ERESTART_RESTARTBLOCK || (error >= ERESTARTSYS && error <= ERESTARTNOHAND)) {
-        r.rax = error == ERESTART_RESTARTBLOCK ? SYS_restart_syscall : r.orig_rax;
+    if ((long)r.orig_rax >= 0 && result_is_restart(r.rax)) {
+        r.rax = -r.rax == ERESTART_RESTARTBLOCK ? SYS_restart_syscall : r.orig_rax;
         r.rip -= 2;
     }
     return r;
@@ -43,15 +34,29 @@ static void load_32(uint8_t **at, enum cpu_register to, uint32_t value)
     emit_32(at, value);
 }
 
-/* The stub uses no stack, since the thread's may be tiny, and changes no flags. */
-void stub_build(const char *name, const struct registers *saved_registers, uint64_t signal_mask,
-                uint8_t bytes[STUB_SIZE])
+int stub_save_fragile(pid_t tid, struct fragile_registers *fragile)
 {
-    struct user_regs_struct r = as_resumed(saved_registers->user);
-    memset(bytes, 0, STUB_SIZE);
+    (void)tid, (void)fragile;
+    return 0;
+}
+
+int stub_restore_fragile(pid_t tid, const struct fragile_registers *fragile)
+{
+    (void)tid, (void)fragile;
+    return 0;
+}
+
+/* The stub uses no stack, since the thread's may be tiny, and changes no flags. */
+bool stub_build(const char *name, const struct thread_context *saved, uint64_t address,
+                struct stub *stub)
+{
+    (void)address;
+    struct user_regs_struct r = as_resumed(saved->registers.user);
+    *stub = (struct stub){.size = sizeof stub->bytes};
+    uint8_t *bytes = stub->bytes;
     memcpy(bytes, name, strnlen(name, STUB_NAME_SIZE - 1));
     uint8_t *at = bytes + MASK_AT;
-    emit_64(&at, signal_mask);
+    emit_64(&at, saved->signal_mask);
     emit_64(&at, r.rip);
 
     /* OPEN_AT: syscall; mov %eax, %ebx; jump over CALL_AT. */
@@ -67,7 +72,7 @@ void stub_build(const char *name, const struct registers *saved_registers, uint6
     EMIT(&at, 0x48, 0x8d, 0x35); /* lea mask(%rip), %rsi */
     emit_distance(&at, bytes + MASK_AT);
     load_32(&at, RDX, 0);
-    load_32(&at, R10, sizeof signal_mask);
+    load_32(&at, R10, sizeof saved->signal_mask);
     EMIT(&at, SYSCALL);
 
     const uint64_t values[] = {r.rax, r.rcx, r.rdx, r.rbx, 0,     0,
@@ -78,6 +83,7 @@ void stub_build(const char *name, const struct registers *saved_registers, uint6
     }
     EMIT(&at, 0xff, 0x25); /* jmp *pc(%rip) */
     emit_distance(&at, bytes + PC_AT);
+    return true;
 }
 
 bool stub_has_closed(uint64_t address, uint64_t pc)

@@ -32,8 +32,7 @@ long syscall_site_number(const uint8_t code[SYSCALL_SITE_BYTES], const long *num
     return -1;
 }
 
-struct registers syscall_site_registers(long number,
-                                        const uint64_t arguments[CPU_REGISTER_ARGUMENTS],
+struct registers syscall_site_registers(long number, const uint64_t arguments[SYSCALL_ARGUMENTS],
                                         uint64_t sp, uint64_t pc)
 {
     return (struct registers){{

@@ -5,11 +5,6 @@
 /* The multiplier of a multiplicative congruential generator modulo 2^64, from Steele and Vigna's
  * tables. */
 #define MULTIPLIER UINT64_C(0xf1357aea2e62a9c5)
-#define GOLDEN_32 0x9e3779b1U
-
-/* A hash of sp >> STACK_SHIFT picks the generator state. One thread's calls mostly come from the
- * same 16 KiB of its stack, so threads rarely share a state. */
-#define STACK_SHIFT 14
 
 enum {
     ADD = 0x03,
@@ -81,10 +76,10 @@ static void jump_to_gate(uint8_t **at, uint64_t hook, uint64_t target)
 static void draw(uint8_t **at, const struct thunk_plan *plan, const struct thunk *thunk,
                  const uint8_t *slow)
 {
-    EMIT(at, 0x89, 0xe0);              /* mov %esp, %eax */
-    EMIT(at, 0xc1, 0xe8, STACK_SHIFT); /* shr $STACK_SHIFT, %eax */
-    EMIT(at, 0x69, 0xc0);              /* imul $GOLDEN_32, %eax, %eax */
-    emit_32(at, GOLDEN_32);
+    EMIT(at, 0x89, 0xe0);                    /* mov %esp, %eax */
+    EMIT(at, 0xc1, 0xe8, THUNK_STACK_SHIFT); /* shr $THUNK_STACK_SHIFT, %eax */
+    EMIT(at, 0x69, 0xc0);                    /* imul $THUNK_GOLDEN_32, %eax, %eax */
+    emit_32(at, THUNK_GOLDEN_32);
     EMIT(at, 0xc1, 0xe8, (uint8_t)(32 - 6 - __builtin_ctzll(plan->random_states))); /* shr, %eax */
     EMIT(at, 0x83, 0xe0, 0xc0); /* and $-64, %eax */
     WITH_CONSTANT(at, ADD, thunk, random, RAX);
@@ -158,7 +153,8 @@ void thunk_build(const struct thunk_plan *plan, struct thunk *thunk)
             restore(&at, which);
     }
     thunk->entry = ENTRY;
-    thunk->size = (size_t)(at - thunk->bytes);
+    thunk->resume = thunk->size = (size_t)(at - thunk->bytes);
+    thunk->steady = 0;
 }
 
 bool thunk_jump(uint64_t from, uint64_t to, uint8_t *bytes)

@@ -7,7 +7,7 @@ set(CPU_DIR ${PROJECT_SOURCE_DIR}/${ARCH_DIR})
 include(${CPU_DIR}/gate/flags.cmake)
 
 add_custom_command(OUTPUT gate.ld DEPENDS gate.ld.in offsets.h
-  COMMAND ${CMAKE_C_COMPILER} -E -P -x c -I${PROJECT_SOURCE_DIR}/src
+  COMMAND ${CMAKE_C_COMPILER} -E -P -x c -I${PROJECT_SOURCE_DIR}/src -I${CPU_DIR}
           ${CMAKE_CURRENT_SOURCE_DIR}/gate.ld.in -o gate.ld)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c ${CPU_DIR}/gate/*.S)

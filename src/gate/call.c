@@ -48,7 +48,7 @@ static void report_free_call(const struct gate_call *call, uint64_t address, uin
     record->freed = freed;
     record->address = address;
     record->ends_watch = watches == 1;
-    record->free_call.entry = call->hook->entry;
+    record->free_call.entry = gate_hook_function(call->hook);
     record->free_call.resized_id = resized;
     record->free_call.sp = call->registers.value[CPU_FRAME_SP];
     if (is_wanted && freed)
@@ -222,7 +222,7 @@ bool gate_before(struct gate_call *call)
     } else if (spec->role == ROLE_FREE_HEAP) {
         before_freeing_heap(call);
     } else if (spec->role == ROLE_OPAQUE) {
-        gate_shared.opaque_call = call->hook->entry;
+        gate_shared.opaque_call = gate_hook_function(call->hook);
     } else {
         struct gate_record *record = claim(call, RECORD_LOADER);
         if (record)

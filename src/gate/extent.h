@@ -9,10 +9,10 @@ struct extent {
     bool may_be_copied; /* it ends at the top of a stack that is known to be mapped */
 };
 
-/* The page that holds the call's return address is mapped, whatever the stack. */
+/* The page that holds the word below the caller's stack pointer is mapped, whatever the stack. */
 static inline struct extent extent_of_page(uint64_t sp)
 {
-    return (struct extent){align_up(sp, CPU_PAGE_SIZE) - sp, false};
+    return (struct extent){align_up(sp, CPU_SMALLEST_PAGE) - sp, false};
 }
 
 /* This is the read side of a seqlock. It does not retry if the tracer was changing the ranges. */

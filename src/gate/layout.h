@@ -4,7 +4,15 @@
  *   local    anonymous, zeroed in a forked child (MADV_WIPEONFORK): the epoch and the random state
  *   shared   a memfd that the tracer maps too: the ring, stack copies, the table of sampled blocks
  *
- * If `local` or `shared` is all zeros, the gate is disarmed: hooked calls run on unrecorded. */
+ * If `local` or `shared` is all zeros, the gate is disarmed: hooked calls run on unrecorded.
+ *
+ * Memory order. Nothing here relies on the strong order of x86-64. Every word that two threads use
+ * at once is atomic, and is accessed in sequentially consistent order unless the code says
+ * otherwise, which the seqlock of the stack ranges, the generation of the walks and the futex
+ * waits need. The plain fields of a record, and its copy of the stack, are written after the claim
+ * of its state word, which acquires, and before the store that publishes it, which releases; the
+ * tracer reads them between its load of that word and the store that frees it. The thunks' plain
+ * loads and stores are argued in their source. */
 #pragma once
 
 #include <stdatomic.h>
@@ -41,19 +49,25 @@ struct gate_directory {
 /* The header of a slot. The hook's thunk and detour follow it. */
 struct gate_hook {
     uint64_t magic;
-    uint64_t entry;
+    uint64_t entry; /* where the jump is: at the function's entry, or after its landing pad */
     uint8_t original[8], jump[8];
     uint64_t detour;
     struct call_spec spec;
+    uint8_t landing_pad_size;
     uint64_t stand_in;
 };
+
+static inline uint64_t gate_hook_function(const struct gate_hook *hook)
+{
+    return hook->entry - hook->landing_pad_size;
+}
 
 /* ---- local */
 
 struct gate_local {
     /* It identifies this attach; 0 if disarmed. */
-    _Alignas(CPU_PAGE_SIZE) _Atomic uint32_t epoch;
-    _Alignas(CPU_PAGE_SIZE) struct {
+    _Alignas(CPU_SMALLEST_PAGE) _Atomic uint32_t epoch;
+    _Alignas(CPU_SMALLEST_PAGE) struct {
         _Alignas(64) uint64_t state; /* of a thunk's random number generator; must be odd */
     } random[GATE_RANDOM_STATES];
 };
@@ -226,13 +240,13 @@ struct gate_shared {
     _Alignas(128) struct strata strata;
     _Alignas(128) struct gate_stacks stacks;
 
-    _Alignas(CPU_PAGE_SIZE) _Atomic uint32_t states[GATE_MOST_RECORDS];
+    _Alignas(CPU_SMALLEST_PAGE) _Atomic uint32_t states[GATE_MOST_RECORDS];
     struct gate_record records[GATE_MOST_RECORDS];
     struct record_details details[GATE_MOST_RECORDS];
 
-    _Alignas(CPU_PAGE_SIZE) struct gate_walks walks;
+    _Alignas(CPU_SMALLEST_PAGE) struct gate_walks walks;
 
-    _Alignas(CPU_PAGE_SIZE)
+    _Alignas(CPU_SMALLEST_PAGE)
         uint8_t copies[COPY_SMALL_BUFFERS * COPY_SMALL_SIZE + COPY_LARGE_BUFFERS * COPY_LARGE_SIZE];
 
     /* A counting filter: how many sampled blocks have an address that maps to each counter, and
@@ -251,7 +265,8 @@ static inline uint64_t gate_shared_size(uint32_t levels)
 }
 
 _Static_assert(GATE_SLOTS_AT + GATE_SLOTS_SIZE == GATE_CODE_SIZE, "offsets.h is wrong");
-_Static_assert(sizeof(struct gate_local) == GATE_LOCAL_SIZE, "offsets.h is wrong");
+_Static_assert(GATE_WHOLE_PAGES(sizeof(struct gate_local)) == GATE_LOCAL_SIZE,
+               "offsets.h is wrong");
 _Static_assert(offsetof(struct gate_hook, detour) == GATE_HOOK_DETOUR, "offsets.h is wrong");
 _Static_assert(offsetof(struct gate_directory, islands) == 16 && GATE_ISLANDS == 8 &&
                    GATE_SLOT_SIZE == 384 && GATE_SLOTS == 256 &&

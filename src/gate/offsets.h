@@ -2,11 +2,16 @@
  * is an offset from the start of the code mapping. */
 #pragma once
 
+#include "page_sizes.h"
+
+/* The mappings must start at a page, whatever size the kernel's pages have. */
+#define GATE_WHOLE_PAGES(size) (((size) + CPU_LARGEST_PAGE - 1) & ~(CPU_LARGEST_PAGE - 1))
+
 #define GATE_IMAGE_AT 0x100
-#define GATE_SLOTS_AT 0x4000
-#define GATE_CODE_SIZE 0x1c000
+#define GATE_SLOTS_AT (GATE_CODE_SIZE - 0x18000)
+#define GATE_CODE_SIZE GATE_WHOLE_PAGES(0x1c000)
 #define GATE_LOCAL_AT GATE_CODE_SIZE
-#define GATE_LOCAL_SIZE 0x11000
+#define GATE_LOCAL_SIZE GATE_WHOLE_PAGES(0x11000)
 #define GATE_SHARED_AT (GATE_LOCAL_AT + GATE_LOCAL_SIZE)
 
 #define GATE_RANDOM_STATES 1024

@@ -1,11 +1,34 @@
 #include "hooks/hook.h"
 
+#include <errno.h>
+#include <string.h>
+
 #include "hooks/module_code.h"
 #include "symbols/elf/memo.h"
 
 struct code hook_entry_code(const struct hook *hook)
 {
-    return module_code(hook->module, hook->code.start, 64);
+    enum {
+        ENOUGH = 64
+    };
+    size_t pad = code_landing_pad(module_code(hook->module, hook->code.start, ENOUGH));
+    return module_code(hook->module, hook->code.start + pad, ENOUGH);
+}
+
+int hook_check_jumps(const struct hook *hook, struct code displaced, struct failure *why)
+{
+    if (hook->code.start + hook->patchable_bytes < displaced.address + displaced.size)
+        return fail(why, ENOTSUP, "it jumps into its own first bytes");
+    return 0;
+}
+
+uint32_t hook_landing_pad(const struct hook *hook)
+{
+    uint32_t pad = 0;
+    size_t size = hook_entry_code(hook).address - hook->code.start;
+    if (size == sizeof pad)
+        memcpy(&pad, module_code(hook->module, hook->code.start, size).bytes, size);
+    return pad;
 }
 
 int hook_displaced_code(const struct hook *hook, size_t length, struct code *code,
@@ -28,6 +51,15 @@ const struct hook *hooks_at(const hook_list *hooks, uint64_t entry)
 {
     VEC_EACH (hook, hooks) {
         if (hook->code.start == entry)
+            return hook;
+    }
+    return NULL;
+}
+
+const struct hook *hooks_with_breakpoint_at(const hook_list *hooks, uint64_t address)
+{
+    VEC_EACH (hook, hooks) {
+        if (hook->detour.size && hook->detour.entry == address)
             return hook;
     }
     return NULL;

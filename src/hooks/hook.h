@@ -26,8 +26,8 @@ struct hook {
     size_t patchable_bytes; /* entry bytes before the first target of a jump within it */
 
     /* The fields below are set when the hook is placed. */
-    struct detour detour;
-    struct range thunk; /* any code of ours that runs before the detour */
+    struct detour detour; /* its `entry` is where the breakpoint goes */
+    struct range thunk;   /* any code of ours that runs before the detour */
     uint8_t breakpoint[8];
     size_t breakpoint_size;
 };
@@ -39,11 +39,22 @@ typedef VEC(struct hook) hook_list;
 MUST_CHECK int hook_displaced_code(const struct hook *hook, size_t length, struct code *code,
                                    struct failure *why);
 
-/* Enough of the function's first bytes, from its file, to build a detour. */
+/* Enough of the function's first bytes, from its file, to build a detour. They start after its
+ * landing pad. */
 struct code hook_entry_code(const struct hook *hook);
+
+/* The instruction of that landing pad, or 0. */
+uint32_t hook_landing_pad(const struct hook *hook);
+
+/* Fails with -ENOTSUP if a jump within the function leads into the displaced bytes. */
+MUST_CHECK int hook_check_jumps(const struct hook *hook, struct code displaced,
+                                struct failure *why);
 
 /* The hook of the function that starts at `entry`, or NULL. */
 const struct hook *hooks_at(const hook_list *hooks, uint64_t entry);
+
+/* The placed hook whose breakpoint starts at `address`, or NULL. */
+const struct hook *hooks_with_breakpoint_at(const hook_list *hooks, uint64_t address);
 
 /* These two are callbacks, whose context is a hook_list. Each returns any other pc as it is. */
 

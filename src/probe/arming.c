@@ -88,7 +88,7 @@ static int set_breakpoint(struct probe *probe, struct hook *hook, struct failure
     hook->state = HOOK_ARMED;
     log_debug("hooked %s at %#" PRIx64 " in %s%s", hook->signature->name, hook->code.start,
               hook->module->path, hook->spec.tail_calls ? " (may tail-call)" : "");
-    return patch_apply(probe->patches, probe->tracee, hook->code.start, hook->breakpoint,
+    return patch_apply(probe->patches, probe->tracee, hook->detour.entry, hook->breakpoint,
                        hook->breakpoint_size, why);
 }
 
@@ -137,7 +137,7 @@ static int prepare(struct probe *probe, struct failure *why)
         result = drop_jumps_to_other_gate(probe, why);
     if (result == 0)
         probe->state = PROBE_RECORDING;
-    return result == -EAGAIN && probe->retries++ == PROBE_MAX_RETRIES ? -EBUSY : result;
+    return result == -EAGAIN && probe->retries++ >= PROBE_MAX_RETRIES ? -EBUSY : result;
 }
 
 static int explain_seize_error(const struct probe *probe, struct failure *why)

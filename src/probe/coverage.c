@@ -88,7 +88,7 @@ enum breakpoint_state coverage_compare_breakpoint(const struct probe *probe,
                                                   const struct hook *hook)
 {
     uint8_t now[sizeof hook->breakpoint];
-    if (memory_handle_read_forced(tracee_memory(probe->tracee), hook->code.start, now,
+    if (memory_handle_read_forced(tracee_memory(probe->tracee), hook->detour.entry, now,
                                   hook->breakpoint_size) < 0)
         return BREAKPOINT_IS_UNREADABLE;
     /* A debugger runs the instruction that its own breakpoint covers. */

@@ -20,7 +20,7 @@ static void forget_module(struct probe *probe, const struct module *module)
     patch_forget(probe->patches, probe->tracee, module->code);
     for (size_t i = hooks->count; i-- > 0;) {
         const struct hook *hook = &hooks->items[i];
-        if (hook->module == module && !patch_exists(probe->patches, hook->code.start))
+        if (hook->module == module && !patch_exists(probe->patches, hook->detour.entry))
             VEC_SWAP_OUT(hooks, i);
     }
 }

@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <string.h>
 
-static struct range free_slack(const struct module *module, const struct patch_log *log)
+#include "base/page.h"
+
+struct range slack_of(const struct probe *probe, const struct module *module)
 {
+    const struct patch_log *log = probe->patches;
     size_t count = 0;
     const struct elf_segment *segment = module->elf ? elf_file_segments(module->elf, &count) : NULL;
     uint64_t used = module->code.start;
@@ -15,7 +18,7 @@ static struct range free_slack(const struct module *module, const struct patch_l
     if (used == module->code.start || used >= module->code.end)
         return (struct range){0};
 
-    struct range slack = {used, align_up(used, CPU_PAGE_SIZE)};
+    struct range slack = {align_up(used, CPU_CODE_ALIGNMENT), align_up(used, page_size())};
     for (size_t i = 0; i < patch_log_count(log); i++) {
         struct range patch = patch_log_range(log, i);
         if (range_has(slack, patch.start))
@@ -42,7 +45,7 @@ int slack_offer(const struct probe *probe, const struct module *first,
         VEC_EACH (module, address_space_modules(probe->space)) {
             if (preference(*module, first) != rank)
                 continue;
-            struct range slack = free_slack(*module, probe->patches);
+            struct range slack = slack_of(probe, *module);
             if (slack.start < slack.end)
                 result = try(context, slack);
             if (result != -ENOSPC && result != -ERANGE)

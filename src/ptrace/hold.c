@@ -135,9 +135,12 @@ void thread_paused(struct thread *thread)
     if (has_registers && thread->newborn)
         thread->first_sp = registers_sp(&registers);
     if (has_registers)
-        thread_restart_call(thread, 0, &registers);
+        thread_restart_call(thread, 0, (struct registers[]){registers});
     thread->newborn = false;
-    if (tracee_is_let_go(tracee) || thread->is_unwanted) {
+    if (settled_take_reentry(thread)) {
+        thread_set_state(thread, THREAD_RUNNING);
+        thread_continue(thread, 0);
+    } else if (tracee_is_let_go(tracee) || thread->is_unwanted) {
         thread_detach(thread);
     } else if (tracee->mode == TRACEE_RUNS || tracee->mode == TRACEE_BACKING_OFF) {
         thread_unpause(thread);

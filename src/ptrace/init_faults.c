@@ -13,12 +13,14 @@
 
 /* Whether the thread's own instruction raised the signal. A process can also queue a signal that
  * looks like a fault, but then gets it on its return from that system call. */
-static bool is_fault(const siginfo_t *signal, const struct registers *registers)
+static bool is_fault(const struct thread *thread, const siginfo_t *signal,
+                     struct registers registers)
 {
     int number = signal->si_signo, code = signal->si_code;
     if (number == SIGSYS)
-        return code > 0 && (uint64_t)signal->si_call_addr == registers_pc(registers);
-    if (code <= 0 || registers_syscall(registers) >= 0)
+        return code > 0 && (uint64_t)signal->si_call_addr == registers_pc(&registers);
+    settled_recover_call(thread, &registers);
+    if (code <= 0 || registers_syscall(&registers) >= 0)
         return false;
     return number == SIGTRAP ? code == SI_KERNEL || code == TRAP_BRKPT || code == TRAP_TRACE
                              : !(number == SIGBUS && code == BUS_MCEERR_AO);
@@ -37,14 +39,14 @@ static uint64_t find_instruction(pid_t tid, const siginfo_t *signal, uint64_t pc
     return is_breakpoint ? trap : pc;
 }
 
-/* The thread must not run on past its fault. So no handler may run, and if the instruction succeeds
- * this time, SIGTRAP ends the process. The kernel unblocks the signal of a fault by itself. */
+/* The thread must not run on past its fault. So no handler may run, and the process must end even
+ * if the instruction succeeds this time. The kernel unblocks the signal of a fault by itself. */
 static void make_death_certain(pid_t tid, const siginfo_t *signal, struct registers *registers)
 {
     uint64_t every_signal = UINT64_MAX;
     ptrace(PTRACE_SETSIGMASK, tid, sizeof every_signal, &every_signal);
     registers_set_pc(registers, find_instruction(tid, signal, registers_pc(registers)));
-    registers_set_trap_flag(registers);
+    registers_make_fault_certain(registers, signal);
     registers_write(tid, registers);
 }
 
@@ -58,7 +60,7 @@ bool init_fault_intercept(struct thread *thread, int signal)
     siginfo_t info;
     struct registers registers;
     if (ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &info) < 0 ||
-        registers_read(thread->tid, &registers) < 0 || !is_fault(&info, &registers))
+        registers_read(thread->tid, &registers) < 0 || !is_fault(thread, &info, registers))
         return false;
     struct status status = status_read(thread->tid);
     if (status.namespace_pid != 1 ||

@@ -8,16 +8,23 @@
 #include "arch/stub.h"
 #include "ptrace/patch.h"
 
-/* An injection can be reused: each inject_begin() starts a new series of calls. */
+/* An injection can be reused: each inject_pick_thread() starts a new series of calls. */
 struct injection;
 
 struct injection *injection_create(void);
 void injection_destroy(struct injection *injection);
 
-/* Picks a thread, and saves its state. `stub` is STUB_SIZE bytes of executable memory that nothing
- * uses; `name` is put at its start. After success, call inject_end(). */
-MUST_CHECK int inject_begin(struct injection *injection, struct tracee *tracee,
-                            struct patch_log *log, uint64_t stub, const char *name,
+/* Picks a thread, and saves its state. Each call in one hold picks another, until one of them has
+ * begun an injection. Fails with -ENOSPC, and no cause, if none is left. */
+MUST_CHECK int inject_pick_thread(struct injection *injection, struct tracee *tracee,
+                                  struct failure *why);
+
+/* Builds that thread's stub for `room`, which is executable memory that nothing uses, with `name`
+ * at its start. False if the room is too small, or too far from the thread. */
+bool inject_fit_stub(struct injection *injection, struct range room, const char *name);
+
+/* Writes the stub that has fitted. After success, call inject_end(). */
+MUST_CHECK int inject_begin(struct injection *injection, struct patch_log *log,
                             struct failure *why);
 
 /* The result of a call that syscall user dispatch or a seccomp filter turned into SIGSYS. The
@@ -36,6 +43,9 @@ MUST_CHECK int inject_end(struct injection *injection, struct failure *why);
 /* True between inject_begin() and inject_end(). */
 bool injection_is_under_way(const struct injection *injection);
 
-/* The thread that was last picked, and the descriptor that it opened, or -1. */
+/* The thread that was last picked, where it was, its stub, and the descriptor that it opened or -1.
+ */
 pid_t injection_tid(const struct injection *injection);
+uint64_t injection_pc(const struct injection *injection);
+uint64_t injection_stub(const struct injection *injection);
 int injection_fd(const struct injection *injection);

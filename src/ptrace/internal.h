@@ -8,6 +8,7 @@
 #include "ptrace/reports.h"
 #include "ptrace/restart.h"
 #include "ptrace/seccomp.h"
+#include "ptrace/settled.h"
 #include "ptrace/tracer.h"
 #include "ptrace/untraced.h"
 #include "ptrace/waits.h"
@@ -27,6 +28,7 @@ struct held_facts {
     uint64_t pc, sp;
     struct range frameless; /* a part of its stack with no signal frame */
     bool lacks_dispatch;    /* see dispatch.h */
+    bool was_picked;        /* to make our system calls, and has not begun to */
 };
 
 struct thread {
@@ -53,6 +55,8 @@ struct thread {
     struct thread_signals signals;
     int init_fault; /* the signal of its stop, if that was intercepted: see init_faults.h */
     struct restart restart;
+    struct settled settled;
+    bool must_step;
     bool is_timed;               /* it is among the tracer's `timed` */
     unsigned times_found_asleep; /* in a row, at ignored signals */
     unsigned polls_left;         /* not 0 while it is expected to report */
@@ -190,8 +194,16 @@ void thread_detach(struct thread *thread);
 void tracee_detach_held(struct tracee *tracee);
 
 /* The thread stopped on its way back to user code, for `signal` or, if that is 0, for an
- * interrupt. Restarts its system call if need be. */
-void thread_restart_call(struct thread *thread, int signal, const struct registers *registers);
+ * interrupt. Restarts its system call if need be, and recovers that in `registers`. */
+void thread_restart_call(struct thread *thread, int signal, struct registers *registers);
+
+/* The same for a stop at the entry or the exit of a system call. */
+void thread_restart_at_syscall(struct thread *thread, const struct registers *registers);
+
+static inline struct call_thread thread_as_caller(const struct thread *thread)
+{
+    return (struct call_thread){thread->pid, thread->tid, &thread->tracee->memory};
+}
 
 /* Call this first for any stop of a thread. */
 void thread_reported(struct thread *thread);

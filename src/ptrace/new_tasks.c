@@ -91,8 +91,10 @@ struct tracee *new_task_adopt(struct thread *parent, pid_t tid, bool is_vfork)
 struct tracee *new_task_adopt_unreported(struct thread *parent)
 {
     struct registers registers;
-    if (thread_read_registers(parent, &registers) < 0 ||
-        !task_is_made_by(registers_syscall(&registers)))
+    if (thread_read_registers(parent, &registers) < 0)
+        return NULL;
+    settled_recover_call(parent, &registers);
+    if (!task_is_made_by(registers_syscall(&registers)))
         return NULL;
 
     struct tracee *adopted = NULL;

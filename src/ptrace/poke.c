@@ -29,7 +29,7 @@ int memory_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
         return 0;
     for (const char *next = bytes; size > 0;) {
         long word = 0;
-        uint64_t page_end = align_down(address, CPU_PAGE_SIZE) + CPU_PAGE_SIZE;
+        uint64_t page_end = align_down(address, CPU_SMALLEST_PAGE) + CPU_SMALLEST_PAGE;
         uint64_t at = min_u64(address, page_end - sizeof word);
         size_t skipped = address - at, count = min_u64(size, sizeof word - skipped);
         errno = 0;

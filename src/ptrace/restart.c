@@ -9,10 +9,6 @@
 #include "base/clock.h"
 #include "ptrace/descriptor.h"
 
-/* The kernel-internal errno that restarts a system call, or becomes EINTR if a signal handler
- * runs. */
-#define ERESTARTNOHAND 514
-
 /* Debian 11's headers lack this number. New system calls have the same one on every CPU. */
 #ifndef SYS_epoll_pwait2
 #define SYS_epoll_pwait2 441
@@ -71,6 +67,13 @@ static const long SEAMLESS[] = {
 #endif
     SYS_ppoll,           SYS_pselect6,      SYS_futex,  SYS_nanosleep, SYS_clock_nanosleep,
     SYS_restart_syscall, SYS_rt_sigsuspend, SYS_wait4,  SYS_waitid,
+};
+
+/* The kernel restarts these too, or a signal handler ends them. */
+static const long OTHER_WAITS[] = {
+    SYS_openat,          SYS_ioctl,        SYS_fcntl,    SYS_flock,     SYS_preadv2,
+    SYS_pwritev2,        SYS_splice,       SYS_tee,      SYS_msgrcv,    SYS_msgsnd,
+    SYS_mq_timedreceive, SYS_mq_timedsend, SYS_vmsplice, SYS_getrandom, SYS_io_pgetevents,
 };
 
 static const struct restartable *find_restartable(long syscall)
@@ -194,12 +197,30 @@ void restart_on_syscall(struct restart *restart, pid_t tid, const struct registe
     }
 }
 
-bool restart_is_seamless(const struct kernel_entry *call)
+static bool is_among(long syscall, const long *syscalls, size_t count)
 {
-    for (size_t i = 0; i < COUNT_OF(SEAMLESS); i++) {
-        if (SEAMLESS[i] == call->syscall)
+    for (size_t i = 0; i < count; i++) {
+        if (syscalls[i] == syscall)
             return true;
     }
+    return false;
+}
+
+bool restart_covers(long syscall)
+{
+    return find_restartable(syscall) != NULL;
+}
+
+bool restart_knows_to_wait(long syscall)
+{
+    return restart_covers(syscall) || is_among(syscall, SEAMLESS, COUNT_OF(SEAMLESS)) ||
+           is_among(syscall, OTHER_WAITS, COUNT_OF(OTHER_WAITS));
+}
+
+bool restart_is_seamless(const struct kernel_entry *call)
+{
+    if (is_among(call->syscall, SEAMLESS, COUNT_OF(SEAMLESS)))
+        return true;
     const struct restartable *ours = find_restartable(call->syscall);
     return ours && ours->timeout == TIMEOUT_MILLISECONDS &&
            (int)call->arguments[ours->argument - 1] < 0;
@@ -208,6 +229,11 @@ bool restart_is_seamless(const struct kernel_entry *call)
 void restart_watch_next_call(struct restart *restart)
 {
     restart->extra_calls_to_trace = 1;
+}
+
+void restart_watch_many_calls(struct restart *restart)
+{
+    restart->extra_calls_to_trace = EXTRA_CALLS_TO_TRACE;
 }
 
 bool restart_is_watching(const struct restart *restart)

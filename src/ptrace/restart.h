@@ -39,8 +39,13 @@ void restart_on_syscall(struct restart *restart, pid_t tid, const struct registe
  * its time-out, and has no progress to lose. */
 bool restart_is_seamless(const struct kernel_entry *call);
 
-/* Has the thread traced from its next stop to the end of a system call. */
+/* Whether we restart calls of that kind; and whether they, or others that we know, can wait. */
+bool restart_covers(long syscall);
+bool restart_knows_to_wait(long syscall);
+
+/* Has the thread traced from its next stop to the end of a system call, or of several. */
 void restart_watch_next_call(struct restart *restart);
+void restart_watch_many_calls(struct restart *restart);
 
 /* Whether the thread must be resumed with PTRACE_SYSCALL. */
 bool restart_is_watching(const struct restart *restart);

@@ -33,7 +33,17 @@ void thread_continue(struct thread *thread, int signal)
     note_timeout(tracer, thread);
     if (syscalls)
         reports_expect(tracer, thread);
-    ptrace(syscalls ? PTRACE_SYSCALL : PTRACE_CONT, thread->tid, 0, signal);
+    thread->settled.sees_exits = syscalls;
+    thread->must_step &= !signal;
+    ptrace(thread->must_step ? PTRACE_SINGLESTEP
+           : syscalls        ? PTRACE_SYSCALL
+                             : PTRACE_CONT,
+           thread->tid, 0, signal);
+}
+
+void thread_step_once(const struct thread *thread)
+{
+    thread_find(thread->tracee->tracer, thread->tid)->must_step = true;
 }
 
 void thread_resume(struct thread *thread, int signal)
@@ -109,13 +119,23 @@ void tracee_detach_held(struct tracee *tracee)
     detach_those(tracee, true);
 }
 
-void thread_restart_call(struct thread *thread, int signal, const struct registers *registers)
+void thread_restart_call(struct thread *thread, int signal, struct registers *registers)
 {
     struct tracer *tracer = thread->tracee->tracer;
-    struct call_thread caller = {thread->pid, thread->tid, &thread->tracee->memory};
-    restart_on_pause(&thread->restart, caller, *registers);
+    struct call_thread caller = thread_as_caller(thread);
+    if (!CPU_FORGETS_SYSCALL)
+        restart_on_pause(&thread->restart, caller, *registers);
+    else if (!settled_on_pause(thread, signal, registers))
+        return;
     if (tracer->rescuing || thread->group_stopped || !short_call_is_ending(caller, registers))
         return;
     struct status status = status_read(thread->tid);
     tracer->has_cut_call_short |= !signal || status_ignores(&status, signal);
+}
+
+void thread_restart_at_syscall(struct thread *thread, const struct registers *registers)
+{
+    restart_on_syscall(&thread->restart, thread->tid, registers);
+    if (CPU_FORGETS_SYSCALL)
+        settled_on_syscall(thread, *registers);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/page.h"
 #include "ptrace/internal.h"
 #include "ptrace/poke.h"
 
@@ -125,7 +126,7 @@ void resume_points_search_early(struct thread *thread, const struct registers *r
 {
     uint64_t sp = thread->held.sp = registers_sp(registers);
     thread->held.pc = registers_pc(registers);
-    struct range stack = {align_down(sp, sizeof sp), align_up(thread->pointer, CPU_PAGE_SIZE)};
+    struct range stack = {align_down(sp, sizeof sp), align_up(thread->pointer, page_size())};
     if (stack.start < stack.end && range_size(stack) <= MAX_BYTES_SEARCHED)
         visit_signal_frames(&(struct search){thread, .visit = stay}, stack);
 }

@@ -76,6 +76,7 @@ static int seize_thread(struct tracee *tracee, pid_t pid, pid_t tid)
     /* The main thread that we asked for may have been replaced by one that called exec. */
     for (int tries = 1; result == -EPERM && tid == pid && tries < MAX_TRIES; tries++)
         result = seize_with_timeout(tid);
+    settled_on_seize(thread);
     if (result == 0 && tracer_is_tracing(tid))
         return 1;
 

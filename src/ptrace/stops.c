@@ -122,6 +122,7 @@ static void remember_signal(struct thread *thread, const siginfo_t *signal)
 static bool on_signal(struct thread *thread, int number, struct stop *stop)
 {
     stop->kind = STOP_SIGNAL;
+    thread->must_step = false;
     if (ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &stop->signal) < 0) {
         if (errno == ESRCH)
             return false;
@@ -162,7 +163,7 @@ static bool on_syscall(struct thread *thread, struct stop *stop)
     if (registers_read(thread->tid, &registers) == 0) {
         kills_others =
             registers_syscall(&registers) == SYS_exit_group && thread->tracee->threads.count > 1;
-        restart_on_syscall(&thread->restart, thread->tid, &registers);
+        thread_restart_at_syscall(thread, &registers);
         stop->kind = STOP_ACCESS_LOST;
         if (has_just_lost_access(thread, &registers))
             return true;

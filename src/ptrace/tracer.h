@@ -102,6 +102,10 @@ bool tracer_is_rescuing(const struct tracer *tracer);
 /* Resumes a stopped thread, delivering `signal` unless it is 0. */
 void thread_resume(struct thread *thread, int signal);
 
+/* From a STOP_SIGNAL, makes the thread run one instruction, and then get SIGTRAP with TRAP_TRACE.
+ * Any other signal that comes first cancels that. */
+void thread_step_once(const struct thread *thread);
+
 /* In place of thread_resume() at a STOP_THREAD_EXIT: the thread stays there, and the process keeps
  * its memory, until tracer_resume_kept(), tracer_rescue() or our death. */
 void thread_keep_in_exit_stop(const struct thread *thread);

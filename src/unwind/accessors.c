@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <libunwind-ptrace.h>
 
+#include "symbols/dwarf/cfa_program.h"
 #include "symbols/dwarf/debug_frame.h"
 
 /* libunwind exports this function, but declares it in no installed header. */
@@ -17,6 +18,23 @@ int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc
 /* Bounds the work that damaged CFI can cause. */
 #define MAX_READS_PER_FRAME 200000
 
+/* libunwind before 1.7 fails on the instruction that says whether the return address is signed. We
+ * strip every return address, so it is shown a copy of the FDE without that. */
+static void hide_signing(struct accessors *accessors, const struct elf_fde *fde)
+{
+    const struct module *module = accessors->module;
+    size_t size = range_size(fde->instructions), available;
+    const uint8_t *bytes = elf_file_bytes(module->elf, fde->instructions.start, &available);
+    if (!bytes || available < size || !memchr(bytes, CFA_NEGATE_RA_STATE, size))
+        return;
+    accessors->rewritten.count = 0;
+    for (size_t i = 0; i < size; i++)
+        VEC_PUSH(&accessors->rewritten, bytes[i]);
+    cfa_program_drop_signing(accessors->rewritten.items, size);
+    accessors->instructions = (struct range){fde->instructions.start + module->bias,
+                                             fde->instructions.end + module->bias};
+}
+
 static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
                           int need_unwind_info, void *argument)
 {
@@ -28,6 +46,8 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
         (elf_file_is_go(module->elf) || !debug_frame_find_fde(module, pc - module->bias, &fde));
     if (accessors->has_no_cfi)
         return -UNW_EINVAL; /* not UNW_ENOINFO, which would make libunwind guess */
+    if (CPU_FRAME_LR >= 0)
+        hide_signing(accessors, &fde);
     unw_dyn_info_t table = {
         .start_ip = fde.code.start + module->bias,
         .end_ip = fde.code.end + module->bias,
@@ -66,7 +86,7 @@ static void note_register(struct accessors *accessors, int number)
     if (accessors->inputs->are_complete && !(accessors->input_registers >> number & 1))
         note_input(accessors->inputs, UNWIND_INPUT_REGISTER + (uint32_t)number,
                    accessors->request->registers->value[number]);
-    accessors->input_registers |= 1U << number;
+    accessors->input_registers |= UINT64_C(1) << number;
 }
 
 static void note_word(struct accessors *accessors, uint64_t address, uint64_t value)
@@ -125,7 +145,7 @@ static bool read_module(const struct module *module, uint64_t address, unw_word_
 static bool read_stack_block(struct accessors *accessors, uint64_t address, unw_word_t *value)
 {
     /* A frame's saved registers lie just below its return address, which is read first. */
-    uint64_t start = max_u64(address - 128, align_down(address, CPU_PAGE_SIZE));
+    uint64_t start = max_u64(address - 128, align_down(address, CPU_SMALLEST_PAGE));
     size_t size = address_space_read_some(accessors->space, start, accessors->buffer,
                                           sizeof accessors->buffer);
     accessors->window = (struct range){start, start + size};
@@ -198,15 +218,27 @@ bool accessors_read_register(struct accessors *accessors, int number, uint64_t *
 void accessors_set_register(struct accessors *accessors, int number, uint64_t value)
 {
     accessors->registers.value[number] = value;
-    accessors->known_registers |= 1U << number;
+    accessors->known_registers |= UINT64_C(1) << number;
 }
 
 /* unw_set_reg() changes the cursor, and then writes to wherever the register was saved. */
 static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
                       void *argument)
 {
+    struct accessors *accessors = argument;
     (void)space;
-    return write || accessors_read_word(argument, address, value) ? 0 : -UNW_EINVAL;
+    if (write)
+        return 0;
+    if (!accessors_read_word(accessors, address, value)) {
+        accessors->has_failed_read = true;
+        return -UNW_EINVAL;
+    }
+    struct range rewritten = accessors->instructions;
+    for (size_t i = 0; rewritten.end && i < sizeof *value; i++) {
+        if (range_has(rewritten, address + i))
+            ((uint8_t *)value)[i] = accessors->rewritten.items[address + i - rewritten.start];
+    }
+    return 0;
 }
 
 static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
@@ -236,6 +268,7 @@ void accessors_open(struct accessors *accessors, struct address_space *space)
 void accessors_close(struct accessors *accessors)
 {
     unw_destroy_addr_space(accessors->libunwind);
+    VEC_FREE(&accessors->rewritten);
 }
 
 void accessors_begin(struct accessors *accessors, const struct unwind_request *request,
@@ -260,7 +293,7 @@ void accessors_begin(struct accessors *accessors, const struct unwind_request *r
         return;
     }
     accessors->registers = *request->registers;
-    accessors->known_registers = UINT32_MAX;
+    accessors->known_registers = UINT64_MAX;
     if (request->source != UNWIND_COPY) {
         address_space_use_thread(accessors->space, request->tid);
     } else {
@@ -281,6 +314,8 @@ void accessors_enter_frame(struct accessors *accessors, const struct module *mod
 {
     accessors->module = module && module->elf ? module : NULL;
     accessors->has_no_cfi = !accessors->module;
+    accessors->has_failed_read = false;
+    accessors->instructions = (struct range){0};
     accessors->reads = 0;
     accessors->table.size = 0;
 }

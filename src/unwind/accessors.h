@@ -26,16 +26,19 @@ struct accessors {
     const struct unwind_request *request;
     void *ptrace; /* from _UPT_create(), for a stopped thread; or NULL */
     struct frame_registers registers;
-    uint32_t known_registers;    /* a bit for each that is in `registers` */
+    uint64_t known_registers;    /* a bit for each that is in `registers` */
     const struct module *module; /* of the frame that is being left */
     struct code table;           /* the part of its file that was last read */
     bool has_no_cfi;             /* that frame */
-    unsigned reads;              /* for that frame */
-    bool is_deep; /* the walk is past STACK_MAX_FRAMES, where a request per word costs too much */
+    bool has_failed_read;        /* for that frame */
+    struct range instructions;   /* of its FDE, if libunwind must be shown `rewritten` for them */
+    VEC(uint8_t) rewritten;
+    unsigned reads; /* for that frame */
+    bool is_deep;   /* the walk is past STACK_MAX_FRAMES, where a request per word costs too much */
     bool read_outside_copy;
     bool thread_was_killed;
     struct unwind_inputs *inputs;
-    uint32_t input_registers; /* a bit for each that is among them */
+    uint64_t input_registers; /* a bit for each that is among them */
     struct range window;      /* the part of the stack that `window_bytes` holds */
     const uint8_t *window_bytes;
     uint8_t buffer[ACCESSORS_WINDOW_BYTES];

@@ -52,6 +52,12 @@ static uint64_t original_pc(const struct unwinder *unwinder, uint64_t pc)
     return unwinder->translate ? unwinder->translate(unwinder->context, pc) : pc;
 }
 
+static void note_interruption(struct stack *stack)
+{
+    stack->interrupted = true;
+    stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
+}
+
 /* The address that stands for the cursor's frame: one within the call instruction, or the pc that a
  * signal interrupted. A cursor that has just been started has that address as its pc already. */
 static uint64_t frame_address(const struct unwinder *unwinder, unw_cursor_t *cursor,
@@ -61,12 +67,15 @@ static uint64_t frame_address(const struct unwinder *unwinder, unw_cursor_t *cur
     unw_get_reg(cursor, UNW_REG_IP, &pc);
     if (just_started)
         return pc;
-    if (unw_is_signal_frame(cursor) <= 0)
-        return pc - 1;
+    if (CPU_SIGNAL_TRAMPOLINE || unw_is_signal_frame(cursor) <= 0) {
+        uint64_t stripped = registers_strip_code_pointer(pc);
+        if (stripped != pc)
+            unw_set_reg(cursor, UNW_REG_IP, stripped);
+        return stripped - 1;
+    }
 
     *is_at_call = false;
-    stack->interrupted = true;
-    stack->uninterrupted = min_u64(stack->uninterrupted, stack->depth);
+    note_interruption(stack);
     uint64_t original = original_pc(unwinder, pc);
     if (original != pc)
         unw_set_reg(cursor, UNW_REG_IP, original);
@@ -79,6 +88,11 @@ static bool start_cursor(struct accessors *accessors, unw_cursor_t *cursor, uint
 {
     accessors_set_register(accessors, CPU_FRAME_PC, pc);
     return unw_init_remote(cursor, accessors->libunwind, accessors) == 0;
+}
+
+static bool start_at_return(struct accessors *accessors, unw_cursor_t *cursor, uint64_t address)
+{
+    return start_cursor(accessors, cursor, registers_strip_code_pointer(address) - 1);
 }
 
 /* If the mappings could not be read, the address is not taken for a bad one. */
@@ -115,6 +129,9 @@ static bool start_at_first_frame(struct unwinder *unwinder, const struct unwind_
         return start_cursor(accessors, cursor, original_pc(unwinder, pc));
 
     /* The thread has called through a bad pointer, so its state is that of a function's entry. */
+    if (CPU_FRAME_LR >= 0)
+        return accessors_read_register(accessors, CPU_FRAME_LR, &pc) &&
+               start_at_return(accessors, cursor, pc);
     if (!accessors_read_register(accessors, CPU_FRAME_SP, &sp) ||
         !accessors_read_word(accessors, sp, &pc))
         return false;
@@ -126,20 +143,22 @@ enum step {
     STEP_FAILED,
     STEP_AT_END,
     STEP_BY_CFI,
-    STEP_BY_LAYOUT, /* this and the next leave a cursor that has just been started */
+    STEP_BY_LAYOUT, /* this and the rest leave a cursor that has just been started */
     STEP_BY_POINTER,
+    STEP_BY_SIGNAL_FRAME,
 };
 
 /* A frame pointer points to the caller's frame pointer, and the return address follows that. Go
  * code always keeps frame pointers, and they lead from a thread's stack to a goroutine's. In other
- * code this step is a guess, so the pointer must lie above `sp` and near it. */
+ * code this step is a guess, so the pointer must lie above `sp` and near it. A null pointer ends a
+ * chain that is known to be one. */
 static enum step follow_frame_pointer(struct accessors *accessors, unw_cursor_t *cursor,
-                                      uint64_t sp, bool is_go)
+                                      uint64_t sp, bool is_go, bool is_chain)
 {
     unw_word_t fp, next_fp, return_address;
     if (unw_get_reg(cursor, CPU_FRAME_FP, &fp) < 0)
         return STEP_FAILED;
-    if (is_go && fp == 0)
+    if (is_chain && fp == 0)
         return STEP_AT_END;
     uint64_t end = accessors->request->source == UNWIND_COPY ? accessors->window.end - sizeof fp
                                                              : sp + LARGEST_GUESSED_FRAME;
@@ -149,7 +168,7 @@ static enum step follow_frame_pointer(struct accessors *accessors, unw_cursor_t 
         return STEP_FAILED;
     accessors_set_register(accessors, CPU_FRAME_FP, next_fp);
     accessors_set_register(accessors, CPU_FRAME_SP, fp + 2 * sizeof fp);
-    return start_cursor(accessors, cursor, return_address - 1) ? STEP_BY_POINTER : STEP_FAILED;
+    return start_at_return(accessors, cursor, return_address) ? STEP_BY_POINTER : STEP_FAILED;
 }
 
 /* CFI restores only the registers that a call preserves. */
@@ -159,6 +178,15 @@ static void note_registers(unw_cursor_t *cursor, struct frame_registers *registe
         if (unw_get_reg(cursor, number, &registers->value[number]) < 0)
             registers->value[number] = 0;
     }
+    unw_get_reg(cursor, UNW_REG_IP, &registers->value[CPU_FRAME_PC]);
+}
+
+static bool start_with_registers(struct accessors *accessors, unw_cursor_t *cursor,
+                                 const struct frame_registers *registers, uint64_t pc)
+{
+    for (int number = 0; number < CPU_FRAME_REGISTERS; number++)
+        accessors_set_register(accessors, number, registers->value[number]);
+    return start_cursor(accessors, cursor, pc);
 }
 
 /* The step is taken only if the word that the layout points to is a return address. */
@@ -168,8 +196,10 @@ static bool follow_layout(struct unwinder *unwinder, unw_cursor_t *cursor,
     struct accessors *accessors = &unwinder->accessors;
     unw_word_t base, return_address;
     if (!layout || unw_get_reg(cursor, layout->base, &base) < 0 ||
-        !accessors_read_word(accessors, base + layout->return_address, &return_address) ||
-        !layouts_is_return_address(unwinder->space, return_address))
+        !accessors_read_word(accessors, base + layout->return_address, &return_address))
+        return false;
+    return_address = registers_strip_code_pointer(return_address);
+    if (!layouts_is_return_address(unwinder->space, return_address))
         return false;
     struct frame_registers caller;
     note_registers(cursor, &caller);
@@ -178,10 +208,60 @@ static bool follow_layout(struct unwinder *unwinder, unw_cursor_t *cursor,
             !accessors_read_word(accessors, base + layout->offsets[number], &caller.value[number]))
             return false;
     }
-    caller.value[CPU_FRAME_SP] = base + layout->return_address + sizeof return_address;
-    for (int number = 0; number < CPU_FRAME_REGISTERS; number++)
-        accessors_set_register(accessors, number, caller.value[number]);
-    return start_cursor(accessors, cursor, return_address - 1);
+    caller.value[CPU_FRAME_SP] = base + layout->caller_sp;
+    return start_with_registers(accessors, cursor, &caller, return_address - 1);
+}
+
+/* Where the trampoline that `address` stands for begins, or 0. */
+static uint64_t find_signal_trampoline(const struct module *module, uint64_t address,
+                                       bool is_at_call)
+{
+    if (!CPU_SIGNAL_TRAMPOLINE || !module || !module->elf)
+        return 0;
+    for (uint64_t back = 0; back <= (is_at_call ? 0 : CPU_SYSCALL_SIZE); back += CPU_SYSCALL_SIZE) {
+        uint64_t start = address + is_at_call - back;
+        size_t available;
+        const uint8_t *code = elf_file_bytes(module->elf, start - module->bias, &available);
+        if (code && available >= sizeof start &&
+            memcmp(code, &(uint64_t){CPU_SIGNAL_TRAMPOLINE}, sizeof start) == 0)
+            return start;
+    }
+    return 0;
+}
+
+static enum step leave_signal_trampoline(struct unwinder *unwinder, unw_cursor_t *cursor,
+                                         uint64_t sp)
+{
+    struct frame_registers saved;
+    for (size_t number = 0; number < CPU_FRAME_REGISTERS; number++) {
+        if (!accessors_read_word(&unwinder->accessors,
+                                 sp + CPU_SIGNAL_REGISTERS_AT + number * sizeof sp,
+                                 &saved.value[number]))
+            return STEP_FAILED;
+    }
+    uint64_t pc = original_pc(unwinder, saved.value[CPU_FRAME_PC]);
+    return start_with_registers(&unwinder->accessors, cursor, &saved, pc) ? STEP_BY_SIGNAL_FRAME
+                                                                          : STEP_FAILED;
+}
+
+/* As unw_step(). On a CPU with a link register libunwind guesses where it should fail, which spoils
+ * the cursor. A guess shows by a read that has failed, or by a cursor that has not moved. */
+static int step_by_cfi(struct accessors *accessors, unw_cursor_t *cursor)
+{
+    if (CPU_FRAME_LR < 0)
+        return unw_step(cursor);
+    unw_cursor_t before = *cursor;
+    int more = unw_step(cursor);
+    unw_word_t pc[2], sp[2];
+    for (size_t i = 0; i < 2; i++) {
+        unw_get_reg(i ? cursor : &before, UNW_REG_IP, &pc[i]);
+        unw_get_reg(i ? cursor : &before, UNW_REG_SP, &sp[i]);
+    }
+    bool has_moved = sp[0] != sp[1] || registers_strip_code_pointer(pc[1]) - pc[0] > 1;
+    if (more >= 0 && has_moved && !accessors->has_no_cfi && !accessors->has_failed_read)
+        return more;
+    *cursor = before;
+    return -1;
 }
 
 /* The dynamic loader's entry point, from which the libraries' constructors run, has no CFI. A stack
@@ -199,7 +279,25 @@ static bool leave_bare_syscall(struct unwinder *unwinder, unw_cursor_t *cursor, 
     uint8_t code[SYSCALL_SITE_BYTES];
     return address_space_read(unwinder->space, pc - sizeof code, code, sizeof code) == 0 &&
            syscall_site_is(code) &&
-           follow_layout(unwinder, cursor, &(struct frame_layout){.base = CPU_FRAME_SP});
+           follow_layout(unwinder, cursor,
+                         &(struct frame_layout){.base = CPU_FRAME_SP, .caller_sp = sizeof pc});
+}
+
+/* An interrupted function with no CFI, such as a PLT entry, has probably made no frame if the link
+ * register leads to code that has CFI: a call of its own would have made it lead back to itself. */
+static bool leave_by_link_register(struct unwinder *unwinder, unw_cursor_t *cursor)
+{
+    unw_word_t link;
+    if (unw_get_reg(cursor, CPU_FRAME_LR, &link) < 0)
+        return false;
+    link = registers_strip_code_pointer(link);
+    const struct module *module = address_space_module_at(unwinder->space, link);
+    struct elf_fde fde;
+    if (!module || !module->elf || !elf_file_find_fde(module->elf, link - 1 - module->bias, &fde))
+        return false;
+    struct frame_registers caller;
+    note_registers(cursor, &caller);
+    return start_with_registers(&unwinder->accessors, cursor, &caller, link - 1);
 }
 
 struct walked_frame {
@@ -212,6 +310,9 @@ struct walk {
     VEC(struct walked_frame) excess; /* the frames after those that fill the stack */
     size_t certain;                  /* how many frames come before the first guessed step */
     const struct module *callee;     /* of the frame before the latest */
+    /* Where there is a link register, a frame pointer may point anywhere into its frame. So a step
+     * by one loses the stack pointer, and the rest of the walk can only follow that chain. */
+    bool has_lost_sp;
 };
 
 static size_t walked_depth(const struct walk *walk)
@@ -254,7 +355,10 @@ static enum step leave_frame(struct unwinder *unwinder, unw_cursor_t *cursor, st
     struct accessors *accessors = &unwinder->accessors;
     accessors->is_deep = walk->excess.count > 0;
     accessors_enter_frame(accessors, walked.frame.module);
-    int more = accessors->module ? unw_step(cursor) : -1;
+    bool is_go = accessors->module && elf_file_is_go(accessors->module->elf);
+    if (walk->has_lost_sp)
+        return follow_frame_pointer(accessors, cursor, walked.sp, is_go, true);
+    int more = accessors->module ? step_by_cfi(accessors, cursor) : -1;
     if (more >= 0)
         return more ? STEP_BY_CFI : STEP_AT_END;
     if (is_loader_entry(accessors->module, walked.frame.address))
@@ -263,16 +367,18 @@ static enum step leave_frame(struct unwinder *unwinder, unw_cursor_t *cursor, st
         return STEP_FAILED;
 
     unwinder->has_left_cfi = true;
-    if (accessors->module && elf_file_is_go(accessors->module->elf))
-        return follow_frame_pointer(accessors, cursor, walked.sp, true);
+    if (is_go)
+        return follow_frame_pointer(accessors, cursor, walked.sp, true, true);
     if (is_at_call && follow_layout(unwinder, cursor,
                                     layouts_find(&unwinder->layouts, unwinder->space,
                                                  walked.frame.address + 1, walk->callee)))
         return STEP_BY_LAYOUT;
     walk->certain = min_u64(walk->certain, walked_depth(walk));
-    if (!is_at_call && leave_bare_syscall(unwinder, cursor, walked.frame.address))
+    if (!is_at_call &&
+        (CPU_FRAME_LR >= 0 ? leave_by_link_register(unwinder, cursor)
+                           : leave_bare_syscall(unwinder, cursor, walked.frame.address)))
         return STEP_BY_LAYOUT;
-    return follow_frame_pointer(accessors, cursor, walked.sp, false);
+    return follow_frame_pointer(accessors, cursor, walked.sp, false, false);
 }
 
 static size_t depth_allowed(const struct unwinder *unwinder)
@@ -291,10 +397,12 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
     enum step step = STEP_BY_POINTER;
     size_t limit = is_stopped ? DEEP_STACK_MAX_FRAMES : depth_allowed(unwinder);
     while (step >= STEP_BY_CFI && walked_depth(&walk) < limit) {
-        bool is_at_call = !is_stopped || stack->depth > 0;
+        bool is_at_call = (!is_stopped || stack->depth > 0) && step != STEP_BY_SIGNAL_FRAME;
         uint64_t address =
             frame_address(unwinder, cursor, step >= STEP_BY_LAYOUT, stack, &is_at_call);
         const struct module *module = address_space_module_at(unwinder->space, address);
+        uint64_t trampoline = find_signal_trampoline(module, address, is_at_call);
+        address = trampoline ? trampoline : address;
         struct walked_frame walked = {
             .frame = {module ? module : address_space_jit_module(unwinder->space), address}};
         unw_get_reg(cursor, UNW_REG_SP, &walked.sp);
@@ -302,7 +410,12 @@ static void walk_frames(struct unwinder *unwinder, unw_cursor_t *cursor, struct 
         stack->has_unknown_code |= !module;
         if (is_stopped && stack->depth <= most_restored && !unwinder->has_left_cfi)
             note_registers(cursor, &stack->registers[stack->restored++]);
-        step = leave_frame(unwinder, cursor, &walk, walked, is_at_call);
+        if (trampoline)
+            note_interruption(stack);
+        step = trampoline && !walk.has_lost_sp
+                   ? leave_signal_trampoline(unwinder, cursor, walked.sp)
+                   : leave_frame(unwinder, cursor, &walk, walked, is_at_call);
+        walk.has_lost_sp |= CPU_FRAME_LR >= 0 && step == STEP_BY_POINTER;
         walk.callee = module;
     }
     stack->truncated = step != STEP_AT_END;

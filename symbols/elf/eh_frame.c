@@ -100,13 +100,14 @@ static uint8_t read_augmentation(struct cursor *cie, const char *letters)
 }
 
 /* How the FDEs of a CIE encode addresses. For a damaged CIE, DW_EH_PE_omit, which read_pointer()
- * rejects. */
-static uint8_t read_cie_encoding(const struct elf_image *image, uint64_t address)
+ * rejects. `has_data` tells whether they have augmentation data. */
+static uint8_t read_cie_encoding(const struct elf_image *image, uint64_t address, bool *has_data)
 {
     struct cursor cie = open_record(image, address);
     uint32_t id = CURSOR_READ(&cie, uint32_t);
     uint8_t version = CURSOR_READ(&cie, uint8_t);
     const char *letters = cursor_string(&cie);
+    *has_data = letters[0] == 'z';
     if (version >= 4)
         cursor_take(&cie, 2);   /* sizes of an address and a segment */
     cursor_leb128(&cie, false); /* code alignment */
@@ -127,10 +128,14 @@ static bool read_fde(const struct elf_image *image, uint64_t address, struct elf
     uint32_t back_to_cie = CURSOR_READ(&record, uint32_t);
     if (back_to_cie == 0)
         return false;
-    uint8_t encoding = read_cie_encoding(image, here - back_to_cie);
+    bool has_data;
+    uint8_t encoding = read_cie_encoding(image, here - back_to_cie, &has_data);
     uint64_t start = read_pointer(&record, encoding);
     uint64_t size = read_number(&record, encoding);
-    *fde = (struct elf_fde){{start, start + size}, address};
+    if (has_data)
+        cursor_take(&record, cursor_leb128(&record, false));
+    *fde = (struct elf_fde){
+        {start, start + size}, address, {record.address, record.address + record.left}};
     return !record.failed;
 }
 

@@ -67,7 +67,8 @@ void elf_file_find_functions(struct elf_file *file, const char *const *names, si
 /* The unwind information of one function: an FDE in the format of .eh_frame. */
 struct elf_fde {
     struct range code;
-    uint64_t address; /* of the FDE itself; elf_file_bytes() reads it and its CIE */
+    uint64_t address;          /* of the FDE itself; elf_file_bytes() reads it and its CIE */
+    struct range instructions; /* its call frame instructions, as addresses of the same kind */
 };
 
 /* Finds the FDE that covers an address, by .eh_frame_hdr or else by an index of .eh_frame. */

@@ -12,7 +12,7 @@
 /* The bytes of private, writable memory that must lie just before a gate's shared memory. The
  * kernel finds a robust futex at a fixed distance from its list entry, and the entry must be where
  * the target cannot corrupt it. */
-#define DOORBELL_PREFIX_SIZE CPU_PAGE_SIZE
+#define DOORBELL_PREFIX_SIZE CPU_LARGEST_PAGE
 
 /* `wakeup` is the same for every gate. */
 MUST_CHECK int doorbell_connect(struct gate_shared *shared, int wakeup, struct failure *why);

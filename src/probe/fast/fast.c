@@ -83,14 +83,12 @@ static int check_hook(const struct hook *hook, struct failure *why)
         return fail(why, ENOTSUP, "that argument is passed on the stack");
     if (hook->spec.throws && !hook->stand_in)
         return fail(why, ENOTSUP, "it may throw, and no malloc can stand in for it");
-    if (hook->code.start % CPU_PAGE_SIZE > CPU_PAGE_SIZE - CPU_JUMP_SIZE)
+    if (hook->code.start % CPU_SMALLEST_PAGE > CPU_SMALLEST_PAGE - CPU_JUMP_SIZE)
         return fail(why, ENOTSUP, "a jump at its entry would cross a page, and could be torn");
     int result = calling_check(hook, why);
     if (result == 0)
         result = hook_displaced_code(hook, CPU_JUMP_SIZE, &displaced, why);
-    if (result == 0 && hook->patchable_bytes < displaced.size)
-        return fail(why, ENOTSUP, "it jumps into its own first bytes");
-    return result;
+    return result < 0 ? result : hook_check_jumps(hook, displaced, why);
 }
 
 static int fast_check_hook(const struct hook *hook, struct failure *why)

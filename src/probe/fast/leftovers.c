@@ -38,18 +38,30 @@ static int remove_stub(void *context, struct range slack)
 {
     struct probe *probe = context;
     pid_t tid = tracee_stopped_tid(probe->tracee);
-    uint8_t bytes[STUB_SIZE];
-    if (slack.end - slack.start < STUB_SIZE ||
-        memory_read(tid, slack.start, bytes, sizeof bytes) < 0 ||
+    uint8_t bytes[CPU_STUB_MAX_SIZE];
+    size_t size = min_u64(range_size(slack), sizeof bytes);
+    if (size < STUB_NAME_SIZE || memory_read(tid, slack.start, bytes, STUB_NAME_SIZE) < 0 ||
         memcmp(bytes, GATE_NAME, sizeof(uint64_t)) != 0)
         return -ENOSPC;
     if (resume_points_within(probe->tracee, probe_mappings(probe), slack))
         return -EAGAIN;
     const struct module *module = address_space_module_at(probe->space, slack.start);
     elf_file_copy(module->elf, module->file_offset + (slack.start - module->code.start), bytes,
-                  sizeof bytes);
-    restore(tid, slack.start, bytes, sizeof bytes);
+                  size);
+    restore(tid, slack.start, bytes, size);
     return -ENOSPC;
+}
+
+/* False if a thread is still in one. A stub that must be near its thread may be in any module. */
+static bool remove_stubs(struct probe *probe)
+{
+    if (!CPU_STUB_MUST_BE_NEAR)
+        return slack_offer(probe, NULL, remove_stub, probe) != -EAGAIN;
+    VEC_EACH (module, address_space_modules(probe->space)) {
+        if (remove_stub(probe, slack_of(probe, *module)) == -EAGAIN)
+            return false;
+    }
+    return true;
 }
 
 bool leftovers_may_exist(const struct maps *maps)
@@ -69,7 +81,7 @@ int leftovers_remove(struct probe *probe, struct failure *why)
         if (region_find(tid, mapping, &region))
             remove_jumps(probe_mappings(probe), tid, &region);
     }
-    if (slack_offer(probe, NULL, remove_stub, probe) != -EAGAIN)
+    if (remove_stubs(probe))
         return 0;
     return remedy(why, fail(why, EAGAIN, "a thread has yet to leave the code of a killed run"),
                   "If the process is stopped, continue it first.");

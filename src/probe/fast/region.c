@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/page.h"
 #include "probe/fast/mappings.h"
 #include "probe/slack.h"
 #include "procfs/memory.h"
@@ -20,6 +21,9 @@
 
 /* Enough for the live samples of an automatic rate: a table of 2.6 MiB, not of 171 MiB. */
 #define SMALL_TABLE_LEVELS 3
+
+/* How many threads are tried in one hold, for one whose stub fits. */
+#define STUB_TRIES 8
 
 /* Stays above vm.mmap_min_addr, below which the kernel refuses to map. */
 #define LOWEST_ADDRESS 0x100000
@@ -69,12 +73,6 @@ int region_check_syscalls(const struct probe *probe, struct failure *why)
     return result == -EPERM ? remedy(why, result, USE_TRAP) : result;
 }
 
-static int take_slack(void *context, struct range slack)
-{
-    *(uint64_t *)context = slack.start;
-    return slack.end - slack.start >= STUB_SIZE ? 0 : -ENOSPC;
-}
-
 static long call_in_target(struct syscall_runner *runner, struct stub_call call)
 {
     return inject_call(runner->context, call);
@@ -85,19 +83,44 @@ struct remote_calls {
     const char *syscall_name;
 };
 
+static int offer_to_stub(void *injection, struct range slack)
+{
+    return inject_fit_stub(injection, slack, GATE_NAME) ? 0 : -ENOSPC;
+}
+
+/* Picks a thread, and slack for its stub: in a module that stays loaded, or else in the one that
+ * the thread is in. Where the stub depends on the thread, another thread or moment may do. */
+static int find_room_for_stub(struct probe *probe, struct injection *injection, struct failure *why)
+{
+    int result = 0;
+    for (int tries = 0; result == 0 && tries < (CPU_STUB_MUST_BE_NEAR ? STUB_TRIES : 1); tries++) {
+        result = inject_pick_thread(injection, probe->tracee, why);
+        if (result < 0)
+            break;
+        const struct module *near = address_space_module_at(probe->space, injection_pc(injection));
+        if (slack_offer(probe, NULL, offer_to_stub, injection) == 0 ||
+            (CPU_STUB_MUST_BE_NEAR && near && offer_to_stub(injection, slack_of(probe, near)) == 0))
+            return 0;
+    }
+    if (result < 0 && result != -ENOSPC)
+        return result;
+    bool may_help = CPU_STUB_MUST_BE_NEAR && ++probe->retries < PROBE_MAX_RETRIES;
+    return remedy(
+        why,
+        fail(why, may_help ? EAGAIN : ENOSPC, "its code has no unused bytes for our system calls"),
+        USE_TRAP);
+}
+
 static int begin_remote_calls(struct remote_calls *calls, struct probe *probe,
                               struct injection *injection, struct failure *why)
 {
     *calls = (struct remote_calls){
         {call_in_target, injection, .syscall_name = &calls->syscall_name}, NULL};
     int result = region_check_syscalls(probe, why);
-    if (result < 0)
-        return result;
-    if (slack_offer(probe, NULL, take_slack, &calls->runner.name) < 0)
-        return remedy(why, fail(why, ENOSPC, "its code has no unused bytes for our system calls"),
-                      USE_TRAP);
-    return inject_begin(injection, probe->tracee, probe->patches, calls->runner.name, GATE_NAME,
-                        why);
+    if (result == 0)
+        result = find_room_for_stub(probe, injection, why);
+    calls->runner.name = injection_stub(injection);
+    return result < 0 ? result : inject_begin(injection, probe->patches, why);
 }
 
 /* `outcome` is the result of the injected calls: -errno if one of them failed. */
@@ -149,7 +172,7 @@ static long map_new(struct region *region, struct syscall_runner *runner, int fd
 {
     long start = -ENOMEM;
     for (; levels > 0 && (start == -ENOMEM || start == -EAGAIN); levels /= 2) {
-        region->shared_size = align_up(gate_shared_size(levels), CPU_PAGE_SIZE);
+        region->shared_size = align_up(gate_shared_size(levels), page_size());
         start = mappings_create(runner, fd, region->shared_size);
     }
     region->start = start < 0 ? 0 : (uint64_t)start;
@@ -245,12 +268,13 @@ int region_install(struct region *region, struct probe *probe, const struct imag
 static uint64_t free_address_near(const struct maps *maps, struct range code)
 {
     uint64_t best = 0, gap_start = LOWEST_ADDRESS, reach = CPU_JUMP_REACH / 2;
+    uint64_t size = align_up(GATE_SLOTS_SIZE, page_size());
     VEC_EACH (mapping, &maps->mappings) {
         bool is_stack = strcmp(mapping->path, "[stack]") == 0;
         uint64_t gap_end =
             min_u64(mapping->range.start - (is_stack ? STACK_ROOM : 0), code.start + reach);
-        uint64_t at = is_stack ? gap_start : gap_end - GATE_SLOTS_SIZE;
-        bool fits = gap_end >= gap_start + GATE_SLOTS_SIZE && at + reach > code.end;
+        uint64_t at = is_stack ? gap_start : gap_end - size;
+        bool fits = gap_end >= gap_start + size && at + reach > code.end;
         if (fits && (at < code.start || !best))
             best = at;
         gap_start = max_u64(gap_start, mapping->range.end);

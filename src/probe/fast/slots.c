@@ -19,6 +19,7 @@ struct slot_contents {
         uint8_t bytes[GATE_SLOT_SIZE];
     };
     struct detour detour;
+    struct range steady; /* of the thunk */
 };
 
 void slots_read(const struct region *region, pid_t tid, slot_list *slots)
@@ -34,9 +35,10 @@ void slots_read(const struct region *region, pid_t tid, slot_list *slots)
     }
 }
 
-static void build_thunk(uint64_t gate, const struct image *image, const struct call_spec *spec,
+static void build_thunk(uint64_t gate, const struct image *image, const struct hook *hook,
                         uint64_t slot, struct thunk *thunk)
 {
+    const struct call_spec *spec = &hook->spec;
     struct thunk_plan plan = {
         .draws = call_spec_draws(spec),
         .size = spec->size,
@@ -45,6 +47,7 @@ static void build_thunk(uint64_t gate, const struct image *image, const struct c
                          spec->records_every_free,
         .block = spec->block,
         .may_tail_call = spec->tail_calls,
+        .landing_pad = hook_landing_pad(hook),
         .hook = slot,
         .enter = gate + image->enter,
         .call_through = gate + image->call_through,
@@ -68,17 +71,19 @@ static int build(uint64_t gate, const struct image *image, const struct hook *ho
     int result = hook_displaced_code(hook, CPU_JUMP_SIZE, &function, why);
     if (result < 0)
         return result;
-    build_thunk(gate, image, &hook->spec, slot, &thunk);
-    head->detour = slot + THUNK_AT + thunk.size;
+    build_thunk(gate, image, hook, slot, &thunk);
+    head->detour = slot + THUNK_AT + thunk.resume;
+    contents->steady = (struct range){slot + THUNK_AT + thunk.steady, slot + THUNK_AT + thunk.size};
     if (!thunk_jump(function.address, slot + THUNK_AT + thunk.entry, head->jump))
         return -ERANGE;
-    result = detour_build(function, CPU_JUMP_SIZE, head->detour, &contents->detour, why);
+    result = detour_build(function, CPU_JUMP_SIZE, contents->steady.end, &contents->detour, why);
     if (result < 0)
         return result;
 
     head->magic = GATE_MAGIC;
     head->entry = function.address;
     head->spec = hook->spec;
+    head->landing_pad_size = (uint8_t)(function.address - hook->code.start);
     head->stand_in = hook->stand_in;
     memcpy(head->original, function.bytes, CPU_JUMP_SIZE);
     memcpy(contents->bytes + THUNK_AT, thunk.bytes, thunk.size);
@@ -86,10 +91,10 @@ static int build(uint64_t gate, const struct image *image, const struct hook *ho
     return 0;
 }
 
-static void assign_slot(struct hook *hook, uint64_t slot, const struct slot_contents *contents)
+static void assign_slot(struct hook *hook, const struct slot_contents *contents)
 {
     hook->detour = contents->detour;
-    hook->thunk = (struct range){slot + THUNK_AT, contents->detour.address};
+    hook->thunk = contents->steady;
     hook->breakpoint_size = CPU_JUMP_SIZE;
     memcpy(hook->breakpoint, contents->head.jump, CPU_JUMP_SIZE);
 }
@@ -111,15 +116,16 @@ int slots_place(slot_list *slots, const struct region *region, size_t area,
 {
     struct slot_contents contents;
     size_t used = 0;
+    uint64_t entry = hook_entry_code(hook).address;
     VEC_EACH (old, slots) {
         uint8_t bytes[GATE_SLOT_SIZE];
         used += old->area == area;
-        if (old->area == area && old->head.entry == hook->code.start &&
+        if (old->area == area && old->head.entry == entry &&
             build(region->start, image, hook, old->address, &contents, why) == 0 &&
             memory_handle_read(tracee_memory(tracee), tracee_stopped_tid(tracee), old->address,
                                bytes, sizeof bytes) == 0 &&
             memcmp(bytes, contents.bytes, sizeof bytes) == 0) {
-            assign_slot(hook, old->address, &contents);
+            assign_slot(hook, &contents);
             return 0;
         }
     }
@@ -130,7 +136,7 @@ int slots_place(slot_list *slots, const struct region *region, size_t area,
         result = write_slot(tracee, slot, &contents, why);
     if (result == 0) {
         VEC_PUSH(slots, {slot, area, contents.head});
-        assign_slot(hook, slot, &contents);
+        assign_slot(hook, &contents);
     }
     return result;
 }

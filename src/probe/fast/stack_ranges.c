@@ -91,7 +91,7 @@ static bool is_contiguous(const struct probe *probe, pid_t tid, const struct sta
         if (stack->sp[i] < stack->sp[i - 1])
             return false;
     }
-    uint8_t bytes[COPY_LARGE_SIZE + CPU_PAGE_SIZE];
+    uint8_t bytes[COPY_LARGE_SIZE + CPU_SMALLEST_PAGE];
     size_t size = range.end - range.start;
     return memory_handle_read(tracee_memory(probe->tracee), tid, range.start, bytes, size) == 0 &&
            memory_read(tid, range.start, bytes, size) == 0;
@@ -131,7 +131,7 @@ void stack_ranges_learn(struct stack_ranges *stacks, const struct probe *probe, 
     if (address_space_program(probe->space).has_go || stack->truncated || stack->interrupted ||
         stack->depth < 2 || stack->sp[stack->depth - 1] - stack->sp[0] > COPY_LARGE_SIZE)
         return;
-    struct range range = {align_down(stack->sp[0], CPU_PAGE_SIZE), stack->sp[stack->depth - 1]};
+    struct range range = {align_down(stack->sp[0], CPU_SMALLEST_PAGE), stack->sp[stack->depth - 1]};
     struct frame outermost = stack->frames[stack->depth - 1];
     bool is_main = starts_the_program(probe, outermost);
     bool needs_owner = !is_main && probe->group->settings.is_hands_off;

@@ -31,6 +31,7 @@ struct watched_call {
 struct thread_watches {
     struct watched_call calls[CPU_HW_BREAKPOINTS];
     uint64_t watched[CPU_HW_BREAKPOINTS];
+    uint64_t stepped; /* the pc whose breakpoints are off while the thread steps past it, or 0 */
 };
 
 struct trap {
@@ -57,7 +58,12 @@ static int place_detour(void *context, struct range slack)
 static int trap_check_hook(const struct hook *hook, struct failure *why)
 {
     struct detour detour;
-    return detour_build(hook_entry_code(hook), DISPLACED, hook->code.start, &detour, why);
+    struct code code = hook_entry_code(hook);
+    int result = detour_build(code, DISPLACED, code.address, &detour, why);
+    /* A jump to an entry is a call, but one to just after its landing pad is none. */
+    code.size = CPU_TRAP_SIZE;
+    return result < 0 || code.address == hook->code.start ? result
+                                                          : hook_check_jumps(hook, code, why);
 }
 
 static int trap_prepare(struct probe *probe, struct failure *why)
@@ -109,7 +115,7 @@ static bool trap_needs_tracer(const struct probe *probe)
         const struct thread_watches *watches = map_find(
             &probe->trap->watches_by_tid, (uint64_t)thread_tid(tracee_thread_at(probe->tracee, i)));
         for (size_t watch = 0; watches && watch < CPU_HW_BREAKPOINTS; watch++) {
-            if (watches->watched[watch])
+            if (watches->watched[watch] || watches->stepped)
                 return true;
         }
     }
@@ -170,7 +176,9 @@ static void update_watches(struct probe *probe, pid_t tid, struct thread_watches
 {
     uint64_t wanted[CPU_HW_BREAKPOINTS];
     for (size_t i = 0; i < CPU_HW_BREAKPOINTS; i++)
-        wanted[i] = watches->calls[i].signature ? watches->calls[i].return_pc : 0;
+        wanted[i] = watches->calls[i].signature && watches->calls[i].return_pc != watches->stepped
+                        ? watches->calls[i].return_pc
+                        : 0;
     int result = registers_set_hw_breakpoints(tid, watches->watched, wanted);
     if (result >= 0 || result == -ESRCH)
         return;
@@ -427,8 +435,34 @@ static void on_mapping_return(struct probe *probe, pid_t tid, const struct threa
     mapping_events_report(probe, &event);
 }
 
-static void on_watch(struct probe *probe, pid_t tid, const struct registers *registers)
+/* A breakpoint stays at the pc if an outer call returns there too, and may trap again at once. */
+static void step_past_watch(struct thread_watches *watches, const struct thread *thread,
+                            uint64_t pc)
 {
+    for (size_t i = 0; CPU_HW_BREAKPOINT_REPEATS && i < CPU_HW_BREAKPOINTS; i++) {
+        if (watches->calls[i].signature && watches->calls[i].return_pc == pc) {
+            watches->stepped = pc;
+            thread_step_once(thread);
+        }
+    }
+}
+
+/* Any signal ends a step, made or not. Returns whether this one is the step's own. */
+static bool end_step(struct probe *probe, pid_t tid, const siginfo_t *signal)
+{
+    struct thread_watches *watches = map_find(&probe->trap->watches_by_tid, (uint64_t)tid);
+    if (!watches || !watches->stepped)
+        return false;
+    watches->stepped = 0;
+    if (probe->state == PROBE_RECORDING)
+        update_watches(probe, tid, watches);
+    return signal->si_signo == SIGTRAP && signal->si_code == TRAP_TRACE;
+}
+
+static void on_watch(struct probe *probe, const struct thread *thread,
+                     const struct registers *registers)
+{
+    pid_t tid = thread_tid(thread);
     struct thread_watches *watches = map_find(&probe->trap->watches_by_tid, (uint64_t)tid);
     if (!watches)
         return;
@@ -442,18 +476,23 @@ static void on_watch(struct probe *probe, pid_t tid, const struct registers *reg
         else
             on_return(probe, tid, watches, call, registers);
     }
+    step_past_watch(watches, thread, registers_pc(registers));
     update_watches(probe, tid, watches);
 }
 
 static bool trap_on_signal(struct probe *probe, const struct thread *thread,
                            const siginfo_t *signal)
 {
+    if (end_step(probe, thread_tid(thread), signal))
+        return true;
     struct registers registers;
     if (signal->si_signo != SIGTRAP || registers_read(thread_tid(thread), &registers) < 0)
         return false;
     if (signal->si_code == TRAP_HWBKPT) {
         if (probe->state == PROBE_RECORDING)
-            on_watch(probe, thread_tid(thread), &registers);
+            on_watch(probe, thread, &registers);
+        else if (CPU_HW_BREAKPOINT_REPEATS)
+            registers_clear_hw_breakpoints(thread_tid(thread));
         return true;
     }
 
@@ -461,8 +500,9 @@ static bool trap_on_signal(struct probe *probe, const struct thread *thread,
      * breakpoint's. Then we handle the hit, and also pass the signal on. */
     bool by_breakpoint = signal->si_code > 0;
     uint64_t pc = registers_pc(&registers);
-    const struct hook *hook = hooks_at(hook_table_list(probe->hooks), pc - CPU_TRAP_PC_OFFSET);
-    if (hook && hook->detour.size) {
+    const struct hook *hook =
+        hooks_with_breakpoint_at(hook_table_list(probe->hooks), pc - CPU_TRAP_PC_OFFSET);
+    if (hook) {
         registers_set_pc(&registers, hook->detour.address);
         registers_write(thread_tid(thread), &registers);
         if (probe->state == PROBE_RECORDING)

@@ -47,7 +47,7 @@ static void test_free_without_a_record_is_not_dropped_ahead_of_its_allocation(vo
     struct probe probe = {
         .group = &group, .heap = heap_create(NULL), .space = address_space_create(NULL)};
     free_history_init(&probe.frees);
-    shared = xzalloc_aligned(CPU_PAGE_SIZE, align_up(gate_shared_size(1), CPU_PAGE_SIZE));
+    shared = xzalloc_aligned(CPU_SMALLEST_PAGE, align_up(gate_shared_size(1), CPU_SMALLEST_PAGE));
     shared->levels = 1;
     struct channel channel = {shared, .levels = 1, .max_levels = 1, .records = GATE_RECORDS};
     struct drain drain = {&probe, &channel, .epoch = 1};
@@ -77,7 +77,7 @@ static void put_state(uint32_t index, uint64_t serial, enum record_state state)
 static void test_backlog_is_in_order_however_far_apart_the_serial_numbers_are(void **state)
 {
     (void)state;
-    shared = xzalloc_aligned(CPU_PAGE_SIZE, align_up(gate_shared_size(1), CPU_PAGE_SIZE));
+    shared = xzalloc_aligned(CPU_SMALLEST_PAGE, align_up(gate_shared_size(1), CPU_SMALLEST_PAGE));
     struct backlog *backlog = xzalloc(1, sizeof *backlog);
     const uint64_t last = (UINT64_C(1) << 40) + 1;
     shared->serial = last;
