@@ -31,20 +31,26 @@ uint64_t code_direct_call_target(struct code before_return)
                : 0;
 }
 
-/* Whether a conditional branch in the code leads straight to the call that ends it. */
+/* Whether a branch in the code leads straight to the call that ends it. */
 static bool branches_to_last_call(struct code code)
 {
-    branch_list branches = {0};
-    code_find_branches(code, &branches);
-    bool found = false;
-    if (branches.count >= 2) {
-        struct range straight = {branches.items[branches.count - 2].address + 1,
-                                 code.address + code.size};
-        VEC_EACH (branch, &branches)
-            found |= branch->kind == BRANCH_DIRECT && !branch->is_call &&
-                     range_has(straight, branch->target);
+    struct range straight = {code.address, code.address + code.size};
+    VEC(uint64_t) targets = {0};
+    struct decoder decoder;
+    struct instruction instruction;
+    enum block_end end;
+    decoder_open(&decoder);
+    while (decoder_next(&decoder, &code, &instruction) && code.size) {
+        if (instruction_ends_block(&instruction, &end))
+            straight.start = code.address;
+        if (instruction.kind == INSTRUCTION_CONDITIONAL_JUMP)
+            VEC_PUSH(&targets, instruction.branch.target);
     }
-    VEC_FREE(&branches);
+    decoder_close(&decoder);
+    bool found = false;
+    VEC_EACH (target, &targets)
+        found |= !code.size && range_has(straight, *target);
+    VEC_FREE(&targets);
     return found;
 }
 
@@ -56,7 +62,8 @@ bool code_starts_thread(struct code before_return)
         return false;
     for (struct code rest = before_return; rest.size >= 2 * INSTRUCTION_SIZE;
          rest = code_skip(rest, INSTRUCTION_SIZE)) {
-        if (is_clone_syscall(word_at(rest.bytes), word_at(rest.bytes + INSTRUCTION_SIZE)))
+        if (selects_clone(word_at(rest.bytes)) &&
+            word_at(rest.bytes + INSTRUCTION_SIZE) == A64_SVC_0)
             return branches_to_last_call(rest);
     }
     return false;

@@ -113,10 +113,10 @@ static inline bool is_move_of(uint32_t word, int to, uint32_t value)
     return matches(word, 0x7fffffff, 0x52800000 | value << 5 | (uint32_t)to);
 }
 
-/* Whether the two instructions make the system call clone or clone3. */
-static inline bool is_clone_syscall(uint32_t first, uint32_t second)
+/* Whether it puts the number of the system call clone or clone3 in its register. */
+static inline bool selects_clone(uint32_t word)
 {
-    return (is_move_of(first, 8, 220) || is_move_of(first, 8, 435)) && second == A64_SVC_0;
+    return is_move_of(word, 8, 220) || is_move_of(word, 8, 435);
 }
 
 /* adrp counts in pages of this size, whatever the kernel's are. */

@@ -58,7 +58,7 @@ struct frame_walk {
     bool has_fp;
     bool stores_return_address; /* outside the stack */
     bool takes_callers_sp;
-    uint32_t last_word;
+    bool has_selected_clone;
     struct stack_use use;
 };
 
@@ -85,8 +85,10 @@ static bool track_frame(struct frame_walk *walk, const struct instruction *instr
     const struct effects *effects = &instruction->detail.effects;
     note_access(walk, &effects->access);
     /* vfork() leaves its return address in x30, where the child cannot overwrite it. */
-    walk->use.keeps_return_address |= is_clone_syscall(walk->last_word, instruction->detail.word);
-    walk->last_word = instruction->detail.word;
+    walk->use.keeps_return_address |=
+        walk->has_selected_clone && instruction->detail.word == A64_SVC_0;
+    if (effects_write(effects, 8))
+        walk->has_selected_clone = selects_clone(instruction->detail.word);
 
     int64_t value = 0;
     int to = effects->copy.to;

@@ -1,27 +1,18 @@
 /* Relocates the entry of every function that real allocators export, and compares objdump's
  * disassembly of each detour with that of the displaced bytes. */
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
-#include "arch/code.h"
-#include "objdump.h"
+#include "arch/instruction.h"
+#include "compare_detour.h"
+#include "library.h"
 
-#define LIBRARIES "/usr/lib/x86_64-linux-gnu/"
 #define LOAD_BIAS UINT64_C(0x7f0000000000)
-#define DETOUR_ADDRESS (LOAD_BIAS - 0x12345)
+#define DETOUR_ADDRESS (LOAD_BIAS - align_up(0x12345, INSTRUCTION_ALIGNMENT))
 #define WINDOW 64
 
 static const char *const MALLOC_FAMILY[] = {
     "malloc",        "calloc",   "realloc", "reallocarray", "posix_memalign",
     "aligned_alloc", "memalign", "valloc",  "pvalloc",      "free",
-};
-
-struct relocated {
-    const char *name;
-    struct detour detour;
-    size_t original_at, detour_at; /* in the batch's bytes */
 };
 
 struct batch {
@@ -52,6 +43,7 @@ static void relocate(struct batch *batch, const char *name, struct code code)
 {
     struct relocated one = {.name = name};
     struct failure why = {0};
+    code = code_skip(code, code_landing_pad(code));
     int result = detour_build(code, batch->length, DETOUR_ADDRESS, &one.detour, &why);
     batch->family += in_malloc_family(name);
     if (result == 0) {
@@ -91,66 +83,10 @@ static void relocate_exports(struct batch *batch, const uint8_t *file)
     }
 }
 
-#define EXPECT(one, condition)                                                                     \
-    do {                                                                                           \
-        if (!(condition))                                                                          \
-            fail_msg("%s: not %s", (one)->name, #condition);                                       \
-    } while (0)
-
-static bool falls_through(const char *text)
+static void check_length(const struct library *library, size_t length)
 {
-    return !strstr(text, "jmp") && !strstr(text, "ret");
-}
-
-static bool is_padding(const char *text)
-{
-    return strstr(text, "nop") || strcmp(text, "xchg   ax,ax") == 0 || strcmp(text, "int3") == 0;
-}
-
-/* Compares one function's displaced instructions with its detour. `old` is the function's first
- * line in objdump's listing. Returns the next function's first line. */
-static const struct listed *compare(const struct relocated *one, const struct listed *old)
-{
-    const struct detour *detour = &one->detour;
-    uint64_t old_base = detour->entry - one->original_at,
-             new_base = detour->address - one->detour_at;
-    const struct listed *end = old;
-    while (end->offset < one->detour_at)
-        end++;
-    EXPECT(one, old->offset == one->original_at && end->offset == one->detour_at);
-
-    const struct listed *new = end;
-    const struct detour_point *point = detour->points;
-    bool goes_on = true;
-    for (; old < end && goes_on; old++, new ++, point++) {
-        EXPECT(one, strcmp(old->text, new->text) == 0 && !strstr(old->text, "call"));
-        EXPECT(one, !old->is_relative || old_base + old->target == new_base + new->target);
-        EXPECT(one, point->original == old_base + old->offset);
-        EXPECT(one, point->moved == new_base + new->offset);
-        goes_on = falls_through(old->text);
-    }
-    for (; old < end; old++)
-        EXPECT(one, is_padding(old->text));
-    if (goes_on) {
-        EXPECT(one, strncmp(new->text, "jmp ", 4) == 0 && new->is_relative);
-        EXPECT(one, new_base + new->target == detour->entry + detour->displaced);
-        new ++;
-    }
-    EXPECT(one, new->offset == one->detour_at + detour->size);
-    return new;
-}
-
-static void check_library(const char *path, size_t length, const char *family_refused)
-{
-    struct stat status = {0};
-    int fd = open(path, O_RDONLY);
-    if (fd < 0 || fstat(fd, &status) != 0)
-        fail_msg("%s is missing: run contrib/install-deps.sh test", path);
-    void *file = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    assert_ptr_not_equal(file, MAP_FAILED);
-
     struct batch batch = {.length = length};
-    relocate_exports(&batch, file);
+    relocate_exports(&batch, library->file);
     listing lines = objdump(batch.bytes.items, batch.bytes.count);
     VEC_PUSH(&lines, {.offset = batch.bytes.count});
     const struct listed *line = lines.items;
@@ -163,42 +99,44 @@ static void check_library(const char *path, size_t length, const char *family_re
                   batch.refused);
     assert_true(batch.refused * 10 < batch.relocated.count);
     assert_true(batch.family >= 8);
-    assert_string_equal(batch.family_refused, family_refused);
+    assert_string_equal(batch.family_refused, "");
     VEC_FREE(&lines);
     VEC_FREE(&batch.bytes);
     VEC_FREE(&batch.relocated);
-    munmap(file, (size_t)status.st_size);
-    close(fd);
+}
+
+static void check_library(const char *name)
+{
+    static const size_t LENGTHS[] = {DISPLACED_LENGTHS};
+    struct library library = library_open(name);
+    for (size_t i = 0; i < COUNT_OF(LENGTHS); i++)
+        check_length(&library, LENGTHS[i]);
+    library_close(&library);
 }
 
 static void test_libc_entries_are_relocated_or_refused(void **state)
 {
     (void)state;
-    check_library(LIBRARIES "libc.so.6", 2, "");
-    check_library(LIBRARIES "libc.so.6", 5, "");
+    check_library("libc.so.6");
 }
 
 static void test_jemalloc_entries_are_relocated_or_refused(void **state)
 {
     (void)state;
-    check_library(LIBRARIES "libjemalloc.so.2", 2, "");
-    check_library(LIBRARIES "libjemalloc.so.2", 5, "");
+    check_library("libjemalloc.so.2");
 }
 
 static void test_tcmalloc_entries_are_relocated_or_refused(void **state)
 {
     (void)state;
-    check_library(LIBRARIES "libtcmalloc_minimal.so.4", 2, "");
-    check_library(LIBRARIES "libtcmalloc_minimal.so.4", 5, "");
-    check_library(LIBRARIES "libtcmalloc.so.4", 2, "");
-    check_library(LIBRARIES "libtcmalloc.so.4", 5, "");
+    check_library("libtcmalloc_minimal.so.4");
+    check_library("libtcmalloc.so.4");
 }
 
 static void test_mimalloc_entries_are_relocated_or_refused(void **state)
 {
     (void)state;
-    check_library(LIBRARIES "libmimalloc.so.2", 2, "");
-    check_library(LIBRARIES "libmimalloc.so.2", 5, "");
+    check_library("libmimalloc.so.2");
 }
 
 int main(void)

@@ -17,7 +17,7 @@
 #define NEAR_ABOVE (ENTRY + GIB)
 #define FAR_BELOW 0
 #define FAR_ABOVE (6 * GIB)
-#define RESERVED (FAR_ABOVE + CPU_PAGE_SIZE)
+#define RESERVED (FAR_ABOVE + CPU_SMALLEST_PAGE)
 
 #define ARITHMETIC_FLAGS 0x8c5 /* OF, SF, ZF, PF and CF */
 #define RETURN(digit) "\xb8" digit "\x00\x00\x00" RET
@@ -31,9 +31,9 @@ static int reserve(void **state)
     if (arena == MAP_FAILED)
         return -1;
     int all = PROT_READ | PROT_WRITE | PROT_EXEC;
-    int result = mprotect(arena + ENTRY, CPU_PAGE_SIZE, all);
+    int result = mprotect(arena + ENTRY, CPU_SMALLEST_PAGE, all);
     for (size_t i = 0; i < COUNT_OF(PLACES); i++)
-        result |= mprotect(arena + PLACES[i], CPU_PAGE_SIZE, all);
+        result |= mprotect(arena + PLACES[i], CPU_SMALLEST_PAGE, all);
     *state = arena;
     return result;
 }

@@ -33,6 +33,7 @@ static void test_epilogue_gives_the_return_address_and_the_saved_registers(void 
     struct frame_layout layout = layout_of(CODE(CALL ADD_24_TO_SP POP_RBX POP_RBP RET));
     assert_int_equal(layout.base, CPU_FRAME_SP);
     assert_int_equal(layout.return_address, 40);
+    assert_int_equal(layout.caller_sp, 48);
     assert_int_equal(layout.saved, 1U << RBX | 1U << CPU_FRAME_FP);
     assert_int_equal(layout.offsets[RBX], 24);
     assert_int_equal(layout.offsets[CPU_FRAME_FP], 32);

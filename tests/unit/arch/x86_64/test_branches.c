@@ -1,16 +1,7 @@
 #include "machine_code.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/arch/assert_branch.h"
 
 #define CODE(text) CODE_AT(0x1000, text)
-
-static void assert_branch(struct branch actual, struct branch expected)
-{
-    assert_int_equal(actual.address, expected.address);
-    assert_int_equal(actual.target, expected.target);
-    assert_int_equal(actual.kind, expected.kind);
-    assert_int_equal(actual.is_call, expected.is_call);
-    assert_int_equal(actual.is_absolute, expected.is_absolute);
-}
 
 static void test_every_jump_and_call_is_found_with_its_target(void **state)
 {
@@ -74,6 +65,14 @@ static void test_code_that_does_anything_else_is_no_forwarder(void **state)
     assert_false(code_only_jumps((struct code){0}, &jump));
 }
 
+static void test_only_a_lone_return_is_an_empty_function(void **state)
+{
+    (void)state;
+    assert_true(code_only_returns(CODE(RET)));
+    assert_false(code_only_returns(CODE("\xeb\x10")));
+    assert_false(code_only_returns(CODE(RET RET)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -81,6 +80,7 @@ int main(void)
         cmocka_unit_test(test_undecodable_byte_is_reported_and_hides_no_branch),
         cmocka_unit_test(test_forwarders_and_plt_entries_only_jump),
         cmocka_unit_test(test_code_that_does_anything_else_is_no_forwarder),
+        cmocka_unit_test(test_only_a_lone_return_is_an_empty_function),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
