@@ -91,7 +91,7 @@ void registers_infer_syscall(struct registers *registers, const uint8_t code[SYS
  * the stop's signal for a moment, so no handler may be about to get that. False if it fails. */
 bool registers_recover_first_argument(pid_t tid, struct registers *registers);
 
-/* Writes the registers of an interrupted call without settling it, at a system call stop. The
+/* Writes the registers of an interrupted call without settling it, at a call's exit stop. The
  * kernel then restarts it with the first argument of the call that the thread has stopped at. */
 MUST_CHECK int registers_write_unsettled(pid_t tid, const struct registers *registers);
 

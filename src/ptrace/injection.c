@@ -185,8 +185,8 @@ int injection_read_registers(struct injection *injection, struct thread *thread,
 }
 
 /* The kernel restarts a call with the first argument that it kept at the entry. So the stub enters
- * a call with that argument, and the thread's own call takes its place. If we die before it is
- * skipped, that call of the stub changes nothing. */
+ * a call with that argument, which is skipped, and at its exit the thread's own call takes its
+ * place. If we die before it is skipped, that call of the stub changes nothing. */
 int injection_restore_call(struct injection *injection)
 {
     struct registers registers = injection->saved.registers;
@@ -196,7 +196,7 @@ int injection_restore_call(struct injection *injection)
     stub_prepare(injection->stub.start, &call, &registers);
     if (!injection->error)
         injection->error = registers_write(injection->tid, &registers);
-    if (run_to_stop(injection, SKIPPED_CALL) == 0)
+    if (run_to_stop(injection, SKIPPED_CALL) == 0 && run_to_stop(injection, NEXT_CALL) == 0)
         injection->error = injection_set_mask(injection, injection->saved.signal_mask);
     if (!injection->error)
         injection->error = registers_write_unsettled(injection->tid, &injection->saved.registers);
