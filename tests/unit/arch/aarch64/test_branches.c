@@ -86,7 +86,8 @@ static void test_target_in_a_register_is_never_guessed(void **state)
 static void assert_only_jumps(struct code code, enum branch_kind kind, uint64_t target)
 {
     struct branch jump;
-    assert_true(code.size <= STUB_MAX_BYTES && code_only_jumps(code, &jump));
+    assert_true(code.size <= STUB_MAX_BYTES);
+    assert_true(code_only_jumps(code, &jump));
     assert_branch(jump, (struct branch){0x1000 + code.size - 4, target, kind, .is_call = false});
 }
 

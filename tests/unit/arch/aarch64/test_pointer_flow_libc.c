@@ -58,6 +58,7 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *unu
                                                                       : _URC_END_OF_STACK;
 }
 
+/* It may allocate, since the child has one thread and glibc takes no lock then. */
 static void exit_with_verdict(int signal)
 {
     (void)signal;
@@ -88,7 +89,7 @@ static void check(const char *name, void *(*spoil)(void (*release)(void *)))
     pid_t child = fork();
     if (child == 0) {
         close(STDERR_FILENO);
-        signal(SIGABRT, exit_with_verdict);
+        sigaction(SIGABRT, &(struct sigaction){.sa_handler = exit_with_verdict}, NULL);
         argument = spoil(dlsym(libc, "free"));
         ((void (*)(void *, size_t))called)(argument, 100);
         _exit(3);
@@ -117,7 +118,8 @@ static void *freed_large(void (*release)(void *))
 static void *interior(void (*release)(void *))
 {
     (void)release;
-    return (char *)calloc(1, 256) + 64;
+    char *block = calloc(1, 256);
+    return block + 64;
 }
 
 static void test_argument_is_found_when_free_aborts(void **state)
