@@ -1,20 +1,22 @@
 #include "growth/footprint.h"
 
 #include "base/hash.h"
+#include "base/page.h"
 #include "cpu.h"
 #include "inspect/account.h"
 
-#define HUGE_PAGE_SIZE (CPU_PAGE_SIZE * (CPU_PAGE_SIZE / sizeof(uint64_t)))
 #define PAGES_SAMPLED 1024
 
 /* An old kernel does not say which pages are huge, so there each that could be counts. */
 static range_list list_huge_pages(const struct page_sets *pages)
 {
+    /* A huge page takes the place of one page of page table entries. */
+    const uint64_t huge_size = page_size() * (page_size() / sizeof(uint64_t));
     range_list huge = {0};
     VEC_EACH (run, &pages->anonymous) {
         if (pages->lacks_huge_pages)
-            range_list_add(&huge, (struct range){align_up(run->start, HUGE_PAGE_SIZE),
-                                                 align_down(run->end, HUGE_PAGE_SIZE)});
+            range_list_add(&huge, (struct range){align_up(run->start, huge_size),
+                                                 align_down(run->end, huge_size)});
         RANGE_EACH_PART (part, &pages->huge, *run)
             range_list_add(&huge, part);
     }
@@ -23,9 +25,13 @@ static range_list list_huge_pages(const struct page_sets *pages)
 
 static bool is_empty(struct reader *reader, uint64_t page)
 {
-    static const uint8_t ZEROS[CPU_PAGE_SIZE];
-    uint8_t bytes[CPU_PAGE_SIZE];
-    return reader->ops->read_page(reader, page, bytes) && memcmp(bytes, ZEROS, sizeof bytes) == 0;
+    static const uint8_t ZEROS[CPU_SMALLEST_PAGE];
+    uint8_t bytes[CPU_SMALLEST_PAGE];
+    for (uint64_t at = page; at < page + page_size(); at += sizeof bytes) {
+        if (!reader->ops->read_page(reader, at, bytes) || memcmp(bytes, ZEROS, sizeof bytes) != 0)
+            return false;
+    }
+    return true;
 }
 
 /* Each sample is a random page of its stretch, since a fixed step could match a program's stride.
@@ -35,13 +41,13 @@ static void sample_huge_pages(struct footprint *footprint, struct reader *reader
 {
     range_list huge = list_huge_pages(&reader->pages);
     range_list_subtract(&huge, &earlier->occupied);
-    uint64_t pages = range_list_overlap(&huge, (struct range){0, UINT64_MAX}) / CPU_PAGE_SIZE;
+    uint64_t pages = range_list_overlap(&huge, (struct range){0, UINT64_MAX}) / page_size();
     uint64_t step = max_u64(pages / PAGES_SAMPLED, 1), stretch = 0, passed = 0;
-    footprint->bytes_per_empty_page = step * CPU_PAGE_SIZE;
+    footprint->bytes_per_empty_page = step * page_size();
     VEC_EACH (run, &huge) {
-        uint64_t end = passed + range_size(*run) / CPU_PAGE_SIZE;
+        uint64_t end = passed + range_size(*run) / page_size();
         for (uint64_t index; (index = stretch * step + hash_mix(stretch) % step) < end; stretch++) {
-            uint64_t page = run->start + (index - passed) * CPU_PAGE_SIZE;
+            uint64_t page = run->start + (index - passed) * page_size();
             if (range_list_has(&footprint->occupied, page) && is_empty(reader, page))
                 VEC_PUSH(&footprint->empty_pages, page);
         }

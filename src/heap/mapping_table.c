@@ -1,7 +1,8 @@
 #include "heap/mapping_table.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
+
+#include "base/page.h"
 
 /* Owners with no piece are dropped when there are this many more than twice what was last kept. */
 #define SWEEP_SLACK 4096
@@ -200,10 +201,9 @@ struct mapping_snapshot mapping_table_snapshot(const struct mapping_table *table
 {
     struct mapping_snapshot snapshot = {range_table_list(table->ranges),
                                         .is_incomplete = table->is_incomplete};
-    uint64_t page_size = (uint64_t)getpagesize();
     struct owner_copy copy = start_copy(&table->owners);
     VEC_EACH (piece, &snapshot.pieces) {
-        piece->range.end = align_up(piece->range.end, page_size);
+        piece->range.end = align_up(piece->range.end, page_size());
         copy_owner(&copy, &piece->tag);
     }
     free(copy.numbers);

@@ -2,8 +2,8 @@
 
 #include <linux/mman.h>
 #include <search.h>
-#include <unistd.h>
 
+#include "base/page.h"
 #include "base/range_list.h"
 
 /* A piece takes about 100 bytes. */
@@ -34,8 +34,7 @@ struct range_table {
 
 struct range_table *range_table_create(piece_visitor *on_drop, void *context)
 {
-    struct range_table table = {
-        .on_drop = on_drop, .context = context, .page_size = (uint64_t)getpagesize()};
+    struct range_table table = {.on_drop = on_drop, .context = context, .page_size = page_size()};
     return xcopy(&table, sizeof table);
 }
 
@@ -173,7 +172,7 @@ static void put_back(struct range_table *table, const piece_list *pieces, uint64
 
 struct range range_table_added_by(const struct mapping_call *call)
 {
-    uint64_t moved = align_up(range_size(call->old), (uint64_t)getpagesize());
+    uint64_t moved = align_up(range_size(call->old), page_size());
     return (struct range){min_u64(call->new.start + moved, call->new.end), call->new.end};
 }
 

@@ -51,10 +51,11 @@ static range_list list_stacks(const struct subject *subject, const struct heap_r
 {
     range_list stacks = {0};
     VEC_EACH (thread, &subject->threads) {
-        bool has_tls_on_top = thread->stack.end == thread->tls.start;
+        struct range top = {min_u64(thread->tls.start, thread->control.start),
+                            max_u64(thread->tls.end, thread->control.end)};
+        struct range stack = thread->stack;
         range_list_add(&stacks,
-                       (struct range){thread->stack.start,
-                                      has_tls_on_top ? thread->control.end : thread->stack.end});
+                       (struct range){stack.start, stack.end == top.start ? top.end : stack.end});
     }
     range_list_sort(&stacks);
     range_list_subtract(&stacks, &heap->map.areas);

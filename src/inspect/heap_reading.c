@@ -5,6 +5,10 @@
 #include "base/units.h"
 #include "hooks/main_allocator.h"
 
+/* A static program takes less than this with sbrk at its start, and malloc's first call takes more.
+ */
+#define STARTUP_BREAK (UINT64_C(64) << 10)
+
 static void release_map(struct heap_map *map)
 {
     VEC_FREE(&map->areas);
@@ -58,7 +62,7 @@ static bool is_named(const char *allocator, const char *name)
 static bool has_never_allocated(const struct reader *reader)
 {
     VEC_EACH (mapping, &reader->maps.mappings) {
-        if (strcmp(mapping->path, "[heap]") == 0 && range_size(mapping->range) > 16 * CPU_PAGE_SIZE)
+        if (strcmp(mapping->path, "[heap]") == 0 && range_size(mapping->range) > STARTUP_BREAK)
             return false;
     }
     return reader->tid && !reader->pages.swapped.count;

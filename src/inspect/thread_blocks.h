@@ -11,8 +11,8 @@ struct thread_block {
     bool is_live;     /* glibc keeps the stacks of ended threads, to use them again */
     const struct thread_state *state; /* or NULL */
     struct range stack;               /* without TLS and the control block; may be empty */
-    struct range tls;                 /* it ends at `pointer` */
-    struct range control;             /* it starts at `pointer` */
+    struct range tls;                 /* the main thread's may take in some memory above it */
+    struct range control;             /* it adjoins `tls`, and holds `pointer` */
 };
 
 typedef VEC(struct thread_block) thread_block_list;

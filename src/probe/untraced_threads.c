@@ -1,9 +1,9 @@
 #include "probe/untraced_threads.h"
 
 #include "base/clock.h"
-#include "cpu.h"
 #include "procfs/process.h"
 #include "procfs/status.h"
+#include "target/thread_control.h"
 
 /* Listing the threads of another pid namespace may take one part in this many of the time. */
 #define TIME_SHARE 50
@@ -16,14 +16,9 @@ struct owner {
     uint64_t read_at; /* the `now` of the last reading */
 };
 
-static pid_t read_own_tid(const struct tracee *tracee, uint64_t pointer)
+static bool read_memory(const void *tracee, uint64_t address, void *bytes, size_t size)
 {
-    uint64_t words[CPU_PTHREAD_TID / sizeof(uint64_t) + 1];
-    if (memory_handle_read_forced(tracee_memory(tracee), pointer, words, sizeof words) < 0 ||
-        words[CPU_PTHREAD_SELF / sizeof *words] != pointer)
-        return 0;
-    pid_t tid = (pid_t)words[CPU_PTHREAD_TID / sizeof *words];
-    return tid > 0 ? tid : 0;
+    return memory_handle_read_forced(tracee_memory(tracee), address, bytes, size) >= 0;
 }
 
 /* Returns 0 unless the process has that thread. */
@@ -82,7 +77,7 @@ pid_t untraced_threads_find(struct untraced_threads *threads, const struct trace
     if (owner->tid == tracee_pid(tracee))
         return owner->tid; /* the main thread's block is never reused */
     if (owner->read_at != now) {
-        pid_t own_tid = read_own_tid(tracee, pointer);
+        pid_t own_tid = thread_control_find(pointer, read_memory, tracee).tid;
         if (own_tid != owner->own_tid)
             *owner = (struct owner){own_tid, .since = clock_now()};
         owner->read_at = now;

@@ -3,6 +3,8 @@
  * change in RSS may still confirm growth, but it never proves turnover. */
 #include "report/turnover.h"
 
+#include "base/page.h"
+
 /* A site with less than this part of the new blocks of a size shares that size. */
 #define SOLE_SHARE 0.8
 
@@ -12,7 +14,7 @@
 /* The RSS does not vouch for a site that is less than this part of its change. */
 #define LEAST_SHARE_OF_RSS 0.125
 
-#define PAGE_AND_HEADER (4096 + 64)
+#define LARGEST_HEADER 64
 #define NO_SIZE SIZE_MAX
 
 /* Sampled blocks, counted in blocks. One that came before the first walk had ended may be in both
@@ -63,7 +65,7 @@ struct turnover *turnover_create(const struct process_info *process, double unto
 /* The most that an allocator may make of a request, by rounding or alignment. */
 static double reach_of(uint64_t size)
 {
-    return 2 * (double)size + PAGE_AND_HEADER;
+    return 2 * (double)size + (double)page_size() + LARGEST_HEADER;
 }
 
 /* The smallest size that was in use at the end and holds the request, or NO_SIZE. */

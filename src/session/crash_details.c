@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/page.h"
 #include "probe/frees/lookup.h"
 #include "session/crash_glibc.h"
 
@@ -46,7 +47,7 @@ static struct crash_block block_of_call(struct process *process, struct probe *p
 static bool is_at_end_of_stack(const struct stack *stack, uint64_t address)
 {
     for (size_t i = 0; i < stack->depth; i++) {
-        if (address - (stack->sp[i] - STACK_MARGIN) < STACK_MARGIN + CPU_PAGE_SIZE)
+        if (address - (stack->sp[i] - STACK_MARGIN) < STACK_MARGIN + page_size())
             return true;
     }
     return false;

@@ -416,7 +416,7 @@ static size_t read_core(const struct address_space *space, uint64_t address, uin
 {
     size_t done = 0;
     for (size_t length; done < size; done += length) {
-        length = min_u64(size - done, CPU_PAGE_SIZE - (address + done) % CPU_PAGE_SIZE);
+        length = min_u64(size - done, CPU_SMALLEST_PAGE - (address + done) % CPU_SMALLEST_PAGE);
         if (reader_peek(space->core, address + done, bytes + done, length))
             continue;
         const struct module *module = address_space_module_at(space, address + done);

@@ -1,8 +1,8 @@
 #include "target/module_place.h"
 
 #include <errno.h>
-#include <unistd.h>
 
+#include "base/page.h"
 #include "target/image_headers.h"
 
 /* Moved code is compared with the file over so many bytes. A few may differ: they may be patches,
@@ -79,7 +79,7 @@ static bool heads_code_at(const struct process_view *view, const struct mapping 
     uint64_t bias = headers.file.e_type == ET_DYN ? head->range.start : 0;
     IMAGE_EACH_SEGMENT (segment, &headers) {
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-            align_down(bias + segment->p_vaddr, (uint64_t)getpagesize()) == address)
+            align_down(bias + segment->p_vaddr, page_size()) == address)
             return true;
     }
     return false;
@@ -91,11 +91,6 @@ bool module_place_is_elf_code(const struct process_view *view, const struct mapp
     return (code->shared && heads_code_at(view, code, code->range.start)) ||
            (before && before->readable && !before->writable && !before->executable &&
             heads_code_at(view, before, code->range.start));
-}
-
-static uint64_t page_size(void)
-{
-    return (uint64_t)getpagesize();
 }
 
 static bool maps_part_of(const struct mapping *mapping, const struct elf_segment *segment)

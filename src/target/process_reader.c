@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/page.h"
 #include "cpu.h"
 #include "procfs/process.h"
 #include "procfs/status.h"
@@ -39,7 +40,8 @@ static void read_resident(struct process_reader *process, struct range range, ui
         ssize_t size = pread(process->handle.memory, bytes, range_size(range), (off_t)range.start);
         process->reader.is_gone |= size == 0;
         if (size <= 0) { /* it was unmapped meanwhile */
-            size = (ssize_t)min_u64(range_size(range), CPU_PAGE_SIZE - range.start % CPU_PAGE_SIZE);
+            size =
+                (ssize_t)(min_u64(range.end, align_up(range.start + 1, page_size())) - range.start);
             memset(bytes, 0, (size_t)size);
         }
         range.start += (uint64_t)size;
@@ -57,7 +59,7 @@ static void process_read(struct reader *reader, uint64_t address, void *bytes, s
     pages->resident.count = pages->anonymous.count = pages->swapped.count = pages->huge.count = 0;
     pagemap_add_pages(
         process->pagemap,
-        (struct range){align_down(address, CPU_PAGE_SIZE), align_up(range.end, CPU_PAGE_SIZE)},
+        (struct range){align_down(address, page_size()), align_up(range.end, page_size())},
         process->has_swap, pages);
     size_t done = 0;
     RANGE_EACH_PART (part, &pages->resident, range) {
@@ -74,7 +76,8 @@ static void process_read(struct reader *reader, uint64_t address, void *bytes, s
 static bool process_read_page(struct reader *reader, uint64_t address, void *bytes)
 {
     const struct process_reader *process = (struct process_reader *)reader;
-    return pread(process->handle.memory, bytes, CPU_PAGE_SIZE, (off_t)address) == CPU_PAGE_SIZE;
+    return pread(process->handle.memory, bytes, CPU_SMALLEST_PAGE, (off_t)address) ==
+           CPU_SMALLEST_PAGE;
 }
 
 /* Reading a device's memory can have effects. */
@@ -145,8 +148,9 @@ int process_reader_open(pid_t pid, pid_t tid, struct reader **reader)
                                           process_destroy};
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/mem", tid);
-    struct process_reader process = {
-        {&OPS, .tid = tid}, pid, .handle = {open(path, O_RDONLY | O_CLOEXEC), -1}};
+    struct process_reader process = {{&OPS, tid, .page_size = page_size()},
+                                     pid,
+                                     .handle = {open(path, O_RDONLY | O_CLOEXEC), -1}};
     process.pagemap = process.handle.memory < 0 ? -1 : pagemap_open(tid);
     if (process.pagemap < 0) {
         int error = errno == ENOENT ? ESRCH : errno;

@@ -4,14 +4,15 @@
 
 #define CACHED_PAGES 512
 
-/* Direct-mapped. A slot is valid only in the generation in which it was filled. */
+/* Direct-mapped. A slot is valid only in the generation in which it was filled. It holds the
+ * smallest page that a kernel may have, since copying a larger one would slow scattered reads. */
 struct page_cache {
     uint64_t generation;
     struct {
         uint64_t address, generation;
         bool is_resident;
     } slots[CACHED_PAGES];
-    uint8_t pages[CACHED_PAGES][CPU_PAGE_SIZE];
+    uint8_t pages[CACHED_PAGES][CPU_SMALLEST_PAGE];
 };
 
 void reader_destroy(struct reader *reader)
@@ -53,7 +54,7 @@ static const uint8_t *cached_page(struct reader *reader, uint64_t address)
         reader->cache->generation = 1;
     }
     struct page_cache *cache = reader->cache;
-    size_t index = address / CPU_PAGE_SIZE % CACHED_PAGES;
+    size_t index = address / CPU_SMALLEST_PAGE % CACHED_PAGES;
     __auto_type slot = &cache->slots[index];
     if (slot->address != address || slot->generation != cache->generation) {
         slot->address = address;
@@ -68,9 +69,9 @@ bool reader_peek(struct reader *reader, uint64_t address, void *bytes, size_t si
 {
     bool is_whole = true;
     for (size_t done = 0, length; done < size; done += length) {
-        size_t offset = (address + done) % CPU_PAGE_SIZE;
+        size_t offset = (address + done) % CPU_SMALLEST_PAGE;
         const uint8_t *page = cached_page(reader, address + done - offset);
-        length = min_u64(size - done, CPU_PAGE_SIZE - offset);
+        length = min_u64(size - done, CPU_SMALLEST_PAGE - offset);
         if (page)
             memcpy((uint8_t *)bytes + done, page + offset, length);
         else

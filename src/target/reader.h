@@ -10,7 +10,7 @@ struct reader;
 struct reader_ops {
     /* As reader_read(). */
     void (*read)(struct reader *reader, uint64_t address, void *bytes, size_t size);
-    /* Reads a page that is among the resident ones. */
+    /* Reads CPU_SMALLEST_PAGE bytes of a page that is among the resident ones. */
     bool (*read_page)(struct reader *reader, uint64_t address, void *bytes);
     /* Replaces `maps`, `pages` and `counted_bytes`. NULL for a core file. */
     void (*refresh)(struct reader *reader);
@@ -20,7 +20,8 @@ struct reader_ops {
 /* process_reader.h and core_file.h make one. Its users only read these fields, but for one. */
 struct reader {
     const struct reader_ops *ops;
-    pid_t tid; /* a live thread; 0 for a core file */
+    pid_t tid;          /* a live thread; 0 for a core file */
+    uint64_t page_size; /* of the kernel that the process runs on, or ran on */
     struct maps maps;
     /* Of a core file, the pages that it holds count as resident, and those that were cut off its
      * end as swapped. */

@@ -17,6 +17,7 @@ struct thread_state thread_state_read(pid_t tid)
         thread.sp = task_read_kernel_entry(tid, &entry) ? entry.sp : 0;
         return thread;
     }
+    registers_recover_syscall(tid, &thread.registers);
     thread.sp = registers_sp(&thread.registers);
     uint8_t bytes[VECTOR_BYTES];
     struct iovec vectors = {bytes, sizeof bytes};

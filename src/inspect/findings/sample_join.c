@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/page.h"
+
 /* Its padding, and the index of its sample. */
 #define SAMPLE_BYTES_PER_BLOCK 5
 
@@ -24,7 +26,7 @@ static block_id find_block(const struct graph *graph, const struct sampled_block
     if (block == NO_BLOCK || block_address(&graph->blocks, block) != sample->address)
         return NO_BLOCK;
     uint64_t size = block_size(&graph->blocks, block);
-    bool fits = size >= sample->size && size - sample->size <= sample->size / 4 + 2 * CPU_PAGE_SIZE;
+    bool fits = size >= sample->size && size - sample->size <= sample->size / 4 + 2 * page_size();
     return fits ? block : NO_BLOCK;
 }
 

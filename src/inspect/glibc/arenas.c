@@ -20,8 +20,9 @@
 /* Where an arena has that pointer: from 2.43 on, which has no fastbins; up to 2.26; and between. */
 static const uint64_t TOP_OFFSETS[] = {8, 88, 96};
 
-/* With the tunable for huge pages, a heap is four of those. */
-static const uint64_t HEAP_ALIGNMENTS[] = {HEAP_SIZE, UINT64_C(8) << 20, UINT64_C(4) << 30};
+/* With the tunable for huge pages, a heap is four of those. They have from 64 KiB to 1 GiB. */
+#define SMALLEST_HEAP (UINT64_C(256) << 10)
+#define LARGEST_HEAP (UINT64_C(4) << 30)
 
 struct heap_info {
     uint64_t arena, previous, size;
@@ -42,12 +43,12 @@ static uint64_t system_mem(struct reader *reader, uint64_t top_at, uint64_t top_
 {
     uint64_t words[2];
     reader_peek(reader, top_at + AFTER_LINKS, words, sizeof words);
-    return top_offset == 88 && words[0] >= CPU_PAGE_SIZE ? words[0] : words[1];
+    return top_offset == 88 && words[0] >= CPU_SMALLEST_PAGE ? words[0] : words[1];
 }
 
 static bool heads_heap(struct reader *reader, uint64_t arena)
 {
-    uint64_t offset = arena % CPU_PAGE_SIZE;
+    uint64_t offset = arena % CPU_SMALLEST_PAGE;
     return (offset == 32 || offset == 48) && reader_word(reader, arena - offset) == arena;
 }
 
@@ -96,7 +97,7 @@ struct range arena_top(struct reader *reader, const struct arena *arena)
         reader_read(reader, arena->top_at, &top.start, sizeof top.start);
         reader_read(reader, top.start + sizeof size, &size, sizeof size);
         top.end = top.start + chunk_size(size);
-        if (top.end > top.start && top.end % CPU_PAGE_SIZE == 0)
+        if (top.end > top.start && top.end % reader->page_size == 0)
             break;
     }
     return top;
@@ -111,26 +112,26 @@ static bool is_mapped_for_heap(const struct reader *reader, uint64_t address)
 static uint64_t find_last_heap(struct reader *reader, const struct arena *arena)
 {
     uint64_t top = reader_word(reader, arena->top_at);
-    for (size_t i = 0; i < COUNT_OF(HEAP_ALIGNMENTS); i++) {
-        uint64_t heap = align_down(top, HEAP_ALIGNMENTS[i]);
+    for (uint64_t size = SMALLEST_HEAP; size <= LARGEST_HEAP; size *= 2) {
+        uint64_t heap = align_down(top, size);
         if (reader_word(reader, heap) == arena->address)
             return heap;
     }
-    return align_down(arena->address, CPU_PAGE_SIZE);
+    return align_down(arena->address, reader->page_size);
 }
 
 /* The arena itself lies in its first heap. Returns the heaps' bytes. */
 static uint64_t add_heaps(struct reader *reader, struct arenas *arenas, struct arena arena)
 {
-    uint64_t first = align_down(arena.address, CPU_PAGE_SIZE), total = 0;
+    uint64_t first = align_down(arena.address, reader->page_size), total = 0;
     uint64_t heap = find_last_heap(reader, &arena), count = 0, saved = 0;
     for (struct heap_info info; heap && arenas->regions.count < MOST_HEAPS; heap = info.previous) {
         reader_peek(reader, heap, &info, sizeof info);
-        if (info.arena != arena.address || heap % CPU_PAGE_SIZE || info.size % CPU_PAGE_SIZE ||
-            !info.size || info.size > UINT64_C(4) << 30)
+        if (info.arena != arena.address || heap % reader->page_size ||
+            info.size % reader->page_size || !info.size || info.size > LARGEST_HEAP)
             break;
         uint64_t state_size = arena.top_at - arena.address + STATE_END;
-        if (reader_word(reader, arena.top_at + AFTER_LINKS) >= CPU_PAGE_SIZE &&
+        if (reader_word(reader, arena.top_at + AFTER_LINKS) >= CPU_SMALLEST_PAGE &&
             state_size % 16 == 0)
             state_size -= sizeof(uint64_t); /* it has no count of threads */
         uint64_t start = heap + arena.address - first + (heap == first ? state_size : 0);
@@ -156,7 +157,7 @@ static uint64_t find_run_end(struct subject *subject, uint64_t at, struct range 
     for (size_t count = 1; at != top.start; count++) {
         uint64_t word = reader_word(subject->reader, at + sizeof word), size = chunk_size(word);
         if (size == CHUNK_HEADER && count > 1) { /* what was left of the top may be a third fence */
-            uint64_t end = align_up(at, CPU_PAGE_SIZE);
+            uint64_t end = align_up(at, subject->reader->page_size);
             return end - at == 2 * size || end - at == 3 * size ? end : 0;
         }
         if (size < SMALLEST_CHUNK || word % CHUNK_ALIGNMENT > PREV_INUSE ||
@@ -180,7 +181,7 @@ static uint64_t add_scattered_regions(struct subject *subject, struct arenas *ar
     struct arena main = arenas->list.items[0];
     struct range top = arena_top(subject->reader, &main);
     VEC(struct region) found = {0};
-    uint64_t total = 0, at = 0;
+    uint64_t page_size = subject->reader->page_size, total = 0, at = 0;
     VEC_EACH (run, &subject->reader->pages.anonymous) {
         at = max_u64(at, run->start);
         while (at < run->end && progress_advance(subject->progress, 0)) {
@@ -190,7 +191,7 @@ static uint64_t add_scattered_regions(struct subject *subject, struct arenas *ar
                 VEC_PUSH(&found, {{at, end}, at, main, .is_main = true});
                 total += end - at;
             }
-            at = max_u64(align_up(end, CPU_PAGE_SIZE), at + CPU_PAGE_SIZE);
+            at = max_u64(align_up(end, page_size), at + page_size);
         }
     }
     VEC_EACH (region, &found)
@@ -202,7 +203,8 @@ static uint64_t add_scattered_regions(struct subject *subject, struct arenas *ar
 /* A core file does not name the mappings. */
 static bool is_from_sbrk(const struct reader *reader, uint64_t start)
 {
-    return start % CPU_PAGE_SIZE || strcmp(maps_find(&reader->maps, start)->path, "[heap]") == 0;
+    return start % reader->page_size ||
+           strcmp(maps_find(&reader->maps, start)->path, "[heap]") == 0;
 }
 
 /* Where the memory that came from sbrk ends, if the top chunk does not tell. */
@@ -231,7 +233,7 @@ static uint64_t add_main_region(struct subject *subject, struct arenas *arenas, 
     if (!is_mapped_for_heap(reader, start) || !(is_contiguous || is_from_sbrk(reader, start)))
         return 0;
     bool top_tells = is_contiguous && top.start >= start && top.end > top.start &&
-                     top.end % CPU_PAGE_SIZE == 0 && top.end - start <= 2 * size;
+                     top.end % reader->page_size == 0 && top.end - start <= 2 * size;
     uint64_t end = top_tells ? top.end : min_u64(find_break(reader, start), start + size);
     VEC_PUSH(&arenas->regions, {{start, end}, align_up(start, CHUNK_ALIGNMENT), main, true});
     return end - start;
@@ -253,7 +255,7 @@ static void sort_regions(struct arenas *arenas)
             (!kept || region->range.start >= arenas->regions.items[kept - 1].range.end))
             arenas->regions.items[kept++] = *region;
         else
-            arenas->missing += CPU_PAGE_SIZE;
+            arenas->missing += CPU_SMALLEST_PAGE;
     }
     arenas->regions.count = kept;
 }

@@ -199,6 +199,18 @@ static void try_tcache(struct finder *finder, uint64_t block)
     }
 }
 
+/* Where TLS lies above the thread pointer, its end may be unknown; and in a static program the heap
+ * follows that of the main thread. */
+static struct range tls_before_heap(const struct arenas *arenas, const struct thread_block *thread)
+{
+    struct range tls = thread->tls;
+    VEC_EACH (region, &arenas->regions) {
+        if (region->range.start > thread->pointer)
+            return (struct range){tls.start, min_u64(tls.end, region->range.start)};
+    }
+    return tls;
+}
+
 /* The threads that a fork left behind have ended without emptying their caches. */
 static void add_tcaches(struct finder *finder)
 {
@@ -208,7 +220,8 @@ static void add_tcaches(struct finder *finder)
     VEC_EACH (thread, &subject->threads) {
         knows_threads |= thread->pointer != 0;
         reader_forget(subject->reader);
-        RANGE_EACH_PART (part, &subject->reader->pages.resident, thread->tls) {
+        RANGE_EACH_PART (part, &subject->reader->pages.resident,
+                         tls_before_heap(finder->arenas, thread)) {
             for (uint64_t at = part.start; at < part.end; at += sizeof at)
                 try_tcache(finder, *(const uint64_t *)window_at(&window, at, sizeof at, part.end));
         }

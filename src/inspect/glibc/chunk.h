@@ -24,26 +24,27 @@ static inline uint64_t chunk_size(uint64_t size_and_flags)
     return size_and_flags & ~(uint64_t)(PREV_INUSE | IS_MMAPPED | NON_MAIN_ARENA);
 }
 
-/* From 2.32 on, a link is stored XORed with the page number of its own address. */
+/* From 2.32 on, a link is stored XORed with its own address less 12 bits, whatever the page size.
+ */
 static inline uint64_t link_reveal(uint64_t block, uint64_t stored)
 {
     return stored ^ block >> 12;
 }
 
-/* A set of the chunks in one page. */
+/* A set of the chunks in one page of the smallest size, whichever size the kernel has. */
 struct chunk_bits {
-    uint64_t words[CPU_PAGE_SIZE / CHUNK_ALIGNMENT / 64];
+    uint64_t words[CPU_SMALLEST_PAGE / CHUNK_ALIGNMENT / 64];
 };
 
 /* A key for a map of such sets. */
 static inline uint64_t chunk_page_key(uint64_t chunk)
 {
-    return chunk / CPU_PAGE_SIZE + 1;
+    return chunk / CPU_SMALLEST_PAGE + 1;
 }
 
 static inline unsigned chunk_bit(uint64_t chunk)
 {
-    return chunk % CPU_PAGE_SIZE / CHUNK_ALIGNMENT;
+    return chunk % CPU_SMALLEST_PAGE / CHUNK_ALIGNMENT;
 }
 
 static inline void chunk_bits_add(struct chunk_bits *bits, uint64_t chunk)

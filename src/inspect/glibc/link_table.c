@@ -56,7 +56,7 @@ void link_table_fill(struct link_table *table, struct subject *subject, const st
             for (uint64_t at = part.start, end; at < part.end && memory_of(table) < spare &&
                                                 progress_advance(subject->progress, 0);
                  at = end) {
-                end = min_u64(part.end, at + WINDOW_SIZE - CPU_PAGE_SIZE);
+                end = min_u64(part.end, at + WINDOW_SIZE - CPU_SMALLEST_PAGE);
                 add_range(table, &window, arenas, (struct range){at, end}, links_are_protected);
             }
         }

@@ -21,9 +21,11 @@ static struct chunk_header read_header(struct reader *reader, uint64_t chunk)
 
 /* The mapping's size, if the header is that of a chunk at this offset in it; or 0. From 2.43 on,
  * the chunk ends a header before the mapping does. */
-static uint64_t mapping_size(struct chunk_header header, uint64_t offset)
+static uint64_t mapping_size(const struct reader *reader, struct chunk_header header,
+                             uint64_t offset)
 {
-    uint64_t end = offset + chunk_size(header.size_and_flags), size = align_up(end, CPU_PAGE_SIZE);
+    uint64_t end = offset + chunk_size(header.size_and_flags);
+    uint64_t size = align_up(end, reader->page_size);
     bool is_mapped = header.size_and_flags % CHUNK_ALIGNMENT == IS_MMAPPED &&
                      (header.prev_size & ~UINT64_C(1)) == offset && !(end >> CPU_ADDRESS_BITS) &&
                      end > offset && size - end <= CHUNK_HEADER;
@@ -36,7 +38,7 @@ static bool try_inner_block(struct reader *reader, struct mapped_chunk *chunk, u
     uint64_t start = chunk->range.start;
     struct chunk_header header;
     reader_peek(reader, block - CHUNK_HEADER, &header, sizeof header);
-    uint64_t size = mapping_size(header, block - CHUNK_HEADER - start);
+    uint64_t size = mapping_size(reader, header, block - CHUNK_HEADER - start);
     if (size > block - start)
         *chunk = (struct mapped_chunk){{start, start + size}, block};
     return size > block - start;
@@ -54,9 +56,9 @@ static struct mapped_chunk find_aligned(struct reader *reader, struct mapped_chu
             (is_close && try_inner_block(reader, &chunk, block + alignment)))
             return chunk;
     }
-    struct range written, rest = {chunk.range.start + CPU_PAGE_SIZE, chunk.range.end};
+    struct range written, rest = {chunk.range.start + reader->page_size, chunk.range.end};
     if (range_list_take(&reader->pages.anonymous, &rest, &written))
-        try_inner_block(reader, &chunk, written.start + CPU_PAGE_SIZE);
+        try_inner_block(reader, &chunk, written.start + reader->page_size);
     return chunk;
 }
 
@@ -64,7 +66,7 @@ static struct mapped_chunk find_aligned(struct reader *reader, struct mapped_chu
 static uint64_t try_page(struct search *search, uint64_t page, uint64_t limit)
 {
     struct reader *reader = search->subject->reader;
-    uint64_t size = mapping_size(read_header(reader, page), 0);
+    uint64_t size = mapping_size(reader, read_header(reader, page), 0);
     if (!size)
         return 0;
     struct mapped_chunk chunk =
@@ -87,14 +89,15 @@ static bool has_found_all(const struct search *search)
  * chunk. */
 static void search_range(struct search *search, struct range range, bool tries_every_page)
 {
-    const range_list *pages = &search->subject->reader->pages.anonymous;
+    const struct reader *reader = search->subject->reader;
+    const range_list *pages = &reader->pages.anonymous;
     struct range run;
     for (struct range rest = range; range_list_take(pages, &rest, &run);) {
-        uint64_t page = align_up(run.start, CPU_PAGE_SIZE);
+        uint64_t page = align_up(run.start, reader->page_size);
         while (page < run.end && !(tries_every_page && has_found_all(search)) &&
                progress_advance(search->subject->progress, 0)) {
             uint64_t end = try_page(search, page, range.end);
-            page = end ? end : tries_every_page ? page + CPU_PAGE_SIZE : run.end;
+            page = end ? end : tries_every_page ? page + reader->page_size : run.end;
         }
         rest.start = max_u64(rest.start, min_u64(page, rest.end));
     }

@@ -25,8 +25,9 @@ struct cursor {
 
 static void end_free_run(struct cursor *cursor)
 {
-    struct range pages = {align_up(cursor->free_run.start + FREE_CHUNK_FIELDS, CPU_PAGE_SIZE),
-                          align_down(cursor->free_run.end, CPU_PAGE_SIZE)};
+    struct range pages = {
+        align_up(cursor->free_run.start + FREE_CHUNK_FIELDS, cursor->reader->page_size),
+        align_down(cursor->free_run.end, cursor->reader->page_size)};
     if (pages.start < pages.end)
         cursor->map->trimmable += range_list_overlap(&cursor->reader->pages.resident, pages);
     cursor->free_run = (struct range){0};
@@ -64,7 +65,8 @@ static void add_top(struct cursor *cursor, struct range top)
         top.start = cursor->free_run.start;
         cursor->free_run = (struct range){0};
     }
-    uint64_t spare = align_down(minus_u64(range_size(top), SMALLEST_CHUNK + 1), CPU_PAGE_SIZE);
+    uint64_t spare =
+        align_down(minus_u64(range_size(top), SMALLEST_CHUNK + 1), cursor->reader->page_size);
     if (cursor->region->is_main)
         cursor->map->trimmable += range_list_overlap(&cursor->reader->pages.resident,
                                                      (struct range){top.end - spare, top.end});
@@ -122,7 +124,7 @@ static uint64_t find_way(struct cursor *cursor, uint64_t from)
     reader_forget(cursor->reader);
     RANGE_EACH_PART (part, &cursor->reader->pages.resident, (struct range){from, cursor->end}) {
         for (uint64_t at = part.start; at + CHUNK_HEADER <= part.end; at += CHUNK_ALIGNMENT) {
-            if ((at == from || at % CPU_PAGE_SIZE == 0) && !progress_advance(progress, 0))
+            if ((at == from || at % CPU_SMALLEST_PAGE == 0) && !progress_advance(progress, 0))
                 return cursor->end;
             if (starts_chain(cursor, at, header_at(cursor, at, part.end).size_and_flags))
                 return at;
@@ -149,7 +151,7 @@ static bool update_end(struct cursor *cursor)
     bool is_in_other_heap =
         !cursor->region->is_main && top.end - cursor->region->range.start > HEAP_SIZE;
     if (is_in_other_heap || top.end == cursor->end || top.start < cursor->region->first_chunk ||
-        top.end <= top.start || top.end > cursor->limit || top.end % CPU_PAGE_SIZE ||
+        top.end <= top.start || top.end > cursor->limit || top.end % cursor->reader->page_size ||
         cursor->extensions == MOST_EXTENSIONS)
         return false;
     cursor->extensions++;
@@ -163,7 +165,7 @@ static uint64_t skip_foreign(struct cursor *cursor, uint64_t fence)
 {
     uint64_t next = skip(cursor, fence, true);
     if (next == cursor->end)
-        cursor->free_bytes += minus_u64(next, align_up(fence, CPU_PAGE_SIZE));
+        cursor->free_bytes += minus_u64(next, align_up(fence, cursor->reader->page_size));
     return next;
 }
 

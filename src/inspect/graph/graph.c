@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "base/page.h"
+
 #define MOST_NODE_EDGES 64
 #define SMALLEST_HUGE_ARRAY (UINT64_C(4) << 20)
 
@@ -40,9 +42,9 @@ void *graph_new_array(const struct graph *graph, size_t item_size)
 {
     size_t count = (size_t)graph_size(graph) + 1;
     char *items = xzalloc(count, item_size);
-    size_t skipped = -(uintptr_t)items % CPU_PAGE_SIZE;
+    size_t skipped = -(uintptr_t)items % page_size();
     if (count * item_size >= SMALLEST_HUGE_ARRAY)
-        madvise(items + skipped, align_down(count * item_size - skipped, CPU_PAGE_SIZE),
+        madvise(items + skipped, align_down(count * item_size - skipped, page_size()),
                 MADV_HUGEPAGE);
     return items;
 }

@@ -12,6 +12,13 @@ struct found_pointer {
 
 typedef void pointer_taker(void *context, struct found_pointer pointer);
 
+/* mmap hands out the highest addresses first. So with its sign taken for a tag, a negative int that
+ * was widened to a word would often point into a heap. */
+static inline bool is_negative_int(uint64_t word)
+{
+    return word >= (uint64_t)INT32_MIN;
+}
+
 /* An address ends with a byte that is not zero, and at least two that are. This gives the top bit
  * of each such byte of a word. */
 static inline uint64_t address_ends(const uint64_t *word, bool is_last)
@@ -57,7 +64,7 @@ static ALWAYS_INLINE uint64_t pointer_scan(const struct address_filter *filter,
         uint64_t word = words[i], value = word & ADDRESS_MASK;
         uint64_t ends = address_ends(words + i, i + 1 == count) & ~aligned_end;
         hash = (hash << 5 | hash >> 59) + word;
-        if (address_filter_passes(filter, value))
+        if (address_filter_passes(filter, value) && !is_negative_int(word))
             take(context, (struct found_pointer){value, address + i * sizeof word});
         if (ends)
             scan_unaligned(filter, (const uint8_t *)words, count * sizeof word, address,

@@ -2,6 +2,7 @@
 
 #include <sys/syscall.h>
 
+#include "arch/register_sets.h"
 #include "inspect/account.h"
 #include "inspect/graph/low_pointers.h"
 #include "inspect/graph/vectors.h"
@@ -49,7 +50,7 @@ static enum likeness judge(const struct finder *finder, struct found_pointer poi
     if (finder->type == ROOT_STACK && graph_is_next_chunk(finder->graph, block, pointer.value))
         return graph_padding(finder->graph, block) >= sizeof address ? LIKE_A_NUMBER : LIKE_EITHER;
     if (finder->is_of_glibc && pointer.value <= UINT32_MAX && pointer.value != address &&
-        pointer.at % sizeof address == 0 && pointer.value % CPU_PAGE_SIZE == 0)
+        pointer.at % sizeof address == 0 && pointer.value % CPU_SMALLEST_PAGE == 0)
         return LIKE_EITHER;
     return low_pointer_likeness(pointer, address);
 }
@@ -179,8 +180,12 @@ static void add_registers(struct finder *finder, const struct thread_state *stat
     if (has_scratch)
         scan_words(finder, values.scratch, sizeof values.scratch, 0);
     finder->may_hold_chunks = false;
+    uint64_t preserved[MOST_PRESERVED_VECTORS];
+    size_t count = register_sets_preserved_vectors(&state->vectors, preserved);
     if (has_scratch)
         scan_words(finder, state->vectors.items, state->vectors.count, 0);
+    else
+        scan_words(finder, preserved, count * sizeof *preserved, 0);
 }
 
 /* The copy was made in the same stop as the registers were read. Returns where it ends. */

@@ -43,31 +43,32 @@ void base_blocks_find(struct subject *subject, struct base_blocks *blocks)
 
 /* The address of an extent is that of its first block, but does not hold that block. Each edata has
  * one, and from 5.3 the bins of free extents keep stale ones, which are aligned to a page. */
-static bool may_be_extent_address(uint64_t place, uint64_t word)
+static bool may_be_extent_address(uint64_t place, uint64_t word, uint64_t page_size)
 {
-    return word % JEMALLOC_PAGE == 0 || place % EDATA_ALIGNMENT == offsetof(struct edata, address);
+    return align_down(word, page_size) == word ||
+           place % EDATA_ALIGNMENT == offsetof(struct edata, address);
 }
 
 static void read_pointers(struct subject *subject, struct window *window, struct range part,
-                          const range_list *areas, word_list *pointers)
+                          uint64_t page_size, const range_list *areas, word_list *pointers)
 {
     for (uint64_t place = part.start; place < part.end; place += sizeof(uint64_t)) {
         if (place % WINDOW_SIZE == 0 && !progress_advance(subject->progress, 0))
             return;
         uint64_t word = *(const uint64_t *)window_at(window, place, sizeof word, part.end);
-        if (word % sizeof word == 0 && !may_be_extent_address(place, word) &&
+        if (word % sizeof word == 0 && !may_be_extent_address(place, word, page_size) &&
             range_list_has(areas, word))
             VEC_PUSH(pointers, word);
     }
 }
 
 void base_blocks_read_pointers(struct subject *subject, const range_list *metadata,
-                               const range_list *areas, word_list *pointers)
+                               uint64_t page_size, const range_list *areas, word_list *pointers)
 {
     struct window window = {.reader = subject->reader};
     VEC_EACH (range, metadata) {
         RANGE_EACH_PART (part, &subject->reader->pages.resident, *range)
-            read_pointers(subject, &window, part, areas, pointers);
+            read_pointers(subject, &window, part, page_size, areas, pointers);
     }
     window_release(&window);
 }

@@ -15,6 +15,6 @@ void base_blocks_find(struct subject *subject, struct base_blocks *blocks);
 
 /* Appends the pointers from `metadata`, a part of the base blocks, into the sorted `areas`. */
 void base_blocks_read_pointers(struct subject *subject, const range_list *metadata,
-                               const range_list *areas, word_list *pointers);
+                               uint64_t page_size, const range_list *areas, word_list *pointers);
 
 void base_blocks_release(struct base_blocks *blocks);

@@ -29,7 +29,7 @@ _Static_assert(sizeof(struct bin_5_3) == BIN_SIZE && sizeof(struct bin_5_2) == B
 /* False unless the stack follows the one before. */
 static bool add_stack(struct cache_bins *bins, struct range filled)
 {
-    if (filled.start % WORD || filled.start < CPU_PAGE_SIZE || filled.end >> CPU_ADDRESS_BITS ||
+    if (filled.start % WORD || filled.start < CPU_SMALLEST_PAGE || filled.end >> CPU_ADDRESS_BITS ||
         filled.start > filled.end || bins->count == MAX_CACHE_BINS)
         return false;
     if (bins->count == 0)

@@ -2,12 +2,12 @@
  * batches, whose edatas are read in order of their own addresses: a page at a time. */
 #include "inspect/jemalloc/extents.h"
 
-#define BATCH_SIZE 32768
+#define BATCH_BYTES (4 << 20) /* of edatas */
 #define MAX_REREADS 3
 
 struct entry {
     struct rtree_run run;
-    struct edata edata;
+    struct edata *edata;
 };
 
 struct extent_walk {
@@ -19,6 +19,8 @@ struct extent_walk {
     uint64_t listed_end; /* of the last extent that had blocks */
     unsigned rereads;    /* of the pages at hand */
     VEC(struct entry) batch;
+    size_t edata_size;
+    uint8_t *edatas;                        /* those of the batch */
     bool has_extents[EDATA_ARENA_MASK + 1]; /* by arena */
 };
 
@@ -48,18 +50,19 @@ static void add_regions(struct extent_walk *self, const struct edata *slab,
 /* Whether the rtree confirms the edata's bounds. They exceed the run's if the extent has grown. */
 static bool is_confirmed(const struct extent_walk *self, const struct entry *entry)
 {
-    struct range pages = edata_pages(&entry->edata), seen = entry->run.pages;
+    struct range pages = edata_pages(entry->edata, self->layout->page_size),
+                 seen = entry->run.pages;
     if (pages.start == seen.start && pages.end == seen.end)
         return true;
     return pages.start <= seen.start && pages.end >= seen.end &&
            rtree_lookup(self->tree, pages.start) == entry->run.edata &&
-           rtree_lookup(self->tree, pages.end - JEMALLOC_PAGE) == entry->run.edata;
+           rtree_lookup(self->tree, pages.end - self->layout->page_size) == entry->run.edata;
 }
 
 /* False, with nothing added, if the edata and the rtree disagree. */
 static bool add_extent(struct extent_walk *self, const struct entry *entry)
 {
-    const struct edata *edata = &entry->edata;
+    const struct edata *edata = entry->edata;
     struct extent_contents contents = layout_decode(self->layout, &entry->run, edata);
     if (contents.kind == EXTENT_DAMAGED || !is_confirmed(self, entry))
         return false;
@@ -69,9 +72,10 @@ static bool add_extent(struct extent_walk *self, const struct entry *entry)
     *has_extents = true;
 
     /* An extent that overlaps an earlier one has replaced it since that was read. */
-    if (contents.kind == EXTENT_FREE || edata_pages(edata).start < self->listed_end)
+    struct range pages = edata_pages(edata, self->layout->page_size);
+    if (contents.kind == EXTENT_FREE || pages.start < self->listed_end)
         return true;
-    self->listed_end = edata_pages(edata).end;
+    self->listed_end = pages.end;
     if (contents.kind == EXTENT_SLAB)
         add_regions(self, edata, &contents);
     else
@@ -84,9 +88,10 @@ static void add_or_reread(struct extent_walk *self, const struct entry *entry);
 static bool add_reread_run(void *context, const struct rtree_run *run)
 {
     struct extent_walk *self = context;
-    struct entry entry = {.run = *run};
-    reader_read(self->walk->subject->reader, run->edata, &entry.edata, sizeof entry.edata);
+    struct entry entry = {*run, xzalloc(1, self->edata_size)};
+    reader_read(self->walk->subject->reader, run->edata, entry.edata, self->edata_size);
     add_or_reread(self, &entry);
+    free(entry.edata);
     return !progress_has_stopped(self->walk->subject->progress);
 }
 
@@ -105,7 +110,7 @@ static void add_or_reread(struct extent_walk *self, const struct entry *entry)
         return;
     }
     range_list_add(&self->walk->map.areas, entry->run.pages);
-    if (layout_decode(self->layout, &entry->run, &entry->edata).kind != EXTENT_FREE)
+    if (layout_decode(self->layout, &entry->run, entry->edata).kind != EXTENT_FREE)
         self->walk->map.unread += range_size(entry->run.pages);
 }
 
@@ -120,15 +125,15 @@ static int by_address(const void *left, const void *right)
     return compare_u64(a->address, b->address);
 }
 
-static void read_edatas(struct reader *reader, struct entry *entries, size_t count)
+static void read_edatas(struct reader *reader, struct entry *entries, size_t count, size_t size)
 {
     struct edata_order *order = xzalloc(count + 1, sizeof *order);
     for (size_t i = 0; i < count; i++)
-        order[i] = (struct edata_order){entries[i].run.edata, &entries[i].edata};
+        order[i] = (struct edata_order){entries[i].run.edata, entries[i].edata};
     qsort(order, count, sizeof *order, by_address);
     reader_forget(reader);
     for (size_t i = 0; i < count; i++)
-        reader_peek(reader, order[i].address, order[i].copy, sizeof(struct edata));
+        reader_peek(reader, order[i].address, order[i].copy, size);
     free(order);
 }
 
@@ -136,7 +141,7 @@ static bool flush_batch(struct extent_walk *self)
 {
     struct subject *subject = self->walk->subject;
     uint64_t known_bytes = self->walk->map.allocated;
-    read_edatas(subject->reader, self->batch.items, self->batch.count);
+    read_edatas(subject->reader, self->batch.items, self->batch.count, self->edata_size);
     VEC_EACH (entry, &self->batch) {
         if (progress_has_stopped(subject->progress))
             break;
@@ -153,17 +158,24 @@ static bool flush_batch(struct extent_walk *self)
 static bool collect_run(void *context, const struct rtree_run *run)
 {
     struct extent_walk *self = context;
-    VEC_PUSH(&self->batch, (struct entry){.run = *run});
-    return self->batch.count < BATCH_SIZE || flush_batch(self);
+    struct edata *edata = (struct edata *)(self->edatas + self->batch.count * self->edata_size);
+    VEC_PUSH(&self->batch, (struct entry){*run, edata});
+    return (self->batch.count + 1) * self->edata_size <= BATCH_BYTES || flush_batch(self);
 }
 
 void extents_walk(struct heap_walk *walk, const struct rtree *tree,
                   const struct jemalloc_layout *layout, const word_list *hidden)
 {
-    struct extent_walk self = {.walk = walk, .tree = tree, .layout = layout, .hidden = hidden};
+    struct extent_walk self = {.walk = walk,
+                               .tree = tree,
+                               .layout = layout,
+                               .hidden = hidden,
+                               .edata_size = edata_size(layout->page_size),
+                               .edatas = xreallocarray(NULL, BATCH_BYTES, 1)};
     reader_forget(walk->subject->reader);
     rtree_scan(tree, RTREE_KEYS, collect_run, &self);
     flush_batch(&self);
     walk->map.unread += rtree_missed_bytes(tree);
     VEC_FREE(&self.batch);
+    free(self.edatas);
 }

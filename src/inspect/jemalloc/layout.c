@@ -3,7 +3,6 @@
 /* A free extent has the number of classes, 232 or 235, in place of its class. */
 #define NO_CLASS 232
 
-#define LG_LARGE_MIN 14
 #define CLASSES_PER_DOUBLING 4
 #define CACHE_LINE 64
 #define HUGE_PAGE (UINT64_C(2) << 20)
@@ -32,10 +31,15 @@ static uint64_t class_size(const struct jemalloc_layout *layout, unsigned size_c
                       : (CLASSES_PER_DOUBLING + steps) << (layout->lg_quantum + group - 1);
 }
 
+static uint64_t smallest_large_class(const struct jemalloc_layout *layout)
+{
+    return CLASSES_PER_DOUBLING * layout->page_size;
+}
+
 unsigned layout_small_classes(const struct jemalloc_layout *layout)
 {
-    return tiny_classes(layout) + CLASSES_PER_DOUBLING * (LG_LARGE_MIN - layout->lg_quantum - 1) -
-           1;
+    unsigned lg_large = (unsigned)__builtin_ctzll(smallest_large_class(layout));
+    return tiny_classes(layout) + CLASSES_PER_DOUBLING * (lg_large - layout->lg_quantum - 1) - 1;
 }
 
 static bool may_be_in_use(const struct rtree_run *run)
@@ -56,12 +60,13 @@ static bool is_active(const struct jemalloc_layout *layout, const struct edata *
 static void decode_slab(const struct jemalloc_layout *layout, unsigned size_class,
                         const struct edata *edata, struct extent_contents *contents)
 {
+    struct range pages = edata_pages(edata, layout->page_size);
     if (size_class >= layout_small_classes(layout) || size_class != class_of(layout, edata) ||
-        edata->address % JEMALLOC_PAGE)
+        edata->address != pages.start)
         return;
     contents->block_size = class_size(layout, size_class);
-    uint64_t regions = range_size(edata_pages(edata)) / contents->block_size;
-    if (regions > 0 && regions <= SLAB_MAX_REGIONS) {
+    uint64_t regions = range_size(pages) / contents->block_size;
+    if (regions > 0 && regions <= slab_max_regions(layout->page_size)) {
         contents->kind = EXTENT_SLAB;
         contents->regions = (unsigned)regions;
     }
@@ -72,16 +77,18 @@ static void decode_slab(const struct jemalloc_layout *layout, unsigned size_clas
 static void decode_large(const struct jemalloc_layout *layout, const struct edata *edata,
                          struct extent_contents *contents)
 {
-    uint64_t offset = edata->address % JEMALLOC_PAGE;
-    contents->block_size = minus_u64(range_size(edata_pages(edata)), layout->large_pad);
-    if (contents->block_size > 0 && offset <= layout->large_pad && offset % CACHE_LINE == 0)
+    struct range pages = edata_pages(edata, layout->page_size);
+    uint64_t offset = edata->address - pages.start,
+             pad = layout->pads_large ? layout->page_size : 0;
+    contents->block_size = minus_u64(range_size(pages), pad);
+    if (contents->block_size > 0 && offset <= pad && offset % CACHE_LINE == 0)
         contents->kind = EXTENT_LARGE;
 }
 
 struct extent_contents layout_decode(const struct jemalloc_layout *layout,
                                      const struct rtree_run *run, const struct edata *edata)
 {
-    struct range pages = edata_pages(edata);
+    struct range pages = edata_pages(edata, layout->page_size);
     struct extent_contents contents = {.kind = EXTENT_DAMAGED, .area = pages};
     if (layout->is_5_3 && (edata->bits & IS_FROM_HPA))
         contents.area =
@@ -98,9 +105,18 @@ struct extent_contents layout_decode(const struct jemalloc_layout *layout,
 
 /* In order of preference, for a sample that does not tell them apart. */
 static const struct jemalloc_layout LAYOUTS[] = {
-    {true, 4, JEMALLOC_PAGE},  {true, 4, 0},  {true, 3, JEMALLOC_PAGE},  {true, 3, 0},
-    {false, 4, JEMALLOC_PAGE}, {false, 4, 0}, {false, 3, JEMALLOC_PAGE}, {false, 3, 0},
+    {true, 4, .pads_large = true},  {true, 4, .pads_large = false},
+    {true, 3, .pads_large = true},  {true, 3, .pads_large = false},
+    {false, 4, .pads_large = true}, {false, 4, .pads_large = false},
+    {false, 3, .pads_large = true}, {false, 3, .pads_large = false},
 };
+
+static struct jemalloc_layout layout_at(size_t index, uint64_t page_size)
+{
+    struct jemalloc_layout layout = LAYOUTS[index];
+    layout.page_size = page_size;
+    return layout;
+}
 
 enum fit {
     FIT_NONE,
@@ -110,10 +126,10 @@ enum fit {
 
 /* Unless an option says otherwise, a slab is the fewest pages that its blocks fill without a
  * rest. */
-static enum fit fit_of_slab(const struct extent_contents *contents)
+static enum fit fit_of_slab(const struct extent_contents *contents, uint64_t page_size)
 {
-    uint64_t size = contents->block_size, alignment = min_u64(size & -size, JEMALLOC_PAGE);
-    return contents->regions == JEMALLOC_PAGE / alignment ? FIT_USUAL : FIT_POSSIBLE;
+    uint64_t size = contents->block_size, alignment = min_u64(size & -size, page_size);
+    return contents->regions == page_size / alignment ? FIT_USUAL : FIT_POSSIBLE;
 }
 
 static enum fit fit_of(const struct jemalloc_layout *layout, const struct rtree_run *run,
@@ -121,11 +137,11 @@ static enum fit fit_of(const struct jemalloc_layout *layout, const struct rtree_
 {
     struct extent_contents contents = layout_decode(layout, run, edata);
     if (contents.kind == EXTENT_SLAB)
-        return fit_of_slab(&contents);
+        return fit_of_slab(&contents, layout->page_size);
     if (contents.kind != EXTENT_LARGE || class_of(layout, edata) != run->size_class)
         return FIT_NONE;
     if (run->size_class < layout_small_classes(layout)) /* sampled by jemalloc's profiler */
-        return contents.block_size <= 1 << LG_LARGE_MIN ? FIT_POSSIBLE : FIT_NONE;
+        return contents.block_size <= smallest_large_class(layout) ? FIT_POSSIBLE : FIT_NONE;
     uint64_t size = class_size(layout, run->size_class);
     if (contents.block_size == size)
         return FIT_USUAL;
@@ -142,6 +158,7 @@ static bool is_free_before_5_3(const struct edata *edata)
 
 struct vote {
     struct reader *reader;
+    uint64_t page_size;
     unsigned slabs, large;
     struct tally {
         unsigned possible, usual;
@@ -155,11 +172,13 @@ static bool vote_on(void *context, const struct rtree_run *run)
     struct edata edata;
     if (*sampled == SAMPLE_SIZE || !may_be_in_use(run) ||
         !reader_peek(vote->reader, run->edata, &edata, sizeof edata) ||
-        edata_pages(&edata).start != run->pages.start || is_free_before_5_3(&edata))
+        edata_pages(&edata, vote->page_size).start != run->pages.start ||
+        is_free_before_5_3(&edata))
         return true;
     ++*sampled;
     for (size_t i = 0; i < COUNT_OF(LAYOUTS); i++) {
-        enum fit fit = fit_of(&LAYOUTS[i], run, &edata);
+        struct jemalloc_layout layout = layout_at(i, vote->page_size);
+        enum fit fit = fit_of(&layout, run, &edata);
         vote->tallies[i].possible += fit >= FIT_POSSIBLE;
         vote->tallies[i].usual += fit == FIT_USUAL;
     }
@@ -174,13 +193,13 @@ static bool beats(struct tally tally, struct tally other)
 
 bool layout_infer(const struct rtree *tree, struct jemalloc_layout *layout)
 {
-    struct vote vote = {.reader = tree->subject->reader};
+    struct vote vote = {tree->subject->reader, .page_size = rtree_page_size(tree)};
     rtree_scan(tree, RTREE_KEYS, vote_on, &vote);
     size_t best = 0;
     for (size_t i = 1; i < COUNT_OF(LAYOUTS); i++) {
         if (beats(vote.tallies[i], vote.tallies[best]))
             best = i;
     }
-    *layout = LAYOUTS[best];
+    *layout = layout_at(best, vote.page_size);
     return 4 * vote.tallies[best].possible > 3 * (vote.slabs + vote.large);
 }

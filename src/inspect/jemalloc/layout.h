@@ -6,7 +6,8 @@
 struct jemalloc_layout {
     bool is_5_3;         /* or later; otherwise 5.1 or 5.2 */
     unsigned lg_quantum; /* 4; or 3, as redis builds it */
-    uint64_t large_pad;  /* the page by which a large block's start is randomized, or 0 */
+    bool pads_large;     /* a large block has one more page, by which its start is randomized */
+    uint64_t page_size;
 };
 
 enum extent_kind {

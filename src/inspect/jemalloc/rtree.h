@@ -5,7 +5,9 @@
 #include "inspect/jemalloc/edata.h"
 #include "inspect/subject.h"
 
-#define RTREE_KEYS ((struct range){0, UINT64_C(1) << 48})
+/* Only builds for 48-bit addresses are recognized. */
+#define RTREE_KEY_BITS 48
+#define RTREE_KEYS ((struct range){0, UINT64_C(1) << RTREE_KEY_BITS})
 
 struct rtree_leaf {
     uint64_t first_page;
@@ -14,6 +16,7 @@ struct rtree_leaf {
 
 struct rtree {
     struct subject *subject;
+    unsigned lg_page;
     struct range root;
     VEC(struct rtree_leaf) leaves; /* in order of `first_page` */
     range_list other_metadata;     /* the base blocks less the leaves */
@@ -31,10 +34,16 @@ struct rtree_run {
     bool is_free; /* only from 5.3 does an element tell */
 };
 
-/* Searches the modules' data for the root. If a process has several copies of jemalloc, it gives
- * the tree of the largest heap. */
-bool rtree_find(struct subject *subject, const range_list *base_blocks, struct rtree *tree);
+/* Searches the modules' data for the root of a build with that page size. If a process has several
+ * copies of jemalloc, it gives the tree of the largest heap. */
+bool rtree_find(struct subject *subject, const range_list *base_blocks, unsigned lg_page,
+                struct rtree *tree);
 void rtree_release(struct rtree *tree);
+
+static inline uint64_t rtree_page_size(const struct rtree *tree)
+{
+    return UINT64_C(1) << tree->lg_page;
+}
 
 /* The address of the page's edata, or 0. */
 uint64_t rtree_lookup(const struct rtree *tree, uint64_t page);

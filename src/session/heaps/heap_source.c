@@ -9,8 +9,8 @@ struct heap_source *heap_source_open(pid_t pid, pid_t tid)
     struct heap_source *source = xzalloc(1, sizeof *source);
     int result = process_reader_open(pid, tid, &source->reader);
     if (result == -EACCES || result == -EPERM)
-        source->refusal = "it changed its user or became non-dumpable, so reading its heap takes "
-                          "CAP_SYS_PTRACE";
+        source->refusal = "it is another user's, or became non-dumpable, so reading its heap takes "
+                          "both CAP_SYS_PTRACE and CAP_DAC_OVERRIDE";
     else if (result < 0)
         source->refusal = result == -ESRCH ? "it ended before its heap could be read"
                                            : "its memory could not be opened";

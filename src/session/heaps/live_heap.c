@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/page.h"
 #include "procfs/memory_usage.h"
 #include "procfs/process.h"
 
@@ -21,7 +22,7 @@ static void copy_stack(const struct thread_reading *reading, struct thread_state
     const struct mapping *mapping = maps_find(&reading->maps, thread->sp);
     uint64_t start =
         max_u64(minus_u64(thread->sp, CPU_RED_ZONE), mapping ? mapping->range.start : 0);
-    uint64_t end = mapping ? mapping->range.end : align_up(thread->sp + 1, CPU_PAGE_SIZE);
+    uint64_t end = mapping ? mapping->range.end : align_up(thread->sp + 1, page_size());
     start = align_down(start, sizeof(uint64_t));
     size_t size = min_u64(end - start, STACK_COPY_BYTES);
     thread->stack_start = start;

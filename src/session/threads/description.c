@@ -8,17 +8,17 @@
 #include "procfs/thread_name.h"
 #include "session/threads/mutex.h"
 #include "session/threads/waiting.h"
+#include "target/thread_control.h"
+
+static bool read_memory(const void *space, uint64_t address, void *bytes, size_t size)
+{
+    return address_space_read(space, address, bytes, size) >= 0;
+}
 
 /* glibc marks a mutex with the tid that it keeps in the thread's `struct pthread`. */
 static pid_t read_own_tid(const struct address_space *space, const struct registers *registers)
 {
-    uint64_t pointer = registers_thread_pointer(registers), self;
-    pid_t tid;
-    if (address_space_read(space, pointer + CPU_PTHREAD_SELF, &self, sizeof self) < 0 ||
-        self != pointer ||
-        address_space_read(space, pointer + CPU_PTHREAD_TID, &tid, sizeof tid) < 0)
-        return 0;
-    return tid > 0 ? tid : 0;
+    return thread_control_find(registers_thread_pointer(registers), read_memory, space).tid;
 }
 
 static void set_syscall(struct thread_info *thread, long number)
@@ -51,12 +51,17 @@ static long original_syscall(const struct address_space *space, const struct reg
     return original < 0 ? number : original;
 }
 
+static bool may_be_futex(long number)
+{
+    return number == SYS_futex || number == SYS_restart_syscall;
+}
+
 static void describe_wait(struct thread_info *thread, const struct address_space *space,
                           const struct registers *registers, const struct stack *stack)
 {
     long number = original_syscall(space, registers);
     struct mutex_wait wait = {0};
-    if (number == SYS_futex || number == SYS_restart_syscall)
+    if (may_be_futex(number))
         wait = mutex_wait_find(space, registers, stack);
     thread->state = RUN_STATE_SLEEPING;
     set_syscall(thread, wait.mutex ? SYS_futex : number);
@@ -84,12 +89,23 @@ struct recorded_thread thread_describe(const struct address_space *space, pid_t 
     return describe(space, tid, registers, stack, false);
 }
 
+/* A killed thread's futex call may have ended with a result, and it runs no signal handler. */
+static bool read_registers(pid_t tid, bool is_killed, struct registers *registers)
+{
+    if (registers_read(tid, registers) < 0)
+        return false;
+    registers_recover_syscall(tid, registers);
+    if (is_killed && may_be_futex(registers_syscall(registers)))
+        registers_recover_first_argument(tid, registers);
+    return true;
+}
+
 struct recorded_thread thread_describe_stopped(const struct address_space *space, pid_t tid,
                                                const struct stack *stack, bool is_killed)
 {
     struct registers registers;
     struct recorded_thread thread =
-        registers_read(tid, &registers) == 0
+        read_registers(tid, is_killed, &registers)
             ? describe(space, tid, &registers, stack, is_killed)
             : (struct recorded_thread){{.tid = tid}, stack_trace_copy(stack_trace_of(stack))};
     memcpy(thread.info.name, thread_name_read(tid).text, THREAD_NAME_MAX);

@@ -91,11 +91,12 @@ static bool may_be_glibc(const struct address_space *space, const struct module 
 }
 
 /* Programs and other runtimes make their own futex calls through glibc's syscall(). */
-static bool is_glibcs_own_call(const struct address_space *space, struct frame frame)
+static bool is_glibcs_own_call(const struct address_space *space, const struct module *module,
+                               uint64_t pc)
 {
     uint8_t code[SYSCALL_SITE_BYTES];
-    return may_be_glibc(space, frame.module) &&
-           address_space_read(space, frame.address - sizeof code, code, sizeof code) == 0 &&
+    return may_be_glibc(space, module) &&
+           address_space_read(space, pc - sizeof code, code, sizeof code) == 0 &&
            !syscall_site_is_generic(code);
 }
 
@@ -171,7 +172,8 @@ struct mutex_wait mutex_wait_find(const struct address_space *space,
     uint64_t address = read_locked_mutex(space, call.word, &mutex) && is_call_to_lock(call, &mutex)
                            ? call.word
                            : find_refused_mutex(space, call, stack, &mutex);
-    if (!address || !stack->depth || !is_glibcs_own_call(space, stack->frames[0]))
+    if (!address || !stack->depth ||
+        !is_glibcs_own_call(space, stack->frames[0].module, registers_pc(registers)))
         return (struct mutex_wait){0};
     return (struct mutex_wait){address, owner_of(&mutex), mutex.kind & KIND_SHARED,
                                call.timeout != 0};

@@ -114,6 +114,8 @@ void thread_reader_read_all(const struct thread_reader *reader, recorded_threads
         bool is_stopped = registers_read(*tid, &registers) == 0;
         if (!is_stopped && *tid != reader->pid && task_is_exiting(*tid))
             continue;
+        if (is_stopped)
+            registers_recover_syscall(*tid, &registers);
         struct recorded_thread *thread =
             VEC_PUSH(threads, is_stopped ? read_stopped(reader, *tid, &registers)
                                          : read_unstopped(reader, *tid));

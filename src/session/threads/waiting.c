@@ -5,15 +5,11 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-/* The kernel-internal errnos of an interrupted call: ERESTARTSYS to ERESTART_RESTARTBLOCK. */
-#define FIRST_RESTART_ERRNO 512
-#define LAST_RESTART_ERRNO 516
-
 bool waiting_was_interrupted(const struct registers *registers)
 {
-    long error = (long)(0 - registers_result(registers));
+    uint64_t result = registers_result(registers);
     return registers_syscall(registers) >= 0 &&
-           (error == EINTR || (error >= FIRST_RESTART_ERRNO && error <= LAST_RESTART_ERRNO) ||
+           (result == (uint64_t)-EINTR || result_is_restart(result) ||
             registers_entering_syscall(registers));
 }
 

@@ -44,7 +44,7 @@ static void core_read(struct reader *reader, uint64_t address, void *bytes, size
 
 static bool core_read_page(struct reader *reader, uint64_t address, void *bytes)
 {
-    core_read(reader, address, bytes, CPU_PAGE_SIZE);
+    core_read(reader, address, bytes, CPU_SMALLEST_PAGE);
     return true;
 }
 
@@ -60,32 +60,41 @@ static void core_destroy(struct reader *reader)
     free(core);
 }
 
-static bool is_sound(struct range range)
+static bool is_sound(const struct core_file *core, struct range range)
 {
     return range.start < range.end && range.end <= UINT64_C(1) << CPU_ADDRESS_BITS &&
-           (range.start | range.end) % CPU_PAGE_SIZE == 0;
+           (range.start | range.end) % core->reader.page_size == 0;
+}
+
+static bool has_sound_place(const GElf_Phdr *header)
+{
+    return header->p_offset <= INT64_MAX && !(header->p_filesz >> CPU_ADDRESS_BITS);
+}
+
+static void add_notes(struct core_file *core, const GElf_Phdr *header)
+{
+    if (header->p_type != PT_NOTE || !has_sound_place(header))
+        return;
+    size_t size = min_u64(header->p_filesz, minus_u64(core->size, header->p_offset));
+    Elf_Data *data = elf_getdata_rawchunk(core->elf, (int64_t)header->p_offset, size, ELF_T_NHDR);
+    if (data)
+        core_notes_add(&core->notes, data);
 }
 
 /* Returns false if the header makes no sense. */
 static bool add_header(struct core_file *core, const GElf_Phdr *header)
 {
     struct range range = {header->p_vaddr, header->p_vaddr + header->p_memsz};
-    if (header->p_offset > INT64_MAX || header->p_filesz >> CPU_ADDRESS_BITS)
+    if (!has_sound_place(header))
         return false;
     if (header->p_filesz)
         core->expected_size = max_u64(core->expected_size, header->p_offset + header->p_filesz);
-    if (header->p_type == PT_NOTE) {
-        size_t size = min_u64(header->p_filesz, minus_u64(core->size, header->p_offset));
-        Elf_Data *data =
-            elf_getdata_rawchunk(core->elf, (int64_t)header->p_offset, size, ELF_T_NHDR);
-        if (data)
-            core_notes_add(&core->notes, data);
-        return true;
-    }
     if (header->p_type != PT_LOAD)
-        return header->p_type >= PT_LOOS && header->p_type <= PT_HIPROC;
-    if (!is_sound(range)) /* the vsyscall page lies among the kernel's addresses */
-        return header->p_memsz <= CPU_PAGE_SIZE && range.start % CPU_PAGE_SIZE == 0;
+        return header->p_type == PT_NOTE ||
+               (header->p_type >= PT_LOOS && header->p_type <= PT_HIPROC);
+    if (!is_sound(core, range)) /* the vsyscall page lies among the kernel's addresses */
+        return header->p_memsz <= core->reader.page_size &&
+               range.start % core->reader.page_size == 0;
     VEC_PUSH(&core->segments, {range, header->p_offset, min_u64(header->p_filesz, header->p_memsz),
                                header->p_flags});
     return header->p_filesz <= header->p_memsz;
@@ -104,8 +113,9 @@ static bool segments_adjoin_in_file(struct core_file *core)
     VEC_EACH (segment, &core->segments) {
         if (!segment->file_size)
             continue;
-        if (segment->file_size % CPU_PAGE_SIZE ||
-            (end && segment->offset != end && segment->offset != align_up(end, CPU_PAGE_SIZE)))
+        if (segment->file_size % core->reader.page_size ||
+            (end && segment->offset != end &&
+             segment->offset != align_up(end, core->reader.page_size)))
             return false;
         end = segment->offset + segment->file_size;
     }
@@ -137,7 +147,7 @@ static void add_pages(struct core_file *core, const struct segment *segment)
     struct page_sets *pages = &core->reader.pages;
     uint64_t base = segment->range.start - segment->offset;
     uint64_t held = align_down(min_u64(segment->file_size, minus_u64(core->size, segment->offset)),
-                               CPU_PAGE_SIZE);
+                               core->reader.page_size);
     for (off_t data = (off_t)segment->offset, hole;
          (data = lseek(core->fd, data, SEEK_DATA)) >= 0 &&
          (uint64_t)data < segment->offset + held &&
@@ -145,8 +155,8 @@ static void add_pages(struct core_file *core, const struct segment *segment)
          data = hole) {
         uint64_t end = base + min_u64((uint64_t)hole, segment->offset + held);
         range_list_add(&pages->resident,
-                       (struct range){align_down(base + (uint64_t)data, CPU_PAGE_SIZE),
-                                      align_up(end, CPU_PAGE_SIZE)});
+                       (struct range){align_down(base + (uint64_t)data, core->reader.page_size),
+                                      align_up(end, core->reader.page_size)});
     }
     range_list_add(&pages->swapped, (struct range){segment->range.start + held,
                                                    segment->range.start + segment->file_size});
@@ -187,7 +197,7 @@ static void make_mappings(struct core_file *core)
     size_t next = 0, count = core->notes.files.count;
     VEC_EACH (segment, &core->segments) {
         for (; next < count && files[next].range.start < segment->range.start; next++) {
-            if (is_sound(files[next].range))
+            if (is_sound(core, files[next].range))
                 put_mapping(&text, &paths, files[next], 0);
         }
         struct mapped_file file = {.path = range_has(segment->range, core->notes.stack) ? "[stack]"
@@ -225,11 +235,25 @@ static void list_anonymous_pages(struct reader *reader)
     }
 }
 
+/* The name of the file's CPU, if some build of ours can read the file; or NULL. */
+static const char *supported_cpu_of(const GElf_Ehdr *header)
+{
+    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
+        return NULL;
+    return header->e_machine == EM_X86_64    ? "x86-64"
+           : header->e_machine == EM_AARCH64 ? "aarch64"
+                                             : NULL;
+}
+
 static int refuse_format(const struct core_file *core, const GElf_Ehdr *header, struct failure *why)
 {
     if (header && header->e_type != ET_CORE)
         return remedy(why, fail(why, ENOEXEC, "it is a program or a library, not a core file"),
                       "Give the core file to --core, and the program to --exe.");
+    const char *cpu = header ? supported_cpu_of(header) : NULL;
+    if (cpu)
+        return remedy(why, fail(why, ENOEXEC, "it is of a process on another CPU, %s", cpu),
+                      "Read it with the build of cmemprof-attach for %s.", cpu);
     if (header)
         return remedy(why, fail(why, ENOEXEC, "it is of a 32-bit process, or of another CPU"),
                       "Only 64-bit processes of this machine's architecture are supported.");
@@ -258,6 +282,9 @@ static int load(struct core_file *core, struct failure *why)
     size_t count = 0;
     GElf_Phdr segment;
     elf_getphdrnum(core->elf, &count);
+    for (size_t i = 0; i < count && gelf_getphdr(core->elf, (int)i, &segment); i++)
+        add_notes(core, &segment);
+    core->reader.page_size = max_u64(core->notes.page_size, CPU_SMALLEST_PAGE);
     for (size_t i = 0; i < count && gelf_getphdr(core->elf, (int)i, &segment); i++)
         core->reader.is_damaged |= !add_header(core, &segment);
     if (!core->segments.count)
@@ -292,6 +319,11 @@ int core_file_open(const char *path, struct reader **reader, struct failure *why
 const struct core_notes *core_file_notes(const struct reader *reader)
 {
     return &((const struct core_file *)reader)->notes;
+}
+
+thread_state_list *core_file_threads(struct reader *reader)
+{
+    return &((struct core_file *)reader)->notes.threads;
 }
 
 uint64_t core_file_missing_bytes(const struct reader *reader)

@@ -11,5 +11,8 @@ MUST_CHECK int core_file_open(const char *path, struct reader **reader, struct f
 /* They last as long as the reader. */
 const struct core_notes *core_file_notes(const struct reader *reader);
 
+/* For core_modules_load(), which completes their registers. */
+thread_state_list *core_file_threads(struct reader *reader);
+
 /* How many bytes were cut off the file's end. */
 uint64_t core_file_missing_bytes(const struct reader *reader);

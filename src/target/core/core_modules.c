@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/files.h"
+#include "target/address_space.h"
 #include "target/core/core_file.h"
 
 /* A file's start has its program headers and, by convention, its build id. */
@@ -60,6 +61,18 @@ static bool may_head_module(struct reader *core, const struct mapping *mapping)
             memcmp(magic, ELFMAG, SELFMAG) == 0);
 }
 
+static void infer_syscalls(struct reader *core, const module_list *modules)
+{
+    struct address_space *space = address_space_of_core(core, modules);
+    VEC_EACH (thread, core_file_threads(core)) {
+        uint8_t code[SYSCALL_AROUND_BYTES];
+        uint64_t start = registers_pc(&thread->registers) - CPU_SYSCALL_SIZE;
+        if (address_space_read(space, start, code, sizeof code) == 0)
+            registers_infer_syscall(&thread->registers, code);
+    }
+    address_space_destroy(space);
+}
+
 int core_modules_load(struct core_modules *modules, struct reader *core, const char *executable,
                       const struct debug_search *search, const char *lost,
                       struct warnings *warnings, struct failure *why)
@@ -86,6 +99,7 @@ int core_modules_load(struct core_modules *modules, struct reader *core, const c
             warnings_add(warnings, "%s gives no names: %s. %s%s", path, why->cause, lost,
                          mapping == program ? ". Give the program with --exe" : "");
     }
+    infer_syscalls(core, &modules->list);
     return 0;
 }
 

@@ -13,7 +13,8 @@ struct core_modules {
 
 /* `executable` is a file to use in place of the program's path, or NULL; a failure means that it is
  * not the program. Any other file that is missing or has changed gets a warning, and no module.
- * The warning says what is `lost` with it. Call core_modules_release() either way. */
+ * The warning says what is `lost` with it. The modules' code also completes the threads' registers,
+ * where it alone tells of a system call. Call core_modules_release() either way. */
 MUST_CHECK int core_modules_load(struct core_modules *modules, struct reader *core,
                                  const char *executable, const struct debug_search *search,
                                  const char *lost, struct warnings *warnings, struct failure *why);

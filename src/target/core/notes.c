@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <sys/procfs.h>
 
+#include "arch/register_sets.h"
+
 static uint64_t word_at(const uint8_t *bytes, size_t index)
 {
     uint64_t word;
@@ -15,16 +17,23 @@ static void add_thread(struct core_notes *notes, const uint8_t *bytes, size_t si
 {
     struct elf_prstatus status;
     struct thread_state thread = {.has_registers = true};
-    _Static_assert(sizeof status.pr_reg == sizeof thread.registers, "the layouts are the same");
     if (size < sizeof status)
         return;
     memcpy(&status, bytes, sizeof status);
-    memcpy(&thread.registers, status.pr_reg, sizeof thread.registers);
+    thread.registers = register_sets_general(status.pr_reg);
     thread.tid = status.pr_pid;
     thread.sp = registers_sp(&thread.registers);
     if (!notes->threads.count)
         notes->signal = status.pr_cursig;
     VEC_PUSH(&notes->threads, thread);
+}
+
+/* A thread's other registers follow its NT_PRSTATUS. */
+static void add_register_set(struct core_notes *notes, uint32_t type, const uint8_t *bytes,
+                             size_t size)
+{
+    struct thread_state *thread = &notes->threads.items[notes->threads.count - 1];
+    register_sets_add(&thread->registers, &thread->vectors, type, bytes, size);
 }
 
 static void set_names(struct core_notes *notes, const uint8_t *bytes, size_t size)
@@ -42,6 +51,11 @@ static void set_names(struct core_notes *notes, const uint8_t *bytes, size_t siz
         notes->command[length - 1] = '\0';
 }
 
+static bool is_page_size(uint64_t size)
+{
+    return size >= CPU_SMALLEST_PAGE && size <= CPU_LARGEST_PAGE && !(size & (size - 1));
+}
+
 static void read_auxv(struct core_notes *notes, const uint8_t *bytes, size_t size)
 {
     for (size_t i = 0; i + 1 < size / sizeof(uint64_t); i += 2) {
@@ -50,6 +64,7 @@ static void read_auxv(struct core_notes *notes, const uint8_t *bytes, size_t siz
         notes->loader_base = type == AT_BASE ? value : notes->loader_base;
         notes->vdso = type == AT_SYSINFO_EHDR ? value : notes->vdso;
         notes->stack = type == AT_RANDOM ? value : notes->stack;
+        notes->page_size = type == AT_PAGESZ && is_page_size(value) ? value : notes->page_size;
     }
 }
 
@@ -92,9 +107,8 @@ void core_notes_add(struct core_notes *notes, Elf_Data *segment)
             read_auxv(notes, bytes, note.n_descsz);
         else if (note.n_type == NT_FILE)
             add_files(notes, bytes, note.n_descsz);
-        else if (note.n_type == CPU_VECTOR_REGISTER_SET && notes->threads.count)
-            buffer_append(&notes->threads.items[notes->threads.count - 1].vectors, bytes,
-                          note.n_descsz);
+        else if (notes->threads.count)
+            add_register_set(notes, note.n_type, bytes, note.n_descsz);
     }
 }
 

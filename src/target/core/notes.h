@@ -18,6 +18,7 @@ struct core_notes {
     char name[17], command[81];
     uint64_t entry, loader_base, stack; /* `stack` is some address in the main thread's stack */
     uint64_t vdso;
+    uint64_t page_size; /* one that this CPU can have, or 0 */
     thread_state_list threads;
     VEC(struct mapped_file) files;
 };

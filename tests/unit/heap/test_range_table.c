@@ -1,10 +1,11 @@
 /* Calls on mappings that are reported in another order than the kernel made them in. */
 #include <linux/mman.h>
 
+#include "base/page.h"
 #include "heap/range_table.h"
 #include "tests/unit/unit.h"
 
-#define PAGES(first, end) ((struct range){(first)*UINT64_C(4096), (end)*UINT64_C(4096)})
+#define PAGES(first, end) ((struct range){(first)*page_size(), (end)*page_size()})
 
 enum {
     FIRST = 1,
@@ -19,7 +20,7 @@ static uint64_t serial, dropped;
 static void count_dropped(void *context, struct piece piece)
 {
     (void)context;
-    dropped += range_size(piece.range) / 4096;
+    dropped += range_size(piece.range) / page_size();
 }
 
 static int create(void **state)
@@ -61,7 +62,8 @@ static void assert_pages(const char *expected)
     char found[] = "................";
     piece_list pieces = range_table_list(table);
     VEC_EACH (piece, &pieces) {
-        for (uint64_t page = piece->range.start / 4096; page < piece->range.end / 4096; page++) {
+        for (uint64_t page = piece->range.start / page_size();
+             page < piece->range.end / page_size(); page++) {
             assert_int_equal(found[page], '.');
             found[page] = (char)('0' + piece->tag.owner);
         }
