@@ -13,6 +13,7 @@
 #   test         for the unit and end-to-end tests; not on Debian 11, which has no mimalloc
 #   vm           for the tests on an emulated machine; they download its kernel themselves
 #   guest        what the emulated aarch64 machine runs, for its sysroot
+#   guest-long   what only the long set of tests needs there
 #   bench        for the benchmark
 #   bpftrace     for the benchmark's row of uprobes
 #   debootstrap  for contrib/check-debian.sh
@@ -33,8 +34,9 @@ packages_of() {
     guest)
         echo bash dash coreutils diffutils findutils grep sed gzip xz-utils util-linux mount procps \
             python3 python3-pytest python3-junitparser libcmocka-dev libc-bin libc6-dbg libstdc++6 \
-            libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev redis-server
+            libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev musl-dev redis-server
         ;;
+    guest-long) echo gdb strace make sqlite3 cmark-gfm iproute2 mawk ;;
     release) echo dpkg-dev file umoci ;;
     profile) echo golang-go ;;
     lint) echo git clang-format clang-tidy flake8 mypy shellcheck node-typescript ;;

@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import threading
+import time
 
 import pytest
 
@@ -49,8 +50,9 @@ def stream_of_ignored_signals(target):
 
 
 @each_call
-def test_attach_and_detach_interrupt_no_call(start, attach, call):
-    target = start("blocking_call", call)
+@pytest.mark.parametrize("company", [(), ("alone",)], ids=["beside_a_thread", "alone"])
+def test_attach_and_detach_interrupt_no_call(start, attach, call, company):
+    target = start("blocking_call", call, *company)
     block(target, AN_HOUR)
     for _ in range(2):
         assert attach(target).stop() == 0
@@ -76,6 +78,23 @@ def test_time_out_from_before_the_attach_expires_while_another_thread_allocates(
     block(target, 400)
     attach(target)
     target.expect("timed out")
+
+
+@each_timed_call
+def test_only_thread_keeps_its_time_out_across_a_whole_run(start, attach, call):
+    """So it is the thread that makes the profiler's system calls. The time-out grows until the run
+    fits into it, however slow the machine."""
+    milliseconds = 400
+    while True:
+        target = start("blocking_call", call, "alone")
+        began = time.monotonic()
+        block(target, milliseconds)
+        assert attach(target).stop() == 0
+        taken = 1000 * (time.monotonic() - began)
+        target.expect("timed out")
+        if taken < milliseconds:
+            break
+        milliseconds = round(1.5 * taken)
 
 
 @each_timed_call

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import procfs
+from harness import cpu, procfs
 from harness.namespaces import unshare
 from harness.pprof import Values, totals
 from harness.tracer import BINARY
@@ -18,7 +18,7 @@ from harness.ways import Way, split_by_build_id, shell
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 AS_ORDINARY_USER = AS_NOBODY if os.geteuid() == 0 else []
-LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
+LIBC = f"{cpu.LIBRARIES}/libc.so.6"
 DEPLOYS = {
     "in place": "true",
     "deleted": "rm ways libc.so.6",
@@ -51,7 +51,7 @@ def test_container_with_its_own_mounts_pids_and_users(spawn, attach, tmp_path):
 
 def test_chroot_with_another_libc_at_the_same_path(spawn, attach, tmp_path):
     Way("musl-gcc", f"-Wl,--dynamic-linker={LIBC}").build(tmp_path)
-    shell(f"install -D /lib/ld-musl-x86_64.so.1 .{LIBC}", tmp_path)
+    shell(f"install -D /lib/ld-musl-{cpu.NAME}.so.1 .{LIBC}", tmp_path)
     target = started(spawn(*unshare(f"--root={tmp_path}"), "/ways"))
     assert_profiled(target, attach, entry="[truncated]")
 

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import procfs
+from harness.cpu import SYSCALLS
 from harness.unharmed import assert_says, assert_unharmed, untouched
 
 
@@ -34,7 +35,7 @@ def test_it_fails_as_the_attach_would(start, attach):
     [pytest.param("fast", marks=pytest.mark.needs_root("read a seccomp filter")), "trap"],
 )
 def test_it_checks_a_seccomp_filter(build, spawn, attach, breakpoints):
-    target = spawn(build("sandbox"), "kill:319", "--", build("rounds"))
+    target = spawn(build("sandbox"), f"kill:{SYSCALLS['memfd_create']}", "--", build("rounds"))
     target.expect("ready")
     code, mappings = target.code(), procfs.mappings(target.pid)
     tracer = attach(target, "--dry-run", wait=False)

@@ -140,13 +140,12 @@ def test_leak_check_of_a_sanitized_program_still_fails_it(build, launch):
     assert launch("sh", "-c", '"$@" 2>/dev/null; exit', "-", *command).wait() == alone.returncode
 
 
-def test_pure_go_and_32_bit_programs_run_with_a_note(build, launch, tmp_path):
+def test_pure_go_and_32_bit_programs_run_with_a_note(program_of_32_bits, launch, tmp_path):
     (tmp_path / "pure.go").write_text('package main\nimport "os"\nfunc main() { os.Exit(9) }')
     go("build", "-o", tmp_path / "pure", tmp_path / "pure.go")
-    i386 = build("i386_echo", "-m32", "-nostdlib", "-static", "-Wl,-e,serve")
-    tracer = launch("sh", "-c", f"{i386} </dev/null; ./pure")
+    tracer = launch("sh", "-c", f"{program_of_32_bits} </dev/null; ./pure")
     assert tracer.wait() == 9
-    assert_says(tracer.stderr, "pure was not profiled: it is a Go program", "i386_echo was not")
+    assert_says(tracer.stderr, "pure was not profiled: it is a Go program", "echo_32_bit was not")
 
 
 def test_totals_of_a_real_program_agree_with_valgrind(launch):

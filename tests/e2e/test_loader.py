@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import procfs
+from harness.cpu import CPU
 from harness.faults import with_preload
 from harness.glibcs import debian_glibc, old_glibc
 from harness.programs import FLAGS, SOURCES
@@ -90,7 +91,7 @@ def start_linked(way, build, spawn, directory):
         subprocess.run(["musl-gcc", *FLAGS, SOURCES / f"{HOST}.c", "-o", program], check=True)
         return spawn(program)
     if way == "run by its loader":
-        return spawn("/lib64/ld-linux-x86-64.so.2", build(HOST))
+        return spawn(CPU.loader, build(HOST))
     flags = {
         "glibc": tuple,
         "no PIE": lambda: ("-no-pie",),

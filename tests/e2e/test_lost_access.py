@@ -8,12 +8,12 @@ import subprocess
 
 import pytest
 
+from harness.cpu import SYSCALLS
 from harness.unharmed import assert_rounds, assert_says, assert_unharmed
 
 FAILED = 125
 WITHOUT_CAPABILITY = ["setpriv", "--bounding-set", "-sys_ptrace"]
 EVERY_COMMAND = ["go", "thread", "fork", "spawn", "wait", "thread", "go"]
-SYS_PTRACE, SYS_PROCESS_VM_READV = 101, 310
 
 drops_capability = pytest.mark.needs_root("drop a capability, and read a non-dumpable process")
 each_loss = pytest.mark.parametrize("loss", ["setuid", "nodump"])
@@ -71,7 +71,7 @@ def test_program_that_we_may_not_read_runs_with_a_warning(build, launch, tmp_pat
 @pytest.mark.parametrize("obstacle", ["seccomp", "strace"])
 def test_launch_that_may_not_trace_fails_with_the_cause(build, launch, obstacle):
     wrappers = {
-        "seccomp": [build("sandbox"), f"errno:{SYS_PTRACE}", "--"],
+        "seccomp": [build("sandbox"), f"errno:{SYSCALLS['ptrace']}", "--"],
         "strace": ["strace", "-f", "-o", "/dev/null"],
     }
     no_leak_check = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}  # That check needs ptrace.
@@ -83,7 +83,7 @@ def test_launch_that_may_not_trace_fails_with_the_cause(build, launch, obstacle)
 
 
 def test_launch_that_may_not_read_memory_passes_no_budget(build, launch):
-    wrapper = [build("sandbox"), f"errno:{SYS_PROCESS_VM_READV}", "--"]
+    wrapper = [build("sandbox"), f"errno:{SYSCALLS['process_vm_readv']}", "--"]
     options = ["--fail-above", "inuse_space=1G"]
     tracer = launch(build("rounds"), options=options, wrapper=wrapper, stdin=subprocess.DEVNULL)
     assert tracer.wait() == FAILED

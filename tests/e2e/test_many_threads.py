@@ -46,6 +46,7 @@ def test_seccomp_filter_of_one_idle_thread_is_found(start, attach):
 
 
 @pytest.mark.only_fast
+@pytest.mark.only_on("x86_64")  # Elsewhere a breakpoint is one instruction, with no inside.
 def test_signal_frame_of_an_idle_thread_is_moved_out_of_an_entry(start, attach):
     target = start_sleepers(start, MANY, "park 4")
     tracer = attach(target, rate="auto")

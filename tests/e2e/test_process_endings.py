@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import cgroups, pprof, procfs
+from harness.cpu import CPU
 from harness.sources import place_of
 from harness.unharmed import assert_says, forbid_core_dumps
 from harness.waiting import wait_until
@@ -22,7 +23,7 @@ CRASHES = {
     "thread": (signal.SIGSEGV, "fault", "0x18"),
     "handled": (signal.SIGSEGV, "report_and_die", "0x18"),
     "null": (signal.SIGSEGV, "call_null", "0x0"),
-    "overflow": (signal.SIGSEGV, "overflow", "0x7"),
+    "overflow": (signal.SIGSEGV, "overflow", CPU.stack_prefix),
     "converted": (signal.SIGABRT, "abort_on_fault", "0x18"),
     "abort": (signal.SIGABRT, "end", None),
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import pprof, procfs
+from harness.cpu import SYSCALLS
 from harness.namespaces import unshare
 from harness.target import LIBC
 from harness.tracer import ARMED, BINARY
@@ -18,7 +19,6 @@ FAILED, USAGE, FAILED_WITH_COMMAND = 1, 2, 125
 NOBODY = 65534
 PR_CAPBSET_DROP, CAP_SYS_PTRACE = 24, 19
 KTHREADD = 2
-SYS_PTRACE = 101
 # LeakSanitizer traces its own process when that exits.
 WITHOUT_LEAK_CHECK = os.environ | {"ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":detect_leaks=0"}
 
@@ -66,8 +66,9 @@ if Path(f"/proc/{KTHREADD}").exists() and procfs.status(KTHREADD)["Name"] == "kt
         assert_refused(tool("-p", KTHREADD), "kthreadd", "kernel thread")
 
 
-def test_32_bit_process_is_refused(start, tool):
-    target = start("i386_echo", flags=("-m32", "-nostdlib", "-static", "-Wl,-e,serve"))
+def test_32_bit_process_is_refused(program_of_32_bits, spawn, tool):
+    target = spawn(program_of_32_bits)
+    target.expect("ready")
     with untouched(target):
         assert_refused(tool("-p", target.pid), "32-bit")
 
@@ -130,7 +131,7 @@ def assert_launch_refused(tool, wrapper, *words):
 
 @pytest.mark.parametrize("action", ["errno", "kill"])
 def test_own_seccomp_filter_that_forbids_ptrace_is_named(build, start, tool, action):
-    sandbox = [build("sandbox"), f"{action}:{SYS_PTRACE}", "--"]
+    sandbox = [build("sandbox"), f"{action}:{SYSCALLS['ptrace']}", "--"]
     cause = "own seccomp filter forbids ptrace"
     assert_launch_refused(tool, sandbox, cause)
     target = start("rounds")

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness import procfs
+from harness.cpu import SYSCALLS
 from harness.faults import with_preload
 from harness.namespaces import nsenter, unshare
 from harness.tracer import BINARY
@@ -14,9 +15,9 @@ pytestmark = pytest.mark.only_fast
 reads_filter = pytest.mark.needs_root("read a seccomp filter")
 
 PID_1 = SimpleNamespace(pid=1)
-TRACER_SYSCALLS = {"memfd_create": 319, "madvise": 28, "futex": 202, "rt_sigprocmask": 14}
-# Some of what Docker refuses: mount, unshare, setns, kcmp, bpf and pidfd_getfd.
-LIKE_DOCKER = ["only_ptrace", *(f"errno:{number}" for number in (165, 272, 308, 312, 321, 438))]
+TRACER_SYSCALLS = ["memfd_create", "madvise", "futex", "rt_sigprocmask"]
+SOME_THAT_DOCKER_REFUSES = ["mount", "unshare", "setns", "kcmp", "bpf", "pidfd_getfd"]
+LIKE_DOCKER = ["only_ptrace", *(f"errno:{SYSCALLS[name]}" for name in SOME_THAT_DOCKER_REFUSES)]
 
 
 @pytest.fixture
@@ -96,14 +97,14 @@ def test_target_that_may_not_make_writable_code_needs_no_flag(sandbox, start_in,
 @pytest.mark.parametrize("action", ["kill", "errno"])
 @pytest.mark.parametrize("call", TRACER_SYSCALLS)
 def test_filter_that_punishes_a_call_is_refused_by_name(sandbox, start_in, attach, call, action):
-    target = start_in(sandbox(f"{action}:{TRACER_SYSCALLS[call]}"))
+    target = start_in(sandbox(f"{action}:{SYSCALLS[call]}"))
     message = refusal_message(target, attach, "--trust-seccomp")
     assert_says(message, f"forbids {call}", "--breakpoints trap")
     assert_profiles(target, attach, "--breakpoints", "trap")
 
 
 def test_shared_filter_that_punishes_a_call_is_refused(container):
-    tracer = container(*LIKE_DOCKER, f"kill:{TRACER_SYSCALLS['memfd_create']}")()
+    tracer = container(*LIKE_DOCKER, f"kill:{SYSCALLS['memfd_create']}")()
     assert tracer.status == 125 and "forbids memfd_create" in tracer.stderr
 
 
@@ -115,12 +116,12 @@ def test_filter_that_cannot_be_checked_needs_trust(container):
 
 
 def test_unrelated_filter_of_the_tracer_does_not_pass_for_the_targets(sandbox, start_in, attach):
-    target = start_in(sandbox(f"kill:{TRACER_SYSCALLS['memfd_create']}"))
+    target = start_in(sandbox(f"kill:{SYSCALLS['memfd_create']}"))
     assert "--trust-seccomp" in refusal_message(target, attach, wrapper=sandbox(*LIKE_DOCKER))
 
 
 def test_trusted_filter_that_raises_sigsys_is_refused_unharmed(sandbox, start_in, attach):
-    target = start_in(sandbox(f"trap:{TRACER_SYSCALLS['memfd_create']}"))
+    target = start_in(sandbox(f"trap:{SYSCALLS['memfd_create']}"))
     message = refusal_message(target, attach, "--trust-seccomp", wrapper=sandbox(*LIKE_DOCKER))
     assert_says(message, "SIGSYS", "--breakpoints trap")
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness.cpu import CPU
+
 MAX_FRAMES = 256
 INNER_FRAMES = 191
 MAX_WALKED_FRAMES = 16384
@@ -30,9 +32,15 @@ def test_stack_of_a_later_thread_ends_in_the_c_library(start, record):
     assert all(frame.mapping and "libc.so" in frame.mapping.file for frame in callers)
 
 
+@pytest.fixture(params=[(), (CPU.branch_protection,)], ids=["plain", "protected"])
+def protection(request):
+    """On aarch64, branch protection signs the return addresses on the stack."""
+    return request.param
+
+
 @pytest.fixture(params=[(), ("alternate",)], ids=["same_stack", "alternate_stack"])
-def handler_target(request, start):
-    return start("handler_allocates", *request.param)
+def handler_target(request, start, protection):
+    return start("handler_allocates", *request.param, flags=protection)
 
 
 def test_stack_passes_through_a_signal_frame(handler_target, record):
@@ -40,6 +48,18 @@ def test_stack_passes_through_a_signal_frame(handler_target, record):
     handler, _trampoline, *interrupted = functions_up_to_main(sample)
     assert handler == "handler"
     assert interrupted == ["fault_at_entry", "main"]
+
+
+def test_cxx_stack_passes_through_a_catch_and_a_signal_frame(start, attach, protection):
+    target = start("handler_news", flags=protection)
+    tracer = attach(target)
+    for _ in range(5):
+        target.work()
+    [sample] = tracer.finish().through("shop::on_signal")
+    assert sample.values["inuse_space"] == 5 * 100
+    functions = functions_up_to_main(sample)
+    _handler, _trampoline, *interrupted = functions[functions.index("shop::on_signal"):]
+    assert interrupted == ["shop::Till::open", "shop::retry", "main"]
 
 
 def test_stack_passes_through_the_vdso(handler_target, record):

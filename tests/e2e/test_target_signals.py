@@ -6,10 +6,11 @@ import signal
 
 import pytest
 
+from harness.cpu import CPU
 from harness.target import LIBC
 from harness.unharmed import assert_detached, assert_rounds
 
-SI_USER, SI_QUEUE, SI_TKILL, SI_KERNEL = 0, -1, -6, 128
+SI_USER, SI_QUEUE, SI_TKILL = 0, -1, -6
 SEGV_MAPERR = 1
 
 
@@ -35,10 +36,10 @@ def test_sent_signal_arrives_with_its_siginfo(start, attach, name):
     "cause, echo",
     [
         ("raise", f"{signal.SIGTRAP:d} {SI_TKILL} {{pid}} 0"),
-        ("int3", f"{signal.SIGTRAP:d} {SI_KERNEL} 0 0"),
+        ("breakpoint", f"{signal.SIGTRAP:d} {CPU.breakpoint_code} 0 0"),
         ("fault", f"{signal.SIGSEGV:d} {SEGV_MAPERR} 0x123"),
     ],
-    ids=["raise", "int3", "fault"],
+    ids=["raise", "breakpoint", "fault"],
 )
 def test_signal_that_the_target_causes_reaches_its_handler(start, attach, cause, echo):
     target = start("signal_echo")

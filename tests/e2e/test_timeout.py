@@ -88,10 +88,9 @@ def test_no_budget_is_kept_for_a_process_that_was_not_profiled_to_the_timeout(ti
     assert [each["verdict"] for each in tracer.report()["budgets"]] == ["undecided"]
 
 
-def test_32_bit_process_is_ended_and_gets_no_made_up_stack(build, tool):
-    i386 = build("i386_echo", "-m32", "-nostdlib", "-static", "-Wl,-e,serve")
+def test_32_bit_process_is_ended_and_gets_no_made_up_stack(program_of_32_bits, tool):
     for seconds in (0.25, 1, 4, 16):
-        tracer = tool("--timeout", seconds, "--", i386, stdin=subprocess.PIPE)
+        tracer = tool("--timeout", seconds, "--", program_of_32_bits, stdin=subprocess.PIPE)
         assert tracer.wait() == TIMED_OUT
         if "could not be read: it is a 32-bit process" in tracer.stderr:
             break

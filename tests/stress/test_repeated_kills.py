@@ -8,32 +8,11 @@ import time
 import pytest
 
 from harness import procfs
-from harness.faults import FAULT_INJECTED, with_fault
-from harness.tracer import ARMED
+from harness.kills import assert_runs_on, is_killed_at
 from harness.unharmed import assert_rounds, assert_unharmed
 
 pytestmark = pytest.mark.only_fast
 each_main_thread = pytest.mark.parametrize("main_thread", ["asleep", "busy"])
-
-
-def assert_runs_on(target, descriptors):
-    target.work()
-    assert target.tracer_pids() == {0}
-    assert not target.states() & {"T", "t"}
-    assert procfs.descriptors(target.pid) == descriptors
-
-
-def is_killed_at(step, target, build, attach, *options):
-    """Runs a tracer that gets SIGKILL after this step, as fault_shim.c counts them, and asserts
-    that the target runs on. Returns False if the run had fewer steps."""
-    fault = with_fault(build, call=step, moment="after", signal=int(signal.SIGKILL))
-    descriptors = procfs.descriptors(target.pid)
-    tracer = attach(target, *options, rate="4K", **fault)
-    tracer.wait_for_message((ARMED, FAULT_INJECTED))
-    status = tracer.stop()
-    assert status == (-signal.SIGKILL if FAULT_INJECTED in tracer.stderr else 0), tracer.stderr
-    assert_runs_on(target, descriptors)
-    return status != 0
 
 
 @each_main_thread

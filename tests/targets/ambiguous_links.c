@@ -10,7 +10,7 @@
 #include "target.h"
 
 enum {
-    PAGE = 4096,
+    LINK_PAGE = 4096, /* Safe-linking shifts by 12 bits, whatever the size of a page. */
     CHUNK = 32,
     NODES = 20000
 };
@@ -30,9 +30,9 @@ int main(int argc, char **argv)
         *(char **)nodes[i] = i ? nodes[i - 1] + member : NULL;
     }
     char **first = &nodes[NODES / 2];
-    while ((uintptr_t)*first / PAGE % CHUNK || (uintptr_t)*first % PAGE >= CHUNK)
+    while ((uintptr_t)*first / LINK_PAGE % CHUNK || (uintptr_t)*first % LINK_PAGE >= CHUNK)
         first++;
-    CHECK((uintptr_t)*first / PAGE < PAGE);
+    CHECK((uintptr_t)*first / LINK_PAGE < LINK_PAGE);
     say("ready");
     CHECK(read_line(line, sizeof line));
     while (freed--)

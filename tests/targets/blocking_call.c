@@ -1,6 +1,6 @@
-/* blocking_call CALL: each input line is a time-out in milliseconds. The program prints "calling",
- * blocks in CALL, and prints how the call ended. Another thread allocates. SIGUSR1 is handled and
- * SIGUSR2 ignored. */
+/* blocking_call CALL [alone]: each input line is a time-out in milliseconds. The program prints
+ * "calling", blocks in CALL, and prints how the call ended. Unless it is alone, another thread
+ * allocates. SIGUSR1 is handled and SIGUSR2 ignored. */
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -87,20 +87,22 @@ int main(int argc, char **argv)
 {
     int sockets[2];
     char line[16];
+    size_t workers = argc == 2;
 
-    CHECK(argc == 2);
+    CHECK(argc >= 2);
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
     silent_socket = sockets[0];
     empty_epoll = epoll_create1(0);
     CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL) == 0);
     CHECK(signal(SIGUSR2, SIG_IGN) != SIG_ERR);
-    start_worker_with_sigusr1_blocked();
+    if (workers)
+        start_worker_with_sigusr1_blocked();
     say("ready");
     while (read_line(line, sizeof line)) {
         handled = 0;
         /* A worker that was released from a stop, and has not run yet, could take the ignored
          * signal that wakes this thread. docs/safety.md lists that race. */
-        workers_await_progress(&worker, 1);
+        workers_await_progress(&worker, workers);
         say("calling");
         say(outcome(argv[1], strtol(line, NULL, 10)));
     }

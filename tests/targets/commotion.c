@@ -7,7 +7,6 @@
 enum {
     ALLOCATORS = 8,
     WORKERS = ALLOCATORS + 4,
-    PAGE = 4096,
 };
 
 static void *churn_once(void *unused)

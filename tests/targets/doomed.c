@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/time.h>
 
+#include "machine.h"
 #include "workers.h"
 
 enum {
@@ -69,14 +70,13 @@ static NOINLINE void fault_beside_thread(void)
 
 static NOINLINE void hit_breakpoint(void)
 {
-    __asm__ volatile("int3");
+    __asm__ volatile(BREAKPOINT);
     keep(NULL);
 }
 
-/* The long form of the breakpoint instruction. */
 static NOINLINE void interrupt(void)
 {
-    __asm__ volatile(".byte 0xcd, 3; nop");
+    __asm__ volatile(OTHER_BREAKPOINT);
     keep(NULL);
 }
 
@@ -84,7 +84,7 @@ static NOINLINE void interrupt(void)
 static void exit_after_fault(int number, siginfo_t *unused, void *context)
 {
     (void)unused;
-    if (((ucontext_t *)context)->uc_mcontext.gregs[REG_CR2] == 0x18)
+    if (LAST_FAULT_ADDRESS(context) == 0x18)
         _exit(number);
 }
 

@@ -8,10 +8,12 @@
 
 #include "workers.h"
 
+/* A thread still gets enough where a page of it is left out. */
+#define STACK (thread_stack(60 * 1024) + PAGE)
+
 enum {
     THREADS = 4,
     SLOTS = 16,
-    STACK = 64 * 1024,
 };
 
 static unsigned long steps;
@@ -88,7 +90,7 @@ static void come_and_go(void)
 {
     for (unsigned long i = 0; i < steps; i++) {
         char *stack = mmap(NULL, STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        size_t size = STACK - 16 * (i % 256), reused = STACK - 8192;
+        size_t size = STACK - 16 * (i % 256), reused = STACK - 2 * PAGE;
         pthread_attr_t attributes;
         pthread_t thread;
         ucontext_t caller, coroutine;
@@ -98,7 +100,7 @@ static void come_and_go(void)
         CHECK(pthread_create(&thread, &attributes, leak_thrice, NULL) == 0);
         CHECK(pthread_join(thread, NULL) == 0);
 
-        CHECK(mprotect(stack + reused, 4096, PROT_NONE) == 0 && getcontext(&coroutine) == 0);
+        CHECK(mprotect(stack + reused, PAGE, PROT_NONE) == 0 && getcontext(&coroutine) == 0);
         coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = reused};
         coroutine.uc_link = &caller;
         makecontext(&coroutine, leak_in_coroutine, 0);

@@ -3,10 +3,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "target.h"
+#include "machine.h"
 
-/* push %rbp; mov %rsp,%rbp; call *%rsi; pop %rbp; ret */
-static const unsigned char CODE[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3};
+static const code_unit CODE[] = {CALL_THROUGH};
 
 int main(void)
 {
@@ -14,6 +13,7 @@ int main(void)
         mmap(NULL, sizeof CODE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(code != MAP_FAILED);
     memcpy(code, CODE, sizeof CODE);
+    publish_code(code, sizeof CODE);
     CHECK(mprotect(code, sizeof CODE, PROT_READ | PROT_EXEC) == 0);
 
     char path[32];

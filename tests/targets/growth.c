@@ -7,7 +7,6 @@
 #include "workers.h"
 
 enum {
-    PAGE = 4096,
     MEBIBYTE = 1 << 20,
     HUGE_PAGE = 2 * MEBIBYTE,
     ACCESS = PROT_READ | PROT_WRITE,

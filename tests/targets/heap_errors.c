@@ -22,8 +22,7 @@
 #define SMALL 1000      /* for the tcache */
 #define MEDIUM 100000   /* for the bins */
 #define LARGE (1 << 20) /* for a mapping of its own */
-#define PAGE 4096
-#define FLOOD 5000 /* more frees than the profiler remembers */
+#define FLOOD 5000      /* more frees than the profiler remembers */
 
 /* NOLINTBEGIN(clang-analyzer-*): the bugs are the point */
 static NOINLINE char *make(size_t size)

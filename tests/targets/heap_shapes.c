@@ -14,7 +14,6 @@
 
 enum {
     KIB = 1024,
-    PAGE = 4 * KIB,
     SLOTS = 64 * KIB,
     MOST_THREADS = 64,
     PAIR_SIZE = 1500,
@@ -121,7 +120,7 @@ static void several_heaps(struct worker *worker)
 
 static void foreign_sbrk(struct worker *worker)
 {
-    static const size_t SIZES[] = {PAGE, 1000, 40 * KIB + 3, 300L * KIB};
+    const size_t SIZES[] = {PAGE, 1000, 40 * KIB + 3, 300L * KIB};
 
     for (size_t i = 0; i < sizeof SIZES / sizeof *SIZES; i++) {
         fill(worker, 2000, 1500);

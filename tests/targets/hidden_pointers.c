@@ -31,7 +31,7 @@ static void *new_block(void)
 
 static void **new_mapping(int flags)
 {
-    void **words = mmap(NULL, 4096, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
+    void **words = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
     CHECK(words != MAP_FAILED);
     for (int i = 0; i < BLOCKS; i++)
         words[i] = new_block();
@@ -60,7 +60,7 @@ static void shared(void)
 
 static void read_only(void)
 {
-    CHECK(mprotect(new_mapping(MAP_PRIVATE), 4096, PROT_READ) == 0);
+    CHECK(mprotect(new_mapping(MAP_PRIVATE), PAGE, PROT_READ) == 0);
 }
 
 static void epoll(void)
@@ -96,8 +96,8 @@ static void interior(void)
 /* Only the C library points into the block. In a low heap, that looks like the size of a cache. */
 static void page_start(void)
 {
-    char *block = calloc(3, 4096);
-    CHECK(strtok(block + 4096 - (uintptr_t)block % 4096, ",") == NULL);
+    char *block = calloc(3, PAGE);
+    CHECK(strtok(block + PAGE - (uintptr_t)block % PAGE, ",") == NULL);
 }
 
 static void *hold_in_thread(void *ends)

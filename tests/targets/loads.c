@@ -7,7 +7,6 @@
 #include "workers.h"
 
 enum {
-    PAGE = 4096,
     BUFFERS = 64,
     BUFFER = 1 << 16,
 };

@@ -57,7 +57,7 @@ static NOINLINE pthread_t begin(struct job job)
     CHECK(kept);
     *kept = job;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, SMALL_STACK);
+    pthread_attr_setstacksize(&attributes, thread_stack(SMALL_STACK));
     CHECK(pthread_create(&thread, &attributes, run_job, kept) == 0);
     while (sem_wait(&has_begun) < 0)
         continue;

@@ -18,7 +18,6 @@
 #include "target.h"
 
 enum {
-    PAGE = 4096,
     MAX_LIBRARIES = 256,
     CROWD = 10000,
 };

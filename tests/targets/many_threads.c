@@ -19,8 +19,8 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <ucontext.h>
 
+#include "machine.h"
 #include "workers.h"
 
 enum {
@@ -84,7 +84,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 {
     (void)info;
     if (number == SIGALRM)
-        park(&((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP]);
+        park((greg_t *)&SAVED_PC(context));
     if (number == SIGHUP)
         forbid_futex();
     if (number != SIGPROF)

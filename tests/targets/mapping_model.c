@@ -10,7 +10,6 @@
 #include "workers.h"
 
 enum {
-    PAGE = 4096,
     THREADS = 4,
     RUNS = 64,
     MOST_PAGES = 24,

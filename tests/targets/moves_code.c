@@ -16,23 +16,20 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "target.h"
+#include "machine.h"
 
-#define PAGE 4096UL
 #define CODE (PROT_READ | PROT_EXEC)
 
-/* push %rbp; mov %rsp,%rbp; mov $4000,%edi; call *%rsi; pop %rbp; ret */
-static const unsigned char OTHER_CODE[] = {0x55, 0x48, 0x89, 0xe5, 0xbf, 0xa0, 0x0f,
-                                           0,    0,    0xff, 0xd6, 0x5d, 0xc3};
+static const code_unit OTHER_CODE[] = {CALL_WITH_4000};
 
 /* The alignment of this function and the next gives this one a page to itself. */
-__attribute__((aligned(PAGE), section(".text.moved"))) static NOINLINE void
+__attribute__((aligned(LARGEST_PAGE), section(".text.moved"))) static NOINLINE void
 leak(size_t size, void *(*allocate)(size_t))
 {
     keep(allocate(size));
 }
 
-__attribute__((aligned(PAGE), section(".text.moved"))) static NOINLINE void leak_many(void)
+__attribute__((aligned(LARGEST_PAGE), section(".text.moved"))) static NOINLINE void leak_many(void)
 {
     for (int i = 0; i < 5; i++)
         leak(4000, malloc);
@@ -44,6 +41,7 @@ static void replace(char *code, size_t size, const void *bytes, size_t count, in
     char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(copy != MAP_FAILED);
     memcpy(copy, bytes, count);
+    publish_code(copy, count);
     CHECK(mprotect(copy, size, protection) == 0);
     CHECK(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, code) == code);
 }

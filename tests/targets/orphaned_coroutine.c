@@ -4,6 +4,7 @@
 #include <setjmp.h>
 #include <sys/mman.h>
 
+#include "machine.h"
 #include "workers.h"
 
 #define STACK_SIZE ((size_t)1 << 20)
@@ -27,7 +28,7 @@ static void run_coroutine(void)
 
 static NOINLINE void start_on(const char *top, void (*function)(void))
 {
-    __asm__ volatile("mov %0, %%rsp; call *%1" : : "r"(top), "r"(function) : "memory");
+    __asm__ volatile(CALL_ON_STACK : : "r"(top), "r"(function) : "memory");
     abort();
 }
 

@@ -6,8 +6,8 @@
 #include <signal.h>
 #include <stdint.h>
 #include <sys/time.h>
-#include <ucontext.h>
 
+#include "machine.h"
 #include "workers.h"
 
 enum {
@@ -41,7 +41,7 @@ static void set_timer(void)
 
 static void on_tick(int number, siginfo_t *info, void *context)
 {
-    uintptr_t address = (uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    uintptr_t address = (uintptr_t)SAVED_PC(context);
 
     (void)number;
     (void)info;

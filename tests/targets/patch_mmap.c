@@ -5,11 +5,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "target.h"
-
-enum {
-    PAGE = 4096,
-};
+#include "machine.h"
 
 static long replacement(void *address, size_t size, int access, int flags, int file, off_t offset)
 {
@@ -18,12 +14,13 @@ static long replacement(void *address, size_t size, int access, int flags, int f
 
 __attribute__((constructor)) static void patch(void)
 {
-    static const uint8_t JUMP[] = {0xff, 0x25, 0, 0, 0, 0}; /* jmp *0(%rip) */
+    static const code_unit JUMP[] = {JUMP_TO_NEXT_WORD};
     uint8_t *entry = dlsym(RTLD_NEXT, "mmap"), *page = entry - (uintptr_t)entry % PAGE;
     uintptr_t target = (uintptr_t)replacement;
 
     CHECK(mprotect(page, 2 * PAGE, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
     memcpy(entry, JUMP, sizeof JUMP);
     memcpy(entry + sizeof JUMP, &target, sizeof target);
+    publish_code(entry, sizeof JUMP);
     CHECK(mprotect(page, 2 * PAGE, PROT_READ | PROT_EXEC) == 0);
 }

@@ -54,7 +54,7 @@ static pthread_t start_small_thread(void *(*body)(void *))
     pthread_t thread;
 
     CHECK(pthread_attr_init(&attributes) == 0);
-    CHECK(pthread_attr_setstacksize(&attributes, SMALL_STACK) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, thread_stack(SMALL_STACK)) == 0);
     CHECK(pthread_create(&thread, &attributes, body, NULL) == 0);
     return thread;
 }
@@ -67,7 +67,7 @@ static void on_small_stack(void)
 /* The coroutine's stack lies between two guard pages, and is unmapped afterwards. */
 static void in_coroutine(void)
 {
-    const size_t page = 4096, size = SMALL_STACK + 2 * page;
+    const size_t page = PAGE, size = SMALL_STACK + 2 * page;
     char *memory = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     ucontext_t caller, coroutine;
 

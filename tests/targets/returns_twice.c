@@ -13,6 +13,13 @@ int own_setjmp(void **state) __attribute__((returns_twice));
 void own_longjmp(void **state) __attribute__((noreturn));
 void *own_switch(void **save_sp, void *sp);
 
+/* own_switch keeps SWITCH_WORDS words on a stack, and its return address is word RESUME_AT. */
+#if defined __x86_64__
+enum {
+    SWITCH_WORDS = 8,
+    RESUME_AT = 6,
+};
+
 __asm__(".type own_setjmp, @function\n"
         "own_setjmp:\n"
         "    mov (%rsp), %rax; mov %rax, (%rdi); lea 8(%rsp), %rax; mov %rax, 8(%rdi)\n"
@@ -26,6 +33,27 @@ __asm__(".type own_setjmp, @function\n"
         "    mov %rsp, (%rdi); mov %rsi, %rsp; mov %rdi, %rax\n"
         "    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx; ret\n"
         ".size own_switch, . - own_switch\n");
+#elif defined __aarch64__
+enum {
+    SWITCH_WORDS = 12,
+    RESUME_AT = 11,
+};
+
+__asm__(".type own_setjmp, @function\n"
+        "own_setjmp:\n"
+        "    mov x1, sp; stp x30, x1, [x0]; str x29, [x0, 16]; mov x0, 0; ret\n"
+        ".size own_setjmp, . - own_setjmp\n"
+        "own_longjmp:\n"
+        "    ldp x30, x1, [x0]; ldr x29, [x0, 16]; mov sp, x1; mov x0, 1; br x30\n"
+        ".type own_switch, @function\n"
+        "own_switch:\n"
+        "    stp x19, x20, [sp, -96]!; stp x21, x22, [sp, 16]; stp x23, x24, [sp, 32]\n"
+        "    stp x25, x26, [sp, 48]; stp x27, x28, [sp, 64]; stp x29, x30, [sp, 80]\n"
+        "    mov x2, sp; str x2, [x0]; mov sp, x1\n"
+        "    ldp x25, x26, [sp, 48]; ldp x27, x28, [sp, 64]; ldp x29, x30, [sp, 80]\n"
+        "    ldp x21, x22, [sp, 16]; ldp x23, x24, [sp, 32]; ldp x19, x20, [sp], 96; ret\n"
+        ".size own_switch, . - own_switch\n");
+#endif
 
 static _Alignas(16) char stack[1 << 16];
 static void *main_sp, *coroutine_sp;
@@ -71,10 +99,10 @@ static void coroutine(void)
 
 static NOINLINE void switch_stacks(void)
 {
-    void **top = (void **)(stack + sizeof stack);
+    void **saved = (void **)(stack + sizeof stack) - SWITCH_WORDS;
 
-    top[-2] = coroutine;
-    coroutine_sp = top - 8;
+    saved[RESUME_AT] = coroutine;
+    coroutine_sp = saved;
     keep(own_switch(&main_sp, coroutine_sp));
     keep(own_switch(&main_sp, coroutine_sp));
 }

@@ -1,9 +1,10 @@
 /* Says "NUMBER CODE PID VALUE" for each signal that it gets, or "NUMBER CODE ADDRESS" for a fault.
- * The lines "raise", "int3" and "fault" make it cause one itself. */
+ * The lines "raise", "breakpoint" and "fault" make it cause one itself. */
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 
+#include "machine.h"
 #include "workers.h"
 
 static sigjmp_buf after_fault;
@@ -12,7 +13,7 @@ static void echo_signal(int number, siginfo_t *info, void *context)
 {
     char line[64];
 
-    (void)context;
+    pass_breakpoint(info, context);
     (void)snprintf(line, sizeof line, "%d %d %d %d", number, info->si_code, info->si_pid,
                    info->si_value.sival_int);
     say(line);
@@ -55,8 +56,8 @@ int main(void)
         CHECK(allocate_round() != NULL);
         if (strcmp(line, "raise") == 0)
             CHECK(raise(SIGTRAP) == 0);
-        else if (strcmp(line, "int3") == 0)
-            __asm__ volatile("int3");
+        else if (strcmp(line, "breakpoint") == 0)
+            __asm__ volatile(BREAKPOINT);
         else if (strcmp(line, "fault") == 0)
             fault();
         say("done");

@@ -6,6 +6,7 @@
 #define TESTS_TARGETS_TARGET_H
 
 #include <errno.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
@@ -18,6 +19,8 @@
 #else
 #define NOINLINE __attribute__((noinline))
 #endif
+
+#define PAGE getpagesize()
 
 #define STRINGIFY_TOKENS(tokens) #tokens
 #define STRINGIFY(macro) STRINGIFY_TOKENS(macro)
@@ -72,6 +75,12 @@ static inline bool wait_for_line(void)
     char ignored[1];
 
     return read_line(ignored, sizeof ignored);
+}
+
+/* That size, or the least that a thread's stack may have, which is 128 KiB on aarch64. */
+static inline size_t thread_stack(size_t size)
+{
+    return size < (size_t)PTHREAD_STACK_MIN ? (size_t)PTHREAD_STACK_MIN : size;
 }
 
 /* Uses a result, so that the call which gave it is neither dropped nor made a tail call. */

@@ -4,18 +4,16 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
+#include "machine.h"
 #include "workers.h"
 
-enum {
-    PAGE = 4096,
-    /* The opcode of int3. A profiler that checked only for that byte would mistake the new code for
-     * its own breakpoint, and overwrite it. */
-    FILLING = 0xcc,
-};
+/* A profiler that checked only for a breakpoint's code would mistake the new code for its own
+ * breakpoint, and overwrite it. */
+#define FILLING BREAKPOINT_CODE
 
 static void *library;
 static void *(*library_malloc)(size_t);
-static unsigned char *successor;
+static uint32_t *successor;
 
 static void load(const char *path)
 {
@@ -33,7 +31,8 @@ static void unload(void)
     CHECK(library && dlclose(library) == 0);
     successor = mmap(page, PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
     CHECK(successor != MAP_FAILED);
-    memset(successor, FILLING, PAGE);
+    for (size_t i = 0; i < PAGE / sizeof *successor; i++)
+        successor[i] = FILLING;
     CHECK(mprotect(successor, PAGE, PROT_READ | PROT_EXEC) == 0);
 }
 
@@ -48,7 +47,7 @@ int main(int argc, char **argv)
             load(argv[1]);
         else if (strcmp(line, "unload") == 0)
             unload();
-        for (int i = 0; successor && i < PAGE; i++)
+        for (size_t i = 0; successor && i < PAGE / sizeof *successor; i++)
             CHECK(successor[i] == FILLING);
         CHECK(allocate_round() != NULL);
         say("done");

@@ -10,7 +10,6 @@
 #include "workers.h"
 
 enum {
-    PAGE = 4096,
     THREADS = 8,
     MAX_IN_FLIGHT = 16,
 };

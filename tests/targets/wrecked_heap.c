@@ -14,7 +14,6 @@
 
 enum {
     KIB = 1024,
-    PAGE = 4 * KIB,
     HEAP_SIZE = 64 * KIB * KIB,
     STACK_SIZE = 328 * KIB, /* no other mapping has that size */
     THREADS = 3,
@@ -196,7 +195,7 @@ static void *fill_and_wait(void *own)
     fill(own);
     pthread_barrier_wait(&filled);
     for (;;)
-        syscall(SYS_pause);
+        syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
     return NULL;
 }
 
@@ -270,7 +269,7 @@ int main(void)
     while (read_line(line, sizeof line)) {
         damage(line);
         syscall(SYS_write, STDOUT_FILENO, "done\n", 5);
-        while (syscall(SYS_poll, &(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1) != 1)
+        while (syscall(SYS_ppoll, &(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, NULL, NULL, 0) != 1)
             continue;
         repair();
     }

@@ -10,8 +10,8 @@ import pytest
 def build(build):
     """Wraps the harness's build(), so that any user can run the programs."""
 
-    def build_for_all(*arguments):
-        program = build(*arguments)
+    def build_for_all(*arguments, **options):
+        program = build(*arguments, **options)
         for folder in program.parents[:2]:
             folder.chmod(0o755)
         return program

@@ -8,6 +8,7 @@ import signal
 
 import pytest
 
+from harness.cpu import CPU
 from harness.faults import FAULT_INJECTED, with_fault
 from harness.launched import Launch
 from harness.pprof_client import PprofClient
@@ -46,6 +47,12 @@ def pytest_generate_tests(metafunc):
 def build(tmp_path_factory):
     """build(NAME, *flags) is the path of the compiled tests/targets/NAME.c."""
     return Programs(lambda: tmp_path_factory.mktemp("target")).build
+
+
+@pytest.fixture
+def program_of_32_bits(build):
+    flags = (*CPU.flags_for_32_bits, "-nostdlib", "-static", "-Wl,-e,serve")
+    return build("echo_32_bit", *flags, compiler="clang")
 
 
 @pytest.fixture

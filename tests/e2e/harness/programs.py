@@ -16,13 +16,13 @@ class Programs:
         self._new_folder = new_folder
         self._built = {}
 
-    def build(self, name, *flags):
+    def build(self, name, *flags, compiler=None):
         """The path of NAME.c compiled with these extra flags. Its file name is NAME."""
-        key = (name, flags)
+        key = (name, flags, compiler)
         if key not in self._built:
             program = self._new_folder() / name
             [source] = SOURCES.glob(f"{name}.c*")
-            compiler = os.environ.get("CC", "cc") if source.suffix == ".c" else "c++"
-            subprocess.run([compiler, *FLAGS, source, "-o", program, *flags], check=True)
+            usual = os.environ.get("CC", "cc") if source.suffix == ".c" else "c++"
+            subprocess.run([compiler or usual, *FLAGS, source, "-o", program, *flags], check=True)
             self._built[key] = program
         return self._built[key]

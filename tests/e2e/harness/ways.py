@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import Callable, NamedTuple
 
+from harness.cpu import CPU
 from harness.programs import FLAGS, SOURCES
 
 CPP = "c++ -x c++ -std=c++17"
@@ -97,6 +98,8 @@ WAYS = {
     "static": Way(flags="-static"),
     "static pie": Way(flags="-static-pie"),
     "unoptimized": Way(flags="-O0"),
+    "branch protection": Way(flags=CPU.branch_protection),
+    "branch protection of clang": Way("clang", CPU.branch_protection),
     "gold": Way(flags="-fuse-ld=gold"),
     "clang and lld": Way("clang", "-fuse-ld=lld"),
     "gcc lto": Way(flags="-flto"),
@@ -121,6 +124,7 @@ WAYS = {
     "dwz": Way(after=shared_by_dwz),
     # Allocators
     "glibc c++": Way(CPP),
+    "glibc c++ with branch protection": Way(CPP, CPU.branch_protection),
     "glibc c++ static": Way(CPP, "-static"),
     "musl": Way("musl-gcc", reaches_entry=False),
     "musl static": Way("musl-gcc", "-static", reaches_entry=False),

@@ -36,7 +36,7 @@ def job(command):
         "PYTHONPATH": REPOSITORY / "tests" / "vm",
     }
     settings = (f"{name}={value}" for name, value in environment.items())
-    words = ["/usr/bin/env", *settings, *map(str, command)]
+    words = ["/usr/bin/env", f"--chdir={REPOSITORY}", *settings, *map(str, command)]
     return f'{shlex.join(words)} </dev/null\necho "the job ended with status $?"\n'
 
 

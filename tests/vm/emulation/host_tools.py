@@ -3,23 +3,33 @@
 import os
 import shutil
 import subprocess
+import sys
 import tarfile
+
+from harness.programs import REPOSITORY
 
 COMPILERS = {"cc": "gcc", "gcc": "gcc", "c++": "g++", "g++": "g++"}
 BINUTILS = ["nm", "objcopy", "objdump", "readelf", "strip"]
-NAMES = [*COMPILERS, *BINUTILS, "clang", "dwz", "go"]
+NAMES = [*COMPILERS, *BINUTILS, "clang", "dwz", "fetch-glibc", "go", "musl-gcc"]
 TIMEOUT = 300  # Seconds.
 
 
-def for_machine(machine, tool, *arguments):
+def for_machine(machine, scratch, tool, *arguments):
     """The host's command that does what this one would do in the guest."""
     triple, sysroot = f"{machine.cpu}-linux-gnu", f"--sysroot={machine.sysroot}"
-    if not machine.sysroot:
+    if tool == "fetch-glibc":
+        module = [sys.executable, "-m", "harness.glibcs"]
+        start = ["env", f"PYTHONPATH={REPOSITORY}/tests/e2e", *module, machine.cpu]
+    elif not machine.sysroot:
         start = [tool]
     elif tool in COMPILERS:
         start = [f"{triple}-{COMPILERS[tool]}", sysroot]
     elif tool in BINUTILS:
         start = [f"{triple}-{tool}"]
+    elif tool == "musl-gcc":
+        specs = (machine.sysroot / f"usr/lib/{machine.cpu}-linux-musl/musl-gcc.specs").read_text()
+        (scratch / "specs").write_text(specs.replace("/usr/", f"{machine.sysroot}/usr/"))
+        start = [f"{triple}-gcc", f"-specs={scratch}/specs"]
     elif tool == "clang":
         start = [tool, f"--target={triple}"]
     elif (tool, *arguments[:1]) == ("go", "build"):
@@ -67,7 +77,7 @@ class HostTools:
         with open(self._exchange / "stdout", "wb") as stdout:
             with open(self._exchange / "stderr", "wb") as stderr:
                 return subprocess.call(
-                    for_machine(self._machine, *command),
+                    for_machine(self._machine, self._exchange, *command),
                     cwd=directory if os.path.isdir(directory) else self._basetemp,
                     env=os.environ | {"LC_ALL": "C"},
                     stdin=subprocess.DEVNULL,
