@@ -417,6 +417,8 @@ const struct option_spec SPECS[] = {
      "the sample type that reports show first\n"
      "(default inuse_space); resident_space has mmap too",
      .value = "TYPE", .set = set_type, .scope = FOR_HEAPS,
+     .help_in[MODE_INSPECT] = "the sample type that reports show first\n"
+                              "(default inuse_space)",
      .help_in[MODE_REPORT] = "the sample type that reports show first\n"
                              "(default: the one that the file names)"},
     {0, .name = "peak", "add peak_space to pprof files", .turn_on = add_peak},
@@ -438,7 +440,9 @@ const struct option_spec SPECS[] = {
     {0, .name = "fail-growth",
      "a budget on that change, such as inuse_space=5%\n"
      "or peak_space=10M; repeatable",
-     .value = "TYPE=SIZE|N%", .set = add_growth_budget, .scope = FOR_HEAPS},
+     .value = "TYPE=SIZE|N%", .set = add_growth_budget, .scope = FOR_HEAPS,
+     .help_in[MODE_INSPECT] = "a budget on that change, such as inuse_space=5%\n"
+                              "or leaked_space=1M; repeatable"},
     {0, .name = "suppress",
      "leave stacks with such a function, file or module\n"
      "out of the budgets, and list them apart;\n"
