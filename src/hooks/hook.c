@@ -17,7 +17,7 @@ struct code hook_entry_code(const struct hook *hook)
 
 int hook_check_jumps(const struct hook *hook, struct code displaced, struct failure *why)
 {
-    if (hook->code.start + hook->patchable_bytes < displaced.address + displaced.size)
+    if (hook->patchable_bytes < displaced.address - hook->code.start + displaced.size)
         return fail(why, ENOTSUP, "it jumps into its own first bytes");
     return 0;
 }
