@@ -160,9 +160,10 @@ bool thread_reports_exit_stop(pid_t tid)
            report.si_status >> 8 == PTRACE_EVENT_EXIT;
 }
 
-void thread_consume_report(pid_t tid)
+bool thread_consume_report(pid_t tid)
 {
     /* No WEXITED: if the thread has died since the peek, its exit must still be reported. */
-    siginfo_t info;
+    siginfo_t info = {0};
     waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL);
+    return info.si_status >> 8 == PTRACE_EVENT_EXIT;
 }

@@ -35,5 +35,6 @@ bool reports_peek(struct tracer *tracer, uint64_t now, siginfo_t *report);
 bool thread_has_report(pid_t tid);
 bool thread_reports_exit_stop(pid_t tid);
 
-/* Consumes the wait status of a stop that so far was only peeked at. */
-void thread_consume_report(pid_t tid);
+/* Consumes the wait status of a stop that so far was only peeked at. Returns true if it was that of
+ * an exit stop, which a thread reaches if it is killed meanwhile. */
+bool thread_consume_report(pid_t tid);

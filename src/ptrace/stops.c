@@ -55,14 +55,18 @@ static void on_unknown_task(struct tracer *tracer, struct thread *thread, pid_t 
     thread = thread ? thread : thread_create(tracer, tid);
     thread->group_stopped = (status & 0xff) != SIGTRAP;
     thread_set_state(thread, THREAD_HELD);
-    thread_consume_report(tid);
+    if (thread_consume_report(tid)) { /* no parent's event will come to resume it */
+        thread_set_state(thread, THREAD_RUNNING);
+        ptrace(PTRACE_CONT, tid, 0, 0);
+    }
 }
 
 static bool on_new_task(struct thread *thread, int event, struct stop *stop)
 {
     unsigned long child;
     stop->kind = STOP_FORK;
-    if (ptrace(PTRACE_GETEVENTMSG, thread->tid, 0, &child) < 0)
+    if (ptrace(PTRACE_GETEVENTMSG, thread->tid, 0, &child) < 0 ||
+        thread_reports_exit_stop(thread->tid))
         return false; /* it was killed, and its exit stop finds the child */
     stop->child = new_task_adopt(thread, (pid_t)child, event == PTRACE_EVENT_VFORK);
     if (stop->child)

@@ -4,14 +4,15 @@
  *   FAULT_CALL     which step, counting from 1
  *   FAULT_REQUEST  if set, only ptrace() calls with this request are counted; PTRACE_SYSCALL counts
  *                  as PTRACE_CONT. With -2, the steps are the tracing thread's allocations instead,
- *                  from the first fork event to the next detach
+ *                  from the first fork event to the next detach. With -3, they are the calls that
+ *                  consume a stop of a task other than the victim; these await its exit stop
  *   FAULT_MOMENT   "before" or "after" that step
  *   FAULT_SIGNAL   the signal to raise; if unset, a write through a null pointer
  *   FAULT_LASTS    if set, there is no signal: from then on, that thread's allocations fail
  *   FAULT_VICTIM   if set, the process that gets the signal instead
  *   FAULT_AT_REST  if set, the signal waits until the victim's main thread sleeps or is stopped
  *
- * With FAULT_CHILD_FIRST, a forked child's first stop is reported before its parent's fork event.
+ * With FAULT_CHILD_FIRST, a new task's first stop is reported before its parent's event.
  * The kernel gives them in either order. This serves only a parent with one thread.
  */
 #include <dlfcn.h>
@@ -27,6 +28,7 @@
 
 #define WRITE (-1)
 #define ALLOCATION (-2)
+#define CONSUMPTION (-3)
 #define REAL(function) ((typeof(function) *)dlsym(RTLD_NEXT, #function))
 
 static _Thread_local bool counts_allocations, is_out_of_memory;
@@ -145,6 +147,13 @@ void *reallocarray(void *block, size_t count, size_t size)
 int waitid(idtype_t which, id_t id, siginfo_t *report, int options)
 {
     static pid_t last_paused, last_child;
+    bool consumes_child = id != setting("FAULT_VICTIM", 0) && options & WSTOPPED;
+
+    if (consumes_child && setting("FAULT_REQUEST", 0) == CONSUMPTION && begin_step(CONSUMPTION)) {
+        while (REAL(waitid)(which, id, report, options | WNOWAIT) == 0 &&
+               report->si_status >> 8 != PTRACE_EVENT_EXIT)
+            sched_yield();
+    }
     int result = REAL(waitid)(which, id, report, options);
     unsigned long child;
 
@@ -156,7 +165,8 @@ int waitid(idtype_t which, id_t id, siginfo_t *report, int options)
         return result;
     if (report->si_status >> 8 == PTRACE_EVENT_STOP)
         last_paused = report->si_pid;
-    if (report->si_status >> 8 != PTRACE_EVENT_FORK ||
+    int event = report->si_status >> 8;
+    if ((event != PTRACE_EVENT_FORK && event != PTRACE_EVENT_CLONE) ||
         REAL(ptrace)(PTRACE_GETEVENTMSG, report->si_pid, 0, &child) < 0 ||
         (pid_t)child == last_child)
         return result;
