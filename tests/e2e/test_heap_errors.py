@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+from harness.cpu import PAGE
 from harness.glibcs import debian_glibc, old_glibc
 from harness.go_tool import go
 from harness.programs import SOURCES
@@ -28,7 +29,7 @@ BLOCKS = {
     "use_freed": ("use after free", LARGE, 16, "release"),
     "use_resized": ("use after free", LARGE, LARGE // 2, "shrink"),
     "use_successor": ("use after free", LARGE, 16, "release"),
-    "write_past_large": ("heap buffer overflow", LARGE, LARGE + 4096 - 16, None),
+    "write_past_large": ("heap buffer overflow", LARGE, LARGE + PAGE - 16, None),
     "write_past_medium": (None, MEDIUM, 0, None),
     "free_inside": ("invalid free", MEDIUM, 32, None),
 }

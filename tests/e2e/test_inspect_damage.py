@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from harness import cores, wreckage
+from harness.cpu import PAGE
 
 SEEDS = range(6)
 STACK_SIZE = 328 << 10
@@ -39,7 +40,7 @@ def test_truncated_core_says_so_and_shows_no_false_leak(tool, core):
     [
         ("type", lambda was: 0),
         ("offset", lambda was: was + 512),
-        ("offset", lambda was: was - 4096),
+        ("offset", lambda was: was - PAGE),
         ("file_size", lambda was: 0),
         ("file_size", lambda was: was - 512),
         ("address", lambda was: was ^ 1 << 40),

@@ -13,7 +13,11 @@ from harness.waiting import TIMEOUT
 
 PARTS = ["malloc_in_use", "malloc_free", "thread_stacks", "other_anonymous", "files", "shared"]
 STATIC = ("-s", "-Wl,-u,mallctl", "-l:libjemalloc_pic.a", "-lm")
-VERSIONS = ["debian", "5.2.1", "5.3.1"]
+# Debian builds it for pages of 4 KiB on x86-64, and of 64 KiB on aarch64.
+V5_2_1, V5_3_1 = (
+    pytest.param(version, marks=pytest.mark.only_on("x86_64")) for version in ["5.2.1", "5.3.1"]
+)
+VERSIONS = ["debian", V5_2_1, V5_3_1]
 
 # As jemalloc_heap.c has them: (objects, bytes).
 LIST = (100_000, 100_000 * 48)
@@ -85,7 +89,7 @@ def test_account_agrees_with_jemalloc_idle_and_busy(start_heap, inspect, version
     assert 0.99 * min(before, after) <= busy <= 1.01 * max(before, after)
 
 
-@pytest.mark.parametrize("version", ["debian", "5.2.1"])
+@pytest.mark.parametrize("version", ["debian", V5_2_1])
 def test_holders_are_right_live_and_from_a_core(start_heap, inspect, tmp_path, version):
     # gcore writes out all of the address space that jemalloc retains.
     target = start_heap(version, 2, "retain:false")
@@ -139,7 +143,7 @@ def metadata_words(pid, memory):
     return blocks
 
 
-@pytest.mark.parametrize("version", ["debian", "5.2.1"])
+@pytest.mark.parametrize("version", ["debian", V5_2_1])
 def test_damaged_metadata_gives_a_partial_answer(start_heap, inspect, cleanup, version):
     target = start_heap(version, 2)
     memory = os.open(f"/proc/{target.pid}/mem", os.O_RDWR)

@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 
+from harness import cores
 from harness.inspection import inspected
+from harness.unharmed import wait_until_asleep
 from harness.waiting import TIMEOUT
 
 LOW_HEAP = ("-no-pie",)
@@ -65,6 +67,16 @@ def test_container_is_reported_once_by_its_head(start, tool):
 def test_hidden_pointer_holds_its_block(start, tool, way, flags):
     leaks = leaks_of(tool, start("hidden_pointers", way, flags=flags))
     assert (leaks["verdict"], leaks["objects"], leaks["bytes"]) == ("likely", 1, 1000)
+
+
+@pytest.mark.only_on("aarch64")
+@pytest.mark.parametrize("make_core", [None, cores.by_gcore, cores.by_kernel])
+def test_vector_register_that_calls_preserve_holds_its_block(start, tool, tmp_path, make_core):
+    target = start("preserved_vector")
+    wait_until_asleep(target)
+    source = ("--core", make_core(target, tmp_path)) if make_core else ("-p", target.pid)
+    leaks = inspected(tool, *source, "--leaks")["heap"]["leaks"]
+    assert (leaks["objects"], leaks["bytes"]) == (1, 1000)
 
 
 def test_thread_on_another_stack_holds_what_is_on_its_own(start, tool):

@@ -7,12 +7,11 @@ import signal
 import pytest
 
 from harness import pprof
+from harness.cpu import PAGE
 from harness.go_tool import pprof_top
 from harness.growth import MEBIBYTE, GrowthRun
 from harness.pprof_client import PprofClient
 from harness.unharmed import assert_detached, assert_says
-
-PAGE = 4096
 
 
 @pytest.fixture

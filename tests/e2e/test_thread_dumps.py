@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import cores, pprof, procfs
+from harness import cores, cpu, pprof, procfs
 from harness.glibcs import debian_glibc, old_glibc
 from harness.go_tool import pprof_top
 from harness.namespaces import unshare
@@ -22,6 +22,12 @@ from harness.waiting import TIMEOUT, wait_until
 KINDS = ["normal", "recursive", "errorcheck", "adaptive", "robust", "inherit", "shared"]
 OTHER_WAITS = ["condition", "reader", "writer", "semaphore", "barrier", "join", "stream", "futex"]
 AN_HOUR = 3_600_000
+E_MACHINE = 18  # Its offset in an ELF header.
+IS_AARCH64 = cpu.NAME == "aarch64"
+# The system calls that glibc makes for these functions.
+SYSCALL_OF = {"sigtimedwait": "rt_sigtimedwait", "socket_recv": "recvfrom"}
+if IS_AARCH64:
+    SYSCALL_OF |= {"epoll_wait": "epoll_pwait", "poll": "ppoll", "vfork": "clone"}
 
 # Prints each thread's id, and the pc of each of its frames that is really on the stack.
 GDB_SCRIPT = """
@@ -154,7 +160,7 @@ def test_blocked_call_goes_on(start, tool, call):
     target = start("blocking_call", call)
     target.send(AN_HOUR)
     target.expect("calling")
-    expected = {"sigtimedwait": "rt_sigtimedwait", "socket_recv": "recvfrom"}.get(call, call)
+    expected = SYSCALL_OF.get(call, call)
     for _ in range(2):
         wait_until_asleep(target)
         [main] = (t for t in dumped(tool, "-p", target.pid)["threads"] if t["tid"] == target.pid)
@@ -164,14 +170,20 @@ def test_blocked_call_goes_on(start, tool, call):
     target.expect("interrupted by a handler")
 
 
+def assert_has_unstopped_stack(thread, caller):
+    """On aarch64 the return address of a leaf function is in a register that /proc lacks."""
+    assert ("[truncated]" if IS_AARCH64 else caller) in functions(thread)
+
+
 def test_thread_that_does_not_stop_still_has_its_stack(start, tool):
     target = start("stuck_thread")
     code = target.code()
     command(target, "vfork")
     threads = dumped(tool, "-p", target.pid)["threads"]
     [stuck] = (thread for thread in threads if thread["tid"] != target.pid)
-    assert (stuck["state"], stuck["syscall"]) == ("uninterruptible", "vfork")
-    assert "wait_in_vfork" in functions(stuck)
+    assert stuck["state"] == "uninterruptible"
+    assert stuck["syscall"] == SYSCALL_OF.get("vfork", "vfork")
+    assert_has_unstopped_stack(stuck, "wait_in_vfork")
     target.work("wake")
     assert_unharmed(target, code)
 
@@ -183,7 +195,8 @@ def test_process_of_which_no_thread_stops_is_read_and_left_untraced(start, tool)
     waker = int(target.read_line())
     wait_until(lambda: target.states() == {"D"}, "it waits in the kernel")
     [thread] = dumped(tool, "-p", target.pid)["threads"]
-    assert thread["state"] == "uninterruptible" and "sleep_in_kernel" in functions(thread)
+    assert thread["state"] == "uninterruptible"
+    assert_has_unstopped_stack(thread, "sleep_in_kernel")
     assert target.tracer_pids() == {0}
     os.kill(waker, signal.SIGKILL)
     target.expect("done")
@@ -247,12 +260,24 @@ def test_core_file_whose_program_has_moved_needs_exe(build, spawn, tool, tmp_pat
     core = cores.by_gcore(command(target, "cycle normal 2"), tmp_path)
     program.unlink()
     text = text_of(tool, "--core", core)
-    assert_says(text, "Deadlock", "Give the program with --exe", "[truncated]")
+    assert_says(text, "Deadlock", "Give the program with --exe")
+    assert "[truncated]" in text or IS_AARCH64  # There, glibc's frame pointers lead on.
     assert "lock_wanted" in text_of(tool, "--core", core, "--exe", build("lock_waits"))
     os.truncate(core, core.stat().st_size // 2)
     refused = tool("stacks", "--core", core)
     assert refused.wait() == 1
     assert_says(refused.stderr, core, "truncated")
+
+
+@pytest.mark.parametrize("verb", ["stacks", "inspect"])
+def test_core_file_of_the_other_cpu_is_refused(start, tool, tmp_path, verb):
+    core = cores.by_kernel(start("lock_waits"), tmp_path)
+    name, elf_machine = ("x86-64", 62) if IS_AARCH64 else ("aarch64", 183)
+    with open(core, "r+b") as file:
+        os.pwrite(file.fileno(), elf_machine.to_bytes(2, "little"), E_MACHINE)
+    refused = tool(verb, "--core", core)
+    assert refused.wait() == 1
+    assert_says(refused.stderr, f"another CPU, {name}", f"the build of cmemprof-attach for {name}")
 
 
 # ---- Agreement with gdb
@@ -280,7 +305,10 @@ def assert_agrees(process, expected, program_start):
             bias = program_start if "redis" in frame["module"] else 0
             pcs[int(frame["address"], 16) + bias] = frame["function"]
         frames = expected[thread["tid"]]["frames"]
-        assert list(pcs) == [pc - (index > 0) for index, (pc, _) in enumerate(frames)]
+        [innermost, *callers] = pcs
+        assert callers == [pc - 1 for pc, _ in frames[1:]]
+        # The kernel rewinds a call to its svc. In a core file we show the pc past that.
+        assert innermost - frames[0][0] in ((0, 4) if IS_AARCH64 else (0,))
         for ours, (pc, theirs) in zip(pcs.values(), frames):
             if theirs and program_start <= pc < program_start + (1 << 30):
                 assert ours == theirs
@@ -302,8 +330,7 @@ def test_stacks_agree_with_gdb_on_redis_and_on_its_core(spawn, tool, tmp_path):
         wait_until_settled(target.pid)
         target.signal(signal.SIGSTOP)
         wait_until(lambda: target.states() == {"T"}, "it has stopped")
-        with open(f"/proc/{target.pid}/syscall") as call:
-            return not call.read().startswith("-1")
+        return by_name(dumped(tool, "-p", target.pid))["redis-server"]["syscall"]
 
     wait_until(is_stopped_while_idle, "it has stopped in a system call")
     process = dumped(tool, "-p", target.pid)

@@ -11,7 +11,7 @@ typedef uint32_t block_id; /* an index, in order of address */
 
 /* A block is packed as its address and its size, both in words. The largest size stands for any
  * that does not fit. */
-#define PACKED_SIZE_BITS 20
+#define PACKED_SIZE_BITS (64 - (CPU_ADDRESS_BITS - 3))
 #define PACKED_SIZE_MASK ((UINT64_C(1) << PACKED_SIZE_BITS) - 1)
 
 /* Blocks that lie near each other, with a table of the first block at or after each step. */

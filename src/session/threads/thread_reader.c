@@ -61,6 +61,8 @@ static struct recorded_thread read_unstopped(const struct thread_reader *reader,
         struct registers registers =
             syscall_site_registers(entry.syscall, entry.arguments, entry.sp, entry.pc);
         thread = thread_reader_read_still(reader, tid, &registers);
+        /* /proc gives no link register, and its 0 looks like the end of a stack. */
+        thread.stack.truncated |= thread.stack.depth == 1;
     }
     thread.info.own_tid = status.namespace_tid;
     thread.info.state = task_is_exiting(tid) ? RUN_STATE_EXITED : run_state_of_letter(status.state);
