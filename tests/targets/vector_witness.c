@@ -1,8 +1,10 @@
-/* Detects harm to the registers of SVE, which a system call would clear. Its only thread keeps a
- * count in every vector, and a pattern in every predicate, and makes no system call between rounds.
- * So a child process reads the input. A round checks the registers, and allocates. */
+/* vector_witness BYTES: detects harm to the registers of SVE, which a system call would clear. Its
+ * only thread keeps a count in every vector, of that length, and a pattern in every predicate. It
+ * makes no system call between rounds, so a child process reads the input. A round checks the
+ * registers, and allocates. */
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "workers.h"
 
@@ -89,10 +91,16 @@ static void relay_input(pid_t parent)
     _exit(0);
 }
 
-int main(void)
+/* With -z separate-code this ends the code, and leaves nearly 4 KiB of its page to the profiler. */
+__attribute__((aligned(4096), section("last"), used)) static void last_function(void) {}
+
+int main(int argc, char **argv)
 {
     pid_t parent = getpid();
 
+    CHECK(argc == 2);
+    int length = (int)strtol(argv[1], NULL, 10);
+    CHECK(prctl(PR_SVE_SET_VL, length) == length);
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(shared != MAP_FAILED);
     if (fork() == 0)

@@ -9,10 +9,14 @@
 
 #include "target.h"
 
+#ifndef SLOWDOWN
+#define SLOWDOWN 1 /* That of harness/waiting.py. */
+#endif
+
 /* Short pauses keep endless workers from taking the whole machine. */
 static inline void pause_briefly(void)
 {
-    usleep(200);
+    usleep(200 * SLOWDOWN);
 }
 
 /* Leaves one block of 100 bytes live and frees another: ONE_ROUND in harness/unharmed.py. */

@@ -4,9 +4,12 @@ import os
 import subprocess
 from pathlib import Path
 
+from harness.waiting import SLOWDOWN
+
 REPOSITORY = Path(__file__).resolve().parents[3]
 SOURCES = REPOSITORY / "tests" / "targets"
 FLAGS = "-O2 -g -fomit-frame-pointer -fno-builtin -D_GNU_SOURCE -pthread -Wall -Wextra".split()
+FLAGS.append(f"-DSLOWDOWN={SLOWDOWN}")
 
 
 class Programs:

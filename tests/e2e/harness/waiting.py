@@ -4,7 +4,9 @@ import os
 import select
 import time
 
-TIMEOUT = 60  # Seconds. Only a broken run waits this long.
+# How many times slower an emulated machine is. The targets' threads pause that much longer.
+SLOWDOWN = int(os.environ.get("CMEMPROF_TEST_SLOWDOWN", 1))
+TIMEOUT = max(60, 10 * SLOWDOWN)  # Seconds. Only a broken run waits this long.
 
 
 def wait_until(condition, what, timeout=TIMEOUT):

@@ -25,10 +25,11 @@ class GuestLost(Exception):
     """The guest has ended or hangs. The message holds its console."""
 
 
-def job(command):
+def job(machine, command):
     """The script that runs the command. The shell stays, as process 1, to reap orphans."""
     environment = {
         "CMEMPROF_ATTACH": BINARY,
+        "CMEMPROF_TEST_SLOWDOWN": machine.slowdown,
         "HOME": "/root",
         "LANG": "C.UTF-8",
         "PATH": "/opt/host-tools:/usr/bin:/usr/sbin",
@@ -93,7 +94,7 @@ class Guest:
             "shares": mount_table(shares),
             "host_tools": "".join(f"{name}\n" for name in host_tools.NAMES),
             "basetemp": f"{basetemp}\n",
-            "job": job(command),
+            "job": job(machine, command),
         }
         cached = boot_files.fetch(machine)
         initramfs = directory / "initramfs"
@@ -104,7 +105,8 @@ class Guest:
         self._lines = LineReader(self._socket.makefile("rb", buffering=0))
         command = [
             *("setpriv", "--pdeathsig", "KILL", *machine.qemu),
-            *("-accel", "tcg", "-smp", 2, "-m", "2G", "-nodefaults", "-nic", "none"),
+            *("-accel", "tcg", "-smp", machine.cpu_count, "-m", "2G"),
+            *("-nodefaults", "-nic", "none"),
             *("-display", "none", "-serial", "stdio", "-no-reboot"),
             *("-kernel", cached / "kernel", "-initrd", initramfs),
             *("-append", f"{KERNEL_PARAMETERS} {machine.kernel_parameters}"),

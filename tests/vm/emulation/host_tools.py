@@ -59,7 +59,8 @@ class HostTools:
         self._basetemp.mkdir()
         try:
             if before.exists():
-                subprocess.run(["tar", "-C", "/", "-xf", before, "--no-same-owner"], check=True)
+                options = ["--no-same-owner", "--warning=no-timestamp"]
+                subprocess.run(["tar", "-C", "/", "-xf", before, *options], check=True)
                 before.unlink()
             old = change_times(self._basetemp)
             status = self._run_command()

@@ -19,9 +19,11 @@ class Machine:
     debian_architecture: str
     kernel_package: str
     qemu: tuple[str, ...]  # The emulator, and its options for the board and the CPU.
-    kernel_parameters: str  # They name the serial console.
+    kernel_parameters: str  # They name the serial console, and save work.
     bootable: Callable[[bytes], bytes]  # Makes what qemu boots out of Debian's vmlinuz.
     sysroot: Path | None  # Its usr/ is the guest's /usr. With None, the host's is.
+    slowdown: int = 1  # For harness/waiting.py.
+    cpu_count: int = 2
 
 
 def vmlinux_of(bzimage):
@@ -51,9 +53,10 @@ AARCH64 = Machine(
     debian_architecture="arm64",
     kernel_package="linux-image-arm64",
     qemu=("qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on"),
-    kernel_parameters="console=ttyAMA0",
+    kernel_parameters="console=ttyAMA0 init_on_alloc=0",
     bootable=bytes,
     sysroot=REPOSITORY / "build-sysroot" / "aarch64",
+    slowdown=20,
 )
 
 MACHINES = {

@@ -14,6 +14,7 @@ In the guest a test is root, and has:
 """
 
 import compileall
+import dataclasses
 import platform
 import tempfile
 import warnings
@@ -34,6 +35,7 @@ E_MACHINE = slice(18, 20)  # In an ELF header.
 
 def pytest_addoption(parser):
     parser.addoption("--guest", choices=MACHINES, help="run every test on this emulated machine")
+    parser.addoption("--guest-cpus", type=int, default=2, help="one is quickest to emulate")
 
 
 def pytest_configure(config):
@@ -42,7 +44,8 @@ def pytest_configure(config):
 
 
 def machine_of(config):
-    return MACHINES[config.getoption("guest") or "x86_64"]
+    machine = MACHINES[config.getoption("guest") or "x86_64"]
+    return dataclasses.replace(machine, cpu_count=config.getoption("guest_cpus"))
 
 
 def is_for_guest(item):
