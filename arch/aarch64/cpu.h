@@ -67,6 +67,9 @@
  * registers_recover_syscall(). */
 #define CPU_FORGETS_SYSCALL 1
 
+/* The first release with PTRACE_GET_SYSCALL_INFO and PTRACE_SYSEMU, which put such a call back. */
+#define CPU_OLDEST_LINUX "5.3"
+
 /* The most room that the stub takes, and whether it can only return to code within a jump. */
 #define CPU_STUB_MAX_SIZE 3072
 #define CPU_STUB_MUST_BE_NEAR 1

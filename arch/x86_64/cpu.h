@@ -61,6 +61,9 @@
 /* At a stop for a signal or an interrupt, the kernel still knows the thread's system call. */
 #define CPU_FORGETS_SYSCALL 0
 
+/* No release of Linux is refused. */
+#define CPU_OLDEST_LINUX "0"
+
 /* The most room that the stub takes, and whether it can only return to code within a jump. */
 #define CPU_STUB_MAX_SIZE 192
 #define CPU_STUB_MUST_BE_NEAR 0

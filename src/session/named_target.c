@@ -8,6 +8,7 @@
 #include "procfs/access.h"
 #include "procfs/lookup.h"
 #include "procfs/process.h"
+#include "ptrace/kernel.h"
 #include "target/core/core_file.h"
 
 int named_target_find_process(const struct options *options, bool stops, const char *verb,
@@ -18,6 +19,8 @@ int named_target_find_process(const struct options *options, bool stops, const c
     if (result < 0)
         return result;
     result = (stops ? access_check : access_check_reading)("/proc", id, &info->pid, why);
+    if (result == 0 && stops)
+        result = kernel_check(why);
     info->name = procfs_name(info->pid);
     info->command = procfs_command(info->pid);
     if (result == -ESRCH)

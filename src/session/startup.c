@@ -13,6 +13,7 @@
 #include "procfs/lookup.h"
 #include "procfs/status.h"
 #include "procfs/task.h"
+#include "ptrace/kernel.h"
 #include "session/dry_run.h"
 
 static int check_target(const struct options *options, pid_t *pid, struct failure *why)
@@ -24,6 +25,8 @@ static int check_target(const struct options *options, pid_t *pid, struct failur
     if (result < 0)
         return result;
     result = access_check("/proc", *pid, pid, why);
+    if (result == 0)
+        result = kernel_check(why);
     char *name = procfs_name(*pid);
     if (result == -ESRCH)
         failure_wrap(why, result, "cannot attach to %d", *pid);
@@ -36,6 +39,8 @@ static int check_target(const struct options *options, pid_t *pid, struct failur
 static int check_launch(const struct options *options, struct failure *why)
 {
     int result = access_system_check("/proc", why);
+    if (result == 0)
+        result = kernel_check(why);
     return result < 0 ? failure_wrap(why, result, "cannot profile %s", options->command[0]) : 0;
 }
 

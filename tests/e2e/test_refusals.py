@@ -164,6 +164,17 @@ def test_gvisor_is_named(tool, tmp_path):
     assert_refused(tracer, "gVisor")
 
 
+@pytest.mark.only_on("aarch64")
+def test_kernel_that_cannot_restart_calls_is_refused_unless_nothing_stops(start, tool):
+    old_kernel = ["setarch", "--uname-2.6"]
+    assert_launch_refused(tool, old_kernel, "Linux 5.3 or later")
+    target = start("rounds")
+    with untouched(target):
+        for command in [], ["stacks"], ["inspect", "--leaks"]:
+            assert_refused(tool(*command, "-p", target.pid, wrapper=old_kernel), "Linux 5.3")
+        assert tool("inspect", "-p", target.pid, wrapper=old_kernel).wait() == 0
+
+
 def test_process_without_a_known_allocator_is_refused(start, attach):
     target = start("rounds", flags=("-static", "-s"))
     with untouched(target):
