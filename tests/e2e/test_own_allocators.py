@@ -41,11 +41,22 @@ def test_skip_looks_through_a_wrapper_and_leaves_the_stack_whole(start, attach):
     assert profile.by_leaf().keys() == {"acquire_or_die"}
 
 
+def test_function_that_reenters_from_its_own_call_site_counts_once(start, attach):
+    target = start("reentrant_pool")
+    code = target.code()
+    tracer = attach(target, "--alloc", "pool_take")
+    for _ in range(5):
+        target.work()
+    total = tracer.finish().total()
+    assert (total.alloc_objects, total.alloc_space) == (5, 5 * 300)
+    assert_unharmed(target, code)
+
+
 def test_size_on_the_stack_needs_traps(start, attach, breakpoints):
     if breakpoints == "trap":
-        assert run(start, attach, "--alloc", "wide:size=7")[1].total().alloc_space == 5 * 77
+        assert run(start, attach, "--alloc", "wide:size=9")[1].total().alloc_space == 5 * 77
     else:
-        tracer = attach(start("resources"), "--alloc", "wide:size=7", wait=False)
+        tracer = attach(start("resources"), "--alloc", "wide:size=9", wait=False)
         assert tracer.wait() == 1
         assert_says(tracer.stderr, "cannot hook wide", "on the stack", "--breakpoints trap")
 

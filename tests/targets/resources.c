@@ -21,16 +21,17 @@ static NOINLINE void *acquire_or_die(void)
 }
 
 /* The size is passed on the stack. */
-static NOINLINE void *wide(long a, long b, long c, long d, long e, long f, size_t size)
+static NOINLINE void *wide(long a, long b, long c, long d, long e, long f, long g, long h,
+                           size_t size)
 {
-    return keep(malloc(size + (size_t)(a + b + c + d + e + f)));
+    return keep(malloc(size + (size_t)(a + b + c + d + e + f + g + h)));
 }
 
 static NOINLINE void use(void)
 {
     release(acquire_or_die());
     release(acquire_or_die());
-    CHECK(acquire_or_die() && !acquire(false) && wide(0, 0, 0, 0, 0, 0, 77));
+    CHECK(acquire_or_die() && !acquire(false) && wide(0, 0, 0, 0, 0, 0, 0, 0, 77));
 }
 
 int main(void)

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.no_skips import leave_out
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cmemprof-attach-tests"
 INSTALL_TIMEOUT = 900  # Seconds.
 
@@ -34,11 +36,7 @@ def conda_prefix(package):
 
 def _install(package, prefix):
     if not shutil.which("micromamba"):
-        pytest.fail(
-            f"this test needs {package} from conda-forge, and micromamba is not on PATH: "
-            "install micromamba",
-            pytrace=False,
-        )
+        leave_out(f"it needs {package} from conda-forge: install micromamba")
     shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted run has left.
     result = subprocess.run(
         ["micromamba", "create", "--yes", "--quiet", "--root-prefix", CACHE / "micromamba"]
