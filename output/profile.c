@@ -14,7 +14,7 @@ struct profile *profile_create(void)
     return profile;
 }
 
-void profile_sample_release(struct profile_sample *sample)
+static void release_sample(struct profile_sample *sample)
 {
     free(sample->stack.locations);
     free(sample->values);
@@ -33,7 +33,7 @@ void profile_destroy(struct profile *profile)
     VEC_EACH (location, &profile->locations)
         free(location->lines);
     VEC_EACH (sample, &profile->samples)
-        profile_sample_release(sample);
+        release_sample(sample);
     VEC_EACH (process, &profile->processes) {
         process_info_release(&process->info);
         free(process->totals);
@@ -138,6 +138,13 @@ struct amount profile_total(const struct profile *profile, enum sample_type_id i
 {
     size_t type = profile_find_type(profile, id);
     return type == NO_TYPE ? (struct amount){0} : profile->totals[type];
+}
+
+int64_t profile_sample_value(const struct profile *profile, const struct profile_sample *sample,
+                             enum sample_type_id id)
+{
+    size_t type = profile_find_type(profile, id);
+    return type == NO_TYPE ? 0 : sample->values[type].value;
 }
 
 struct profile_call profile_caller(const struct profile *profile, const struct profile_stack *stack,

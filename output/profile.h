@@ -211,9 +211,6 @@ struct profile {
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 
-/* For a sample that is taken out of its profile. */
-void profile_sample_release(struct profile_sample *sample);
-
 void site_names_release(struct site_names *names);
 
 /* All text that these functions copy into a profile goes through make_printable(). */
@@ -238,6 +235,10 @@ size_t profile_find_same_type(const struct profile *profile, const struct sample
 
 /* The total of that sample type; exactly 0 if the profile does not have it. */
 struct amount profile_total(const struct profile *profile, enum sample_type_id id);
+
+/* A sample's value of that type; 0 if the profile does not have it. */
+int64_t profile_sample_value(const struct profile *profile, const struct profile_sample *sample,
+                             enum sample_type_id id);
 
 /* How many processes it has, with those in merged groups; and how many of them were merged. */
 size_t profile_count_processes(const struct profile *profile);

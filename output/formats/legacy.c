@@ -23,13 +23,6 @@ static void put_stack(struct buffer *out, const struct profile *profile,
     legacy_stack_put_calls(out, profile, &sample->stack);
 }
 
-static int64_t value_of(const struct profile *profile, const struct profile_sample *sample,
-                        enum sample_type_id id)
-{
-    size_t type = profile_find_type(profile, id);
-    return type == NO_TYPE ? 0 : sample->values[type].value;
-}
-
 /* In the form of the runtime.MemStats with which Go's profile ends. */
 static void put_account(struct buffer *out, const struct process_info *process)
 {
@@ -56,10 +49,11 @@ int legacy_encode(const struct profile *profile, struct buffer *out, struct fail
     VEC_EACH (sample, &profile->samples) {
         if (sample->is_mapping)
             continue;
-        buffer_printf(
-            out, "%" PRId64 ": %" PRId64 " [%" PRId64 ": %" PRId64 "] @",
-            value_of(profile, sample, INUSE_OBJECTS), value_of(profile, sample, INUSE_SPACE),
-            value_of(profile, sample, ALLOC_OBJECTS), value_of(profile, sample, ALLOC_SPACE));
+        buffer_printf(out, "%" PRId64 ": %" PRId64 " [%" PRId64 ": %" PRId64 "] @",
+                      profile_sample_value(profile, sample, INUSE_OBJECTS),
+                      profile_sample_value(profile, sample, INUSE_SPACE),
+                      profile_sample_value(profile, sample, ALLOC_OBJECTS),
+                      profile_sample_value(profile, sample, ALLOC_SPACE));
         put_stack(out, profile, sample);
     }
     VEC_EACH (comment, &profile->comments)

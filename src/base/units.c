@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
@@ -34,7 +35,7 @@ const char *units_skip_blanks(const char *text)
 {
     for (;; text += strlen(NO_BREAK_SPACE)) {
         text += strspn(text, " \t\r\n");
-        if (strncmp(text, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) != 0)
+        if (!text_starts_with(text, NO_BREAK_SPACE))
             return text;
     }
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "inspect/byte_vector.h"
 #include "symbols/runtimes/demangle.h"
@@ -89,9 +90,8 @@ static char *name_from_symbol(struct kinds *kinds, struct module_image *image, u
     static const char PREFIX[] = "vtable for ";
     struct variables *variables = module_images_variables(kinds->images, image, USE_SYMBOL_TABLES);
     char *symbol = variables_name(variables, vtable - image->module->bias);
-    char *name = symbol && strncmp(symbol, PREFIX, strlen(PREFIX)) == 0
-                     ? xstring(symbol + strlen(PREFIX))
-                     : NULL;
+    char *name =
+        symbol && text_starts_with(symbol, PREFIX) ? xstring(symbol + strlen(PREFIX)) : NULL;
     free(symbol);
     return name;
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "procfs/cgroup_place.h"
 #include "procfs/file.h"
 
@@ -33,7 +34,7 @@ struct cgroup {
 static uint64_t number_in(const char *text, const char *key)
 {
     for (const char *line = text; line; line = strchr(line, '\n'), line = line ? line + 1 : NULL) {
-        if (strncmp(line, key, strlen(key)) == 0)
+        if (text_starts_with(line, key))
             return number_at(line + strlen(key), 10);
     }
     return 0;

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 
+#include "base/text.h"
 #include "procfs/file.h"
 
 /* Python's own allocator serves requests of up to this size, from arenas that it maps. */
@@ -37,19 +38,14 @@ struct evidence {
     double small_blocks, mapped_bytes; /* that CPython itself allocated, and mapped */
 };
 
-/* The rest of the text, or NULL if it has another start. */
-static const char *after(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
-}
-
 static struct runtime_file identify_file(const char *path)
 {
-    const char *name = basename(path), *stem = after(name, "lib") ? after(name, "lib") : name;
-    const char *minor = after(stem, "python3.");
+    const char *name = basename(path),
+               *stem = text_after(name, "lib") ? text_after(name, "lib") : name;
+    const char *minor = text_after(stem, "python3.");
     if (minor)
         return (struct runtime_file){RUNTIME_PYTHON, strtol(minor, NULL, 10)};
-    if (strcmp(name, "node") == 0 || strcmp(name, "nodejs") == 0 || after(name, "libnode.so"))
+    if (strcmp(name, "node") == 0 || strcmp(name, "nodejs") == 0 || text_after(name, "libnode.so"))
         return (struct runtime_file){RUNTIME_NODE, 0};
     return (struct runtime_file){strcmp(name, "libjvm.so") == 0 ? RUNTIME_JVM : RUNTIME_NONE, 0};
 }
@@ -60,7 +56,7 @@ static bool is_interpreter(const struct profile *profile, const struct profile_l
         return false;
     uint32_t function = location->lines[location->line_count - 1].function;
     const char *name = profile_string(profile, profile_function(profile, function)->name);
-    return after(name, "_PyEval_EvalFrame") || after(name, "Builtins_InterpreterEntry");
+    return text_after(name, "_PyEval_EvalFrame") || text_after(name, "Builtins_InterpreterEntry");
 }
 
 /* `files` is indexed by mapping id. */
@@ -82,20 +78,13 @@ static void note_frames(const struct profile *profile, const struct runtime_file
     }
 }
 
-static double value_of(const struct profile *profile, const struct profile_sample *sample,
-                       enum sample_type_id id)
-{
-    size_t type = profile_find_type(profile, id);
-    return type == NO_TYPE ? 0 : (double)sample->values[type].value;
-}
-
 static void note_python_memory(const struct profile *profile, const struct profile_sample *sample,
                                struct evidence *evidence)
 {
     if (sample->is_mapping)
-        evidence->mapped_bytes += value_of(profile, sample, RESIDENT_SPACE);
+        evidence->mapped_bytes += (double)profile_sample_value(profile, sample, RESIDENT_SPACE);
     else if (sample->block_size <= PYMALLOC_LARGEST_BLOCK)
-        evidence->small_blocks += value_of(profile, sample, ALLOC_SPACE);
+        evidence->small_blocks += (double)profile_sample_value(profile, sample, ALLOC_SPACE);
 }
 
 /* Returns an array by process. */
@@ -174,8 +163,8 @@ static bool hint_at_node(struct profile *profile, const struct profile_process *
 
 static bool sets_jvm_flag(const char *variable, const char *flag)
 {
-    return (after(variable, "JAVA_TOOL_OPTIONS=") || after(variable, "JDK_JAVA_OPTIONS=") ||
-            after(variable, "_JAVA_OPTIONS=")) &&
+    return (text_after(variable, "JAVA_TOOL_OPTIONS=") ||
+            text_after(variable, "JDK_JAVA_OPTIONS=") || text_after(variable, "_JAVA_OPTIONS=")) &&
            strstr(variable, flag);
 }
 

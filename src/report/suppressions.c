@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 
 #define LEAK_PREFIX "leak:"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -73,7 +74,7 @@ static char *trim(char *text)
 
 static int add_line(struct suppressions **suppressions, char *line, struct failure *why)
 {
-    if (strncmp(line, LEAK_PREFIX, strlen(LEAK_PREFIX)) != 0) {
+    if (!text_starts_with(line, LEAK_PREFIX)) {
         size_t type = strspn(line, "abcdefghijklmnopqrstuvwxyz_-");
         bool has_type = type > 0 && line[type] == ':' && line[type + 1] != ':';
         return remedy(why, fail(why, EINVAL, "'%.200s' does not start with " LEAK_PREFIX, line),
@@ -92,7 +93,7 @@ static int add_line(struct suppressions **suppressions, char *line, struct failu
 static int add_lines(struct suppressions **suppressions, const char *path, char *text,
                      struct failure *why)
 {
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+    if (text_starts_with(text, BYTE_ORDER_MARK))
         text += strlen(BYTE_ORDER_MARK);
     bool has_any = false;
     for (size_t number = 1; text; number++) {

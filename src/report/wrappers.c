@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 
 static const char *const WRAPPERS[] = {
     /* allocators, and C's usual helpers */
@@ -122,9 +123,9 @@ static bool is_nameless_stub(const struct profile *profile, const struct profile
     const struct profile_location *caller =
         frame + 1 < stack->depth ? profile_location(profile, stack->locations[frame + 1]) : NULL;
     return caller && caller->line_count &&
-           strncmp(
+           text_starts_with(
                profile_string(profile, profile_function(profile, caller->lines[0].function)->name),
-               CALLER, strlen(CALLER)) == 0;
+               CALLER);
 }
 
 /* Finds the call site: the innermost call that is not a wrapper, or the leaf if all of them are. */
@@ -178,9 +179,7 @@ static size_t matched_length(const char *name)
     while (*at) {
         size_t skip = *at != '(';
         for (size_t i = 0; i < COUNT_OF(NO_PARAMETERS); i++)
-            skip = strncmp(at, NO_PARAMETERS[i], strlen(NO_PARAMETERS[i])) == 0
-                       ? strlen(NO_PARAMETERS[i])
-                       : skip;
+            skip = text_starts_with(at, NO_PARAMETERS[i]) ? strlen(NO_PARAMETERS[i]) : skip;
         if (!skip)
             break;
         at += skip;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/text.h"
 #include "serve/endpoint.h"
 #include "serve/index.h"
 #include "serve/reply.h"
@@ -19,7 +20,7 @@ static const char *const GO_ONLY[] = {"profile", "block", "mutex", "trace"};
 static const char *find_parameter(const char *query, const char *name)
 {
     for (const char *at = query; at; at = strchr(at, '&'), at = at ? at + 1 : NULL) {
-        if (strncmp(at, name, strlen(name)) == 0 && strchr("=&", at[strlen(name)]))
+        if (text_starts_with(at, name) && strchr("=&", at[strlen(name)]))
             return at + strlen(name);
     }
     return NULL;
@@ -36,7 +37,7 @@ static uint64_t number_of(const char *value)
 /* `value` is what find_parameter() gave. */
 static bool value_is(const char *value, const char *word)
 {
-    return value && value[0] == '=' && strncmp(value + 1, word, strlen(word)) == 0 &&
+    return value && value[0] == '=' && text_starts_with(value + 1, word) &&
            strchr("&", value[1 + strlen(word)]);
 }
 
@@ -137,7 +138,7 @@ static void on_request(struct evhttp_request *request, void *context)
     if (routes->on_loopback && host && !endpoint_names_loopback(host)) {
         reply_error(request, HTTP_FORBIDDEN,
                     "On loopback, the Host must be localhost or a loopback address.");
-    } else if (strncmp(path, ROUTE_PREFIX, strlen(ROUTE_PREFIX)) == 0) {
+    } else if (text_starts_with(path, ROUTE_PREFIX)) {
         on_page(routes, request, path + strlen(ROUTE_PREFIX));
     } else if (strcmp(path, "/") == 0 || strcmp(path, "/debug/pprof") == 0) {
         evhttp_add_header(evhttp_request_get_output_headers(request), "Location", ROUTE_PREFIX);

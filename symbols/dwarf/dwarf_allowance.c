@@ -3,6 +3,8 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define MIB (UINT64_C(1) << 20)
 #define DOWNLOADER_COST (16 * MIB)
 
@@ -22,8 +24,8 @@ static uint64_t cost_of_lines(uint64_t size)
 /* A section that is not compressed is read in place, and the kernel can take those pages back. */
 static uint64_t cost_of_section(Elf_Scn *section, const GElf_Shdr *header, const char *name)
 {
-    bool is_zdebug = strncmp(name, ".zdebug_", strlen(".zdebug_")) == 0;
-    if (!is_zdebug && strncmp(name, ".debug_", strlen(".debug_")) != 0)
+    bool is_zdebug = text_starts_with(name, ".zdebug_");
+    if (!is_zdebug && !text_starts_with(name, ".debug_"))
         return 0;
     GElf_Chdr compression;
     bool is_compressed = (header->sh_flags & SHF_COMPRESSED) && gelf_getchdr(section, &compression);

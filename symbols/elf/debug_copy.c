@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/text.h"
 #include "symbols/elf/elf_image.h"
 
 #define ALIGNMENT 8
@@ -16,7 +17,7 @@ typedef VEC(Elf64_Shdr) section_list;
 
 static bool starts_with(const char *name, const char *prefix)
 {
-    return name && strncmp(name, prefix, strlen(prefix)) == 0;
+    return name && text_starts_with(name, prefix);
 }
 
 static bool is_wanted(const Elf64_Shdr *header, const char *name)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 /* libiberty needs stack in proportion to the name, and its output can grow exponentially. */
 #define LONGEST_INPUT 4096
@@ -36,7 +37,7 @@ static void drop_template_arguments(char *text)
     int depth = 0;
     for (const char *from = text; *from && depth >= 0;) {
         size_t length = 1;
-        if (strncmp(from, OPERATOR, strlen(OPERATOR)) == 0)
+        if (text_starts_with(from, OPERATOR))
             length = strlen(OPERATOR) + strspn(from + strlen(OPERATOR), "<=>-");
         depth += *from == '<';
         if (depth == 0)

@@ -1,23 +1,18 @@
 #include "output/formats/pprof/inference.h"
 
 #include "base/number.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "output/formats/pprof/format.h"
 #include "output/printable.h"
 
 /* ---- Our own comments */
 
-/* The rest of the text, or NULL if it has another start. */
-static const char *after(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
-}
-
 /* The rest of the first comment with that start, or NULL. */
 static const char *find_comment(const struct profile *profile, const char *start)
 {
     VEC_EACH (comment, &profile->comments) {
-        const char *rest = after(profile_string(profile, *comment), start);
+        const char *rest = text_after(profile_string(profile, *comment), start);
         if (rest)
             return rest;
     }
@@ -31,7 +26,8 @@ void pprof_infer_target(struct profile *profile, const char *path)
     const char *rest = find_comment(profile, "process: "),
                *command = find_comment(profile, "command: ");
     uint64_t pid = 0;
-    const char *name = number_take(&rest, 10, &pid) && pid <= INT32_MAX ? after(rest, " (") : NULL;
+    const char *name =
+        number_take(&rest, 10, &pid) && pid <= INT32_MAX ? text_after(rest, " (") : NULL;
     struct process_info info = {
         .pid = name ? (pid_t)pid : 0,
         .name = name ? xformat("%.*s", (int)minus_u64(strlen(name), 1), name)
@@ -56,7 +52,7 @@ static void infer_run(struct profile *profile)
     strncpy(run->end_reason, ending ? ending : "unknown", sizeof run->end_reason - 1);
     make_printable(run->end_reason);
     VEC_EACH (comment, &profile->comments) {
-        const char *warning = after(profile_string(profile, *comment), "warning: ");
+        const char *warning = text_after(profile_string(profile, *comment), "warning: ");
         if (warning)
             warnings_add(&run->warnings, "%s", warning);
     }
@@ -130,19 +126,12 @@ static struct sampling_info sampling_at(const struct profile *profile, uint64_t 
     return sampling;
 }
 
-static double value_of(const struct profile *profile, const struct profile_sample *sample,
-                       enum sample_type_id id)
-{
-    size_t type = profile_find_type(profile, id);
-    return type == NO_TYPE ? 0 : (double)sample->values[type].value;
-}
-
 static double mean_size(const struct profile *profile, const struct profile_sample *sample)
 {
-    double calls = value_of(profile, sample, ALLOC_OBJECTS),
-           blocks = value_of(profile, sample, INUSE_OBJECTS);
-    double size = calls > 0    ? value_of(profile, sample, ALLOC_SPACE) / calls
-                  : blocks > 0 ? value_of(profile, sample, INUSE_SPACE) / blocks
+    double calls = (double)profile_sample_value(profile, sample, ALLOC_OBJECTS),
+           blocks = (double)profile_sample_value(profile, sample, INUSE_OBJECTS);
+    double size = calls > 0    ? (double)profile_sample_value(profile, sample, ALLOC_SPACE) / calls
+                  : blocks > 0 ? (double)profile_sample_value(profile, sample, INUSE_SPACE) / blocks
                                : (double)sample->block_size;
     return fmax(size, 1);
 }
@@ -172,12 +161,13 @@ static void infer_errors(const struct profile *profile, struct sampling_info *sa
         value->seen = (double)value->value * chance;
         value->variance = fabs((double)value->value) * (1 - chance) * weight;
     }
-    uint64_t taken = count_samples(value_of(profile, sample, ALLOC_OBJECTS),
+    uint64_t taken = count_samples((double)profile_sample_value(profile, sample, ALLOC_OBJECTS),
                                    chance_of(sampling, SAMPLE_CUMULATIVE, size));
     sample->sampled_calls = max_u64(taken, 1);
     sampling->samples += taken;
-    sampling->live_samples += count_samples(value_of(profile, sample, INUSE_OBJECTS),
-                                            chance_of(sampling, SAMPLE_LIVE, size));
+    sampling->live_samples +=
+        count_samples((double)profile_sample_value(profile, sample, INUSE_OBJECTS),
+                      chance_of(sampling, SAMPLE_LIVE, size));
 }
 
 /* Whether the leaks were all found, the file does not say. */

@@ -9,6 +9,7 @@
 
 #include "base/intern.h"
 #include "base/range_index.h"
+#include "base/text.h"
 
 struct segment {
     struct range range;
@@ -170,7 +171,7 @@ static bool is_shared_memory(const char *path)
 {
     static const char *const STARTS[] = {"/dev/zero", "/dev/shm/", "/SYSV", "/memfd:"};
     for (size_t i = 0; i < COUNT_OF(STARTS); i++) {
-        if (strncmp(path, STARTS[i], strlen(STARTS[i])) == 0)
+        if (text_starts_with(path, STARTS[i]))
             return true;
     }
     return false;
