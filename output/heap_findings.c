@@ -47,7 +47,14 @@ void heap_findings_release(struct heap_findings *findings)
 const char *heap_findings_name(struct heap_findings *findings, const char *text)
 {
     char *clean = make_printable(xstring(text));
-    size_t number = intern_add(&findings->names, clean, strlen(clean));
+    const char *name = intern_text(&findings->names, clean, strlen(clean));
     free(clean);
-    return findings->names.entries.items[number].bytes;
+    return name;
+}
+
+int holder_compare(const void *left, const void *right)
+{
+    const struct holder *a = left, *b = right;
+    int order = compare_u64(b->count.bytes, a->count.bytes);
+    return order ? order : strcmp(a->name, b->name);
 }

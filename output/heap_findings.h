@@ -62,6 +62,9 @@ struct holder {
     const char *build_id;  /* of the module of a variable that is named by its offset; or NULL */
 };
 
+/* For qsort(): the largest first, and then by name. */
+int holder_compare(const void *left, const void *right);
+
 #define NO_PATH UINT32_MAX
 
 /* The last step of a way from a root to some blocks. A path with no parent is a holder,

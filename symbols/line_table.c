@@ -20,8 +20,7 @@ void line_table_release(struct line_table *table)
 
 static const char *keep(struct line_table *table, const char *text)
 {
-    size_t number = intern_add(&table->strings, text, strlen(text));
-    return table->strings.entries.items[number].bytes;
+    return intern_text(&table->strings, text, strlen(text));
 }
 
 void line_table_put(struct line_table *table, uint64_t address, const struct source_line *lines,

@@ -186,12 +186,6 @@ struct name_quality namer_quality(struct namer *namer, const struct module *modu
                                  .lacked_memory = file->lacked_memory};
 }
 
-static const char *intern_string(struct namer *namer, const char *text)
-{
-    size_t number = intern_add(&namer->strings, text, strlen(text));
-    return namer->strings.entries.items[number].bytes;
-}
-
 /* Prefers the demangled linkage name to DW_AT_name, which lacks the namespace and the class. */
 static const char *display_name(struct namer *namer, const struct source_line *line)
 {
@@ -201,7 +195,7 @@ static const char *display_name(struct namer *namer, const struct source_line *l
     if (!known) {
         char *text = demangle(line->system_name);
         known = map_insert(&namer->demangled, (uintptr_t)line->system_name);
-        *known = text ? intern_string(namer, text) : NULL;
+        *known = text ? intern_text(&namer->strings, text, strlen(text)) : NULL;
         free(text);
     }
     return *known ? *known : line->function;
@@ -231,7 +225,8 @@ static size_t describe_jit(struct namer *namer, const struct module *module, uin
     names->current = true;
     if (!perf_map_describe(&names->map, address, lines))
         return 0;
-    lines->function = lines->system_name = intern_string(namer, lines->function);
+    lines->function = lines->system_name =
+        intern_text(&namer->strings, lines->function, strlen(lines->function));
     return 1;
 }
 

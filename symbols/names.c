@@ -103,19 +103,13 @@ bool names_are_intact(const struct names *names)
            debug_file_is_intact(&names->shared);
 }
 
-static const char *intern_string(struct names *names, const char *text, size_t length)
-{
-    size_t number = intern_add(&names->strings, text, length);
-    return names->strings.entries.items[number].bytes;
-}
-
 static const char *full_path(struct names *names, struct source_place place)
 {
     if (!place.directory)
         return place.file ? place.file : "";
     const char *file = place.file + (strncmp(place.file, "./", 2) == 0 ? 2 : 0);
     char *path = xformat("%s/%s", place.directory, file);
-    const char *kept = intern_string(names, path, strlen(path));
+    const char *kept = intern_text(&names->strings, path, strlen(path));
     free(path);
     return kept;
 }
@@ -146,9 +140,9 @@ static void complete_from_symbol(struct names *names, uint64_t address,
     if (!symbol)
         return;
     if (!function->name)
-        function->linkage_name = intern_string(names, symbol, symbol_name_length(symbol));
+        function->linkage_name = intern_text(&names->strings, symbol, symbol_name_length(symbol));
     else if (is_mangled(symbol)) /* drop ".cold" or ".isra.0", to match DWARF's names */
-        function->linkage_name = intern_string(names, symbol, strcspn(symbol, ".@"));
+        function->linkage_name = intern_text(&names->strings, symbol, strcspn(symbol, ".@"));
 }
 
 static size_t describe_from_dwarf_and_symbols(struct names *names, uint64_t address,
@@ -187,9 +181,10 @@ size_t names_describe(struct names *names, uint64_t address,
         count = describe_from_dwarf_and_symbols(names, address, lines);
     /* A string in a mapped file could still change after names_are_intact(). */
     for (struct source_line *line = lines; line < lines + count; line++) {
-        line->function = intern_string(names, line->function, strlen(line->function));
-        line->system_name = intern_string(names, line->system_name, strlen(line->system_name));
-        line->file = intern_string(names, line->file, strlen(line->file));
+        line->function = intern_text(&names->strings, line->function, strlen(line->function));
+        line->system_name =
+            intern_text(&names->strings, line->system_name, strlen(line->system_name));
+        line->file = intern_text(&names->strings, line->file, strlen(line->file));
     }
     return count;
 }

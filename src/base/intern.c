@@ -41,6 +41,12 @@ size_t intern_add(struct intern *table, const void *bytes, size_t size)
     return number;
 }
 
+const char *intern_text(struct intern *table, const char *text, size_t length)
+{
+    size_t number = intern_add(table, text, length);
+    return table->entries.items[number].bytes;
+}
+
 void intern_clear(struct intern *table)
 {
     VEC_EACH (entry, &table->entries)

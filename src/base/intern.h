@@ -19,6 +19,9 @@ struct intern {
  * count of entries before the call. */
 size_t intern_add(struct intern *table, const void *bytes, size_t size);
 
+/* The same, but returns the table's copy. Equal texts give the same pointer. */
+const char *intern_text(struct intern *table, const char *text, size_t length);
+
 /* Looks up without adding. */
 bool intern_find(const struct intern *table, const void *bytes, size_t size, size_t *number);
 

@@ -70,8 +70,7 @@ static const char *keep_thread(struct mapping_table *table, const char *thread)
 {
     if (!thread)
         return NULL;
-    size_t number = intern_add(&table->threads, thread, strlen(thread));
-    return table->threads.entries.items[number].bytes;
+    return intern_text(&table->threads, thread, strlen(thread));
 }
 
 struct owner_copy {

@@ -190,13 +190,6 @@ static uint32_t name_others(struct namer *namer, uint32_t first, const struct ma
     return after;
 }
 
-static int compare_holders(const void *left, const void *right)
-{
-    const struct holder *a = left, *b = right;
-    int order = compare_u64(b->count.bytes, a->count.bytes);
-    return order ? order : strcmp(a->name, b->name);
-}
-
 /* Sorts the holders, drops the empty ones, merges the smallest, and renumbers the roots. */
 static void keep_largest(struct namer *namer)
 {
@@ -204,7 +197,7 @@ static void keep_largest(struct namer *namer)
     if (!holders->count)
         return;
     uint32_t *renumbered = xzalloc(holders->count, sizeof *renumbered), kept = 0;
-    qsort(holders->items, holders->count, sizeof *holders->items, compare_holders);
+    qsort(holders->items, holders->count, sizeof *holders->items, holder_compare);
     VEC_EACH (holder, holders) {
         uint32_t number = *(uint32_t *)map_find(&namer->by_name, (uintptr_t)holder->name);
         if (!holder->count.blocks)

@@ -31,13 +31,6 @@ static void merge_holder(struct holder *sum, struct holder *part)
     VEC_FREE(&part->kinds);
 }
 
-static int by_bytes(const void *left, const void *right)
-{
-    const struct holder *a = left, *b = right;
-    int order = compare_u64(b->count.bytes, a->count.bytes);
-    return order ? order : strcmp(a->name, b->name);
-}
-
 /* Equal names are the same pointer, which serves as a key. */
 static void merge_equal_holders(struct heap_findings *findings)
 {
@@ -54,7 +47,7 @@ static void merge_equal_holders(struct heap_findings *findings)
         }
     }
     findings->holders.count = kept;
-    qsort(holders, kept, sizeof *holders, by_bytes);
+    qsort(holders, kept, sizeof *holders, holder_compare);
     for (size_t i = 0; i < kept; i++)
         *(uint32_t *)map_insert(&places, (uintptr_t)holders[i].name) = (uint32_t)i + 1;
     VEC_EACH (sample, &findings->samples) {
