@@ -3,10 +3,6 @@
 #include "symbols/dwarf/dwarf_members.h"
 #include "symbols/runtimes/demangle.h"
 
-/* A value in the range index is symbol_alias_rank() << POSITION_BITS | the position in the table.
- */
-#define POSITION_BITS 40
-
 struct variables {
     struct names *names;
     const struct symbol_table *table;
@@ -24,7 +20,7 @@ struct variables *variables_create(struct names *names)
         struct table_symbol symbol;
         if (symbol_table_read(variables->table, i, &symbol) && symbol.type == STT_OBJECT)
             range_index_add(&variables->by_address, symbol_table_code(variables->table, i),
-                            symbol_alias_rank(&symbol) << POSITION_BITS | i);
+                            symbol_alias_rank(&symbol) << SYMBOL_POSITION_BITS | i);
     }
     range_index_seal(&variables->by_address);
     return variables;
@@ -44,7 +40,8 @@ static bool find_symbol(const struct variables *variables, uint64_t address,
 {
     uint64_t value;
     return range_index_find(&variables->by_address, address, &value) &&
-           symbol_table_read(variables->table, value % (UINT64_C(1) << POSITION_BITS), symbol);
+           symbol_table_read(variables->table, value % (UINT64_C(1) << SYMBOL_POSITION_BITS),
+                             symbol);
 }
 
 bool variables_find(struct variables *variables, uint64_t address, struct range *extent)

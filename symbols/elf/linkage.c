@@ -2,21 +2,14 @@
 
 #include "base/hash.h"
 #include "symbols/elf/cursor.h"
+#include "symbols/elf/dynamic.h"
 #include "symbols/elf/symbol_table.h"
 
 /* The value of a tag of PT_DYNAMIC, or 0. */
-static uint64_t dynamic_value(const struct elf_image *image, int64_t wanted)
+static uint64_t dynamic_value(const struct elf_image *image, int64_t tag)
 {
-    struct cursor entries = cursor_at(image, image->dynamic.start);
-    while (entries.address < image->dynamic.end) {
-        int64_t tag = CURSOR_READ(&entries, int64_t);
-        uint64_t value = CURSOR_READ(&entries, uint64_t);
-        if (entries.failed || tag == DT_NULL)
-            break;
-        if (tag == wanted)
-            return value;
-    }
-    return 0;
+    uint64_t value;
+    return dynamic_find(image, tag, &value) ? value : 0;
 }
 
 /* Searches from the end: linkers put the many relocations that have no symbol first. */

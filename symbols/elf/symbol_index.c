@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* A value in the range index is symbol_alias_rank() << POSITION_BITS | a position in `names`. */
-#define POSITION_BITS 40
-
 /* Functions in assembly often have no type. */
 static bool may_be_code(const struct table_symbol *symbol)
 {
@@ -67,7 +64,8 @@ void symbol_index_sort_for(struct symbol_index *index, const uint64_t *addresses
                 !read_code_symbol(table, i, &symbol))
                 continue;
             range_index_add(&index->by_address, symbol_table_code(table, i),
-                            symbol_alias_rank(&symbol) << POSITION_BITS | index->names.count);
+                            symbol_alias_rank(&symbol) << SYMBOL_POSITION_BITS |
+                                index->names.count);
             VEC_PUSH(&index->names, symbol.name);
         }
     }
@@ -103,5 +101,5 @@ const char *symbol_index_find(struct symbol_index *index, uint64_t address)
     uint64_t value;
     if (!range_index_find(&index->by_address, address, &value))
         return NULL;
-    return index->names.items[value & ((UINT64_C(1) << POSITION_BITS) - 1)];
+    return index->names.items[value & ((UINT64_C(1) << SYMBOL_POSITION_BITS) - 1)];
 }

@@ -1,6 +1,7 @@
 #include "symbols/elf/symbol_table.h"
 
 #include "symbols/elf/cursor.h"
+#include "symbols/elf/dynamic.h"
 
 #define VERSION_HIDDEN 0x8000
 
@@ -51,18 +52,12 @@ static struct symbol_table table_from_section(Elf *elf, uint32_t type)
 }
 
 /* A cursor at the address that a tag of PT_DYNAMIC gives; a failed one if the tag is absent. */
-static struct cursor follow_tag(const struct elf_image *image, int64_t wanted)
+static struct cursor follow_tag(const struct elf_image *image, int64_t tag)
 {
-    struct cursor entries = cursor_at(image, image->dynamic.start);
-    while (entries.address < image->dynamic.end) {
-        int64_t tag = CURSOR_READ(&entries, int64_t);
-        uint64_t address = CURSOR_READ(&entries, uint64_t);
-        if (entries.failed || tag == DT_NULL)
-            break;
-        if (tag == wanted)
-            return cursor_at(image, address);
-    }
-    return (struct cursor){.failed = true};
+    uint64_t address;
+    if (!dynamic_find(image, tag, &address))
+        return (struct cursor){.failed = true};
+    return cursor_at(image, address);
 }
 
 /* Counts the symbols of a DT_GNU_HASH table: the last one ends the chain with the highest start

@@ -54,5 +54,7 @@ enum symbol_standing symbol_standing(const struct table_symbol *symbol);
 
 /* Among aliases the lowest rank wins: public symbols first, then those with the fewest leading
  * underscores, then the shortest. So `free` beats `cfree`, `__libc_free` and `__GI___libc_free`.
- * A rank has at most 24 bits. */
+ * A rank has at most 24 bits, so a value in a range index can be
+ * rank << SYMBOL_POSITION_BITS | a position in a list. */
+#define SYMBOL_POSITION_BITS 40
 uint64_t symbol_alias_rank(const struct table_symbol *symbol);
