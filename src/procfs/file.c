@@ -10,6 +10,9 @@
 
 #include "base/number.h"
 
+/* In a `stat` file. The name is in parentheses, and may hold any character. */
+#define NAME_FIELD 2
+
 /* Files in /proc give their size as 0, and a short read is not their end. */
 char *procfs_read_open(int fd, size_t *size)
 {
@@ -69,4 +72,15 @@ int procfs_list_ids(const char *directory, id_list *ids)
     }
     closedir(stream);
     return 0;
+}
+
+uint64_t procfs_stat_field(const char *directory, int field)
+{
+    char *text = procfs_read(NULL, "%s/stat", directory);
+    const char *at = text ? strrchr(text, ')') : NULL;
+    for (int passed = NAME_FIELD; at && passed < field; passed++)
+        at = strchr(at + 1, ' ');
+    uint64_t value = number_at(at, 10);
+    free(text);
+    return value;
 }

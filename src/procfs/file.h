@@ -15,3 +15,7 @@ typedef VEC(int) id_list;
 
 /* Appends the entries of a directory whose names are numbers. Returns 0 or -errno. */
 int procfs_list_ids(const char *directory, id_list *ids);
+
+/* A number in the `stat` file of a process's or a thread's directory, or 0. Fields count from 1, as
+ * in proc(5), and it must come after the name. */
+uint64_t procfs_stat_field(const char *directory, int field);

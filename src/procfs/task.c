@@ -13,17 +13,11 @@
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
 #define PF_USER_WORKER 0x4000
-#define STAT_FIELDS_BEFORE_FLAGS 6 /* after the name */
+#define FLAGS_FIELD 9
 
 uint64_t task_flags(const char *directory)
 {
-    char *stat = procfs_read(NULL, "%s/stat", directory);
-    const char *at = stat ? strrchr(stat, ')') : NULL;
-    for (int field = 0; at && field <= STAT_FIELDS_BEFORE_FLAGS; field++)
-        at = strchr(at + 1, ' ');
-    uint64_t flags = number_at(at, 10);
-    free(stat);
-    return flags;
+    return procfs_stat_field(directory, FLAGS_FIELD);
 }
 
 /* Older kernels use both flags for other things, so the signal mask is checked too: a worker blocks
