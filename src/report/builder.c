@@ -199,16 +199,13 @@ static struct amount sum_of_processes(const struct builder *builder, size_t type
         return profile->processes.items[0].totals[type];
     if (profile_type_is_walked(profile, type))
         return walked_sum(profile, type);
-    double value = 0, high = 0;
+    struct amount summed = {0};
     VEC_EACH (process, &profile->processes) {
-        value += process->totals[type].value;
-        high += process->totals[type].high;
+        summed.value += process->totals[type].value;
+        summed.high += process->totals[type].high;
     }
-    struct amount total = sampling_bound_total(&profile->sampling, profile_type(profile, type),
-                                               builder->sums.blocks[type]);
-    if (builder->ids[type] == RESIDENT_SPACE)
-        total = resident_total(builder->sums.resident, total);
-    return amount_at_most(amount_with_value(total, value), high);
+    return pooled_total(&profile->sampling, builder->ids[type], builder->sums.blocks[type],
+                        builder->sums.resident, summed);
 }
 
 /* It is at least the peak of each process, and at most the sum of their peaks. */

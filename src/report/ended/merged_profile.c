@@ -86,7 +86,16 @@ static void add_sample(struct adding *adding, size_t index, size_t number,
     VEC_PUSH(&profile->samples, sample);
 }
 
-/* The samples of all its processes together give narrower bounds than the sum of theirs. */
+struct amount pooled_total(const struct sampling_info *sampling, enum sample_type_id id,
+                           struct estimate blocks, struct resident_extra resident,
+                           struct amount summed)
+{
+    struct amount total = sampling_bound_total(sampling, &SAMPLE_TYPES[id], blocks);
+    if (id == RESIDENT_SPACE)
+        total = resident_total(resident, total);
+    return amount_at_most(amount_with_value(total, summed.value), summed.high);
+}
+
 static struct amount total_of(struct adding *adding, size_t index, const struct merged_group *group,
                               size_t type)
 {
@@ -101,10 +110,7 @@ static struct amount total_of(struct adding *adding, size_t index, const struct 
             estimate_add(&sum, (struct estimate){(double)value.value, value.variance, value.seen});
     }
     estimate_add(&adding->sums->blocks[type], sum);
-    struct amount total = sampling_bound_total(&group->sampling, &SAMPLE_TYPES[id], sum);
-    if (id == RESIDENT_SPACE)
-        total = resident_total(group->resident, total);
-    return amount_at_most(amount_with_value(total, summed.value), summed.high);
+    return pooled_total(&group->sampling, id, sum, group->resident, summed);
 }
 
 static void add_group(struct adding *adding, size_t index, const struct merged_group *group,

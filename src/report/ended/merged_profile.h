@@ -10,6 +10,12 @@ struct pooled_sums {
     struct resident_extra resident;
 };
 
+/* The total of several processes, whose own totals add up to `summed`. All their samples together,
+ * `blocks`, give narrower bounds than the sum of theirs. */
+struct amount pooled_total(const struct sampling_info *sampling, enum sample_type_id id,
+                           struct estimate blocks, struct resident_extra resident,
+                           struct amount summed);
+
 /* Adds each group to the profile's processes, with its samples, and adds to `sums`. With `before`,
  * from merged_rows_before(), the samples have the change since then. */
 void merged_profile_add_groups(struct profile *profile, const struct merged *merged,
