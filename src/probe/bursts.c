@@ -6,7 +6,6 @@
 /* A run spends a token for each sample, up to what a burst takes. */
 #define TOKENS 2048
 #define BURST 256
-#define TOKEN_TIME (SECOND / RATE_CONTROL_SAMPLES)
 
 /* Each of the two rates is to give from this many samples to twice as many. */
 #define SAMPLES_PER_RUN 32
@@ -27,8 +26,8 @@ void bursts_release(struct bursts *bursts)
 
 static void refill(struct bursts *bursts, uint64_t now)
 {
-    uint64_t earned = (now - bursts->refilled) / TOKEN_TIME;
-    bursts->refilled += earned * TOKEN_TIME;
+    uint64_t earned = (now - bursts->refilled) / RATE_CONTROL_TOKEN_TIME;
+    bursts->refilled += earned * RATE_CONTROL_TOKEN_TIME;
     bursts->tokens = min_u64(bursts->tokens + earned, TOKENS);
 }
 

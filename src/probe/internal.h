@@ -101,6 +101,15 @@ static inline const struct maps *probe_mappings(const struct probe *probe)
     return address_space_mappings(probe->space);
 }
 
+static inline bool probe_has_armed(const struct probe *probe, enum role role)
+{
+    VEC_EACH (hook, hook_table_list(probe->hooks)) {
+        if (hook->state == HOOK_ARMED && hook->spec.role == role)
+            return true;
+    }
+    return false;
+}
+
 /* Only -r 1 pays for the stacks of frees. */
 static inline bool probe_keeps_freeing_stacks(const struct probe *probe)
 {

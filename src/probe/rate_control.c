@@ -4,7 +4,6 @@
 
 #define TICK (20 * MILLISECOND)
 #define IDLE_TICK (100 * MILLISECOND)
-#define TOKEN_TIME (SECOND / RATE_CONTROL_SAMPLES)
 
 /* These are for the bucket of RATE_CONTROL_SAMPLES. The other is CEILING_SCALE times as large. */
 #define TOKENS 512
@@ -105,8 +104,8 @@ uint64_t rate_control_tick(struct rate_control *control, uint64_t now, struct he
     if (!throttle->automatic)
         return now + IDLE_TICK;
     if (now - control->refilled >= TICK) {
-        uint64_t earned = (now - control->refilled) / TOKEN_TIME;
-        control->refilled += earned * TOKEN_TIME;
+        uint64_t earned = (now - control->refilled) / RATE_CONTROL_TOKEN_TIME;
+        control->refilled += earned * RATE_CONTROL_TOKEN_TIME;
         watch_for_flood(control, heap_samples(heap), earned);
         struct surplus surplus = {refill(&throttle->below_cap, 1, earned),
                                   refill(&throttle->past_cap, CEILING_SCALE, earned)};

@@ -1,6 +1,7 @@
 /* The tracer's side of gate/throttle.h: refills the token buckets and lowers automatic rates. */
 #pragma once
 
+#include "base/clock.h"
 #include "gate/throttle.h"
 #include "heap/heap.h"
 #include "heap/sampling.h"
@@ -10,6 +11,9 @@
  * policy lets it. */
 #define RATE_CONTROL_SAMPLES 1000
 #define RATE_CONTROL_CEILING 10000
+
+/* How long it takes to earn one sample at that aim. */
+#define RATE_CONTROL_TOKEN_TIME (SECOND / RATE_CONTROL_SAMPLES)
 
 /* A cap that may not be passed is relaxed once the samples are this far ahead of that ceiling. */
 #define RATE_CONTROL_FLOOD 131072

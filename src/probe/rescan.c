@@ -66,22 +66,13 @@ static bool scan_and_check(struct probe *probe, pid_t tid)
     return readable;
 }
 
-static bool has_loader_hook(const struct probe *probe)
-{
-    VEC_EACH (hook, hook_table_list(probe->hooks)) {
-        if (hook->state == HOOK_ARMED && hook->spec.role == ROLE_LOADER)
-            return true;
-    }
-    return false;
-}
-
 void probe_rescan(struct probe *probe)
 {
     pid_t tid = tracee_live_tid(probe->tracee);
     bool readable = scan_and_check(probe, tid);
     /* A library that is about to be unloaded cannot be checked later. */
     coverage_check_breakpoints(probe, tid);
-    if (!has_loader_hook(probe))
+    if (!probe_has_armed(probe, ROLE_LOADER))
         coverage_on_early_run(probe);
     /* If the scan fails, the hold finds out whether the process is ending or has become unreadable.
      */

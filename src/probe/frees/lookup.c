@@ -79,15 +79,6 @@ enum reuse {
     REUSE_CERTAIN,
 };
 
-static bool sees_mappings(const struct probe *probe)
-{
-    VEC_EACH (hook, hook_table_list(probe->hooks)) {
-        if (hook->state == HOOK_ARMED && hook->spec.role == ROLE_MAP)
-            return true;
-    }
-    return false;
-}
-
 /* A block that had a mapping of its own can only be replaced by way of a new mapping. */
 static enum reuse reuse_by_mappings(const struct probe *probe, const struct search *search,
                                     const struct placed_block *block)
@@ -114,7 +105,7 @@ static enum reuse reuse_before_fault(const struct probe *probe, const struct sea
      * protected it. The loader's mappings pass no hook. */
     const struct mapping *mapping = maps_find(probe_mappings(probe), search->address);
     if (!probe->frees.fault.was_unmapped &&
-        (reuse == REUSE_NONE || !mapping || mapping->inode || !sees_mappings(probe)))
+        (reuse == REUSE_NONE || !mapping || mapping->inode || !probe_has_armed(probe, ROLE_MAP)))
         return REUSE_CERTAIN;
     if (reuse == REUSE_NONE)
         return reuse;
