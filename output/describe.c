@@ -371,3 +371,10 @@ char *describe_verdict(const struct profile *profile, const struct profile_verdi
     free(whose);
     return text;
 }
+
+void describe_put_line(struct buffer *out, char *text)
+{
+    if (text)
+        buffer_printf(out, "%s\n", text);
+    free(text);
+}

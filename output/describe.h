@@ -54,6 +54,9 @@ bool describe_has_suppressed(const struct profile *profile, size_t type);
 /* Appends a line for each suppression, with what it matched. */
 void describe_suppressions(struct buffer *out, const struct profile *profile);
 
+/* Appends a text as a line, and frees it. Does nothing with NULL. */
+void describe_put_line(struct buffer *out, char *text);
+
 /* The caller frees the texts below. */
 
 /* A type's total and its bounds. For the peak of several processes, that is what they held at one

@@ -10,14 +10,6 @@
 #define CHANGES_SHOWN 10
 #define BLAMED_SHOWN 3
 
-/* Frees the text, which may be NULL. */
-static void put_if_any(struct buffer *out, char *text)
-{
-    if (text)
-        buffer_printf(out, "%s\n", text);
-    free(text);
-}
-
 /* Moves the lines to `out`, after a blank one. */
 static void put_paragraph(struct buffer *out, struct buffer *lines)
 {
@@ -33,7 +25,7 @@ static void put_answer(struct buffer *out, const struct process_info *process)
         describe_account_table(out, process);
     if (process->findings)
         describe_holders(out, process->findings, HOLDERS_SHOWN);
-    put_if_any(out, describe_account_remedy(&process->memory));
+    describe_put_line(out, describe_account_remedy(&process->memory));
     if (process->findings)
         describe_nameless_holders(out, process->findings, HOLDERS_SHOWN);
 }
@@ -43,7 +35,7 @@ static void put_leaks(struct buffer *out, const struct profile *profile,
 {
     if (!profile->run.checks_leaks)
         return;
-    put_if_any(out, describe_leaks(profile, process));
+    describe_put_line(out, describe_leaks(profile, process));
     if (process->info.findings)
         describe_leak_groups(out, profile, process->info.findings, LEAK_GROUPS_SHOWN);
 }

@@ -26,14 +26,6 @@ static void add_paragraph(summary_lines *out, struct buffer *lines)
     summary_say(out, "%s", "");
 }
 
-/* Frees the text, which may be NULL. */
-static void put_if_any(struct buffer *out, char *text)
-{
-    if (text)
-        buffer_printf(out, "%s\n", text);
-    free(text);
-}
-
 /* ---- Accounts */
 
 void summary_put_account_remarks(struct buffer *out, const struct profile *profile,
@@ -48,8 +40,8 @@ void summary_put_account_remarks(struct buffer *out, const struct profile *profi
     if (note)
         buffer_printf(out, "%c%s.\n", toupper(note[0]), note + 1);
     free(note);
-    put_if_any(out, describe_account_remedy(&info->memory));
-    put_if_any(out, growth_describe_older(profile, process));
+    describe_put_line(out, describe_account_remedy(&info->memory));
+    describe_put_line(out, growth_describe_older(profile, process));
     if (shows_holders)
         describe_nameless_holders(out, info->findings, HOLDERS_SHOWN);
 }
@@ -67,7 +59,7 @@ static void put_accounts(struct buffer *out, const struct profile *profile)
     if (profile->run.launched)
         return;
     for (size_t i = 1; i < min_u64(count, ACCOUNTS_SHOWN); i++)
-        put_if_any(out, describe_account(&largest[i]->info));
+        describe_put_line(out, describe_account(&largest[i]->info));
     if (count > ACCOUNTS_SHOWN)
         buffer_printf(out, "JSON has the accounts of all %zu processes.\n", count);
 }
@@ -103,7 +95,7 @@ static bool put_leaking_sites(struct buffer *out, const struct profile *profile,
 static void put_leaker(struct buffer *out, const struct profile *profile,
                        const struct profile_process *process)
 {
-    put_if_any(out, describe_leaks(profile, process));
+    describe_put_line(out, describe_leaks(profile, process));
     bool has_stackless = put_leaking_sites(out, profile, (int)(process - profile->processes.items));
     const struct heap_findings *findings = process->info.findings;
     if (findings && findings->leaks.doubtful.blocks)
@@ -129,7 +121,7 @@ static void put_leaks_of_tree(struct buffer *out, const struct profile *profile)
         buffer_printf(out, "%zu more processes leaked.\n",
                       leakers_count(&leakers.proven, LEAKERS_SHOWN));
     for (size_t i = 0; i < min_u64(leakers.undecided.count, UNDECIDED_SHOWN); i++)
-        put_if_any(out, describe_leaks(profile, leakers.undecided.items[i]));
+        describe_put_line(out, describe_leaks(profile, leakers.undecided.items[i]));
     if (leakers.undecided.count > UNDECIDED_SHOWN)
         buffer_printf(out, "Leaks are undecided in %zu more.\n",
                       leakers_count(&leakers.undecided, UNDECIDED_SHOWN));
