@@ -10,8 +10,8 @@
 #include "runtime/descriptors.h"
 #include "runtime/signals.h"
 #include "session/named_target.h"
-#include "session/thread_stacks.h"
 #include "session/threads/deadlocks.h"
+#include "session/threads/paused_threads.h"
 #include "session/threads/thread_reader.h"
 #include "target/core/core_file.h"
 #include "target/core/core_modules.h"
@@ -54,8 +54,8 @@ static int read_process(struct module_store *store, struct recording *recording,
     if (result == 0 && log_queue_start() < 0)
         log_set_level(LOG_QUIET);
     if (result == 0)
-        result = thread_stacks_read(process->info.pid, store, &process->threads,
-                                    &recording->run.warnings, why);
+        result = paused_threads_read(process->info.pid, store, &process->threads,
+                                     &recording->run.warnings, why);
     process->executable = find_executable(&process->threads);
     log_queue_allow_waiting();
     signals_allow_quitting(true);

@@ -5,7 +5,7 @@
 #include "launch/process_tree.h"
 #include "procfs/process.h"
 #include "procfs/status.h"
-#include "session/thread_stacks.h"
+#include "session/threads/paused_threads.h"
 
 /* A traced process whose parent has ended no longer descends from the command. */
 static void list_tree(struct process_tree *tree, const struct process_table *processes)
@@ -32,7 +32,7 @@ static void mark_and_read(pid_t pid, struct process_table *processes, struct mod
         return;
     process_update_names(process);
     struct failure why;
-    if (thread_stacks_read(pid, modules, &process->last_threads.list, warnings, &why) < 0)
+    if (paused_threads_read(pid, modules, &process->last_threads.list, warnings, &why) < 0)
         warnings_add(warnings, "the stacks of %d (%s) could not be read: %s", pid,
                      process->info.name, why.cause);
 }

@@ -1,4 +1,4 @@
-#include "session/thread_stacks.h"
+#include "session/threads/paused_threads.h"
 
 #include <errno.h>
 
@@ -97,8 +97,8 @@ static void warn_of_unreadable(const struct address_space *space, struct warning
     }
 }
 
-int thread_stacks_read(pid_t pid, struct module_store *store, recorded_threads *threads,
-                       struct warnings *warnings, struct failure *why)
+int paused_threads_read(pid_t pid, struct module_store *store, recorded_threads *threads,
+                        struct warnings *warnings, struct failure *why)
 {
     struct reading reading = {.threads = threads, .warnings = warnings};
     int result = access_check("/proc", pid, &pid, why);

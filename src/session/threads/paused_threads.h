@@ -7,5 +7,5 @@
 
 /* Appends the threads, with their mutexes' owners found. The frames' modules are in `store`. The
  * process is not traced when this returns. Signals must be blocked as ptrace/pause.h says. */
-MUST_CHECK int thread_stacks_read(pid_t pid, struct module_store *store, recorded_threads *threads,
-                                  struct warnings *warnings, struct failure *why);
+MUST_CHECK int paused_threads_read(pid_t pid, struct module_store *store, recorded_threads *threads,
+                                   struct warnings *warnings, struct failure *why);
