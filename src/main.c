@@ -1,3 +1,4 @@
+/* Runs the command or the session, writes the last profile and picks the exit status. */
 #include <errno.h>
 
 #include "base/log_queue.h"

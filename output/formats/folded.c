@@ -1,3 +1,4 @@
+/* Folded stacks: a line for each, as flame graph tools read them. */
 #include <inttypes.h>
 
 #include "output/formats/call_tree.h"

@@ -1,3 +1,4 @@
+/* Figures and their bounds in JSON. */
 #pragma once
 
 #include <jansson.h>

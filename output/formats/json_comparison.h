@@ -1,3 +1,4 @@
+/* The comparison with a baseline in JSON. */
 #pragma once
 
 #include <jansson.h>

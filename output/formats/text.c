@@ -1,3 +1,4 @@
+/* The report as plain text. */
 #include <inttypes.h>
 
 #include "output/describe.h"

@@ -1,5 +1,4 @@
 #include "session/stops.h"
-#include "session/crash.h"
 
 #include <errno.h>
 
@@ -8,6 +7,7 @@
 #include "procfs/access_loss.h"
 #include "procfs/privileges.h"
 #include "procfs/process.h"
+#include "session/crash.h"
 #include "session/hands_off.h"
 #include "session/heaps/closing.h"
 #include "session/startup.h"
