@@ -15,9 +15,10 @@ uint64_t registers_pc(const struct registers *registers);
 void registers_set_pc(struct registers *registers, uint64_t pc);
 uint64_t registers_sp(const struct registers *registers);
 
-/* The thread is at the instruction that raised `fault`, with every signal blocked. This keeps it
- * from running on, even untraced, if the instruction would succeed the second time. */
-void registers_make_fault_certain(struct registers *registers, const siginfo_t *fault);
+/* The thread is at the instruction that faulted, with every signal blocked. This keeps it from
+ * running on, even untraced, if the instruction would succeed the second time. `lapsed` is the
+ * fault's signal if its cause seems to be gone, or else 0. */
+void registers_make_fault_certain(struct registers *registers, int lapsed);
 
 /* A return address without the signature that pointer authentication may have put in it. */
 uint64_t registers_strip_code_pointer(uint64_t pointer);

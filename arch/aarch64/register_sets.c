@@ -2,20 +2,12 @@
 
 #include <string.h>
 
-#define VECTORS 32
+#include "sve_header.h"
+
 #define VECTOR_SIZE 16
 
 /* A call preserves the low halves of v8 to v15. */
 #define FIRST_PRESERVED_VECTOR 8
-
-/* The kernel's `struct user_sve_header`, whose header file clashes with the C library's. */
-struct sve_header {
-    uint32_t size, max_size;
-    uint16_t vector_length, max_vector_length, flags, reserved;
-};
-
-/* In `flags`: the Z registers follow, and not the V registers. */
-#define HAS_Z_REGISTERS 1
 
 struct registers register_sets_general(const elf_gregset_t general)
 {
@@ -33,7 +25,7 @@ static void add_sve(struct buffer *vectors, const uint8_t *bytes, size_t size)
     if (size < sizeof header)
         return;
     memcpy(&header, bytes, sizeof header);
-    size_t length = header.flags & HAS_Z_REGISTERS ? header.vector_length : VECTOR_SIZE;
+    size_t length = header.flags & HAS_SVE_STATE ? header.vector_size : VECTOR_SIZE;
     if (length < VECTOR_SIZE || size - sizeof header < VECTORS * length)
         return;
     for (size_t i = 0; i < VECTORS; i++)

@@ -44,14 +44,14 @@ void registers_set_pc(struct registers *registers, uint64_t pc)
     registers->user.pc = pc;
 }
 
-/* An untraced thread cannot be made to step. Only an access to memory can succeed the second time,
- * and not one to the first page. Any other such thread is sent to a pc that raises the same signal:
- * its own, made a kernel address or misaligned. */
-void registers_make_fault_certain(struct registers *registers, const siginfo_t *fault)
+/* An untraced thread cannot be made to step. So it is sent to a pc that raises the same signal:
+ * its own, made a kernel address or misaligned. That spoils its core file, so it is done only if
+ * the fault would not recur. */
+void registers_make_fault_certain(struct registers *registers, int lapsed)
 {
-    if (fault->si_signo == SIGSEGV && (uint64_t)fault->si_addr >= CPU_SMALLEST_PAGE)
+    if (lapsed == SIGSEGV)
         registers->user.pc |= UINT64_C(1) << 55;
-    else if (fault->si_signo == SIGBUS)
+    else if (lapsed == SIGBUS)
         registers->user.pc |= 1;
 }
 

@@ -7,20 +7,12 @@
 #include "assemble.h"
 #include "regset.h"
 #include "settled_call.h"
+#include "sve_header.h"
 
 /* The register set of SME's streaming mode, which the headers of Debian 11 lack. */
 #define STREAMING_REGISTER_SET 0x40b
 
-/* The start of the register sets of SVE, the kernel's struct user_sve_header. With HAS_SVE_STATE,
- * the vectors follow, then the predicates, and then FFR, which is as long as a predicate. */
-struct sve_header {
-    uint32_t size, max_size;
-    uint16_t vector_size, max_vector_size, flags, reserved;
-};
-#define HAS_SVE_STATE 1
-
 enum {
-    VECTORS = 32,
     FFR = VECTORS + 16,
     KEPT_OF_VECTOR = 16, /* the bytes that outlast a system call */
 };

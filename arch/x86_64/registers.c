@@ -32,9 +32,9 @@ void registers_set_pc(struct registers *registers, uint64_t pc)
 }
 
 /* With the trap flag, an instruction that completes raises SIGTRAP. */
-void registers_make_fault_certain(struct registers *registers, const siginfo_t *fault)
+void registers_make_fault_certain(struct registers *registers, int lapsed)
 {
-    (void)fault;
+    (void)lapsed;
     registers->user.eflags |= X86_EFLAGS_TF;
 }
 

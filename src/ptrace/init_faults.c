@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 
 #include "arch/registers.h"
+#include "procfs/maps.h"
 #include "procfs/memory.h"
 #include "procfs/status.h"
 #include "ptrace/internal.h"
@@ -13,14 +14,14 @@
 
 /* Whether the thread's own instruction raised the signal. A process can also queue a signal that
  * looks like a fault, but then gets it on its return from that system call. */
-static bool is_fault(const struct thread *thread, const siginfo_t *signal,
-                     struct registers registers)
+static bool is_fault(struct thread *thread, const siginfo_t *signal, struct registers registers)
 {
     int number = signal->si_signo, code = signal->si_code;
     if (number == SIGSYS)
         return code > 0 && (uint64_t)signal->si_call_addr == registers_pc(&registers);
     settled_recover_call(thread, &registers);
-    if (code <= 0 || registers_syscall(&registers) >= 0)
+    if (code <= 0 ||
+        (registers_syscall(&registers) >= 0 && !settled_fault_recurs(thread, &registers)))
         return false;
     return number == SIGTRAP ? code == SI_KERNEL || code == TRAP_BRKPT || code == TRAP_TRACE
                              : !(number == SIGBUS && code == BUS_MCEERR_AO);
@@ -39,6 +40,22 @@ static uint64_t find_instruction(pid_t tid, const siginfo_t *signal, uint64_t pc
     return is_breakpoint ? trap : pc;
 }
 
+/* Whether another thread, or process, may have made the access valid since it faulted. */
+static bool may_succeed_now(pid_t tid, const siginfo_t *signal)
+{
+    uint64_t address = (uint64_t)signal->si_addr;
+    if (signal->si_signo == SIGBUS)
+        return memory_read(tid, address, &(char){0}, 1) == 0;
+    if (signal->si_signo != SIGSEGV)
+        return false;
+    struct maps maps = {0};
+    bool may_succeed = maps_read(tid, &maps) < 0;
+    const struct mapping *mapping = maps_find(&maps, address);
+    may_succeed |= mapping && (signal->si_code == SEGV_MAPERR || mapping->writable);
+    maps_release(&maps);
+    return may_succeed;
+}
+
 /* The thread must not run on past its fault. So no handler may run, and the process must end even
  * if the instruction succeeds this time. The kernel unblocks the signal of a fault by itself. */
 static void make_death_certain(pid_t tid, const siginfo_t *signal, struct registers *registers)
@@ -46,7 +63,7 @@ static void make_death_certain(pid_t tid, const siginfo_t *signal, struct regist
     uint64_t every_signal = UINT64_MAX;
     ptrace(PTRACE_SETSIGMASK, tid, sizeof every_signal, &every_signal);
     registers_set_pc(registers, find_instruction(tid, signal, registers_pc(registers)));
-    registers_make_fault_certain(registers, signal);
+    registers_make_fault_certain(registers, may_succeed_now(tid, signal) ? signal->si_signo : 0);
     registers_write(tid, registers);
 }
 

@@ -21,9 +21,15 @@ struct settled {
         REWIND_REENTERED, /* and it is in the call again */
     } rewind;
     bool sees_exits; /* the thread was last resumed with PTRACE_SYSCALL */
-    bool is_in_handler;
-    /* The signals with a handler that it blocked when it was seized; 0 once it has stopped. */
-    uint64_t blocked_at_seize;
+    /* Where a handler will return to an EINTR, if `sp` is not 0. */
+    struct {
+        uint64_t sp, blocked;
+    } ended_call;
+    /* The thread may have been seized in a handler. These are the signals that it blocked then, and
+     * those among them that have a handler; the latter become 0 once it unblocks one. */
+    uint64_t blocked_at_seize, caught_at_seize;
+    bool has_paused;
+    uint64_t doubtful_fault_pc; /* see settled_fault_recurs() */
 };
 
 /* As registers_recover_syscall(), even if we have lost access to the process. */
@@ -37,6 +43,10 @@ bool settled_on_pause(struct thread *thread, int signal, struct registers *regis
 
 /* Call this after restart_on_syscall(). */
 void settled_on_syscall(struct thread *thread, struct registers registers);
+
+/* A fault just after a system call looks like a signal that the call has queued or unblocked. This
+ * returns true if it comes again at that pc, with no system call in between. */
+bool settled_fault_recurs(struct thread *thread, const struct registers *registers);
 
 /* Whether a paused thread must now run on, with no interrupt, to enter its call again. That is true
  * only once for each rewind. */

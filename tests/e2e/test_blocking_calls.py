@@ -59,6 +59,20 @@ def test_attach_and_detach_interrupt_no_call(start, attach, call, company):
     assert_blocked_until_a_handler_runs(target)
 
 
+@pytest.mark.parametrize("moment", ["before", "in_handler"])
+def test_call_that_a_long_handler_has_ended_is_not_restarted(start, attach, moment):
+    target = start("long_handler")
+    wait_until_asleep(target)
+    tracer = attach(target) if moment == "before" else None
+    wait_until_asleep(target)
+    target.signal(signal.SIGUSR1)
+    target.expect("handling")
+    tracer = tracer or attach(target)
+    target.send()
+    target.expect("EINTR")
+    assert tracer.stop() == 0
+
+
 @each_call
 def test_only_a_handled_signal_interrupts_a_call(start, attach, call):
     target = start("blocking_call", call)

@@ -23,6 +23,7 @@ CRASHES = {
     "overflow": (signal.SIGSEGV, "overflow", 1),
     "abort": (signal.SIGSEGV, "end", 1),
     "breakpoint": (signal.SIGTRAP, "hit_breakpoint", 1),
+    "after_call": (signal.SIGTRAP, "break_after_call", 1),
     "interrupt": (signal.SIGTRAP, "interrupt", 1),
     "forbidden_call": (signal.SIGSYS, "make_forbidden_call", 1),
 }

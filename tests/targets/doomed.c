@@ -74,6 +74,18 @@ static NOINLINE void hit_breakpoint(void)
     keep(NULL);
 }
 
+static NOINLINE void break_after_call(void)
+{
+    BREAKPOINT_AFTER_SYSCALL();
+    keep(NULL);
+}
+
+/* The address is that of no mapping, and past the first page. */
+static NOINLINE void write_wildly(void)
+{
+    *(volatile char *)keep((void *)0x1234560) = 0;
+}
+
 static NOINLINE void interrupt(void)
 {
     __asm__ volatile(OTHER_BREAKPOINT);
@@ -210,6 +222,10 @@ static NOINLINE void end(const char *how)
         fault_beside_thread();
     else if (strcmp(how, "breakpoint") == 0)
         hit_breakpoint();
+    else if (strcmp(how, "after_call") == 0)
+        break_after_call();
+    else if (strcmp(how, "wild") == 0)
+        write_wildly();
     else if (strcmp(how, "interrupt") == 0)
         interrupt();
     else if (strcmp(how, "under_timer") == 0)

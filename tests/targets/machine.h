@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
 #include "target.h"
@@ -16,6 +17,8 @@
 #define LARGEST_PAGE 4096
 #define BREAKPOINT "int3"
 #define OTHER_BREAKPOINT ".byte 0xcd, 3; nop" /* The long form. */
+#define BREAKPOINT_AFTER_SYSCALL()                                                                 \
+    __asm__ volatile("mov %0, %%eax; syscall; int3" : : "i"(SYS_getpid) : "rax", "rcx", "r11")
 #define BREAKPOINT_CODE 0xccccccccU
 
 typedef uint8_t code_unit;
@@ -39,6 +42,8 @@ static inline void pass_breakpoint(siginfo_t *info, void *context)
 #define LARGEST_PAGE 65536
 #define BREAKPOINT "brk #0"
 #define OTHER_BREAKPOINT "brk #1000" /* That of __builtin_trap(). */
+#define BREAKPOINT_AFTER_SYSCALL()                                                                 \
+    __asm__ volatile("mov x8, %0; svc #0; brk #0" : : "i"(SYS_getpid) : "x0", "x8")
 #define BREAKPOINT_CODE 0xd4200000U
 
 typedef uint32_t code_unit;
