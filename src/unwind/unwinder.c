@@ -287,8 +287,8 @@ static bool leave_bare_syscall(struct unwinder *unwinder, unw_cursor_t *cursor, 
  * register leads to code that has CFI: a call of its own would have made it lead back to itself. */
 static bool leave_by_link_register(struct unwinder *unwinder, unw_cursor_t *cursor)
 {
-    unw_word_t link;
-    if (unw_get_reg(cursor, CPU_FRAME_LR, &link) < 0)
+    uint64_t link; /* unw_get_reg() would give the pc for it */
+    if (!accessors_read_register(&unwinder->accessors, CPU_FRAME_LR, &link))
         return false;
     link = registers_strip_code_pointer(link);
     const struct module *module = address_space_module_at(unwinder->space, link);
