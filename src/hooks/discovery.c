@@ -2,12 +2,13 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "hooks/allocators.h"
 #include "hooks/module_code.h"
 #include "symbols/elf/linkage.h"
 
 static const char *const SANITIZER_SYMBOLS[] = {"__asan_init", "__lsan_init", "__tsan_init",
-                                                "__msan_init"};
+                                                "__msan_init", "__hwasan_init"};
 
 /* One module's symbols for a list of names: first the signatures' names, in their order, and then
  * those of stand-ins, and those that identify allocators and sanitizers. */
@@ -85,7 +86,7 @@ static const struct allocator *allocator_of(const struct lookup *lookup)
 
 static bool file_name_starts_with(const struct module *module, const char *start)
 {
-    return start && strncmp(basename(module->path), start, strlen(start)) == 0;
+    return start && text_starts_with(basename(module->path), start);
 }
 
 /* Whether the module's operator new and delete belong to the allocator. If not, they are the C++

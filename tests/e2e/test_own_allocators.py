@@ -52,6 +52,14 @@ def test_function_that_reenters_from_its_own_call_site_counts_once(start, attach
     assert_unharmed(target, code)
 
 
+@pytest.mark.only_fast
+def test_function_of_a_program_that_is_larger_than_half_a_jump_is_hooked(start, attach):
+    target = start("large_program")
+    tracer = attach(target, "--alloc", "pool_take")
+    target.work()
+    assert tracer.finish().total().alloc_space == 100
+
+
 def test_size_on_the_stack_needs_traps(start, attach, breakpoints):
     if breakpoints == "trap":
         assert run(start, attach, "--alloc", "wide:size=9")[1].total().alloc_space == 5 * 77

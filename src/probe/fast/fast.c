@@ -110,7 +110,7 @@ static int fast_place(struct probe *probe, struct hook *hook, struct failure *wh
     if (result != -ERANGE)
         return result;
 
-    int area = region_add_island(region, probe, hook->module->code, fast->injection, why);
+    int area = region_add_island(region, probe, hook, fast->injection, why);
     result = area < 0 ? area
                       : slots_place(&fast->slots, region, (size_t)area, &fast->image, probe->tracee,
                                     hook, why);

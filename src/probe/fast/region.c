@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/page.h"
 #include "probe/fast/mappings.h"
 #include "probe/slack.h"
+#include "procfs/file.h"
 #include "procfs/memory.h"
 #include "procfs/status.h"
 #include "ptrace/descriptor.h"
@@ -144,6 +144,17 @@ static int end_remote_calls(struct remote_calls *calls, long outcome, struct fai
                   "its limit on locked memory if it uses mlockall. Or else " USE_TRAP);
 }
 
+/* prlimit() would need CAP_SYS_RESOURCE for a process of another user. */
+static bool limits_address_space(pid_t tid)
+{
+    static const char NAME[] = "Max address space";
+    char *limits = procfs_read(NULL, "/proc/%d/limits", tid);
+    const char *value = limits ? strstr(limits, NAME) : NULL;
+    bool is_limited = value && strtoull(value + strlen(NAME), NULL, 10) > 0; /* or "unlimited" */
+    free(limits);
+    return is_limited;
+}
+
 /* How many table levels to map. The mapping is never removed and counts against RLIMIT_AS and
  * RLIMIT_MEMLOCK, so it is kept small if either applies. */
 static uint32_t wanted_levels(const struct probe *probe)
@@ -151,10 +162,8 @@ static uint32_t wanted_levels(const struct probe *probe)
     if (probe_bounds_live_samples(probe))
         return SMALL_TABLE_LEVELS;
     pid_t tid = tracee_live_tid(probe->tracee);
-    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
-    prlimit(tid, RLIMIT_AS, NULL, &space);
     bool locks = status_read(tid).locked > 0;
-    return locks || space.rlim_cur != RLIM_INFINITY ? SMALL_TABLE_LEVELS : TABLE_MAX_LEVELS;
+    return locks || limits_address_space(tid) ? SMALL_TABLE_LEVELS : TABLE_MAX_LEVELS;
 }
 
 /* How many blocks the table holds with next to no risk of a full bucket: seven eighths of what
@@ -263,11 +272,11 @@ int region_install(struct region *region, struct probe *probe, const struct imag
     return result < 0 ? result : (int)fd;
 }
 
-/* The nearest free address within a jump of `code`, below it if possible; or 0. We take the top of
+/* The nearest free address within `reach` of `code`, below it if possible; or 0. We take the top of
  * a gap, since the heap may grow into it from below, but the bottom of the gap under the stack. */
-static uint64_t free_address_near(const struct maps *maps, struct range code)
+static uint64_t free_address_near(const struct maps *maps, struct range code, uint64_t reach)
 {
-    uint64_t best = 0, gap_start = LOWEST_ADDRESS, reach = CPU_JUMP_REACH / 2;
+    uint64_t best = 0, gap_start = LOWEST_ADDRESS;
     uint64_t size = align_up(GATE_SLOTS_SIZE, page_size());
     VEC_EACH (mapping, &maps->mappings) {
         bool is_stack = strcmp(mapping->path, "[stack]") == 0;
@@ -282,7 +291,7 @@ static uint64_t free_address_near(const struct maps *maps, struct range code)
     return best;
 }
 
-int region_add_island(struct region *region, struct probe *probe, struct range code,
+int region_add_island(struct region *region, struct probe *probe, const struct hook *hook,
                       struct injection *injection, struct failure *why)
 {
     uint64_t *islands = region->directory.islands;
@@ -291,9 +300,14 @@ int region_add_island(struct region *region, struct probe *probe, struct range c
         number++;
     /* Our own calls may have changed the mappings since the hold began. */
     address_space_read_mappings(probe->space, tracee_live_tid(probe->tracee));
-    uint64_t address = free_address_near(probe_mappings(probe), code);
+    /* The best place serves all of the module's hooks, and its data is in the detours' reach. */
+    const struct maps *maps = probe_mappings(probe);
+    uint64_t address = free_address_near(maps, hook->module->code, CPU_JUMP_REACH / 2);
+    if (!address)
+        address = free_address_near(maps, hook->code, CPU_JUMP_REACH - CPU_LARGEST_PAGE);
     if (number == GATE_ISLANDS || !address)
-        return fail(why, ENOTSUP, "there is no free memory within a jump of it");
+        return remedy(why, fail(why, ENOTSUP, "there is no free memory within a jump of it"),
+                      "Try --breakpoints trap, which is very slow.");
 
     struct remote_calls calls;
     int result = begin_remote_calls(&calls, probe, injection, why);

@@ -29,10 +29,11 @@ int region_refuse_diverted(struct failure *why);
 MUST_CHECK int region_install(struct region *region, struct probe *probe, const struct image *image,
                               struct injection *injection, struct failure *why);
 
-/* Maps an island: room for more slots within a jump of `code`. Returns its area number for
+/* Maps an island: room for more slots within a jump of the hook. Returns its area number for
  * region_slots(), or -errno. */
-MUST_CHECK int region_add_island(struct region *region, struct probe *probe, struct range code,
-                                 struct injection *injection, struct failure *why);
+MUST_CHECK int region_add_island(struct region *region, struct probe *probe,
+                                 const struct hook *hook, struct injection *injection,
+                                 struct failure *why);
 
 /* The address of an area of slots, or 0 if it does not exist. Area 0 is in the gate's own mapping,
  * and the others are islands. */

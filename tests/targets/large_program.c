@@ -1,0 +1,18 @@
+/* A program whose own allocator lies before 80 MiB of other code. Each round makes one request. */
+#include <stdlib.h>
+
+#include "target.h"
+
+__asm__(".pushsection filler, \"ax\", %progbits; .zero 80 << 20; .popsection");
+
+static NOINLINE void *pool_take(size_t size)
+{
+    return keep(malloc(size));
+}
+
+int main(void)
+{
+    for (say("ready"); wait_for_line(); say("done"))
+        CHECK(pool_take(100));
+    return 0;
+}
