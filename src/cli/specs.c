@@ -368,7 +368,7 @@ const struct option_spec SPECS[] = {
      .value = "PID", .set = set_pid, .is_verbatim = true, .scope = FOR_ALL & ~FOR_REPORT},
     {0, .name = "wait",
      "with -p NAME: wait until such a process runs; of\n"
-     "a server and its workers, take the server",
+     "several, take the oldest",
      .turn_on = await_process},
     {0, .name = "core", "a core file, from the kernel or from gcore", .value = "FILE",
      .set = set_core, .is_verbatim = true, .scope = FOR_INSPECT | FOR_STACKS,

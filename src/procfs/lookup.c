@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "procfs/start_time.h"
 #include "procfs/status.h"
 
 #define PROCESSES_SHOWN 8
@@ -80,16 +81,20 @@ int lookup_process(const char *name, pid_t *pid, struct failure *why)
     return result < 0 ? result : take_only(&found, name, pid, why);
 }
 
-/* Drops the workers of a forking server, and processes that have ended since they were listed. */
-static void keep_parents(id_list *found, const char *name)
+/* A server is older than its workers, and than a health check that runs the same program. Within
+ * one clock tick, the lower pid counts as the older. Returns 0 if all have ended. */
+static pid_t find_oldest(const id_list *pids)
 {
-    size_t kept = 0;
-    VEC_EACH (each, found) {
-        struct status status = status_read(*each);
-        if (!status.error && !has_name(status.parent, name))
-            found->items[kept++] = *each;
+    pid_t oldest = 0;
+    uint64_t earliest = UINT64_MAX;
+    VEC_EACH (each, pids) {
+        uint64_t start = procfs_start_ticks(*each);
+        if (start && start < earliest) {
+            oldest = *each;
+            earliest = start;
+        }
     }
-    found->count = kept;
+    return oldest;
 }
 
 int lookup_await_process(const char *name, pid_t *pid, struct failure *why)
@@ -99,10 +104,10 @@ int lookup_await_process(const char *name, pid_t *pid, struct failure *why)
         int result = list_named(name, &found, why);
         if (result < 0)
             return result;
-        keep_parents(&found, name);
-        if (found.count)
-            return take_only(&found, name, pid, why);
+        *pid = find_oldest(&found);
         VEC_FREE(&found);
+        if (*pid)
+            return 0;
         if (is_first)
             log_info("waiting for a process named '%.200s'", name);
         poll(NULL, 0, AWAIT_POLL_MILLISECONDS);

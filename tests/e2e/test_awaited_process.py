@@ -49,11 +49,12 @@ def test_server_is_taken_and_not_its_workers(await_process, start_named):
     assert f"profiling {server.pid} " in tracer.stderr and WAITING not in tracer.stderr
 
 
-def test_unrelated_namesakes_are_refused(await_process, start_named):
-    first, second = start_named("rounds"), start_named("rounds")
+def test_oldest_of_unrelated_namesakes_is_taken(await_process, start_named):
+    service, _health_check = start_named("rounds"), start_named("rounds")
     tracer = await_process()
-    assert tracer.wait() == 1
-    assert_says(tracer.stderr, "2 processes", first.pid, second.pid)
+    tracer.wait_until_armed()
+    service.work()
+    assert_rounds(tracer.finish(), 1)
 
 
 def test_signal_ends_the_wait(await_process):
