@@ -34,6 +34,15 @@ make_package() {
     mv "$1"/*.deb "$dist"
 }
 
+# list_copyrights ROOT prints Debian's notices for the libraries that the static file holds.
+list_copyrights() {
+    local package
+    for package in $(contrib/install-deps.sh --list libraries); do
+        printf '==== %s\n\n' "$package"
+        cat "$1/usr/share/doc/$package/copyright"
+    done
+}
+
 # make_image ARCHITECTURE STATIC_FILE SCRATCH_FOLDER
 make_image() {
     local root=$3/root layout=$3/layout image=$3/layout:$name:$version time
@@ -41,6 +50,7 @@ make_image() {
         --mtime="@$SOURCE_DATE_EPOCH")
     time=$(date --utc --date="@$SOURCE_DATE_EPOCH" +%FT%TZ)
     install -D "$2" "$root/usr/bin/$name"
+    install -D -m 644 "$2.copyright" "$root/usr/share/doc/$name/copyright"
     install -d -m 1777 "$root/tmp"
     "${tar[@]}" --file "$3/layer.tar" -C "$root" tmp usr
     umoci init --layout "$layout"
@@ -57,13 +67,13 @@ make_image() {
 
 release() {
     local build=build-release/$1 architecture=${architectures[$1]}
-    local scratch=$build/scratch static_file=$dist/${name}_${version}_$architecture
+    local sysroot='' scratch=$build/scratch static_file=$dist/${name}_${version}_$architecture
     echo "== $1"
     if [[ $1 == "$(uname -m)" ]]; then
         contrib/install-deps.sh build release
     else
         contrib/install-deps.sh build release cross
-        contrib/cross/sysroot.sh "$1" libraries >/dev/null
+        sysroot=$(contrib/cross/sysroot.sh "$1" libraries)
     fi
     compile "$1" "$build" OFF
     make_package "$build"
@@ -71,6 +81,7 @@ release() {
     rm -rf "$scratch"
     cmake --install "$build" --strip --prefix "$scratch/installed" >/dev/null
     mv "$scratch/installed/bin/$name" "$static_file"
+    list_copyrights "$sysroot" >"$static_file.copyright"
     make_image "$architecture" "$static_file" "$scratch"
 }
 

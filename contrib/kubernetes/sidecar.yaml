@@ -1,5 +1,6 @@
 # A service with cmemprof-attach beside it, which serves /debug/pprof/ on port 6060 of the pod.
-# Copy the annotations, shareProcessNamespace and the container `profiler` into your own workload.
+# Copy service_name, the annotations, shareProcessNamespace and the container `profiler` into your
+# own workload.
 # docs/serving.md has the scrapers' settings, and what happens at a restart.
 apiVersion: apps/v1
 kind: Deployment
@@ -13,6 +14,7 @@ spec:
     metadata:
       labels:
         app: my-service
+        service_name: my-service # or Pyroscope names every service after the container `profiler`
       annotations:
         kubectl.kubernetes.io/default-container: app
         # For the Alloy of Pyroscope's Helm chart. Parca finds the port by its name.

@@ -51,7 +51,8 @@ def assert_profiles(command, target, directory):
 @pytest.mark.own_build
 def test_checksums_cover_every_file(release):
     checked = run("sha256sum", "--check", "SHA256SUMS", cwd=release.dist).splitlines()
-    files = [release.file(end, cpu) for cpu in ARCHITECTURES for end in ("", ".deb", ".oci.tar")]
+    endings = ["", ".copyright", ".deb", ".oci.tar"]
+    files = [release.file(end, cpu) for cpu in ARCHITECTURES for end in endings]
     assert sorted(checked) == sorted(f"{file.name}: OK" for file in files)
 
 
@@ -81,6 +82,8 @@ def test_image_holds_the_static_file_of_its_cpu(release, cpu, build, tmp_path):
     run("umoci", "unpack", "--rootless", "--image", f"{tmp_path}:{tag}", tmp_path / "bundle")
     program = tmp_path / "bundle/rootfs/usr/bin/cmemprof-attach"
     assert filecmp.cmp(program, release.file(cpu=cpu), shallow=False)
+    notices = (tmp_path / "bundle/rootfs/usr/share/doc/cmemprof-attach/copyright").read_text()
+    assert "==== libc6-dev" in notices and "Lesser General Public" in notices
     assert "INTERP" not in run("readelf", "--segments", program)
 
     assert_profiles([BINARY], build("doomed"), tmp_path)
