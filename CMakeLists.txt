@@ -114,7 +114,7 @@ component(inspect src/inspect    USES arch gate hooks procfs profile symbols tar
 component(growth  src/growth     USES arch heap inspect procfs profile target)
 component(unwind  src/unwind     USES arch heap procfs symbols target LINKS UNWIND)
 # The gate runs in the target, and src/gate/ builds it. The tracer shares only its table of blocks.
-component(gate    src/gate,${ARCH_DIR}/gate USES arch SOURCES src/gate/table.c)
+component(gate    src/gate,arch/aarch64/gate,arch/x86_64/gate USES arch SOURCES src/gate/table.c)
 component(hooks   src/hooks      USES arch gate symbols target)
 component(probe   src/probe      USES arch gate heap hooks procfs profile ptrace symbols target
                                       unwind)

@@ -39,11 +39,12 @@ def leak_sanitizer(build, elements):
 @pytest.mark.parametrize("elements", [488, 1652, 3000, 4853, 20_000])
 @pytest.mark.parametrize("options, verdict", [([], "likely"), (["--pause"], "exact")])
 def test_planted_leaks_are_those_of_leak_sanitizer(build, start, tool, elements, options, verdict):
-    _, expected = leak_sanitizer(build, elements)
+    _, by_sanitizer = leak_sanitizer(build, elements)
     leaks = leaks_of(tool, start("planted_leaks", elements), *options)
-    assert expected == 7 * elements + 4
+    planted = 7 * elements + 4
+    assert 0.999 * planted <= by_sanitizer <= planted  # Stale pointers mislead it too.
     assert leaks["verdict"] == verdict
-    assert 0.99 * expected <= leaks["objects"] <= expected
+    assert 0.99 * planted <= leaks["objects"] <= planted
 
 
 @only_fast

@@ -148,6 +148,7 @@ def test_pure_go_and_32_bit_programs_run_with_a_note(program_of_32_bits, launch,
     assert_says(tracer.stderr, "pure was not profiled: it is a Go program", "echo_32_bit was not")
 
 
+@pytest.mark.not_in_guest("it has no valgrind")
 def test_totals_of_a_real_program_agree_with_valgrind(launch):
     """By default Valgrind has glibc free its own buffers at exit, which changes the bytes in use.
     Without that, the two tools agree exactly: both count a realloc as one call for its new size,

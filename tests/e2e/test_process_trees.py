@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 
+import pytest
+
 from harness import pprof, procfs
 from harness.pprof import Values, totals
 from harness.unharmed import (
@@ -75,6 +77,7 @@ def test_child_that_outlives_the_command_is_released(build, launch, tmp_path):
     assert tracer.lines.line() == "done"
 
 
+@pytest.mark.not_in_guest("its compiler runs on the host")
 def test_make_with_parallel_jobs_builds_the_same(launch, tmp_path):
     rules = ".PHONY: all\nall: a.o b.o c.o\n%.o:\n\techo 'int $*;' | cc -xc -c - -o $@\n"
     (tmp_path / "Makefile").write_text(rules)

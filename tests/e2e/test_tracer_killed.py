@@ -5,13 +5,15 @@ import struct
 
 import pytest
 
-from harness import procfs
+from harness import cpu, procfs
 from harness.unharmed import assert_rounds, assert_unharmed, changed_code
 
 pytestmark = pytest.mark.only_fast
 
-GATE_LOCAL_SIZE = 0x11000
-GATE_SHARED_AT = 0x2D000  # The offset of its memfd's mapping, once the other two are made.
+# The latter is the offset of its memfd's mapping, once the other two are made.
+GATE_LOCAL_SIZE, GATE_SHARED_AT = {"x86_64": (0x11000, 0x2D000), "aarch64": (0x20000, 0x40000)}[
+    cpu.NAME
+]
 
 
 def epochs(pid):

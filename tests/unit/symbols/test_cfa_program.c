@@ -24,7 +24,7 @@ static void test_signing_is_dropped_and_operands_stay(void **state)
 static void test_nothing_changes_past_an_unknown_or_cut_instruction(void **state)
 {
     (void)state;
-    uint8_t unknown[] = {DW_CFA_lo_user, CFA_NEGATE_RA_STATE};
+    uint8_t unknown[] = {DW_CFA_low_user, CFA_NEGATE_RA_STATE};
     cfa_program_drop_signing(unknown, sizeof unknown);
     assert_int_equal(unknown[1], CFA_NEGATE_RA_STATE);
 
