@@ -33,7 +33,7 @@ packages_of() {
         ;;
     guest)
         echo bash dash coreutils diffutils findutils grep sed gzip xz-utils util-linux mount procps \
-            python3 python3-pytest python3-junitparser libcmocka-dev libc-bin libc6-dbg libstdc++6 \
+            python3 python3-pytest python3-junitparser libcmocka-dev libc-bin libstdc++6 \
             libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev musl-dev redis-server
         ;;
     guest-long) echo gdb strace make sqlite3 cmark-gfm iproute2 mawk ;;
