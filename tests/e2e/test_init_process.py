@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import procfs
+from harness import cpu, procfs
 from harness.namespaces import unshare
 from harness.unharmed import assert_says, forbid_core_dumps
 
@@ -21,7 +21,7 @@ CRASHES = {
     "under_timer": (signal.SIGSEGV, "fault", 1),
     "handled": (signal.SIGSEGV, "fault", 1),
     "overflow": (signal.SIGSEGV, "overflow", 1),
-    "abort": (signal.SIGSEGV, "end", 1),
+    "abort": ({"x86_64": signal.SIGSEGV, "aarch64": signal.SIGTRAP}[cpu.NAME], "end", 1),
     "breakpoint": (signal.SIGTRAP, "hit_breakpoint", 1),
     "after_call": (signal.SIGTRAP, "break_after_call", 1),
     "interrupt": (signal.SIGTRAP, "interrupt", 1),

@@ -123,6 +123,7 @@ def test_new_that_throws_cannot_be_named_with_fast_breakpoints(start, attach):
     target.work()
 
 
+@pytest.mark.not_in_guest("it has no debug file for libc")
 def test_skip_takes_the_name_of_a_file_for_its_nameless_frames(start, attach):
     target = start("rounds", flags=("-s",))
     tracer = attach(target, "--skip", "rounds")

@@ -29,10 +29,11 @@ def test_kill_at_every_step_of_a_first_run_is_harmless(build, start, attach, rec
     assert step > 100, "the shim sees too few steps"
 
 
-def test_kill_at_every_step_of_a_hands_off_run_is_harmless(build, start, attach):
+@pytest.mark.parametrize("options", ["", "--hands-off --no-walk"], ids=["traced", "hands_off"])
+def test_kill_at_every_step_is_harmless_to_one_thread(build, start, attach, options):
     for step in itertools.count(1):
         target = start("rounds")
-        killed = is_killed_at(step, target, build, attach, "--hands-off", "--no-walk")
+        killed = is_killed_at(step, target, build, attach, *options.split())
         assert target.finish() == 0
         if not killed:
             break

@@ -2,6 +2,7 @@
  * line, runs another handler and makes many system calls. It leaves an ignored signal pending,
  * which stops a traced thread just as it returns to the call's EINTR. */
 #include <signal.h>
+#include <stdlib.h>
 
 #include "target.h"
 

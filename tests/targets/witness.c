@@ -28,7 +28,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 static void send_signals(pid_t parent)
 {
-    for (; getppid() == parent; pause_briefly()) {
+    /* Each signal adds steps to a run, and in a guest the run also lasts SLOWDOWN times longer. */
+    for (; getppid() == parent; usleep(200 * SLOWDOWN * SLOWDOWN)) {
         tally->idle = false;
         if (tally->paused)
             tally->idle = true;
