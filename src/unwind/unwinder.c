@@ -5,6 +5,7 @@
 #include "heap/deep_stack.h"
 #include "symbols/saved_names.h"
 #include "unwind/accessors.h"
+#include "unwind/goroutine.h"
 #include "unwind/layouts.h"
 #include "unwind/signal_mask.h"
 
@@ -149,7 +150,7 @@ enum step {
 };
 
 /* A frame pointer points to the caller's frame pointer, and the return address follows that. Go
- * code always keeps frame pointers, and they lead from a thread's stack to a goroutine's. In other
+ * code always keeps frame pointers, and they may lead to another stack, a goroutine's. In other
  * code this step is a guess, so the pointer must lie above `sp` and near it. A null pointer ends a
  * chain that is known to be one. */
 static enum step follow_frame_pointer(struct accessors *accessors, unw_cursor_t *cursor,
@@ -348,6 +349,18 @@ static void keep_both_ends(const struct walk *walk, size_t depth)
         stack->uninterrupted = min_u64(stack->uninterrupted, DEEP_STACK_INNER_FRAMES);
 }
 
+static enum step enter_go_chain(struct accessors *accessors, unw_cursor_t *cursor,
+                                struct walked_frame walked)
+{
+    uint64_t fp;
+    if (CPU_FRAME_LR >= 0 && goroutine_find_frame_pointer(accessors, walked.sp, &fp)) {
+        accessors_set_register(accessors, CPU_FRAME_FP, fp);
+        if (!start_cursor(accessors, cursor, walked.frame.address))
+            return STEP_FAILED;
+    }
+    return follow_frame_pointer(accessors, cursor, walked.sp, true, true);
+}
+
 /* `is_at_call` is false of an interrupted frame, whose stack may be in any state. */
 static enum step leave_frame(struct unwinder *unwinder, unw_cursor_t *cursor, struct walk *walk,
                              struct walked_frame walked, bool is_at_call)
@@ -368,7 +381,7 @@ static enum step leave_frame(struct unwinder *unwinder, unw_cursor_t *cursor, st
 
     unwinder->has_left_cfi = true;
     if (is_go)
-        return follow_frame_pointer(accessors, cursor, walked.sp, true, true);
+        return enter_go_chain(accessors, cursor, walked);
     if (is_at_call && follow_layout(unwinder, cursor,
                                     layouts_find(&unwinder->layouts, unwinder->space,
                                                  walked.frame.address + 1, walk->callee)))

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from harness.cpu import CPU
 from harness.estimates import predicted
 from harness.pprof import Values, totals
 from harness.unharmed import assert_detached
@@ -11,7 +12,8 @@ from harness.ways import WAYS
 
 ALLOC_WARNING = (
     "cmemprof-attach: warning: "
-    "functions that throw, longjmp or take over 6 arguments need --breakpoints trap"
+    f"functions that throw, longjmp or take over {CPU.register_arguments} arguments "
+    "need --breakpoints trap"
 )
 
 

@@ -42,6 +42,7 @@ def test_cpp_method_tops_the_profile(start, attach, flags):
 
 
 @pytest.mark.parametrize("flags", ["-g", "-g -O", "-O", "-g -O -Csymbol-mangling-version=v0"])
+@pytest.mark.not_in_guest("it has no rustc")
 def test_rust_method_tops_the_profile(spawn, attach, tmp_path, flags):
     subprocess.run(["rustc", *flags.split(), SOURCES / "rust_cache.rs"], cwd=tmp_path, check=True)
     target = spawn(tmp_path / "rust_cache")
@@ -90,6 +91,7 @@ def test_pure_go_program_is_pointed_to_its_own_heap_profile(spawn, attach, tmp_p
     assert_says(tracer.stderr, "Go program", "/debug/pprof/heap")
 
 
+@pytest.mark.not_in_guest("it has no node")
 def test_node_keeps_its_results_and_its_compiled_frames_get_names(spawn, attach, cleanup):
     target = spawn("node", "--perf-basic-prof", SOURCES / "buffers.js")
     cleanup.callback(Path(f"/tmp/perf-{target.pid}.map").unlink, missing_ok=True)

@@ -214,6 +214,7 @@ def test_allocator_that_the_program_maps_is_hooked_after_many_loads(
     assert str(one_page_allocator) in hooked[-1]
 
 
+@pytest.mark.only_on("x86_64")  # Elsewhere the gap between segments keeps the file mapped.
 def test_code_that_strays_between_loads_is_reported(start, attach):
     target = start("moves_code", "libjemalloc", flags=("-ljemalloc",))
     tracer = attach(target, *BUDGET)

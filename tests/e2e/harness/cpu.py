@@ -8,6 +8,7 @@ from typing import NamedTuple
 class Cpu(NamedTuple):
     loader: str
     breakpoint_code: int  # The si_code of a breakpoint instruction's SIGTRAP.
+    register_arguments: int
     stack_prefix: str  # How the addresses of the main thread's stack begin.
     branch_protection: str  # The compiler's flag.
     flags_for_32_bits: tuple[str, ...]  # For clang.
@@ -18,6 +19,7 @@ CPUS = {
     "x86_64": Cpu(
         loader="/lib64/ld-linux-x86-64.so.2",
         breakpoint_code=128,  # SI_KERNEL
+        register_arguments=6,
         stack_prefix="0x7",
         branch_protection="-fcf-protection=full",
         flags_for_32_bits=("--target=i386-linux-gnu",),
@@ -29,6 +31,7 @@ CPUS = {
     "aarch64": Cpu(
         loader="/lib/ld-linux-aarch64.so.1",
         breakpoint_code=1,  # TRAP_BRKPT
+        register_arguments=8,
         stack_prefix="0xff",
         branch_protection="-mbranch-protection=standard",
         flags_for_32_bits=("--target=armv7-linux-gnueabi", "-fuse-ld=lld"),
