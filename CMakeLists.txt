@@ -111,7 +111,7 @@ component(formats output/formats USES profile summary LINKS ZLIB JANSSON message
 component(files   output/files   USES formats profile)
 component(heap    src/heap       USES profile)
 component(inspect src/inspect    USES arch gate hooks procfs profile symbols target)
-component(growth  src/growth     USES arch heap inspect procfs profile target)
+component(growth  src/growth     USES arch gate heap inspect procfs profile target)
 component(unwind  src/unwind     USES arch heap procfs symbols target LINKS UNWIND)
 # The gate runs in the target, and src/gate/ builds it. The tracer shares only its table of blocks.
 component(gate    src/gate,arch/aarch64/gate,arch/x86_64/gate USES arch SOURCES src/gate/table.c)

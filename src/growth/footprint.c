@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/page.h"
 #include "cpu.h"
+#include "gate/layout.h"
 #include "inspect/account.h"
 
 #define PAGES_SAMPLED 1024
@@ -56,15 +57,29 @@ static void sample_huge_pages(struct footprint *footprint, struct reader *reader
     VEC_FREE(&huge);
 }
 
-/* Every gate is left out too: the memory that it shares, and its code and data, which lie over the
- * start of that file. */
-static void leave_out(struct footprint *footprint, const range_list *left_out)
+/* A gate's code and data lie over the start of the file that it shares. They list its islands. */
+static void add_gate(range_list *ranges, struct reader *reader, const struct mapping *shared)
+{
+    uint64_t start = minus_u64(shared->range.start, shared->offset);
+    range_list_add(ranges, (struct range){start, shared->range.end});
+    struct gate_directory directory = {0};
+    reader_read(reader, start, &directory, sizeof directory);
+    for (size_t i = 0; directory.magic == GATE_MAGIC && i < GATE_ISLANDS; i++) {
+        uint64_t island = directory.islands[i], size = align_up(GATE_SLOTS_SIZE, page_size());
+        if (island)
+            range_list_add(ranges, (struct range){island, island + size});
+    }
+    range_list_sort(ranges);
+}
+
+/* Every gate is left out too. */
+static void leave_out(struct footprint *footprint, struct reader *reader,
+                      const range_list *left_out)
 {
     range_list all = {0};
     VEC_EACH (mapping, &footprint->maps.mappings) {
         if (account_is_our_mapping(mapping))
-            range_list_add(&all, (struct range){minus_u64(mapping->range.start, mapping->offset),
-                                                mapping->range.end});
+            add_gate(&all, reader, mapping);
     }
     range_list_unite(&all, left_out);
     footprint->counted -= (int64_t)range_list_count_common(&footprint->occupied, &all);
@@ -83,7 +98,7 @@ bool footprint_read(struct footprint *footprint, struct reader *reader, const ra
     reader->maps = (struct maps){0};
     range_list_unite(&footprint->occupied, &reader->pages.resident);
     range_list_unite(&footprint->occupied, &reader->pages.swapped);
-    leave_out(footprint, left_out);
+    leave_out(footprint, reader, left_out);
 
     if (earlier && footprint->huge_bytes > earlier->huge_bytes)
         sample_huge_pages(footprint, reader, earlier);

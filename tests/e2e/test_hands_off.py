@@ -509,7 +509,7 @@ def test_target_survives_our_death_when_only_some_threads_are_traced(
         if FAULT_INJECTED not in tracer.stderr:
             break
         assert status == -number
-    assert (status, call) == (0, 5)
+    assert (status, call) == (0, 5), tracer.stderr
     assert_detached(target, code)
 
 

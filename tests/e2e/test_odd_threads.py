@@ -109,11 +109,13 @@ def test_kernel_workers_of_io_uring_are_left_alone(start, attach):
 
 
 @pytest.mark.only_fast
+@pytest.mark.not_in_guest("its kernel has no syscall user dispatch")
 def test_syscall_user_dispatch_is_refused_and_traps_are_the_remedy(start, attach):
     assert_refused_under_dispatch(start, attach)
 
 
 @pytest.mark.only_fast
+@pytest.mark.not_in_guest("its kernel has no syscall user dispatch")
 def test_syscall_user_dispatch_that_begins_later_ends_the_profiling(start, attach):
     target = start("syscall_dispatch")
     code = target.code()

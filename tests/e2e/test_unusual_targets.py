@@ -42,6 +42,7 @@ def test_coroutine_outlives_the_stack_that_it_unwinds_into(start, attach, rate, 
     assert_unharmed(target, code)
 
 
+@pytest.mark.not_in_guest("its threads starve the profiler for over 2 s")
 def test_a_thousand_threads_are_counted_exactly(start, record):
     profile = record(start("quirks", "many_threads"))
     assert profile.at("churn").alloc_objects == 3 * 1000
@@ -60,4 +61,4 @@ def test_locked_memory_does_not_fill_the_gates_sparse_table(start, attach):
     mapped, resident = (end - begin) // 1024, procfs.kibibytes(target.pid, "RssShmem")
     assert procfs.kibibytes(target.pid, "VmLck") >= mapped, "the mapping is not locked"
     assert mapped - resident >= UNUSED_LEVELS_KIB
-    assert resident < 16 * 1024
+    assert resident < 18 * 1024

@@ -30,9 +30,10 @@ def run_with(libraries):
 def old_glibc(release):
     """2.17 or 2.28, from conda-forge."""
     root = _root(release)
-    return (f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/usr/lib64") + run_with(
-        root / "lib64"
-    )
+    flags = (f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/usr/lib64")
+    if shutil.which(FETCHER):  # A cross compiler would prefer its own headers.
+        flags += (f"-isystem{root}/usr/include",)
+    return flags + run_with(root / "lib64")
 
 
 def debian_glibc(suite):

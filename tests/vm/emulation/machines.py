@@ -53,7 +53,7 @@ AARCH64 = Machine(
     debian_architecture="arm64",
     kernel_package="linux-image-arm64",
     qemu=("qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on"),
-    kernel_parameters="console=ttyAMA0 init_on_alloc=0",
+    kernel_parameters="console=ttyAMA0 init_on_alloc=0 transparent_hugepage=madvise",
     bootable=bytes,
     sysroot=REPOSITORY / "build-sysroot" / "aarch64",
     slowdown=20,
