@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "procfs/status.h"
+#include "procfs/task.h"
 #include "ptrace/dispatch.h"
 
 #define SYSCALL_TIMEOUT (5 * SECOND)
@@ -13,6 +14,16 @@
 int injection_set_mask(const struct injection *injection, uint64_t mask)
 {
     return ptrace(PTRACE_SETSIGMASK, injection->tid, sizeof mask, &mask) < 0 ? -errno : 0;
+}
+
+/* A thread in a wait that our interrupt is about to end shows as sleeping too, for as long as it is
+ * preempted. Reading its system call waits until it has run on, or truly sleeps. */
+static bool is_asleep(pid_t tid)
+{
+    if (status_read(tid).state != 'S')
+        return false;
+    task_read_kernel_entry(tid, &(struct kernel_entry){0});
+    return status_read(tid).state == 'S';
 }
 
 int injection_next_stop(const struct thread *thread)
@@ -31,7 +42,7 @@ int injection_next_stop(const struct thread *thread)
                        ? -ESRCH
                        : report.si_status;
         if (sigtimedwait(&children, NULL, &pause) < 0 && !thread->tracee->tracer->rescuing &&
-            status_read(tid).state == 'S')
+            is_asleep(tid))
             return FROZEN;
     }
     return -ETIMEDOUT;
