@@ -42,8 +42,8 @@ struct registers syscall_site_registers(long number, const uint64_t arguments[SY
     return (struct registers){
         .user = {{(uint64_t)-EINTR, arguments[1], arguments[2], arguments[3], arguments[4],
                   arguments[5]},
-                 sp,
-                 pc},
+                 .sp = sp,
+                 .pc = pc},
         .syscall = number,
         .first_argument = arguments[0],
         .has_forgotten_call = true,

@@ -127,6 +127,13 @@ static void check_early(struct thread *thread, const struct registers *registers
     thread->held.lacks_dispatch = !dispatch_is_on_in(thread->tid);
 }
 
+/* The thread is to stop again by itself. */
+static void run_a_little(struct thread *thread)
+{
+    thread_set_state(thread, THREAD_RUNNING);
+    thread_continue(thread, 0);
+}
+
 void thread_paused(struct thread *thread)
 {
     struct tracee *tracee = thread->tracee;
@@ -138,15 +145,15 @@ void thread_paused(struct thread *thread)
         thread_restart_call(thread, 0, (struct registers[]){registers});
     thread->newborn = false;
     if (settled_take_reentry(thread)) {
-        thread_set_state(thread, THREAD_RUNNING);
-        thread_continue(thread, 0);
-    } else if (tracee_is_let_go(tracee) || thread->is_unwanted) {
+        run_a_little(thread);
+        return;
+    }
+    if (tracee_is_let_go(tracee) || thread->is_unwanted) {
         thread_detach(thread);
     } else if (tracee->mode == TRACEE_RUNS || tracee->mode == TRACEE_BACKING_OFF) {
         thread_unpause(thread);
     } else if (is_about_to_trap(thread)) {
-        thread_set_state(thread, THREAD_RUNNING);
-        thread_continue(thread, 0);
+        run_a_little(thread);
     } else {
         thread_set_state(thread, THREAD_HELD);
         thread->held = (struct held_facts){0};

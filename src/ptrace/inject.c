@@ -186,8 +186,8 @@ static int restore_thread(struct injection *injection, struct registers *now)
     while (!injection->error && !stub_has_closed(injection->stub.start, registers_pc(now)))
         injection_run_call(injection, now);
     const struct registers *saved = &injection->saved.registers;
-    if (CPU_FORGETS_SYSCALL && registers_syscall(saved) >= 0 &&
-        result_is_restart(registers_result(saved)))
+    bool was_waiting = registers_syscall(saved) >= 0 && result_is_restart(registers_result(saved));
+    if (was_waiting && CPU_FORGETS_SYSCALL)
         return injection_restore_call(injection);
     return injection_run_to_pause(injection) < 0 ? injection->error : restore_state(injection);
 }

@@ -50,7 +50,8 @@ def test_server_is_taken_and_not_its_workers(await_process, start_named):
 
 
 def test_oldest_of_unrelated_namesakes_is_taken(await_process, start_named):
-    service, _health_check = start_named("rounds"), start_named("rounds")
+    service = start_named("rounds")
+    start_named("rounds")  # Such as a health check.
     tracer = await_process()
     tracer.wait_until_armed()
     service.work()

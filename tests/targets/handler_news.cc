@@ -13,9 +13,9 @@ static char *guarded;
 NOINLINE void on_signal(int number)
 {
     (void)number;
-    keep(new char[100]);
     CHECK(mprotect(guarded, 1, PROT_READ | PROT_WRITE) == 0);
-}
+    keep(new char[100]);
+} // NOLINT(*NewDeleteLeaks): it leaks on purpose
 
 struct Closed {
 };

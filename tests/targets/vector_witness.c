@@ -92,7 +92,9 @@ static void relay_input(pid_t parent)
 }
 
 /* With -z separate-code this ends the code, and leaves nearly 4 KiB of its page to the profiler. */
-__attribute__((aligned(4096), section("last"), used)) static void last_function(void) {}
+__attribute__((aligned(4096), section("last"), used)) static void last_function(void)
+{
+}
 
 int main(int argc, char **argv)
 {

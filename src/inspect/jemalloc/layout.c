@@ -105,10 +105,10 @@ struct extent_contents layout_decode(const struct jemalloc_layout *layout,
 
 /* In order of preference, for a sample that does not tell them apart. */
 static const struct jemalloc_layout LAYOUTS[] = {
-    {true, 4, .pads_large = true},  {true, 4, .pads_large = false},
-    {true, 3, .pads_large = true},  {true, 3, .pads_large = false},
-    {false, 4, .pads_large = true}, {false, 4, .pads_large = false},
-    {false, 3, .pads_large = true}, {false, 3, .pads_large = false},
+    {4, .is_5_3 = true, .pads_large = true},  {4, .is_5_3 = true, .pads_large = false},
+    {3, .is_5_3 = true, .pads_large = true},  {3, .is_5_3 = true, .pads_large = false},
+    {4, .is_5_3 = false, .pads_large = true}, {4, .is_5_3 = false, .pads_large = false},
+    {3, .is_5_3 = false, .pads_large = true}, {3, .is_5_3 = false, .pads_large = false},
 };
 
 static struct jemalloc_layout layout_at(size_t index, uint64_t page_size)

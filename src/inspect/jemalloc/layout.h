@@ -4,8 +4,8 @@
 #include "inspect/jemalloc/rtree.h"
 
 struct jemalloc_layout {
-    bool is_5_3;         /* or later; otherwise 5.1 or 5.2 */
     unsigned lg_quantum; /* 4; or 3, as redis builds it */
+    bool is_5_3;         /* or later; otherwise 5.1 or 5.2 */
     bool pads_large;     /* a large block has one more page, by which its start is randomized */
     uint64_t page_size;
 };

@@ -78,7 +78,7 @@ static int fast_prepare(struct probe *probe, struct failure *why)
 
 static int check_hook(const struct hook *hook, struct failure *why)
 {
-    struct code displaced;
+    struct code displaced = {0};
     if (max_u64(hook->spec.size, hook->spec.block) > CPU_REGISTER_ARGUMENTS)
         return fail(why, ENOTSUP, "that argument is passed on the stack");
     if (hook->spec.throws && !hook->stand_in)

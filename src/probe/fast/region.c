@@ -99,7 +99,7 @@ static int find_room_for_stub(struct probe *probe, struct injection *injection, 
             break;
         const struct module *near = address_space_module_at(probe->space, injection_pc(injection));
         if (slack_offer(probe, NULL, offer_to_stub, injection) == 0 ||
-            (CPU_STUB_MUST_BE_NEAR && near && offer_to_stub(injection, slack_of(probe, near)) == 0))
+            (near && CPU_STUB_MUST_BE_NEAR && offer_to_stub(injection, slack_of(probe, near)) == 0))
             return 0;
     }
     if (result < 0 && result != -ENOSPC)
