@@ -50,13 +50,15 @@ static struct runtime_file identify_file(const char *path)
     return (struct runtime_file){strcmp(name, "libjvm.so") == 0 ? RUNTIME_JVM : RUNTIME_NONE, 0};
 }
 
+/* In a stripped libnode, as Debian's is, the interpreter has no name, but the way into it has. */
 static bool is_interpreter(const struct profile *profile, const struct profile_location *location)
 {
     if (!location->line_count)
         return false;
     uint32_t function = location->lines[location->line_count - 1].function;
     const char *name = profile_string(profile, profile_function(profile, function)->name);
-    return text_after(name, "_PyEval_EvalFrame") || text_after(name, "Builtins_InterpreterEntry");
+    return text_after(name, "_PyEval_EvalFrame") || text_after(name, "Builtins_InterpreterEntry") ||
+           text_after(name, "v8::internal::Execution::Call");
 }
 
 /* `files` is indexed by mapping id. */
