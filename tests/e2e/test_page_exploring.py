@@ -321,11 +321,13 @@ def test_table_sorts_and_has_all_its_rows(show, page, tmp_path):
     show("-r", 1, "--", "./wide")
     expected = [(f"f{n:03}", f"{n + 1} B") for n in range(count)]
 
-    def scrolls_to_the_end():
-        page.run("arguments[0].scrollTop = 1e6", page.one("#table"))
-        return len(page.figures()) == count
-
-    wait_until(scrolls_to_the_end, "the table has all its rows")
+    # A reader who holds the End key is at the end again before the new rows are first drawn.
+    stay_at_the_end = """
+        const toEnd = () => (arguments[0].scrollTop = 1e6);
+        new MutationObserver(toEnd).observe(arguments[0].querySelector("tbody"), {childList: true});
+        toEnd();"""
+    page.run(stay_at_the_end, page.one("#table"))
+    wait_until(lambda: len(page.figures()) == count, "the table has all its rows")
     assert names(page.figures()) == expected[::-1]
     for column, order in [("in use", 1), ("call site", 1), ("call site", -1), ("in use", -1)]:
         page.click("th button", column)

@@ -81,12 +81,18 @@ function addBody(pane, element, table, sorted) {
     rest.textContent = `${rows.length - body.children.length} more`;
     rest.hidden = rows.length <= count;
   };
-  const showMore = () => show(2 * drawnTable.count);
+  const observer = new IntersectionObserver(
+      (entries) => entries.at(-1).isIntersecting && showMore(), {root: pane, rootMargin: "100px"});
+  const showMore = () => {
+    show(2 * drawnTable.count);
+    // An observer reports only changes, but the end may be in view again by the next frame.
+    observer.unobserve(rest);
+    observer.observe(rest);
+  };
   show(drawnTable.count);
   rest.onclick = showMore;
-  drawnTable.observer = new IntersectionObserver(
-      (entries) => entries.at(-1).isIntersecting && showMore(), {root: pane, rootMargin: "100px"});
-  drawnTable.observer.observe(rest);
+  drawnTable.observer = observer;
+  observer.observe(rest);
 }
 
 /** It scrolls the pane, and not the page. */
