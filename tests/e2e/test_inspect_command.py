@@ -5,8 +5,6 @@ import os
 import re
 import signal
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 
@@ -246,8 +244,7 @@ def test_ordinary_user_inspects_only_their_own_process(build, spawn, start, insp
 
 @pytest.mark.needs_root("run podman without a range of user ids")
 def test_container_is_inspected_from_inside_and_from_the_host(cleanup, build, spawn, tool):
-    podman = Podman(Path(cleanup.enter_context(tempfile.TemporaryDirectory())))
-    cleanup.callback(podman.close)
+    podman = Podman(cleanup)
     program = podman.install(build("forgetful"), "forgetful")
     app = spawn(*podman.run("--name=app", "--cap-add=SYS_PTRACE"), program)
     app.expect("ready")

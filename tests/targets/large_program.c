@@ -1,13 +1,13 @@
 /* A program whose own allocator lies before 80 MiB of other code. Each round makes one request. */
-#include <stdlib.h>
-
 #include "target.h"
 
 __asm__(".pushsection filler, \"ax\", %progbits; .zero 80 << 20; .popsection");
 
 static NOINLINE void *pool_take(size_t size)
 {
-    return keep(malloc(size));
+    static char blocks[1 << 16], *next = blocks;
+
+    return (next += size) - size;
 }
 
 int main(void)
