@@ -99,12 +99,20 @@ class Podman:
         return int(self._output("inspect", "-f", "{{.State.Pid}}", name))
 
     def _close(self):
-        self._output("pod", "rm", "--all", "--force", "--time=0")
+        self._remove("pod", "rm", "--all")
         # `rm --all` works in parallel, and then fails for a container that has a sidecar.
         for container in self._output("ps", "--all", "--quiet").split():
-            self._output("rm", "--depend", "--force", "--ignore", "--time=0", container)
+            self._remove("rm", "--depend", "--ignore", container)
         # Each container's monitor, conmon, runs podman once more, which writes to the directory.
         wait_until(lambda: not is_on_a_command_line(self._directory), "conmon has ended")
+
+    def _remove(self, *arguments):
+        """podman fails to remove a container that ends by itself meanwhile, so this tries again."""
+        command = [*self._command, *arguments, "--force", "--time=0"]
+        wait_until(
+            lambda: subprocess.run(command, timeout=TIMEOUT).returncode == 0,
+            f"podman {' '.join(arguments)} succeeds",
+        )
 
     def _output(self, *arguments, **options):
         command = [*self._command, *arguments]
