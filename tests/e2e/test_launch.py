@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness import procfs
+from harness.cpu import CPU
 from harness.go_tool import go
 from harness.pprof import Values
 from harness.unharmed import assert_rounds, assert_says, complete_percent
@@ -24,7 +25,9 @@ def test_constructors_are_profiled(build, launch, flags):
 
 def test_stacks_of_a_librarys_constructors_are_complete(build, launch):
     tracer = launch(build("containers"), stdin=subprocess.DEVNULL)
-    assert tracer.profile().through("_dl_init") and complete_percent(tracer) == 100
+    # The loader's functions have names only where its debug file is installed.
+    roots = [sample.stack[-1].mapping.file for sample in tracer.profile().samples]
+    assert os.path.realpath(CPU.loader) in roots and complete_percent(tracer) == 100
 
 
 def test_command_keeps_its_streams_environment_signals_and_status(launch):

@@ -125,7 +125,8 @@ def test_leaks_are_checked_where_nothing_can_be_hooked(build, launch):
 def test_leak_can_be_suppressed(build, launch, tmp_path):
     (tmp_path / "lsan.supp").write_text("# Known.\nleak:lose_*\n")
     for option in (["--suppress", "^lose_"], ["--suppressions", "lsan.supp"]):
-        assert launch(build("forgetful"), "leak", options=NO_LEAKS + option).wait() == 0
+        tracer = launch(build("forgetful"), "leak", options=NO_LEAKS + option)
+        assert tracer.wait() == 0, tracer.stderr
 
 
 @only_fast
