@@ -7,7 +7,7 @@ import pytest
 
 from harness import pprof, procfs
 from harness.pprof import Values
-from harness.unharmed import assert_says
+from harness.unharmed import assert_rounds, assert_says, assert_unharmed
 from harness.waiting import wait_until
 
 pytestmark = pytest.mark.only_fast
@@ -59,3 +59,28 @@ def test_detach_gives_the_gates_data_back(start, attach):
     assert procfs.kibibytes(target.pid, "RssShmem") > 100
     tracer.finish()
     assert procfs.kibibytes(target.pid, "RssShmem") == 0
+
+
+@pytest.fixture
+def start_crowded(build, spawn):
+    """start_crowded(gap) has a stack limit of 8 MiB, and `gap` MiB free under its stack."""
+
+    def start_crowded(gap):
+        target = spawn("prlimit", f"--stack={8 << 20}", "setarch", "-R", build("crowded"), gap)
+        target.expect("ready")
+        return target
+
+    return start_crowded
+
+
+def test_island_goes_under_the_stack_if_the_stack_cannot_grow_there(start_crowded, record):
+    assert_rounds(record(start_crowded(16)), 1)
+
+
+def test_island_takes_no_room_that_the_stack_may_need(start_crowded, attach):
+    target = start_crowded(8)
+    code = target.code()
+    tracer = attach(target, wait=False)
+    assert tracer.wait() == 1
+    assert_says(tracer.stderr, "no free memory within a jump", "--breakpoints trap")
+    assert_unharmed(target, code)

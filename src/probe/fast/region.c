@@ -9,8 +9,8 @@
 #include "base/page.h"
 #include "probe/fast/mappings.h"
 #include "probe/slack.h"
-#include "procfs/file.h"
 #include "procfs/memory.h"
+#include "procfs/rlimit.h"
 #include "procfs/status.h"
 #include "ptrace/descriptor.h"
 #include "ptrace/dispatch.h"
@@ -28,9 +28,11 @@
 /* Stays above vm.mmap_min_addr, below which the kernel refuses to map. */
 #define LOWEST_ADDRESS 0x100000
 
-/* Room left for the main stack to grow. The kernel leaves at least twice this between the stack and
- * the libraries. */
-#define STACK_ROOM (UINT64_C(64) << 20)
+/* The room left for the main stack to grow, if its limit is higher than this or there is none. */
+#define MOST_STACK_ROOM (UINT64_C(64) << 20)
+
+/* The kernel's default stack_guard_gap: a stack grows no nearer to the mapping under it. */
+#define STACK_GUARD_PAGES 256
 
 bool region_find(pid_t tid, const struct mapping *mapping, struct region *region)
 {
@@ -144,17 +146,6 @@ static int end_remote_calls(struct remote_calls *calls, long outcome, struct fai
                   "its limit on locked memory if it uses mlockall. Or else " USE_TRAP);
 }
 
-/* prlimit() would need CAP_SYS_RESOURCE for a process of another user. */
-static bool limits_address_space(pid_t tid)
-{
-    static const char NAME[] = "Max address space";
-    char *limits = procfs_read(NULL, "/proc/%d/limits", tid);
-    const char *value = limits ? strstr(limits, NAME) : NULL;
-    bool is_limited = value && strtoull(value + strlen(NAME), NULL, 10) > 0; /* or "unlimited" */
-    free(limits);
-    return is_limited;
-}
-
 /* How many table levels to map. The mapping is never removed and counts against RLIMIT_AS and
  * RLIMIT_MEMLOCK, so it is kept small if either applies. */
 static uint32_t wanted_levels(const struct probe *probe)
@@ -163,7 +154,8 @@ static uint32_t wanted_levels(const struct probe *probe)
         return SMALL_TABLE_LEVELS;
     pid_t tid = tracee_live_tid(probe->tracee);
     bool locks = status_read(tid).locked > 0;
-    return locks || limits_address_space(tid) ? SMALL_TABLE_LEVELS : TABLE_MAX_LEVELS;
+    bool is_limited = rlimit_read(tid, "Max address space") != RLIMIT_NONE;
+    return locks || is_limited ? SMALL_TABLE_LEVELS : TABLE_MAX_LEVELS;
 }
 
 /* How many blocks the table holds with next to no risk of a full bucket: seven eighths of what
@@ -272,20 +264,32 @@ int region_install(struct region *region, struct probe *probe, const struct imag
     return result < 0 ? result : (int)fd;
 }
 
+/* How many bytes under the main stack must stay free. Between a random stack and random libraries
+ * the kernel may leave little more than the stack's limit, and on aarch64 that gap is often the
+ * only one within a jump of libc. */
+static uint64_t stack_room(pid_t tid, struct range stack)
+{
+    uint64_t limit = rlimit_read(tid, "Max stack size");
+    uint64_t growth = limit - min_u64(limit, stack.end - stack.start);
+    return min_u64(growth, MOST_STACK_ROOM) + STACK_GUARD_PAGES * page_size();
+}
+
 /* The nearest free address within `reach` of `code`, below it if possible; or 0. We take the top of
  * a gap, since the heap may grow into it from below, but the bottom of the gap under the stack. */
-static uint64_t free_address_near(const struct maps *maps, struct range code, uint64_t reach)
+static uint64_t free_address_near(struct probe *probe, struct range code, uint64_t reach)
 {
     uint64_t best = 0, gap_start = LOWEST_ADDRESS;
     uint64_t size = align_up(GATE_SLOTS_SIZE, page_size());
-    VEC_EACH (mapping, &maps->mappings) {
+    VEC_EACH (mapping, &probe_mappings(probe)->mappings) {
         bool is_stack = strcmp(mapping->path, "[stack]") == 0;
-        uint64_t gap_end =
-            min_u64(mapping->range.start - (is_stack ? STACK_ROOM : 0), code.start + reach);
+        uint64_t room = is_stack ? stack_room(tracee_live_tid(probe->tracee), mapping->range) : 0;
+        uint64_t gap_end = min_u64(mapping->range.start - room, code.start + reach);
         uint64_t at = is_stack ? gap_start : gap_end - size;
         bool fits = gap_end >= gap_start + size && at + reach > code.end;
         if (fits && (at < code.start || !best))
             best = at;
+        if (is_stack && mapping->range.start > code.start)
+            break; /* The next gap may run past the end of user space. */
         gap_start = max_u64(gap_start, mapping->range.end);
     }
     return best;
@@ -301,10 +305,9 @@ int region_add_island(struct region *region, struct probe *probe, const struct h
     /* Our own calls may have changed the mappings since the hold began. */
     address_space_read_mappings(probe->space, tracee_live_tid(probe->tracee));
     /* The best place serves all of the module's hooks, and its data is in the detours' reach. */
-    const struct maps *maps = probe_mappings(probe);
-    uint64_t address = free_address_near(maps, hook->module->code, CPU_JUMP_REACH / 2);
+    uint64_t address = free_address_near(probe, hook->module->code, CPU_JUMP_REACH / 2);
     if (!address)
-        address = free_address_near(maps, hook->code, CPU_JUMP_REACH - CPU_LARGEST_PAGE);
+        address = free_address_near(probe, hook->code, CPU_JUMP_REACH - CPU_LARGEST_PAGE);
     if (number == GATE_ISLANDS || !address)
         return remedy(why, fail(why, ENOTSUP, "there is no free memory within a jump of it"),
                       "Try --breakpoints trap, which is very slow.");
